@@ -91,6 +91,9 @@ foreach(source IN LISTS scripts)
     curlew_pytest(${name}.core ${source} "core and not long" core 600 CONFIGURATIONS core)
   endif()
 endforeach()
+# Installing writes to the build folder, so these take turns.
+set_tests_properties(e2e.install e2e.install.core e2e.release_c e2e.release_c.core
+                     PROPERTIES RESOURCE_LOCK installing)
 
 # Any other folder here, such as bench/, describes itself.
 file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
