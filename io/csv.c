@@ -272,7 +272,7 @@ static CsvTrend trend_after(CsvTrend trend, const char *cell, bool first_row, do
     const bool number = csv_parse_number(cell, &value, &mark);
     if (trend == CSV_GROUPED || (!number && has_thousands(cell)))
         return CSV_GROUPED;
-    if (!number && trend == CSV_RISING) /* such as the label of a row of totals */
+    if (!number && trend != CSV_OTHER) /* such as an event, or the label of a row of totals */
         return trend;
     const bool rises = number && (first_row || (trend == CSV_RISING && value > *last));
     *last = value;
@@ -295,8 +295,10 @@ Status csv_find_trends(Csv *csv, CsvTrend *trends, Error *error)
         if (status || !split->filled || split->count < columns ||
             !(split->complete || source->ended))
             continue;
+        /* Without names, the first row may be a header of numbers. */
         for (int i = 0; i < columns; i++)
-            trends[i] = trend_after(trends[i], split->cells[i], rows == 0, &last[i]);
+            trends[i] = trend_after(trends[i], split->cells[i],
+                                    rows == 0 || (rows == 1 && !csv->format.names), &last[i]);
         rows++;
     }
     free(last);

@@ -63,7 +63,7 @@ bool csv_is_idle(const Csv *csv);
 
 /* What the first rows hold, for each column. It is to be called before any row is read. */
 typedef enum CsvTrend {
-    CSV_EMPTY,
+    CSV_EMPTY, /* of numbers */
     CSV_RISING,
     CSV_GROUPED, /* numbers with thousands separators, which csv_number refuses */
     CSV_OTHER

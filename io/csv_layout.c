@@ -4,7 +4,8 @@
  *   2. A column is numeric if those rows have more numbers than text in it.
  *   3. The header is the last row of names before the first row with only numbers in the numeric
  *      columns. Rows above it are titles; rows below it are data, good or bad, so that a damaged
- *      first row is reported and not skipped.
+ *      first row is reported and not skipped. Rows of units may stand between the names and the
+ *      data, and all names but the first may be numbers, as in "time,5,10,20".
  *   4. The score is the count of digits that ended up in numbers, doubled if there is a header.
  *
  * A wrong separator leaves digits inside text ("1,5;2,5" cut at commas has "5;2"), so the best
@@ -13,6 +14,7 @@
 
 #include "io/csv_number.h"
 #include "io/csv_split.h"
+#include "io/filter_names.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -30,6 +32,9 @@ typedef struct Row {
     bool labelled; /* starts with a word */
     bool stamped;  /* has a date or a time of day in a column of text */
     bool units;    /* has brackets or dashes */
+    bool timed;    /* has a word such as "time" */
+    bool repeats;  /* has the same text, or none, in two cells side by side */
+    bool toa5;     /* opens a Campbell Scientific logger's table */
 } Row;
 
 typedef struct Reading {
@@ -69,6 +74,7 @@ static void describe(const CsvSplit *split, char separator, Row *row)
         const char *cell = split->cells[i];
         double value;
         char mark;
+        row->repeats |= i > 0 && strcmp(cell, split->cells[i - 1]) == 0;
         if (cell[strspn(cell, "-=")] == '\0') {
             row->units |= *cell != '\0';
         } else if (csv_parse_number(cell, &value, &mark)) {
@@ -80,6 +86,8 @@ static void describe(const CsvSplit *split, char separator, Row *row)
             row->texts++;
             row->labelled |= i == 0 && !isdigit((unsigned char)*cell);
             row->units |= *cell == '[' || *cell == '(';
+            row->timed |= filter_is_time(cell);
+            row->toa5 |= i == 0 && strcmp(cell, "TOA5") == 0;
             torn |= is_torn(cell, separator);
         }
     }
@@ -207,6 +215,16 @@ static int last_header(const Reading *r)
     return header;
 }
 
+/* Of two rows of text, whether the upper one is the likelier to hold the names. */
+static bool names_are_above(const Reading *r, const Row *row, bool lowest)
+{
+    if (row == r->rows || !may_be_header(r, row - 1))
+        return false;
+    if (row->units || (row->repeats && !row[-1].repeats))
+        return true;
+    return row->timed != row[-1].timed ? row[-1].timed : lowest && r->filled > 2;
+}
+
 /* Names may stand above units, as "t,u" does above "[s],[m/s]", and above a rule of dashes,
  * or units that are mostly dashes. */
 static void take_headers(Reading *r, int last)
@@ -214,10 +232,43 @@ static void take_headers(Reading *r, int last)
     const Row *row = &r->rows[last], *next = row + 1;
     const bool rule = r->width > 1 && next->units && !next->numbers && next->texts == next->names;
     r->first = last + (rule && last + 2 < r->count ? 2 : 1);
-    if (last > 0 && may_be_header(r, row - 1) && (row->units || r->filled > 2))
-        add_header(r, row - 1);
+    const Row *names = row;
+    while (names_are_above(r, names, names == row))
+        names--;
+    if (names != row)
+        add_header(r, names);
     for (int i = last; i >= 0 && may_be_header(r, &r->rows[i]); i--)
         add_header(r, &r->rows[i]);
+}
+
+/* The format has four rows above the data: the logger, the names, the units, and how each value was
+ * sampled. The last two may be empty. */
+static bool take_toa5(Reading *r)
+{
+    int names = 1;
+    while (names < r->first && !r->rows[names - 1].toa5)
+        names++;
+    if (names >= r->first || !may_be_header(r, &r->rows[names]))
+        return false;
+    add_header(r, &r->rows[names]);
+    for (r->first = names + 1; r->first + 1 < r->count &&
+                               r->rows[r->first].line <= r->rows[names].line + 2 &&
+                               !r->rows[r->first].stamped;)
+        r->first++;
+    return true;
+}
+
+/* Depths or wavelengths name the columns after a first that has a word, where the data has none. */
+static bool take_numbered_header(Reading *r)
+{
+    const Row *row = &r->rows[r->first];
+    if (r->first + 1 == r->count || !row->labelled || row->stamped || row[1].labelled ||
+        !in_table(r, row + 1) || row->texts > 1 || row->numbers + 1 < r->filled ||
+        (row->numbers < 2 && !row->timed))
+        return false;
+    add_header(r, row);
+    r->first++;
+    return true;
 }
 
 /* Without a header, the data starts at the first row that is not plainly a title. */
@@ -248,6 +299,19 @@ static Status try_comment_as_header(Reading *r, Error *error)
     return STATUS_OK;
 }
 
+static Status find_header(Reading *r, Error *error)
+{
+    if (take_toa5(r))
+        return STATUS_OK;
+    const int header = last_header(r);
+    if (header >= 0) {
+        take_headers(r, header);
+        return STATUS_OK;
+    }
+    take_bare_table(r);
+    return take_numbered_header(r) ? STATUS_OK : try_comment_as_header(r, error);
+}
+
 static void find_decimal(Reading *r)
 {
     int64_t lead = 0;
@@ -265,13 +329,7 @@ static Status read_head(Reading *r, bool whole, Error *error)
     r->layout.columns = r->filled;
     TRY(find_numeric(r, error));
     TRY(find_clean_row(r, error));
-    const int header = last_header(r);
-    if (header >= 0) {
-        take_headers(r, header);
-    } else {
-        take_bare_table(r);
-        TRY(try_comment_as_header(r, error));
-    }
+    TRY(find_header(r, error));
     find_decimal(r);
     r->layout.data_at = r->rows[r->first].at;
     r->layout.data_line = r->rows[r->first].line;

@@ -112,6 +112,8 @@ static Status choose_columns(Work *work, Error *error)
 static Status furnish(Work *work, Error *error)
 {
     filter_fit(&work->chain, work->whole);
+    const char *slash = strrchr(work->array->label, '/');
+    filter_heed_name(&work->chain, slash ? slash + 1 : work->array->label);
     const Box core = filter_core(&work->chain, work->whole, 0);
     int64_t largest = 1;
     for (int d = 0; d < 3; d++)
@@ -203,6 +205,8 @@ static Status filter_batch(Work *work, const Slab *members, int64_t count, Error
         work->tally.samples += is_chosen(work, members, member) ? box_count(work->whole) : 0;
         for (int s = 0; s < work->chain.stages; s++)
             filter_merge_count(&work->tally.count[s], work->filters[member].count[s]);
+        if (!work->tally.doubt.kind)
+            work->tally.doubt = filter_doubt(&work->filters[member]);
     }
     return STATUS_OK;
 }

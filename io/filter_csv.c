@@ -6,12 +6,14 @@
 #include "io/csv_number.h"
 #include "io/file.h"
 #include "io/filter_names.h"
+#include "io/filter_text.h"
 #include "io/text.h"
 
 #include <stdlib.h>
 
 enum { MOST_COLUMNS = 1 << 14 }; /* each holds a margin, of 100 kB with despike */
 enum { HELD_CELLS = 1 << 18, HELD_ROWS = 1 << 16, HELD_BYTES = 4 << 20, OUT_BYTES = 1 << 16 };
+enum { HEAD_ROWS = 64 }; /* by which the first row is judged */
 
 typedef struct Place {
     size_t start, end; /* in the held text */
@@ -19,6 +21,7 @@ typedef struct Place {
 
 typedef struct Column {
     int index;
+    FilterChain chain;
     Filter filter;
     double *values, *results; /* for each held row */
     Place *places;
@@ -30,6 +33,7 @@ typedef struct Table {
     Csv *csv;
     FILE *out;
     bool *chosen;
+    bool may_hold_header; /* the file has no names, and its first row has yet to be judged */
     Column *columns;
     int count;
     int64_t reach, room, held, done, total;
@@ -136,12 +140,62 @@ static Status furnish(Table *table, Error *error)
         while (!table->chosen[index])
             index++;
         Column *column = &table->columns[c];
-        *column = (Column){index, filter_start(&table->job->chain)};
+        char name[NAME_LIST_NAME];
+        *column = (Column){index, table->job->chain};
+        filter_heed_name(&column->chain, column_name(table, index, name));
+        column->filter = filter_start(&column->chain);
         column->values = allocate(2 * room, sizeof(double), error);
         column->places = allocate(room, sizeof(Place), error);
         if (!column->values || !column->places)
             return STATUS_FAILED;
         column->results = column->values + room;
+    }
+    return STATUS_OK;
+}
+
+/* ---- A header of numbers, such as depths or wavelengths ---- */
+
+/* Whether the default chain would take the column's first cell for a spike. */
+static Status starts_with_spike(Table *table, const Column *column, bool *spike, Error *error)
+{
+    FilterBlock *block = &table->block;
+    const Box held = {{0, 0, 0}, {min64(table->held, HEAD_ROWS), 1, 1}};
+    FilterChain chain;
+    TRY(filter_parse(FILTER_DEFAULT, &chain, error));
+    filter_fit(&chain, held);
+    Filter filter = filter_start(&chain);
+    TRY(filter_block_place(block, &chain, held, held, error));
+    memcpy(block->values, column->values, (size_t)box_count(held) * sizeof(double));
+    TRY(filter_block(&filter, block, error));
+    *spike = block->values[0] != column->values[0];
+    return STATUS_OK;
+}
+
+/* It is a header if half of its cells look like spikes, or if one does and they rise from left to
+ * right. A row with a missing value is data. The header's text stays, and its numbers go. */
+static Status pass_over_header(Table *table, Error *error)
+{
+    if (!table->may_hold_header || table->held == 0)
+        return STATUS_OK;
+    table->may_hold_header = false;
+    int spikes = 0;
+    bool rises = true;
+    for (const Column *column = table->columns; column < table->columns + table->count; column++) {
+        if (!isfinite(*column->values) || sentinel_is(*column->values))
+            return STATUS_OK;
+        bool spike;
+        TRY(starts_with_spike(table, column, &spike, error));
+        spikes += spike;
+        rises &= column == table->columns || *column->values > *column[-1].values;
+    }
+    if (spikes == 0 || (!rises && 2 * spikes < table->count))
+        return STATUS_OK;
+    table->job->numbers_as_header = true;
+    const size_t rows = (size_t)--table->held;
+    memmove(table->row_ends, table->row_ends + 1, rows * sizeof *table->row_ends);
+    for (Column *column = table->columns; column < table->columns + table->count; column++) {
+        memmove(column->values, column->values + 1, rows * sizeof(double));
+        memmove(column->places, column->places + 1, rows * sizeof(Place));
     }
     return STATUS_OK;
 }
@@ -310,18 +364,25 @@ static Status take_pass(Table *table, Error *error)
         put(table, format->preamble, strlen(format->preamble));
     }
     table->held = table->done = 0;
+    table->may_hold_header = !format->names;
     for (;;) {
+        if (table->held == HEAD_ROWS)
+            TRY(pass_over_header(table, error));
         if (table->held == table->room ||
-            (table->length > HELD_BYTES && table->held - table->done > 2 * table->reach))
+            (table->length > HELD_BYTES && table->held - table->done > 2 * table->reach)) {
+            TRY(pass_over_header(table, error));
             TRY(release(table, table->held - table->reach, error));
-        if (csv_is_idle(table->csv))
+        }
+        if (csv_is_idle(table->csv) && !table->may_hold_header)
             TRY(release_settled(table, error));
         CsvText text;
         TRY(csv_next_text(table->csv, &text, error));
         if (text.length == 0)
-            return release(table, table->held, error);
+            break;
         TRY(hold(table, text, error));
     }
+    TRY(pass_over_header(table, error));
+    return release(table, table->held, error);
 }
 
 static Status run(Table *table, Error *error)
@@ -344,6 +405,7 @@ static Status run(Table *table, Error *error)
         char name[NAME_LIST_NAME];
         FilterTally tally = {column_name(table, column->index, name), NULL, table->total};
         memcpy(tally.count, column->filter.count, sizeof tally.count);
+        tally.doubt = filter_doubt(&column->filter);
         job->tell(job->context, &tally);
     }
     return STATUS_OK;

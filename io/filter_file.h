@@ -12,6 +12,7 @@ typedef struct FilterTally {
     const char *how;  /* an array was taken, as in "as a field of 64 x 64"; NULL for a column */
     int64_t samples;
     FilterCount count[FILTER_MOST_STAGES];
+    FilterDoubt doubt;
 } FilterTally;
 
 typedef struct FilterJob {
@@ -23,7 +24,8 @@ typedef struct FilterJob {
     const char *along; /* the axes of an array, from 0, or "all"; NULL goes by the shape */
     void (*tell)(void *context, const FilterTally *tally);
     void *context;
-    NameList passed; /* set to what was left as it is */
+    NameList passed;        /* set to what was left as it is */
+    bool numbers_as_header; /* set if a CSV file's first row of numbers was taken for one */
 } FilterJob;
 
 /* A regular file appears whole or not at all. */

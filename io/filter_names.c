@@ -3,6 +3,7 @@
 #include "io/file.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -48,6 +49,14 @@ static size_t word_length(const char *text)
     return length;
 }
 
+static bool has_word(const char *name, const char *const *words)
+{
+    for (const char *at = name; *at; at += word_length(at) ? word_length(at) : 1)
+        if (is_among(at, word_length(at), words))
+            return true;
+    return false;
+}
+
 /* "T" and "t_inlet" may well be temperatures, and "Id" a current. */
 bool filter_is_time(const char *name)
 {
@@ -57,14 +66,27 @@ bool filter_is_time(const char *name)
                                         "row",  "record", "seconds", "year",   "month",
                                         "day",  "hour",   "minute",  "second", NULL};
     static const char *const units[] = {"s", "sec", "ms", "us", "ns", "min", "h", NULL};
-    for (const char *at = name; *at; at += word_length(at) ? word_length(at) : 1)
-        if (is_among(at, word_length(at), anywhere))
-            return true;
+    if (has_word(name, anywhere))
+        return true;
     const size_t length = word_length(name);
     const char *unit = name + length + strspn(name + length, " _([/");
     if (length == 1 && *name == 't')
         return !*unit || is_among(unit, strcspn(unit, ")]"), units);
     return strcmp(name, "id") == 0 || (!*unit && is_among(name, length, alone));
+}
+
+/* "dir" alone may be direct sunlight. */
+void filter_heed_name(FilterChain *chain, const char *name)
+{
+    static const char *const compass[] = {"direction", "winddir",      "wdir",    "wd",
+                                          "heading",   "azimuth",      "bearing", "course",
+                                          "yaw",       "windrichtung", NULL};
+    static const char *const wind[] = {"wind", NULL}, *const dir[] = {"dir", NULL};
+    if (!has_word(name, compass) && !(has_word(name, wind) && has_word(name, dir)))
+        return;
+    for (FilterStage *stage = chain->stage; stage < chain->stage + chain->stages; stage++)
+        if (stage->kind == FILTER_DESPIKE && isnan(stage->period))
+            stage->period = 360;
 }
 
 bool filter_is_total(const char *cell)

@@ -2,7 +2,7 @@
 #ifndef CURLEW_FILTER_NAMES_H
 #define CURLEW_FILTER_NAMES_H
 
-#include "kernels/error.h"
+#include "kernels/filter.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -16,6 +16,10 @@ int64_t filter_whole_number(const char *text);
 
 /* Whether a column or a dataset is named as times and counters are. */
 bool filter_is_time(const char *name);
+
+/* Gives each despike of a chain the period of 360, if the name is that of a compass direction and
+ * no period is set. */
+void filter_heed_name(FilterChain *chain, const char *name);
 
 /* Whether a row is a spreadsheet's totals or means, and so no spike, by its text from the first
  * cell on. */

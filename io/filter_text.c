@@ -31,7 +31,7 @@ typedef struct Setting {
 #define OF(kind, name) FILTER_##kind, #name, offsetof(FilterStage, name)
 static const Setting settings[] = {
     {OF(GATE, limit), 1e6, 0, DBL_MAX, "a number from 0 up, or none", "none"},
-    {OF(GATE, token), -99, -FLT_MAX, FLT_MAX, "a number, or none", "none"},
+    {OF(GATE, token), -99, -DBL_MAX, DBL_MAX, "a number, or none", "none"},
     {OF(GATE, where), TOKEN_ANYWHERE, .takes = "anywhere or outlier",
      .choices = {"anywhere", "outlier"}},
     {OF(SMOOTH, nu), NAN, 0, 0.5, "a number from 0 to 0.5, or auto", "auto"},
@@ -47,6 +47,7 @@ static const Setting settings[] = {
      true},
     {OF(DESPIKE, gap), NAN, 0, 1e6, "a whole number from 0 to 1e6, or auto", "auto", true},
     {OF(DESPIKE, noise), 0, 0, DBL_MAX, "a number from 0 up"},
+    {OF(DESPIKE, period), NAN, DBL_MIN, DBL_MAX, "a number above 0, or none", "none"},
     {FILTER_KINDS}};
 #undef OF
 
@@ -184,6 +185,26 @@ bool filter_is_preset(const char *name)
 const char *filter_stage_name(FilterKind kind)
 {
     return names[kind];
+}
+
+const char *filter_warning(FilterDoubt doubt, char text[FILTER_WARNING])
+{
+    char value[NUMBER_TEXT];
+    text_number(doubt.value, value);
+    if (doubt.kind == DOUBT_SENTINEL)
+        snprintf(text, FILTER_WARNING,
+                 "%s is a common mark of missing data, but has been taken for a reading. To refill "
+                 "it, use the stages clean:token=%s; if it is a reading, clean:token=none",
+                 value, value);
+    else if (doubt.kind == DOUBT_LEVEL)
+        snprintf(text, FILTER_WARNING,
+                 "many samples have been taken for spikes and overwritten with %s. If that marks "
+                 "missing data, use the stages clean:token=%s; if they are real pulses, as rain "
+                 "is, do not despike them",
+                 value, value);
+    else
+        *text = '\0';
+    return text;
 }
 
 const char *filter_spell(const FilterChain *chain, char text[FILTER_TEXT])

@@ -12,12 +12,19 @@
  *   3. Appeal. A suspect's z falls to its distance from the nearest unsuspected sample on either
  *      side, where at j places off the noise counts sqrt(1 + |j|) times. That keeps the corner of a
  *      step which a fault nearby has outvoted. Pulses and the gate's token are suspects from the
- *      start and have no vote, so a cluster of them cannot pass for a step.
+ *      start and have no vote, so a cluster of them cannot pass for a step. An angle's distance
+ *      may be taken across its wrap, so that 358 degrees is near 3.
  *   4. Refill. b is the chord between the nearest samples that are kept, bent by the smaller of the
- *      curvatures on its two sides, which a step beside the gap cannot upset.
+ *      curvatures on its two sides, which a step beside the gap cannot upset. It stays within the
+ *      range of the kept samples around it.
+ *
+ * Data that holds a sentinel is judged a second time, with the sentinel taken for a token, and z is
+ * the lesser of the two. So a sentinel never outvotes a reading. One that only the second judgement
+ * rejects lies in a long run: it is left as it is, but no b is drawn from it.
  *
  * In a field, z is the least over the axes, and b comes from the axis with the shortest gap. All
- * distances are differences and all tests are ratios, so scale and offset do not matter. */
+ * distances are differences and all tests are ratios, so, angles and sentinels aside, scale and
+ * offset do not matter. */
 #include "kernels/despike.h"
 
 #include "kernels/bits.h"
@@ -45,6 +52,7 @@ typedef struct Rule {
     int curved;      /* the longest chord that is bent */
     int pulse;       /* the longest; two in a row leave each sample a witness in reach */
     int64_t gap;
+    bool hides_sentinels;
 } Rule;
 
 /* A field has smaller windows: it has several axes to vote, and margins on all sides to pay for. */
@@ -191,6 +199,18 @@ static double limit_spread(const Rule *rule, const double *bend, double noise, d
     return fmin(before, after) > BREAK * usual ? fmin(spread, usual / MEDIAN_BEND) : spread;
 }
 
+/* Where a series misses most of a window, its slope is no guide, and a spike must stand clear of
+ * the whole range of the other samples. */
+static double sparse_spread(const Rule *rule, const double *x, int64_t known)
+{
+    double low = INFINITY, high = -INFINITY;
+    for (int j = -rule->width; rule->pulse && known <= rule->width && j <= rule->width; j++) {
+        low = j && x[j] < low ? x[j] : low;
+        high = j && x[j] > high ? x[j] : high;
+    }
+    return high > low ? high - low : 0;
+}
+
 static double in_units(double distance, double noise, double x)
 {
     return distance > 0 ? distance / fmax(noise, 4 * DBL_EPSILON * fabs(x)) : 0;
@@ -284,8 +304,9 @@ VECTORISED static void find_suspects(const Rule *rule, const Line *line, int64_t
         if (larger[i] > rule->noise_reach + 3 || limit[i] == 0 || known[i] == 0)
             continue;
         const double noise = noise_at(rule, line, first + i);
-        const double spread = limit_spread(rule, line->bend + first + i, noise,
-                                           spread_at(rows, i, middle[i], known[i]));
+        const double spread = fmax(limit_spread(rule, line->bend + first + i, noise,
+                                                spread_at(rows, i, middle[i], known[i])),
+                                   sparse_spread(rule, x + i, known[i]));
         const double z = in_units(fabs(rows[middle[i]][i]), fmax(noise, spread), x[i]);
         line->noise[first + i] = noise;
         line->spread[first + i] = spread;
@@ -300,7 +321,11 @@ static double appeal(const Rule *rule, const Line *line, int64_t at, double x, d
     for (int way = -1; way <= 1; way += 2)
         for (int j = way; abs(j) <= rule->width + 1; j += way)
             if (!isnan(line->x[at + j]) && line->z[at + j] == 0) {
-                const double distance = fabs(line->x[at + j] - x - j * line->slope[at]);
+                const double witness = line->x[at + j];
+                double distance = fabs(witness - x - j * line->slope[at]);
+                const double turn = refill_turn(rule->stage->period, x, witness);
+                if (!isnan(turn))
+                    distance = fmin(distance, fmin(fabs(turn), fabs(turn - j * line->slope[at])));
                 z = fmin(z, in_units(distance, fmax(noise * sqrt(1 + abs(j)), spread), x));
                 break;
             }
@@ -314,7 +339,9 @@ static void judge_line(const Rule *rule, const Line *line, const double *values,
     double *x = line->x;
     for (int64_t i = 0; i < line->length; i++) {
         const double value = values[i * step];
-        x[i] = isfinite(value) && !despike_is_token(rule->stage, value) ? value : NAN;
+        const bool hidden = sentinel_matches(value, rule->stage->token) ||
+                            (rule->hides_sentinels && sentinel_is(value));
+        x[i] = isfinite(value) && !hidden ? value : NAN;
     }
     for (int64_t i = line->length; i < line->length + PAD; i++)
         x[i] = line->bend[i] = NAN;
@@ -377,22 +404,41 @@ static Status judge(const Rule *rule, const FilterBlock *block, double *z, Error
     return STATUS_OK;
 }
 
+static Status judge_without_sentinels(Rule rule, const FilterBlock *block, double *z, Error *error)
+{
+    const int64_t count = box_count(block->box);
+    const double threshold = rule.stage->threshold;
+    double *second = allocate((size_t)count, sizeof *second, error);
+    rule.hides_sentinels = true;
+    const Status status = second ? judge(&rule, block, second, error) : STATUS_FAILED;
+    for (int64_t i = 0; !status && i < count; i++) {
+        const bool in_run =
+            z[i] <= threshold && second[i] > threshold && sentinel_is(block->values[i]);
+        z[i] = in_run ? NAN : second[i] < z[i] ? second[i] : z[i];
+    }
+    free(second);
+    return status;
+}
+
 /* A gap that is still open may yet be bridged. */
 static int64_t settled_after(const Rule *rule, const FilterBlock *block, const double *z)
 {
     const int64_t end = block->settled - block->box.lo[0] - verdict_reach(*rule) - rule->curved;
     int64_t start = end;
-    while (start > 0 && end - start <= rule->gap && z[start - 1] > rule->stage->threshold)
+    while (start > 0 && end - start <= rule->gap && !(z[start - 1] <= rule->stage->threshold))
         start--;
     return block->box.lo[0] + (end - start > rule->gap ? end : start);
 }
 
-Status despike(const FilterStage *stage, int dims, FilterBlock *block, Error *error)
+Status despike(const FilterStage *stage, const FilterChain *chain, FilterBlock *block, Error *error)
 {
-    const Rule rule = rule_of(stage, dims);
+    const Rule rule = rule_of(stage, chain->dims);
     double *z = block->spare;
     TRY(judge(&rule, block, z, error));
-    refill(&(Refill){stage->threshold, rule.curved, rule.gap}, block->box, block->values, z);
+    if (chain->wary && sentinel_occurs(block->values, box_count(block->box), stage->token))
+        TRY(judge_without_sentinels(rule, block, z, error));
+    refill(&(Refill){stage->threshold, rule.curved, rule.gap, stage->period}, block->box,
+           block->values, z);
     block->settled = settled_after(&rule, block, z);
     return STATUS_OK;
 }

@@ -10,13 +10,8 @@ enum { DESPIKE_WIDEST = 15 };
 void despike_fit(FilterStage *stage, int dims);
 int64_t despike_reach(const FilterStage *stage, int dims);
 
-/* A log of f32 values holds the token as f32 rounds it. */
-static inline bool despike_is_token(const FilterStage *stage, double x)
-{
-    return x == stage->token || x == (float)stage->token;
-}
-
 /* Overwrites block->spare. */
-Status despike(const FilterStage *stage, int dims, FilterBlock *block, Error *error);
+Status despike(const FilterStage *stage, const FilterChain *chain, FilterBlock *block,
+               Error *error);
 
 #endif

@@ -40,8 +40,10 @@ void filter_fit(FilterChain *chain, Box whole)
     for (int axis = 0; axis < 3; axis++)
         dims += box_length(whole, axis) > 1;
     chain->dims = dims ? dims : 1;
+    chain->wary = true;
     for (int s = 0; s < chain->stages; s++) {
         FilterStage *stage = &chain->stage[s];
+        chain->wary &= !(stage->kind == FILTER_GATE && isinf(stage->token));
         if (stage->kind == FILTER_SMOOTH && isnan(stage->nu))
             stage->nu = 0.25 / chain->dims;
         if (stage->kind != FILTER_DESPIKE)
@@ -143,7 +145,9 @@ void filter_block_free(FilterBlock *block)
 static bool gate_rejects(const FilterStage *gate, double x)
 {
     const double limit = gate->limit < DBL_MAX ? gate->limit : DBL_MAX;
-    return !(fabs(x) <= limit) || (gate->where == TOKEN_ANYWHERE && fabs(x - gate->token) < 1e-3);
+    return !(fabs(x) <= limit) ||
+           (gate->where == TOKEN_ANYWHERE &&
+            (fabs(x - gate->token) < 1e-3 || sentinel_matches(x, gate->token)));
 }
 
 /* Differences are taken first, so that an offset in the data costs no accuracy. */
@@ -211,12 +215,22 @@ static Status apply(const Filter *filter, int index, FilterBlock *block, Error *
             x[i] /= filter->moments[index].norm + 1e-12;
         break;
     default:
-        return despike(&stage, filter->chain->dims, block, error);
+        return despike(&stage, filter->chain, block, error);
     }
     return STATUS_OK;
 }
 
 /* ---- Counts and moments, over the core ---- */
+
+static void note_refill(Filter *filter, double value)
+{
+    if (value == filter->last_refill) {
+        filter->level = value;
+        filter->levelled++;
+    }
+    filter->last_refill = value;
+    filter->refills++;
+}
 
 static void count_run(Filter *filter, int index, const double *before, const double *after,
                       int64_t length)
@@ -228,8 +242,12 @@ static void count_run(Filter *filter, int index, const double *before, const dou
         changed += differs;
         missing += !isfinite(after[i]);
         gated += stage->kind == FILTER_GATE && gate_rejects(stage, before[i]);
-        if (differs && stage->kind == FILTER_DESPIKE && isfinite(before[i]))
-            ++*(despike_is_token(stage, before[i]) ? &tokens : &spikes);
+        if (!differs || stage->kind != FILTER_DESPIKE || !isfinite(before[i]))
+            continue;
+        const bool token = sentinel_matches(before[i], stage->token);
+        ++*(token ? &tokens : &spikes);
+        if (!token && !sentinel_is(before[i]))
+            note_refill(filter, after[i]);
     }
     FilterCount *count = &filter->count[index];
     count->rejected += gated + spikes;
@@ -274,6 +292,40 @@ static void survey_core(Filter *filter, int index, const FilterBlock *block)
         }
 }
 
+/* The number of gates and despikes at the head of the chain. Any other stage blurs a sentinel. */
+static int repairs(const FilterChain *chain)
+{
+    int count = 0;
+    while (count < chain->stages &&
+           (chain->stage[count].kind == FILTER_GATE || chain->stage[count].kind == FILTER_DESPIKE))
+        count++;
+    return count;
+}
+
+static void count_sentinels(Filter *filter, const FilterBlock *block)
+{
+    const Box core = block->core;
+    for (int64_t k = core.lo[2]; k < core.hi[2]; k++)
+        for (int64_t j = core.lo[1]; j < core.hi[1]; j++)
+            sentinel_count(&filter->sentinels,
+                           block->values + box_index(block->box, core.lo[0], j, k),
+                           box_length(core, 0));
+}
+
+FilterDoubt filter_doubt(const Filter *filter)
+{
+    SentinelCounts undeclared = filter->sentinels;
+    for (int s = 0; s < filter->chain->stages; s++)
+        sentinel_forget(&undeclared, filter->chain->stage[s].token);
+    const double sentinel = sentinel_suspect(&undeclared);
+    const bool levels = filter->levelled > max64(2, filter->refills / 4);
+    if (!filter->chain->wary)
+        return (FilterDoubt){DOUBT_NONE};
+    if (sentinel != 0)
+        return (FilterDoubt){DOUBT_SENTINEL, sentinel};
+    return (FilterDoubt){levels ? DOUBT_LEVEL : DOUBT_NONE, filter->level};
+}
+
 void filter_merge_sums(FilterSums *into, const FilterSums *part)
 {
     into->samples += part->samples;
@@ -285,7 +337,7 @@ void filter_merge_sums(FilterSums *into, const FilterSums *part)
 
 Filter filter_start(const FilterChain *chain)
 {
-    return (Filter){.chain = chain, .measured = next_global(chain, 0)};
+    return (Filter){.chain = chain, .measured = next_global(chain, 0), .last_refill = NAN};
 }
 
 Status filter_block(Filter *filter, FilterBlock *block, Error *error)
@@ -293,7 +345,11 @@ Status filter_block(Filter *filter, FilterBlock *block, Error *error)
     const size_t bytes = (size_t)box_count(block->box) * sizeof(double);
     const bool counts = !filter_measuring(filter) && !block->trial;
     block->settled = block->box.hi[0];
-    for (int index = 0; index < filter->measured; index++) {
+    for (int index = 0;; index++) {
+        if (counts && index == repairs(filter->chain))
+            count_sentinels(filter, block);
+        if (index == filter->measured)
+            break;
         if (counts)
             memcpy(block->before, block->values, bytes);
         TRY(apply(filter, index, block, error));

@@ -16,6 +16,7 @@
 
 #include "kernels/box.h"
 #include "kernels/error.h"
+#include "kernels/sentinel.h"
 #include "kernels/wide_sum.h"
 
 #include <stdbool.h>
@@ -39,18 +40,19 @@ enum { DESKEW_SHIFT, DESKEW_SKEWNESS, DESKEW_CUBIC };
 /* Settings are named as users name them. Infinity stands for "none", and NaN for "auto". */
 typedef struct FilterStage {
     FilterKind kind;
-    double limit, token, where;          /* gate; despike gets the token that is left to it */
-    double nu;                           /* smooth */
-    double m, sigma, hbar;               /* notch */
-    double delta;                        /* deadband */
-    double form, alpha;                  /* deskew */
-    double threshold, width, gap, noise; /* despike */
+    double limit, token, where; /* gate; despike gets the token that is left to it */
+    double nu;                  /* smooth */
+    double m, sigma, hbar;      /* notch */
+    double delta;               /* deadband */
+    double form, alpha;         /* deskew */
+    double threshold, width, gap, noise, period; /* despike */
 } FilterStage;
 
 typedef struct FilterChain {
     int stages;
     FilterStage stage[FILTER_MOST_STAGES];
     int dims;
+    bool wary; /* of sentinels, unless a gate says that there is no token */
 } FilterChain;
 
 /* Settles what depends on the shape of the data. A chain needs this before it is used. */
@@ -92,6 +94,10 @@ typedef struct Filter {
     FilterSums sums;
     FilterMoments moments[FILTER_MOST_STAGES];
     FilterCount count[FILTER_MOST_STAGES];
+    SentinelCounts sentinels;  /* that the gates and despikes at the head of the chain have left */
+    double level;              /* the latest value that two spikes in a row have fallen to */
+    int64_t refills, levelled; /* spikes, and those that fell to the same value as the one before */
+    double last_refill;
 } Filter;
 
 /* Starts zeroed, and serves for block after block. */
@@ -114,6 +120,21 @@ void filter_block_free(FilterBlock *block);
 Filter filter_start(const FilterChain *chain);
 Status filter_block(Filter *filter, FilterBlock *block, Error *error);
 bool filter_next_pass(Filter *filter);
+
+/* A value that may stand for missing data, though no gate has it as its token. */
+typedef enum FilterDoubtKind {
+    DOUBT_NONE,
+    DOUBT_LEVEL,   /* many samples have been overwritten with it */
+    DOUBT_SENTINEL /* it is a common sentinel, and has passed for a reading */
+} FilterDoubtKind;
+
+typedef struct FilterDoubt {
+    FilterDoubtKind kind;
+    double value;
+} FilterDoubt;
+
+/* After the last pass. */
+FilterDoubt filter_doubt(const Filter *filter);
 
 static inline bool filter_measuring(const Filter *filter)
 {

@@ -47,16 +47,61 @@ static double curvature(const Gap *gap, int64_t near, int64_t far)
     return NAN;
 }
 
+static bool are_angles(double period, double a, double b)
+{
+    const double low = a < b ? a : b, high = a < b ? b : a;
+    return low >= 0 ? high <= period : low >= -period / 2 && high <= period / 2;
+}
+
+double refill_turn(double period, double from, double to)
+{
+    const double full = isnan(period) ? 360 : period, longest = full / (isnan(period) ? 4 : 2);
+    if (!(full - fabs(to - from) < longest) || !are_angles(full, from, to))
+        return NAN;
+    return to - from - copysign(full, to - from);
+}
+
+/* Values that are not known to be angles may instead ramp through a long gap, or through a short
+ * one at the slope that they had before it. */
+static bool wraps(const Refill *rule, const Gap *gap)
+{
+    const double from = gap->x[gap->left * gap->step], to = gap->x[gap->right * gap->step];
+    if (isnan(refill_turn(rule->period, from, to)))
+        return false;
+    const double slope = slope_of(gap, gap->left, gap->right);
+    const bool ramps_in = is_kept(gap, gap->left - 1) &&
+                          fabs(slope_of(gap, gap->left - 1, gap->left) / slope - 1) < 0.25;
+    return !isnan(rule->period) || (gap->right - gap->left <= rule->curved && !ramps_in);
+}
+
+/* A bend or a slope may overshoot, as past a humidity of 100. A live log cannot look far ahead. */
+static double within_range(const Refill *rule, const Gap *gap, int64_t at, double value)
+{
+    const int64_t first = max64(0, at - max64(rule->gap, 2 * rule->curved));
+    double low = INFINITY, high = -INFINITY;
+    for (int64_t i = gap->right + rule->curved - 1; i >= first && (value < low || value > high);
+         i--)
+        if (is_kept(gap, i)) {
+            const double x = gap->x[i * gap->step];
+            low = x < low ? x : low;
+            high = x > high ? x : high;
+        }
+    return value < low ? low : value > high ? high : value;
+}
+
 static double interpolate(const Refill *rule, const Gap *gap, int64_t at)
 {
     const int64_t left = gap->left, right = gap->right;
+    if (wraps(rule, gap))
+        return gap->x[(at - left <= right - at ? left : right) * gap->step];
     double bend = 0;
     if (right - left <= rule->curved) {
         const double a = curvature(gap, left, right), b = curvature(gap, right, left);
         bend = isnan(a) || isnan(b) ? 0 : minmod(a, b);
     }
     const double slope = slope_of(gap, left, right) + bend * (double)(at - right);
-    return gap->x[left * gap->step] + slope * (double)(at - left);
+    const double value = gap->x[left * gap->step] + slope * (double)(at - left);
+    return bend == 0 ? value : within_range(rule, gap, at, value);
 }
 
 /* At an end of the data, a short run follows the slope and a long one stays level. */
@@ -68,7 +113,8 @@ static double extrapolate(const Refill *rule, const Gap *gap, int64_t at)
     const double slope = 2 * run <= rule->curved && is_kept(gap, next) && is_kept(gap, last)
                              ? minmod(slope_of(gap, near, next), slope_of(gap, next, last))
                              : 0;
-    return gap->x[near * gap->step] + slope * (double)(at - near);
+    const double value = gap->x[near * gap->step] + slope * (double)(at - near);
+    return slope == 0 ? value : within_range(rule, gap, at, value);
 }
 
 /* Prefers a gap with two sides, then a short one, then one that crosses no edge. */
@@ -99,7 +145,7 @@ static void refill_row(const Refill *rule, Box box, int64_t row, double *x, cons
     Gap gaps[3] = {{x + first, z + first, 1, nx, threshold}};
     for (int64_t i = 0; i < nx; i++) {
         const int64_t place = first + i, at[3] = {i, row % ny, row / ny};
-        if (z[place] <= threshold)
+        if (!(z[place] > threshold))
             continue;
         if (i >= gaps[0].right)
             find_sides(&gaps[0], i, nx);
@@ -110,7 +156,8 @@ static void refill_row(const Refill *rule, Box box, int64_t row, double *x, cons
         }
         const double b = baseline(rule, gaps, at);
         const double passed = exp(-2 * sqrt(z[place] * z[place] - threshold * threshold));
-        x[place] = passed > 0 ? b + passed * (x[place] - b) : b;
+        const bool blends = passed > 0 && isnan(refill_turn(rule->period, b, x[place]));
+        x[place] = blends ? b + passed * (x[place] - b) : b;
     }
 }
 

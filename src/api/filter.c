@@ -7,6 +7,7 @@
 
 _Static_assert((int)CURLEW_MAX_FILTER_STAGES == (int)FILTER_MOST_STAGES,
                "a report holds any chain");
+_Static_assert(FILTER_WARNING <= sizeof(CurlewError){0}.message, "a message holds a warning");
 
 static void copy_box(Box box, const double *from, Box from_box, double *to, Box to_box)
 {
@@ -48,7 +49,7 @@ static Status find_box(int dims, const int64_t *count, Box *whole, Error *error)
 }
 
 static Status filter_array(const char *stages, Box whole, const double *in, double *out,
-                           CurlewFilterReport *report, Error *error)
+                           CurlewFilterReport *report, FilterDoubt *doubt, Error *error)
 {
     FilterChain chain;
     TRY(filter_parse(stages ? stages : FILTER_DEFAULT, &chain, error));
@@ -68,6 +69,7 @@ static Status filter_array(const char *stages, Box whole, const double *in, doub
     const Status status = count ? take_passes(&filter, &block, whole, in, out, error) : STATUS_OK;
     filter_block_free(&block);
     free(copy);
+    *doubt = filter_doubt(&filter);
     *report = (CurlewFilterReport){chain.stages};
     for (int s = 0; s < chain.stages; s++)
         report->stage[s] =
@@ -81,9 +83,13 @@ CurlewStatus curlew_filter(const char *stages, int dims, const int64_t *count, c
 {
     Error cause = {0};
     CurlewFilterReport unwanted;
+    FilterDoubt doubt = {DOUBT_NONE};
     Box whole;
     Status status = find_box(dims, count, &whole, &cause);
     if (status == STATUS_OK)
-        status = filter_array(stages, whole, in, out, report ? report : &unwanted, &cause);
-    return simulation_outcome(status, &cause, error);
+        status = filter_array(stages, whole, in, out, report ? report : &unwanted, &doubt, &cause);
+    const CurlewStatus outcome = simulation_outcome(status, &cause, error);
+    if (status == STATUS_OK && error)
+        filter_warning(doubt, error->message);
+    return outcome;
 }

@@ -10,7 +10,7 @@ enum { LISTED = 32 }; /* columns or arrays that get a line of their own */
 typedef struct Report {
     FILE *stream;
     const FilterChain *chain;
-    int64_t told;
+    int64_t told, doubts;
     FilterTally total;
 } Report;
 
@@ -31,6 +31,10 @@ static void tell(void *context, const FilterTally *tally)
     if (report->told++ < LISTED)
         fprintf(report->stream, "%s%s%s: %" PRId64 " of %" PRId64 " rejected\n", tally->name,
                 tally->how ? ", " : "", tally->how ? tally->how : "", rejected, tally->samples);
+    char warning[FILTER_WARNING];
+    if (tally->doubt.kind && report->doubts++ < LISTED)
+        fprintf(stderr, "curlew: warning: %s: %s\n", tally->name,
+                filter_warning(tally->doubt, warning));
 }
 
 static void sum_up(const Report *report, const FilterJob *job)
@@ -57,6 +61,11 @@ static void sum_up(const Report *report, const FilterJob *job)
                 "%" PRId64
                 " are left missing. Only despike refills gaps, up to its setting `gap`.\n",
                 missing);
+    if (job->numbers_as_header)
+        fprintf(stderr,
+                "curlew: warning: %s: the first row of numbers is unlike the rest, and has been "
+                "left as a header. If it is data, put a row of names above it\n",
+                job->in);
 }
 
 static Status read_chain(const char *stages, const char *preset, FilterChain *chain, Error *error)
@@ -119,7 +128,8 @@ const Command command_filter = {
     "  gate        reject NaN, infinities, sizes above limit=1e6, and token=-99, either\n"
     "              where=anywhere or as an outlier. They become 0, unless despike is next\n"
     "  despike     refill runs of up to width=5 samples that are threshold=4 times the noise from\n"
-    "              their neighbours, and gaps of up to gap=1000. The noise is at least noise=0\n"
+    "              their neighbours, and gaps of up to gap=1000. The noise is at least noise=0.\n"
+    "              Angles wrap at period=360; period=none says that there are none\n"
     "  smooth      x + nu lap x, with nu=0.25\n"
     "  notch       x exp(-2 sqrt(2 m sigma |lap x|) / hbar), with m=0.5, sigma=0.1, hbar=1\n"
     "  deadband    0.01 x where |x| is below delta=1e-3\n"

@@ -159,6 +159,9 @@ static Status fill_through_filter(Inputs *inputs, Filling *filling, Error *error
         if (!filter_measuring(&filter)) {
             inputs->rejected +=
                 inputs->config->plan.slot[filling->slot].gated ? count_rejected(&filter) : 0;
+            if (!inputs->doubted.doubt.kind)
+                inputs->doubted =
+                    (InputDoubt){filter_doubt(&filter), filling->slot, filling->is_frame};
             return status;
         }
         /* A failure here is common, so all workers go on to the agreement in fill(). */
@@ -297,6 +300,12 @@ Status inputs_load_initial(Inputs *inputs, bool open_only, double magnitude[CURL
         magnitude[field] = input.magnitude;
     }
     return STATUS_OK;
+}
+
+const FieldSpec *inputs_doubted(const Config *config, InputDoubt doubted)
+{
+    return doubted.is_parameter ? &config->input[config->plan.slot[doubted.slot].parameter]
+                                : &config->initial[doubted.slot];
 }
 
 Slots inputs_coefficients(const CurlewPlan *plan)

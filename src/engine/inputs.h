@@ -17,6 +17,13 @@ typedef struct Input {
     float magnitude;
 } Input;
 
+/* A filter's doubt about an input, in a form that ranks can exchange. */
+typedef struct InputDoubt {
+    FilterDoubt doubt;
+    int slot;
+    bool is_parameter; /* or else an initial field */
+} InputDoubt;
+
 typedef struct Inputs {
     const Config *config;
     Backend *backend; /* NULL to read and check the values without keeping them */
@@ -29,6 +36,7 @@ typedef struct Inputs {
     int64_t rejected; /* by gates; the caller collects this */
     float *buffer;
     FilterBlock block;
+    InputDoubt doubted; /* the first on this shard */
 } Inputs;
 
 /* Fill in the first five members before. Refuses a file that has fewer frames than time.steps. */
@@ -49,6 +57,8 @@ Status inputs_load_initial(Inputs *inputs, bool open_only, double magnitude[CURL
 /* The inputs that are not part of the state, and the largest magnitudes of those by parameter. */
 Slots inputs_coefficients(const CurlewPlan *plan);
 void inputs_magnitudes(const Inputs *inputs, double magnitude[CURLEW_MAX_PARAMETERS]);
+
+const FieldSpec *inputs_doubted(const Config *config, InputDoubt doubted);
 
 /* Describes a cell for a message: "cell [3, 7] (x = 0.35, y = 0.75)". */
 enum { CELL_TEXT = 200 };

@@ -1,6 +1,7 @@
 /* What the workers learn together about the state in their planes. */
 #include "src/engine/run.h"
 
+#include "io/filter_text.h"
 #include "kernels/bits.h"
 #include "kernels/cpu.h"
 #include "src/engine/probes.h"
@@ -28,6 +29,7 @@ static void merge_findings(void *into, const void *from, size_t bytes)
     for (int i = 0; i < MAGNITUDES; i++)
         all->magnitude[i] = fmax(all->magnitude[i], part->magnitude[i]);
     all->rejected += part->rejected;
+    all->doubted = all->doubted.doubt.kind ? all->doubted : part->doubted;
     all->input_failed |= part->input_failed;
     if (is_worse(part->worst, all->worst)) {
         all->worst = part->worst;
@@ -43,6 +45,16 @@ static Slots float_fields(const Config *config)
     return fields;
 }
 
+static void warn_of_filter(Run *run, InputDoubt doubted)
+{
+    char text[FILTER_WARNING];
+    if (!doubted.doubt.kind || run->journal.warned_of_filter)
+        return;
+    run->journal.warned_of_filter = true;
+    report(&run->reporter, TONE_WARNING, "%s: %s", inputs_doubted(run->config, doubted)->where,
+           filter_warning(doubted.doubt, text));
+}
+
 Status inspect(Run *run, bool measures, Findings *findings, Error *error)
 {
     Stepper *stepper = &run->stepper;
@@ -52,6 +64,7 @@ Status inspect(Run *run, bool measures, Findings *findings, Error *error)
     const Surveyor surveyor = {&stepper->tiler, run->config->model, float_fields(run->config),
                                (float)fmin(clock->limit, FLT_MAX), measures};
     *findings = (Findings){.rejected = stepper->inputs.rejected, .suspect = run->team.shard};
+    findings->doubted = stepper->inputs.doubted;
     stepper->backend.ops->survey(&stepper->backend, &surveyor, &findings->survey);
     for (int field = 0; field < CURLEW_MAX_FIELDS; field++)
         findings->magnitude[field] = float_of(findings->survey.magnitude[field]);
@@ -66,6 +79,7 @@ Status inspect(Run *run, bool measures, Findings *findings, Error *error)
         stepper->onset = (Onset){0};
     clock->rejected += findings->rejected;
     stepper->inputs.rejected = 0;
+    warn_of_filter(run, findings->doubted);
     run->tally.seconds[SPENT_VERIFY] += cpu_seconds() - began;
     if (!findings->input_failed)
         return STATUS_OK;

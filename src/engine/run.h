@@ -54,7 +54,7 @@ typedef struct Journal {
     double first_at;
     int64_t last_step; /* the furthest since the epoch began */
     bool *mourned;     /* by rank: its death has been logged */
-    bool warned_of_rounding;
+    bool warned_of_rounding, warned_of_filter;
 } Journal;
 
 typedef struct Run {
@@ -125,6 +125,7 @@ typedef struct Findings {
     Survey survey;
     double magnitude[MAGNITUDES];
     int64_t rejected;
+    InputDoubt doubted;
     Onset worst; /* the earliest of any shard, or of those the largest; and that shard */
     int suspect;
     bool input_failed;

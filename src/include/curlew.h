@@ -178,7 +178,7 @@ typedef struct CurlewFilterReport {
 
 /* Filters a series or a field of `dims` axes, count[0] the fastest. `stages` is written as for
  * `curlew filter --stages`, and NULL is "clean". `out` is `in`, or does not overlap it. `report`
- * may be NULL. */
+ * may be NULL. After a success, the message in `error` is empty or a warning. */
 CURLEW_API CurlewStatus curlew_filter(const char *stages, int dims, const int64_t *count,
                                       const double *in, double *out, CurlewFilterReport *report,
                                       CurlewError *error);

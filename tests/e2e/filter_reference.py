@@ -100,6 +100,8 @@ def line_distances(
                 usual = max(near[len(near) // 2], 1.652 * noise[i])
                 if all((bends[i + way * offsets[:width]] > 4 * usual).any() for way in (1, -1)):
                     spread[i] = min(spread[i], usual / 1.652)
+            if series and 1 < len(level) <= width:
+                spread[i] = max(spread[i], np.ptp(known(np.delete(window, width))))
             unit = max(noise[i], spread[i])
             z[i] = abs(middle) / unit if abs(middle) > threshold * unit else 0
 
@@ -124,6 +126,7 @@ def bridge(
     places = np.flatnonzero(kept)
     left, right = max(places[places < i], default=-1), min(places[places > i], default=len(x))
     run = right - left - 1
+    around = x[places[(places >= i - max(gap, 2 * curved)) & (places < right + curved)]]
     if run > gap or len(places) == 0:
         return (np.inf, 0), np.nan
     if left < 0 or right == len(x):
@@ -131,7 +134,7 @@ def bridge(
         three = near + back * np.arange(3)
         usable = 2 * run <= curved and np.isin(three, places).all()
         slope = minmod(*np.diff(x[three]) / back) if usable else 0
-        return (run + gap, 0), x[near] + slope * (i - near)
+        return (run + gap, 0), np.clip(x[near] + slope * (i - near), min(around), max(around))
     span = run + 1
     out = np.arange((span + 1) // 2, span + 1)
     beyond = [side[np.isin(side, places)][:1] for side in (left - out, right + out)]
@@ -140,7 +143,8 @@ def bridge(
         triples = (np.r_[side, left, right] for side in beyond)
         bend = minmod(*(np.polyfit(at - i, x[at], 2)[0] for at in triples))
     chord = np.interp(i, [left, right], x[[left, right]])
-    return (run, abs(x[right] - x[left])), chord + bend * (i - left) * (i - right)
+    bent = np.clip(chord + bend * (i - left) * (i - right), min(around), max(around))
+    return (run, abs(x[right] - x[left])), bent
 
 
 def despike(x: Array, token: float = np.inf, threshold: float = 4.0) -> Array:

@@ -75,6 +75,21 @@ def test_a_stream_survives_the_loss_of_a_worker(curlew, stream):
     assert_same_results(result, calm)
 
 
+@pytest.mark.parametrize("key", ["initial.u", "model.source"])
+def test_a_sentinel_on_any_shard_is_named_once(curlew, key):
+    x = np.arange(400.0)
+    x[300:320] = -9999
+    np.save(curlew.folder / "u.npy", x)
+    deck = {"model": {"name": "diffusion"}, "grid": {"cells": [400]}, "time": {"steps": 2}}
+    field = f"{key}={{file: '{curlew.folder}/u.npy', filter: '%s'}}"
+    warnings = curlew.run(deck, field % "clean", workers=2).stderr
+    assert warnings.count("token=-9999") == 1
+    assert f"{key}: -9999 is a common mark of missing data" in warnings
+    declared = curlew.run(deck, field % "clean:token=-9999")
+    assert "token" not in declared.stderr
+    assert declared.fields["u"].min() >= 0
+
+
 def test_a_failure_on_one_shard_ends_all(curlew):
     hole = {"expression": "x > 0.9 && t > 3 ? sqrt(-1) : x", "filter": "normalize"}
     deck = {

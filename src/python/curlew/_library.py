@@ -6,6 +6,7 @@ import functools
 import os
 import re
 import threading
+import warnings
 from collections.abc import Callable
 from ctypes import POINTER, c_char_p, c_double, c_int, c_int64, c_void_p
 from pathlib import Path
@@ -120,6 +121,8 @@ def _raising(function: Callable[..., int]) -> Callable[..., None]:
         error = Error()
         if status := function(*arguments, error):
             raise FAILURES.get(status, CurlewError)(error.message.decode(errors="replace"))
+        if error.message:
+            warnings.warn(error.message.decode(errors="replace"), CurlewWarning, stacklevel=4)
 
     return checked
 

@@ -27,7 +27,8 @@ def filter(
 ) -> Filtered:
     """Filters a series or a field of up to three axes, or else each series along `axis`.
 
-    `stages` are written as for --stages. Masked values count as missing.
+    `stages` are written as for --stages. Masked values count as missing. A value such as
+    -9999 that passes for a reading gives a CurlewWarning.
     """
     text = c_text(stages if isinstance(stages, str) else ",".join(stages))
     if np.iscomplexobj(values):
