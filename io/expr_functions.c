@@ -30,20 +30,32 @@ static double either(double a, double b)
     return a != 0 || b != 0;
 }
 
+static double negation(double a)
+{
+    return a == 0;
+}
+
+static double choice(double condition, double a, double b)
+{
+    return condition != 0 ? a : b;
+}
+
 static const struct {
     const char *name;
     muFun1_t one;
     muFun2_t two;
-} functions[] = {{"sin", sin},       {"cos", cos},          {"tan", tan},
-                 {"asin", asin},     {"acos", acos},        {"atan", atan},
-                 {"sinh", sinh},     {"cosh", cosh},        {"tanh", tanh},
-                 {"asinh", asinh},   {"acosh", acosh},      {"atanh", atanh},
-                 {"exp", exp},       {"log", log},          {"ln", log},
-                 {"log2", log2},     {"log10", log10},      {"sqrt", sqrt},
-                 {"abs", fabs},      {"sign", sign},        {"erf", erf},
-                 {"erfc", erfc},     {"floor", floor},      {"ceil", ceil},
-                 {"round", round},   {"mod", NULL, modulo}, {"atan2", NULL, atan2},
-                 {"pow", NULL, pow}, {"hypot", NULL, hypot}};
+    muFun3_t three;
+} functions[] = {{"sin", sin},           {"cos", cos},           {"tan", tan},
+                 {"asin", asin},         {"acos", acos},         {"atan", atan},
+                 {"sinh", sinh},         {"cosh", cosh},         {"tanh", tanh},
+                 {"asinh", asinh},       {"acosh", acosh},       {"atanh", atanh},
+                 {"exp", exp},           {"log", log},           {"ln", log},
+                 {"log2", log2},         {"log10", log10},       {"sqrt", sqrt},
+                 {"abs", fabs},          {"sign", sign},         {"erf", erf},
+                 {"erfc", erfc},         {"floor", floor},       {"ceil", ceil},
+                 {"round", round},       {"mod", NULL, modulo},  {"atan2", NULL, atan2},
+                 {"pow", NULL, pow},     {"hypot", NULL, hypot}, {"not", negation},
+                 {"if", .three = choice}};
 
 enum {
     SPECIAL = sizeof special / sizeof *special,
@@ -98,8 +110,10 @@ muParserHandle_t expr_parser(ExprPoint *point)
     for (int i = 0; i < FUNCTIONS; i++) {
         if (functions[i].one)
             mupDefineFun1(parser, functions[i].name, functions[i].one, true);
-        else
+        else if (functions[i].two)
             mupDefineFun2(parser, functions[i].name, functions[i].two, true);
+        else
+            mupDefineFun3(parser, functions[i].name, functions[i].three, true);
     }
     mupDefineOprt(parser, "|", either, 1, muOPRT_ASCT_LEFT, true);
     mupDefineOprt(parser, "&", both, 2, muOPRT_ASCT_LEFT, true);

@@ -59,6 +59,11 @@ static Status scan_name(Scan *scan, Error *error)
     for (; is_letter(*scan->in) || is_digit(*scan->in); scan->in++)
         *scan->out++ = (char)tolower((unsigned char)*scan->in);
     *scan->out = '\0';
+    if (strcmp(name, "and") == 0 || strcmp(name, "or") == 0) {
+        scan->out = stpcpy(name, *name == 'a' ? " &" : " |");
+        scan->compared[scan->depth] = false;
+        return STATUS_OK;
+    }
     const char *names[MOST_NAMES];
     const int count = expr_names(names);
     for (int i = 0; i < count; i++) {
@@ -107,7 +112,10 @@ static Status scan_symbol(Scan *scan, Error *error)
                     "was pasted from a document");
     if (!strchr("+-*/^()?:,&| \t\r\n", symbol))
         return FAIL(error, STATUS_BAD_INPUT, "'%c' is not an operator%s",
-                    isgraph(symbol) ? symbol : '?', symbol == '%' ? "; use mod(a, b)" : "");
+                    isgraph(symbol) ? symbol : '?',
+                    symbol == '%'   ? "; use mod(a, b)"
+                    : symbol == '!' ? "; use not(a)"
+                                    : "");
     if (strncmp(scan->in, "&&&", 3) == 0 || strncmp(scan->in, "|||", 3) == 0)
         return FAIL(error, STATUS_BAD_INPUT, "'%.3s' is not an operator", scan->in);
     if (symbol == ',' && scan->depth == 0)
@@ -148,6 +156,14 @@ Status expr_scan(const char *text, char clean[EXPR_MAX_LENGTH + 1], unsigned *us
     if (clean[strspn(clean, " ")] == '\0')
         return FAIL(error, STATUS_BAD_INPUT, "it is empty");
     return STATUS_OK;
+}
+
+bool expr_has_capital_t(const char *text)
+{
+    for (const char *at = text; (at = strchr(at, 'T')); at++)
+        if ((at == text || !is_letter(at[-1])) && !is_letter(at[1]))
+            return true;
+    return false;
 }
 
 static bool same_tokens(char *a, char *b)

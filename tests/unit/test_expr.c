@@ -90,6 +90,12 @@ static void constants_have_their_exact_values(void **state)
                  {"(1<2)&(2<3)", 1},
                  {"1 ? 0||0 : 1", 0},
                  {"1&&pi>3", 1},
+                 {"1 < 2 AND 0.5", 1},
+                 {"1 or 0 and 0", 1},
+                 {"(2<1)or(3<2)", 0},
+                 {"not(0.5) + 2*not (0)", 2},
+                 {"if(0.5, 2, 1/0)", 2},
+                 {"if(1 > 2, 2, if(0, 3, 4))", 4},
                  {"1 +\n\t2", 3},
                  {"0.30000000000000004", 0.1 + 0.2}};
     for (size_t i = 0; i < COUNT(cases); i++) {
@@ -128,6 +134,10 @@ static void text_is_parsed_whole_or_refused(void **state)
                                     {"t", "expected a constant"},
                                     {"noise(1)", "expected a constant"},
                                     {"1 ? 2", "else"},
+                                    {"not 1 > 2", "write not(...)"},
+                                    {"!(1 > 2)", "use not(a)"},
+                                    {"and(1, 2)", "unexpected"},
+                                    {"if(1, 2)", "too few"},
                                     {"1 &&& 1", "not an operator"}};
     for (size_t i = 0; i < COUNT(cases); i++) {
         Error error;
