@@ -10,9 +10,9 @@
 static bool emit_scalar(yaml_emitter_t *emitter, const char *text, bool quoted)
 {
     /* Lines stay lines where YAML allows it; elsewhere libyaml falls back to quotes. */
-    const yaml_scalar_style_t style = strchr(text, '\n') ? YAML_LITERAL_SCALAR_STYLE
-                                      : quoted           ? YAML_DOUBLE_QUOTED_SCALAR_STYLE
-                                                         : YAML_ANY_SCALAR_STYLE;
+    const yaml_scalar_style_t style = quoted               ? YAML_DOUBLE_QUOTED_SCALAR_STYLE
+                                      : strchr(text, '\n') ? YAML_LITERAL_SCALAR_STYLE
+                                                           : YAML_ANY_SCALAR_STYLE;
     yaml_event_t event;
     return yaml_scalar_event_initialize(&event, NULL, NULL, (yaml_char_t *)text, (int)strlen(text),
                                         1, 1, style) &&
@@ -48,6 +48,14 @@ static bool emit_node(yaml_emitter_t *emitter, const DeckNode *node, int block_d
     return ok && yaml_emitter_emit(emitter, &event);
 }
 
+/* A text that stands alone takes one line, as a list or a map in brackets does. */
+static bool emit_root(yaml_emitter_t *emitter, const DeckNode *node, int block_depth)
+{
+    if (node->kind == DECK_SCALAR && strchr(node->text, '\n'))
+        return emit_scalar(emitter, node->text, true);
+    return emit_node(emitter, node, block_depth);
+}
+
 static bool emit_document(FILE *stream, const DeckNode *node, int block_depth)
 {
     yaml_emitter_t emitter;
@@ -60,7 +68,7 @@ static bool emit_document(FILE *stream, const DeckNode *node, int block_depth)
     const bool ok = yaml_stream_start_event_initialize(&event, YAML_UTF8_ENCODING) &&
                     yaml_emitter_emit(&emitter, &event) &&
                     yaml_document_start_event_initialize(&event, NULL, NULL, NULL, 1) &&
-                    yaml_emitter_emit(&emitter, &event) && emit_node(&emitter, node, block_depth) &&
+                    yaml_emitter_emit(&emitter, &event) && emit_root(&emitter, node, block_depth) &&
                     yaml_document_end_event_initialize(&event, 1) &&
                     yaml_emitter_emit(&emitter, &event) && yaml_emitter_flush(&emitter);
     yaml_emitter_delete(&emitter);

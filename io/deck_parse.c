@@ -196,16 +196,42 @@ static Status read_key(Builder *builder, const DeckNode *map, const char **key)
     return earlier ? REFUSE(builder, line, "'%.60s' is given twice", *key) : STATUS_OK;
 }
 
+/* Opening less closing parentheses in the current event, if that is a scalar without quotes. */
+static int open_parentheses(const Builder *builder)
+{
+    const yaml_event_t *event = &builder->event;
+    if (event->type != YAML_SCALAR_EVENT || event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE)
+        return 0;
+    int open = 0;
+    for (const yaml_char_t *at = event->data.scalar.value; *at; at++)
+        open += (*at == '(') - (*at == ')');
+    return open;
+}
+
+static bool opens_brackets(const yaml_event_t *event)
+{
+    return event->type == YAML_MAPPING_START_EVENT
+               ? event->data.mapping_start.style == YAML_FLOW_MAPPING_STYLE
+               : event->data.sequence_start.style == YAML_FLOW_SEQUENCE_STYLE;
+}
+
 static Status read_value(Builder *builder, DeckNode *node, int depth);
 
 static Status read_children(Builder *builder, DeckNode *node, int depth)
 {
     node->kind = builder->event.type == YAML_MAPPING_START_EVENT ? DECK_MAP : DECK_LIST;
+    const bool bracketed = opens_brackets(&builder->event);
+    const DeckNode *unclosed = NULL; /* a value that may be the start of a function call */
     for (;;) {
         TRY(advance(builder));
         if (builder->event.type == YAML_MAPPING_END_EVENT ||
             builder->event.type == YAML_SEQUENCE_END_EVENT)
             return STATUS_OK;
+        if (unclosed && open_parentheses(builder) < 0)
+            return REFUSE(builder, unclosed->line,
+                          "'%.60s' is cut short, since a comma ends a value inside {} or []; put "
+                          "the whole expression in quotes",
+                          unclosed->text);
         const char *key = NULL;
         if (node->kind == DECK_MAP)
             TRY(read_key(builder, node, &key));
@@ -215,6 +241,8 @@ static Status read_children(Builder *builder, DeckNode *node, int depth)
         if (key)
             TRY(advance(builder));
         TRY(read_value(builder, child, depth + 1));
+        if (bracketed && !unclosed && open_parentheses(builder) > 0)
+            unclosed = child;
         /* To YAML, {a: 0,5} has a second key, 5, with no value. */
         if (key && *key >= '0' && *key <= '9' && child->text && !*child->text)
             return REFUSE(builder, child->line,
