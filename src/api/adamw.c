@@ -3,6 +3,7 @@
 
 #include "kernels/adamw.h"
 #include "kernels/cpu.h"
+#include "kernels/threads.h"
 #include "src/include/curlew/adamw.h"
 
 enum { MOST_THREADS = 1024, FEWEST_FOR_A_THREAD = 1 << 15 };
@@ -79,6 +80,8 @@ CurlewStatus curlew_adamw_step(const CurlewAdamw *adamw, int64_t step, float *pa
     if (status != STATUS_OK)
         return simulation_outcome(status, &cause, error);
     const int parts = (int)min64(adamw->threads, 1 + total / FEWEST_FOR_A_THREAD);
+    if (threads_start(parts, &cause) != STATUS_OK)
+        return simulation_outcome(cause.status, &cause, error);
 #pragma omp parallel for num_threads(parts) schedule(static)
     for (int part = 0; part < parts; part++)
         update_part(adamw, step, arrays, total * part / parts, total * (part + 1) / parts);
