@@ -128,6 +128,10 @@ static inline bool backend_has_cuda(void)
     return backend_nvcc != NULL;
 }
 
+/* How many GPUs this process can see. Otherwise `why` says what is missing, and the answer is 0 if
+ * the build or the machine has none, or -1 if a driver is there and does not work. */
+int backend_count_gpus(Error *why);
+
 /* Turns a new CPU back end into one on GPU number `place`, modulo the number that are visible. It
  * must not move afterwards, and must be destroyed even after a failure. */
 Status backend_open_gpu(Backend *backend, int place, Error *error);

@@ -11,6 +11,12 @@ Status backend_open_gpu(Backend *backend, int place, Error *error)
     return FAIL(error, STATUS_BAD_INPUT, "this build of Curlew has no CUDA");
 }
 
+int backend_count_gpus(Error *why)
+{
+    (void)backend_open_gpu(NULL, 0, why);
+    return 0;
+}
+
 Status backend_move_in(Backend *backend, const CurlewModel *model, void *code, Error *error)
 {
     (void)model;

@@ -1,5 +1,7 @@
 #include "kernels/cuda/gpu.h"
 
+#include "kernels/backend.h"
+
 #include <sched.h>
 #include <stdio.h>
 
@@ -22,18 +24,36 @@ bool gpu_ready(Gpu *gpu)
             gpu_check(gpu, gpu->driver.cuCtxSetCurrent(gpu->context), "cuCtxSetCurrent"));
 }
 
-bool gpu_open(Gpu *gpu, int place)
+/* Loads the driver. The answer is that of backend_count_gpus. */
+static int count_devices(Gpu *gpu)
 {
     static const char *const names[] = {DRIVER_FUNCTIONS(LIBRARY_NAME) NULL};
     if (library_open("libcuda.so.1", names, &gpu->driver, gpu->failure) != STATUS_OK) {
         (void)error_context(gpu->failure, "no NVIDIA driver was found");
-        return false;
+        return gpu->driver.cuInit ? -1 : 0;
     }
     int count = 0;
-    if (!GPU_CALL(gpu, cuInit, 0) || !GPU_CALL(gpu, cuDeviceGetCount, &count))
-        return false;
+    const CUresult started = gpu->driver.cuInit(0);
+    if (!gpu_check(gpu, started, "cuInit"))
+        return started == CUDA_ERROR_NO_DEVICE || started == CUDA_ERROR_STUB_LIBRARY ? 0 : -1;
+    if (!GPU_CALL(gpu, cuDeviceGetCount, &count))
+        return -1;
     if (count == 0)
-        return gpu_check(gpu, CUDA_ERROR_NO_DEVICE, "cuDeviceGetCount");
+        gpu_check(gpu, CUDA_ERROR_NO_DEVICE, "cuDeviceGetCount");
+    return count;
+}
+
+int backend_count_gpus(Error *why)
+{
+    *why = (Error){0};
+    return count_devices(&(Gpu){.failure = why});
+}
+
+bool gpu_open(Gpu *gpu, int place)
+{
+    const int count = count_devices(gpu);
+    if (count <= 0)
+        return false;
     gpu->ordinal = place % count;
     (void)GPU_CALL(gpu, cuDeviceGet, &gpu->device, gpu->ordinal);
     (void)GPU_CALL(gpu, cuDeviceGetName, gpu->name, sizeof gpu->name, gpu->device);

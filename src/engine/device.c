@@ -105,6 +105,6 @@ void device_report(const Stepper *stepper, const Reporter *reporter)
     if (stepper->backend.ops->device)
         report(reporter, TONE_NOTE, "running on %s%s%s", stepper->backend.device_name, halos,
                solves);
-    else if (stepper->why_cpu.status != STATUS_OK)
+    else if (stepper->why_cpu.status != STATUS_OK && backend_count_gpus(&(Error){0}) != 0)
         report(reporter, TONE_NOTE, "running on the CPU: %s", stepper->why_cpu.message);
 }
