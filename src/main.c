@@ -1,6 +1,7 @@
 /* Finds the subcommand, shows help, and prints the error that a command returns. */
 #include "io/text.h"
 #include "src/commands/command.h"
+#include "src/config/compile.h"
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -87,8 +88,15 @@ static Status dispatch(int argc, char **argv, Error *error)
     return command->run(argc, argv, error);
 }
 
+/* On stderr, since the output of some commands is a deck. */
+static void announce_compilation(const char *name)
+{
+    fprintf(stderr, "curlew: compiling %s; later runs reuse the result\n", name);
+}
+
 int main(int argc, char **argv)
 {
+    compile_announce_with(announce_compilation);
     Error error = {0};
     const Status status = dispatch(argc - 1, argv + 1, &error);
     fflush(stdout);

@@ -1,3 +1,5 @@
+#include "io/checkpoint.h"
+#include "io/deck.h"
 #include "io/figure.h"
 #include "io/text.h"
 #include "kernels/models.h"
@@ -64,21 +66,55 @@ static Status understand(Choices *choices, Error *error)
     return STATUS_OK;
 }
 
-/* A snapshot lists its fields by name, so the model is asked which comes first. */
-static int default_field(const State *state)
+/* A snapshot lists its fields by name, but stores them in the model's order. */
+static int first_stored(hid_t file, const State *state)
+{
+    int first = 0;
+    haddr_t lowest = HADDR_UNDEF;
+    for (int i = 0; i < state->fields; i++) {
+        const hid_t set =
+            H5Dopen2(file, path_of("fields/%s", state->field[i].name).text, H5P_DEFAULT);
+        const haddr_t offset = H5Dget_offset(set);
+        h5_close(set);
+        first = offset < lowest ? i : first;
+        lowest = offset < lowest ? offset : lowest;
+    }
+    return first;
+}
+
+/* A checkpoint lists the words of the cell, but its deck has the fields in the model's order. */
+static int first_in_deck(const char *path, const State *state)
+{
+    char *text = NULL;
+    Deck *deck = NULL;
+    Error ignored;
+    const DeckNode *initial = NULL;
+    if (checkpoint_read(path, &(Seal){0}, &(State){0}, &(Scalar){0}, &text, &ignored) ==
+            STATUS_OK &&
+        deck_parse(path, text, strlen(text), &deck, &ignored) == STATUS_OK)
+        initial = deck_child(deck_root(deck), "initial");
+    const bool named = initial && initial->kind == DECK_MAP && initial->first;
+    const int first = named ? state_find(state, initial->first->key) : 0;
+    deck_free(deck);
+    free(text);
+    return first < 0 ? 0 : first;
+}
+
+/* Only a built-in model can be asked which field comes first. */
+static int default_field(const char *path, hid_t file, const State *state)
 {
     const CurlewModel *model = model_named(state->model);
     for (int i = 0; model && i < model_field_count(model); i++)
         if (state_find(state, model->fields[i].name) >= 0)
             return state_find(state, model->fields[i].name);
-    return 0;
+    return state->kind == FILE_CHECKPOINT ? first_in_deck(path, state) : first_stored(file, state);
 }
 
 static Status choose_field(const State *state, const char *name, int *field, Error *error)
 {
     if (state->fields == 0)
         return FAIL(error, STATUS_BAD_INPUT, "holds no fields");
-    *field = name ? state_find(state, name) : default_field(state);
+    *field = state_find(state, name);
     if (*field >= 0)
         return STATUS_OK;
     Path names = {""};
@@ -117,7 +153,10 @@ static Status load(const char *path, const Choices *choices, bool drawing, State
 {
     hid_t file;
     TRY(state_open(path, &file, state, error));
-    Status status = choose_section(state, choices, section, error);
+    Choices named = *choices;
+    if (!named.field)
+        named.field = state->field[default_field(path, file, state)].name;
+    Status status = choose_section(state, &named, section, error);
     if (status == STATUS_OK) {
         int extent[2] = {1, 1};
         if (drawing)

@@ -37,6 +37,13 @@ typedef struct Recipe {
     const char *if_absent; /* advice for a machine without that compiler */
 } Recipe;
 
+static void (*announcer)(const char *name);
+
+void compile_announce_with(void (*announce)(const char *name))
+{
+    announcer = announce;
+}
+
 static const char *setting(const char *variable)
 {
     const char *value = getenv(variable);
@@ -204,6 +211,8 @@ static Status build(const Recipe *recipe, const char *name, const char *code, co
     Path scratch = path_of("%s.XXXXXX", entry);
     if (!mkdtemp(scratch.text))
         return file_failure(scratch.text, "create the folder", error);
+    if (announcer)
+        announcer(name);
     const Status status = build_in(recipe, scratch.text, name, code, entry, error);
     nftw(scratch.text, remove_one, 4, FTW_DEPTH | FTW_PHYS);
     return status;

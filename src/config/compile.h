@@ -15,4 +15,8 @@ Status compile_model(const char *name, const char *code, Path *object, Error *er
 Status compile_model_for_cuda(const char *name, const char *code, const char *nvcc,
                               const char *flags, Path *image, Error *error);
 
+/* Has `announce` called with the source's name whenever this process is about to run a compiler,
+ * which takes seconds. For a program's main function; by default nothing is called. */
+void compile_announce_with(void (*announce)(const char *name));
+
 #endif
