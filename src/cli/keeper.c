@@ -112,6 +112,7 @@ static _Noreturn void become_keeper(const Program *program, const int ends[3])
     setpgid(0, 0);
     prctl(PR_SET_NAME, "curlew-keeper");
     prctl(PR_SET_CHILD_SUBREAPER, 1);
+    prctl(PR_SET_PDEATHSIG, SIGCONT); /* see wake_if_stopped */
     signal(SIGCHLD, SIG_DFL);
     for (int file = 0; file < 3; file++)
         dup2(ends[file], file);
@@ -219,8 +220,18 @@ static bool take_any_output(Keeper *keeper, double seconds)
     return true;
 }
 
+/* A stopped keeper would neither pass on signals nor end the program. It does no work of its own,
+ * so there is nothing to suspend. */
+static void wake_if_stopped(const Keeper *keeper)
+{
+    siginfo_t news = {0};
+    if (waitid(P_PID, (id_t)keeper->pid, &news, WSTOPPED | WNOHANG) == 0 && news.si_pid != 0)
+        kill(keeper->pid, SIGCONT);
+}
+
 bool keeper_listen(Keeper *keeper, double seconds)
 {
+    wake_if_stopped(keeper);
     take_any_output(keeper, seconds);
     return has_outlet(keeper);
 }
@@ -237,8 +248,11 @@ int keeper_end(Keeper *keeper)
     close(keeper->orders);
     int status = 0;
     pid_t ended = 0;
-    while (ended == 0 || (ended < 0 && errno == EINTR))
-        ended = waitpid(keeper->pid, &status, keeper_listen(keeper, 0.1) ? WNOHANG : 0);
+    while (ended == 0 || (ended < 0 && errno == EINTR)) {
+        if (!keeper_listen(keeper, 0.1))
+            usleep(500);
+        ended = waitpid(keeper->pid, &status, WNOHANG);
+    }
     while (take_any_output(keeper, 0)) {
     }
     close_ends((const int[]){keeper->outlet[0].file, keeper->outlet[1].file, -1});

@@ -1,12 +1,10 @@
 #include "src/cli/launch.h"
 
 #include "src/cli/process.h"
+#include "src/cli/stall.h"
 #include "src/cli/stopwatch.h"
 
-#include <dirent.h>
-#include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 
 static const double TICK = 0.1;         /* seconds between looks at the job */
 static const double STOP_AGAIN = 1;     /* between requests to stop, for ranks that missed one */
@@ -39,52 +37,6 @@ static void hear(void *context, FILE *stream, char *line)
         display_line(launch->display, stream, line);
 }
 
-/* In nanoseconds by the file server's clock, or 0. */
-static int64_t written_at(int folder, const char *name)
-{
-    struct stat about;
-    if (fstatat(folder, name, &about, 0) != 0 || !S_ISREG(about.st_mode))
-        return 0;
-    return (int64_t)about.st_mtim.tv_sec * 1000000000 + about.st_mtim.tv_nsec;
-}
-
-static int64_t last_write(const char *dir)
-{
-    static const char *const parts[] = {".", "checkpoints", "snapshots", NULL};
-    int64_t last = 0;
-    for (const char *const *part = parts; *part; part++) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s/%s", dir, *part);
-        DIR *folder = opendir(path);
-        if (!folder)
-            continue;
-        for (const struct dirent *entry; (entry = readdir(folder));) {
-            const int64_t at = written_at(dirfd(folder), entry->d_name);
-            last = at > last ? at : last;
-        }
-        closedir(folder);
-    }
-    return last;
-}
-
-typedef struct Motion {
-    int64_t last_write;
-    double seen_at, looked_at;
-} Motion;
-
-/* A job that moves replaces status.json every second, unless it is in a long write. */
-static bool has_stalled(const Launch *launch, Motion *motion, double now)
-{
-    enum { LOOKS = 8 }; /* in a time-out; a folder may hold many thousands of snapshots */
-    if (now - motion->looked_at < launch->stall_timeout / LOOKS)
-        return false;
-    motion->looked_at = now;
-    const int64_t last = launch->dir ? last_write(launch->dir) : 0;
-    if (last != motion->last_write)
-        *motion = (Motion){last, now, now};
-    return now - motion->seen_at >= launch->stall_timeout;
-}
-
 /* With ULFM, nothing ends the wait in MPI_Init for a rank that has died. */
 static bool lacks_a_rank(const Keeper *keeper, int local_ranks)
 {
@@ -95,11 +47,11 @@ static bool lacks_a_rank(const Keeper *keeper, int local_ranks)
 static void await_outcome(Keeper *keeper, int local_ranks, Launch *launch)
 {
     Stopwatch watch = stopwatch_start(TICK);
-    Motion motion = {0};
+    StallWatch stall = {.timeout = launch->stall_timeout};
     double stop_due = 0, whole_at = 0;
     while (!launch->heard.ended && !launch->stalled && keeper_listen(keeper, TICK)) {
         const double now = stopwatch_read(&watch);
-        launch->stalled = has_stalled(launch, &motion, now);
+        launch->stalled = stall_seen(&stall, launch->dir, now);
         if (launch->heard.started || local_ranks == 0 || !lacks_a_rank(keeper, local_ranks))
             whole_at = now;
         if (now - whole_at > TIME_TO_APPEAR)

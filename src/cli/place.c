@@ -1,7 +1,9 @@
 #include "src/cli/place.h"
 
 #include <limits.h>
+#include <mpi.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -42,6 +44,22 @@ Status place_refuse_copies(Place place, Error *error)
                 "-n WORKERS in the allocation, or use `srun --mpi=pmix` without -n, which gives up "
                 "recovery",
                 place.srun_tasks, place.srun_tasks);
+}
+
+Status place_refuse_launcher(const char *why, Error *error)
+{
+    const Place place = place_find();
+    if (!place.by_mpirun && place.srun_tasks == 0)
+        return STATUS_OK;
+    if (place.rank == 0)
+        fprintf(stderr, "curlew: %s\n", why);
+    /* mpirun ends the job when the first rank exits with a failure, so all wait for the speaker. */
+    if (place.by_mpirun && place.in_mpi_job) {
+        MPI_Init(NULL, NULL);
+        MPI_Barrier(MPI_COMM_WORLD);
+        MPI_Finalize();
+    }
+    return FAIL(error, STATUS_BAD_INPUT, "%s", "");
 }
 
 bool place_is_rank(Place place, int workers, Status *status, Error *error)

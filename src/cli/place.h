@@ -22,6 +22,10 @@ bool place_is_rank(Place place, int workers, Status *status, Error *error);
 /* The error for copies that srun started and MPI does not join. Only the first gets a message. */
 Status place_refuse_copies(Place place, Error *error);
 
+/* For a command that starts processes of its own: refuses to be one of a launcher's ranks, and
+ * shows `why` on the first of them. It may start and end MPI. */
+Status place_refuse_launcher(const char *why, Error *error);
+
 /* The whole number that a variable starts with, or `otherwise`. */
 int place_number(const char *variable, int otherwise);
 

@@ -1,5 +1,6 @@
 /* curlew doctor: what this build has, and what works on this machine when it is tried. */
 #include "io/deck.h"
+#include "kernels/backend.h"
 #include "kernels/cpu.h"
 #include "kernels/digest.h"
 #include "src/cli/arguments.h"
@@ -61,7 +62,13 @@ static Status describe_build(Error *error)
     for (int isa = 0; isa < CURLEW_ISAS; isa++)
         if (cpu_supports((CurlewIsa)isa))
             printf(" %s", cpu_isa_name((CurlewIsa)isa));
-    printf(")\n" ROW "%d\n\n", "processors", place_processors());
+    printf(")\n" ROW "%d\n", "processors", place_processors());
+    Error why;
+    const int gpus = backend_count_gpus(&why);
+    if (gpus > 0)
+        printf(ROW "%d\n\n", "GPUs", gpus);
+    else
+        printf(ROW "none: %s\n\n", "GPUs", why.message);
     fflush(stdout);
     return STATUS_OK;
 }
@@ -184,10 +191,7 @@ static Status run(int argc, char **argv, Error *error)
     TRY(arguments_parse(argc, argv, &syntax, &arguments, error));
     if (ping_pong)
         return bandwidth_ping_pong(error);
-    const Place place = place_find();
-    if (place.by_mpirun || place.srun_tasks > 0)
-        return FAIL(error, STATUS_BAD_INPUT, "%s",
-                    place.rank > 0 ? "" : "doctor starts its own jobs: leave out mpirun or srun");
+    TRY(place_refuse_launcher("doctor starts its own jobs: leave out mpirun or srun", error));
     TRY(describe_build(error));
     Doctor doctor = {.stop = stop_on_signals()};
     TRY(write_deck(&doctor, error));

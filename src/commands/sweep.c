@@ -108,6 +108,7 @@ static Status collect(const char *dir, Cases *cases, Error *error)
     cases_inspect(cases);
     TRY(table_write(cases, error));
     table_show_counts(cases);
+    table_warn_of_end_times(cases);
     return STATUS_OK;
 }
 
@@ -127,12 +128,9 @@ static Status run(int argc, char **argv, Error *error)
                            .overrides = true};
     Arguments arguments;
     TRY(arguments_parse(argc, argv, &syntax, &arguments, error));
-    const Place place = place_find();
-    if (place.by_mpirun || place.srun_tasks > 0)
-        return FAIL(error, STATUS_BAD_INPUT, "%s",
-                    place.rank > 0 ? ""
-                                   : "a sweep starts its own processes: leave out mpirun or srun, "
-                                     "and use -n, -j or --slurm");
+    TRY(place_refuse_launcher("a sweep starts its own processes: leave out mpirun or srun, and use "
+                              "-n, -j or --slurm",
+                              error));
     if (options.collect && argc > 3)
         return FAIL(error, STATUS_BAD_INPUT, "--collect takes a sweep's folder and nothing else");
     Cases cases = {0};

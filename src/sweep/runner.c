@@ -4,20 +4,28 @@
 #include "src/cli/keeper.h"
 #include "src/output/claim.h"
 #include "src/sweep/table.h"
+#include "src/sweep/timeouts.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-static const double RENEW_SECONDS = 5, TABLE_SECONDS = 30;
+static const double RENEW_SECONDS = 5, TABLE_SECONDS = 30, TICK = 0.25;
+
+typedef struct Child {
+    pid_t pid; /* 0 unless it is running */
+    bool killed;
+    Timeouts timeouts;
+} Child;
 
 typedef struct Pool {
     const Runner *runner;
     Cases *cases;
     Path program;
-    pid_t *pid; /* by case; 0 unless it is running */
+    Child *child; /* by case */
     int running, ended, due;
     double renewed_at, tabled_at;
 } Pool;
@@ -50,6 +58,8 @@ static Status start_case(Pool *pool, int number, Error *error)
 {
     Case *item = &pool->cases->at[number];
     TRY(case_prepare(pool->cases, item, error));
+    TRY(timeouts_start(pool->cases, item, pool->runner->workers, TICK,
+                       &pool->child[number].timeouts, error));
     const Path path = case_path(pool->cases, item, CASE_LOG_NAME);
     const int log = open(path.text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     if (log < 0)
@@ -60,7 +70,7 @@ static Status start_case(Pool *pool, int number, Error *error)
     const Status status = child < 0 ? file_failure(pool->program.text, "start", error) : STATUS_OK;
     close(log);
     TRY(status);
-    pool->pid[number] = child;
+    pool->child[number].pid = child;
     pool->running++;
     case_inspect(pool->cases, item);
     item->state = CASE_RUNNING;
@@ -87,22 +97,44 @@ static void start_or_fail(Pool *pool, int number)
     show_ended(pool, item);
 }
 
+static void enforce_timeouts(const Cases *cases, const Case *item, Child *child)
+{
+    Error cause, ignored;
+    if (child->killed || timeouts_check(&child->timeouts, child->pid,
+                                        case_path(cases, item, "").text, &cause) == STATUS_OK)
+        return;
+    kill(child->pid, SIGKILL);
+    child->killed = true;
+    const Path line =
+        path_of("curlew: warning: killed the case %s: %s\n", case_name(item), cause.message);
+    fputs(line.text, stderr);
+    (void)file_append(case_path(cases, item, CASE_LOG_NAME).text, line.text, strlen(line.text),
+                      &ignored);
+}
+
 /* Waits a little for cases to end. SIGCHLD is blocked, so that none goes unnoticed. */
 static void attend(Pool *pool, const sigset_t *deaths)
 {
-    sigtimedwait(deaths, NULL, &(struct timespec){.tv_nsec = 250000000});
+    sigtimedwait(deaths, NULL, &(struct timespec){.tv_nsec = (long)(TICK * 1e9)});
     for (int i = 0; i < pool->cases->count; i++) {
-        if (!pool->pid[i])
+        Child *child = &pool->child[i];
+        Case *item = &pool->cases->at[i];
+        int ending = 0;
+        if (!child->pid)
             continue;
-        if (waitpid(pool->pid[i], NULL, WNOHANG) == 0) {
+        if (waitpid(child->pid, &ending, WNOHANG) == 0) {
             if (*pool->runner->stop)
-                kill(pool->pid[i], SIGUSR1);
+                kill(child->pid, SIGUSR1);
+            enforce_timeouts(pool->cases, item, child);
             continue;
         }
-        pool->pid[i] = 0;
+        child->pid = 0;
         pool->running--;
-        case_inspect(pool->cases, &pool->cases->at[i]);
-        show_ended(pool, &pool->cases->at[i]);
+        case_inspect(pool->cases, item);
+        /* The ranks of a killed supervisor hold the folder for a moment longer. */
+        if (WIFSIGNALED(ending) && item->state == CASE_RUNNING)
+            item->state = CASE_LOST;
+        show_ended(pool, item);
     }
 }
 
@@ -165,8 +197,8 @@ Status runner_run(const Runner *runner, Cases *cases, Error *error)
     Pool pool = {runner, cases, .renewed_at = cpu_seconds(), .tabled_at = cpu_seconds()};
     if (!realpath("/proc/self/exe", pool.program.text))
         return file_failure("/proc/self/exe", "follow", error);
-    pool.pid = allocate((size_t)cases->count, sizeof *pool.pid, error);
-    if (!pool.pid)
+    pool.child = allocate((size_t)cases->count, sizeof *pool.child, error);
+    if (!pool.child)
         return error->status;
     for (int i = runner->first; i < cases->count; i += runner->stride)
         pool.due += case_is_due(&cases->at[i]);
@@ -177,11 +209,12 @@ Status runner_run(const Runner *runner, Cases *cases, Error *error)
     sigprocmask(SIG_BLOCK, &deaths, &before);
     const Status status = run_all(&pool, &deaths, error);
     sigprocmask(SIG_SETMASK, &before, NULL);
-    free(pool.pid);
+    free(pool.child);
     TRY(status);
     if (runner->token) {
         TRY(table_write(cases, error));
         table_show_counts(cases);
+        table_warn_of_end_times(cases);
     }
     return sum_up(runner, cases, error);
 }

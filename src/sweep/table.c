@@ -6,6 +6,8 @@
 #include "src/output/record.h"
 #include "src/sweep/array.h"
 
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -118,6 +120,46 @@ void table_show_counts(const Cases *cases)
         }
     putchar('\n');
     fflush(stdout);
+}
+
+static bool counts_steps(const Case *item)
+{
+    const char *text = deck_text(deck_root(item->record), "deck");
+    Deck *deck = NULL;
+    Error ignored;
+    const bool counts =
+        deck_parse(CASE_DECK_NAME, text, strlen(text), &deck, &ignored) == STATUS_OK &&
+        deck_text(deck_child(deck_root(deck), "time"), "steps");
+    deck_free(deck);
+    return counts;
+}
+
+static const char *swept_steps(const Case *item)
+{
+    const char *steps = deck_text(case_parameters(item), "time.steps");
+    return steps ? steps : "";
+}
+
+/* Cases that were given different numbers of steps are meant to differ, and are not compared. */
+void table_warn_of_end_times(const Cases *cases)
+{
+    const Case *first = NULL;
+    double earliest = INFINITY, latest = 0;
+    for (const Case *item = cases->at; item < cases->at + cases->count; item++) {
+        if (item->state != CASE_COMPLETE ||
+            (first && strcmp(swept_steps(item), swept_steps(first)) != 0))
+            continue;
+        first = first ? first : item;
+        const double time = strtod(case_outcome(item, "time"), NULL);
+        earliest = fmin(earliest, time);
+        latest = fmax(latest, time);
+    }
+    if (first && latest > earliest * (1 + 1e-5) && counts_steps(first))
+        fprintf(stderr,
+                "curlew: warning: the cases end at different times, from t = %.6g to %.6g, since "
+                "their time steps differ. To compare them at one time, give time.end in place of "
+                "time.steps\n",
+                earliest, latest);
 }
 
 static void show_step(const Cases *cases, const Case *item)

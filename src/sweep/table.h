@@ -10,6 +10,9 @@ Status table_write(Cases *cases, Error *error);
 /* "DIR: 9 cases: 7 complete, 2 running" */
 void table_show_counts(const Cases *cases);
 
+/* Warns if time.steps has left complete cases at different times. */
+void table_warn_of_end_times(const Cases *cases);
+
 /* One line for a case, with the cause if it has gone wrong. */
 void table_show_case(const Cases *cases, const Case *item);
 

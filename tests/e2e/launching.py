@@ -1,5 +1,6 @@
 """Decks and probes for the tests that start, signal and kill jobs."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -35,7 +36,12 @@ def state(pid: int) -> str:
 
 
 def named(job: Job, name: str) -> list[int]:
-    return [pid for pid in job.pids() if Path(f"/proc/{pid}/comm").read_text().strip() == name]
+    found = []
+    for pid in job.pids():
+        with contextlib.suppress(OSError):  # it has ended since
+            if Path(f"/proc/{pid}/comm").read_text().strip() == name:
+                found.append(pid)
+    return found
 
 
 def eventually(condition: Callable[[], object]) -> None:

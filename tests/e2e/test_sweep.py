@@ -282,6 +282,27 @@ def test_awkward_text_stays_text(curlew, sweep, tmp_path):
     assert table(moved) == rows
 
 
+def test_text_of_several_lines_is_as_in_a_deck(curlew, tmp_path):
+    lines = [f"{key}: {json.dumps(value)}" for key, value in BASE.items() if key != "output"]
+    lines += ['output: {dir: "two\\nlines"}', "sweep:", "  initial.u:"]
+    lines += ["    - >", "      x", "      + 1", "    - |", "      x", "      + 2", ""]
+    curlew("sweep", curlew.write_deck("\n".join(lines)))
+    rows = table(tmp_path / "two\nlines")
+    assert [row["digest"] for row in rows] == [
+        curlew.run(BASE, f"initial.u=x + {n}").digest for n in (1, 2)
+    ]
+
+
+def test_cases_that_end_at_different_times_get_a_warning(curlew, sweep, tmp_path):
+    section = {"time.dt": [1e-4, 2e-4]}
+    warning = "the cases end at different times, from t = 0.002 to 0.004"
+    assert sweep(section).stderr.count(warning) == 1
+    assert warning in curlew("sweep", "--collect", "out").stderr
+    assert sweep(section, "time.end=0.01").stderr == ""
+    assert sweep({"time.steps": [1, 2]}).stderr == ""
+    assert sweep({"time.end": [0.001, 0.002]}).stderr == ""
+
+
 def test_a_run_and_a_sweep_do_not_share_a_folder(curlew):
     deck = {"model": {"name": "diffusion"}, "grid": {"cells": [8]}, "time": {"steps": 1}}
     path = curlew.write_deck(deck | {"sweep": {"model.source": [1, 2]}})

@@ -1,0 +1,19 @@
+/* Tells from outside whether a job has stalled. A job that moves replaces status.json every second,
+ * unless it is in a long write; either way, some file in its folder keeps changing. */
+#ifndef CURLEW_STALL_H
+#define CURLEW_STALL_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct StallWatch {
+    double timeout; /* in seconds; the rest starts as zeros */
+    int64_t last_write;
+    double seen_at, looked_at;
+} StallWatch;
+
+/* Whether nothing has been written in `dir`, which may be NULL, for the time-out. `now` counts
+ * seconds from the start of the job. */
+bool stall_seen(StallWatch *watch, const char *dir, double now);
+
+#endif
