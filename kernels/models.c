@@ -103,7 +103,7 @@ Status model_plan(const CurlewModel *model, const CurlewSetup *setup, CurlewPlan
 
 int plan_radius(const CurlewPlan *plan)
 {
-    int radius = 0;
+    int radius = stage_reads_nearby(&plan->measure) ? plan->measure.radius : 0;
     const CurlewStages *const lists[] = {&plan->start, &plan->step, &plan->observe};
     for (int list = 0; list < 3; list++)
         for (int s = 0; s < lists[list]->count; s++)

@@ -3,6 +3,7 @@
 #include "src/commands/command.h"
 
 #include "io/file.h"
+#include "kernels/backend.h"
 #include "kernels/cpu.h"
 #include "src/calibrate/problem.h"
 #include "src/cli/arguments.h"
@@ -80,6 +81,18 @@ static void print_sizes(const int64_t size[3], int dims)
         printf("%s%lld", axis ? " x " : "", (long long)size[axis]);
 }
 
+static void print_gpus(const Config *config)
+{
+    if (config->parallel.device == DEVICE_CPU)
+        return;
+    Error why;
+    const int gpus = backend_count_gpus(&why);
+    if (gpus > 0)
+        printf("# GPUs:        %d on this machine\n", gpus);
+    else
+        printf("# GPUs:        none: %s\n", why.message);
+}
+
 static void print_layout(const Config *config, int workers, const Preview *preview)
 {
     const int dims = config->setup.grid.dims;
@@ -89,6 +102,7 @@ static void print_layout(const Config *config, int workers, const Preview *previ
     print_sizes(preview->largest_shard, dims);
     printf(" cells\n# halo depth:  %d\n", preview->halo_depth);
     printf("# kernels:     %s\n", cpu_isa_name(preview->isa));
+    print_gpus(config);
     printf("# memory:      %s for the largest worker\n",
            size_text(preview->worker_bytes, (char[SIZE_TEXT]){0}));
 }
@@ -122,6 +136,8 @@ static void print_projection(const Config *config, const Preview *preview, doubl
 
 static void print_warnings(const Config *config, const Preview *preview)
 {
+    for (int i = 0; i < config->warnings; i++)
+        fprintf(stderr, "curlew: warning: %s\n", config->warning[i]);
     if (config->plan.warning)
         fprintf(stderr, "curlew: warning: %s\n", config->plan.warning);
     if (preview->stable_dt > 0 && config->time.dt > preview->stable_dt)

@@ -5,7 +5,7 @@
 #include "io/field.h"
 #include "kernels/models.h"
 
-enum { MAX_PROBES = 16, MAX_DRILLS = 32 };
+enum { MAX_PROBES = 16, MAX_DRILLS = 32, MAX_WARNINGS = 16 };
 
 typedef struct Probe {
     const char *name;
@@ -96,6 +96,8 @@ typedef struct Config {
     } parallel;
     int drills;
     Drill drill[MAX_DRILLS];
+    int warnings; /* about what is valid but may not be meant; each starts with its place */
+    const char *warning[MAX_WARNINGS];
     ConfigStorage *storage; /* owns the strings */
 } Config;
 

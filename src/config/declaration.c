@@ -157,5 +157,10 @@ Status declaration_check_plan(const CurlewModel *model, const CurlewSetup *setup
         return REJECT("it has diagnostics or derived fields, so it must set plan->measure");
     if (plan->stop_on >= diagnostics || plan->check_every < 1)
         return REJECT("plan->stop_on or plan->check_every is out of range");
+    if (plan->increments > 0 &&
+        (plan->increment_stage < 0 || plan->increment_stage >= plan->step.count ||
+         plan->increments > CURLEW_MAX_FIELDS ||
+         plan->increments > plan->step.stage[plan->increment_stage].inputs))
+        return REJECT("plan->increment_stage or plan->increments is out of range");
     return STATUS_OK;
 }

@@ -89,6 +89,10 @@ static Status check_expression(const Reader *reader, const DeckNode *node, bool 
     if (absent < 3)
         return REFUSE(reader, node, "the expression uses %c, which a %d-D grid does not have",
                       'x' + absent, dims);
+    if (expr_has_capital_t(node->text))
+        reader_warn(reader, node,
+                    "T is taken for the time t, since names ignore letter case; an expression "
+                    "cannot use a temperature or any other field. Write t if time is meant");
     return STATUS_OK;
 }
 
@@ -288,18 +292,21 @@ static const DeckNode *node_named_by(const Reader *reader, const char *message)
     }
 }
 
-static Status make_plan(Config *config, Error *error)
+static Status make_plan(const Reader *reader)
 {
+    Config *config = reader->config;
+    Error *error = reader->error;
     TRY(model_plan(config->model, &config->setup, &config->plan, error));
     if (config->code &&
-        declaration_check_plan(config->model, &config->setup, &config->plan, error) != STATUS_OK)
+        (declaration_check_plan(config->model, &config->setup, &config->plan, error) != STATUS_OK ||
+         check_dataflow(reader) != STATUS_OK))
         return error_context(error, "model.file: %s is ill-formed", config->model->name);
     return STATUS_OK;
 }
 
 Status plan_model(Reader *reader)
 {
-    if (make_plan(reader->config, reader->error) == STATUS_OK)
+    if (make_plan(reader) == STATUS_OK)
         return STATUS_OK;
     /* The message has the key already, so only the line is wanted. */
     const DeckNode line = {.line = node_named_by(reader, reader->error->message)->line};

@@ -27,6 +27,19 @@ void reader_blame(const Reader *reader, const DeckNode *node, const char *format
               cause);
 }
 
+void reader_warn(const Reader *reader, const DeckNode *node, const char *format, ...)
+{
+    char where[DECK_WHERE], text[sizeof reader->error->message + DECK_WHERE];
+    const int used = snprintf(text, sizeof text, "%s: ", deck_where(reader->given, node, where));
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text + used, sizeof text - (size_t)used, format, arguments);
+    va_end(arguments);
+    Config *config = reader->config;
+    if (config->warnings < MAX_WARNINGS)
+        config->warning[config->warnings++] = deck_keep(reader->resolved, text);
+}
+
 Status refuse_value(const Reader *reader, const DeckNode *node, const char *expected)
 {
     if (node->kind == DECK_LIST)

@@ -34,6 +34,11 @@ Status config_resolve_stored(Deck *stored, const CurlewModel *model, Config **co
 void reader_blame(const Reader *reader, const DeckNode *node, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 #define REFUSE(reader, node, ...) (reader_blame((reader), (node), __VA_ARGS__), STATUS_BAD_INPUT)
+
+/* Adds a warning to the Config, with the place of `node` in front. */
+void reader_warn(const Reader *reader, const DeckNode *node, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
 Status refuse_value(const Reader *reader, const DeckNode *node, const char *expected);
 
 /* name_unknown, with the place of `node` in front. */
@@ -75,6 +80,12 @@ Status read_parameters(Reader *reader, DeckNode *map, DeckNode *resolved);
 Status read_initial(Reader *reader, DeckNode *map, DeckNode *resolved);
 Status plan_model(Reader *reader);
 KeyReader read_output_fields;
+
+/* ---- dataflow.c ---- */
+
+/* For a user's model, once its plan is known to be well formed. It may widen the plan's stencils.
+ */
+Status check_dataflow(const Reader *reader);
 
 /* ---- paths.c ---- */
 

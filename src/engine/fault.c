@@ -34,9 +34,11 @@ static void mark(Run *run, Marker marker, const char *detail)
     const Suspicion *suspicion = &run->suspicion;
     set_marker(run, marker);
     const bool recovered = marker == MARK_RECOVERED;
+    /* A bad value may be the simulation's own, so only a replay can blame a rank for it. */
+    const bool blamed = recovered || suspicion->channel != CHANNEL_VERIFY;
     journal_event(run, &(Event){recovered ? "recovery" : "fault",
                                 suspicion->channel == CHANNEL_VERIFY ? "verify" : "checksum",
-                                suspicion->rank, run->working.clock.step,
+                                blamed ? suspicion->rank : -1, run->working.clock.step,
                                 recovered ? cpu_seconds() - run->journal.troubled_at : -1, detail});
 }
 
@@ -103,7 +105,7 @@ Status fault_judge(Run *run, const Findings *findings, Error *error)
     const Offence *offence = &findings->survey.offence;
     if (offence->count > 0) {
         char cell[CELL_TEXT], detail[2 * CELL_TEXT];
-        snprintf(detail, sizeof detail, "%s is %.6g in %s; replaying",
+        snprintf(detail, sizeof detail, "%s is %.6g in %s; replaying to find the cause",
                  run->config->model->fields[offence->field].name, offence->value,
                  cell_text(&run->config->setup.grid, offence->cell, cell));
         if (suspicion->failures == 0)

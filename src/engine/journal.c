@@ -23,7 +23,9 @@ void journal_event(Run *run, const Event *event)
     if (run->owns_folder)
         (void)record_event(run->config->output.dir, event, &ignored);
     pulse_end_busy(run->team.pulse);
-    if (event->seconds < 0)
+    if (event->rank < 0)
+        report(&run->reporter, TONE_WARNING, "step %" PRId64 ": %s", event->step, event->detail);
+    else if (event->seconds < 0)
         report(&run->reporter, TONE_WARNING, "step %" PRId64 ": fault on rank %d (%s): %s",
                event->step, event->rank, event->kind, event->detail);
     else
@@ -175,6 +177,8 @@ static void greet(Run *run)
            roster_pool(run->roster), device_kernels(&run->stepper), clock->dt, clock->step,
            clock->time);
     device_report(&run->stepper, &run->reporter);
+    for (int i = 0; i < config->warnings; i++)
+        report(&run->reporter, TONE_WARNING, "%s", config->warning[i]);
     if (config->plan.warning)
         report(&run->reporter, TONE_WARNING, "%s", config->plan.warning);
     if (run->working.stable_dt > 0 && config->time.dt > run->working.stable_dt * (1 + 1e-6))

@@ -2,6 +2,7 @@
 
 #include "kernels/bits.h"
 #include "kernels/cpu.h"
+#include "kernels/threads.h"
 #include "src/engine/device.h"
 #include "src/engine/schedule.h"
 
@@ -46,6 +47,8 @@ static Status create_planes(Stepper *stepper, int depth, Error *error)
     const Patch patch = layout_patch(context->layout, context->team->shard);
     CurlewIsa isa;
     TRY(stepper_isa(config, &isa, error));
+    if (threads_start(config->parallel.threads, error) != STATUS_OK)
+        return error_context(error, "%s: parallel.threads", config->path);
     TRY(planes_create(&stepper->planes, &config->setup, plan, patch, depth, error));
     stepper->tiler = tiler_for(&stepper->planes, isa, config->parallel.threads);
     stepper->tiler.tick = tick;
@@ -338,7 +341,16 @@ Status stepper_start(Stepper *stepper, const Clock *clock, Error *error)
 
 Status stepper_observe(Stepper *stepper, const Clock *clock, Error *error)
 {
-    return run_once(stepper, &stepper->planes.plan->observe, clock, error);
+    const CurlewPlan *plan = stepper->planes.plan;
+    TRY(run_once(stepper, &plan->observe, clock, error));
+    const Slots nearby = stage_reads_nearby(&plan->measure);
+    if (!nearby)
+        return STATUS_OK;
+    int depth[CURLEW_MAX_SLOTS];
+    for (int slot = 0; slot < CURLEW_MAX_SLOTS; slot++)
+        depth[slot] = slots_have(nearby, slot) ? plan->measure.radius : 0;
+    halo_start(&stepper->halo, depth);
+    return halo_finish(&stepper->halo, error);
 }
 
 Status stepper_advance(Stepper *stepper, const Clock *clock, int64_t steps, double dt, Error *error)

@@ -17,7 +17,8 @@ typedef struct Planner {
     const char *path;
     int workers;
     Axes axes;
-    Deck *files; /* for fingerprint_make */
+    Deck *files;  /* for fingerprint_make */
+    Deck *warned; /* its keys are the warnings that have been shown */
     char *word[MAX_OVERRIDES + MAX_SWEPT_KEYS + 1];
     int given, words; /* those after the given ones are for free() */
     Path root;        /* the sweep's folder, from the root */
@@ -132,6 +133,14 @@ static Status find_folder(Planner *self, Cases *cases, Error *error)
     return STATUS_OK;
 }
 
+static void warn_once(const Planner *self, const char *text)
+{
+    if (!text || deck_child(deck_root(self->warned), text))
+        return;
+    deck_add(self->warned, deck_root(self->warned), text, DECK_NULL, NULL);
+    fprintf(stderr, "curlew: warning: %s\n", text);
+}
+
 /* Reading the initial values through is slow, so it is done once, and again for each new file. */
 static Status check_case(Planner *self, const Config *config, Cases *cases, Deck *record,
                          Error *error)
@@ -144,6 +153,9 @@ static Status check_case(Planner *self, const Config *config, Cases *cases, Deck
     TRY(fingerprint_make(config->text, self->files, fingerprint, error));
     if (record == cases->at[0].record || deck_root(self->files)->count > known)
         TRY(job_preview(config, workers, true, &preview, error));
+    for (int i = 0; i < config->warnings; i++)
+        warn_once(self, config->warning[i]);
+    warn_once(self, config->plan.warning);
     const int standby = config->parallel.standby;
     cases->ranks = (int)max64(cases->ranks, workers + (standby > 0 ? standby + 1 : 0));
     cases->threads = (int)max64(cases->threads, config->parallel.threads);
@@ -191,8 +203,9 @@ static Status plan(Planner *self, Cases *cases, Error *error)
 {
     Axes *axes = &self->axes;
     self->files = deck_create("input files", error);
+    self->warned = deck_create("warnings", error);
     cases->at = allocate((size_t)axes->cases, sizeof *cases->at, error);
-    if (!self->files || !cases->at)
+    if (!self->files || !self->warned || !cases->at)
         return STATUS_FAILED;
     while (cases->count < axes->cases)
         TRY(name_case(self, cases, error));
@@ -229,5 +242,6 @@ Status plan_cases(const Arguments *arguments, int workers, Cases *cases, Error *
         status = plan(&self, cases, error);
     axes_free(&self.axes);
     deck_free(self.files);
+    deck_free(self.warned);
     return status;
 }

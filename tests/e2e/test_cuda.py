@@ -3,12 +3,14 @@
 Tests marked `long` are run by .ci/cuda."""
 
 import ctypes
+import re
 import signal
 import sys
 
 import numpy as np
 import pytest
 
+import plans
 from flow_studies import stirred
 from harness import INPUTS, ROOT
 from recovering import assert_same_results, drills, recoveries, roles
@@ -218,15 +220,31 @@ def test_other_flows_are_solved_on_the_host(curlew, gpus, name, workers):
     assert_agrees(result, expected)
 
 
-@long
-def test_a_users_model_is_compiled_for_the_gpu(curlew, gpus, folder, tmp_path):
-    """nvcc compiles it in earnest; what then runs is the same file compiled for the stand-in."""
-    source, kernels = ROOT / "src/templates/my_model.c", tmp_path / "kernels.so"
+def users_gpus(curlew, gpus, folder, source):
+    """nvcc compiles a user's model in earnest; what then runs is the same file compiled for the
+    stand-in."""
+    kernels = curlew.folder / "kernels.so"
     flags = ["-shared", "-fPIC", "-O1", "-ffp-contract=off", "-fno-strict-aliasing", "-w"]
     flags += ["-DCURLEW_ON_DEVICE", "-DCURLEW_UNIT=user", "-I", ROOT / "kernels/include"]
     flags += ["-include", ROOT / "tests/cuda/standin/threads.h", source]
     curlew.spawn(["cc", *flags, folder / "standin/libcuda.so.1", "-lm", "-o", kernels]).wait()
-    env = gpus(2, kernels=kernels) | {"CURLEW_CACHE": str(tmp_path / "cache")}
+    return gpus(2, kernels=kernels) | {"CURLEW_CACHE": str(curlew.folder / "cache")}
+
+
+@long
+def test_a_measure_reads_neighbours_on_the_gpu(curlew, gpus, folder):
+    env = users_gpus(curlew, gpus, folder, plans.SOURCE)
+    for words in (["boundary.all=periodic"], ["model.plan=undeclared"]):
+        expected = curlew.run(plans.DECK, *words, CPU, env=env)
+        for workers in (None, 2):
+            result = curlew.run(plans.DECK, *words, CUDA, workers=workers, env=env)
+            assert_same_results(result, expected)
+
+
+@long
+def test_a_users_model_is_compiled_for_the_gpu(curlew, gpus, folder, tmp_path):
+    source = ROOT / "src/templates/my_model.c"
+    env = users_gpus(curlew, gpus, folder, source)
     users = {**DECK, "model": {"file": str(source)}, "grid": {"cells": [21, 19]}}
     expected = curlew.run(users, CPU, env=env)
     assert_same_results(curlew.run(users, CUDA, workers=2, env=env), expected)
@@ -308,14 +326,23 @@ def test_without_a_driver_auto_takes_the_cpu_and_cuda_is_refused(curlew, build, 
         has_cuda = (build.folder / "cuda").exists()
     result = curlew.run(DECK)
     assert (result.summary["device"], result.digest) == ("cpu", calm.digest)
-    assert ("running on the CPU: no NVIDIA driver" in result.text) == has_cuda
+    assert "running on" not in result.text
+    why = "no NVIDIA driver" if has_cuda else "has no CUDA"
+    assert re.search(f"# GPUs: +none: .*{why}", curlew("check", curlew.write_deck(DECK)).stdout)
+    assert "running on" not in curlew.run(INPUTS / "flow_cylinder.yaml", "time.steps=0").text
     refused = curlew.run(DECK, CUDA, expect=2)
     assert "parallel.device" in refused.stderr
-    assert ("no NVIDIA driver" if has_cuda else "has no CUDA") in refused.stderr
+    assert why in refused.stderr
     assert not refused.dir.exists()
 
 
 def test_with_a_driver_but_no_gpu_auto_takes_the_cpu(curlew, gpus):
     result = curlew.run(DECK, workers=2, env=gpus(0))
     assert result.summary["device"] == "cpu"
-    assert result.text.count("no CUDA-capable device") == 1
+    assert "running on" not in result.text
+    assert "no CUDA-capable device" in curlew("check", curlew.write_deck(DECK), env=gpus(0)).stdout
+
+
+def test_a_gpu_that_is_there_but_not_taken_is_explained(curlew, gpus):
+    words = INPUTS / "flow_cylinder.yaml", "time.steps=0"
+    assert "running on the CPU: its solves would not" in curlew.run(*words, env=gpus()).stdout

@@ -54,6 +54,20 @@ def test_a_grid_beyond_ulimit_is_refused_with_the_estimate(curlew):
     assert re.search(r"about 1.0 GB .* ulimit allows it 0.5 GB", job.wait(expect=2).stderr)
 
 
+@pytest.mark.parametrize(
+    ("limits", "threads"),
+    [("ulimit -s 8192", 1024), ("export OMP_STACKSIZE=1G", 8)],
+    ids=["many", "large"],
+)
+def test_threads_beyond_ulimit_are_refused(curlew, limits, threads):
+    words = "run", curlew.write_deck(DECK), "output.dir=out"
+    limits += "; ulimit -v 4000000"
+    job = under(curlew, limits, *words, f"parallel.threads={threads}")
+    assert re.search(f"parallel.threads: only .* of {threads} threads", job.wait(expect=2).stderr)
+    assert not job.dir.exists()
+    assert under(curlew, limits, *words, "parallel.threads=2").wait().summary["threads"] == 2
+
+
 def test_a_grid_beyond_its_control_group_is_refused_with_the_estimate(curlew):
     """The limits are made-up files, in a mount namespace that only this run sees."""
     files = "/sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes"

@@ -136,8 +136,8 @@ typedef struct CurlewPlan {
     /* Run before a state is checked, measured, shown or committed. How often is not fixed, so
      * `step` must not read what these write, and running them twice must change nothing. */
     CurlewStages observe;
-    /* Pointwise. Its output ports, which need no binding, are the terms of the diagnostics and
-     * then the derived fields. */
+    /* Its output ports, which need no binding, are the terms of the diagnostics and then the
+     * derived fields. It may read neighbours, as any stage may. */
     CurlewStage measure;
     /* A stage of `step` whose first `increments` outputs are input + dt * rate, port by port. The
      * engine watches it for increments that f32 would round away. */

@@ -1,0 +1,144 @@
+/* Follows values through the stages of a user's plan, to find those that the engine cannot keep.
+ *
+ * Only slots with a word of the cell outlive a checkpoint or a recovery, and observe stages run as
+ * often as output and the time of day require. A plan whose results depend on either is refused.
+ * Where a stage only declares the read at fault, and was not seen to make it, there is a warning.
+ */
+#include "src/config/footprint.h"
+#include "src/config/reader.h"
+
+#include <stdio.h>
+
+enum { SLOT_TEXT = 96 };
+
+/* The slots that are read before they are written. */
+typedef struct Needs {
+    Slots step;
+    Slots observe; /* by the observe stages, the measure, snapshots and probes */
+} Needs;
+
+/* `seen` has what each stage reads, or is NULL for what it declares. */
+static Slots read_first(const CurlewStages *list, const Slots *seen)
+{
+    Slots needed = 0, written = 0;
+    for (int s = 0; s < list->count; s++) {
+        needed |= (seen ? seen[s] : stage_reads(&list->stage[s])) & ~written;
+        written |= stage_writes(&list->stage[s]);
+    }
+    return needed;
+}
+
+static Needs needs_of(const Config *config, const Footprint *seen)
+{
+    const CurlewPlan *plan = &config->plan;
+    Slots shown = seen ? seen->measure : stage_reads(&plan->measure);
+    for (int field = 0; field < model_field_count(config->model); field++)
+        shown |= 1U << plan->slot[field].shown;
+    return (Needs){read_first(&plan->step, seen ? seen->step : NULL),
+                   read_first(&plan->observe, seen ? seen->observe : NULL) |
+                       (shown & ~stages_slots(&plan->observe, stage_writes))};
+}
+
+static Slots wordless(const CurlewPlan *plan)
+{
+    Slots set = 0;
+    for (int slot = 0; slot < plan->slots; slot++)
+        set |= (Slots)(plan->slot[slot].word == CURLEW_NO_WORD) << slot;
+    return set;
+}
+
+/* Names the first of `slots`. */
+static const char *slot_text(const Config *config, Slots slots, char text[SLOT_TEXT])
+{
+    const int slot = __builtin_ctz(slots);
+    if (slot < model_field_count(config->model))
+        snprintf(text, SLOT_TEXT, "field '%s'", config->model->fields[slot].name);
+    else
+        snprintf(text, SLOT_TEXT, "slot %d", slot);
+    return text;
+}
+
+static Status check_needs(const Config *config, Needs needs, Error *error)
+{
+    const CurlewPlan *plan = &config->plan;
+    const Slots started = stages_slots(&plan->start, stage_writes),
+                stepped = stages_slots(&plan->step, stage_writes),
+                observed = stages_slots(&plan->observe, stage_writes);
+    const Slots unscheduled = observed & (needs.step | (needs.observe & ~stepped));
+    const Slots lost = wordless(plan) &
+                       ((needs.step & (started | stepped)) | (needs.observe & started & ~stepped));
+    char slot[SLOT_TEXT];
+    if (unscheduled)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "what plan->observe writes to %s is read later, so results would depend on how "
+                    "often the run is observed; write it in plan->step",
+                    slot_text(config, unscheduled, slot));
+    if (lost)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s carries values from step to step, but has no word of the cell, so a resume "
+                    "or a recovery would lose them; give it one of the six f32 words",
+                    slot_text(config, lost, slot));
+    return STATUS_OK;
+}
+
+static bool has_a_wall(const CurlewSetup *setup)
+{
+    bool found = false;
+    for (int axis = 0; axis < setup->grid.dims; axis++)
+        found |= setup->boundary[0][axis][0].kind != CURLEW_PERIODIC;
+    return found;
+}
+
+/* Plans that are right in most runs, or for most boundary conditions. */
+static void warn_of_losses(const Reader *reader, const DeckNode *node, Needs needs)
+{
+    const Config *config = reader->config;
+    const CurlewPlan *plan = &config->plan;
+    const Slots stepped = stages_slots(&plan->step, stage_writes);
+    const Slots fleeting = needs.observe & stepped & wordless(plan);
+    const Slots walled = needs.step & stepped & plan_on_faces(plan);
+    char slot[SLOT_TEXT];
+    if (fleeting)
+        reader_warn(reader, node,
+                    "%s is shown or measured, but has no word of the cell, so it is wrong at the "
+                    "step where a run resumes or recovers; write it in plan->observe",
+                    slot_text(config, fleeting, slot));
+    if (walled && has_a_wall(&config->setup))
+        reader_warn(reader, node,
+                    "%s is on_faces, and no cell holds its values on the low walls; unless they "
+                    "stay 0, results depend on output, resumes and recoveries",
+                    slot_text(config, walled, slot));
+}
+
+static void warn_of_unloaded_inputs(const Reader *reader, const DeckNode *section)
+{
+    const Config *config = reader->config;
+    const CurlewParameter *parameters = config->model->parameters;
+    uint32_t loaded = 0;
+    for (int slot = 0; slot < config->plan.slots; slot++)
+        if (config->plan.slot[slot].parameter >= 0)
+            loaded |= 1U << config->plan.slot[slot].parameter;
+    for (int index = 0; parameters[index].name; index++)
+        if (config->setup.value[index].varies && !(loaded >> index & 1) &&
+            given_entry(section, parameters[index].name))
+            reader_warn(reader, given_entry(section, parameters[index].name),
+                        "it varies, but the model does not load it with curlew_add_input, and so "
+                        "takes it as 0");
+}
+
+Status check_dataflow(const Reader *reader)
+{
+    Config *config = reader->config;
+    Footprint seen;
+    TRY(footprint_take(config->model, config->setup.grid.dims, &config->plan, &seen,
+                       reader->error));
+    TRY(check_needs(config, needs_of(config, &seen), reader->error));
+    const DeckNode *section = deck_child(deck_root(reader->given), "model");
+    Error doubt;
+    if (check_needs(config, needs_of(config, NULL), &doubt) != STATUS_OK)
+        reader_warn(reader, section, "if the kernels read every port that is bound, then %s",
+                    doubt.message);
+    warn_of_losses(reader, section, needs_of(config, &seen));
+    warn_of_unloaded_inputs(reader, section);
+    return STATUS_OK;
+}

@@ -1,0 +1,165 @@
+#include "src/config/footprint.h"
+
+#include "kernels/bits.h"
+#include "kernels/box.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define REJECT(...) FAIL(error, STATUS_BAD_INPUT, __VA_ARGS__)
+
+/* The sample reaches far enough to catch a stencil that is wider than any allowed. */
+enum { REACH = 2 * CURLEW_MAX_RADIUS, WIDTH = 2 * REACH + 1, NO_CELL = -1 };
+
+/* Stands in an output until the kernel puts something there. */
+static const uint32_t UNSET = 0x7fc5a5a5;
+
+/* A cube of cells around the one that kernels run on. */
+typedef struct Sample {
+    int dims;
+    ptrdiff_t stride[3], cells;
+    float *values; /* input port n starts at values + n, so that all ports differ */
+    float *spoilt; /* stands in for one port */
+} Sample;
+
+typedef struct Outputs {
+    float of[CURLEW_MAX_PORTS];
+} Outputs;
+
+/* Runs the kernel with `spoilt_port` reading the spoilt values; -1 is none. */
+static Outputs run_kernel(const Sample *sample, const CurlewStage *stage, int spoilt_port)
+{
+    Outputs outputs;
+    CurlewBlock block = {.n = {1, 1, 1}, .k = stage->k, .dt = 1};
+    memcpy(block.stride, sample->stride, sizeof block.stride);
+    for (int port = 0; port < CURLEW_MAX_PORTS; port++) {
+        block.in[port] =
+            (port == spoilt_port ? sample->spoilt : sample->values + port) + sample->cells / 2;
+        block.out[port] = &outputs.of[port];
+        outputs.of[port] = float_of(UNSET);
+    }
+    stage->kernel->sweep[CURLEW_PLAIN][sample->dims - 1](&block);
+    return outputs;
+}
+
+/* Copies a port's values into the spoilt ones, out to `radius` from the centre. */
+static void keep_near(const Sample *sample, int port, int radius)
+{
+    const int dy = sample->dims > 1 ? radius : 0, dz = sample->dims > 2 ? radius : 0;
+    for (int k = -dz; k <= dz; k++)
+        for (int j = -dy; j <= dy; j++) {
+            const ptrdiff_t at =
+                sample->cells / 2 - radius + j * sample->stride[1] + k * sample->stride[2];
+            memcpy(sample->spoilt + at, sample->values + port + at,
+                   (size_t)(2 * radius + 1) * sizeof(float));
+        }
+}
+
+/* Whether the outputs depend on the port's values more than `radius` cells away, or with NO_CELL on
+ * any of them. NaN passes through arithmetic at any scale; zero also gets through comparisons. */
+static bool reads_beyond(const Sample *sample, const CurlewStage *stage, int port, int radius)
+{
+    static const float poison[] = {NAN, 0, 1};
+    const Outputs usual = run_kernel(sample, stage, -1);
+    for (size_t p = 0; p < sizeof poison / sizeof *poison; p++) {
+        for (ptrdiff_t i = 0; i < sample->cells; i++)
+            sample->spoilt[i] = poison[p];
+        if (radius != NO_CELL)
+            keep_near(sample, port, radius);
+        const Outputs changed = run_kernel(sample, stage, port);
+        for (int out = 0; out < CURLEW_MAX_PORTS; out++)
+            if (bits_of(changed.of[out]) != bits_of(usual.of[out]))
+                return true;
+    }
+    return false;
+}
+
+static Status fit_inputs(const Sample *sample, CurlewStage *stage, Slots *reads, Error *error)
+{
+    const char *name = stage->kernel->name;
+    for (int port = 0; port < CURLEW_MAX_PORTS; port++) {
+        if (!reads_beyond(sample, stage, port, NO_CELL))
+            continue;
+        if (port >= stage->inputs)
+            return REJECT("kernel %s reads input port %d, but its stage has .inputs = %d", name,
+                          port, stage->inputs);
+        *reads |= 1U << stage->in[port];
+        int radius = stage->stencil >> port & 1 ? stage->radius : 0;
+        while (reads_beyond(sample, stage, port, radius)) {
+            if (++radius > CURLEW_MAX_RADIUS)
+                return REJECT("kernel %s reads more than %d cells away", name, CURLEW_MAX_RADIUS);
+            stage->stencil |= 1U << port;
+            stage->radius = (int)max64(stage->radius, radius);
+        }
+    }
+    return STATUS_OK;
+}
+
+static bool can_run(const Sample *sample, const CurlewStage *stage)
+{
+    return stage->kernel && stage->kernel->sweep[CURLEW_PLAIN][sample->dims - 1];
+}
+
+static Status fit_stages(const Sample *sample, CurlewStages *list, Slots *reads, Error *error)
+{
+    for (int s = 0; s < list->count; s++) {
+        CurlewStage *stage = &list->stage[s];
+        if (!can_run(sample, stage))
+            continue;
+        TRY(fit_inputs(sample, stage, &reads[s], error));
+        const Outputs outputs = run_kernel(sample, stage, -1);
+        for (int port = (int)max64(0, stage->outputs); port < CURLEW_MAX_PORTS; port++)
+            if (bits_of(outputs.of[port]) != UNSET)
+                return REJECT("kernel %s puts output port %d, but its stage has .outputs = %d",
+                              stage->kernel->name, port, stage->outputs);
+    }
+    return STATUS_OK;
+}
+
+static Status fit_measure(const Sample *sample, const CurlewModel *model, CurlewStage *measure,
+                          Slots *reads, Error *error)
+{
+    if (!can_run(sample, measure))
+        return STATUS_OK;
+    TRY(fit_inputs(sample, measure, reads, error));
+    const Outputs outputs = run_kernel(sample, measure, -1);
+    const int diagnostics = quantity_count(model->diagnostics);
+    for (int port = 0; port < diagnostics + quantity_count(model->derived); port++)
+        if (bits_of(outputs.of[port]) == UNSET)
+            return REJECT("kernel %s must put output port %d in every cell, for '%s'",
+                          measure->kernel->name, port,
+                          port < diagnostics ? model->diagnostics[port].name
+                                             : model->derived[port - diagnostics].name);
+    return STATUS_OK;
+}
+
+static Status fit_plan(const Sample *sample, const CurlewModel *model, CurlewPlan *plan,
+                       Footprint *footprint, Error *error)
+{
+    TRY(fit_stages(sample, &plan->start, (Slots[CURLEW_MAX_STAGES]){0}, error));
+    TRY(fit_stages(sample, &plan->step, footprint->step, error));
+    TRY(fit_stages(sample, &plan->observe, footprint->observe, error));
+    return fit_measure(sample, model, &plan->measure, &footprint->measure, error);
+}
+
+Status footprint_take(const CurlewModel *model, int dims, CurlewPlan *plan, Footprint *footprint,
+                      Error *error)
+{
+    *footprint = (Footprint){0};
+    Sample sample = {.dims = dims, .cells = 1};
+    for (int axis = 0; axis < dims; axis++) {
+        sample.stride[axis] = sample.cells;
+        sample.cells *= WIDTH;
+    }
+    const ptrdiff_t count = sample.cells + CURLEW_MAX_PORTS;
+    sample.values = allocate(2 * (size_t)count, sizeof(float), error);
+    if (!sample.values)
+        return error->status;
+    sample.spoilt = sample.values + count;
+    /* Irregular, and between 0 and 1, where densities, depths and fractions all make sense. */
+    for (ptrdiff_t i = 0; i < count; i++)
+        sample.values[i] = 0.25F + (float)((uint32_t)(i * i) * 2654435761U >> 8) * 0x1p-25F;
+    const Status status = fit_plan(&sample, model, plan, footprint, error);
+    free(sample.values);
+    return status;
+}
