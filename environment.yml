@@ -25,3 +25,5 @@ dependencies:
   - h5py
   - pillow
   - vtk-base
+  # vtk-base would settle for an old sqlite, which overwrites the library that Python needs.
+  - sqlite>=3.49
