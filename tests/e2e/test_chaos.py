@@ -21,30 +21,27 @@ PROTECTED = ["parallel.standby=2", "parallel.hang_timeout=2", "parallel.stall_ti
 
 
 def strike(job, rank, sig):
-    """Whether the signal reached a rank of this job."""
     if rank["pid"] in job.pids():
         with contextlib.suppress(ProcessLookupError):
             os.kill(rank["pid"], sig)
-            return True
-    return False
 
 
 def run_one(curlew, calm, seed):
-    """Returns the number of faults that landed, and whether the job got through them in place."""
+    """Returns the number of ranks that the job saw fail. Two standbys cover any two in place."""
     draw = random.Random(seed)
     job = curlew.start(DECK, *BUSY, *PROTECTED, workers=draw.choice([2, 3, 4]))
     ranks = job.wait_until(lambda: job.status)["ranks"]
     history, rows = job.dir / "history.csv", draw.uniform(0, 0.9) * len(calm.history_text)
     job.wait_until(lambda: history.exists() and history.stat().st_size >= rows)
     time.sleep(draw.uniform(0, 0.02))
-    landed = 0
-    for rank in draw.sample(ranks, draw.choice([1, 1, 2])):
-        landed += strike(job, rank, signal.SIGSTOP if draw.random() < 0.2 else signal.SIGKILL)
+    for rank in draw.sample(ranks, 1 + seed % 2):
+        strike(job, rank, signal.SIGSTOP if draw.random() < 0.2 else signal.SIGKILL)
         time.sleep(draw.choice([0, draw.uniform(0, 0.06)]))  # at once, or into the recovery
     result = job.wait()
     assert_same_results(result, calm)
     assert job.pids() == []
-    return landed, result.summary["relaunches"] == 0
+    assert result.summary["relaunches"] == 0, result.text
+    return len({event["rank"] for event in result.events if event["event"] == "fault"})
 
 
 def run_many(curlew, seeds):
@@ -55,9 +52,8 @@ def run_many(curlew, seeds):
         outcome = run_one(curlew, calm, seed)
         print(outcome, flush=True)
         counts[outcome] += 1
-    print("(faults, in place):", dict(counts))
-    assert counts[1, True] > 0
-    assert counts[1, True] >= 0.95 * (counts[1, True] + counts[1, False])
+    print("runs by their number of faults:", dict(counts))
+    assert counts[1] > 0 and counts[2] > 0, "the signals came too late to test anything"
 
 
 @pytest.mark.ulfm
