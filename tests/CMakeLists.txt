@@ -3,11 +3,16 @@
 # ctest -C core -L core    a quick subset, for trying another MPI, HDF5 or compiler
 include(CheckSymbolExists)
 
-# Stands in for a test whose tools are missing, so that the gap shows in the report.
+# Stands in for a test whose tools are missing, so that the gap shows in the report. Where
+# CURLEW_ALLOWED_SKIPS is set, as in CI, it fails; e2e/skips.py does the same for pytest.
 function(curlew_skipped_test name reason)
   add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: ${reason}" ${ARGN})
-  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "skipped: ")
+  set_tests_properties(${name} PROPERTIES ${on_skip}_REGULAR_EXPRESSION "skipped: ")
 endfunction()
+set(on_skip SKIP)
+if(DEFINED ENV{CURLEW_ALLOWED_SKIPS})
+  set(on_skip FAIL)
+endif()
 
 # unit/test_NAME.c is a cmocka program, run as unit.NAME in a scratch folder of its own.
 find_path(cmocka_INCLUDE_DIR cmocka.h)
@@ -28,6 +33,9 @@ foreach(source IN LISTS units)
     file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/scratch/${name})
     add_test(NAME unit.${name} COMMAND ${target}
              WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/scratch/${name})
+    if(on_skip STREQUAL FAIL)
+      set_tests_properties(unit.${name} PROPERTIES FAIL_REGULAR_EXPRESSION " SKIPPED ")
+    endif()
   else()
     curlew_skipped_test(unit.${name} "needs cmocka")
   endif()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import skips
 from harness import Build, Curlew
 
 
@@ -35,6 +36,10 @@ def in_tmp_path(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.chdir(tmp_path)
 
 
+def pytest_configure(config: pytest.Config) -> None:
+    config.pluginmanager.register(skips)
+
+
 def pytest_sessionstart() -> None:
     """Compiled models stay out of the home folder, and Python gets this build's library."""
     folder = Build.find().folder
@@ -45,11 +50,3 @@ def pytest_sessionstart() -> None:
 def pytest_runtest_setup(item: pytest.Item) -> None:
     if item.get_closest_marker("ulfm") and not Build.find().ulfm:
         pytest.skip("needs an MPI with ULFM, such as Open MPI 5")
-
-
-def pytest_sessionfinish(session: pytest.Session) -> None:
-    """A file whose tests were all skipped must not show in CTest as passed."""
-    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-    only_skips = reporter and "skipped" in reporter.stats and "passed" not in reporter.stats
-    if session.exitstatus == pytest.ExitCode.OK and only_skips:
-        session.exitstatus = pytest.ExitCode.NO_TESTS_COLLECTED

@@ -44,9 +44,9 @@ def test_jax_takes_a_copy_and_gives_values_back():
 
 
 SHARDED = """
+import curlew  # first, so that a wheel of mpi4py takes the same MPI
 import numpy as np
 from mpi4py import MPI
-import curlew
 
 deck = {"model": {"name": "diffusion", "source": "feed"}, "grid": {"cells": [37, 29]},
         "time": {"end": 0.01}}

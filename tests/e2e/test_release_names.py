@@ -12,6 +12,10 @@ from released import RELEASE, names_in, parameters_of, python_object, recorded
 from wave_reference import needs_cblas
 
 PYTHON = recorded("python.json")
+FUNCTIONS = [
+    pytest.param(name, marks=[pytest.mark.long] * ("huggingface" in name))
+    for name in PYTHON["functions"]
+]
 SCRIPTS = [
     pytest.param(path.stem, marks=[needs_cblas] * (path.stem == "attend"))
     for path in sorted(RELEASE.glob("commands/*.txt"))
@@ -40,7 +44,7 @@ def test_the_help_has_every_command_and_flag(curlew, command, flags):
     assert {command, *flags} - set(words) == set()
 
 
-@pytest.mark.parametrize("name", PYTHON["functions"])
+@pytest.mark.parametrize("name", FUNCTIONS)
 def test_a_python_function_takes_what_it_did(name):
     """It may take more, if that is optional and moves no positional parameter."""
     if name.startswith("curlew.huggingface"):
