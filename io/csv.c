@@ -5,6 +5,7 @@
 #include "io/csv_source.h"
 #include "io/csv_split.h"
 #include "io/name_list.h"
+#include "io/quote.h"
 #include "io/text.h"
 
 #include <inttypes.h>
@@ -151,6 +152,8 @@ typedef enum Match { MATCH_EXACT, MATCH_ANY_CASE, MATCH_WITH_UNIT, MATCHES } Mat
 
 static bool matches(const char *heading, const char *name, Match match)
 {
+    if (strcmp(heading, name) != 0)
+        heading = csv_plain(heading);
     if (match != MATCH_WITH_UNIT)
         return (match == MATCH_EXACT ? strcmp(heading, name) : strcasecmp(heading, name)) == 0;
     if (strncasecmp(heading, name, strlen(name)) != 0)

@@ -13,7 +13,9 @@ void json_number(FILE *stream, double value);
 /* Without quotes; fit for an attribute or for content. */
 void xml_text(FILE *stream, const char *text);
 
-/* In quotes only if it needs them. */
+/* In quotes only if it needs them. Text that a spreadsheet would take for a formula gets an
+ * apostrophe in front, which csv_plain takes off again. A number is left as it is. */
 void csv_text(FILE *stream, const char *text);
+const char *csv_plain(const char *cell);
 
 #endif

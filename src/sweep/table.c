@@ -26,7 +26,7 @@ static Status read_last_row(Csv *csv, Deck *last, Error *error)
     enum { AFTER_STEP_AND_TIME = 2 };
     const CsvFormat *format = csv_format(csv);
     for (int i = AFTER_STEP_AND_TIME; row.cells && format->names && i < format->columns; i++)
-        deck_add(last, deck_root(last), format->names[i], DECK_SCALAR, row.cells[i]);
+        deck_add(last, deck_root(last), csv_plain(format->names[i]), DECK_SCALAR, row.cells[i]);
     return deck_check(last, error);
 }
 

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from curlew._library import InputError
+
+# The apostrophe that keeps a spreadsheet from taking a name for a formula.
+_SPREADSHEET_GUARD = re.compile(r"^'(?=[' \t\r\n]*[-=+@])")
 
 
 def _open(path: Path) -> Any:
@@ -83,6 +87,7 @@ class Results:
         """The columns of history.csv, as far as its rows are whole."""
         text = (self.folder / "history.csv").read_text(encoding="utf-8")
         names, *rows = csv.reader(text[: text.rfind("\n") + 1].splitlines(keepends=True))
+        names = [_SPREADSHEET_GUARD.sub("", name) for name in names]
         return dict(zip(names, np.array(rows, float).reshape(-1, len(names)).T, strict=True))
 
     @property
