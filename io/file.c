@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/file.h>
@@ -58,8 +59,12 @@ Status file_read_at(int fd, const char *path, void *data, int64_t bytes, int64_t
 Status file_append(const char *path, const char *text, size_t bytes, Error *error)
 {
     const int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-    if (fd < 0)
-        return file_failure(path, "open", error);
+    return fd < 0 ? file_failure(path, "open", error)
+                  : file_append_to(fd, path, text, bytes, error);
+}
+
+Status file_append_to(int fd, const char *path, const char *text, size_t bytes, Error *error)
+{
     const off_t end = lseek(fd, 0, SEEK_END);
     Status status = file_write_at(fd, path, text, (int64_t)bytes, end, error);
     if (status != STATUS_OK && ftruncate(fd, end) != 0)
@@ -67,6 +72,24 @@ Status file_append(const char *path, const char *text, size_t bytes, Error *erro
     if (close(fd) != 0 && status == STATUS_OK)
         status = file_failure(path, "write", error);
     return status;
+}
+
+Status file_set_length(int fd, const char *name, int64_t bytes, Error *error)
+{
+    const bool no_room =
+        fallocate(fd, 0, 0, bytes) != 0 && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG);
+    return no_room || ftruncate(fd, bytes) != 0 ? file_failure(name, "write", error) : STATUS_OK;
+}
+
+Status file_open_shared(const char *path, const char *name, int *fd, Error *error)
+{
+    /* An NFS client remembers what a name stood for, or that it was absent. Opening the folder
+     * makes it ask the server whether that has changed. */
+    const int folder = open(file_folder(path).text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder >= 0)
+        close(folder);
+    *fd = open(path, O_WRONLY | O_CLOEXEC);
+    return *fd < 0 ? file_failure(name, "open it from every worker", error) : STATUS_OK;
 }
 
 bool file_read_line(const char *path, char *line, int size)
@@ -114,6 +137,12 @@ Status file_sync(const char *path, Error *error)
     return status;
 }
 
+Path file_folder(const char *path)
+{
+    Path copy = path_of("%s", path);
+    return path_of("%s", dirname(copy.text));
+}
+
 Status file_make_folder(const char *path, Error *error)
 {
     const size_t length = strlen(path);
@@ -131,28 +160,41 @@ Status file_make_folder(const char *path, Error *error)
     return STATUS_OK;
 }
 
+static Status lock(const char *path, const char *partial, int *fd, Error *error)
+{
+    *fd = open(partial, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    if (*fd < 0)
+        return file_failure(path, "create", error);
+    if (flock(*fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+        return STATUS_OK;
+    close(*fd);
+    return FAIL(error, STATUS_BAD_INPUT, "%s: another command is writing it", path);
+}
+
 Status file_reserve(const char *path, int *reservation, Error *error)
 {
     const char *slash = strrchr(path, '/');
     if (slash)
         TRY(file_make_folder(path_of("%.*s", (int)(slash - path), path).text, error));
-    const int fd =
-        open(path_of("%s" PARTIAL_SUFFIX, path).text, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-    if (fd < 0)
-        return file_failure(path, "create", error);
-    if (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-        close(fd);
-        return FAIL(error, STATUS_BAD_INPUT, "%s: another command is writing it", path);
-    }
-    *reservation = fd;
-    return STATUS_OK;
+    const Path partial = path_of("%s" PARTIAL_SUFFIX, path);
+    TRY(lock(path, partial.text, reservation, error));
+    if (lseek(*reservation, 0, SEEK_END) == 0)
+        return STATUS_OK;
+    /* An earlier command left it, and a rank of that one may still have it open. */
+    const Status removed = file_remove(partial.text, error);
+    close(*reservation);
+    return removed == STATUS_OK ? lock(path, partial.text, reservation, error) : removed;
 }
 
 Status draft_open(Draft *draft, const char *path, Error *error)
 {
+    return draft_open_as(draft, path, path_of("%s" PARTIAL_SUFFIX, path).text, error);
+}
+
+Status draft_open_as(Draft *draft, const char *path, const char *partial, Error *error)
+{
     draft->path = path_of("%s", path);
-    draft->partial = path_of("%s" PARTIAL_SUFFIX, path);
-    draft->removed = false;
+    draft->partial = path_of("%s", partial);
     draft->stream = fopen(draft->partial.text, "we");
     return draft->stream ? STATUS_OK : file_failure(path, "create", error);
 }
@@ -168,7 +210,22 @@ Status draft_publish(Draft *draft, bool durable, Error *error)
     if (status == STATUS_OK)
         status = file_rename(draft->partial.text, draft->path.text, error);
     if (status != STATUS_OK)
-        draft->removed = unlink(draft->partial.text) != 0 && errno == ENOENT;
+        unlink(draft->partial.text);
+    return status;
+}
+
+Status draft_publish_copy(Draft *draft, const char *from, Error *error)
+{
+    FILE *stream = fopen(from, "re");
+    char block[1 << 16];
+    while (stream && !feof(stream) && !ferror(stream))
+        fwrite(block, 1, fread(block, 1, sizeof block, stream), draft->stream);
+    const Status status = stream && !ferror(stream) ? STATUS_OK : file_failure(from, "read", error);
+    if (stream)
+        fclose(stream);
+    if (status == STATUS_OK)
+        return draft_publish(draft, true, error);
+    draft_discard(draft);
     return status;
 }
 

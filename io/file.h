@@ -31,6 +31,15 @@ Status file_read_at(int fd, const char *path, void *data, int64_t bytes, int64_t
 /* Adds to the end of a file, which is created if need be. A failure leaves none of `text`. */
 Status file_append(const char *path, const char *text, size_t bytes, Error *error);
 
+/* The same for a file that is open, and which this closes. */
+Status file_append_to(int fd, const char *path, const char *text, size_t bytes, Error *error);
+
+/* For a file that processes on several hosts write. An NFS client pads a write with zeros if it
+ * lies past the end of the file, so one process sets the length before the others open it. Where
+ * room can be reserved, a full disk shows then. `name` is for messages. */
+Status file_set_length(int fd, const char *name, int64_t bytes, Error *error);
+Status file_open_shared(const char *path, const char *name, int *fd, Error *error);
+
 /* The first line, or as much as fits. False if the file cannot be opened. */
 bool file_read_line(const char *path, char *line, int size);
 
@@ -41,6 +50,8 @@ Status file_rename(const char *from, const char *to, Error *error);
 
 /* Waits until a file, or the names in a folder, would outlast a power cut. */
 Status file_sync(const char *path, Error *error);
+
+Path file_folder(const char *path);
 
 /* Creates a folder and those above it. */
 Status file_make_folder(const char *path, Error *error);
@@ -54,11 +65,12 @@ Status file_reserve(const char *path, int *reservation, Error *error);
 typedef struct Draft {
     FILE *stream;
     Path path, partial;
-    bool removed; /* publishing failed because someone else had deleted the draft */
 } Draft;
 
 Status draft_open(Draft *draft, const char *path, Error *error);
+Status draft_open_as(Draft *draft, const char *path, const char *partial, Error *error);
 Status draft_publish(Draft *draft, bool durable, Error *error);
+Status draft_publish_copy(Draft *draft, const char *from, Error *error); /* it is durable */
 void draft_discard(Draft *draft);
 
 #endif

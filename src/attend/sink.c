@@ -36,8 +36,9 @@ static Status write_header(const char *path, const Header *header, Error *error)
     const int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (file < 0)
         return file_failure(path, "create", error);
-    const Status status =
-        file_write_at(file, path, header->bytes, header->seal.header_bytes, 0, error);
+    Status status = file_set_length(file, path, header->seal.bytes, error);
+    if (status == STATUS_OK)
+        status = file_write_at(file, path, header->bytes, header->seal.header_bytes, 0, error);
     return close(file) != 0 && status == STATUS_OK ? file_failure(path, "write", error) : status;
 }
 
@@ -59,8 +60,7 @@ Status sink_create(Sink *sink, const Source *source, const char *how, Error *err
 
 Status sink_open(Sink *sink, Error *error)
 {
-    sink->file = open(sink->partial.text, O_WRONLY | O_CLOEXEC);
-    return sink->file < 0 ? file_failure(sink->partial.text, "open", error) : STATUS_OK;
+    return file_open_shared(sink->partial.text, sink->partial.text, &sink->file, error);
 }
 
 Status sink_write(Sink *sink, const Source *source, int64_t entry, const CurlewWaveBlock *block,

@@ -3,7 +3,6 @@
 #include "kernels/cpu.h"
 #include "src/calibrate/results.h"
 #include "src/calibrate/state.h"
-#include "src/output/claim.h"
 #include "src/output/names.h"
 
 #include <inttypes.h>
@@ -35,7 +34,7 @@ static Status take_folder(Calibration *self, Error *error)
     TRY(folder_spare_inputs(self->problem.start, error));
     TRY(folder_claim(dir, claim, options->token, self->problem.file, error));
     self->owns_folder = true;
-    TRY(file_remove(path_of("%s/" SUMMARY_NAME, dir).text, error));
+    TRY(fenced_remove((Lease){dir, options->token}, path_of("%s/" SUMMARY_NAME, dir).text, error));
     char text[PROBLEM_TEXT];
     const int workers = self->crew.team->size, useful = 2 * self->problem.unknowns;
     report(&options->reporter, TONE_NOTE, "%s %s", resumes ? "resuming the fit of" : "fitting",
@@ -56,10 +55,10 @@ static Status search(Calibration *self, Error *error)
     if (!fit->predicted || !fit->next)
         return STATUS_FAILED;
     TRY(take_folder(self, error));
+    const Lease lease = {problem->config->output.dir, self->crew.options->token};
     TRY(fit_begin(fit, error));
     for (bool first = true; fit->ending == ENDING_NONE; first = false) {
-        TRY(claim_renew(problem->config->output.dir, self->crew.options->token, error));
-        TRY(fit_state_save(self->state_file.text, problem, &fit->state, error));
+        TRY(fit_state_save(lease, self->state_file.text, problem, &fit->state, error));
         TRY(results_write_history(fit, error));
         results_show_iterate(fit, first);
         TRY(fit_advance(fit, error));

@@ -1,6 +1,7 @@
 #include "src/calibrate/crew.h"
 
 #include "kernels/cpu.h"
+#include "src/output/claim.h"
 #include "src/output/names.h"
 
 #include <fcntl.h>
@@ -44,11 +45,12 @@ void crew_destroy(Crew *crew)
 static void show_life(const Crew *crew, const Progress *progress)
 {
     const char *dir = crew->problem->config->output.dir;
+    Error ignored;
     if (crew->team->shard > 0) {
-        utimensat(AT_FDCWD, path_of("%s/" STATUS_NAME, dir).text, NULL, 0);
+        if (claim_check(dir, crew->options->token, &ignored) == STATUS_OK)
+            utimensat(AT_FDCWD, path_of("%s/" STATUS_NAME, dir).text, NULL, 0);
         return;
     }
-    Error ignored;
     RankRecord *record = allocate((size_t)crew->team->size, sizeof *record, &ignored);
     for (int rank = 0; record && rank < crew->team->size; rank++)
         record[rank] =

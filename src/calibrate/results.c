@@ -155,8 +155,8 @@ void results_show(const Search *fit)
 
 static Status open_result(const Search *fit, const char *name, Draft *draft, Error *error)
 {
-    return draft_open(draft, path_of("%s/%s", fit->crew->problem->config->output.dir, name).text,
-                      error);
+    const Lease lease = {fit->crew->problem->config->output.dir, fit->crew->options->token};
+    return fenced_draft(lease, path_of("%s/%s", lease.dir, name).text, draft, error);
 }
 
 static void put_numbers(FILE *stream, const double *number, int count)

@@ -36,12 +36,13 @@ static uint64_t checksum_of(Head head, const FitState *state, const char *deck)
         deck, checksum_bytes(state, sizeof *state, checksum_bytes(&head, sizeof head, 0)));
 }
 
-Status fit_state_save(const char *path, const Problem *problem, const FitState *state, Error *error)
+Status fit_state_save(Lease lease, const char *path, const Problem *problem, const FitState *state,
+                      Error *error)
 {
     Head head = head_of(problem);
     head.checksum = checksum_of(head, state, problem->start->text);
     Draft draft;
-    TRY(draft_open(&draft, path, error));
+    TRY(fenced_draft(lease, path, &draft, error));
     fwrite(&head, sizeof head, 1, draft.stream);
     fwrite(state, sizeof *state, 1, draft.stream);
     fputs(problem->start->text, draft.stream);

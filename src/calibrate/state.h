@@ -4,7 +4,7 @@
 
 #include "src/calibrate/fit.h"
 
-Status fit_state_save(const char *path, const Problem *problem, const FitState *state,
+Status fit_state_save(Lease lease, const char *path, const Problem *problem, const FitState *state,
                       Error *error);
 
 /* Refuses a file that is damaged, or is of another deck, other unknowns or other observations. */

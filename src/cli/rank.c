@@ -54,8 +54,7 @@ static Status prepare(Rank *self, Error *error)
     TRY(request_load(request, &self->config, error));
     const Config *config = self->config;
     if (request->token || (config->parallel.standby > 0 && job_can_protect(MPI_COMM_NULL)))
-        return watchdog_start(config->output.dir, config->parallel.hang_timeout, &self->watchdog,
-                              error);
+        return watchdog_start(config->parallel.hang_timeout, &self->watchdog, error);
     return STATUS_OK;
 }
 
@@ -66,8 +65,6 @@ static void start_mpi(Rank *self)
     MPI_Comm_rank(MPI_COMM_WORLD, &self->rank);
     MPI_Comm_size(MPI_COMM_WORLD, &self->size);
     self->speaks = self->rank == 0;
-    if (self->watchdog)
-        self->watchdog->rank = self->rank;
 }
 
 static Status choose_roles(const Rank *self, JobOptions *options, Error *error)
@@ -97,6 +94,8 @@ static Status take_part(Rank *self, JobOptions options, Error *error)
         watchdog_end(self->watchdog);
         self->watchdog = NULL;
     }
+    if (self->watchdog)
+        watchdog_place(self->watchdog, self->config->output.dir, options.token, self->rank);
     options.pulse = self->watchdog ? &self->watchdog->pulse : NULL;
     pulse_end_busy(options.pulse);
     const Status status =

@@ -1,9 +1,10 @@
 /* A launch ends with an outcome, which one rank hands over through the relay, or it was lost:
  * mpirun's exit status says nothing, as it is 0 when every rank has crashed.
  *
- * A lost job is launched again under the same token. If it had claimed the output folder, all that
- * is there is its own, and it resumes. If not, the folder may hold another run's results: nothing
- * is written there, and the launch is repeated just as the user asked for it. */
+ * A lost job is launched again under the next token, which takes the folder from all earlier ones.
+ * If it had claimed the output folder, all that is there is its own, and it resumes. If not, the
+ * folder may hold another run's results: nothing is written there, and the launch is repeated just
+ * as the user asked for it. */
 #include "src/cli/supervisor.h"
 
 #include "io/deck.h"
@@ -13,6 +14,7 @@
 #include "src/cli/mpirun.h"
 #include "src/engine/cost.h"
 #include "src/engine/job.h"
+#include "src/output/claim.h"
 #include "src/output/names.h"
 #include "src/output/record.h"
 
@@ -24,7 +26,8 @@ typedef struct Supervisor {
     Shape shape;
     Display *display;
     Reporter reporter;
-    char token[TOKEN_TEXT];
+    char job[TOKEN_TEXT];
+    Path token; /* of the next launch */
     Path resolved_deck;
     Progress progress; /* the latest of any launch */
     double began;
@@ -36,12 +39,14 @@ static Status launch_job(Supervisor *self, Launch *launch, Error *error)
     Mpirun mpirun;
     TRY(mpirun_prepare(self->shape, &mpirun, error));
     Program *program = &mpirun.program;
+    const Path token = self->token;
+    self->token = claim_token(self->job, request->launch + 1);
     char number[16], deck[PATH_MAX + 2], restart[PATH_MAX + 16], standby[32];
     snprintf(number, sizeof number, "%d", request->launch);
     /* mpirun reads some words as its own, wherever they stand. */
     snprintf(deck, sizeof deck, "%s%s", strchr("-:", request->deck[0]) ? "./" : "", request->deck);
     PROGRAM_ADD(program, request->mission ? request->mission->command : "run", deck, "--job-token",
-                self->token, "--job-launch", number);
+                token.text, "--job-launch", number);
     if (request->resume)
         PROGRAM_ADD(program, "--resume");
     if (request->force)
@@ -70,9 +75,9 @@ static Status launch_job(Supervisor *self, Launch *launch, Error *error)
 static bool hold_folder(const Supervisor *self)
 {
     const char *dir = self->config->output.dir;
-    const Claim claim = folder_is_claimed_by(dir, self->token) ? CLAIM_RESUME : CLAIM_NEW;
+    const Claim claim = folder_is_claimed_by(dir, self->token.text) ? CLAIM_RESUME : CLAIM_NEW;
     Error refusal;
-    return folder_claim(dir, claim, self->token, self->request.restart, &refusal) == STATUS_OK;
+    return folder_claim(dir, claim, self->token.text, self->request.restart, &refusal) == STATUS_OK;
 }
 
 static bool file_ends_with(const char *path, const char *text)
@@ -107,7 +112,7 @@ static bool read_outcome(const Supervisor *self, Error *outcome)
     bool found = false;
     for (size_t i = 0; i < sizeof outcomes / sizeof *outcomes && !found; i++) {
         found =
-            token && name && strcmp(token, self->token) == 0 && strcmp(name, outcomes[i].name) == 0;
+            token && name && strcmp(token, self->job) == 0 && strcmp(name, outcomes[i].name) == 0;
         error_set(outcome, outcomes[i].status, "%s", message ? message : "");
     }
     deck_free(deck);
@@ -139,7 +144,11 @@ static void leave_out_lost_nodes(Supervisor *self, char *cause, size_t size)
 static void prepare_relaunch(Supervisor *self, const Launch *lost, const char *cause)
 {
     Request *request = &self->request;
-    const bool owned = hold_folder(self);
+    const bool claimed = folder_is_claimed_by(self->config->output.dir, self->token.text);
+    const bool owned = hold_folder(self) || claimed;
+    /* Once the job has told of any progress, results that are not its own are a later job's. */
+    if (self->progress.step > 0 || self->progress.seconds_left != 0)
+        request->force = false;
     report(&self->reporter, TONE_WARNING, "%s; relaunch %d of %d%s", cause, request->launch,
            self->config->parallel.relaunches, owned ? ", from the newest checkpoint if any" : "");
     request->launch++;
@@ -152,7 +161,8 @@ static void prepare_relaunch(Supervisor *self, const Launch *lost, const char *c
                          .seconds = -1,
                          .detail = cause};
     Error failure;
-    if (record_event(self->config->output.dir, &event, &failure) != STATUS_OK)
+    if (record_event((Lease){self->config->output.dir, self->token.text}, &event, &failure) !=
+        STATUS_OK)
         report(&self->reporter, TONE_WARNING, "%s", failure.message);
     request->resume = true;
     request->force = false;
@@ -168,7 +178,7 @@ static Status give_up(const Supervisor *self, const Error *error)
 {
     const Summary summary = {.status = error->status,
                              .message = error->message,
-                             .token = self->token,
+                             .token = self->token.text,
                              .step = self->progress.step,
                              .time = self->progress.time,
                              .workers = self->request.workers,
@@ -189,8 +199,10 @@ static Status launch_until_outcome(Supervisor *self, Error *error)
         if (launch_job(self, &launch, error) != STATUS_OK)
             return self->request.launch > 1 ? give_up(self, error) : error->status;
         if (launch.heard.ended) {
+            /* A relaunch that fails before its first step has written no summary. */
+            const bool unrecorded = self->request.launch > 1 && !read_outcome(self, error);
             *error = launch.heard.outcome;
-            return error->status;
+            return unrecorded && error->status != STATUS_OK ? give_up(self, error) : error->status;
         }
         if (read_outcome(self, error))
             return error->status;
@@ -247,6 +259,7 @@ Status supervise(const Request *request, const Config *config, Reporter reporter
                        .began = cpu_seconds()};
     self.request.launch = 1;
     self.shape = shape_of(&self);
-    token_make(self.token);
+    token_make(self.job);
+    self.token = claim_token(self.job, 1);
     return launch_until_outcome(&self, error);
 }

@@ -2,9 +2,11 @@
 
 #include "src/cli/process.h"
 #include "src/cli/stopwatch.h"
-#include "src/output/record.h"
+#include "src/output/claim.h"
+#include "src/output/names.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <math.h>
 #include <signal.h>
 #include <string.h>
@@ -32,8 +34,7 @@ static void watch(Watchdog *watchdog, pid_t rank, double hang_timeout)
     }
 }
 
-static _Noreturn void become_watchdog(Watchdog *watchdog, pid_t rank, const char *dir,
-                                      double hang_timeout)
+static _Noreturn void become_watchdog(Watchdog *watchdog, pid_t rank, double hang_timeout)
 {
     /* Launchers signal a rank's whole process group, and wait for its pipes to close. */
     sigset_t all;
@@ -45,24 +46,23 @@ static _Noreturn void become_watchdog(Watchdog *watchdog, pid_t rank, const char
     if (getppid() != rank)
         _exit(0);
     watch(watchdog, rank, hang_timeout);
-    if (watchdog->rank >= 0)
-        folder_mark_fenced(dir, watchdog->rank);
+    if (watchdog->placed && file_exists(watchdog->claim.text))
+        close(open(watchdog->mark.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
     kill(rank, SIGKILL);
     _exit(0);
 }
 
-Status watchdog_start(const char *dir, double hang_timeout, Watchdog **watchdog, Error *error)
+Status watchdog_start(double hang_timeout, Watchdog **watchdog, Error *error)
 {
     Watchdog *shared =
         mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED)
         return FAIL(error, STATUS_FAILED, "cannot share memory with a watchdog: %s",
                     strerror(errno));
-    shared->rank = -1;
     pulse_begin_busy(&shared->pulse);
     const pid_t rank = getpid(), pid = fork();
     if (pid == 0)
-        become_watchdog(shared, rank, dir, hang_timeout);
+        become_watchdog(shared, rank, hang_timeout);
     if (pid < 0) {
         error_set(error, STATUS_FAILED, "cannot start a watchdog: %s", strerror(errno));
         munmap(shared, sizeof *shared);
@@ -71,6 +71,13 @@ Status watchdog_start(const char *dir, double hang_timeout, Watchdog **watchdog,
     shared->pid = pid;
     *watchdog = shared;
     return STATUS_OK;
+}
+
+void watchdog_place(Watchdog *watchdog, const char *dir, const char *token, int rank)
+{
+    watchdog->claim = claim_path(dir, token);
+    watchdog->mark = series_path(dir, SERIES_FENCE, rank);
+    watchdog->placed = true;
 }
 
 void watchdog_end(Watchdog *watchdog)

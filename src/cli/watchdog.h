@@ -4,7 +4,7 @@
 #ifndef CURLEW_WATCHDOG_H
 #define CURLEW_WATCHDOG_H
 
-#include "kernels/error.h"
+#include "io/file.h"
 #include "mpi/pulse.h"
 
 #include <sys/types.h>
@@ -12,12 +12,17 @@
 /* Shared by the two processes. */
 typedef struct Watchdog {
     Pulse pulse;
-    atomic_int rank; /* for the mark in the output folder; -1 until it is known */
+    atomic_bool placed; /* the paths are known */
+    Path claim, mark;
     pid_t pid;
 } Watchdog;
 
 /* Forks, so it must come before MPI_Init and before any thread. The rank starts out busy. */
-Status watchdog_start(const char *dir, double hang_timeout, Watchdog **watchdog, Error *error);
+Status watchdog_start(double hang_timeout, Watchdog **watchdog, Error *error);
+
+/* From now on it leaves a mark in the output folder before it kills, if the launch holds that. */
+void watchdog_place(Watchdog *watchdog, const char *dir, const char *token, int rank);
+
 void watchdog_end(Watchdog *watchdog); /* accepts NULL */
 
 #endif

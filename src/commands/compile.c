@@ -9,21 +9,9 @@
 /* By way of a draft, since a running job may have the old object mapped. */
 static Status copy(const char *from, const char *to, Error *error)
 {
-    FILE *stream = fopen(from, "re");
-    if (!stream)
-        return file_failure(from, "open", error);
     Draft draft;
-    Status status = draft_open(&draft, to, error);
-    if (status == STATUS_OK) {
-        char block[BUFSIZ];
-        for (size_t bytes; (bytes = fread(block, 1, sizeof block, stream)) > 0;)
-            fwrite(block, 1, bytes, draft.stream);
-        status = draft_publish(&draft, true, error);
-    }
-    if (status == STATUS_OK && ferror(stream))
-        status = file_failure(from, "read", error);
-    fclose(stream);
-    return status;
+    TRY(draft_open(&draft, to, error));
+    return draft_publish_copy(&draft, from, error);
 }
 
 static Status run(int argc, char **argv, Error *error)

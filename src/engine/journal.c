@@ -21,7 +21,7 @@ void journal_event(Run *run, const Event *event)
     Error ignored;
     pulse_begin_busy(run->team.pulse);
     if (run->owns_folder)
-        (void)record_event(run->config->output.dir, event, &ignored);
+        (void)record_event(output_lease(&run->output), event, &ignored);
     pulse_end_busy(run->team.pulse);
     if (event->rank < 0)
         report(&run->reporter, TONE_WARNING, "step %" PRId64 ": %s", event->step, event->detail);
@@ -133,7 +133,7 @@ static void tell_of_device(Run *run)
                          -1,        run->stepper.backend.failure.message};
     Error ignored;
     if (run->owns_folder)
-        (void)record_event(run->config->output.dir, &event, &ignored);
+        (void)record_event(output_lease(&run->output), &event, &ignored);
     report(&run->options->reporter, TONE_WARNING,
            "step %" PRId64 ": fault on rank %d (device): %s; the rank is retired", event.step,
            event.rank, event.detail);

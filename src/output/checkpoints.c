@@ -66,11 +66,12 @@ static Status lay_out(const Config *config, Clock clock, Header *header, Error *
 }
 
 /* A checkpoint counts the rows and snapshots before it, so they must reach the disk first. */
-static Status prepare_folder(Output *output, Error *error)
+static Status prepare_folder(Output *output, const char *path, Error *error)
 {
     const Config *config = output->config;
     TRY(growing_flush(output, error));
     TRY(file_make_folder(series_folder(config->output.dir, SERIES_CHECKPOINT).text, error));
+    TRY(fenced_make_bin(output_lease(output), path, error)); /* for the oldest, if the disk fills */
     return file_sync(config->output.dir, error);
 }
 
@@ -79,8 +80,9 @@ static Status write_body(Writer *writer, bool in_folder, const Clock *clock,
 {
     Team *team = writer->output->team;
     pulse_begin_busy(team->pulse);
-    Status prepared =
-        team->shard == 0 && in_folder ? prepare_folder(writer->output, error) : STATUS_OK;
+    Status prepared = team->shard == 0 && in_folder
+                          ? prepare_folder(writer->output, writer->path.text, error)
+                          : STATUS_OK;
     if (team->shard == 0 && prepared == STATUS_OK)
         prepared = lay_out(writer->output->config, *clock, &writer->header, error);
     pulse_end_busy(team->pulse);
@@ -99,17 +101,19 @@ static Status seal(Writer *writer, const Clock *clock, Status status, Error *err
     return writer_end(writer, status, error);
 }
 
-static Status log_and_rotate(const char *dir, int64_t step, double seconds, Error *error)
+static Status log_and_rotate(Lease lease, int64_t step, double seconds, Error *error)
 {
+    const char *dir = lease.dir;
     Numbers steps;
     Status status = series_list(dir, SERIES_CHECKPOINT, &steps, error);
     for (int64_t i = 0; i < steps.count - KEPT && steps.number[i] < step && status == STATUS_OK;
          i++)
-        status = file_remove(series_path(dir, SERIES_CHECKPOINT, steps.number[i]).text, error);
+        status =
+            fenced_remove(lease, series_path(dir, SERIES_CHECKPOINT, steps.number[i]).text, error);
     free(steps.number);
     TRY(status);
     const Path name = series_path(NULL, SERIES_CHECKPOINT, step);
-    return record_event(dir, &(Event){"checkpoint", NULL, -1, step, seconds, name.text}, error);
+    return record_event(lease, &(Event){"checkpoint", NULL, -1, step, seconds, name.text}, error);
 }
 
 static Status finish(Unsealed *checkpoint, Status status, Error *error)
@@ -117,12 +121,15 @@ static Status finish(Unsealed *checkpoint, Status status, Error *error)
     const double began = cpu_seconds() - checkpoint->seconds;
     const Output *output = checkpoint->writer.output;
     Team *team = output->team;
-    TRY(seal(&checkpoint->writer, &checkpoint->clock, status, error));
+    const Status sealed = status = seal(&checkpoint->writer, &checkpoint->clock, status, error);
     pulse_begin_busy(team->pulse);
-    if (team->shard == 0)
-        status = log_and_rotate(output->config->output.dir, checkpoint->clock.step,
-                                cpu_seconds() - began, error);
+    if (team->shard == 0 && sealed == STATUS_OK)
+        status = log_and_rotate(output_lease(output), checkpoint->clock.step, cpu_seconds() - began,
+                                error);
+    if (team->shard == 0 && sealed != STATUS_INTERRUPTED)
+        fenced_drop_bin(output_lease(output), checkpoint->writer.path.text);
     pulse_end_busy(team->pulse);
+    TRY(sealed);
     return team_agree(team, status, error);
 }
 
@@ -296,11 +303,13 @@ static Status set_aside(const Output *output, int64_t step, const Error *damage,
 {
     const char *dir = output->config->output.dir;
     const Path aside = series_path(dir, SERIES_DAMAGED_CHECKPOINT, step);
-    TRY(file_rename(series_path(dir, SERIES_CHECKPOINT, step).text, aside.text, error));
+    TRY(fenced_rename(output_lease(output), series_path(dir, SERIES_CHECKPOINT, step).text,
+                      aside.text, error));
     report(output->reporter, TONE_WARNING,
            "%s. It is now %s; falling back to the checkpoint before it, or else to the start",
            damage->message, strrchr(aside.text, '/') + 1);
-    return record_event(dir, &(Event){"warning", NULL, -1, step, -1, damage->message}, error);
+    return record_event(output_lease(output),
+                        &(Event){"warning", NULL, -1, step, -1, damage->message}, error);
 }
 
 static void mention_unfinished(const Output *output)

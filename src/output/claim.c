@@ -17,7 +17,10 @@
 enum { STALE_SECONDS = 60 };
 enum { ATTEMPTS = 6, LONGEST_PAUSE_NS = 100000000 };
 
-/* The file is one line with these, in order. */
+/* A claim's number ends with four digits for the launch. */
+enum { LAUNCHES = 10000 };
+
+/* The file's first line has these, in order. It is empty while it is being created. */
 typedef struct Holder {
     int64_t pid;
     int64_t born;         /* tells the process from a later one with the same pid; 0 if unknown */
@@ -25,12 +28,29 @@ typedef struct Holder {
     char host[HOST_NAME_MAX + 1];
 } Holder;
 
-static int64_t claim_number(const char *token)
+Path claim_token(const char *job, int launch)
 {
-    return (int64_t)(checksum_text(token, 0) >> 1);
+    return path_of("%s.%d", job, launch);
 }
 
-static Path claim_path(const char *dir, const char *token)
+Path claim_job(const char *token)
+{
+    return path_of("%.*s", (int)strcspn(token, "."), token);
+}
+
+static int64_t claim_number(const char *token)
+{
+    const char *dot = strchr(token, '.');
+    const uint64_t job = checksum_text(claim_job(token).text, 0) % (INT64_MAX / LAUNCHES);
+    return (int64_t)(job * LAUNCHES + (dot ? strtoul(dot + 1, NULL, 10) % LAUNCHES : 0));
+}
+
+static bool same_job(int64_t number, const char *token)
+{
+    return number / LAUNCHES == claim_number(token) / LAUNCHES;
+}
+
+Path claim_path(const char *dir, const char *token)
 {
     return series_path(dir, SERIES_CLAIM, claim_number(token));
 }
@@ -70,19 +90,52 @@ static bool read_holder(const char *path, Holder *holder)
     return found;
 }
 
-/* A job that takes the folder clears away the drafts of claims, and cannot tell a live one. */
+/* For a call on the claim file that has just failed. */
+static Status refuse(const char *dir, const char *token, Error *error)
+{
+    if (errno != ENOENT && errno != ESTALE)
+        return file_failure(claim_path(dir, token).text, "write", error);
+    return FAIL(error, STATUS_FAILED,
+                "%s: this launch does not hold the folder; it was removed, or a relaunch or "
+                "another job took it",
+                dir);
+}
+
+/* In place, since a rename could bring back a claim that has been removed. */
+static Status write_claim(const char *dir, const char *token, int flags, int64_t events_start,
+                          Error *error)
+{
+    const Holder self = this_process(events_start);
+    const Path path = claim_path(dir, token);
+    const Path line = path_of("%" PRId64 " %" PRId64 " %" PRId64 " %s\n", self.pid, self.born,
+                              self.events_start, self.host);
+    const int fd = open(path.text, O_WRONLY | O_CLOEXEC | flags, 0666);
+    if (fd < 0)
+        return refuse(dir, token, error);
+    const Status status =
+        file_write_at(fd, path.text, line.text, (int64_t)strlen(line.text), 0, error);
+    return close(fd) != 0 && status == STATUS_OK ? refuse(dir, token, error) : status;
+}
+
 Status claim_set_events_start(const char *dir, const char *token, int64_t offset, Error *error)
 {
-    const Holder self = this_process(offset);
-    Draft draft;
-    for (int attempt = 1;; attempt++) {
-        TRY(draft_open(&draft, claim_path(dir, token).text, error));
-        fprintf(draft.stream, "%" PRId64 " %" PRId64 " %" PRId64 " %s\n", self.pid, self.born,
-                self.events_start, self.host);
-        const Status status = draft_publish(&draft, false, error);
-        if (!draft.removed || attempt == ATTEMPTS)
-            return status;
-    }
+    return write_claim(dir, token, 0, offset, error);
+}
+
+int64_t claim_events_start(const char *dir, const char *token)
+{
+    Numbers claims;
+    Holder holder;
+    Error ignored;
+    int64_t start = -1;
+    series_list(dir, SERIES_CLAIM, &claims, &ignored);
+    for (int64_t i = 0; i < claims.count && start < 0; i++)
+        if (same_job(claims.number[i], token) &&
+            read_holder(series_path(dir, SERIES_CLAIM, claims.number[i]).text, &holder) &&
+            holder.host[0])
+            start = holder.events_start;
+    free(claims.number);
+    return start;
 }
 
 static time_t date_of(const char *path)
@@ -119,13 +172,13 @@ bool claim_any_live(const char *dir)
     return live;
 }
 
-/* Refuses the folder if the claim at `path` is live, and otherwise removes that. The time is that
+/* Refuses the folder if the claim at `path` is live. The time is that
  * of this job's own fresh claim, since the hosts' clocks may differ from the file system's. */
 static Status contest(const char *dir, const char *path, const char *own, Error *error)
 {
     Holder other;
     if (!is_live(path, date_of(own), &other))
-        return file_remove(path, error);
+        return STATUS_OK;
     if (is_here(&other))
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s: is in use by another job (process %" PRId64
@@ -137,14 +190,35 @@ static Status contest(const char *dir, const char *path, const char *own, Error 
                 dir, other.pid, other.host, STALE_SECONDS, path);
 }
 
+static bool is_superseded(const char *dir, const char *token)
+{
+    return file_exists(series_path(dir, SERIES_SUPERSEDED, claim_number(token)).text);
+}
+
+static Status supersede_earlier(const char *dir, const char *token, Error *error)
+{
+    for (int64_t number = claim_number(token); number % LAUNCHES > 1; number--)
+        TRY(file_append(series_path(dir, SERIES_SUPERSEDED, number - 1).text, "", 0, error));
+    return STATUS_OK;
+}
+
+/* The list comes before the checks, so that it cannot hold the claim of a later launch. */
 static Status contest_all(const char *dir, const char *token, Error *error)
 {
     Numbers claims;
     Status status = series_list(dir, SERIES_CLAIM, &claims, error);
+    if (status == STATUS_OK && is_superseded(dir, token))
+        status = FAIL(error, STATUS_FAILED, "%s: a later launch of this job has taken it", dir);
+    /* Another job takes a claim that is still empty for a dead one. */
+    if (status == STATUS_OK && claim_check(dir, token, error) != STATUS_OK)
+        status = error->status = STATUS_BAD_INPUT;
     for (int64_t i = 0; i < claims.count && status == STATUS_OK; i++)
-        if (claims.number[i] != claim_number(token))
+        if (!same_job(claims.number[i], token))
             status = contest(dir, series_path(dir, SERIES_CLAIM, claims.number[i]).text,
                              claim_path(dir, token).text, error);
+    for (int64_t i = 0; i < claims.count && status == STATUS_OK; i++)
+        if (claims.number[i] != claim_number(token))
+            status = file_remove(series_path(dir, SERIES_CLAIM, claims.number[i]).text, error);
     free(claims.number);
     return status;
 }
@@ -153,11 +227,13 @@ static Status contest_all(const char *dir, const char *token, Error *error)
  * also give a job that has just been killed the time to die. */
 Status claim_take(const char *dir, const char *token, bool *again, Error *error)
 {
-    Holder before;
-    *again = read_holder(claim_path(dir, token).text, &before) && before.events_start >= 0;
+    TRY(supersede_earlier(dir, token, error));
+    const int64_t events_start = claim_events_start(dir, token);
+    *again = events_start >= 0;
     for (int attempt = 1;; attempt++) {
-        TRY(claim_set_events_start(dir, token, *again ? before.events_start : -1, error));
-        const Status status = contest_all(dir, token, error);
+        Status status = write_claim(dir, token, O_CREAT, events_start, error);
+        if (status == STATUS_OK)
+            status = contest_all(dir, token, error);
         if (status != STATUS_OK)
             claim_release(dir, token);
         if (status != STATUS_BAD_INPUT || attempt == ATTEMPTS)
@@ -167,34 +243,21 @@ Status claim_take(const char *dir, const char *token, bool *again, Error *error)
     }
 }
 
-static Status read_own(const char *dir, const char *token, Holder *holder, Error *error)
+/* An NFS client can answer a question from its cache, but must take a change to the server. */
+Status claim_check(const char *dir, const char *token, Error *error)
 {
-    if (read_holder(claim_path(dir, token).text, holder))
+    if (!token || utimensat(AT_FDCWD, claim_path(dir, token).text, NULL, 0) == 0)
         return STATUS_OK;
-    return FAIL(error, STATUS_FAILED,
-                "%s: this job does not hold the folder; it was removed, or another job took it",
-                dir);
+    return refuse(dir, token, error);
 }
 
 Status claim_renew(const char *dir, const char *token, Error *error)
 {
-    if (!token)
-        return STATUS_OK;
     Holder holder;
-    TRY(read_own(dir, token, &holder, error));
-    if (holder.pid != getpid() || !is_here(&holder))
-        return claim_set_events_start(dir, token, holder.events_start, error);
-    const Path path = claim_path(dir, token);
-    return utimensat(AT_FDCWD, path.text, NULL, 0) == 0 ? STATUS_OK
-                                                        : file_failure(path.text, "renew", error);
-}
-
-Status claim_events_start(const char *dir, const char *token, int64_t *offset, Error *error)
-{
-    Holder holder;
-    TRY(read_own(dir, token, &holder, error));
-    *offset = holder.events_start;
-    return STATUS_OK;
+    if (token && read_holder(claim_path(dir, token).text, &holder) && holder.host[0] &&
+        (holder.pid != getpid() || !is_here(&holder)))
+        TRY(claim_set_events_start(dir, token, holder.events_start, error));
+    return claim_check(dir, token, error);
 }
 
 void claim_release(const char *dir, const char *token)

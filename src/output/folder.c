@@ -4,11 +4,9 @@
 #include "src/output/names.h"
 #include "src/output/record.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 typedef Status Visit(const char *path, void *context, Error *error);
 
@@ -69,19 +67,18 @@ Status folder_spare_inputs(const Config *config, Error *error)
     return STATUS_OK;
 }
 
-static Status remove_result(const char *path, void *context, Error *error)
+static Status remove_result(const char *path, void *lease, Error *error)
 {
-    (void)context;
-    return file_remove(path, error);
+    return fenced_remove(*(const Lease *)lease, path, error);
 }
 
 /* The records alone are not results: a run that failed before its first step leaves them. */
-static Status visit_all(const char *dir, Visit *visit, Error *error)
+static Status visit_all(const char *dir, Visit *visit, void *context, Error *error)
 {
     static const char *const records[] = {SUMMARY_NAME, STATUS_NAME, EVENTS_NAME};
     for (size_t i = 0; i < sizeof records / sizeof *records; i++)
-        TRY(visit(path_of("%s/%s", dir, records[i]).text, NULL, error));
-    return visit_results(dir, visit, NULL, error);
+        TRY(visit(path_of("%s/%s", dir, records[i]).text, context, error));
+    return visit_results(dir, visit, context, error);
 }
 
 /* Whether the file exists, and does not have `mark` near its start. A crash can leave one of
@@ -129,7 +126,8 @@ static Status spare_users_files(const char *dir, Error *error)
                     "%s: Curlew did not write this, and would replace it with the resolved deck. "
                     "Rename it, or choose another output.dir",
                     deck.text);
-    return unmarked || !file_exists(deck.text) ? visit_all(dir, refuse_foreign, error) : STATUS_OK;
+    return unmarked || !file_exists(deck.text) ? visit_all(dir, refuse_foreign, NULL, error)
+                                               : STATUS_OK;
 }
 
 static bool summary_is_by(const char *dir, const char *token)
@@ -139,7 +137,7 @@ static bool summary_is_by(const char *dir, const char *token)
     const bool read =
         deck_read(path_of("%s/" SUMMARY_NAME, dir).text, &summary, &ignored) == STATUS_OK;
     const char *author = read ? deck_text(deck_root(summary), "token") : NULL;
-    const bool same = author && strcmp(author, token) == 0;
+    const bool same = author && strcmp(author, claim_job(token).text) == 0;
     deck_free(summary);
     return same;
 }
@@ -153,7 +151,7 @@ static Status prepare(const char *dir, Claim claim, const char *token, const cha
     if (claim == CLAIM_FORCE)
         TRY(spare(dir, keep, error));
     if (claim != CLAIM_RESUME)
-        TRY(visit_all(dir, remove_result, error));
+        TRY(visit_all(dir, remove_result, &(Lease){dir, token}, error));
     struct stat events;
     const bool kept_events = stat(path_of("%s/" EVENTS_NAME, dir).text, &events) == 0;
     return claim_set_events_start(dir, token, kept_events ? events.st_size : 0, error);
@@ -170,43 +168,28 @@ Status folder_claim(const char *dir, Claim claim, const char *token, const char 
     TRY(file_make_folder(dir, error));
     bool again = false;
     TRY(claim_take(dir, token, &again, error));
-    Status status = again ? STATUS_OK : prepare(dir, claim, token, keep, error);
+    const Lease lease = {dir, token};
+    Status status = fencing_clear(lease, error);
+    if (status == STATUS_OK && !again)
+        status = prepare(dir, claim, token, keep, error);
     if (status == STATUS_OK)
-        status = series_remove_from(dir, SERIES_FENCE, 0, error);
+        status = fencing_detach(lease, error);
     if (status == STATUS_OK)
-        status = series_remove_from(dir, SERIES_PARTIAL_CLAIM, 0, error);
-    if (status != STATUS_OK)
+        status = fenced_remove_series(lease, SERIES_FENCE, 0, error);
+    /* A claim that was ready must stay, to show the next launch that the results are its own. */
+    if (status != STATUS_OK && !again)
         claim_release(dir, token);
     return status;
 }
 
 bool folder_is_claimed_by(const char *dir, const char *token)
 {
-    Error ignored;
-    int64_t start = -1;
-    if (claim_events_start(dir, token, &start, &ignored) == STATUS_OK)
-        return start >= 0;
-    return summary_is_by(dir, token);
+    return claim_events_start(dir, token) >= 0 || summary_is_by(dir, token);
 }
 
 bool folder_is_in_use(const char *dir)
 {
     return claim_any_live(dir);
-}
-
-/* Spells out series_path, since snprintf is not safe in the child of a threaded process. */
-void folder_mark_fenced(const char *dir, int rank)
-{
-    char path[PATH_MAX], digits[16] = "", *first = digits + sizeof digits - 1;
-    do
-        *--first = (char)('0' + rank % 10);
-    while ((rank /= 10) > 0);
-    if (strlen(dir) + sizeof "/" FENCE_PREFIX + sizeof digits > sizeof path)
-        return;
-    stpcpy(stpcpy(stpcpy(path, dir), "/" FENCE_PREFIX), first);
-    const int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-    if (fd >= 0)
-        close(fd);
 }
 
 bool folder_was_fenced(const char *dir, int rank)

@@ -4,7 +4,10 @@
 
 #include "src/output/output.h"
 
-Status history_rewind(const Output *output, const Clock *clock, Error *error);
+Status history_rewind(Output *output, const Clock *clock, Error *error);
+
+/* Warns if the history has been moved or changed since it was last written. */
+Status history_check(Output *output, Error *error);
 
 /* Lists the snapshots that `clock` counts, and warns of those that are gone. */
 Status index_rewind(Output *output, const Clock *clock, Error *error);

@@ -1,13 +1,14 @@
 /* history.csv. Rows are appended as they come, and flushed before each checkpoint. */
 #include "io/quote.h"
 #include "io/text.h"
-#include "src/output/claim.h"
 #include "src/output/growing.h"
 #include "src/output/names.h"
+#include "src/output/record.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static void add_column(FILE *stream, int *columns, const char *name)
@@ -71,14 +72,48 @@ static char *format(const Config *config, bool heading, const double *values, in
     return NULL;
 }
 
-static Status append(const Output *output, const double *values, int64_t rows, Error *error)
+static int64_t length_of(const char *path)
 {
-    TRY(claim_renew(output->config->output.dir, output->token, error));
+    struct stat about;
+    return stat(path, &about) == 0 ? about.st_size : 0;
+}
+
+static void warn_of_loss(const Output *output, const char *path, int64_t length)
+{
+    const Path text = path_of(
+        length == 0 ? "%s: was moved, deleted or emptied during the run; it begins again without "
+                      "the earlier rows"
+                    : "%s: was changed by another program during the run, and may lack rows",
+        path);
+    report(output->reporter, TONE_WARNING, "%s", text.text);
+    Error ignored;
+    (void)record_event(output_lease(output), &(Event){"warning", NULL, -1, -1, -1, text.text},
+                       &ignored);
+}
+
+static Status append(Output *output, const double *values, int64_t rows, Error *error)
+{
     const Path path = history_path(output->config);
-    char *text = format(output->config, !file_exists(path.text), values, rows, error);
-    const Status status = text ? file_append(path.text, text, strlen(text), error) : STATUS_FAILED;
+    int fd;
+    TRY(fenced_open(output_lease(output), path.text, &fd, error));
+    const int64_t length = lseek(fd, 0, SEEK_END);
+    if (output->history_bytes > 0 && length != output->history_bytes)
+        warn_of_loss(output, path.text, length);
+    char *text = format(output->config, length == 0, values, rows, error);
+    if (!text) {
+        close(fd);
+        return STATUS_FAILED;
+    }
+    const Status status = file_append_to(fd, path.text, text, strlen(text), error);
+    output->history_bytes = length + (status == STATUS_OK ? (int64_t)strlen(text) : 0);
     free(text);
     return status;
+}
+
+Status history_check(Output *output, Error *error)
+{
+    const bool as_left = length_of(history_path(output->config).text) == output->history_bytes;
+    return as_left ? STATUS_OK : append(output, NULL, 0, error);
 }
 
 Status output_history(Output *output, const double *values, int64_t rows, Error *error)
@@ -95,13 +130,24 @@ typedef struct Kept {
     int64_t rows, bytes;
 } Kept;
 
+/* Version 0.1 wrote names that look like formulas without the apostrophe of csv_text. */
+static bool same_heading(const char *found, const char *heading)
+{
+    for (; *heading; heading++)
+        if (*found == *heading)
+            found++;
+        else if (*heading != '\'')
+            return false;
+    return !*found;
+}
+
 /* The count of rows is what decides. The step decides too, in case earlier rows have been lost. */
 static Kept rows_to_keep(FILE *stream, const char *heading, const Clock *clock)
 {
     char *line = NULL;
     size_t capacity = 0;
     Kept kept = {.bytes = getline(&line, &capacity, stream)};
-    kept.same_columns = kept.bytes > 0 && strcmp(line, heading) == 0;
+    kept.same_columns = kept.bytes > 0 && same_heading(line, heading);
     while (kept.rows < clock->history_rows) {
         const ssize_t length = getline(&line, &capacity, stream);
         if (length <= 0 || line[length - 1] != '\n' || strlen(line) != (size_t)length ||
@@ -114,7 +160,17 @@ static Kept rows_to_keep(FILE *stream, const char *heading, const Clock *clock)
     return kept;
 }
 
-static Status cut_back(const Output *output, const Clock *clock, const char *heading, Error *error)
+static Status shorten(Lease lease, const char *path, int64_t bytes, Error *error)
+{
+    int fd;
+    TRY(fenced_open(lease, path, &fd, error));
+    const Status status =
+        ftruncate(fd, bytes) == 0 ? STATUS_OK : file_failure(path, "shorten", error);
+    close(fd);
+    return status;
+}
+
+static Status cut_back(Output *output, const Clock *clock, const char *heading, Error *error)
 {
     const Path path = history_path(output->config);
     FILE *stream = fopen(path.text, "re");
@@ -132,23 +188,24 @@ static Status cut_back(const Output *output, const Clock *clock, const char *hea
                "%s: has %" PRId64 " of the %" PRId64
                " rows so far; the run goes on without the rest",
                path.text, kept.rows, clock->history_rows);
-    if (kept.rows == 0)
-        TRY(file_remove(path.text, error));
-    else if (truncate(path.text, kept.bytes) != 0)
-        return file_failure(path.text, "shorten", error);
-    if (kept.rows > 0 && kept.same_columns)
+    const Lease lease = output_lease(output);
+    if (kept.rows > 0)
+        TRY(shorten(lease, path.text, kept.bytes, error));
+    output->history_bytes = kept.rows > 0 && kept.same_columns ? kept.bytes : 0;
+    if (output->history_bytes > 0)
         return STATUS_OK;
     if (kept.rows > 0) {
-        const Path old = series_path(output->config->output.dir, SERIES_OLD_HISTORY, clock->step);
-        TRY(file_rename(path.text, old.text, error));
+        const Path old = series_path(lease.dir, SERIES_OLD_HISTORY, clock->step);
+        TRY(fenced_copy(lease, path.text, old.text, error));
         report(output->reporter, TONE_WARNING,
                "%s: its columns have changed, so the rows so far are now in %s", path.text,
                old.text);
     }
-    return file_append(path.text, heading, strlen(heading), error);
+    TRY(fenced_remove(lease, path.text, error));
+    return append(output, NULL, 0, error);
 }
 
-Status history_rewind(const Output *output, const Clock *clock, Error *error)
+Status history_rewind(Output *output, const Clock *clock, Error *error)
 {
     char *heading = format(output->config, true, NULL, 0, error);
     const Status status = heading ? cut_back(output, clock, heading, error) : STATUS_FAILED;

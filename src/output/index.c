@@ -2,7 +2,6 @@
  * the old one; the index that is there only saves opening them. */
 #include "io/xdmf.h"
 #include "kernels/cpu.h"
-#include "src/output/claim.h"
 #include "src/output/growing.h"
 #include "src/output/names.h"
 
@@ -57,7 +56,7 @@ static Status replace(Output *output, int64_t *missing, Error *error)
     const char *dir = output->config->output.dir;
     struct OutputState *state = output->state;
     Draft draft;
-    TRY(draft_open(&draft, path_of("%s/" INDEX_NAME, dir).text, error));
+    TRY(fenced_draft(output_lease(output), path_of("%s/" INDEX_NAME, dir).text, &draft, error));
     OldIndex old = {.stream = fopen(draft.path.text, "re"), .number = -1};
     xdmf_begin(draft.stream);
     for (int64_t number = 0; number < state->written; number++) {
@@ -96,7 +95,7 @@ Status index_rewind(Output *output, const Clock *clock, Error *error)
     TRY(need_state(output, error));
     *output->state = (struct OutputState){clock->snapshots, clock->snapshots};
     if (clock->snapshots == 0)
-        return file_remove(path_of("%s/" INDEX_NAME, dir).text, error);
+        return fenced_remove(output_lease(output), path_of("%s/" INDEX_NAME, dir).text, error);
     int64_t missing = 0;
     TRY(replace(output, &missing, error));
     if (missing > 0)
@@ -123,9 +122,7 @@ Status index_update(Output *output, bool now, Error *error)
     if (!now && state->written > SHORT_INDEX && cpu_seconds() < state->next_update)
         return STATUS_OK;
     pulse_begin_busy(output->team->pulse);
-    Status status = claim_renew(output->config->output.dir, output->token, error);
-    if (status == STATUS_OK)
-        status = replace(output, NULL, error);
+    const Status status = replace(output, NULL, error);
     pulse_end_busy(output->team->pulse);
     return status;
 }
@@ -135,6 +132,8 @@ Status growing_flush(Output *output, Error *error)
     static const char *const names[] = {HISTORY_NAME, INDEX_NAME};
     Status status = index_update(output, true, error);
     pulse_begin_busy(output->team->pulse);
+    if (status == STATUS_OK)
+        status = history_check(output, error);
     for (size_t i = 0; i < sizeof names / sizeof *names && status == STATUS_OK; i++) {
         const Path path = path_of("%s/%s", output->config->output.dir, names[i]);
         status = file_exists(path.text) ? file_sync(path.text, error) : STATUS_OK;

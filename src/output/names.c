@@ -17,9 +17,9 @@ static const struct {
     [SERIES_SNAPSHOT] = {"snapshots/", "snapshot_", 6, ".h5"},
     [SERIES_PARTIAL_SNAPSHOT] = {"snapshots/", "snapshot_", 6, ".h5" PARTIAL_SUFFIX},
     [SERIES_OLD_HISTORY] = {"", "history_until_", 12, ".csv"},
-    [SERIES_FENCE] = {"", FENCE_PREFIX, 1, ""},
+    [SERIES_FENCE] = {"", ".fenced-", 1, ""},
     [SERIES_CLAIM] = {"", ".claim-", 1, ""},
-    [SERIES_PARTIAL_CLAIM] = {"", ".claim-", 1, PARTIAL_SUFFIX}};
+    [SERIES_SUPERSEDED] = {"", ".superseded-", 1, ""}};
 
 Path series_path(const char *dir, Series series, int64_t number)
 {
@@ -70,17 +70,4 @@ Status series_list(const char *dir, Series series, Numbers *numbers, Error *erro
         return STATUS_FAILED;
     qsort(numbers->number, (size_t)numbers->count, sizeof *numbers->number, rising);
     return STATUS_OK;
-}
-
-Status series_remove_from(const char *dir, Series series, int64_t first, Error *error)
-{
-    Numbers numbers;
-    Status status = series_list(dir, series, &numbers, error);
-    int64_t left = numbers.count;
-    while (status == STATUS_OK && left > 0 && numbers.number[left - 1] >= first)
-        status = file_remove(series_path(dir, series, numbers.number[--left]).text, error);
-    if (status == STATUS_OK && left < numbers.count)
-        status = file_sync(series_folder(dir, series).text, error);
-    free(numbers.number);
-    return status;
 }

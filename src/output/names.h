@@ -31,12 +31,10 @@ typedef enum Series {
     SERIES_PARTIAL_SNAPSHOT,
     SERIES_OLD_HISTORY, /* by the step at which the columns changed */
     SERIES_FENCE,       /* by rank */
-    SERIES_CLAIM,       /* by a hash of the job's token */
-    SERIES_PARTIAL_CLAIM,
+    SERIES_CLAIM,       /* by a hash of the job's identifier, and the launch */
+    SERIES_SUPERSEDED,  /* by the number of a claim */
     SERIES
 } Series;
-
-#define FENCE_PREFIX ".fenced-"
 
 /* With a NULL `dir`, the path within the output folder. */
 Path series_path(const char *dir, Series series, int64_t number);
@@ -48,8 +46,5 @@ typedef struct Numbers {
 } Numbers;
 
 Status series_list(const char *dir, Series series, Numbers *numbers, Error *error);
-
-/* Removes those numbered `first` or higher, highest first, and waits until that is on disk. */
-Status series_remove_from(const char *dir, Series series, int64_t first, Error *error);
 
 #endif

@@ -12,9 +12,10 @@
 #include "mpi/team.h"
 #include "src/config/config.h"
 #include "src/output/clock.h"
+#include "src/output/fencing.h"
 #include "src/output/reporter.h"
 
-/* One epoch's handle on the folder. The engine fills in all but the last two. */
+/* One epoch's handle on the folder. The engine fills in all but the last three. */
 typedef struct Output {
     const Config *config;
     Team *team;
@@ -23,11 +24,17 @@ typedef struct Output {
     /* Called on each shard when part of a file has been written, for drills. May be NULL. */
     void (*midway)(void *context, DrillPhase phase);
     void *context;
-    const char *token; /* nothing is written once this job has lost its claim. May be NULL */
-    bool may_defer;    /* see output_checkpoint */
+    const char *token;         /* nothing is written once its launch loses the claim. May be NULL */
+    bool may_defer;            /* see output_checkpoint */
     struct Unsealed *unsealed; /* starts as NULL */
     struct OutputState *state; /* private; starts as NULL */
+    int64_t history_bytes;     /* private; the length that history.csv should have */
 } Output;
+
+static inline Lease output_lease(const Output *output)
+{
+    return (Lease){output->config->output.dir, output->token};
+}
 
 void output_close(Output *output);
 

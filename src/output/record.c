@@ -67,16 +67,15 @@ static void put_rank(FILE *stream, int number, const RankRecord *rank)
 Status record_status(const char *dir, const char *token, const Progress *progress, int ranks,
                      const RankRecord *rank, Error *error)
 {
-    TRY(claim_renew(dir, token, error));
     Draft draft;
-    TRY(draft_open(&draft, path_of("%s/" STATUS_NAME, dir).text, error));
+    TRY(fenced_draft((Lease){dir, token}, path_of("%s/" STATUS_NAME, dir).text, &draft, error));
     FILE *stream = draft.stream;
     put_integer(stream, "{\n  ", "step", progress->step);
     put_real(stream, NEXT_LINE, "time", progress->time);
     put_real(stream, NEXT_LINE, "fraction", progress->fraction);
     put_real(stream, NEXT_LINE, "cell_updates_per_second", progress->rate);
     put_real(stream, NEXT_LINE, "seconds_left", null_if_negative(progress->seconds_left));
-    put_text(stream, NEXT_LINE, "token", token);
+    put_text(stream, NEXT_LINE, "token", claim_job(token).text);
     put_time_of_day(stream, NEXT_LINE, "at");
     fputs(NEXT_LINE "\"ranks\": [", stream);
     for (int i = 0; i < ranks; i++)
@@ -96,9 +95,16 @@ static bool ends_in_mid_line(const char *path)
     return torn;
 }
 
-Status record_event(const char *dir, const Event *event, Error *error)
+static Status append(Lease lease, const char *path, const char *line, Error *error)
 {
-    const Path path = path_of("%s/" EVENTS_NAME, dir);
+    int fd;
+    TRY(fenced_open(lease, path, &fd, error));
+    return file_append_to(fd, path, line, strlen(line), error);
+}
+
+Status record_event(Lease lease, const Event *event, Error *error)
+{
+    const Path path = path_of("%s/" EVENTS_NAME, lease.dir);
     char *line = NULL;
     size_t bytes = 0;
     FILE *stream = open_memstream(&line, &bytes);
@@ -107,12 +113,15 @@ Status record_event(const char *dir, const Event *event, Error *error)
     put_text(stream, ends_in_mid_line(path.text) ? "\n{" : "{", "event", event->event);
     put_text(stream, SAME_LINE, "kind", event->kind);
     put_real(stream, SAME_LINE, "rank", null_if_negative(event->rank));
-    put_integer(stream, SAME_LINE, "step", event->step);
+    if (event->step >= 0)
+        put_integer(stream, SAME_LINE, "step", event->step);
+    else
+        put_text(stream, SAME_LINE, "step", NULL);
     put_real(stream, SAME_LINE, "seconds", null_if_negative(event->seconds));
     put_text(stream, SAME_LINE, "detail", event->detail);
     put_time_of_day(stream, SAME_LINE, "at");
     fputs("}\n", stream);
-    const Status status = fclose(stream) == 0 ? file_append(path.text, line, bytes, error)
+    const Status status = fclose(stream) == 0 ? append(lease, path.text, line, error)
                                               : file_failure(path.text, "write", error);
     free(line);
     return status;
@@ -186,15 +195,15 @@ static void put_summary(FILE *stream, const Summary *summary)
     put_integer(stream, "\n  }" NEXT_LINE, "solves", summary->solves);
     put_integer(stream, NEXT_LINE, "solver_iterations", summary->solver_iterations);
     put_text(stream, NEXT_LINE, "version", CURLEW_VERSION);
-    put_text(stream, NEXT_LINE, "token", summary->token);
+    put_text(stream, NEXT_LINE, "token", claim_job(summary->token).text);
 }
 
 Status record_summary(const char *dir, const Summary *summary, Error *error)
 {
-    int64_t start = 0;
-    TRY(claim_events_start(dir, summary->token, &start, error));
+    const int64_t start = claim_events_start(dir, summary->token);
     Draft draft;
-    Status status = draft_open(&draft, path_of("%s/" SUMMARY_NAME, dir).text, error);
+    Status status = fenced_draft((Lease){dir, summary->token},
+                                 path_of("%s/" SUMMARY_NAME, dir).text, &draft, error);
     if (status == STATUS_OK) {
         put_summary(draft.stream, summary);
         put_events(draft.stream, dir, start);

@@ -5,6 +5,7 @@
 #include "kernels/digest.h"
 #include "kernels/error.h"
 #include "src/config/config.h"
+#include "src/output/fencing.h"
 #include "src/output/reporter.h"
 
 typedef enum Claim {
@@ -13,7 +14,7 @@ typedef enum Claim {
     CLAIM_FORCE   /* delete them, and nothing else */
 } Claim;
 
-/* Creates the folder if need be and takes it for the job `token`, without relying on file locks.
+/* Creates the folder if need be and takes it for the launch `token`; see claim.h.
  * A folder that another live job holds is refused. `keep`, if not NULL, is a file that the job
  * has yet to read, and which must not be lost. */
 Status folder_claim(const char *dir, Claim claim, const char *token, const char *keep,
@@ -22,15 +23,15 @@ Status folder_claim(const char *dir, Claim claim, const char *token, const char 
 /* Refuses a deck that reads a field from among the results in its own folder. */
 Status folder_spare_inputs(const Config *config, Error *error);
 
-/* Whether folder_claim by `token` has run to its end; also after that job died or finished. */
+/* Whether folder_claim by a launch of this job has run to its end; also after that job died or
+ * finished. */
 bool folder_is_claimed_by(const char *dir, const char *token);
 
 /* Whether a live job holds the folder. */
 bool folder_is_in_use(const char *dir);
 
-/* A watchdog leaves a mark before it kills a rank, so that a hang can be told from a death. The
- * first is safe between fork and exec. folder_claim removes old marks. */
-void folder_mark_fenced(const char *dir, int rank);
+/* A watchdog leaves a mark of SERIES_FENCE before it kills a rank, so that a hang can be told from
+ * a death. folder_claim removes old marks. */
 bool folder_was_fenced(const char *dir, int rank);
 
 /* The health registry's channels; each holds 0 (nominal), -99 (fault) or 1 (recovered). */
@@ -53,13 +54,13 @@ typedef struct Event {
     const char *event; /* fault, recovery, checkpoint, relaunch or warning */
     const char *kind;  /* of a fault or recovery: death, hang, verify, checksum...; else NULL */
     int rank;          /* -1: none */
-    int64_t step;
-    double seconds; /* negative: none */
+    int64_t step;      /* -1: none */
+    double seconds;    /* negative: none */
     const char *detail;
 } Event;
 
 /* Appends a line to events.jsonl, with the time of day. */
-Status record_event(const char *dir, const Event *event, Error *error);
+Status record_event(Lease lease, const Event *event, Error *error);
 
 typedef enum Activity {
     SPENT_INTERIOR, /* sweeps, at the edges of a shard too */

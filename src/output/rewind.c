@@ -18,14 +18,15 @@ static bool holds(const char *path, const char *text)
     return !*text && next == EOF;
 }
 
-static Status write_deck(const Config *config, Error *error)
+static Status write_deck(const Output *output, Error *error)
 {
+    const Config *config = output->config;
     const Path path = path_of("%s/" DECK_NAME, config->output.dir);
     char *text = text_format(error, DECK_MARK "%s", config->text);
     Status status = text ? STATUS_OK : STATUS_FAILED;
     Draft draft;
     if (text && !holds(path.text, text) &&
-        (status = draft_open(&draft, path.text, error)) == STATUS_OK) {
+        (status = fenced_draft(output_lease(output), path.text, &draft, error)) == STATUS_OK) {
         fputs(text, draft.stream);
         status = draft_publish(&draft, true, error);
     }
@@ -37,18 +38,20 @@ static Status write_deck(const Config *config, Error *error)
 static Status rewind_folder(Output *output, const Clock *clock, Error *error)
 {
     const char *dir = output->config->output.dir;
+    const Lease lease = output_lease(output);
     TRY(claim_renew(dir, output->token, error));
     TRY(file_make_folder(dir, error));
-    TRY(file_remove(path_of("%s/" SUMMARY_NAME, dir).text, error));
-    TRY(file_remove(path_of("%s/" FINAL_NAME, dir).text, error));
-    TRY(file_remove(path_of("%s/" FINAL_NAME PARTIAL_SUFFIX, dir).text, error));
-    TRY(series_remove_from(dir, SERIES_PARTIAL_CHECKPOINT, 0, error));
-    TRY(series_remove_from(dir, SERIES_PARTIAL_SNAPSHOT, 0, error));
-    TRY(series_remove_from(dir, SERIES_CHECKPOINT, clock->step + 1, error));
+    TRY(fencing_clear(lease, error));
+    TRY(fenced_remove(lease, path_of("%s/" SUMMARY_NAME, dir).text, error));
+    TRY(fenced_remove(lease, path_of("%s/" FINAL_NAME, dir).text, error));
+    TRY(fenced_remove(lease, path_of("%s/" FINAL_NAME PARTIAL_SUFFIX, dir).text, error));
+    TRY(fenced_remove_series(lease, SERIES_PARTIAL_CHECKPOINT, 0, error));
+    TRY(fenced_remove_series(lease, SERIES_PARTIAL_SNAPSHOT, 0, error));
+    TRY(fenced_remove_series(lease, SERIES_CHECKPOINT, clock->step + 1, error));
     TRY(index_rewind(output, clock, error));
-    TRY(series_remove_from(dir, SERIES_SNAPSHOT, clock->snapshots, error));
-    TRY(history_rewind(output, clock, error));
-    return write_deck(output->config, error);
+    TRY(fenced_remove_series(lease, SERIES_SNAPSHOT, clock->snapshots, error));
+    TRY(write_deck(output, error));
+    return history_rewind(output, clock, error);
 }
 
 Status output_rewind(Output *output, const Clock *clock, Error *error)

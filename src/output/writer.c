@@ -3,9 +3,7 @@
 #include "kernels/cpu.h"
 #include "src/output/claim.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -35,11 +33,6 @@ static bool leads(const Writer *writer)
     return writer->output->team->shard == 0;
 }
 
-static Path folder_of(Path path)
-{
-    return path_of("%s", dirname(path.text));
-}
-
 static Status renew_claim(Writer *writer, Error *error)
 {
     writer->renewed = cpu_seconds();
@@ -49,23 +42,19 @@ static Status renew_claim(Writer *writer, Error *error)
 /* A new inode, so that a rank left over from an earlier attempt cannot write into this one. */
 static Status create(Writer *writer, Error *error)
 {
-    TRY(renew_claim(writer, error));
-    TRY(file_make_folder(folder_of(writer->path).text, error));
+    TRY(file_make_folder(file_folder(writer->path.text).text, error));
     TRY(file_remove(writer->partial.text, error));
     writer->fd = open(writer->partial.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (writer->fd < 0)
         return file_failure(writer->path.text, "create", error);
-    /* Where room can be reserved, a full disk shows before any time is spent. */
-    if (fallocate(writer->fd, 0, 0, writer->header.seal.bytes) != 0 &&
-        (errno == ENOSPC || errno == EDQUOT || errno == EFBIG))
-        return file_failure(writer->path.text, "write", error);
-    return STATUS_OK;
+    TRY(renew_claim(writer, error));
+    return file_set_length(writer->fd, writer->path.text, writer->header.seal.bytes, error);
 }
 
 Status writer_begin(Writer *writer, Status laid_out, Error *error)
 {
     Team *team = writer->output->team;
-    writer->partial = path_of("%s" PARTIAL_SUFFIX, writer->path.text);
+    writer->partial = fenced_draft_path(output_lease(writer->output), writer->path.text);
     writer->fd = -1;
     pulse_begin_busy(team->pulse);
     const Status created =
@@ -74,8 +63,8 @@ Status writer_begin(Writer *writer, Status laid_out, Error *error)
     TRY(team_agree(team, created, error));
     TRY(team_broadcast(team, &writer->header.seal, sizeof writer->header.seal, error));
     pulse_begin_busy(team->pulse);
-    if (!leads(writer) && (writer->fd = open(writer->partial.text, O_WRONLY | O_CLOEXEC)) < 0)
-        file_failure(writer->path.text, "open it from every worker", &writer->failure);
+    if (!leads(writer))
+        file_open_shared(writer->partial.text, writer->path.text, &writer->fd, &writer->failure);
     pulse_end_busy(team->pulse);
     return STATUS_OK;
 }
@@ -320,7 +309,7 @@ static Status publish(Writer *writer, Error *error)
     TRY(flush_and_close(writer, error));
     TRY(renew_claim(writer, error));
     TRY(file_rename(writer->partial.text, writer->path.text, error));
-    return file_sync(folder_of(writer->path).text, error);
+    return file_sync(file_folder(writer->path.text).text, error);
 }
 
 Status writer_end(Writer *writer, Status status, Error *error)

@@ -1,12 +1,12 @@
 /* One file, written by all shards without MPI-IO, which does not survive the death of a rank.
  *
- *   1. The leader lays out the header, creates NAME.partial at its full length, and says so.
+ *   1. The leader lays out the header, creates a draft at its full length, and says so.
  *   2. Each shard writes its values at their offsets, sums them for the seal, and flushes.
  *   3. All agree that this went well, and add up their sums.
  *   4. The leader writes the sealed header, flushes, renames the file and flushes the folder.
  *
  * A shard whose write fails goes on with the exchanges of step 2, so that nobody waits for it, and
- * speaks up in step 3. Only step 4 makes anything visible. */
+ * speaks up in step 3. Only step 4 makes anything visible, and fencing.h says who may take it. */
 #ifndef CURLEW_WRITER_H
 #define CURLEW_WRITER_H
 

@@ -1,4 +1,6 @@
-# Preloaded into the program by e2e/test_crash_consistency.py.
-add_library(disk_fault MODULE disk_fault.c)
-target_link_libraries(disk_fault PRIVATE ${CMAKE_DL_LIBS})
-set_target_properties(disk_fault PROPERTIES C_VISIBILITY_PRESET default)
+# Preloaded into the program by the end-to-end tests.
+foreach(name IN ITEMS disk_fault nfs_client)
+  add_library(${name} MODULE ${name}.c)
+  target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS})
+  set_target_properties(${name} PROPERTIES C_VISIBILITY_PRESET default)
+endforeach()

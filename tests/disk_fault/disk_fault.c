@@ -3,7 +3,7 @@
  *   DISK_FAULT_DIR=PATH   the folder, from the root
  *   DISK_FAULT_RANK=R     in an Open MPI job, the rank whose calls count
  *   DISK_FAULT_KILL=N     the process is killed just before call N, or halfway through a write
- *   DISK_FAULT_FULL=N     call N fails with ENOSPC; calls that only free space do not count
+ *   DISK_FAULT_FULL=N     call N fails with ENOSPC; calls that need no space do not count
  *   DISK_FAULT_STOP=N     the process stops just before call N, and makes it when continued
  *   DISK_FAULT_NO_LOCKS=1 no file can be locked
  *
@@ -55,6 +55,11 @@ static bool is_due_at(const char *name, int fd)
 static bool kills(void)
 {
     return setting("DISK_FAULT_KILL") > 0;
+}
+
+static bool fills(void)
+{
+    return setting("DISK_FAULT_FULL") > 0;
 }
 
 static int strike(void)
@@ -114,17 +119,12 @@ int mkdir(const char *path, mode_t mode)
 
 int unlink(const char *path)
 {
-    const bool due = kills() && access(path, F_OK) == 0 && is_due("unlink", path);
+    const bool due = !fills() && access(path, F_OK) == 0 && is_due("unlink", path);
     return due ? strike() : REAL(unlink)(path);
 }
 
-int truncate64(const char *path, off64_t bytes)
+int ftruncate64(int fd, off64_t bytes)
 {
-    return kills() && is_due("truncate", path) ? strike() : REAL(truncate64)(path, bytes);
-}
-
-int truncate(const char *path, off_t bytes)
-{
-    return truncate64(path, bytes);
+    return !fills() && is_due_at("ftruncate", fd) ? strike() : REAL(ftruncate64)(fd, bytes);
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -66,7 +66,8 @@ def assert_resumes(curlew, broken, unbroken, *words):
     """It loses no checkpoint that was logged, unless it was told to."""
     logged = [event["step"] for event in broken.events if event["event"] == "checkpoint"]
     keys = [word for word in words if "=" in word]
-    unfinished = [path.name for path in broken.dir.glob("checkpoints/*.partial")]
+    drafts = broken.dir.glob("checkpoints/*.partial")
+    unfinished = [path.name[path.name.index("step_") :] for path in drafts]
     resumed = curlew.run(DECK, "--resume", *keys, out=broken.dir)
     assert all(f"{name} was cut short" in resumed.text for name in unfinished)
     assert "warning" not in resumed.text, broken.stderr

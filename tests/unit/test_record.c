@@ -50,8 +50,8 @@ static Status finish(const char *token)
 
 static void log_event(const char *name, int rank)
 {
-    OK(record_event(dir, &(Event){name, "death", rank, 7, 0.25, "\"event\": \"relaunch\",\n"},
-                    &error));
+    OK(record_event((Lease){dir},
+                    &(Event){name, "death", rank, 7, 0.25, "\"event\": \"relaunch\",\n"}, &error));
 }
 
 static void results_need_force_or_resume(void **state)
@@ -150,8 +150,8 @@ static void at_most_one_of_many_jobs_wins(void **state)
 static void fence_marks_last_until_the_next_claim(void **state)
 {
     (void)state;
-    folder_mark_fenced(dir, 0);
-    folder_mark_fenced(dir, 4095);
+    put(".fenced-0", "");
+    put(".fenced-4095", "");
     assert_true(folder_was_fenced(dir, 0) && folder_was_fenced(dir, 4095));
     assert_false(folder_was_fenced(dir, 409));
     OK(folder_claim(dir, CLAIM_NEW, "a", NULL, &error));

@@ -1,0 +1,114 @@
+"""A launch that is frozen at any point, and wakes after its successor began, changes nothing."""
+
+import itertools
+import os
+import shutil
+import signal
+
+import pytest
+
+from launching import mpirun, mpirun_wrapper, state
+from test_crash_consistency import DECK, fault_at, results
+
+PATIENT = "parallel.hang_timeout=1000"
+EARLIER = {"fresh": [], "forced": ["--force"], "resumed": ["--resume"]}
+
+# The first launch is left to the test, which starts it out of the supervisor's reach.
+HAND_OVER = """mkdir handed 2>/dev/null || exec "$MPIRUN" "$@"
+printf '%s\\0' "$@" > words.tmp && mv words.tmp words
+until [ -e lost ]; do sleep 0.02; done"""
+
+
+def identities(folder):
+    """Tells a file from a copy with the same bytes."""
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    return {path.name: (path.stat().st_ino, path.read_bytes()) for path in files}
+
+
+def freezes(job):
+    """False if it ends instead."""
+    job.wait_until(lambda: job.process.poll() is not None or state(job.process.pid) == "T")
+    return job.process.poll() is None
+
+
+def assert_wakes_harmlessly(job, folder):
+    before = identities(folder)
+    job.process.send_signal(signal.SIGCONT)
+    woken = job.wait(expect=None)
+    assert identities(folder) == before, woken.text
+
+
+def lapse(folder):
+    """Makes the claim look like that of another host, silent for long. False if there is none."""
+    claims = [claim for claim in folder.glob(".claim-*") if claim.read_text()]
+    for claim in claims:
+        claim.write_text(" ".join([*claim.read_text().split()[:3], "elsewhere.invalid\n"]))
+        os.utime(claim, (0, 0))
+    return bool(claims)
+
+
+def freeze_at_each_call(curlew, scene, stride):
+    calm, earlier = curlew.run(DECK), curlew.run(DECK, "time.steps=5")
+    out = curlew.folder.resolve() / "contested"
+    for turn, call in enumerate(itertools.count(1, stride)):
+        shutil.rmtree(out, ignore_errors=True)
+        if scene != "fresh":
+            shutil.copytree(earlier.dir, out)
+        old = curlew.start(DECK, *EARLIER[scene], out=out, env=fault_at(curlew, "STOP", call, out))
+        if not freezes(old):
+            assert call > 40, "the preloaded library saw too few calls"
+            return
+        if not lapse(out):
+            old.kill()
+            continue
+        # Every other time, the successor is in mid-run when the old job wakes.
+        pause = fault_at(curlew, "STOP", 45, out) if turn % 2 else None
+        new = curlew.start(DECK, "--resume", out=out, env=pause)
+        paused = freezes(new)
+        assert_wakes_harmlessly(old, out)
+        if paused:
+            new.process.send_signal(signal.SIGCONT)
+        assert results(new.wait().dir) == results(calm.dir), call
+        assert not list(out.rglob(".*")), call
+
+
+@pytest.mark.parametrize("scene", ["fresh", "resumed"])
+def test_a_job_frozen_at_some_calls_cannot_harm_its_successor(curlew, scene):
+    freeze_at_each_call(curlew, scene, 11)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("scene", EARLIER)
+def test_a_job_frozen_at_any_call_cannot_harm_its_successor(curlew, scene):
+    freeze_at_each_call(curlew, scene, 1)
+
+
+@pytest.mark.parametrize("call", [1, 50], ids=["before its claim", "in mid-run"])
+def test_a_launch_that_wakes_after_the_relaunch_changes_nothing(curlew, call):
+    out = curlew.folder.resolve() / "relaunched"
+    env = mpirun_wrapper(curlew, HAND_OVER)
+    job = curlew.start(DECK, "--force", PATIENT, workers=1, out=out, env=env)
+    job.wait_until((curlew.folder / "words").exists)
+    words = (curlew.folder / "words").read_text().split("\0")[:-1]
+    env = fault_at(curlew, "STOP", call, out) | {"DISK_FAULT_RANK": "0"}
+    first = curlew.spawn([*mpirun(curlew, 1), *words[words.index("run") :]], env=env)
+    frozen = first.wait_until(lambda: [pid for pid in first.pids() if state(pid) == "T"])
+
+    (curlew.folder / "lost").touch()
+    assert results(job.wait().dir) == results(curlew.run(DECK).dir)
+    before = identities(out)
+    os.kill(frozen[0], signal.SIGCONT)
+    woken = first.wait(expect=None)
+    assert identities(out) == before, woken.text
+
+
+def test_a_relaunch_does_not_force_out_the_job_that_took_over(curlew):
+    other = f"{curlew.build.program} run deck0.yaml --resume output.dir=a time.steps=9"
+    once = f'mkdir tried 2>/dev/null || exec "$MPIRUN" "$@"\n"$MPIRUN" "$@"\n{other}'
+    deck = curlew.write_deck(DECK)
+    assert deck.name == "deck0.yaml"
+    kill = "drills=[{fault: kill, rank: 0, step: 5}]"
+    env = mpirun_wrapper(curlew, once)
+    result = curlew.run(deck, "--force", kill, workers=1, out="a", env=env, expect=2)
+    assert "holds an earlier run's results" in result.stderr
+    assert result.summary["step"] == 9
