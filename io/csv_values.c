@@ -124,10 +124,7 @@ Status csv_values_read(CsvValues *values, int64_t first, int64_t count, Reals nu
         for (; cell < width && done < count; cell++) {
             double number;
             TRY(csv_number(values->csv, values->column + (int)cell, &number, error));
-            if (numbers.wide)
-                numbers.wide[at + done++] = number;
-            else
-                numbers.narrow[at + done++] = (float)number;
+            reals_set(numbers, at + done++, number);
         }
         cell = 0;
     }

@@ -9,19 +9,32 @@
 typedef struct FieldSpec {
     const char *where; /* for messages: "deck.yaml:12: initial.u" */
     const char *expression;
-    const char *file;    /* .h5, .npy or .csv */
+    const char *file;    /* HDF5, which includes NetCDF-4; .npy; or CSV */
     const char *dataset; /* HDF5; may be NULL if there is only one candidate */
     const char *column;  /* CSV; may be NULL for a single column or a bare table */
     bool fed;            /* `expression` is FEED_WORD, and the values come from ... */
     const Feed *feed;    /* ... here, if a program has offered to feed them */
     const char *filter;  /* stages for the engine to put the values through, or NULL */
+    bool interpolate;    /* from the file's own grid */
+    bool periodic[3];    /* the axes along which interpolation may wrap round */
 } FieldSpec;
 
 typedef struct Field Field;
 
-/* A file holds one frame shaped like the grid, [z][y][x], or several along a leading axis. */
+/* A file holds one frame shaped like the grid, [z][y][x], or several along a leading axis.
+ * If it names its axes or has coordinates, those place the values instead. */
 Status field_open(const FieldSpec *spec, const CurlewGrid *grid, Field **field, Error *error);
 void field_close(Field *field); /* accepts NULL */
+
+/* What the user should be told about how files were placed on the grid. */
+enum { FIELD_MOST_WARNINGS = 8, FIELD_WARNING_TEXT = 1500 };
+typedef struct FieldWarnings {
+    int count;
+    char text[FIELD_MOST_WARNINGS][FIELD_WARNING_TEXT];
+} FieldWarnings;
+
+/* Adds the field's warning, if it has one and there is room. */
+void field_add_warning(const Field *field, FieldWarnings *warnings);
 
 /* Whether the expression uses t, or the file has more than one frame. */
 bool field_changes(const Field *field);

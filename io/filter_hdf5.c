@@ -11,7 +11,7 @@ typedef struct Copy {
     FilterJob *job;
     hid_t file;
     H5Array *in, *out;
-    int candidates, floats; /* among the datasets that are not times */
+    int candidates, floats; /* among the datasets that are not times or coordinates */
 } Copy;
 
 /* A snapshot's seal would call the new values damage, so it is left out. */
@@ -77,20 +77,21 @@ static bool is_time(const char *dataset)
     return filter_is_time(strrchr(dataset, '/') + 1);
 }
 
-static Status count_dataset(void *context, const char *dataset, bool floats, Error *error)
+static Status count_dataset(void *context, const char *dataset, H5Content content, Error *error)
 {
     (void)error;
     Copy *copy = context;
-    copy->candidates += !is_time(dataset);
-    copy->floats += floats && !is_time(dataset);
+    copy->candidates += content != H5_COORDINATES && !is_time(dataset);
+    copy->floats += content == H5_MEASUREMENTS && !is_time(dataset);
     return STATUS_OK;
 }
 
 /* Beside arrays of floats, those of integers are likely to be flags or labels. */
-static Status filter_if_measured(void *context, const char *dataset, bool floats, Error *error)
+static Status filter_if_measured(void *context, const char *dataset, H5Content content,
+                                 Error *error)
 {
     Copy *copy = context;
-    if (!is_time(dataset) && (floats || copy->floats == 0))
+    if (!is_time(dataset) && content == (copy->floats ? H5_MEASUREMENTS : H5_INTEGERS))
         return filter_dataset(copy, dataset, error);
     name_list_add(&copy->job->passed, dataset);
     return STATUS_OK;

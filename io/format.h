@@ -8,6 +8,9 @@ typedef enum Format { FORMAT_UNKNOWN, FORMAT_CSV, FORMAT_NPY, FORMAT_HDF5 } Form
 
 Format format_by_name(const char *path);
 
+/* Refuses, with its name and a remedy, a format that could be mistaken for one that is read. */
+Status format_refuse_known(const char *path, Error *error);
+
 /* The first bytes decide, and the name only for a file that is damaged or has a user block. */
 Status format_find(const char *path, Format *format, Error *error);
 

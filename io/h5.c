@@ -1,6 +1,10 @@
 #include "io/h5.h"
 
+#include "io/format.h"
+#include "io/shape.h"
+
 #include <errno.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -39,6 +43,7 @@ Status h5_open(const char *path, hid_t *file, Error *error)
         return FAIL(error, STATUS_BAD_INPUT, "%s: %s", path, strerror(errno));
     if (!S_ISREG(about.st_mode))
         return FAIL(error, STATUS_BAD_INPUT, "%s: not a regular file", path);
+    TRY(format_refuse_known(path, error));
     const hid_t list = h5_access();
     *file = H5Fopen(path, H5F_ACC_RDONLY, list);
     char cause[H5_CAUSE];
@@ -52,4 +57,30 @@ void h5_close(hid_t id)
 {
     if (id >= 0)
         H5Idec_ref(id);
+}
+
+const char *h5_text(hid_t object, const char *name, int index, char text[H5_TEXT])
+{
+    *text = '\0';
+    if (H5Aexists(object, name) <= 0)
+        return text;
+    const hid_t attribute = H5Aopen(object, name, H5P_DEFAULT), stored = H5Aget_type(attribute);
+    const hid_t space = H5Aget_space(attribute), type = H5Tcopy(stored);
+    const hssize_t count = H5Sget_simple_extent_npoints(space);
+    const bool present = H5Tget_class(type) == H5T_STRING && index < count && count <= MOST_AXES;
+    char *pointers[MOST_AXES], fixed[MOST_AXES][H5_TEXT];
+    if (present && H5Tis_variable_str(type) > 0) {
+        if (H5Aread(attribute, type, (void *)pointers) >= 0) {
+            snprintf(text, H5_TEXT, "%s", pointers[index] ? pointers[index] : "");
+            H5Dvlen_reclaim(type, space, H5P_DEFAULT, (void *)pointers);
+        }
+    } else if (present && H5Tset_size(type, H5_TEXT) >= 0 &&
+               H5Tset_strpad(type, H5T_STR_NULLTERM) >= 0 && H5Aread(attribute, type, fixed) >= 0) {
+        snprintf(text, H5_TEXT, "%.*s", H5_TEXT - 1, fixed[index]);
+    }
+    h5_close(type);
+    h5_close(space);
+    h5_close(stored);
+    h5_close(attribute);
+    return text;
 }

@@ -17,6 +17,10 @@ Status h5_open(const char *path, hid_t *file, Error *error);
 /* Closes an identifier of any kind; accepts a negative one. */
 void h5_close(hid_t id);
 
+/* Entry `index` of an attribute of text, cut short to fit; "" if there is no such entry. */
+enum { H5_TEXT = 80 };
+const char *h5_text(hid_t object, const char *name, int index, char text[H5_TEXT]);
+
 /* The innermost message of the HDF5 call that has just failed. */
 enum { H5_CAUSE = 256 };
 const char *h5_cause(char text[H5_CAUSE]);

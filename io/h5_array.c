@@ -1,6 +1,7 @@
 #include "io/h5_array.h"
 
-#include "io/h5.h"
+#include "io/h5_axes.h"
+#include "io/h5_encoding.h"
 #include "io/name_list.h"
 #include "io/text.h"
 
@@ -15,6 +16,7 @@ struct H5Array {
     hid_t file, dataset;
     Shape shape;
     char *name;
+    H5Encoding encoding;
 };
 
 static H5T_class_t class_of(hid_t dataset)
@@ -49,6 +51,12 @@ static hid_t open_if_array(hid_t root, const char *name, const H5L_info_t *link)
     return H5I_INVALID_HID;
 }
 
+/* A snapshot shows its fields a second time for ParaView. */
+static bool is_view(const char *name)
+{
+    return strncmp(name, "VTKHDF/", 7) == 0;
+}
+
 typedef struct Catalogue {
     NameList names;
     int candidates;
@@ -59,11 +67,12 @@ static herr_t note_link(hid_t root, const char *name, const H5L_info_t *link, vo
 {
     Catalogue *catalogue = context;
     const hid_t object = open_if_array(root, name, link);
-    if (object >= 0) {
+    if (object >= 0 && (!is_view(name) || H5Lexists(root, "fields", H5P_DEFAULT) <= 0)) {
         char path[LONGEST_PATH];
         snprintf(path, sizeof path, "/%s", name);
         name_list_add(&catalogue->names, path);
-        if (strncmp(path, "/grid/", 6) != 0 && catalogue->candidates++ == 0)
+        if (strncmp(path, "/grid/", 6) != 0 && !h5_is_coordinate(object, path) &&
+            catalogue->candidates++ == 0)
             memcpy(catalogue->candidate, path, sizeof path);
     }
     h5_close(object);
@@ -122,7 +131,11 @@ static Status open_dataset(H5Array *array, const char *path, const char *dataset
         return refuse(array->file, path, "expected floats, integers or booleans in ", dataset,
                       error);
     array->name = text_format(error, "%s: %s", path, dataset);
-    return array->name ? find_shape(array, error) : STATUS_FAILED;
+    if (!array->name)
+        return STATUS_FAILED;
+    if (h5_encoding_find(array->dataset, &array->encoding, error))
+        return error_context(error, "%s", array->name);
+    return find_shape(array, error);
 }
 
 static Status start(H5Array *array, const char *path, const char *dataset, Error *error)
@@ -171,6 +184,13 @@ const char *h5_array_name(const H5Array *array)
     return array->name;
 }
 
+Status h5_array_axes(const H5Array *array, ArrayAxes *axes, Error *error)
+{
+    *axes = array_axes_unnamed(&array->shape);
+    return h5_axes_find(array->dataset, axes, error) ? error_context(error, "%s", array->name)
+                                                     : STATUS_OK;
+}
+
 /* Selects the slab in `*in_file`, and returns its space in memory. */
 static hid_t select_slab(const H5Array *array, const Slab *slab, hid_t *in_file)
 {
@@ -192,8 +212,7 @@ Status h5_array_read_reals(H5Array *array, const Slab *slab, Reals values, Error
     const hid_t in_memory = select_slab(array, slab, &in_file);
     char cause[H5_CAUSE];
     Status status = STATUS_OK;
-    if (H5Dread(array->dataset, values.wide ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT, in_memory,
-                in_file, H5P_DEFAULT, values.wide ? (void *)values.wide : values.narrow) < 0)
+    if (h5_read_decoded(array->dataset, &array->encoding, in_memory, in_file, values) < 0)
         status = FAIL(error, STATUS_BAD_INPUT,
                       "%s: cannot be read (%s); it is damaged, or packed with a filter other than "
                       "gzip",
@@ -222,18 +241,25 @@ static bool is_empty(hid_t dataset)
     return empty;
 }
 
+static bool holds_measurements(hid_t dataset)
+{
+    return class_of(dataset) == H5T_FLOAT || H5Aexists(dataset, "scale_factor") > 0;
+}
+
 static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, void *context)
 {
     const Tour *tour = context;
     const hid_t dataset = open_if_array(root, name, link);
     const bool filled = dataset >= 0 && !is_empty(dataset);
-    const bool floats = filled && class_of(dataset) == H5T_FLOAT;
+    const H5Content content = !filled || h5_is_coordinate(dataset, name) ? H5_COORDINATES
+                              : holds_measurements(dataset)              ? H5_MEASUREMENTS
+                                                                         : H5_INTEGERS;
     h5_close(dataset);
-    if (!filled || strncmp(name, "grid/", 5) == 0 || strncmp(name, "VTKHDF/", 7) == 0)
+    if (!filled || strncmp(name, "grid/", 5) == 0 || is_view(name))
         return 0;
     char path[LONGEST_PATH];
     snprintf(path, sizeof path, "/%s", name);
-    return (herr_t)tour->visit(tour->context, path, floats, tour->error);
+    return (herr_t)tour->visit(tour->context, path, content, tour->error);
 }
 
 Status h5_array_each(const char *path, H5Visit *visit, void *context, Error *error)
@@ -322,6 +348,8 @@ Status h5_array_replace(const H5Array *original, hid_t copy, const char *path, c
     made->dataset = holds_own_floats(original->dataset) ? open_cached(copy, dataset)
                                                         : make_anew(original, copy, dataset);
     if (made->name && made->dataset >= 0) {
+        if (original->encoding.needed)
+            h5_encoding_remove(made->dataset);
         *array = made;
         return STATUS_OK;
     }

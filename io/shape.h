@@ -22,4 +22,12 @@ typedef struct Reals {
     double *wide;
 } Reals;
 
+static inline void reals_set(Reals reals, int64_t index, double value)
+{
+    if (reals.wide)
+        reals.wide[index] = value;
+    else
+        reals.narrow[index] = (float)value;
+}
+
 #endif

@@ -1,6 +1,7 @@
 #include "io/state.h"
 
 #include "io/file.h"
+#include "io/h5_encoding.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -66,7 +67,7 @@ static bool read_texts(hid_t file, const char *name, int count, size_t size, cha
     return read;
 }
 
-static bool read_grid(hid_t file, CurlewGrid *grid)
+bool state_read_grid(hid_t file, CurlewGrid *grid)
 {
     const int dims = (int)min64(4, attribute_length(file, "cells"));
     *grid = (CurlewGrid){dims, {1, 1, 1}, {0, 0, 0}, {1, 1, 1}};
@@ -120,8 +121,13 @@ static herr_t list_field(hid_t group, const char *name, const H5L_info_t *link, 
         return -1;
     StateField *field = &state->field[state->fields++];
     snprintf(field->name, STATE_NAME, "%s", name);
-    field->integer = class == H5T_INTEGER;
-    return 0;
+    H5Encoding encoding; /* another tool may have packed the field */
+    Error ignored;
+    const hid_t set = H5Dopen2(group, name, H5P_DEFAULT);
+    const Status status = h5_encoding_find(set, &encoding, &ignored);
+    h5_close(set);
+    field->integer = class == H5T_INTEGER && !encoding.needed;
+    return status ? -1 : 0;
 }
 
 static bool list_fields(hid_t file, State *state)
@@ -139,7 +145,7 @@ static bool describe(hid_t file, State *state)
     *state = (State){H5Lexists(file, "cells", H5P_DEFAULT) > 0 ? FILE_CHECKPOINT : FILE_SNAPSHOT};
     read_texts(file, "digest", 1, DIGEST_TEXT, state->digest);
     return read_texts(file, "model", 1, STATE_NAME, state->model) &&
-           read_grid(file, &state->grid) &&
+           state_read_grid(file, &state->grid) &&
            state_attribute(file, "step", H5T_NATIVE_INT64, 1, &state->step) &&
            state_attribute(file, "time", H5T_NATIVE_DOUBLE, 1, &state->time) &&
            (state->kind == FILE_CHECKPOINT ? list_words(file, state) : list_fields(file, state));
@@ -190,10 +196,13 @@ Status state_read(hid_t file, const State *state, int field, Box box, StateValue
                           : path_of("/fields/%s", state->field[field].name);
     const hid_t set = H5Dopen2(file, name.text, H5P_DEFAULT), stored = H5Dget_space(set);
     const hid_t type = picking_type(state, field), dense = H5Screate_simple(dims, count, NULL);
-    Status status = STATUS_OK;
+    H5Encoding encoding = {0};
+    Status status =
+        state->kind == FILE_SNAPSHOT ? h5_encoding_find(set, &encoding, error) : STATUS_OK;
     char cause[H5_CAUSE];
     if (H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, count, NULL) < 0 ||
-        H5Dread(set, type, dense, stored, H5P_DEFAULT, values) < 0)
+        (encoding.needed ? h5_read_decoded(set, &encoding, dense, stored, (Reals){&values->real})
+                         : H5Dread(set, type, dense, stored, H5P_DEFAULT, values)) < 0)
         status = FAIL(error, STATUS_BAD_INPUT, "could not read %s: %s", name.text, h5_cause(cause));
     h5_close(dense);
     h5_close(type);

@@ -65,6 +65,9 @@ static inline double state_number(const StateField *field, StateValue value)
 Status state_read(hid_t file, const State *state, int field, Box box, StateValue *values,
                   Error *error);
 
+/* The grid that the root attributes give; false if they give none. */
+bool state_read_grid(hid_t file, CurlewGrid *grid);
+
 /* Reads a root attribute that has exactly `count` values. */
 bool state_attribute(hid_t file, const char *name, hid_t type, int count, void *values);
 

@@ -1,6 +1,7 @@
 #include "src/attend/source.h"
 
 #include "io/h5.h"
+#include "io/text.h"
 #include "kernels/box.h"
 
 #include <inttypes.h>
@@ -20,12 +21,29 @@ static Status check_axes(const H5Array *array, int axes, const char *names, Erro
     return STATUS_OK;
 }
 
+/* Lengths alone cannot show that two axes have been swapped, but names can. */
+static Status check_names(const H5Array *array, Error *error)
+{
+    ArrayAxes axes;
+    Status status = h5_array_axes(array, &axes, error);
+    for (int axis = 0; status == STATUS_OK && axis < axes.count; axis++) {
+        const int place = text_position(axes.axis[axis].name, axis_names, 4);
+        if (place >= 0 && place != axis)
+            status =
+                FAIL(error, STATUS_BAD_INPUT, "%s: expected the axes %s, found %s in place of %s",
+                     h5_array_name(array), layout, axis_names[place], axis_names[axis]);
+    }
+    array_axes_free(&axes);
+    return status;
+}
+
 static Status open_tensor(const char *path, const char *name, H5Array **array, Error *error)
 {
     static const int64_t most[] = {INT32_MAX, CURLEW_WAVE_MAX_HEADS, CURLEW_WAVE_MAX_POSITION,
                                    CURLEW_WAVE_MAX_DIM};
     TRY(h5_array_open(path, name, array, error));
     TRY(check_axes(*array, 4, layout, error));
+    TRY(check_names(*array, error));
     const int64_t *length = h5_array_shape(*array)->length;
     for (int axis = 0; axis < 4; axis++)
         if (length[axis] > most[axis] || length[axis] < 1)

@@ -210,11 +210,13 @@ static Status choose_company(Inputs *inputs, Error *error)
     return STATUS_OK;
 }
 
-static Status open_field(const Inputs *inputs, const FieldSpec *spec, Field **field, Error *error)
+static Status open_field(Inputs *inputs, const FieldSpec *spec, Field **field, Error *error)
 {
     pulse_begin_busy(inputs->pulse);
     const Status status = field_open(spec, &inputs->config->setup.grid, field, error);
     pulse_end_busy(inputs->pulse);
+    if (status == STATUS_OK)
+        field_add_warning(*field, &inputs->warnings);
     return status;
 }
 

@@ -36,7 +36,8 @@ typedef struct Inputs {
     int64_t rejected; /* by gates; the caller collects this */
     float *buffer;
     FilterBlock block;
-    InputDoubt doubted; /* the first on this shard */
+    InputDoubt doubted;     /* the first on this shard */
+    FieldWarnings warnings; /* about the files that have been opened; the same on every worker */
 } Inputs;
 
 /* Fill in the first five members before. Refuses a file that has fewer frames than time.steps. */

@@ -3,6 +3,7 @@
 #include "fuzz.h"
 #include "io/field.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { MOST_CELLS = 6 };
@@ -15,15 +16,15 @@ static void read_both_ways(Field *field, Box whole, int64_t frame)
         abort();
     for (int64_t n = box_count(whole) - 1; n >= 0; n--)
         if (field_read(field, box_run(whole, n, 1), 0, frame, &one, &error) ||
-            memcmp(&one, &all[n], sizeof one) != 0)
+            (memcmp(&one, &all[n], sizeof one) != 0 && !(isnan(one) && isnan(all[n]))))
             abort();
 }
 
-static void try_field(const char *path, const char *column, CurlewGrid grid)
+static void try_field(FieldSpec spec, CurlewGrid grid)
 {
     Field *field;
     Error error;
-    if (field_open(&(FieldSpec){"fuzz", .file = path, .column = column}, &grid, &field, &error))
+    if (field_open(&spec, &grid, &field, &error))
         return;
     read_both_ways(field, grid_box(&grid), field_frames(field) - 1);
     read_both_ways(field, grid_box(&grid), 0);
@@ -33,7 +34,15 @@ static void try_field(const char *path, const char *column, CurlewGrid grid)
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count)
 {
     const char *path = fuzz_file(bytes, count, count);
-    try_field(path, "u", (CurlewGrid){1, {1, 1, 1}});
-    try_field(path, NULL, (CurlewGrid){2, {3, 2, 1}});
+    const CurlewGrid plane = {2, {3, 2, 1}, {0, 0, 0}, {1, 1, 1}};
+    const CurlewGrid line = {1, {MOST_CELLS, 1, 1}, {0, 0, 0}, {0.5, 1, 1}};
+    try_field((FieldSpec){.file = path, .column = "u"}, (CurlewGrid){1, {1, 1, 1}});
+    for (int way = 0; way < 3; way++) {
+        FieldSpec spec = {.file = path, .interpolate = way > 0, .periodic = {way > 1, way > 1}};
+        try_field(spec, plane);
+        spec.column = "u";
+        try_field(spec, plane);
+        try_field(spec, line);
+    }
     return 0;
 }
