@@ -100,7 +100,7 @@ static Status compare_with_grid(Table *table, Error *error)
     for (int64_t row = 0; row < table->rows; row++) {
         Point point;
         TRY(next_point(table, &point, error));
-        const Box expected = box_run(grid, row % box_count(grid), 1);
+        const Box expected = box_run(grid, row % max64(1, box_count(grid)), 1);
         bool centred = true;
         for (int d = 0; d < 3; d++) {
             if (table->column[d] < 0)

@@ -67,7 +67,7 @@ Status read_model_name(Reader *reader, const DeckNode *map, DeckNode *resolved)
 
 static bool looks_like_file(const char *text)
 {
-    static const char *const endings[] = {".h5", ".hdf5", ".npy", ".csv"};
+    static const char *const endings[] = {".h5", ".hdf5", ".nc", ".mat", ".npy", ".csv"};
     const char *ending = strrchr(text, '.');
     return ending && text_position(ending, endings, sizeof endings / sizeof *endings) >= 0;
 }
@@ -129,7 +129,8 @@ static Status read_expression(const Reader *reader, const char *name, const Deck
 }
 
 static const Key field_keys[] = {{"file"},       {"dataset"}, {"column"},
-                                 {"expression"}, {"filter"},  {NULL}};
+                                 {"expression"}, {"filter"},  {"interpolate", KEY_FLAG},
+                                 {NULL}};
 
 static Status read_file(const Reader *reader, const DeckNode *map, DeckNode *resolved,
                         FieldSpec *spec)
@@ -146,6 +147,14 @@ static Status read_file(const Reader *reader, const DeckNode *map, DeckNode *res
         TRY(read_text(reader, &field_keys[1], dataset, resolved, &spec->dataset));
     if (column)
         TRY(read_text(reader, &field_keys[2], column, resolved, &spec->column));
+    /* Only `true` is recorded, so that a deck that spells out the default can still resume. */
+    const DeckNode *interpolate = given_entry(map, "interpolate");
+    double flag = 0;
+    if (interpolate)
+        TRY(read_value(reader, &field_keys[5], interpolate, NULL, &flag));
+    spec->interpolate = flag != 0;
+    if (spec->interpolate)
+        deck_add(reader->resolved, resolved, "interpolate", DECK_SCALAR, "true");
     return STATUS_OK;
 }
 
@@ -164,6 +173,9 @@ static Status read_field(const Reader *reader, const char *name, const DeckNode 
     if (expression &&
         (given_entry(node, "file") || given_entry(node, "dataset") || given_entry(node, "column")))
         return REFUSE(reader, node, "give an expression or a file, not both");
+    if (expression && given_entry(node, "interpolate"))
+        return REFUSE(reader, node,
+                      "interpolate is for a file; an expression has a value anywhere");
     if (expression && expression->text && strcasecmp(expression->text, FEED_WORD) == 0)
         return REFUSE(reader, node,
                       "write `" FEED_WORD "` alone, and filter frames before feeding them");
@@ -304,8 +316,21 @@ static Status make_plan(const Reader *reader)
     return STATUS_OK;
 }
 
+/* The boundary is read after the parameters, so their files learn of it only here. */
+static void mark_periodic_axes(Config *config)
+{
+    for (int axis = 0; axis < config->setup.grid.dims; axis++) {
+        const bool periodic = config->setup.boundary[0][axis][0].kind == CURLEW_PERIODIC;
+        for (int field = 0; field < CURLEW_MAX_FIELDS; field++)
+            config->initial[field].periodic[axis] = periodic;
+        for (int index = 0; index < CURLEW_MAX_PARAMETERS; index++)
+            config->input[index].periodic[axis] = periodic;
+    }
+}
+
 Status plan_model(Reader *reader)
 {
+    mark_periodic_axes(reader->config);
     if (make_plan(reader) == STATUS_OK)
         return STATUS_OK;
     /* The message has the key already, so only the line is wanted. */
