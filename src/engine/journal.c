@@ -179,6 +179,8 @@ static void greet(Run *run)
     device_report(&run->stepper, &run->reporter);
     for (int i = 0; i < config->warnings; i++)
         report(&run->reporter, TONE_WARNING, "%s", config->warning[i]);
+    for (int i = 0; i < run->stepper.inputs.warnings.count; i++)
+        report(&run->reporter, TONE_WARNING, "%s", run->stepper.inputs.warnings.text[i]);
     if (config->plan.warning)
         report(&run->reporter, TONE_WARNING, "%s", config->plan.warning);
     if (run->working.stable_dt > 0 && config->time.dt > run->working.stable_dt * (1 + 1e-6))
