@@ -404,20 +404,50 @@ static Status judge(const Rule *rule, const FilterBlock *block, double *z, Error
     return STATUS_OK;
 }
 
-static Status judge_without_sentinels(Rule rule, const FilterBlock *block, double *z, Error *error)
+static int64_t plane_size(Box box, int axis)
 {
-    const int64_t count = box_count(block->box);
+    box.hi[axis] = box.lo[axis] + 1;
+    return box_count(box);
+}
+
+/* Lowers z in the planes from `first` to `end` along `axis`, which is the block's slowest. */
+static Status judge_again(Rule rule, const FilterBlock *block, int axis, int64_t first, int64_t end,
+                          double *z, Error *error)
+{
+    const int64_t length = box_length(block->box, axis), plane = plane_size(block->box, axis);
     const double threshold = rule.stage->threshold;
-    double *second = allocate((size_t)count, sizeof *second, error);
+    FilterBlock part = {block->box};
+    part.box.lo[axis] = max64(0, first - verdict_reach(rule));
+    part.box.hi[axis] = min64(length, end + verdict_reach(rule));
+    const int64_t offset = part.box.lo[axis] * plane;
+    part.values = block->values + offset;
+    double *second = allocate((size_t)box_count(part.box), sizeof *second, error);
     rule.hides_sentinels = true;
-    const Status status = second ? judge(&rule, block, second, error) : STATUS_FAILED;
-    for (int64_t i = 0; !status && i < count; i++) {
-        const bool in_run =
-            z[i] <= threshold && second[i] > threshold && sentinel_is(block->values[i]);
-        z[i] = in_run ? NAN : second[i] < z[i] ? second[i] : z[i];
+    const Status status = second ? judge(&rule, &part, second, error) : STATUS_FAILED;
+    for (int64_t i = max64(0, first) * plane; !status && i < min64(length, end) * plane; i++) {
+        const double other = second[i - offset];
+        const bool in_run = z[i] <= threshold && other > threshold && sentinel_is(block->values[i]);
+        z[i] = in_run ? NAN : other < z[i] ? other : z[i];
     }
     free(second);
     return status;
+}
+
+/* Only within reach of a sentinel can the second judgement differ. */
+static Status judge_around_sentinels(Rule rule, const FilterBlock *block, double *z, Error *error)
+{
+    const int axis = box_length(block->box, 2) > 1 ? 2 : box_length(block->box, 1) > 1;
+    const int64_t length = box_length(block->box, axis), plane = plane_size(block->box, axis);
+    const int64_t reach = verdict_reach(rule);
+    for (int64_t first = 0, end = 0; end < length; first = end += LANES) {
+        while (end < length &&
+               sentinel_occurs(block->values + end * plane, min64(LANES, length - end) * plane,
+                               rule.stage->token))
+            end += LANES;
+        if (end > first)
+            TRY(judge_again(rule, block, axis, first - reach, end + reach, z, error));
+    }
+    return STATUS_OK;
 }
 
 /* A gap that is still open may yet be bridged. */
@@ -435,8 +465,8 @@ Status despike(const FilterStage *stage, const FilterChain *chain, FilterBlock *
     const Rule rule = rule_of(stage, chain->dims);
     double *z = block->spare;
     TRY(judge(&rule, block, z, error));
-    if (chain->wary && sentinel_occurs(block->values, box_count(block->box), stage->token))
-        TRY(judge_without_sentinels(rule, block, z, error));
+    if (chain->wary)
+        TRY(judge_around_sentinels(rule, block, z, error));
     refill(&(Refill){stage->threshold, rule.curved, rule.gap, stage->period}, block->box,
            block->values, z);
     block->settled = settled_after(&rule, block, z);

@@ -1,5 +1,6 @@
 #include "kernels/sentinel.h"
 
+#include "kernels/bits.h"
 #include "kernels/box.h"
 
 #include <float.h>
@@ -27,14 +28,29 @@ static const double KNOWN[] = {
 _Static_assert(sizeof KNOWN / sizeof *KNOWN == SENTINELS, "one count for each");
 
 /* Text often gives only six digits of the very large ones. */
+static bool is_close(double x, double known)
+{
+    return fabs(x - known) < 2e-6 * fabs(known);
+}
+
+VECTORISED static int64_t count_close(double x)
+{
+    int64_t count = 0;
+    for (int s = 0; s < SENTINELS; s++)
+        count += is_close(x, KNOWN[s]);
+    return count;
+}
+
 static bool holds(double x, double known)
 {
-    return fabs(known) > 1e30 ? fabs(x - known) < 2e-6 * fabs(known) : sentinel_matches(x, known);
+    return is_close(x, known) && (fabs(known) > 1e30 || sentinel_matches(x, known));
 }
 
 bool sentinel_is(double x)
 {
-    for (int s = 0; fabs(x) >= 99 && s < SENTINELS; s++)
+    if (fabs(x) < 99 || count_close(x) == 0)
+        return false;
+    for (int s = 0; s < SENTINELS; s++)
         if (holds(x, KNOWN[s]))
             return true;
     return false;

@@ -88,6 +88,20 @@ def test_no_gap_is_bridged_to_a_sentinel():
         assert abs(package.filter(x).values - readings())[142:145].max() < 1
 
 
+@pytest.mark.filterwarnings("ignore::curlew.CurlewWarning")
+@pytest.mark.parametrize("shape", [(9000,), (400, 14)], ids=str)
+def test_where_the_data_starts_does_not_show_around_sentinels(shape):
+    random = np.random.default_rng(3)
+    x = random.standard_cauchy(shape)
+    for start in range(100, len(x), 270):
+        x[start : start + 30][random.random((30, *shape[1:])) < 0.85] = -9999
+    x[random.random(shape) < 0.03] = np.nan
+    margin = 1100 if x.ndim == 1 else 25
+    for cut in (17, 90):
+        part = package.filter(x[cut:]).values
+        assert np.array_equal(package.filter(x).values[cut + margin :], part[margin:], True)
+
+
 def test_lone_sentinels_and_two_declared_ones_are_mended_in_silence():
     x = readings()
     x[[30, 90, 91]] = -9999
