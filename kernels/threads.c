@@ -2,8 +2,12 @@
 
 #include <ctype.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* Room for what an OpenMP library keeps for each thread. */
+enum { WORKER_BYTES = 64 << 10, STACK_MARGIN = 256 << 10 };
 
 /* OMP_STACKSIZE is a number of kilobytes, or of the unit that follows it. 0 if it is not set. */
 static size_t stack_bytes(void)
@@ -19,10 +23,19 @@ static size_t stack_bytes(void)
     return unit ? number << 10 * (unit - units) : 0;
 }
 
-static void *pass_gate(void *gate)
+typedef struct Trial {
+    sem_t started, released;
+} Trial;
+
+/* A thread's first allocation can reserve far more address space than its stack does. */
+static void *act_as_worker(void *context)
 {
-    pthread_mutex_lock(gate);
-    pthread_mutex_unlock(gate);
+    Trial *trial = context;
+    void *volatile memory = malloc(WORKER_BYTES);
+    sem_post(&trial->started);
+    while (sem_wait(&trial->released) != 0)
+        continue;
+    free(memory);
     return NULL;
 }
 
@@ -31,19 +44,27 @@ static int try_threads(pthread_t *thread, int wanted)
 {
     pthread_attr_t like_openmp;
     pthread_attr_init(&like_openmp);
-    if (stack_bytes() > 0)
-        pthread_attr_setstacksize(&like_openmp, stack_bytes());
-    pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&gate);
-    int started = 0;
-    while (started < wanted &&
-           pthread_create(&thread[started], &like_openmp, pass_gate, &gate) == 0)
-        started++;
-    pthread_mutex_unlock(&gate);
-    for (int i = 0; i < started; i++)
+    size_t bytes = stack_bytes();
+    if (bytes == 0)
+        pthread_attr_getstacksize(&like_openmp, &bytes);
+    pthread_attr_setstacksize(&like_openmp, bytes + STACK_MARGIN);
+    Trial trial;
+    sem_init(&trial.started, 0, 0);
+    sem_init(&trial.released, 0, 0);
+    int count = 0;
+    for (;
+         count < wanted && pthread_create(&thread[count], &like_openmp, act_as_worker, &trial) == 0;
+         count++)
+        while (sem_wait(&trial.started) != 0)
+            continue;
+    for (int i = 0; i < count; i++)
+        sem_post(&trial.released);
+    for (int i = 0; i < count; i++)
         pthread_join(thread[i], NULL);
+    sem_destroy(&trial.started);
+    sem_destroy(&trial.released);
     pthread_attr_destroy(&like_openmp);
-    return started;
+    return count;
 }
 
 Status threads_start(int count, Error *error)

@@ -68,6 +68,13 @@ def test_threads_beyond_ulimit_are_refused(curlew, limits, threads):
     assert under(curlew, limits, *words, "parallel.threads=2").wait().summary["threads"] == 2
 
 
+def test_as_many_threads_as_a_refusal_offers_do_start(curlew):
+    words = "ulimit -s 8192; ulimit -v 2000000", "run", curlew.write_deck(DECK), "time.steps=1"
+    refusal = under(curlew, *words, "parallel.threads=1024").wait(expect=2).stderr
+    (most,) = re.findall(r"only (\d+) of", refusal)
+    under(curlew, *words, f"parallel.threads={int(most) - 1}").wait()
+
+
 def test_a_grid_beyond_its_control_group_is_refused_with_the_estimate(curlew):
     """The limits are made-up files, in a mount namespace that only this run sees."""
     files = "/sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes"
