@@ -4,7 +4,7 @@
  * the flags and the kind of processor. A process compiles in a scratch folder of its own and
  * renames the flushed result into place, so an entry is whole or absent however many race for it.
  * KEY.lock only saves work: where the file system has locks, one process compiles and the others
- * wait, and then find the entry or else the compiler's complaints in KEY.log. */
+ * wait for up to a minute, and then find the entry or else the compiler's complaints in KEY.log. */
 #include "src/config/compile.h"
 
 #include "kernels/digest.h"
@@ -225,6 +225,15 @@ static int64_t stamp(const char *path)
     return stat(path, &about) == 0 ? about.st_mtim.tv_sec * 1000000000 + about.st_mtim.tv_nsec : 0;
 }
 
+/* The holder may have been suspended, so the wait is limited. */
+static void await_lock(int lock)
+{
+    enum { TRIES = 600, PAUSE_MICROSECONDS = 100000 };
+    for (int tried = 0;
+         tried < TRIES && flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; tried++)
+        usleep(PAUSE_MICROSECONDS);
+}
+
 static Status find_or_build(const Recipe *recipe, const char *name, const char *code, Path *object,
                             Error *error)
 {
@@ -239,8 +248,8 @@ static Status find_or_build(const Recipe *recipe, const char *name, const char *
     const Path log = path_of("%s.log", entry.text);
     const int64_t earlier_log = stamp(log.text);
     const int lock = open(path_of("%s.lock", entry.text).text, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    while (lock >= 0 && flock(lock, LOCK_EX) != 0 && errno == EINTR)
-        continue;
+    if (lock >= 0)
+        await_lock(lock);
     Status status = STATUS_OK;
     if (!file_exists(object->text))
         status = stamp(log.text) == earlier_log ? build(recipe, name, code, entry.text, error)

@@ -53,6 +53,7 @@ def test_doctor_proves_recovery_and_leaves_nothing(curlew):
     in_place = "ok" if curlew.build.ulfm else "not available"
     assert re.search(f"recovery in place +{in_place}", text)
     assert re.search("recovery by relaunch +ok", text)
+    assert re.search(r"\nGPUs +(\d+|none: .+)\n", text)
     assert len(re.findall(r"ok: [\d.]+ GB/s", text)) == 1 + curlew.build.ulfm
     assert (list(curlew.folder.glob("curlew-doctor*")), job.pids()) == ([], [])
 

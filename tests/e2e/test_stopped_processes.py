@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import plans
 from harness import Output
 from launching import DECK, ENDLESS, drill, eventually, named, rank_pids, state
 
@@ -76,3 +77,14 @@ def test_a_sweep_that_is_suspended_as_a_whole_loses_no_case(curlew):
     job.process.terminate()
     assert job.wait(expect=75).stderr.count("killed") == 0
     assert case.summary["status"] == "stopped"
+
+
+@pytest.mark.long
+def test_a_job_that_is_suspended_while_it_compiles_does_not_hold_up_another(curlew):
+    env = {"CURLEW_CACHE": str(curlew.folder / "cache")}
+    first = curlew.start(plans.DECK, env=env)
+    first.wait_until(lambda: "compiling" in first.result().stderr)
+    os.killpg(first.process.pid, signal.SIGSTOP)
+    second = curlew.run(plans.DECK, env=env)
+    os.killpg(first.process.pid, signal.SIGCONT)
+    assert first.wait().digest == second.digest
