@@ -1,14 +1,17 @@
 /* The search for the values that fit best, on the leader.
  *
  * AdamW steps for as long as it lowers the misfit, and Levenberg-Marquardt finishes. Only a step
- * that lowers the misfit is taken, so the present point is always the best so far. */
+ * that lowers the misfit is taken, so the present point is always the best so far.
+ *
+ * Both work at the scale that the starts suggest, which may be wrong by many decades. So before the
+ * search ends, it checks each unknown's scale, and goes on if it has had to change one. */
 #ifndef CURLEW_FIT_H
 #define CURLEW_FIT_H
 
 #include "src/calibrate/crew.h"
 #include "src/calibrate/squares.h"
 
-typedef enum Method { METHOD_START, METHOD_ADAMW, METHOD_SQUARES } Method;
+typedef enum Method { METHOD_START, METHOD_ADAMW, METHOD_SQUARES, METHOD_SCAN } Method;
 
 typedef struct Iterate {
     int64_t method; /* that led here */
@@ -26,6 +29,7 @@ typedef struct FitState {
     double damping;
     Pacing pacing;
     Iterate iterate[MAX_ITERATIONS + 1];
+    double scale[MAX_UNKNOWNS]; /* as in an Unknown */
 } FitState;
 
 typedef enum Ending {
@@ -48,6 +52,14 @@ typedef struct Search {
 static inline const Iterate *fit_present(const Search *fit)
 {
     return &fit->state.iterate[fit->state.iterates - 1];
+}
+
+/* The unknown at the scale that the search has given it. */
+static inline Unknown fit_unknown(const Search *fit, int u)
+{
+    Unknown unknown = fit->crew->problem->unknown[u];
+    unknown.scale = fit->state.scale[u];
+    return unknown;
 }
 
 /* Runs the present point, which for a new state is the start and becomes the first iterate. */

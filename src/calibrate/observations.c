@@ -1,6 +1,7 @@
 #include "src/calibrate/observations.h"
 
 #include "io/csv.h"
+#include "io/text.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -10,7 +11,6 @@
 
 /* A number written with seven digits may miss a face, or the end, by this share. */
 static const double SLACK = 1e-6;
-static const double FAULT_TOKEN = -99;
 
 static const char *const COORDINATES[] = {"t", "x", "y", "z"};
 
@@ -21,6 +21,8 @@ typedef struct Table {
     const Config *config;
     int coordinate[4], value[OBSERVABLES], sigma[OBSERVABLES];
     int64_t capacity;
+    double token;
+    SentinelCounts sentinels;
 } Table;
 
 const char *observable_name(const CurlewModel *model, int field)
@@ -149,8 +151,12 @@ static Status add(Table *table, Observation *one, Observations *all, Error *erro
     if (!(sigma >= 1e-38 && sigma <= 1e38))
         return REFUSE_ROW("expected a sigma from 1e-38 to 1e38; found %g", sigma);
     if (fabs(one->value) > 1e38)
-        return REFUSE_ROW("%g is too large for a field", one->value);
+        return REFUSE_ROW(
+            "%g is too large for a field; if it marks missing data, set calibrate.token=%s",
+            one->value, text_number(one->value, (char[NUMBER_TEXT]){0}));
     one->weight = 1 / sigma;
+    all->has_sigma |= table->sigma[one->field] >= 0;
+    sentinel_count(&table->sentinels, &one->value, 1);
     if (all->count == MAX_OBSERVATIONS)
         return REFUSE_ROW("more than %d observations", MAX_OBSERVATIONS);
     if (all->count == table->capacity) {
@@ -176,7 +182,7 @@ static Status read_rows(Table *table, Observations *all, Error *error)
                 continue;
             Observation one = {.line = row.line, .field = field};
             TRY(csv_number(table->csv, table->value[field], &one.value, error));
-            if (isfinite(one.value) && one.value != FAULT_TOKEN)
+            if (isfinite(one.value) && !sentinel_matches(one.value, table->token))
                 TRY(add(table, &one, all, error));
             else
                 all->skipped++;
@@ -192,15 +198,16 @@ static int by_time(const void *first, const void *second)
     return a->line != b->line ? (a->line < b->line ? -1 : 1) : (int)(a->field - b->field);
 }
 
-Status observations_read(const char *path, const Config *config, Observations *observations,
-                         Error *error)
+Status observations_read(const char *path, const Config *config, double token,
+                         Observations *observations, Error *error)
 {
-    Table table = {.path = path, .config = config};
+    Table table = {.path = path, .config = config, .token = token};
     TRY(csv_open(path, &table.csv, error));
     Status status = find_columns(&table, observations, error);
     if (status == STATUS_OK)
         status = read_rows(&table, observations, error);
     csv_close(table.csv);
+    observations->sentinel = isinf(token) ? 0 : sentinel_suspect(&table.sentinels);
     if (status == STATUS_OK && observations->count > 0)
         qsort(observations->at, (size_t)observations->count, sizeof(Observation), by_time);
     return status;

@@ -3,6 +3,7 @@
 #define CURLEW_OBSERVATIONS_H
 
 #include "io/name_list.h"
+#include "kernels/sentinel.h"
 #include "src/config/config.h"
 
 enum { MAX_OBSERVATIONS = 1 << 22, OBSERVABLES = CURLEW_MAX_FIELDS + CURLEW_MAX_DERIVED };
@@ -18,13 +19,16 @@ typedef struct Observation {
 typedef struct Observations {
     Observation *at; /* in the order of time; for free() */
     int64_t count;
-    int64_t skipped; /* values that were NaN, infinite or the fault token */
+    int64_t skipped; /* values that were NaN, infinite or the token */
+    double sentinel; /* a value among them that may mark missing data, or 0 */
+    bool has_sigma;
     NameList unused; /* the names of the columns that mean nothing here */
 } Observations;
 
-/* Refuses a point outside the grid of `config`, and a time outside its run. */
-Status observations_read(const char *path, const Config *config, Observations *observations,
-                         Error *error);
+/* Refuses a point outside the grid of `config`, and a time outside its run. An infinite `token`
+ * says that no value marks missing data. */
+Status observations_read(const char *path, const Config *config, double token,
+                         Observations *observations, Error *error);
 
 /* NULL if there is no such field, or it holds integers. */
 const char *observable_name(const CurlewModel *model, int field);

@@ -32,6 +32,8 @@ static const Key keys[] = {
      "the most steps of AdamW, before least squares takes over", 0, MAX_ITERATIONS},
     {"learning_rate", KEY_NUMBER, offsetof(Problem, learning_rate), "0.1",
      "AdamW's step, as a share of a parameter's size", 0, 10, .above = true},
+    {"token", KEY_NUMBER, offsetof(Problem, token), "-99",
+     "the value that marks a missing observation", .word = "none", .word_value = INFINITY},
     {NULL}};
 /* clang-format on */
 
@@ -314,7 +316,8 @@ static Status read_section(Reader *reader, DeckNode *section, Problem *problem)
         deck_remove(given[i]);
     TRY(read_keys(reader, keys + PLAIN_KEYS, section, NULL, problem));
     Observations *observations = &problem->observations;
-    if (observations_read(problem->file, problem->start, observations, reader->error) != STATUS_OK)
+    if (observations_read(problem->file, problem->start, problem->token, observations,
+                          reader->error) != STATUS_OK)
         return error_context(reader->error, "%s", where);
     if (observations->count >= problem->unknowns)
         return STATUS_OK;
@@ -355,13 +358,16 @@ void problem_close(Problem *problem)
 const char *problem_text(const Problem *problem, char text[PROBLEM_TEXT])
 {
     const Observations *all = &problem->observations;
-    char skipped[80] = "";
+    char skipped[100] = "", sentinel[100] = "", number[NUMBER_TEXT];
     if (all->skipped > 0)
-        snprintf(skipped, sizeof skipped, "; values skipped as NaN, infinite or -99: %" PRId64,
-                 all->skipped);
-    snprintf(text, PROBLEM_TEXT, "%d parameter%s to %" PRId64 " observation%s%s%s%s",
+        snprintf(skipped, sizeof skipped, "; values skipped as NaN, infinite or %s: %" PRId64,
+                 text_number(problem->token, number), all->skipped);
+    if (all->sentinel != 0)
+        snprintf(sentinel, sizeof sentinel, "; %s may mark missing data (see calibrate.token)",
+                 text_number(all->sentinel, number));
+    snprintf(text, PROBLEM_TEXT, "%d parameter%s to %" PRId64 " observation%s%s%s%s%s",
              problem->unknowns, problem->unknowns == 1 ? "" : "s", all->count,
-             all->count == 1 ? "" : "s", skipped, *all->unused.text ? "; columns not used: " : "",
-             all->unused.text);
+             all->count == 1 ? "" : "s", skipped, sentinel,
+             *all->unused.text ? "; columns not used: " : "", all->unused.text);
     return text;
 }

@@ -12,7 +12,7 @@ enum { MAX_ITERATIONS = 1000 };
 typedef struct Problem {
     const char *file; /* of the observations */
     int iterations, adamw_steps;
-    double learning_rate;
+    double learning_rate, token;
     int unknowns; /* 0 if the deck has no such section */
     Unknown unknown[MAX_UNKNOWNS];
 
@@ -37,7 +37,7 @@ void problem_close(Problem *problem);
 Status problem_config(const Problem *problem, const double *value, Config **config, Error *error);
 
 /* "2 parameters to 2000 observations", and what was left out of the table. */
-enum { PROBLEM_TEXT = sizeof(NameList) + 200 };
+enum { PROBLEM_TEXT = sizeof(NameList) + 300 };
 const char *problem_text(const Problem *problem, char text[PROBLEM_TEXT]);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "io/quote.h"
 #include "io/text.h"
+#include "src/calibrate/adequacy.h"
 #include "src/output/names.h"
 
 #include <inttypes.h>
@@ -9,27 +10,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const METHODS[] = {"start", "adamw", "least_squares"};
-static const char *const VERDICTS[] = {"fitted", "on_bound", "no_effect", "inseparable"};
+static const char *const METHODS[] = {"start", "adamw", "least_squares", "scan"};
+static const char *const VERDICTS[] = {"fitted", "on_bound", "no_effect", "inseparable",
+                                       "undetermined"};
 static const double STRONG_CORRELATION = 0.99;
 static const double OUTLIER_SHARE = 0.8;
 
 enum { LINE = 2000, NUMBER_WIDTH = 13 };
 
-/* In the unknowns' own units. */
-static Uncertainty uncertainty_of(const Search *fit)
-{
-    const Problem *problem = fit->crew->problem;
-    Uncertainty found = squares_uncertainty(&fit->squares);
-    for (int u = 0; u < problem->unknowns; u++)
-        found.error[u] *= unknown_slope(&problem->unknown[u], fit_present(fit)->value[u]);
-    return found;
-}
-
 static const char *finding(const Search *fit, const Uncertainty *found, int u, char text[LINE])
 {
     static const char *const doubts[] = {"no standard error", "on a bound", "has no effect",
-                                         "not determined"};
+                                         "not determined", "not determined"};
     const int length = snprintf(text, LINE, "%s = %.7g", fit->crew->problem->unknown[u].key,
                                 fit_present(fit)->value[u]);
     if (isnan(found->error[u]))
@@ -93,6 +85,11 @@ static void warn_of_unknowns(const Search *fit, const Uncertainty *found, const 
             report(reporter, TONE_WARNING,
                    "the observations do not depend on %s near %g, so it has not been fitted",
                    unknown->key, value);
+        if (found->verdict[u] == VERDICT_UNDETERMINED)
+            report(reporter, TONE_WARNING,
+                   "the observations do not determine %s: its standard error is larger than its "
+                   "value, %g, or than its range",
+                   unknown->key, value);
         if (found->verdict[u] == VERDICT_INSEPARABLE)
             snprintf(tangled + strlen(tangled), LINE - strlen(tangled), "%s%s",
                      count++ ? " and " : "", unknown->key);
@@ -109,7 +106,24 @@ static void warn_of_unknowns(const Search *fit, const Uncertainty *found, const 
                tangled, count == 1 ? " from the other parameters" : "");
 }
 
-/* A logger's own fault token, such as -9999, would otherwise decide the fit unseen. */
+static void warn_of_residuals(const Search *fit, const Adequacy *adequacy, const Reporter *reporter)
+{
+    char value[NUMBER_TEXT];
+    text_number(fit->crew->problem->observations.sentinel, value);
+    if (adequacy->spoilt)
+        report(
+            reporter, TONE_WARNING,
+            "%s is a common mark of missing data, but has been fitted as an observation. To skip "
+            "it, set calibrate.token=%s; if it is a reading, calibrate.token=none",
+            value, value);
+    else if (!adequacy->explains)
+        report(reporter, TONE_WARNING,
+               "the fit explains next to nothing: the observations' own mean fits them about as "
+               "well, or better. Check the model, the starts and bounds, and the table's units and "
+               "faults");
+}
+
+/* One bad cell would otherwise decide the fit unseen. */
 static void warn_of_outlier(const Search *fit, const Reporter *reporter)
 {
     enum { FEWEST = 20 }; /* among fewer, one residual may dominate by chance */
@@ -136,18 +150,21 @@ void results_show(const Search *fit)
 {
     const Reporter *reporter = &fit->crew->options->reporter;
     const FitState *state = &fit->state;
-    const Uncertainty found = uncertainty_of(fit);
+    const Adequacy adequacy = adequacy_of(fit);
     char text[LINE] = "";
     if (state->setbacks > 0)
         snprintf(text, LINE, ", of which %" PRId64 " failed", state->setbacks);
     report(reporter, TONE_NOTE,
            "%s at iteration %" PRId64 ", after %" PRId64 " runs%s; misfit %.6g",
-           fit->ending == ENDING_CONVERGED ? "converged" : "ended", state->iterates - 1,
-           state->runs, text, fit_present(fit)->misfit);
+           adequacy.converged ? "converged" : "ended", state->iterates - 1, state->runs, text,
+           fit_present(fit)->misfit);
     for (int u = 0; u < fit->crew->problem->unknowns; u++)
-        report(reporter, TONE_NOTE, "  %s", finding(fit, &found, u, text));
-    warn_of_ending(fit, reporter);
-    warn_of_unknowns(fit, &found, reporter);
+        report(reporter, TONE_NOTE, "  %s", finding(fit, &adequacy.found, u, text));
+    warn_of_residuals(fit, &adequacy, reporter);
+    if (!adequacy.spoilt) { /* a sentinel swamps all else */
+        warn_of_ending(fit, reporter);
+        warn_of_unknowns(fit, &adequacy.found, reporter);
+    }
     warn_of_outlier(fit, reporter);
 }
 
@@ -212,15 +229,14 @@ static Status write_deck(const Search *fit, const Deck *deck, Error *error)
     deck_remove(deck_child(deck_child(deck_root(deck), "output"), "dir"));
     char *text = NULL, line[LINE];
     TRY(deck_emit(deck_root(deck), 2, &text, error));
-    const Uncertainty found = uncertainty_of(fit);
+    const Adequacy adequacy = adequacy_of(fit);
     Draft draft;
     Status status = open_result(fit, FITTED_NAME, &draft, error);
     if (status == STATUS_OK) {
         fprintf(draft.stream, "# Fitted by Curlew, %s a misfit of %.6g:\n",
-                fit->ending == ENDING_CONVERGED ? "to" : "without converging, to",
-                fit_present(fit)->misfit);
+                adequacy.converged ? "to" : "without converging, to", fit_present(fit)->misfit);
         for (int u = 0; u < fit->crew->problem->unknowns; u++)
-            fprintf(draft.stream, "#   %s\n", finding(fit, &found, u, line));
+            fprintf(draft.stream, "#   %s\n", finding(fit, &adequacy.found, u, line));
         fputs(text, draft.stream);
         status = draft_publish(&draft, true, error);
     }
@@ -256,18 +272,16 @@ static void put_by_key(FILE *stream, const Problem *problem, const char *name,
     fputc('}', stream);
 }
 
-static void put_uncertainty(FILE *stream, const Search *fit)
+static void put_uncertainty(FILE *stream, const Problem *problem, const Uncertainty *found)
 {
-    const Problem *problem = fit->crew->problem;
-    const Uncertainty found = uncertainty_of(fit);
-    put_by_key(stream, problem, "standard_errors", found.error, NULL);
-    put_by_key(stream, problem, "verdicts", NULL, found.verdict);
+    put_by_key(stream, problem, "standard_errors", found->error, NULL);
+    put_by_key(stream, problem, "verdicts", NULL, found->verdict);
     fputs(",\n  \"correlations\": [", stream);
     for (int u = 0; u < problem->unknowns; u++) {
         fputs(u ? ", [" : "[", stream);
         for (int other = 0; other < problem->unknowns; other++) {
             fputs(other ? ", " : "", stream);
-            json_number(stream, round(1e6 * found.correlation[u][other]) / 1e6);
+            json_number(stream, round(1e6 * found->correlation[u][other]) / 1e6);
         }
         fputc(']', stream);
     }
@@ -283,16 +297,16 @@ char *results_json(const Search *fit)
     if (!stream)
         return NULL;
     put_by_key(stream, fit->crew->problem, "parameters", fit_present(fit)->value, NULL);
+    const Adequacy adequacy = fit->ending != ENDING_NONE ? adequacy_of(fit) : (Adequacy){0};
     if (fit->ending != ENDING_NONE)
-        put_uncertainty(stream, fit);
+        put_uncertainty(stream, fit->crew->problem, &adequacy.found);
     fputs(",\n  \"misfit\": ", stream);
     json_number(stream, fit_present(fit)->misfit);
     fprintf(stream,
             ",\n  \"converged\": %s,\n  \"observations\": %" PRId64 ",\n  \"iterations\": %" PRId64
             ",\n  \"runs\": %" PRId64 ",\n  \"failed_runs\": %" PRId64,
-            fit->ending == ENDING_CONVERGED ? "true" : "false",
-            fit->crew->problem->observations.count, state->iterates - 1, state->runs,
-            state->setbacks);
+            adequacy.converged ? "true" : "false", fit->crew->problem->observations.count,
+            state->iterates - 1, state->runs, state->setbacks);
     if (fclose(stream) == 0)
         return text;
     free(text);

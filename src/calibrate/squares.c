@@ -1,18 +1,22 @@
 #include "src/calibrate/squares.h"
 
+#include <float.h>
 #include <math.h>
 
 /* An unknown is inseparable if less than this share of its effect is its own. Finite differences
  * of f32 runs cannot tell a smaller share from none. */
 static const double LEAST_SHARE = 2e-3;
 
-void squares_add(Squares *squares, int field, double residual, const double *row)
+static const double HALF_ULP = FLT_EPSILON / 2;
+
+void squares_add(Squares *squares, int field, double residual, double size, const double *row)
 {
     Sums *const both[] = {&squares->all, &squares->by_field[field]};
     for (int which = 0; which < 2; which++) {
         Sums *sums = both[which];
         sums->count++;
         sums->squares += residual * residual;
+        sums->size += size * size;
         for (int i = 0; i < squares->unknowns; i++) {
             sums->gradient[i] += row[i] * residual;
             for (int j = 0; j < squares->unknowns; j++)
@@ -59,22 +63,19 @@ static void invert(const Squares *squares, const double *diagonal, Matrix invers
     }
 }
 
-/* The gradient on the diagonal keeps an unknown with a weak effect from taking the whole step. It
- * fades as the fit converges. */
-double squares_step(const Squares *squares, double damping, double step[MAX_UNKNOWNS])
+static double solve(const Squares *squares, const double *diagonal, double limit,
+                    double step[MAX_UNKNOWNS])
 {
     const int n = squares->unknowns;
     const Sums *all = &squares->all;
-    double diagonal[MAX_UNKNOWNS] = {0}, longest = 1, promise = 0;
-    for (int i = 0; i < n; i++)
-        diagonal[i] = damping * all->curvature[i][i] + (1 + damping) * fabs(all->gradient[i]);
+    double longest = 1, promise = 0;
     Matrix inverse;
     invert(squares, diagonal, inverse);
     for (int i = 0; i < n; i++) {
         step[i] = 0;
         for (int j = 0; j < n; j++)
             step[i] -= inverse[i][j] * all->gradient[j];
-        longest = fmax(longest, fabs(step[i]));
+        longest = fmax(longest, fabs(step[i]) / limit);
     }
     for (int i = 0; i < n; i++)
         step[i] /= longest;
@@ -84,6 +85,26 @@ double squares_step(const Squares *squares, double damping, double step[MAX_UNKN
             promise -= step[i] * all->curvature[i][j] * step[j];
     }
     return promise;
+}
+
+/* The gradient on the diagonal keeps an unknown with a weak effect from taking the whole step. It
+ * fades as the fit converges. */
+double squares_step(const Squares *squares, double damping, double step[MAX_UNKNOWNS])
+{
+    const Sums *all = &squares->all;
+    double diagonal[MAX_UNKNOWNS] = {0};
+    for (int i = 0; i < squares->unknowns; i++)
+        diagonal[i] = damping * all->curvature[i][i] + (1 + damping) * fabs(all->gradient[i]);
+    return solve(squares, diagonal, 1, step);
+}
+
+/* The diagonal keeps it from following rounding where unknowns are inseparable. */
+double squares_full_step(const Squares *squares, double step[MAX_UNKNOWNS])
+{
+    double diagonal[MAX_UNKNOWNS] = {0};
+    for (int i = 0; i < squares->unknowns; i++)
+        diagonal[i] = LEAST_SHARE * LEAST_SHARE * squares->all.curvature[i][i];
+    return solve(squares, diagonal, INFINITY, step);
 }
 
 /* 1 / inverse is the square of what the other columns leave unexplained of this one. */
@@ -108,7 +129,8 @@ static double covariance(const Squares *squares, Matrix inverse, int i, int j)
     for (const Sums *field = squares->by_field; field < squares->by_field + OBSERVABLES; field++)
         for (int k = 0; field->count > 0 && k < n; k++)
             for (int l = 0; l < n; l++)
-                sum += inverse[i][k] * field->curvature[k][l] * inverse[l][j] * field->squares /
+                sum += inverse[i][k] * field->curvature[k][l] * inverse[l][j] *
+                       fmax(field->squares, HALF_ULP * HALF_ULP * field->size) /
                        (double)field->count;
     return freedom > 0 ? sum * (double)squares->all.count / (double)freedom : NAN;
 }
@@ -131,5 +153,10 @@ Uncertainty squares_uncertainty(const Squares *squares)
         for (int j = 0; j < n; j++)
             found.correlation[i][j] =
                 covariance(squares, inverse, i, j) / (found.error[i] * found.error[j]);
+    double left[MAX_UNKNOWNS];
+    squares_full_step(squares, left);
+    for (int i = 0; i < n; i++)
+        if (!isnan(found.error[i]))
+            found.error[i] = fmax(found.error[i], fmax(HALF_ULP, fabs(left[i])));
     return found;
 }

@@ -10,7 +10,8 @@ typedef double Matrix[MAX_UNKNOWNS][MAX_UNKNOWNS];
 
 typedef struct Sums {
     int64_t count;
-    double squares;                /* r'r */
+    double squares; /* r'r */
+    double size;    /* like r'r, of the larger of each observed and predicted value */
     double gradient[MAX_UNKNOWNS]; /* J'r */
     Matrix curvature;              /* J'J */
 } Sums;
@@ -22,7 +23,7 @@ typedef struct Squares {
     bool held[MAX_UNKNOWNS];    /* by a bound that the gradient pushes against */
 } Squares;
 
-void squares_add(Squares *squares, int field, double residual, const double *row);
+void squares_add(Squares *squares, int field, double residual, double size, const double *row);
 
 /* Whether the unknown's effect stands out of the noise. */
 bool squares_feels(const Squares *squares, int unknown);
@@ -30,11 +31,15 @@ bool squares_feels(const Squares *squares, int unknown);
 /* The Levenberg-Marquardt step, 1 long at most. Returns the fall in r'r that it promises. */
 double squares_step(const Squares *squares, double damping, double step[MAX_UNKNOWNS]);
 
+/* The same for the step to the least of the linear problem, however long that is. */
+double squares_full_step(const Squares *squares, double step[MAX_UNKNOWNS]);
+
 typedef enum Verdict {
     VERDICT_FITTED,
     VERDICT_ON_BOUND,
     VERDICT_NO_EFFECT,
-    VERDICT_INSEPARABLE /* others can mimic its effect */
+    VERDICT_INSEPARABLE, /* others can mimic its effect */
+    VERDICT_UNDETERMINED /* its standard error exceeds its size; for the caller to find */
 } Verdict;
 
 typedef struct Uncertainty {
@@ -43,7 +48,8 @@ typedef struct Uncertainty {
     Matrix correlation;         /* NaN unless both are */
 } Uncertainty;
 
-/* Each field's noise is estimated from its own residuals. */
+/* Each field's noise is estimated from its own residuals. No error is below f32 rounding, or
+ * below the step that is left. */
 Uncertainty squares_uncertainty(const Squares *squares);
 
 #endif

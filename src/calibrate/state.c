@@ -4,9 +4,16 @@
 #include "io/file.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Raise it when a FitState, or the meaning of one, changes. */
-enum { FORMAT = 1 };
+enum { FORMAT = 2 };
+
+/* Format 1 ends before the scales, which then are 0. */
+static size_t state_bytes(int format)
+{
+    return format == 1 ? offsetof(FitState, scale) : sizeof(FitState);
+}
 
 typedef struct Head {
     uint64_t checksum; /* of the rest of the file */
@@ -29,18 +36,18 @@ static Head head_of(const Problem *problem)
     return head;
 }
 
-static uint64_t checksum_of(Head head, const FitState *state, const char *deck)
+static uint64_t checksum_of(int format, Head head, const FitState *state, const char *deck)
 {
-    head.checksum = FORMAT;
+    head.checksum = (uint64_t)format;
     return checksum_text(
-        deck, checksum_bytes(state, sizeof *state, checksum_bytes(&head, sizeof head, 0)));
+        deck, checksum_bytes(state, state_bytes(format), checksum_bytes(&head, sizeof head, 0)));
 }
 
 Status fit_state_save(Lease lease, const char *path, const Problem *problem, const FitState *state,
                       Error *error)
 {
     Head head = head_of(problem);
-    head.checksum = checksum_of(head, state, problem->start->text);
+    head.checksum = checksum_of(FORMAT, head, state, problem->start->text);
     Draft draft;
     TRY(fenced_draft(lease, path, &draft, error));
     fwrite(&head, sizeof head, 1, draft.stream);
@@ -61,6 +68,16 @@ static Status check_same(const char *path, const Problem *problem, Head head, co
     return config_check_resume(problem->start, deck, error);
 }
 
+static bool read_as(int format, FILE *stream, Head *head, FitState *state, char *deck)
+{
+    memset(state, 0, sizeof *state);
+    if (fseek(stream, 0, SEEK_SET) != 0 || fread(head, sizeof *head, 1, stream) != 1 ||
+        fread(state, state_bytes(format), 1, stream) != 1)
+        return false;
+    deck[fread(deck, 1, DECK_MAX_BYTES, stream)] = '\0';
+    return head->checksum == checksum_of(format, *head, state, deck);
+}
+
 Status fit_state_load(const char *path, const Problem *problem, FitState *state, Error *error)
 {
     FILE *stream = fopen(path, "re");
@@ -68,10 +85,8 @@ Status fit_state_load(const char *path, const Problem *problem, FitState *state,
         return file_failure(path, "open", error);
     Head head;
     char *deck = allocate(DECK_MAX_BYTES + 1, 1, error);
-    const bool whole = deck && fread(&head, sizeof head, 1, stream) == 1 &&
-                       fread(state, sizeof *state, 1, stream) == 1 &&
-                       fread(deck, 1, DECK_MAX_BYTES, stream) > 0 &&
-                       head.checksum == checksum_of(head, state, deck);
+    const bool whole = deck && (read_as(FORMAT, stream, &head, state, deck) ||
+                                read_as(1, stream, &head, state, deck));
     fclose(stream);
     Status status = STATUS_FAILED;
     if (whole)

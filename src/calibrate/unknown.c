@@ -1,20 +1,26 @@
 #include "src/calibrate/unknown.h"
 
 #include <math.h>
-#include <stdbool.h>
 
-/* asinh(value / knee) is linear below the knee and logarithmic above it. */
-static double knee(const Unknown *unknown)
+bool unknown_is_logarithmic(const Unknown *unknown)
 {
-    if (unknown->min > 0 || unknown->max < 0)
+    return unknown->min > 0 || unknown->max < 0;
+}
+
+double unknown_scale(const Unknown *unknown)
+{
+    if (unknown_is_logarithmic(unknown))
         return fmin(fabs(unknown->min), fabs(unknown->max)) / 4;
+    if (unknown->scale > 0)
+        return unknown->scale;
     const double range = unknown->max - unknown->min;
     return unknown->start != 0 ? fabs(unknown->start) : isfinite(range) ? range / 10 : 1;
 }
 
+/* Linear below the scale, and logarithmic above it. */
 static double warp(const Unknown *unknown, double value)
 {
-    return asinh(value / knee(unknown));
+    return asinh(value / unknown_scale(unknown));
 }
 
 /* Narrow bounds are 1 apart. */
@@ -37,12 +43,12 @@ double unknown_value(const Unknown *unknown, double coordinate)
     if (coordinate >= unknown_coordinate(unknown, unknown->max))
         return unknown->max;
     const double warped = warp(unknown, unknown->start) + coordinate * unit(unknown);
-    return fmin(fmax(knee(unknown) * sinh(warped), unknown->min), unknown->max);
+    return fmin(fmax(unknown_scale(unknown) * sinh(warped), unknown->min), unknown->max);
 }
 
 double unknown_slope(const Unknown *unknown, double value)
 {
-    return hypot(value, knee(unknown)) * unit(unknown);
+    return hypot(value, unknown_scale(unknown)) * unit(unknown);
 }
 
 /* One per cent balances f32 rounding against curvature. A value that has come far towards a bound
@@ -50,5 +56,5 @@ double unknown_slope(const Unknown *unknown, double value)
 double unknown_nudge(const Unknown *unknown, double value)
 {
     const bool nears_zero = value != 0 && (unknown->min == 0 || unknown->max == 0);
-    return 0.01 * (nears_zero ? fmax(0.1, fmin(1, fabs(value) / knee(unknown))) : 1);
+    return 0.01 * (nears_zero ? fmax(0.1, fmin(1, fabs(value) / unknown_scale(unknown))) : 1);
 }

@@ -1,9 +1,11 @@
 /* A deck key that is to be fitted, and the coordinate in which the optimisers see it.
  *
  * The coordinate is 0 at the start, and 1 is a large change. It is logarithmic between bounds of
- * one sign. Otherwise it is linear within the start's size of zero, and logarithmic beyond. */
+ * one sign. Otherwise it is linear within its scale of zero, and logarithmic beyond. */
 #ifndef CURLEW_UNKNOWN_H
 #define CURLEW_UNKNOWN_H
+
+#include <stdbool.h>
 
 enum { MAX_UNKNOWNS = 16 };
 
@@ -11,7 +13,12 @@ typedef struct Unknown {
     const char *key;
     const char *as;         /* an expression in which $ stands for the value, or NULL */
     double start, min, max; /* a bound may be infinite */
+    double scale;           /* 0 for the size of the start */
 } Unknown;
+
+/* One that is logarithmic takes its scale from its bounds alone. */
+bool unknown_is_logarithmic(const Unknown *unknown);
+double unknown_scale(const Unknown *unknown);
 
 double unknown_coordinate(const Unknown *unknown, double value);
 
