@@ -134,6 +134,7 @@ def test_power_fails_at_every_call(curlew):
         env = fault_at(curlew, "KILL", call, folder / "disk/out")
         broken = with_mounts(curlew, DISK, THEN_POWER_FAILS, words, "kept/out", env).wait()
         if "disk fault at" not in broken.stderr:
+            assert call > 20, "the preloaded library saw too few calls"
             assert results(broken.dir) == results(unbroken.dir), "a finished run was not flushed"
             print(f"{call - 1} faults survived")
             return

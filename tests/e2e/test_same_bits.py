@@ -155,22 +155,22 @@ def test_long_runs_repeat(curlew, model):
 
 
 @pytest.mark.parametrize(
-    ("model", "cells", "workers"),
+    ("model", "cells", "workers", "status"),
     [
-        ("plain_diffusion", [3, 3], 4),
-        ("burgers", [7], 5),
-        ("burgers", [2, 5], 2),
-        ("fixed", [3], 4),
+        ("plain_diffusion", [3, 3], 4, 0),
+        ("burgers", [7], 5, 2),
+        ("burgers", [2, 5], 2, 2),
+        ("fixed", [3], 4, 2),
     ],
 )
-def test_shards_thinner_than_the_stencil_are_right_or_refused(curlew, model, cells, workers):
+def test_shards_thinner_than_the_stencil_are_right_or_refused(
+    curlew, model, cells, workers, status
+):
     deck = make_deck(model, cells)
-    run = curlew.run(deck, workers=workers, expect=None)
-    print(run.stderr)
-    if run.returncode == 0:
+    run = curlew.run(deck, workers=workers, expect=status)
+    if status == 0:
         assert_same(run, curlew.run(deck))
     else:
-        assert run.returncode == 2
         assert "cells" in run.stderr
         assert not run.snapshots
 

@@ -211,8 +211,10 @@ def test_a_rank_under_a_debugger_is_left_alone(curlew):
     job = curlew.start(ENDLESS, "parallel.hang_timeout=1", workers=2)
     pids = rank_pids(job)
     words = ["gdb", "-batch", "-nx", "-readnever", "-p", pids[1], "-ex", "shell sleep 2"]
-    if "ptrace: Operation not permitted" in curlew.spawn(words).wait(expect=None).text:
+    said = curlew.spawn(words).wait(expect=None).text
+    if "ptrace: Operation not permitted" in said:
         pytest.skip("this user may not attach a debugger")
+    assert f"(process {pids[1]}) detached" in said
     job.process.terminate()
     assert job.wait(expect=75).summary["digest"]
     assert (rank_pids(job), relaunches(job)) == (pids, [])
