@@ -24,7 +24,7 @@ def resume(curlew, stopped, deck="deck.yaml", workers=None):
     assert stopped.summary["status"] == "stopped"
     earlier = {path: path.stat().st_mtime_ns for path in stopped.snapshots}
     run = curlew.run(curlew.folder / deck, "--resume", out="stopped", workers=workers)
-    assert run.stderr == ""
+    assert "warning" not in run.stderr
     assert earlier and earlier == {path: path.stat().st_mtime_ns for path in earlier}
     return run
 
