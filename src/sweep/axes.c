@@ -153,19 +153,28 @@ static Status add_key(Axes *axes, const char *path, DeckNode *node, int axis, Er
     SweptKey *key = NULL;
     TRY(find_place(axes, path, node, axis, &key, error));
     key->node = node;
+    Range range = {.number[COUNT] = node->count};
     if (is_range(node))
-        TRY(spell_out(axes, &node, error));
-    if (node->kind != DECK_LIST || node->count == 0)
+        TRY(read_range(axes, node, &range, error));
+    else if (node->kind != DECK_LIST || node->count == 0)
         return REFUSE(axes, node, error,
                       "expected a list such as [0.1, 0.2], or a range such as {from: 0.1, to: 1, "
                       "count: 10}");
-    free(key->value);
-    key->count = 0;
-    key->value = allocate((size_t)node->count, sizeof(DeckNode *), error);
+    key->count = (int)range.number[COUNT];
+    return STATUS_OK;
+}
+
+static Status list_values(Axes *axes, SweptKey *key, Error *error)
+{
+    DeckNode *list = key->node;
+    if (is_range(list))
+        TRY(spell_out(axes, &list, error));
+    key->value = allocate((size_t)key->count, sizeof(DeckNode *), error);
     if (!key->value)
         return error->status;
-    for (DeckNode *value = node->first; value; value = value->next)
-        key->value[key->count++] = value;
+    DeckNode **next = key->value;
+    for (DeckNode *value = list->first; value; value = value->next)
+        *next++ = value;
     return STATUS_OK;
 }
 
@@ -259,7 +268,10 @@ Status axes_read(const char *path, int overrides, char *const *override, Axes *a
         TRY(add_entry(axes, entry, error));
     for (int i = 0; i < overrides; i++)
         TRY(refuse_clash(axes, override[i], error));
-    return count_cases(axes, section, error);
+    TRY(count_cases(axes, section, error));
+    for (int k = 0; k < axes->keys; k++)
+        TRY(list_values(axes, &axes->key[k], error));
+    return STATUS_OK;
 }
 
 void axes_free(Axes *axes)

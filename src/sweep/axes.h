@@ -8,8 +8,8 @@
 enum { MAX_CASES = 10000, MAX_SWEPT_KEYS = 32 };
 
 typedef struct SweptKey {
-    const char *path;     /* dotted, as in an override */
-    const DeckNode *node; /* where it was given */
+    const char *path; /* dotted, as in an override */
+    DeckNode *node;   /* where it was given */
     DeckNode **value;
     int count;
     int axis;
