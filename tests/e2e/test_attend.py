@@ -168,7 +168,8 @@ def test_a_job_that_is_ended_leaves_the_earlier_output(curlew, workers, victim, 
     if victim is None:
         job.process.terminate()
     else:
-        os.kill(sorted(named(job, "curlew"))[victim], signal.SIGKILL)
+        ranks = sorted(set(named(job, "curlew")) - {job.process.pid})
+        os.kill(ranks[victim], signal.SIGKILL)
     assert message in job.wait(expect=1).stderr
     assert_untouched(curlew)
 

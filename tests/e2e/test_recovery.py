@@ -122,14 +122,18 @@ def test_with_an_empty_pool_the_survivors_share_the_grid(survive, shards):
 @ulfm
 @pytest.mark.parametrize(("step", "origin"), [(60, "the start"), (230, "a checkpoint")])
 def test_a_shard_and_its_mirror_are_both_lost(survive, step, origin):
-    result = survive(kill(1, step), kill(2, step), standby=2)
+    """Each pauses first, or the news of one death could keep the other rank from its own."""
+    pauses = [{"fault": "slow", "rank": rank, "step": step, "seconds": 1} for rank in (1, 2)]
+    result = survive(*pauses, kill(1, step), kill(2, step), standby=2)
     assert origin in details(result)
 
 
 @ulfm
 def test_a_damaged_mirror_is_not_taken_over(survive):
     spoil = {"fault": "flip", "target": "mirror", "rank": 2, "step": 230}
-    assert "a checkpoint" in details(survive(spoil, kill(1, 231), words=["parallel.halo_depth=3"]))
+    # A commit by the time of day would replace the mirror before the death.
+    words = ["parallel.halo_depth=3", "parallel.commit_seconds=1000"]
+    assert "a checkpoint" in details(survive(spoil, kill(1, 231), words=words))
 
 
 @pytest.mark.parametrize("fault", ["nan", "flip"])
