@@ -135,7 +135,8 @@ def test_nothing_outlives_the_supervisor(curlew, way):
     number = signal.SIGKILL if way == "SIGKILL" else signal.SIGINT
     if number == signal.SIGINT:
         os.killpg(job.process.pid, number)
-        time.sleep(0.3)
+        job.wait_until(lambda: "a second Ctrl-C" in job.result().stdout)
+        time.sleep(0.1)  # two within 50 ms count as one keystroke
     os.killpg(job.process.pid, number)
     job.wait(expect=-number)
     eventually(lambda: not job.pids())
