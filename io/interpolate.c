@@ -105,9 +105,9 @@ static Stencil stencil_of(const Interpolation *interpolation, int d, int64_t cel
     const double below = axis_coordinate(axis, i);
     const double above = i < last ? axis_coordinate(axis, i + 1) : first + period;
     const double spacing = above - below;
-    if (spacing <= 0 || lies_on(x, below, spacing))
+    if (spacing <= 0 || lies_on(centre, below + turns * period, spacing))
         return (Stencil){index, 1};
-    if (lies_on(x, above, spacing))
+    if (lies_on(centre, above + turns * period, spacing))
         return (Stencil){index + 1, 1};
     if (wraps || last == 1 || (below < x && x < above))
         return (Stencil){index, 2, 1, (x - below) / spacing};
@@ -115,19 +115,22 @@ static Stencil stencil_of(const Interpolation *interpolation, int d, int64_t cel
                      : (Stencil){last, 3, -1, (above - x) / spacing, spacing / gap(axis, last - 2)};
 }
 
-/* Beyond the data, the slope is cut back if the next one differs by more than a factor of two.
- * So a step near a wall does not overshoot, and an exponential decay does not cross zero. */
+/* Beyond the data, a step next to the wall does not go on. Nor does the line cross zero, unless by
+ * more than twice its own error: a coefficient that decays towards a wall must not change sign. */
 static double apply(const Stencil *stencil, const double *point, int64_t stride)
 {
     if (stencil->count == 1)
         return point[0];
     stride *= stencil->direction;
-    double slope = point[stride] - point[0];
-    if (stencil->count == 3) {
-        const double ratio = slope / ((point[2 * stride] - point[stride]) * stencil->ratio);
-        slope *= isnan(ratio) ? 1 : fmax(0, fmin(1, fmin(2 * ratio, 2 / ratio)));
-    }
-    return point[0] + stencil->weight * slope;
+    const double weight = stencil->weight, slope = point[stride] - point[0];
+    const double value = point[0] + weight * slope;
+    if (stencil->count == 2)
+        return value;
+    const double next_slope = (point[2 * stride] - point[stride]) * stencil->ratio;
+    const bool crosses = point[0] * point[stride] >= 0 && value * point[stride] < 0;
+    if (crosses && fabs(value) <= fabs(weight * (weight - 1) * (next_slope - slope)))
+        return 0;
+    return next_slope == 0 ? point[0] : value;
 }
 
 /* ---- A box of cells ---- */
