@@ -1,8 +1,6 @@
 #include "io/format.h"
 
 #include <errno.h>
-#include <regex.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -22,35 +20,33 @@ Format format_by_name(const char *path)
     return FORMAT_UNKNOWN;
 }
 
-#define TO_NETCDF4 "gdal_translate -of netCDF -co FORMAT=NC4 IN OUT.nc"
+#define BY_GDAL "convert it with `gdal_translate -of netCDF -co FORMAT=NC4 IN OUT.nc`"
 
 Status format_refuse_known(const char *path, Error *error)
 {
     static const struct {
-        const char *start; /* a regular expression for the first bytes */
+        const char *start; /* a scanf format for the first bytes, in small letters */
         const char *name, *remedy;
-    } known[] = {
-        {"^CDF[\1\2\5]", "a NetCDF-3 file",
-         "convert it to NetCDF-4 with `nccopy -k nc4 IN OUT.nc`, or with "
-         "xarray.open_dataset(IN).to_netcdf(OUT)"},
-        {"^MATLAB 5\\.0 MAT", "a MATLAB file older than version 7.3", "save it with -v7.3"},
-        {"^\\W*ncols\\s+[0-9]+\\s+nrows\\s", "an ESRI ASCII grid",
-         "convert it with `" TO_NETCDF4 "`"},
-        {"^north:\\s*\\S+\\s+south:", "a GRASS ASCII grid", "convert it with `" TO_NETCDF4 "`"},
-        {"^DSAA\\s+[0-9]+\\s+[0-9]", "a Surfer ASCII grid", "convert it with `" TO_NETCDF4 "`"}};
+    } known[] = {{"cdf%*[\1\2\5]%n", "a NetCDF-3 file",
+                  "convert it to NetCDF-4 with `nccopy -k nc4 IN OUT.nc`, or with "
+                  "xarray.open_dataset(IN).to_netcdf(OUT)"},
+                 {"matlab 5.0 mat%n", "a MATLAB file older than version 7.3", "save it with -v7.3"},
+                 {"ncols %*d nrows %*d%n", "an ESRI ASCII grid", BY_GDAL},
+                 {"nrows %*d ncols %*d%n", "an ESRI ASCII grid", BY_GDAL},
+                 {"north: %*s south:%n", "a GRASS ASCII grid", BY_GDAL},
+                 {"dsaa %*d %*d%n", "a Surfer ASCII grid", BY_GDAL}};
     char lead[128] = {0};
     FILE *file = fopen(path, "rbe");
-    if (file) {
-        lead[fread(lead, 1, sizeof lead - 1, file)] = '\0';
-        fclose(file);
-    }
+    if (!file)
+        return STATUS_OK;
+    for (size_t i = fread(lead, 1, sizeof lead - 1, file); i-- > 0;)
+        lead[i] = (char)(lead[i] >= 'A' && lead[i] <= 'Z' ? lead[i] - 'A' + 'a' : lead[i]);
+    fclose(file);
+    const char *text = lead + strspn(lead, "\xEF\xBB\xBF \t\r\n");
     for (size_t i = 0; i < sizeof known / sizeof *known; i++) {
-        regex_t start;
-        if (regcomp(&start, known[i].start, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0)
-            continue;
-        const bool found = regexec(&start, lead, 0, NULL, 0) == 0;
-        regfree(&start);
-        if (found)
+        int matched = 0;
+        sscanf(text, known[i].start, &matched);
+        if (matched)
             return FAIL(error, STATUS_BAD_INPUT, "%s: Curlew does not read %s; %s", path,
                         known[i].name, known[i].remedy);
     }

@@ -43,13 +43,14 @@ Status h5_open(const char *path, hid_t *file, Error *error)
         return FAIL(error, STATUS_BAD_INPUT, "%s: %s", path, strerror(errno));
     if (!S_ISREG(about.st_mode))
         return FAIL(error, STATUS_BAD_INPUT, "%s: not a regular file", path);
-    TRY(format_refuse_known(path, error));
     const hid_t list = h5_access();
     *file = H5Fopen(path, H5F_ACC_RDONLY, list);
     char cause[H5_CAUSE];
     if (*file < 0)
         error_set(error, STATUS_BAD_INPUT, "%s: not a whole HDF5 file (%s)", path, h5_cause(cause));
     H5Pclose(list);
+    if (*file < 0)
+        TRY(format_refuse_known(path, error));
     return *file < 0 ? STATUS_BAD_INPUT : STATUS_OK;
 }
 

@@ -202,6 +202,11 @@ def test_other_formats_are_refused_by_name(curlew, content, words):
     assert words in curlew("render", "data", expect=2).stderr
 
 
+def test_a_comment_that_gives_the_size_is_not_an_esri_header():
+    np.savetxt("u.txt", PLANE, header="ncols 12 nrows 8")
+    assert_array_equal(read_start({"file": "u.txt"}, PLANE.shape), PLANE)
+
+
 def test_a_final_state_with_one_field_needs_no_dataset(curlew):
     first = curlew.run(start_deck(write_netcdf(PLANE, YX), PLANE.shape))
     source = {"file": str(first.dir / "final.h5")}
