@@ -77,7 +77,8 @@ Status checkpoint_read(const char *path, Seal *seal, State *state, const Scalar 
     const int64_t body = box_count(grid_box(&state->grid)) * (int64_t)sizeof(PinnCell32);
     const char *missing = seal->bytes - seal->header_bytes == body ? NULL : "cells";
     for (const Scalar *scalar = scalars; scalar->name && !missing; scalar++)
-        if (!state_attribute(file, scalar->name, scalar_type(scalar), 1, scalar_value(scalar)))
+        if (!state_attribute(file, scalar->name, scalar_type(scalar), 1, scalar_value(scalar)) &&
+            !scalar->optional)
             missing = scalar->name;
     if (!missing && !(*deck = read_deck(file)))
         missing = "deck";

@@ -9,6 +9,7 @@ typedef struct Scalar {
     const char *name; /* NULL ends a list */
     int64_t *integer; /* one of these two */
     double *real;
+    bool optional; /* a checkpoint may lack it, and then it is left as it is */
 } Scalar;
 
 /* The header's length does not depend on the value of state->digest. */

@@ -80,13 +80,13 @@ static uint64_t random_bits(const ExprPoint *point, double seed)
 }
 
 /* 24 bits, so that rounding to f32 cannot give 1. */
-static double noise(void *point, double seed)
+double expr_noise(void *point, double seed)
 {
     return (double)(random_bits(point, seed) >> 40) * 0x1p-23 - 1;
 }
 
 /* Box-Muller, on bits that are unrelated to those of noise(seed). */
-static double gauss(void *point, double seed)
+double expr_gauss(void *point, double seed)
 {
     const uint64_t first = mix(random_bits(point, seed)), second = mix(first);
     const double radius = sqrt(-2 * log((double)((first >> 11) + 1) * 0x1p-53));
@@ -118,7 +118,7 @@ muParserHandle_t expr_parser(ExprPoint *point)
     mupDefineOprt(parser, "|", either, 1, muOPRT_ASCT_LEFT, true);
     mupDefineOprt(parser, "&", both, 2, muOPRT_ASCT_LEFT, true);
     /* `false` keeps the optimiser from folding a call with a constant seed. */
-    mupDefineFunUserData1(parser, "noise", noise, point, false);
-    mupDefineFunUserData1(parser, "gauss", gauss, point, false);
+    mupDefineFunUserData1(parser, "noise", expr_noise, point, false);
+    mupDefineFunUserData1(parser, "gauss", expr_gauss, point, false);
     return parser;
 }

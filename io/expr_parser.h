@@ -26,6 +26,10 @@ typedef struct ExprPoint {
 /* Every name that an expression may use. Returns their count. */
 int expr_names(const char *names[MOST_NAMES]);
 
+/* noise(seed) and gauss(seed) at an ExprPoint. */
+double expr_noise(void *point, double seed);
+double expr_gauss(void *point, double seed);
+
 /* A parser that knows those names and reads `point`, for mupRelease. */
 muParserHandle_t expr_parser(ExprPoint *point);
 

@@ -1,5 +1,7 @@
 #include "io/feed.h"
 
+#include "kernels/bits.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,6 +21,7 @@ Status feed_put(Feed *feed, Box box, int64_t first, int64_t count, const float *
     feed->first = first;
     feed->count = count;
     memcpy(feed->values, values, (size_t)count * frame_bytes);
+    feed->magnitude = float_of(bits_largest_magnitude(values, count * box_count(box)));
     return STATUS_OK;
 }
 

@@ -14,6 +14,7 @@ typedef struct Feed {
     int64_t first, count; /* the frames held */
     int64_t capacity;
     float *values;
+    float magnitude; /* the largest of them */
 } Feed;
 
 /* Replaces the frames with a copy of `count` new ones. A failure keeps the old. */

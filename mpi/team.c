@@ -2,6 +2,7 @@
 
 #include "kernels/cpu.h"
 
+#include <math.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -272,6 +273,12 @@ Status team_reduce(Team *team, void *data, size_t bytes, Combine *combine, Error
         TRY(team_wait(team, error));
     }
     return team_broadcast(team, data, bytes, error);
+}
+
+void team_keep_largest_floats(void *into, const void *from, size_t bytes)
+{
+    for (size_t i = 0; i < bytes / sizeof(float); i++)
+        ((float *)into)[i] = fmaxf(((float *)into)[i], ((const float *)from)[i]);
 }
 
 static void keep_first_failure(void *into, const void *from, size_t bytes)

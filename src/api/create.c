@@ -160,7 +160,8 @@ CurlewStatus curlew_create(MPI_Comm comm, const CurlewOptions *options,
     text_locale_leave(callers);
     /* The first state is published with the first step, since the caller may write to it before. */
     const bool over =
-        status == STATUS_OK && schedule_is_over(created->config, &created->run->committed.clock);
+        status == STATUS_OK && schedule_ends_by(created->config, &created->run->committed.clock,
+                                                created->run->committed.clock.step);
     const CurlewStatus outcome =
         over ? curlew_step(created, 0, error) : simulation_outcome(status, &cause, error);
     if (outcome == CURLEW_OK)

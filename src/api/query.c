@@ -69,6 +69,18 @@ const char *curlew_field_name(const CurlewSimulation *simulation, CurlewWord wor
     return field->name;
 }
 
+/* A model with slip and no-slip walls has them run through its nodes, and shows the fields that it
+ * keeps there from other slots. */
+double curlew_field_offset(const CurlewSimulation *simulation, CurlewWord word)
+{
+    const Config *config = simulation->config;
+    for (int field = 0; field < model_field_count(config->model); field++)
+        if (config->model->fields[field].word == word && config->model->walls &&
+            config->plan.slot[field].shown != field)
+            return 0;
+    return 0.5;
+}
+
 const char *curlew_deck(const CurlewSimulation *simulation)
 {
     return simulation->config->text;

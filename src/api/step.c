@@ -73,6 +73,8 @@ static Status take_in_writes(CurlewSimulation *simulation, Error *error)
         TRY(begin_again(run, error));
         TRY(cycle_commit(run, error));
     }
+    if (simulation->stage == STAGE_STALE)
+        TRY(timestep_allow_for_feeds(run, error));
     simulation->stage = STAGE_RUNNING;
     return STATUS_OK;
 }
@@ -131,7 +133,7 @@ static Status step(CurlewSimulation *simulation, int64_t steps, Error *error)
     Status status = settle(simulation, run_cycle(run, error), error);
     if (status != STATUS_OK)
         return sum_up(run, status, error);
-    if (!schedule_is_over(run->config, &run->committed.clock))
+    if (!schedule_ends_by(run->config, &run->committed.clock, run->pause_at))
         return STATUS_OK;
     status = sum_up(run, STATUS_OK, error);
     return settle(simulation, status == STATUS_OK ? show_the_end(simulation, error) : status,
@@ -174,6 +176,8 @@ static Status feed(CurlewSimulation *simulation, const char *name, const float *
                  count, frames, error));
     /* A plane may hold what stood for the coming frame until now. */
     inputs_forget(&run->stepper.inputs);
+    if (timestep_depends_on_feeds(config) && simulation->stage == STAGE_RUNNING)
+        simulation->stage = STAGE_STALE;
     return STATUS_OK;
 }
 

@@ -6,16 +6,19 @@
 #include "src/calibrate/sample.h"
 #include "src/engine/run.h"
 #include "src/engine/schedule.h"
+#include "src/engine/stability.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 enum { NODES = 4 };
 
-/* A step is kept while it lies between these shares of the model's stable one, which has a margin.
+/* A step is kept while it lies between these shares of the automatic one, which has a margin.
  * It grows by GROWTH at most, so sampling that begins 1 + GROWTH steps ahead misses no node. */
 static const double WASTEFUL = 0.8, UNSAFE = 1.02, GROWTH = 2;
-static const double HASTY = 1.2; /* for a run that follows */
+/* A run that follows puts up with a step this much too long, and with this many times the
+ * tolerance. */
+static const double HASTY = 1.2, SLACK = 16;
 
 /* A leading run that takes so many times the steps of any before it counts as blowing up. */
 static const int64_t RUNAWAY = 1000;
@@ -47,25 +50,24 @@ static double followed_dt(Walk *walk)
 }
 
 /* Once the list is half full the step only falls, and by more at a time. */
-static double led_dt(Walk *walk, const Findings *findings)
+static double led_dt(Walk *walk, double automatic)
 {
-    const double stable = schedule_stable_dt(walk->run->config, findings->magnitude);
     const double dt = followed_dt(walk);
     const bool crowded = walk->trial->chosen->changes >= MAX_CHANGES / 2;
     if (walk->run->config->time.dt > 0 ||
-        (dt <= UNSAFE * stable && (crowded || dt >= WASTEFUL * stable)))
+        (dt <= UNSAFE * automatic && (crowded || dt >= WASTEFUL * automatic)))
         return dt;
     walk->departed = true;
-    return crowded ? (float)(WASTEFUL * stable) : fmin(stable, GROWTH * walk->clock->dt);
+    return crowded ? (float)(WASTEFUL * automatic) : fmin(automatic, GROWTH * walk->clock->dt);
 }
 
 static Status lead(Walk *walk, const Findings *findings, Error *error)
 {
-    const Config *config = walk->run->config;
-    const CurlewPlan *plan = &config->plan;
     const int64_t step = walk->clock->step, before = walk->trial->pacing->most_steps;
     Pacing *chosen = walk->trial->chosen;
-    const double dt = led_dt(walk, findings);
+    double automatic;
+    TRY(timestep_choose(walk->run, findings, step == 0, 1, &automatic, error));
+    const double dt = led_dt(walk, automatic);
     const bool changes = step == 0 || dt != walk->clock->dt;
     if ((changes && chosen->changes == MAX_CHANGES) ||
         (before > 0 && step / RUNAWAY > max64(before, RUNAWAY)))
@@ -76,10 +78,26 @@ static Status lead(Walk *walk, const Findings *findings, Error *error)
         chosen->change[chosen->changes++].dt = dt;
     }
     clock_set_dt(walk->clock, dt);
-    if (plan->stop_on >= 0 && step > 0 &&
-        survey_diagnostic(&findings->survey, config->model, &config->setup.grid, plan->stop_on) <
-            plan->stop_below)
-        chosen->settled = step;
+    bool settled = false;
+    TRY(inspect_is_settled(walk->run, findings, &settled, error));
+    chosen->settled = settled ? step : chosen->settled;
+    return STATUS_OK;
+}
+
+/* If the steps that it is given are not accurate for this run, as when a pulse comes earlier in it,
+ * it chooses its own from there on. */
+static Status follow(Walk *walk, const Findings *findings, Error *error)
+{
+    const Config *config = walk->run->config;
+    double dt = followed_dt(walk), own;
+    TRY(timestep_choose(walk->run, findings, walk->clock->step == 0, walk->departed ? 1 : SLACK,
+                        &own, error));
+    walk->departed |= walk->clock->shortened && dt > HASTY * own;
+    dt = walk->departed ? fmin(own, GROWTH * walk->clock->dt) : dt;
+    clock_set_dt(walk->clock, dt);
+    const double haste = dt / stability_dt(config, findings->magnitude);
+    if (config->time.dt == 0 && haste > HASTY && walk->trial->haste == 0)
+        walk->trial->haste = haste;
     return STATUS_OK;
 }
 
@@ -99,14 +117,7 @@ static Status check(Walk *walk, Error *error)
 {
     Findings findings;
     TRY(verify(walk, &findings, error));
-    if (walk->trial->chosen)
-        return lead(walk, &findings, error);
-    clock_set_dt(walk->clock, followed_dt(walk));
-    const Config *config = walk->run->config;
-    const double haste = walk->clock->dt / schedule_stable_dt(config, findings.magnitude);
-    if (config->time.dt == 0 && haste > HASTY && walk->trial->haste == 0)
-        walk->trial->haste = haste;
-    return STATUS_OK;
+    return (walk->trial->chosen ? lead : follow)(walk, &findings, error);
 }
 
 /* ---- Sampling ---- */

@@ -24,8 +24,8 @@ typedef struct Pacing {
 
 typedef struct Trial {
     const Pacing *pacing; /* all zeros for none */
-    /* NULL to follow `pacing` exactly. A leading run keeps to it only while that is stable and not
-     * wasteful, and writes here what it did. */
+    /* NULL to follow `pacing` for as long as it is accurate. A leading run keeps to it only while
+     * it is also stable and not wasteful, and writes here what it did. */
     Pacing *chosen;
     const Observations *observations;
     /* Called a few times a second. True ends the trial, with STATUS_STOPPED. */

@@ -7,6 +7,7 @@
 #include "kernels/cpu.h"
 #include "src/calibrate/problem.h"
 #include "src/cli/arguments.h"
+#include "src/engine/inputs.h"
 #include "src/engine/job.h"
 #include "src/engine/memory.h"
 
@@ -113,7 +114,8 @@ static void print_time_step(const Config *config, const Preview *preview)
     if (dt == 0 && (stable == 0 || isinf(stable)))
         puts("# time step:   automatic; known once the run has started");
     else if (dt == 0)
-        printf("# time step:   %.6g at first (automatic)\n", stable);
+        printf("# time step:   %.6g at first (automatic; it may be cut for accuracy)\n",
+               preview->dt);
     else if (stable == 0)
         printf("# time step:   %.6g (the stable step is known once the run has started)\n", dt);
     else
@@ -140,6 +142,9 @@ static void print_warnings(const Config *config, const Preview *preview)
         fprintf(stderr, "curlew: warning: %s\n", config->warning[i]);
     if (config->plan.warning)
         fprintf(stderr, "curlew: warning: %s\n", config->plan.warning);
+    if (preview->frames && config->time.dt == 0)
+        fprintf(stderr, "curlew: warning: %s: " INPUTS_FRAMES_WARNING "; set time.dt\n",
+                preview->frames->where);
     if (preview->stable_dt > 0 && config->time.dt > preview->stable_dt)
         fprintf(stderr,
                 "curlew: warning: time.dt is %.6g, above the stable step of %.6g; the run may go "

@@ -64,6 +64,8 @@ typedef struct Config {
         int64_t steps;       /* -1 if the run goes to `end` */
         double end;          /* -1 if the run takes `steps` */
         double dt;           /* 0: auto */
+        double tolerance;    /* 0: the default, which goes by the integrator */
+        double max_dt;       /* 0: none */
         int64_t check_every; /* steps between verifications and automatic time steps */
         double limit;        /* 0: 1e6 times the larger of 1 and the initial magnitude */
         double wall_minutes; /* 0: no budget */

@@ -113,7 +113,7 @@ static Status choose_limit_and_dt(Run *run, const Findings *findings, Error *err
     }
     clock->limit = config->time.limit > 0 ? config->time.limit : LIMIT_FACTOR * largest;
     clock->converged = 0;
-    return inspect_check(run, findings, error);
+    return inspect_check(run, findings, true, error);
 }
 
 /* Verifies a state that begins a run, and gives it its row of history. With `anew`, also its limit
@@ -212,6 +212,7 @@ Status begin_work(Run *run, bool damaged, Error *error)
     TRY(team_broadcast(team, &run->suspicion, sizeof(Suspicion), error));
     TRY(team_agree(team, check_memory(run, error), error));
     TRY(stepper_create(&run->stepper, run->cut.depth, error));
+    TRY(team_agree(team, lookahead_open(&run->lookahead, run->config, error), error));
     if (run->roster->start.version) {
         TRY(team_broadcast(team, &run->committed, sizeof(Ledger), error));
         drill_phase(run, PHASE_RECOVERY);

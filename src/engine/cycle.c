@@ -138,7 +138,7 @@ static Status stretch(Run *run, Error *error)
         if (records)
             TRY(inspect_add_row(run, &findings, error));
         if (checks)
-            TRY(inspect_check(run, &findings, error));
+            TRY(inspect_check(run, &findings, false, error));
         if (commit || has_news(run))
             return STATUS_OK;
     }
@@ -196,7 +196,8 @@ static Status cycle(Run *run, Error *error)
 {
     for (;;) {
         TRY(publish_and_go_on(run, error));
-        if (run->committed.stopping || schedule_is_over(run->config, &run->committed.clock))
+        if (run->committed.stopping ||
+            schedule_ends_by(run->config, &run->committed.clock, run->pause_at))
             return publish_end(run, error);
         if (run->committed.clock.step >= run->pause_at)
             return STATUS_OK;

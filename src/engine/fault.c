@@ -74,11 +74,10 @@ static void describe_cause(const Run *run, const Offence *offence, char *text, s
         snprintf(text, size, "%s", config->plan.warning);
     else if (isfinite(offence->value))
         snprintf(text, size, "%s",
-                 "the solution grows without bound, or the grid is too coarse for "
-                 "it; if such values are real, raise time.limit");
+                 "the solution grows without bound, or faster than the grid or the step can "
+                 "follow; try a shorter time.dt, or if such values are real, raise time.limit");
     else
-        snprintf(text, size, "%s",
-                 "the time step is too long, or the parameters make f32 overflow");
+        snprintf(text, size, "%s", "time.dt is too long, or the parameters make f32 overflow");
 }
 
 static Status describe(const Run *run, const Offence *offence, Error *error)

@@ -319,6 +319,19 @@ Slots inputs_coefficients(const CurlewPlan *plan)
     return set;
 }
 
+const FieldSpec *inputs_frames(const Inputs *inputs)
+{
+    const CurlewPlan *plan = &inputs->config->plan;
+    for (int slot = 0; slot < plan->slots; slot++) {
+        if (!slots_have(inputs_coefficients(plan) & inputs->changing, slot))
+            continue;
+        const FieldSpec *spec = &inputs->config->input[plan->slot[slot].parameter];
+        if (spec->file)
+            return spec;
+    }
+    return NULL;
+}
+
 void inputs_magnitudes(const Inputs *inputs, double magnitude[CURLEW_MAX_PARAMETERS])
 {
     const CurlewPlan *plan = &inputs->config->plan;

@@ -101,12 +101,6 @@ Status inspect_add_row(Run *run, const Findings *findings, Error *error)
                        error);
 }
 
-static void keep_largest(void *into, const void *from, size_t bytes)
-{
-    for (size_t i = 0; i < bytes / sizeof(float); i++)
-        ((float *)into)[i] = fmaxf(((float *)into)[i], ((const float *)from)[i]);
-}
-
 static Status watch_rounding(Run *run, const Findings *findings, Error *error)
 {
     const Config *config = run->config;
@@ -114,13 +108,18 @@ static Status watch_rounding(Run *run, const Findings *findings, Error *error)
     float increment[CURLEW_MAX_FIELDS];
     Backend *backend = &run->stepper.backend;
     backend->ops->increments(backend, (float)run->working.clock.dt, increment);
-    TRY(team_reduce(&run->team, increment, sizeof increment, keep_largest, error));
+    TRY(team_reduce(&run->team, increment, sizeof increment, team_keep_largest_floats, error));
     run->tally.seconds[SPENT_VERIFY] += cpu_seconds() - began;
     for (int port = 0; port < config->plan.increments; port++) {
         const int field = config->plan.step.stage[config->plan.increment_stage].in[port];
-        if (field >= model_field_count(config->model) || run->journal.warned_of_rounding ||
-            increment[port] == 0 ||
-            increment[port] >= FEW_ULPS * FLT_EPSILON * findings->magnitude[field])
+        if (field >= model_field_count(config->model) || increment[port] == 0)
+            continue;
+        const bool kept = increment[port] >= FEW_ULPS * FLT_EPSILON * findings->magnitude[field];
+        run->pace.kept_increments |= kept;
+        /* Steps that are cut for the sake of a pulse add little just before and after it. */
+        const bool passing =
+            run->working.clock.shortened && (run->pace.kept_increments || run->pace.checks < 8);
+        if (kept || passing || run->journal.warned_of_rounding)
             continue;
         run->journal.warned_of_rounding = true;
         report(&run->reporter, TONE_WARNING,
@@ -135,20 +134,36 @@ static Status watch_rounding(Run *run, const Findings *findings, Error *error)
     return STATUS_OK;
 }
 
-Status inspect_check(Run *run, const Findings *findings, Error *error)
+Status inspect_is_settled(Run *run, const Findings *findings, bool *settled, Error *error)
+{
+    const Config *config = run->config;
+    const CurlewPlan *plan = &config->plan;
+    const Clock *clock = &run->working.clock;
+    *settled = plan->stop_on >= 0 && clock->step > 0 &&
+               survey_diagnostic(&findings->survey, config->model, &config->setup.grid,
+                                 plan->stop_on) < plan->stop_below;
+    if (!*settled || !run->lookahead.any)
+        return STATUS_OK;
+    *settled = lookahead_is_steady(&run->lookahead, clock->time, clock->dt, plan->stop_below);
+    return team_broadcast(&run->team, settled, sizeof *settled, error);
+}
+
+Status inspect_check(Run *run, const Findings *findings, bool anew, Error *error)
 {
     const Config *config = run->config;
     const CurlewPlan *plan = &config->plan;
     Clock *clock = &run->working.clock;
-    const double stable_dt = schedule_stable_dt(config, findings->magnitude);
+    const double stable_dt = stability_dt(config, findings->magnitude);
     run->working.stable_dt = run->working.stable_dt > 0 ? run->working.stable_dt : stable_dt;
-    clock_set_dt(clock, config->time.dt > 0 ? config->time.dt : stable_dt);
-    if (plan->stop_on >= 0 && clock->step > 0)
-        clock->converged = survey_diagnostic(&findings->survey, config->model, &config->setup.grid,
-                                             plan->stop_on) < plan->stop_below;
+    double dt;
+    bool settled;
+    TRY(timestep_choose(run, findings, anew, 1, &dt, error));
+    clock_set_dt(clock, dt);
+    TRY(inspect_is_settled(run, findings, &settled, error));
+    clock->converged = settled;
     /* At checks 1, 2, 4, 8..., so that it costs nothing in the long run. */
     run->pace.checks++;
-    if (plan->increments == 0 || (run->pace.checks & (run->pace.checks - 1)) != 0)
-        return STATUS_OK;
-    return watch_rounding(run, findings, error);
+    const bool due = (run->pace.checks & (run->pace.checks - 1)) == 0 ||
+                     (clock->shortened && !run->pace.kept_increments);
+    return plan->increments > 0 && due ? watch_rounding(run, findings, error) : STATUS_OK;
 }

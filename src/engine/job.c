@@ -26,6 +26,7 @@ static void leave_epoch(Run *run)
 {
     output_close(&run->output);
     stepper_destroy(&run->stepper);
+    lookahead_close(&run->lookahead);
     team_destroy(&run->team);
     team_destroy(&run->all);
     run->team = (Team){0};

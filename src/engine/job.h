@@ -41,10 +41,11 @@ typedef struct Preview {
     int64_t largest_shard[3];
     int halo_depth;
     CurlewIsa isa;
-    double dt;           /* the first time step */
-    double stable_dt;    /* the model's limit for it */
-    double worker_bytes; /* of the largest worker */
-    double step_seconds; /* predicted by the cost model */
+    double dt;               /* the first time step; a run may find that it needs a shorter one */
+    double stable_dt;        /* the model's limit for it */
+    const FieldSpec *frames; /* as from inputs_frames */
+    double worker_bytes;     /* of the largest worker */
+    double step_seconds;     /* predicted by the cost model */
 } Preview;
 
 /* Refuses whatever job_run would refuse in the deck and its input files. The initial fields are

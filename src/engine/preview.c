@@ -3,8 +3,9 @@
 
 #include "kernels/cpu.h"
 #include "src/engine/cost.h"
-#include "src/engine/schedule.h"
-#include "src/engine/stepper.h"
+#include "src/engine/lookahead.h"
+#include "src/engine/stability.h"
+#include "src/engine/step_error.h"
 
 #include <string.h>
 
@@ -16,17 +17,27 @@ static Status read_inputs(Inputs *inputs, bool deep, Preview *preview, Error *er
 {
     const Config *config = inputs->config;
     const bool reads = deep && box_count(inputs->box) <= MOST_CELLS_TO_READ;
-    double magnitude[CURLEW_MAX_FIELDS + CURLEW_MAX_PARAMETERS] = {0};
+    double magnitude[MAGNITUDES] = {0};
     TRY(inputs_open(inputs, error));
+    preview->frames = inputs_frames(inputs);
     TRY(inputs_load_initial(inputs, !reads, magnitude, error));
     if (!reads)
         return STATUS_OK;
     TRY(inputs_load(inputs, ~0U, 0, 0, error));
     inputs_magnitudes(inputs, magnitude + CURLEW_MAX_FIELDS);
     if (config->plan.start.count == 0)
-        preview->stable_dt = schedule_stable_dt(config, magnitude);
-    preview->dt = config->time.dt > 0 ? config->time.dt : preview->stable_dt;
-    return STATUS_OK;
+        preview->stable_dt = stability_dt(config, magnitude);
+    preview->dt = config->time.dt;
+    if (preview->dt > 0 || preview->stable_dt == 0)
+        return STATUS_OK;
+    Lookahead lookahead;
+    const Status status = lookahead_open(&lookahead, config, error);
+    if (status == STATUS_OK)
+        preview->dt = lookahead_limit(&lookahead, 0, stability_longest_dt(config, magnitude),
+                                      step_tolerance(config), magnitude)
+                          .dt;
+    lookahead_close(&lookahead);
+    return status;
 }
 
 /* Times the step's kernels on a block that is as wide as the shard and fits in the outer cache. */

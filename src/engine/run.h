@@ -1,9 +1,10 @@
 /* The state of one rank in a run, and the parts of the engine that share it.
  *
  *   job.c      roles and epochs              begin.c    the state that an epoch starts from
- *   cycle.c    the commit cycle              inspect.c  verification, diagnostics, the time step
+ *   cycle.c    the commit cycle              inspect.c  verification and diagnostics
  *   fault.c    replays and their verdicts    publish.c  history, snapshots, checkpoints
  *   journal.c  status, events, the summary   drill.c    faults on purpose
+ *   timestep.c the automatic time step
  *
  * A function that returns Status is collective over the workers, and returns the same on each
  * unless it is STATUS_INTERRUPTED, which ends the epoch. */
@@ -15,6 +16,8 @@
 #include "mpi/vault.h"
 #include "src/engine/cost.h"
 #include "src/engine/job.h"
+#include "src/engine/lookahead.h"
+#include "src/engine/stability.h"
 #include "src/engine/stepper.h"
 #include "src/output/output.h"
 
@@ -46,6 +49,7 @@ typedef struct Pace {
     int64_t stride; /* the most steps between two votes; the same on all workers */
     double committed_at, commit_cost;
     int64_t commits, checks;
+    bool kept_increments; /* at some check, they were clear of rounding */
 } Pace;
 
 typedef struct Journal {
@@ -54,7 +58,7 @@ typedef struct Journal {
     double first_at;
     int64_t last_step; /* the furthest since the epoch began */
     bool *mourned;     /* by rank: its death has been logged */
-    bool warned_of_rounding, warned_of_filter;
+    bool warned_of_step, told_of_step, warned_of_rounding, warned_of_filter;
 } Journal;
 
 typedef struct Run {
@@ -80,6 +84,7 @@ typedef struct Run {
     Team all, team;
     Reporter reporter; /* silent but on the leader */
     Stepper stepper;
+    Lookahead lookahead;
     Output output;
     Pace pace;
 } Run;
@@ -118,8 +123,6 @@ Status cycle_commit(Run *run, Error *error);
 
 /* ---- inspect.c ---- */
 
-enum { MAGNITUDES = CURLEW_MAX_FIELDS + CURLEW_MAX_PARAMETERS };
-
 /* What all shards found in their planes. */
 typedef struct Findings {
     Survey survey;
@@ -138,8 +141,24 @@ Status inspect(Run *run, bool measures, Findings *findings, Error *error);
 /* Adds a row of history to the working ledger. */
 Status inspect_add_row(Run *run, const Findings *findings, Error *error);
 
-/* What a scheduled check decides: the time step, and whether to stop. */
-Status inspect_check(Run *run, const Findings *findings, Error *error);
+/* What a scheduled check decides: the time step, and whether to stop. With `anew`, no step led to
+ * this state. */
+Status inspect_check(Run *run, const Findings *findings, bool anew, Error *error);
+
+/* Whether the model's stopping test is met, and no input will upset it later. */
+Status inspect_is_settled(Run *run, const Findings *findings, bool *settled, Error *error);
+
+/* ---- timestep.c ---- */
+
+/* The step to take from this check to the next, for a tolerance of `slack` times the deck's. Of the
+ * working clock it sets only `shortened`. */
+Status timestep_choose(Run *run, const Findings *findings, bool anew, double slack, double *dt,
+                       Error *error);
+
+/* Whether frames that a program feeds can call for a shorter step. If so, call the second between
+ * feeding and stepping, with the committed state in the planes. */
+bool timestep_depends_on_feeds(const Config *config);
+Status timestep_allow_for_feeds(Run *run, Error *error);
 
 /* ---- fault.c ---- */
 

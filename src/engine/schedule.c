@@ -6,6 +6,9 @@
 /* Times closer than this share of a step are the same time. */
 static const double NEAR = 1e-6;
 
+/* And so are times closer than this share of themselves, which tidy() may not tell apart. */
+static const double TIDY = 1e-14;
+
 /* To 15 digits, so that three steps of 0.1 reach 0.3. */
 static double tidy(double time)
 {
@@ -46,22 +49,6 @@ static int64_t step_before(const Clock *clock, double time)
     return clock->dt_step + (int64_t)fmin(steps, 0x1p62);
 }
 
-double schedule_stable_dt(const Config *config, const double *magnitude)
-{
-    double with_walls[CURLEW_MAX_FIELDS + CURLEW_MAX_PARAMETERS];
-    for (int i = 0; i < CURLEW_MAX_FIELDS + CURLEW_MAX_PARAMETERS; i++) {
-        with_walls[i] = magnitude[i];
-        for (int face = 0; i < CURLEW_MAX_FIELDS && face < 2 * config->setup.grid.dims; face++) {
-            const CurlewBoundary *boundary = &config->setup.boundary[i][face / 2][face % 2];
-            if (boundary->kind == CURLEW_DIRICHLET)
-                with_walls[i] = fmax(with_walls[i], fabs(boundary->value));
-        }
-    }
-    /* A model with nothing to limit it takes the deck's step, or steps of 1. */
-    const float dt = (float)config->model->stable_dt(&config->setup, with_walls);
-    return isfinite(dt) ? fmaxf(dt, 0x1p-126F) : config->time.dt > 0 ? config->time.dt : 1;
-}
-
 static int64_t last_step(const Config *config, const Clock *clock)
 {
     return config->time.steps >= 0 ? config->time.steps : step_before(clock, config->time.end);
@@ -82,10 +69,17 @@ double schedule_end_time(const Config *config, const Clock *clock)
     return clock->converged || config->time.steps >= 0 ? clock->time : config->time.end;
 }
 
+bool schedule_ends_by(const Config *config, const Clock *clock, int64_t step)
+{
+    return schedule_is_over(config, clock) &&
+           (step > clock->step || !clock_is_before(clock, schedule_end_time(config, clock)));
+}
+
 /* The first multiple of the interval that has not been shown, and is not behind the clock. */
 static double next_interval(const Config *config, const Clock *clock)
 {
-    const double interval = config->output.interval, near = NEAR * fmin(clock->dt, interval);
+    const double interval = config->output.interval;
+    const double near = fmax(NEAR * fmin(clock->dt, interval), TIDY * clock->time);
     const double after = fmax(clock->snapshot_time + near, clock->time - near);
     return tidy((floor(after / interval) + 1) * interval);
 }

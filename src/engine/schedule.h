@@ -12,13 +12,12 @@ void clock_set_dt(Clock *clock, double dt);
 /* Whether `time` lies past the clock by more than rounding, so that a side step must reach it. */
 bool clock_is_before(const Clock *clock, double time);
 
-/* The model's stable step, rounded to the f32 that kernels use. `magnitude` is as for stable_dt,
- * but without the wall values. */
-double schedule_stable_dt(const Config *config, const double *magnitude);
-
 /* Whether no whole step is left, and whether the deck's end lies behind the clock. */
 bool schedule_is_over(const Config *config, const Clock *clock);
 bool schedule_is_past(const Config *config, const Clock *clock);
+
+/* Whether the run is over, and a pause at `step` leaves room for the side step to its end. */
+bool schedule_ends_by(const Config *config, const Clock *clock, int64_t step);
 
 /* The time at which a run that is over ends. */
 double schedule_end_time(const Config *config, const Clock *clock);

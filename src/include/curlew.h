@@ -134,6 +134,10 @@ CURLEW_API CurlewStatus curlew_device_cells(CurlewSimulation *simulation, PinnCe
 /* The model's name for a word of the cell, or NULL if no field lives there. */
 CURLEW_API const char *curlew_field_name(const CurlewSimulation *simulation, CurlewWord word);
 
+/* Where the values of a word lie along each axis: cell i has them at lower + (i + offset) spacing.
+ * That is 0.5, or 0 for the vorticity and psi of `flow`, which are at the cells' lower corners. */
+CURLEW_API double curlew_field_offset(const CurlewSimulation *simulation, CurlewWord word);
+
 /* The deck with every default filled in, as YAML. */
 CURLEW_API const char *curlew_deck(const CurlewSimulation *simulation);
 

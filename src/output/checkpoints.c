@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { KEPT = 2, CLOCK_SCALARS = 9 };
+enum { KEPT = 2, CLOCK_SCALARS = 10 };
 
 /* The flush of a smaller checkpoint is not worth putting off. */
 static const int64_t CELLS_TO_DEFER = 1 << 19;
@@ -35,6 +35,7 @@ static Scalars scalars_of(Clock *clock)
     return (Scalars){{{"dt", .real = &clock->dt},
                       {"dt_step", .integer = &clock->dt_step},
                       {"dt_time", .real = &clock->dt_time},
+                      {"shortened", .integer = &clock->shortened, .optional = true},
                       {"limit", .real = &clock->limit},
                       {"rejected", .integer = &clock->rejected},
                       {"converged", .integer = &clock->converged},

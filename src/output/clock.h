@@ -11,6 +11,7 @@ typedef struct Clock {
     double dt;
     int64_t dt_step; /* the step and time at which dt was last changed */
     double dt_time;
+    int64_t shortened; /* 1 while an automatic dt is held below the model's, for accuracy */
     double limit;      /* on the magnitude of simulated fields */
     int64_t rejected;  /* values that the gate has refused so far */
     int64_t converged; /* 1 once the model's stopping test has been met */

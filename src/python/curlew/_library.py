@@ -99,6 +99,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "cells": (c_void_p, c_void_p),
     "device_cells": (STATUS, c_void_p, POINTER(c_void_p), POINTER(c_int)),
     "field_name": (c_char_p, c_void_p, c_int),
+    "field_offset": (c_double, c_void_p, c_int),
     "deck": (c_char_p, c_void_p),
     "diagnostic_count": (c_int, c_void_p),
     "diagnostic_name": (c_char_p, c_void_p, c_int),

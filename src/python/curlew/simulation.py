@@ -117,11 +117,8 @@ class Simulation:
         """The shape of this rank's shard."""
         self.slices = tuple(slice(shard.first[a], shard.first[a] + shard.count[a]) for a in axes)
         """Where the shard lies in an array of the whole grid."""
-        self.coordinates: Mapping[str, NDArray[np.float64]] = {
-            "xyz"[a]: shard.lower[a] + (np.arange(part.start, part.stop) + 0.5) * shard.spacing[a]
-            for a, part in enumerate(reversed(self.slices))
-        }
-        """The centres of the shard's cells along "x", "y" and "z"."""
+        self.coordinates: Mapping[str, NDArray[np.float64]] = self._positions(0.5)
+        """The centres of the shard's cells along "x", "y" and "z". See also `coordinates_of`."""
         names = {word: self._call("field_name", index) for index, word in enumerate(WORDS)}
         self.fields = MappingProxyType({n.decode(): word for word, n in names.items() if n})
         """The word of the cell that holds each of the model's fields."""
@@ -133,6 +130,21 @@ class Simulation:
             while self._memory.said:
                 text = self._memory.said.pop(0).decode(errors="replace")
                 warnings.warn(text, CurlewWarning, stacklevel=3)
+
+    def _positions(self, offset: float) -> dict[str, NDArray[np.float64]]:
+        shard = self._call("shard")
+        return {
+            "xyz"[a]: shard.lower[a] + (np.arange(at.start, at.stop) + offset) * shard.spacing[a]
+            for a, at in enumerate(reversed(self.slices))
+        }
+
+    def coordinates_of(self, name: str) -> dict[str, NDArray[np.float64]]:
+        """Where the values of a view lie along "x", "y" and "z".
+
+        That is at the cells' centres, except that `flow` keeps vorticity and psi at their lower
+        corners.
+        """
+        return self._positions(self._call("field_offset", WORDS.index(self._word(name))))
 
     @property
     def cells(self) -> NDArray[np.void]:

@@ -1,0 +1,225 @@
+/* A step takes in an input f by a quadrature rule. Euler's rule errs by dt times half the change of
+ * f in the step; a rule of higher order errs only by the rough part of that. Both are bounded for a
+ * block of steps, at a sample of the cells where f changes. The block is accurate if
+ *
+ *   - its worst step, which may hold a jump, errs by a small share of all that f adds nearby in
+ * time;
+ *   - its other steps err by that share of what f adds in as many steps.
+ *
+ * The size of f is taken from before and after the block as well, so that the faint tail of a pulse
+ * needs no short steps. What is still to come counts half. Once an input has built up, its past
+ * therefore decides, and time.end has no say. */
+#include "src/engine/lookahead.h"
+
+#include "src/engine/inputs.h"
+#include "src/engine/stability.h"
+#include "src/engine/step_error.h"
+
+#include <float.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SAMPLE_CELLS = 16, SHORTEST_BLOCK = 100, FIRST_PIECE = 25 };
+
+/* The error allowed with the default tolerance, as a share of what an input adds. Like the error of
+ * Euler's method, it goes with the square root of the error in one step. */
+static const double SHARE = 0.0025;
+
+/* How many steps away the size of an input counts. */
+static const double HORIZON = 1e5;
+
+/* The shortest step, as a share of the time or of the step first tried. The clock has 15 digits. */
+static const double FINEST = 1e-10;
+
+Status lookahead_open(Lookahead *lookahead, const Config *config, Error *error)
+{
+    *lookahead = (Lookahead){config};
+    for (int parameter = 0; parameter < CURLEW_MAX_PARAMETERS; parameter++) {
+        const FieldSpec *spec = &config->input[parameter];
+        if (!spec->expression || spec->fed)
+            continue;
+        if (expr_bounds_compile(spec->expression, &lookahead->of[parameter], error) != STATUS_OK)
+            return error_context(error, "%s", spec->where);
+        lookahead->any |= lookahead->of[parameter] != NULL;
+    }
+    return STATUS_OK;
+}
+
+void lookahead_close(Lookahead *lookahead)
+{
+    for (int parameter = 0; parameter < CURLEW_MAX_PARAMETERS; parameter++)
+        free(lookahead->of[parameter]);
+    *lookahead = (Lookahead){0};
+}
+
+/* One input during a block of steps. */
+typedef struct Block {
+    const Config *config;
+    ExprBounds *input;
+    double time, dt;
+    int64_t steps;
+} Block;
+
+/* From step `first` of the block to step `last`, which may lie outside it. */
+static Interval bounds_in(const Block *block, Box box, double first, double last)
+{
+    return expr_bounds(block->input, &block->config->setup.grid, box,
+                       block->time + first * block->dt, block->time + last * block->dt);
+}
+
+/* Halves the grid down to one cell, with odds in proportion to the change in each half. `lot` is
+ * from 0 to 1, and evenly spread lots give a fair sample. */
+static Box draw_cell(const Block *block, double lot)
+{
+    Box box = grid_box(&block->config->setup.grid);
+    while (box_count(box) > 1) {
+        int axis = 0;
+        for (int other = 1; other < 3; other++)
+            axis = box_length(box, other) > box_length(box, axis) ? other : axis;
+        Box low = box, high = box;
+        low.hi[axis] = high.lo[axis] = (box.lo[axis] + box.hi[axis]) / 2;
+        const double below = fmin(bounds_in(block, low, 0, (double)block->steps).change, FLT_MAX);
+        const double above = fmin(bounds_in(block, high, 0, (double)block->steps).change, FLT_MAX);
+        const double odds = below + above > 0 ? below / (below + above) : 0.5;
+        const bool goes_low = lot < odds || above == 0;
+        box = goes_low ? low : high;
+        lot = goes_low ? lot / odds : (lot - odds) / (1 - odds);
+    }
+    return box;
+}
+
+/* Errors and sizes are in units of the input times dt. */
+typedef struct Quadrature {
+    double error, size; /* of all steps */
+    double worst;       /* the error of one */
+    double magnitude;
+} Quadrature;
+
+/* Takes `count` steps at once if the input is smooth across them. */
+/* NOLINTNEXTLINE(misc-no-recursion): each level halves the count */
+static void add_steps(const Block *block, Box cell, int64_t first, int64_t count, Quadrature *sum)
+{
+    const Interval f = bounds_in(block, cell, (double)first, (double)(first + count));
+    if (count > 1 && !(f.rough <= 0.01 * f.change && isfinite(f.change))) {
+        add_steps(block, cell, first, count / 2, sum);
+        add_steps(block, cell, first + count / 2, count - count / 2, sum);
+        return;
+    }
+    const double steps = (double)count;
+    const bool euler = step_order(&block->config->plan) == 1;
+    const double error = (euler ? f.change : f.rough / (steps * steps)) / 2;
+    sum->error += error;
+    sum->worst = fmax(sum->worst, error / steps);
+    sum->size += steps * interval_least(f);
+    sum->magnitude = fmax(sum->magnitude, interval_most(f));
+}
+
+/* Lower bounds on how large an input is, in the same units. */
+typedef struct Size {
+    double mean;   /* in a step: the highest of the means from now to some distance */
+    double nearby; /* in all of the steps within some `reach` */
+} Size;
+
+/* Looks `steps` ahead, or back if that is negative, in ever longer pieces. */
+static Size size_along(const Block *block, const Box *cells, double steps, double reach)
+{
+    Size size = {0};
+    double far = 0, total = 0;
+    while (far < fabs(steps)) {
+        const double near = far;
+        far = fmin(fabs(steps), near + fmax(FIRST_PIECE, near / 4));
+        for (const Box *cell = cells; cell < cells + SAMPLE_CELLS; cell++)
+            total += (far - near) * interval_least(bounds_in(block, *cell, steps < 0 ? -far : near,
+                                                             steps < 0 ? -near : far));
+        size.mean = fmax(size.mean, total / far);
+        size.nearby = near < reach ? total : size.nearby;
+    }
+    return size;
+}
+
+/* `share` is the error allowed, relative to what the input adds. Raises `*magnitude` to the
+ * input's.
+ */
+static bool is_accurate(const Block *block, double share, double *magnitude)
+{
+    const Config *config = block->config;
+    const double steps = (double)block->steps;
+    if (bounds_in(block, grid_box(&config->setup.grid), 0, steps).change < FLT_MIN)
+        return true;
+    Box cells[SAMPLE_CELLS];
+    Quadrature all = {0};
+    for (int i = 0; i < SAMPLE_CELLS; i++) {
+        Quadrature one = {0};
+        cells[i] = draw_cell(block, (i + 0.5) / SAMPLE_CELLS);
+        add_steps(block, cells[i], 0, block->steps, &one);
+        all = (Quadrature){all.error + one.error, all.size + one.size, all.worst + one.worst};
+        *magnitude = fmax(*magnitude, one.magnitude);
+    }
+    if (!isfinite(all.error) || all.error + all.worst <= share * all.size + FLT_MIN)
+        return isfinite(all.error);
+
+    /* The end is put off a little, or a jump right at it could never be small beside what follows.
+     */
+    const double behind = block->time / block->dt, reach = 3 / share;
+    const double end = config->time.steps >= 0 ? INFINITY : config->time.end * (1 + 1e-5);
+    const double ahead = fmax(0, fmin(fmax(HORIZON, behind), (end - block->time) / block->dt));
+    const Size past = size_along(block, cells, -behind, reach);
+    const Size future = size_along(block, cells, ahead, reach);
+    const double size = fmax(all.size, steps * fmax(past.mean, future.mean / 2));
+    return all.error - all.worst <= share * size &&
+           2 * all.worst <= share * fmax(past.nearby, future.nearby / 2);
+}
+
+/* The first coefficient for which steps of `dt` are too long, or -1. */
+static int objection(const Lookahead *lookahead, double time, double dt, double tolerance,
+                     const double *magnitude)
+{
+    const Config *config = lookahead->config;
+    double coming[MAGNITUDES];
+    memcpy(coming, magnitude, sizeof coming);
+    for (int slot = 0; slot < config->plan.slots; slot++) {
+        const int parameter = config->plan.slot[slot].parameter;
+        if (!slots_have(inputs_coefficients(&config->plan), slot) || !lookahead->of[parameter])
+            continue;
+        const Block block = {config, lookahead->of[parameter], time, dt,
+                             max64(SHORTEST_BLOCK, config->time.check_every)};
+        const double share = SHARE * sqrt(tolerance / step_default_tolerance(&config->plan));
+        if (!is_accurate(&block, share, &coming[CURLEW_MAX_FIELDS + parameter]) ||
+            stability_is_at_risk(config, dt, coming))
+            return parameter;
+    }
+    return -1;
+}
+
+Forecast lookahead_limit(const Lookahead *lookahead, double time, double dt, double tolerance,
+                         const double *magnitude)
+{
+    Forecast forecast = {dt, objection(lookahead, time, dt, tolerance, magnitude)};
+    if (forecast.parameter < 0)
+        return forecast;
+    const double finest = fmin(dt, FINEST * (time > 0 ? time : dt));
+    const int hopeless = objection(lookahead, time, finest, tolerance, magnitude);
+    if (hopeless >= 0)
+        return (Forecast){dt, hopeless, true};
+    do
+        forecast.dt = fmax(finest, forecast.dt / 2);
+    while (objection(lookahead, time, forecast.dt, tolerance, magnitude) >= 0);
+    return forecast;
+}
+
+bool lookahead_is_steady(const Lookahead *lookahead, double time, double dt, double change)
+{
+    const Box grid = grid_box(&lookahead->config->setup.grid);
+    for (int parameter = 0; parameter < CURLEW_MAX_PARAMETERS; parameter++) {
+        const Block block = {lookahead->config, lookahead->of[parameter], time, dt};
+        if (!block.input)
+            continue;
+        /* In pieces of doubling length, which bound t exp(-t) where a single one would not. */
+        double total = 0;
+        for (int64_t step = 0; step < (int64_t)1 << 50; step = 2 * step + 1)
+            total += bounds_in(&block, grid, (double)step, (double)(2 * step + 1)).change;
+        if (total > fmax(change, 1e-3 * interval_most(bounds_in(&block, grid, 0, 0))))
+            return false;
+    }
+    return true;
+}

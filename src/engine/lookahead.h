@@ -1,0 +1,33 @@
+/* What the inputs that are expressions in t will do in the coming steps, and what that asks of the
+ * time step. Nothing here needs the fields or another rank. */
+#ifndef CURLEW_LOOKAHEAD_H
+#define CURLEW_LOOKAHEAD_H
+
+#include "io/expr_bounds.h"
+#include "src/config/config.h"
+
+typedef struct Lookahead {
+    const Config *config;
+    ExprBounds *of[CURLEW_MAX_PARAMETERS]; /* NULL unless the parameter is such an input */
+    bool any;
+} Lookahead;
+
+/* Close it even after a failure. */
+Status lookahead_open(Lookahead *lookahead, const Config *config, Error *error);
+void lookahead_close(Lookahead *lookahead);
+
+typedef struct Forecast {
+    double dt;
+    int parameter; /* the input that shortened the step, or that no step can follow; else -1 */
+    bool failed;   /* no step can follow it, and `dt` is as it was */
+} Forecast;
+
+/* Halves `dt` until the steps from `time` to the next check follow every coefficient to `tolerance`
+ * and stay stable as it grows. `magnitude` is as in stability.h. */
+Forecast lookahead_limit(const Lookahead *lookahead, double time, double dt, double tolerance,
+                         const double *magnitude);
+
+/* Whether no input will change after `time` by more than `change`, or by a thousandth of itself. */
+bool lookahead_is_steady(const Lookahead *lookahead, double time, double dt, double change);
+
+#endif

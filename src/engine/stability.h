@@ -1,0 +1,23 @@
+/* The model's stable time step. `magnitude` has the largest magnitude of each field, and then that
+ * of each parameter, as for the model's stable_dt but without the wall values. */
+#ifndef CURLEW_STABILITY_H
+#define CURLEW_STABILITY_H
+
+#include "src/config/config.h"
+
+enum { MAGNITUDES = CURLEW_MAX_FIELDS + CURLEW_MAX_PARAMETERS };
+
+/* As the model gives it for `setup`. It is infinite if nothing limits the step. */
+double stability_limit(const Config *config, const CurlewSetup *setup, const double *magnitude);
+
+/* For the deck's own set-up, finite, and rounded to the f32 that kernels use. */
+double stability_dt(const Config *config, const double *magnitude);
+
+/* That, or time.max_dt if it is shorter: the automatic step, unless accuracy needs a shorter one.
+ */
+double stability_longest_dt(const Config *config, const double *magnitude);
+
+/* Whether `dt` is so far above the stable step that the model's margin will not cover it. */
+bool stability_is_at_risk(const Config *config, double dt, const double *magnitude);
+
+#endif

@@ -1,0 +1,35 @@
+/* The error of one time step, found by taking it whole and again in two halves. */
+#ifndef CURLEW_STEP_ERROR_H
+#define CURLEW_STEP_ERROR_H
+
+#include "src/engine/stepper.h"
+
+/* By field, the largest magnitude in any cell. All are 0 for a field that the step does not
+ * advance.
+ */
+typedef struct StepError {
+    float difference[CURLEW_MAX_FIELDS]; /* between the two results */
+    float magnitude[CURLEW_MAX_FIELDS];  /* of the field after the whole step */
+    /* The second differences in space of what the step adds, which measure the grid's own error. 0
+     * in a plan with a global solve. */
+    float curvature[CURLEW_MAX_FIELDS];
+    float unknown; /* 1 if an input could not be read for those steps */
+} StepError;
+
+/* The order of accuracy in time that the plan is taken to have: 3 if a stage lies inside the step,
+ * and else 1. */
+int step_order(const CurlewPlan *plan);
+
+/* The default of time.tolerance, and the value that holds. */
+double step_default_tolerance(const CurlewPlan *plan);
+double step_tolerance(const Config *config);
+
+/* The fields that a deck may set and a step advances. */
+Slots step_fields(const Config *config);
+
+/* Collective. The planes have been observed at `clock`, and are left as they were. Meanwhile it
+ * holds two copies of the fields. */
+Status step_error_measure(Stepper *stepper, const Clock *clock, double dt, StepError *found,
+                          Error *error);
+
+#endif

@@ -1,0 +1,334 @@
+/* The automatic time step. At each check it starts as the model's stable step, and is shortened
+ * only for one of three reasons:
+ *
+ *   inputs     one that depends on t would change too much within a step (lookahead.c)
+ *   error      a step taken whole and in two halves differs by more than the tolerance
+ * (step_error.c) walls      they feed the fields so fast that the step would not stay stable until
+ * the next check
+ *
+ * The stable step falls with the spacing, and so does its error in whatever the grid carries or
+ * diffuses. That does not hold for drag, reactions and long waves. Their time scale is the stable
+ * step of a grid with a single cell, and the error is measured only where the step is not small
+ * beside it.
+ *
+ * All of this follows from the deck and the state, so every run of a deck takes the same steps. */
+#include "src/engine/run.h"
+
+#include "kernels/cpu.h"
+#include "src/engine/schedule.h"
+#include "src/engine/stability.h"
+#include "src/engine/step_error.h"
+
+#include <float.h>
+#include <inttypes.h>
+#include <string.h>
+
+/* A shortened step grows back by this factor at each check. */
+static const double GROWTH = 2;
+
+/* The error of a second-order grid, as a share of a StepError's curvature. */
+static const double GRID_ERROR = 0.25;
+
+/* Models take steps of up to about this many times the inverse of their fastest rate. */
+static const double STABLE_RADIANS = 1.5;
+
+/* After n steps of order p, the error in rough fields is about 1 / n^p of them, times 0.4 or less.
+ */
+static const double FEW_STEPS = 40;
+
+/* One choice of the step, as it is being made. */
+typedef struct Choice {
+    Run *run;
+    const Config *config;
+    const double *magnitude;
+    double tolerance;
+    double dt;
+    const char *reason; /* why it has been shortened, for a message; or NULL */
+} Choice;
+
+static void warn_once(Run *run, const char *cause)
+{
+    if (!run->journal.warned_of_step)
+        report(&run->reporter, TONE_WARNING,
+               "step %" PRId64 " (t = %.6g): %s, so the automatic time step may be wrong; "
+               "set time.dt",
+               run->working.clock.step, run->working.clock.time, cause);
+    run->journal.warned_of_step = true;
+}
+
+/* ---- Inputs ---- */
+
+/* The leader decides, since the maths libraries of two hosts may differ. */
+static Status follow_inputs(Choice *choice, Error *error)
+{
+    Run *run = choice->run;
+    Forecast forecast = {0};
+    pulse_begin_busy(run->team.pulse);
+    if (run_leads(run))
+        forecast = lookahead_limit(&run->lookahead, run->working.clock.time, choice->dt,
+                                   choice->tolerance, choice->magnitude);
+    pulse_end_busy(run->team.pulse);
+    TRY(team_broadcast(&run->team, &forecast, sizeof forecast, error));
+    if (forecast.parameter < 0)
+        return STATUS_OK;
+    const char *where = choice->config->input[forecast.parameter].where;
+    Error cause;
+    error_set(&cause, STATUS_OK, "%s: no step is short enough to follow this input", where);
+    if (forecast.failed)
+        warn_once(run, cause.message);
+    choice->reason = forecast.failed ? NULL : where;
+    choice->dt = forecast.dt;
+    return STATUS_OK;
+}
+
+bool timestep_depends_on_feeds(const Config *config)
+{
+    bool fed = false;
+    for (int slot = 0; slot < config->plan.slots; slot++)
+        if (slots_have(inputs_coefficients(&config->plan), slot))
+            fed |= config->input[config->plan.slot[slot].parameter].fed;
+    return fed && config->time.dt == 0;
+}
+
+/* Shortens `*dt` if it is not stable for all the frames that a program has fed. */
+static Status allow_for_feeds(Run *run, const Findings *findings, double *dt, Error *error)
+{
+    const Config *config = run->config;
+    if (!timestep_depends_on_feeds(config))
+        return STATUS_OK;
+    float fed[CURLEW_MAX_PARAMETERS];
+    for (int parameter = 0; parameter < CURLEW_MAX_PARAMETERS; parameter++)
+        fed[parameter] = config->input[parameter].feed->magnitude;
+    TRY(team_reduce(&run->team, fed, sizeof fed, team_keep_largest_floats, error));
+    double coming[MAGNITUDES];
+    memcpy(coming, findings->magnitude, sizeof coming);
+    for (int i = CURLEW_MAX_FIELDS; i < MAGNITUDES; i++)
+        coming[i] = fmax(coming[i], fed[i - CURLEW_MAX_FIELDS]);
+    if (stability_is_at_risk(config, *dt, coming))
+        *dt = stability_longest_dt(config, coming);
+    return STATUS_OK;
+}
+
+Status timestep_allow_for_feeds(Run *run, Error *error)
+{
+    if (!timestep_depends_on_feeds(run->config))
+        return STATUS_OK;
+    Findings findings;
+    double dt = run->committed.clock.dt;
+    TRY(inspect(run, false, &findings, error));
+    TRY(allow_for_feeds(run, &findings, &dt, error));
+    clock_set_dt(&run->committed.clock, dt);
+    run->working = run->committed;
+    return STATUS_OK;
+}
+
+/* ---- The fields ---- */
+
+/* A trial step is no part of the run's work. */
+static Status measure(const Choice *choice, double dt, StepError *found, Error *error)
+{
+    Run *run = choice->run;
+    const Tally before = run->tally;
+    const double began = cpu_seconds();
+    const Status status = step_error_measure(&run->stepper, &run->working.clock, dt, found, error);
+    run->tally = before;
+    run->tally.seconds[SPENT_VERIFY] += cpu_seconds() - began;
+    return status;
+}
+
+/* The largest ratio of a field's error to what `tolerance` allows. With `grid_error`, an error is
+ * also allowed that the grid makes anyway. */
+static double excess(const Choice *choice, const StepError *found, double tolerance,
+                     double grid_error)
+{
+    /* The two halves keep this share of the whole step's error. */
+    const double kept = ldexp(1, -step_order(&choice->config->plan));
+    double largest = 0;
+    for (int field = 0; field < CURLEW_MAX_FIELDS && !found->unknown; field++) {
+        if (isinf(found->difference[field]))
+            return INFINITY;
+        const double size = fmax(choice->magnitude[field], found->magnitude[field]);
+        const double allowed =
+            (tolerance + 2 * FLT_EPSILON) * size + grid_error * found->curvature[field] + FLT_MIN;
+        largest = fmax(largest, found->difference[field] / (1 - kept) / allowed);
+    }
+    return largest;
+}
+
+/* The error of a step goes with this power of its length: 2 or 4. */
+static double error_root(const Choice *choice, double error)
+{
+    return step_order(&choice->config->plan) == 1 ? sqrt(error) : sqrt(sqrt(error));
+}
+
+/* The stable step of a box `scale` times as large that is a single cell. */
+static double one_cell_dt(const Choice *choice, double scale)
+{
+    CurlewSetup setup = choice->config->setup;
+    for (int axis = 0; axis < setup.grid.dims; axis++) {
+        setup.grid.spacing[axis] *= scale * (double)setup.grid.cells[axis];
+        setup.grid.cells[axis] = 1;
+    }
+    return stability_limit(choice->config, &setup, choice->magnitude);
+}
+
+/* The step that meets the tolerance whatever the state is, so that none need be shorter. Without
+ * time.tolerance, it need meet it only for what does not depend on the grid: the longest waves of
+ * the box, and what goes on in a box so large that nothing crosses it. */
+static double safe_dt(const Choice *choice)
+{
+    const Config *config = choice->config;
+    const double stable = config->time.tolerance > 0
+                              ? stability_limit(config, &config->setup, choice->magnitude)
+                              : fmax(one_cell_dt(choice, 1), one_cell_dt(choice, 1e6));
+    /* A step of r radians errs by r^2 / 2, or by r^4 / 24. */
+    const double radians =
+        error_root(choice, (step_order(&config->plan) == 1 ? 2 : 24) * choice->tolerance);
+    return (float)(radians / STABLE_RADIANS * stable);
+}
+
+/* Whether a wall's value drives a field on whose size the stable step depends. */
+static bool walls_drive(const Choice *choice)
+{
+    const Config *config = choice->config;
+    double larger[MAGNITUDES];
+    memcpy(larger, choice->magnitude, sizeof larger);
+    for (int field = 0; field < CURLEW_MAX_FIELDS; field++)
+        for (int face = 0; face < 2 * config->setup.grid.dims; face++)
+            if (slots_have(step_fields(config), field) &&
+                config->setup.boundary[field][face / 2][face % 2].value != 0)
+                larger[field] = FLT_MAX;
+    return stability_is_at_risk(config, choice->dt, larger);
+}
+
+/* Whether the step turns unsafe if the fields grow until the next check as they do in this one. */
+static bool outgrows(const Choice *choice, const StepError *found)
+{
+    double coming[MAGNITUDES];
+    memcpy(coming, choice->magnitude, sizeof coming);
+    for (int field = 0; field < CURLEW_MAX_FIELDS; field++)
+        coming[field] += (double)choice->config->time.check_every *
+                         fmax(0, found->magnitude[field] - coming[field]);
+    return !found->unknown && stability_is_at_risk(choice->config, choice->dt, coming);
+}
+
+/* A trial costs several steps. While nothing else calls for one, it is made at checks 0, 1, 2, 4
+ * and so on to 64, and then at every 64th. */
+static bool trial_is_due(const Choice *choice, bool anew)
+{
+    const Run *run = choice->run;
+    const int64_t check = run->working.clock.step / choice->config->time.check_every;
+    return anew || run->working.clock.shortened || run->lookahead.any ||
+           choice->config->time.tolerance > 0 || (check & (check - 1)) == 0 || check % 64 == 0;
+}
+
+static Status follow_fields(Choice *choice, Error *error)
+{
+    const double safe = safe_dt(choice), least = 0x1p-30 * choice->dt;
+    const bool driven = walls_drive(choice);
+    /* Once the model's step has been found wrong, the tolerance alone decides. */
+    bool lenient = choice->config->time.tolerance == 0 && !choice->run->working.clock.shortened;
+    while (choice->dt > least && (driven || choice->dt > safe)) {
+        StepError found;
+        TRY(measure(choice, choice->dt, &found, error));
+        const double over = excess(choice, &found, choice->tolerance, lenient * GRID_ERROR);
+        if (over > 1 && choice->dt > safe) {
+            const double factor = fmax(0.1, 0.8 / error_root(choice, over));
+            choice->dt = fmax(safe, (float)(factor * choice->dt));
+            choice->reason = "the fields";
+        } else if (driven && outgrows(choice, &found)) {
+            choice->dt /= 2;
+            choice->reason = "what enters through the walls";
+        } else {
+            break;
+        }
+        lenient = false;
+    }
+    return STATUS_OK;
+}
+
+/* ---- The choice ---- */
+
+/* Some models change their fields even in a step of no length: one that learns from each frame, a
+ * cellular automaton, the scheme of Lax and Friedrichs. More steps would change their problem. */
+static Status counts_steps(const Choice *choice, bool *counts, Error *error)
+{
+    StepError found;
+    TRY(measure(choice, 0, &found, error));
+    *counts = excess(choice, &found, choice->tolerance, 0) > 1;
+    return STATUS_OK;
+}
+
+static Status shorten(Choice *choice, bool anew, Error *error)
+{
+    Run *run = choice->run;
+    const double first = choice->dt;
+    if (run->lookahead.any)
+        TRY(follow_inputs(choice, error));
+    const bool asked = choice->reason || choice->config->time.tolerance > 0;
+    if (trial_is_due(choice, anew))
+        TRY(follow_fields(choice, error));
+    if (!choice->reason || run->working.clock.shortened)
+        return STATUS_OK;
+    bool counts = false;
+    TRY(counts_steps(choice, &counts, error));
+    if (counts && asked)
+        warn_once(run, "the model changes its fields with each step, however short");
+    if (!counts && !run->journal.told_of_step)
+        report(&run->reporter, TONE_NOTE,
+               "step %" PRId64 ": the time step is cut from %.6g to %.6g, to follow %s",
+               run->working.clock.step, first, choice->dt, choice->reason);
+    run->journal.told_of_step |= !counts;
+    choice->dt = counts ? first : choice->dt;
+    return STATUS_OK;
+}
+
+/* Diffusion smooths the errors of rough fields away, but needs some steps for it. A shorter step
+ * for a short run would give it other bits than the start of a longer one, so this only warns. */
+static Status check_length(const Choice *choice, Error *error)
+{
+    const Config *config = choice->config;
+    const double left = config->time.end - choice->run->working.clock.time;
+    const double steps = fmax(1, left / choice->dt);
+    if (left <= 0 || pow(steps, step_order(&config->plan)) >= FEW_STEPS ||
+        isinf(stability_limit(config, &config->setup, choice->magnitude)))
+        return STATUS_OK;
+    StepError found;
+    bool counts = false;
+    TRY(measure(choice, left / steps, &found, error));
+    if (steps * excess(choice, &found, 0.01, 0) <= 1)
+        return STATUS_OK;
+    TRY(counts_steps(choice, &counts, error));
+    if (!counts)
+        warn_once(choice->run, "the run has too few steps for fields that are so rough");
+    return STATUS_OK;
+}
+
+Status timestep_choose(Run *run, const Findings *findings, bool anew, double slack, double *dt,
+                       Error *error)
+{
+    const Config *config = run->config;
+    Clock *clock = &run->working.clock;
+    *dt = config->time.dt;
+    if (*dt > 0)
+        return STATUS_OK;
+    if (!anew && stability_is_at_risk(config, clock->dt / 2, findings->magnitude))
+        warn_once(run, "the stable step has fallen steeply since the last check");
+    *dt = stability_longest_dt(config, findings->magnitude);
+    TRY(allow_for_feeds(run, findings, dt, error));
+    const double longest = *dt;
+    const FieldSpec *frames = inputs_frames(&run->stepper.inputs);
+    if (frames) {
+        Error cause;
+        error_set(&cause, STATUS_OK, "%s: " INPUTS_FRAMES_WARNING, frames->where);
+        warn_once(run, cause.message);
+        return STATUS_OK;
+    }
+    clock->shortened = clock->shortened && !anew;
+    Choice choice = {run, config, findings->magnitude, slack * step_tolerance(config),
+                     clock->shortened ? fmin(longest, GROWTH * clock->dt) : longest};
+    TRY(shorten(&choice, anew, error));
+    clock->shortened = choice.dt < longest;
+    *dt = choice.dt;
+    return anew ? check_length(&choice, error) : STATUS_OK;
+}
