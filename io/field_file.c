@@ -12,6 +12,16 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
+
+enum { AHEAD_VALUES = 1 << 21 };
+
+/* Cells that have been read before they were asked for. */
+typedef struct ReadAhead {
+    Box box;
+    int64_t frame;
+    float *values; /* NULL unless the array is transposed */
+} ReadAhead;
 
 struct FieldFile {
     char *path;
@@ -21,6 +31,7 @@ struct FieldFile {
     int64_t length[3]; /* of the array, along x, y and z */
     bool interpolated;
     Interpolation interpolation;
+    ReadAhead ahead;
     /* The array is in one of these. */
     H5Array *hdf5;
     Npy npy;
@@ -125,6 +136,27 @@ static Status read_placed(void *context, Box box, int64_t frame, Reals values, E
     return STATUS_OK;
 }
 
+/* A few rows of a transposed array are strewn all over the file, so many are read at once. */
+static Status read_ahead(FieldFile *file, Box box, int64_t frame, float *values, Error *error)
+{
+    ReadAhead *ahead = &file->ahead;
+    if (frame != ahead->frame || box_count(box_intersect(box, ahead->box)) < box_count(box)) {
+        Box wider = box;
+        for (int d = 1; d < 3; d++)
+            wider.hi[d] = min64(file->length[d], wider.lo[d] + AHEAD_VALUES * box_length(wider, d) /
+                                                                   max64(1, box_count(wider)));
+        ahead->box = (Box){0};
+        TRY(read_placed(file, wider, frame, (Reals){ahead->values}, error));
+        *ahead = (ReadAhead){wider, frame, ahead->values};
+    }
+    for (int64_t k = box.lo[2]; k < box.hi[2]; k++)
+        for (int64_t j = box.lo[1]; j < box.hi[1]; j++)
+            memcpy(values + box_index(box, box.lo[0], j, k),
+                   ahead->values + box_index(ahead->box, box.lo[0], j, k),
+                   (size_t)box_length(box, 0) * sizeof *values);
+    return STATUS_OK;
+}
+
 Status field_file_read(FieldFile *file, Box box, int64_t frame, Reals values, Error *error)
 {
     if (frame < 0 || frame >= file->fit.frames)
@@ -136,6 +168,8 @@ Status field_file_read(FieldFile *file, Box box, int64_t frame, Reals values, Er
         return FAIL(error, STATUS_FAILED, "%s: asked for cells outside the grid", file->path);
     if (box_count(box) == 0)
         return STATUS_OK;
+    if (file->ahead.values && values.narrow && box_count(box) <= AHEAD_VALUES)
+        return read_ahead(file, box, frame, values.narrow, error);
     return file->interpolated ? interpolate(&file->interpolation, box, frame, values, error)
                               : read_placed(file, box, frame, values, error);
 }
@@ -189,6 +223,19 @@ static Status open_array(FieldFile *file, const FieldSpec *spec, Error *error)
     return STATUS_OK;
 }
 
+static bool is_transposed(const Fit *fit)
+{
+    int slowest = FIT_FRAME;
+    for (int a = 0; a < fit->axes; a++) {
+        if (fit->role[a] == FIT_NONE || fit->role[a] == FIT_FRAME)
+            continue;
+        if (fit->role[a] > slowest)
+            return true;
+        slowest = fit->role[a];
+    }
+    return false;
+}
+
 static Status place(FieldFile *file, const FieldSpec *spec, Error *error)
 {
     TRY(fit_array(&file->axes, file->grid, spec->interpolate, &file->fit, error));
@@ -201,9 +248,13 @@ static Status place(FieldFile *file, const FieldSpec *spec, Error *error)
         file->length[d] = interpolation->axis[d].length;
     }
     file->interpolated = spec->interpolate;
-    return spec->interpolate
-               ? interpolation_prepare(interpolation, spec->periodic, file->axes.snapshot, error)
-               : STATUS_OK;
+    if (spec->interpolate)
+        return interpolation_prepare(interpolation, spec->periodic, file->axes.snapshot, error);
+    if (!is_transposed(&file->fit))
+        return STATUS_OK;
+    const int64_t room = min64(AHEAD_VALUES, box_count(grid_box(file->grid)));
+    file->ahead.values = allocate((size_t)room, sizeof(float), error);
+    return file->ahead.values ? STATUS_OK : STATUS_FAILED;
 }
 
 Status field_file_open(const FieldSpec *spec, const CurlewGrid *grid, FieldFile **file,
@@ -232,6 +283,7 @@ void field_file_close(FieldFile *file)
     npy_close(&file->npy);
     csv_values_close(file->csv);
     array_axes_free(&file->axes);
+    free(file->ahead.values);
     free(file->points);
     free(file->path);
     free(file);

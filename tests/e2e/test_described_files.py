@@ -111,6 +111,13 @@ def test_a_square_with_x_first(names, attributes):
     assert_array_equal(read_start(source, SQUARE.shape), SQUARE)
 
 
+@pytest.mark.parametrize("shape", [(1100, 2000), (30, 280, 260)])
+def test_a_transposed_array_that_is_read_in_several_blocks(shape):
+    values = np.arange(np.prod(shape), dtype="f4").reshape(shape)
+    source = write_netcdf(values.T, dict.fromkeys("xyz"[: len(shape)]))
+    assert_array_equal(read_start(source, shape), values)
+
+
 def test_labels_and_vectors_beside_a_plain_hdf5_dataset():
     with h5py.File("u.h5", "w") as file:
         file["labelled"] = SQUARE.T
@@ -123,10 +130,11 @@ def test_labels_and_vectors_beside_a_plain_hdf5_dataset():
 @pytest.mark.parametrize("place", range(3))
 def test_time_may_be_any_axis_and_may_fall(place):
     frames = np.random.default_rng(6).normal(size=(4, 4, 4)).astype("f4")
-    axes = [("y", centres(4)), ("x", centres(4))]
+    axes = [("x", centres(4)), ("y", centres(4))]
     axes.insert(place, ("valid", [3, 2, 1, 0]))
     units = {"valid": {"units": "days since 2020-01-01"}}
-    source = write_netcdf(np.moveaxis(frames[::-1], 0, place), dict(axes), axis_attributes=units)
+    stored = np.moveaxis(frames[::-1].swapaxes(1, 2), 0, place)
+    source = write_netcdf(stored, dict(axes), axis_attributes=units)
     assert_array_equal(read_frames(source, frames.shape), frames)
 
 
