@@ -140,6 +140,8 @@ static void print_warnings(const Config *config, const Preview *preview)
 {
     for (int i = 0; i < config->warnings; i++)
         fprintf(stderr, "curlew: warning: %s\n", config->warning[i]);
+    for (int i = 0; i < preview->warnings.count; i++)
+        fprintf(stderr, "curlew: warning: %s\n", preview->warnings.text[i]);
     if (config->plan.warning)
         fprintf(stderr, "curlew: warning: %s\n", config->plan.warning);
     if (preview->frames && config->time.dt == 0)

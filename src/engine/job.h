@@ -46,6 +46,7 @@ typedef struct Preview {
     const FieldSpec *frames; /* as from inputs_frames */
     double worker_bytes;     /* of the largest worker */
     double step_seconds;     /* predicted by the cost model */
+    FieldWarnings warnings;
 } Preview;
 
 /* Refuses whatever job_run would refuse in the deck and its input files. The initial fields are

@@ -90,6 +90,7 @@ Status job_preview(const Config *config, int workers, bool deep, Preview *previe
 
     Inputs inputs = {.config = config, .box = grid_box(&config->setup.grid)};
     const Status status = read_inputs(&inputs, deep, preview, error);
+    preview->warnings = inputs.warnings;
     inputs_close(&inputs);
     if (status != STATUS_OK || !deep)
         return status;

@@ -177,6 +177,7 @@ def test_workers_agree_and_warn_once(curlew):
     result = curlew.run(deck, workers=4)
     assert result.digest == curlew.run(start_deck({"file": "u.npy"}, PLANE.shape)).digest
     assert result.stderr.count("its lat runs from 50 to 43") == 1
+    assert "its lat runs from 50 to 43" in curlew("check", curlew.write_deck(deck)).stderr
 
 
 def test_matlab_arrays():
