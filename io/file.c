@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 Path path_of(const char *format, ...)
@@ -76,8 +77,13 @@ Status file_append_to(int fd, const char *path, const char *text, size_t bytes, 
 
 Status file_set_length(int fd, const char *name, int64_t bytes, Error *error)
 {
-    const bool no_room =
-        fallocate(fd, 0, 0, bytes) != 0 && (errno == ENOSPC || errno == EDQUOT || errno == EFBIG);
+    /* A reservation that cannot succeed takes all the free room first, from every user of the disk.
+     */
+    struct statvfs disk;
+    const bool may_fit =
+        fstatvfs(fd, &disk) != 0 || (double)bytes <= (double)disk.f_bavail * (double)disk.f_frsize;
+    const bool no_room = may_fit && fallocate(fd, 0, 0, bytes) != 0 &&
+                         (errno == ENOSPC || errno == EDQUOT || errno == EFBIG);
     return no_room || ftruncate(fd, bytes) != 0 ? file_failure(name, "write", error) : STATUS_OK;
 }
 

@@ -35,8 +35,8 @@ Status file_append(const char *path, const char *text, size_t bytes, Error *erro
 Status file_append_to(int fd, const char *path, const char *text, size_t bytes, Error *error);
 
 /* For a file that processes on several hosts write. An NFS client pads a write with zeros if it
- * lies past the end of the file, so one process sets the length before the others open it. Where
- * room can be reserved, a full disk shows then. `name` is for messages. */
+ * lies past the end of the file, so one process sets the length before the others open it. Room is
+ * reserved if the disk has it; otherwise the writes find out. `name` is for messages. */
 Status file_set_length(int fd, const char *name, int64_t bytes, Error *error);
 Status file_open_shared(const char *path, const char *name, int *fd, Error *error);
 
