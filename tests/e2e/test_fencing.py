@@ -1,5 +1,6 @@
 """A launch that is frozen at any point, and wakes after its successor began, changes nothing."""
 
+import contextlib
 import itertools
 import os
 import shutil
@@ -23,6 +24,15 @@ def identities(folder):
     """Tells a file from a copy with the same bytes."""
     files = [path for path in folder.rglob("*") if path.is_file()]
     return {path.name: (path.stat().st_ino, path.read_bytes()) for path in files}
+
+
+def stopped(job):
+    """The job's stopped processes."""
+    found = []
+    for pid in job.pids():
+        with contextlib.suppress(OSError):  # it has just ended
+            found += [pid] if state(pid) == "T" else []
+    return found
 
 
 def freezes(job):
@@ -83,23 +93,29 @@ def test_a_job_frozen_at_any_call_cannot_harm_its_successor(curlew, scene):
     freeze_at_each_call(curlew, scene, 1)
 
 
-@pytest.mark.parametrize("call", [1, 50], ids=["before its claim", "in mid-run"])
-def test_a_launch_that_wakes_after_the_relaunch_changes_nothing(curlew, call):
-    out = curlew.folder.resolve() / "relaunched"
-    env = mpirun_wrapper(curlew, HAND_OVER)
+@pytest.mark.parametrize(
+    ("frozen_at", "woken_at"), [(1, 10**6), (30, 50)], ids=["before its claim", "in mid-run"]
+)
+def test_a_launch_that_wakes_after_a_relaunch_changes_nothing(curlew, frozen_at, woken_at):
+    """`woken_at` counts the calls of the relaunch, which may have ended by then."""
+    out, leader = curlew.folder.resolve() / "relaunched", {"DISK_FAULT_RANK": "0"}
+    env = mpirun_wrapper(curlew, HAND_OVER) | fault_at(curlew, "STOP", woken_at, out) | leader
     job = curlew.start(DECK, "--force", PATIENT, workers=1, out=out, env=env)
     job.wait_until((curlew.folder / "words").exists)
     words = (curlew.folder / "words").read_text().split("\0")[:-1]
-    env = fault_at(curlew, "STOP", call, out) | {"DISK_FAULT_RANK": "0"}
+    env = fault_at(curlew, "STOP", frozen_at, out) | leader
     first = curlew.spawn([*mpirun(curlew, 1), *words[words.index("run") :]], env=env)
-    frozen = first.wait_until(lambda: [pid for pid in first.pids() if state(pid) == "T"])
+    (frozen,) = first.wait_until(lambda: stopped(first))
 
     (curlew.folder / "lost").touch()
-    assert results(job.wait().dir) == results(curlew.run(DECK).dir)
+    job.wait_until(lambda: stopped(job) or job.process.poll() is not None)
     before = identities(out)
-    os.kill(frozen[0], signal.SIGCONT)
+    os.kill(frozen, signal.SIGCONT)
     woken = first.wait(expect=None)
     assert identities(out) == before, woken.text
+    for pid in stopped(job):
+        os.kill(pid, signal.SIGCONT)
+    assert results(job.wait().dir) == results(curlew.run(DECK).dir)
 
 
 def test_a_relaunch_does_not_force_out_the_job_that_took_over(curlew):

@@ -147,6 +147,28 @@ static void at_most_one_of_many_jobs_wins(void **state)
     assert_true(winners <= 1);
 }
 
+static void earlier_launch_cannot_write_through_a_file_that_it_has_open(void **state)
+{
+    (void)state;
+    static const char *const names[] = {HISTORY_NAME, EVENTS_NAME};
+    int fd[2];
+    OK(folder_claim(dir, CLAIM_NEW, "a.1", NULL, &error));
+    for (int i = 0; i < 2; i++) {
+        put(names[i], "kept");
+        OK(fenced_open((Lease){dir, "a.1"}, in_folder(names[i]).text, &fd[i], &error));
+    }
+    OK(folder_claim(dir, CLAIM_RESUME, "a.2", NULL, &error));
+    for (int i = 0; i < 2; i++) {
+        char line[16];
+        assert_int_equal(ftruncate(fd[i], 1), 0);
+        OK(file_append_to(fd[i], names[i], "late", 4, &error));
+        assert_true(file_read_line(in_folder(names[i]).text, line, sizeof line));
+        assert_string_equal(line, "kept");
+    }
+    OK(finish("a.2"));
+    REFUSED(folder_claim(dir, CLAIM_FORCE, "a.1", NULL, &error), "a later launch");
+}
+
 static void fence_marks_last_until_the_next_claim(void **state)
 {
     (void)state;
@@ -212,13 +234,15 @@ static void status_lists_the_ranks(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {TEST(results_need_force_or_resume),
-                                       TEST(force_spares_what_is_not_its_own),
-                                       TEST(killed_job_does_not_block_even_unreaped),
-                                       TEST(claim_from_another_host_holds_while_fresh),
-                                       TEST(at_most_one_of_many_jobs_wins),
-                                       TEST(fence_marks_last_until_the_next_claim),
-                                       TEST(summary_counts_the_events_of_its_own_job),
-                                       TEST(status_lists_the_ranks)};
+    const struct CMUnitTest tests[] = {
+        TEST(results_need_force_or_resume),
+        TEST(force_spares_what_is_not_its_own),
+        TEST(killed_job_does_not_block_even_unreaped),
+        TEST(claim_from_another_host_holds_while_fresh),
+        TEST(at_most_one_of_many_jobs_wins),
+        TEST(earlier_launch_cannot_write_through_a_file_that_it_has_open),
+        TEST(fence_marks_last_until_the_next_claim),
+        TEST(summary_counts_the_events_of_its_own_job),
+        TEST(status_lists_the_ranks)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
