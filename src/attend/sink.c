@@ -1,6 +1,7 @@
 #include "src/attend/sink.h"
 
 #include "io/header.h"
+#include "src/output/record.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -28,6 +29,7 @@ Status sink_check(const char *in, const char *out, Error *error)
 {
     const Sink sink = sink_of(out);
     TRY(check_path(in, out, error));
+    TRY(folder_spare_result(out, error));
     return check_path(in, sink.partial.text, error);
 }
 

@@ -1,5 +1,6 @@
 #include "src/calibrate/calibration.h"
 
+#include "io/file_sum.h"
 #include "kernels/cpu.h"
 #include "src/calibrate/results.h"
 #include "src/calibrate/state.h"
@@ -7,12 +8,14 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 typedef struct Calibration {
     Problem problem;
     Crew crew;
     Search fit;
     Path state_file;
+    InputSums inputs;
     bool owns_folder;
     char *more; /* for summary.json */
 } Calibration;
@@ -25,7 +28,8 @@ static Status take_folder(Calibration *self, Error *error)
     self->state_file = path_of("%s/" FIT_STATE_NAME, dir);
     const bool resumes = options->resume && file_exists(self->state_file.text);
     if (resumes)
-        TRY(fit_state_load(self->state_file.text, &self->problem, &self->fit.state, error));
+        TRY(fit_state_load(self->state_file.text, &self->problem, &self->fit.state, &self->inputs,
+                           error));
     else if (options->resume && options->launch == 0 &&
              file_exists(path_of("%s/" HISTORY_NAME, dir).text))
         return FAIL(error, STATUS_BAD_INPUT,
@@ -46,6 +50,31 @@ static Status take_folder(Calibration *self, Error *error)
     return STATUS_OK;
 }
 
+/* Every trial reads the input files again, so they must stay as they are. */
+static Status check_inputs(Calibration *self, bool may_differ, Error *error)
+{
+    const Config *config = self->problem.start;
+    InputSums *known = &self->inputs;
+    for (int i = 0; i < INPUT_FILES; i++) {
+        const int fd = input_file(config, i) ? file_open_regular(input_file(config, i)) : -1;
+        const uint64_t stamp = file_stamp_of_open(fd);
+        uint64_t checksum = known->checksum[i];
+        if (stamp != known->stamp[i] && !file_sum(fd, 0, 1, &checksum))
+            checksum = 0;
+        if (fd >= 0)
+            close(fd);
+        if (known->checksum[i] && checksum != known->checksum[i]) {
+            if (!may_differ)
+                return input_refuse_change(config, i, error);
+            report(&self->crew.options->reporter, TONE_WARNING, "%s",
+                   input_describe_change(config, i).text);
+        }
+        known->checksum[i] = checksum;
+        known->stamp[i] = stamp;
+    }
+    return STATUS_OK;
+}
+
 static Status search(Calibration *self, Error *error)
 {
     Search *fit = &self->fit;
@@ -56,14 +85,17 @@ static Status search(Calibration *self, Error *error)
         return STATUS_FAILED;
     TRY(take_folder(self, error));
     const Lease lease = {problem->config->output.dir, self->crew.options->token};
+    TRY(check_inputs(self, self->crew.options->launch == 0, error));
     TRY(fit_begin(fit, error));
     for (bool first = true; fit->ending == ENDING_NONE; first = false) {
-        TRY(fit_state_save(lease, self->state_file.text, problem, &fit->state, error));
+        TRY(check_inputs(self, false, error));
+        TRY(fit_state_save(lease, self->state_file.text, problem, &fit->state, &self->inputs,
+                           error));
         TRY(results_write_history(fit, error));
         results_show_iterate(fit, first);
         TRY(fit_advance(fit, error));
     }
-    return STATUS_OK;
+    return check_inputs(self, false, error);
 }
 
 static void word_stop(const Calibration *self, Error *error)

@@ -1,4 +1,5 @@
-/* The file is a Head, the FitState as it lies in memory, and the resolved deck at the start. */
+/* The file is a Head, the FitState as it lies in memory, and the resolved deck at the start, with
+ * the checksums of its input files. */
 #include "src/calibrate/state.h"
 
 #include "io/file.h"
@@ -44,16 +45,21 @@ static uint64_t checksum_of(int format, Head head, const FitState *state, const 
 }
 
 Status fit_state_save(Lease lease, const char *path, const Problem *problem, const FitState *state,
-                      Error *error)
+                      const InputSums *inputs, Error *error)
 {
-    Head head = head_of(problem);
-    head.checksum = checksum_of(FORMAT, head, state, problem->start->text);
+    char *deck = input_sums_text(problem->start, inputs, error);
     Draft draft;
-    TRY(fenced_draft(lease, path, &draft, error));
-    fwrite(&head, sizeof head, 1, draft.stream);
-    fwrite(state, sizeof *state, 1, draft.stream);
-    fputs(problem->start->text, draft.stream);
-    return draft_publish(&draft, true, error);
+    Status status = deck ? fenced_draft(lease, path, &draft, error) : STATUS_FAILED;
+    if (status == STATUS_OK) {
+        Head head = head_of(problem);
+        head.checksum = checksum_of(FORMAT, head, state, deck);
+        fwrite(&head, sizeof head, 1, draft.stream);
+        fwrite(state, sizeof *state, 1, draft.stream);
+        fputs(deck, draft.stream);
+        status = draft_publish(&draft, true, error);
+    }
+    free(deck);
+    return status;
 }
 
 static Status check_same(const char *path, const Problem *problem, Head head, const char *deck,
@@ -78,7 +84,8 @@ static bool read_as(int format, FILE *stream, Head *head, FitState *state, char 
     return head->checksum == checksum_of(format, *head, state, deck);
 }
 
-Status fit_state_load(const char *path, const Problem *problem, FitState *state, Error *error)
+Status fit_state_load(const char *path, const Problem *problem, FitState *state, InputSums *inputs,
+                      Error *error)
 {
     FILE *stream = fopen(path, "re");
     if (!stream)
@@ -89,9 +96,10 @@ Status fit_state_load(const char *path, const Problem *problem, FitState *state,
                                 read_as(1, stream, &head, state, deck));
     fclose(stream);
     Status status = STATUS_FAILED;
-    if (whole)
+    if (whole) {
+        *inputs = input_sums_parse(problem->start, deck);
         status = check_same(path, problem, head, deck, error);
-    else if (deck)
+    } else if (deck)
         status = FAIL(error, STATUS_BAD_INPUT,
                       "%s: is damaged, or from another version; --force starts afresh", path);
     free(deck);

@@ -3,11 +3,13 @@
 #define CURLEW_CALIBRATE_STATE_H
 
 #include "src/calibrate/fit.h"
+#include "src/config/input_sums.h"
 
 Status fit_state_save(Lease lease, const char *path, const Problem *problem, const FitState *state,
-                      Error *error);
+                      const InputSums *inputs, Error *error);
 
 /* Refuses a file that is damaged, or is of another deck, other unknowns or other observations. */
-Status fit_state_load(const char *path, const Problem *problem, FitState *state, Error *error);
+Status fit_state_load(const char *path, const Problem *problem, FitState *state, InputSums *inputs,
+                      Error *error);
 
 #endif

@@ -2,6 +2,7 @@
 #include "io/filter_text.h"
 #include "src/cli/arguments.h"
 #include "src/commands/command.h"
+#include "src/output/record.h"
 
 #include <inttypes.h>
 
@@ -105,6 +106,8 @@ static Status run(int argc, char **argv, Error *error)
     job.out = strcmp(job.out, "/dev/stdout") == 0 ? "-" : job.out;
     report.stream = strcmp(job.out, "-") == 0 ? stderr : stdout;
     report.chain = &job.chain;
+    if (!file_is_same(job.in, job.out))
+        TRY(folder_spare_result(job.out, error));
     TRY(filter_file(&job, error));
     sum_up(&report, &job);
     return STATUS_OK;

@@ -3,6 +3,7 @@
 #include "src/config/reader.h"
 
 #include "io/expr.h"
+#include "io/file.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,11 +15,18 @@ enum { VALUE_TEXT = 300 };
 typedef struct Change {
     const char *section, *key;
     const DeckNode *now, *before;
+    Tell *tell; /* if set, it hears of each change, and the search goes on to the next */
+    void *context;
 } Change;
 
-static const DeckNode *section_of(const Config *config, SectionIndex index)
+static const DeckNode *root_of(const Config *config)
 {
-    return deck_child(deck_root(config->storage->resolved), schema[index].name);
+    return deck_root(config->storage->resolved);
+}
+
+static const DeckNode *section_of(const DeckNode *root, SectionIndex index)
+{
+    return deck_child(root, schema[index].name);
 }
 
 /* Input files go by their base name, so that a run can move to another machine. */
@@ -37,23 +45,44 @@ static bool same_tree(const DeckNode *a, const DeckNode *b)
     return true;
 }
 
-static bool differs(const Config *now, const Config *before, SectionIndex index, const char *key,
+static const char *describe(const DeckNode *node, char text[VALUE_TEXT])
+{
+    char *yaml = NULL;
+    Error ignored;
+    if (!node || deck_emit(node, 0, &yaml, &ignored) != STATUS_OK)
+        return "not set";
+    snprintf(text, VALUE_TEXT, "%.*s", (int)strcspn(yaml, "\n"), yaml);
+    free(yaml);
+    return text;
+}
+
+static Path describe_change(const Change *change, const char *source)
+{
+    char now[VALUE_TEXT], before[VALUE_TEXT];
+    return path_of("%s.%s is %s, but %s was written with %s", change->section, change->key,
+                   describe(change->now, now), source, describe(change->before, before));
+}
+
+static bool differs(const Config *now, const DeckNode *before, SectionIndex index, const char *key,
                     bool expression, Change *change)
 {
     const DeckNode *entry[2];
     for (int i = 0; i < 2; i++) {
-        const DeckNode *section = section_of(i ? before : now, index);
+        const DeckNode *section = section_of(i ? before : root_of(now), index);
         entry[i] = deck_child(section, key);
         if (!entry[i] && index == SECTION_BOUNDARY)
             entry[i] = deck_child(section, "all");
     }
-    *change = (Change){schema[index].name, key, entry[0], entry[1]};
-    if (expression && entry[0] && entry[1] && entry[0]->text && entry[1]->text)
-        return !same_tree(entry[0], entry[1]) && !expr_same(entry[0]->text, entry[1]->text);
-    return !same_tree(entry[0], entry[1]);
+    *change = (Change){schema[index].name, key, entry[0], entry[1], change->tell, change->context};
+    const bool texts = expression && entry[0] && entry[1] && entry[0]->text && entry[1]->text;
+    if (same_tree(entry[0], entry[1]) || (texts && expr_same(entry[0]->text, entry[1]->text)))
+        return false;
+    if (change->tell)
+        change->tell(change->context, describe_change(change, "the checkpoint").text);
+    return !change->tell;
 }
 
-static bool parameters_differ(const Config *now, const Config *before, bool flags_only,
+static bool parameters_differ(const Config *now, const DeckNode *before, bool flags_only,
                               Change *change)
 {
     for (const CurlewParameter *parameter = now->model->parameters; parameter->name; parameter++) {
@@ -65,7 +94,7 @@ static bool parameters_differ(const Config *now, const Config *before, bool flag
     return false;
 }
 
-static bool section_differs(const Config *now, const Config *before, SectionIndex index,
+static bool section_differs(const Config *now, const DeckNode *before, SectionIndex index,
                             Change *change)
 {
     const Key *keys = schema[index].keys;
@@ -73,7 +102,7 @@ static bool section_differs(const Config *now, const Config *before, SectionInde
     while (keys[end].name)
         end++;
     if (index == SECTION_BOUNDARY) {
-        const bool uniform = deck_child(section_of(now, index), "all") &&
+        const bool uniform = deck_child(section_of(root_of(now), index), "all") &&
                              deck_child(section_of(before, index), "all");
         first = uniform ? 0 : 1;
         end = 1 + 2 * now->setup.grid.dims;
@@ -84,7 +113,7 @@ static bool section_differs(const Config *now, const Config *before, SectionInde
     return false;
 }
 
-static bool problem_differs(const Config *now, const Config *before, Change *change)
+static bool problem_differs(const Config *now, const DeckNode *before, Change *change)
 {
     if (parameters_differ(now, before, false, change))
         return true;
@@ -113,28 +142,15 @@ static bool words_differ(const Config *now, const Config *before, Change *change
 {
     for (int word = 0; word < CURLEW_WORDS; word++)
         if (word_meaning(&now->plan, word) != word_meaning(&before->plan, word))
-            return parameters_differ(now, before, true, change) ||
-                   problem_differs(now, before, change);
+            return parameters_differ(now, root_of(before), true, change) ||
+                   problem_differs(now, root_of(before), change);
     return false;
-}
-
-static const char *describe(const DeckNode *node, char text[VALUE_TEXT])
-{
-    char *yaml = NULL;
-    Error ignored;
-    if (!node || deck_emit(node, 0, &yaml, &ignored) != STATUS_OK)
-        return "not set";
-    snprintf(text, VALUE_TEXT, "%.*s", (int)strcspn(yaml, "\n"), yaml);
-    free(yaml);
-    return text;
 }
 
 static Status refuse_change(const Change *change, const char *remedy, Error *error)
 {
-    char now[VALUE_TEXT], before[VALUE_TEXT];
-    return FAIL(error, STATUS_BAD_INPUT, "%s.%s is %s, but the checkpoint was written with %s; %s",
-                change->section, change->key, describe(change->now, now),
-                describe(change->before, before), remedy);
+    return FAIL(error, STATUS_BAD_INPUT, "%s; %s", describe_change(change, "the checkpoint").text,
+                remedy);
 }
 
 static Status check_shape(const Config *now, const DeckNode *stored, Error *error)
@@ -142,7 +158,7 @@ static Status check_shape(const Config *now, const DeckNode *stored, Error *erro
     const SectionIndex sections[] = {SECTION_MODEL, SECTION_GRID};
     for (int i = 0; i < 2; i++) {
         const char *section = schema[sections[i]].name, *key = i ? "cells" : "name";
-        const Change change = {section, key, deck_child(section_of(now, sections[i]), key),
+        const Change change = {section, key, deck_child(section_of(root_of(now), sections[i]), key),
                                deck_child(deck_child(stored, section), key)};
         if (!same_tree(change.now, change.before))
             return refuse_change(&change, "a run cannot go on with another model or grid size",
@@ -176,7 +192,7 @@ static Status load_stored(const Config *now, const char *text, Config **before, 
         return status;
     }
     TRY(config_resolve_stored(stored, now->model, before, error));
-    Change change;
+    Change change = {0};
     if (words_differ(now, *before, &change))
         return refuse_change(&change,
                              "that changes what a cell holds, so start a new run, with the "
@@ -191,14 +207,14 @@ Status config_check_resume(const Config *config, const char *stored, Error *erro
 {
     Config *before = NULL;
     int line = 0;
-    Change change;
+    Change change = {0};
     Status status = load_stored(config, stored, &before, &line, error);
     if (status == STATUS_OK && line > 0)
         status = FAIL(error, STATUS_BAD_INPUT,
                       "model.file: the source of %s differs from the checkpoint's, first at line "
                       "%d; " ONLY_RESTART ". The run's deck.yaml holds the old source",
                       config->model->name, line);
-    if (status == STATUS_OK && problem_differs(config, before, &change))
+    if (status == STATUS_OK && problem_differs(config, root_of(before), &change))
         status = refuse_change(&change, ONLY_RESTART, error);
     config_free(before);
     return status;
@@ -208,9 +224,55 @@ Status config_check_restart(const Config *config, const char *stored, bool *chan
 {
     Config *before = NULL;
     int line = 0;
-    Change change;
+    Change change = {0};
     const Status status = load_stored(config, stored, &before, &line, error);
-    *changed = !before || problem_differs(config, before, &change);
+    *changed = !before || problem_differs(config, root_of(before), &change);
+    config_free(before);
+    return status;
+}
+
+void config_list_changes(const Config *config, const char *stored, Tell *tell, void *context)
+{
+    Config *before = NULL;
+    Deck *as_stored = NULL;
+    int line = 0;
+    Error ignored;
+    Change change = {.tell = tell, .context = context};
+    if (load_stored(config, stored, &before, &line, &ignored) == STATUS_OK && line > 0) {
+        tell(context,
+             path_of("model.file differs from the checkpoint's, first at line %d", line).text);
+        (void)deck_parse(STORED_DECK, stored, strlen(stored), &as_stored, &ignored);
+    }
+    if (before || as_stored)
+        problem_differs(config, before ? root_of(before) : deck_root(as_stored), &change);
+    deck_free(as_stored);
+    config_free(before);
+}
+
+/* Whether `now` ends sooner than `before`, or publishes other things on the way. */
+static bool gives_less(const Config *now, const Config *before, Change *change)
+{
+    if (now->time.steps < before->time.steps || now->time.end < before->time.end)
+        return differs(now, root_of(before), SECTION_TIME,
+                       before->time.steps >= 0 ? "steps" : "end", false, change);
+    for (const Key *key = schema[SECTION_OUTPUT].keys; key->name; key++)
+        if (strcmp(key->name, "dir") != 0 &&
+            differs(now, root_of(before), SECTION_OUTPUT, key->name, false, change))
+            return true;
+    return false;
+}
+
+Status config_check_repeat(const Config *config, const char *stored, bool finished, Error *error)
+{
+    Config *before = NULL;
+    int line = 0;
+    Change change = {0};
+    Status status = load_stored(config, stored, &before, &line, error);
+    if (!before)
+        status = FAIL(error, STATUS_BAD_INPUT, "they are of another model or grid");
+    else if (problem_differs(config, root_of(before), &change) ||
+             (finished && gives_less(config, before, &change)))
+        status = FAIL(error, STATUS_BAD_INPUT, "%s", describe_change(&change, "the folder").text);
     config_free(before);
     return status;
 }

@@ -124,4 +124,12 @@ void config_make_solitary(Config *config);
 Status config_check_resume(const Config *config, const char *stored, Error *error);
 Status config_check_restart(const Config *config, const char *stored, bool *changed, Error *error);
 
+/* Tells of each key that a restart changes and a resume could not, with both values. */
+typedef void Tell(void *context, const char *text);
+void config_list_changes(const Config *config, const char *stored, Tell *tell, void *context);
+
+/* Whether a run of `config` from its start would give the results of the deck `stored` again. For
+ * those of a `finished` run, it must also have the same output and go at least as far. */
+Status config_check_repeat(const Config *config, const char *stored, bool finished, Error *error);
+
 #endif

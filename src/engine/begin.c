@@ -74,6 +74,16 @@ static Status claim_folder(Run *run, Claim claim, Error *error)
     return team_agree(&run->team, status, error);
 }
 
+static Status check_repeat(Run *run, Error *error)
+{
+    Status status = STATUS_OK;
+    pulse_begin_busy(run->team.pulse);
+    if (run_leads(run))
+        status = folder_check_repeat(run->config, run->options->restart != NULL, error);
+    pulse_end_busy(run->team.pulse);
+    return team_agree(&run->team, status, error);
+}
+
 /* Cells and a clock have been read from a checkpoint. A limit in the deck overrides that one's. */
 static Status check_out_new(Run *run, Error *error)
 {
@@ -192,6 +202,8 @@ static Status load_from_files(Run *run, Error *error)
         TRY(check_out_new(run, error));
         return begin_refuse_past_end(run->config, &run->working.clock, error);
     }
+    if (options->resume && !owned)
+        TRY(check_repeat(run, error));
     if (options->resume && !owned && !options->restart)
         report(&run->reporter, TONE_NOTE, "%s has no checkpoint to resume from; starting afresh",
                run->config->output.dir);
@@ -211,6 +223,7 @@ Status begin_work(Run *run, bool damaged, Error *error)
     Team *team = &run->team;
     TRY(team_broadcast(team, &run->suspicion, sizeof(Suspicion), error));
     TRY(team_agree(team, check_memory(run, error), error));
+    TRY(input_files_open(run, error));
     TRY(stepper_create(&run->stepper, run->cut.depth, error));
     TRY(team_agree(team, lookahead_open(&run->lookahead, run->config, error), error));
     if (run->roster->start.version) {
@@ -221,6 +234,7 @@ Status begin_work(Run *run, bool damaged, Error *error)
     } else {
         TRY(load_from_files(run, error));
     }
+    TRY(input_files_settle(run, error));
     TRY(cycle_commit(run, error));
     if (run->options->no_folder)
         return STATUS_OK;

@@ -100,6 +100,7 @@ static Status describe(const Run *run, const Offence *offence, Error *error)
 
 Status fault_judge(Run *run, const Findings *findings, Error *error)
 {
+    TRY(input_files_check(run, error));
     Suspicion *suspicion = &run->suspicion;
     const Offence *offence = &findings->survey.offence;
     if (offence->count > 0) {

@@ -25,6 +25,7 @@ static Identity identify(void)
 static void leave_epoch(Run *run)
 {
     output_close(&run->output);
+    input_files_close(run);
     stepper_destroy(&run->stepper);
     lookahead_close(&run->lookahead);
     team_destroy(&run->team);

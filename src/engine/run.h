@@ -4,6 +4,7 @@
  *   cycle.c    the commit cycle              inspect.c  verification and diagnostics
  *   fault.c    replays and their verdicts    publish.c  history, snapshots, checkpoints
  *   journal.c  status, events, the summary   drill.c    faults on purpose
+ *   input_files.c  the input files stay the same
  *   timestep.c the automatic time step
  *
  * A function that returns Status is collective over the workers, and returns the same on each
@@ -31,6 +32,7 @@ typedef struct Ledger {
     int64_t checkpointed; /* the step of the last checkpoint, or -1 */
     double stable_dt;     /* at the first check of this launch, to explain an instability; or 0 */
     bool checkpoint_due, stopping;
+    InputSums inputs;
     int64_t rows; /* of history, not yet written */
     double value[LEDGER_VALUES];
 } Ledger;
@@ -61,6 +63,13 @@ typedef struct Journal {
     bool warned_of_step, told_of_step, warned_of_rounding, warned_of_filter;
 } Journal;
 
+/* The input files as this worker sees them. The sets have a bit for each. */
+typedef struct InputFiles {
+    uint64_t open, streamed;
+    int fd[INPUT_FILES];
+    InputSums own;
+} InputFiles;
+
 typedef struct Run {
     const Config *config;
     const JobOptions *options;
@@ -85,6 +94,7 @@ typedef struct Run {
     Reporter reporter; /* silent but on the leader */
     Stepper stepper;
     Lookahead lookahead;
+    InputFiles input_files;
     Output output;
     Pace pace;
 } Run;
@@ -177,6 +187,17 @@ Status fault_share_damage(Run *run, bool damaged, Error *error);
 
 /* An epoch has begun, on cells that passed their checksums. */
 void fault_settle(Run *run);
+
+/* ---- input_files.c ---- */
+
+/* One comes before an epoch reads any input, and the other once its first state is in the planes.
+ */
+Status input_files_open(Run *run, Error *error);
+Status input_files_settle(Run *run, Error *error);
+
+/* Fails if a file of frames has changed. */
+Status input_files_check(Run *run, Error *error);
+void input_files_close(Run *run);
 
 /* ---- publish.c ---- */
 

@@ -177,6 +177,12 @@ void output_drop_unsealed(Output *output)
 Status output_save(const Output *output, const char *path, const Clock *clock,
                    const PinnCell32 *cells, Error *error)
 {
+    Error unreadable;
+    Seal old;
+    const bool harmless =
+        output->team->shard > 0 ||
+        (seal_read(path, &old, &unreadable) == STATUS_OK && old.kind == FILE_CHECKPOINT);
+    TRY(team_agree(output->team, harmless ? STATUS_OK : folder_spare_result(path, error), error));
     Output unclaimed = *output;
     unclaimed.token = NULL;
     Writer writer = {&unclaimed, PHASE_CHECKPOINT, path_of("%s", path)};
@@ -205,9 +211,15 @@ typedef struct Opened {
     bool damaged; /* as against unreadable just now, or sound but unfit for this run */
 } Opened;
 
-static Status open_header(const Config *config, const char *path, bool restart, Opened *opened,
+static void note_change(void *context, const char *text)
+{
+    report(((const Output *)context)->reporter, TONE_NOTE, "%s", text);
+}
+
+static Status open_header(Output *output, const char *path, bool restart, Opened *opened,
                           Error *error)
 {
+    const Config *config = output->config;
     State state;
     char *deck = NULL;
     Status status = checkpoint_read(path, &opened->seal, &state, scalars_of(&opened->clock).scalar,
@@ -218,6 +230,8 @@ static Status open_header(const Config *config, const char *path, bool restart, 
     opened->clock.time = state.time;
     status = restart ? config_check_restart(config, deck, &opened->changed, error)
                      : config_check_resume(config, deck, error);
+    if (status == STATUS_OK && opened->changed)
+        config_list_changes(config, deck, note_change, output);
     free(deck);
     if (status == STATUS_OK)
         status = check_words(config->model, &state, error);
@@ -257,7 +271,7 @@ static Status load(Output *output, const char *path, bool restart, PinnCell32 *c
     memset(opened, 0, sizeof *opened);
     pulse_begin_busy(team->pulse);
     Status status =
-        team->shard == 0 ? open_header(output->config, path, restart, opened, error) : STATUS_OK;
+        team->shard == 0 ? open_header(output, path, restart, opened, error) : STATUS_OK;
     pulse_end_busy(team->pulse);
     TRY(team_broadcast(team, opened, sizeof *opened, error));
     TRY(team_agree(team, status, error));

@@ -1,5 +1,6 @@
 /* Taking an output folder for a job, and the marks that watchdogs leave in it. */
 #include "io/deck.h"
+#include "src/config/input_sums.h"
 #include "src/output/claim.h"
 #include "src/output/names.h"
 #include "src/output/record.h"
@@ -60,11 +61,15 @@ static Status spare(const char *dir, const char *input, Error *error)
 
 Status folder_spare_inputs(const Config *config, Error *error)
 {
-    for (int field = 0; field < CURLEW_MAX_FIELDS; field++)
-        TRY(spare(config->output.dir, config->initial[field].file, error));
-    for (int parameter = 0; parameter < CURLEW_MAX_PARAMETERS; parameter++)
-        TRY(spare(config->output.dir, config->input[parameter].file, error));
+    for (int input = 0; input < INPUT_FILES; input++)
+        TRY(spare(config->output.dir, input_file(config, input), error));
     return STATUS_OK;
+}
+
+bool folder_has_results(const char *dir)
+{
+    Error ignored;
+    return visit_results(dir, refuse_result, (void *)dir, &ignored) != STATUS_OK;
 }
 
 static Status remove_result(const char *path, void *lease, Error *error)
@@ -128,6 +133,31 @@ static Status spare_users_files(const char *dir, Error *error)
                     deck.text);
     return unmarked || !file_exists(deck.text) ? visit_all(dir, refuse_foreign, NULL, error)
                                                : STATUS_OK;
+}
+
+static Status refuse_target(const char *result, void *target, Error *error)
+{
+    if (!file_is_same(result, target))
+        return STATUS_OK;
+    return FAIL(error, STATUS_BAD_INPUT,
+                "%s: is a result of a run, and would be replaced; choose another name",
+                (const char *)target);
+}
+
+Status folder_spare_result(const char *path, Error *error)
+{
+    Path dir;
+    if (!realpath(path, dir.text))
+        return STATUS_OK;
+    for (int up = 0; up < 2; up++) {
+        dir = file_folder(dir.text);
+        const Path deck = path_of("%s/" DECK_NAME, dir.text);
+        if (file_exists(deck.text) && !lacks(deck.text, DECK_MARK)) {
+            TRY(refuse_target(deck.text, (void *)path, error));
+            TRY(visit_all(dir.text, refuse_target, (void *)path, error));
+        }
+    }
+    return STATUS_OK;
 }
 
 static bool summary_is_by(const char *dir, const char *token)

@@ -10,7 +10,7 @@
 #include "kernels/digest.h"
 #include "mpi/layout.h"
 #include "mpi/team.h"
-#include "src/config/config.h"
+#include "src/config/input_sums.h"
 #include "src/output/clock.h"
 #include "src/output/fencing.h"
 #include "src/output/reporter.h"
@@ -26,6 +26,7 @@ typedef struct Output {
     void *context;
     const char *token;         /* nothing is written once its launch loses the claim. May be NULL */
     bool may_defer;            /* see output_checkpoint */
+    const InputSums *inputs;   /* for deck.yaml; may be NULL */
     struct Unsealed *unsealed; /* starts as NULL */
     struct OutputState *state; /* private; starts as NULL */
     int64_t history_bytes;     /* private; the length that history.csv should have */
@@ -75,7 +76,8 @@ Status output_checkpoint(Output *output, const Clock *clock, const PinnCell32 *c
 Status output_seal(Output *output, Error *error);
 void output_drop_unsealed(Output *output);
 
-/* Writes a checkpoint at `path`, and leaves the folder alone. */
+/* Writes a checkpoint at `path`, and leaves the folder alone. Of a run's results it replaces only a
+ * checkpoint. */
 Status output_save(const Output *output, const char *path, const Clock *clock,
                    const PinnCell32 *cells, Error *error);
 
@@ -83,7 +85,8 @@ Status output_save(const Output *output, const char *path, const Clock *clock,
  * over. With none at all, `*found` is false. One that does not fit the deck is an error. */
 Status output_resume(Output *output, Clock *clock, PinnCell32 *cells, bool *found, Error *error);
 
-/* Loads the checkpoint at `path` or refuses it by name. For `changed` see config_check_restart. */
+/* Loads the checkpoint at `path` or refuses it by name. For `changed` see config_check_restart.
+ * A note tells what the deck changes. */
 Status output_restart(Output *output, const char *path, Clock *clock, PinnCell32 *cells,
                       bool *changed, Error *error);
 

@@ -23,6 +23,18 @@ Status folder_claim(const char *dir, Claim claim, const char *token, const char 
 /* Refuses a deck that reads a field from among the results in its own folder. */
 Status folder_spare_inputs(const Config *config, Error *error);
 
+/* For a resume that finds no checkpoint, and so begins again: refuses a folder whose results that
+ * would lose. `restarts` tells whether it begins from a checkpoint elsewhere. */
+Status folder_check_repeat(const Config *config, bool restarts, Error *error);
+
+bool folder_has_results(const char *dir);
+
+/* The text of deck.yaml, for free(); or NULL. */
+char *folder_read_deck(const char *dir);
+
+/* For a command that is told where to write: refuses a file that is among a run's results. */
+Status folder_spare_result(const char *path, Error *error);
+
 /* Whether folder_claim by a launch of this job has run to its end; also after that job died or
  * finished. */
 bool folder_is_claimed_by(const char *dir, const char *token);

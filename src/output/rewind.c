@@ -22,7 +22,9 @@ static Status write_deck(const Output *output, Error *error)
 {
     const Config *config = output->config;
     const Path path = path_of("%s/" DECK_NAME, config->output.dir);
-    char *text = text_format(error, DECK_MARK "%s", config->text);
+    char *deck = input_sums_text(config, output->inputs, error);
+    char *text = deck ? text_format(error, DECK_MARK "%s", deck) : NULL;
+    free(deck);
     Status status = text ? STATUS_OK : STATUS_FAILED;
     Draft draft;
     if (text && !holds(path.text, text) &&

@@ -236,6 +236,17 @@ static Status fetch_back(const char *dir, const char *shelf, const Case *item, E
     return file_rename(found.text, dir, error);
 }
 
+Status case_check_inputs(const Case *item, Deck *files, Error *error)
+{
+    const char *planned = recorded(item, "inputs"); /* lists of version 0.1 have none */
+    char now[FINGERPRINT_TEXT];
+    if (planned)
+        TRY(fingerprint_inputs(recorded(item, "deck"), files, now, error));
+    if (!planned || strcmp(now, planned) == 0)
+        return STATUS_OK;
+    return FAIL(error, STATUS_FAILED, "an input file has changed since the sweep began");
+}
+
 Status case_prepare(const Cases *cases, const Case *item, Error *error)
 {
     const Path dir = case_path(cases, item, "");

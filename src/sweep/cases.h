@@ -64,6 +64,10 @@ void cases_inspect(Cases *cases);
 bool case_is_due(const Case *item);
 int cases_due(const Cases *cases);
 
+/* Fails if an input file has changed since the case was planned. For `files` see fingerprint_make.
+ */
+Status case_check_inputs(const Case *item, Deck *files, Error *error);
+
 /* Makes the folder ready for `curlew run case.yaml --resume`, and says what results it moves. */
 Status case_prepare(const Cases *cases, const Case *item, Error *error);
 

@@ -1,6 +1,6 @@
 #include "src/sweep/fingerprint.h"
 
-#include "io/file.h"
+#include "io/file_sum.h"
 #include "kernels/digest.h"
 
 #include <inttypes.h>
@@ -27,13 +27,14 @@ static Status hash_file(const char *path, char text[FINGERPRINT_TEXT], Error *er
 /* Puts the hash of a file in place of its path. */
 static Status replace_path(DeckNode *node, Deck *files, Error *error)
 {
+    const Path key = path_of("%016" PRIx64 " %s", file_stamp(node->text), node->text);
     const DeckNode *known = deck_root(files)->first;
-    while (known && strcmp(known->key, node->text) != 0)
+    while (known && strcmp(known->key, key.text) != 0)
         known = known->next;
     if (!known) {
         char text[FINGERPRINT_TEXT];
         TRY(hash_file(node->text, text, error));
-        known = deck_add(files, deck_root(files), node->text, DECK_SCALAR, text);
+        known = deck_add(files, deck_root(files), key.text, DECK_SCALAR, text);
         if (!known)
             return deck_check(files, error);
     }
@@ -58,8 +59,8 @@ static void drop(const DeckNode *map, const char *key)
         deck_remove(entry);
 }
 
-Status fingerprint_make(const char *resolved, Deck *files, char text[FINGERPRINT_TEXT],
-                        Error *error)
+static Status make(const char *resolved, bool with_model, Deck *files, char text[FINGERPRINT_TEXT],
+                   Error *error)
 {
     Deck *deck = NULL;
     TRY(deck_parse("a resolved deck", resolved, strlen(resolved), &deck, error));
@@ -67,6 +68,8 @@ Status fingerprint_make(const char *resolved, Deck *files, char text[FINGERPRINT
     drop(root, "parallel");
     drop(root, "checkpoint");
     drop(root, "drills");
+    if (!with_model)
+        drop(deck_child(root, "model"), "file");
     drop(deck_child(root, "output"), "dir");
     drop(deck_child(root, "time"), "wall_minutes");
     const char *unit = deck_text(deck_child(root, "time"), "steps") ? "steps" : "end";
@@ -81,6 +84,18 @@ Status fingerprint_make(const char *resolved, Deck *files, char text[FINGERPRINT
     free(yaml);
     deck_free(deck);
     return status;
+}
+
+Status fingerprint_make(const char *resolved, Deck *files, char text[FINGERPRINT_TEXT],
+                        Error *error)
+{
+    return make(resolved, true, files, text, error);
+}
+
+Status fingerprint_inputs(const char *resolved, Deck *files, char text[FINGERPRINT_TEXT],
+                          Error *error)
+{
+    return make(resolved, false, files, text, error);
 }
 
 bool fingerprint_extends(const char *later, const char *earlier)

@@ -8,9 +8,14 @@
 
 enum { FINGERPRINT_TEXT = 64 };
 
-/* `files` starts as an empty deck and gains an entry for each file, so that it is read once. */
+/* `files` starts as an empty deck and gains an entry for each file, so that it is read once, or
+ * again if it has been written to. */
 Status fingerprint_make(const char *resolved, Deck *files, char text[FINGERPRINT_TEXT],
                         Error *error);
+
+/* The same without model.file, which may be edited once the resolved deck holds its source. */
+Status fingerprint_inputs(const char *resolved, Deck *files, char text[FINGERPRINT_TEXT],
+                          Error *error);
 
 /* Whether the two differ only in that `later` ends later. */
 bool fingerprint_extends(const char *later, const char *earlier);

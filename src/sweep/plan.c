@@ -160,6 +160,8 @@ static Status check_case(Planner *self, const Config *config, Cases *cases, Deck
     cases->ranks = (int)max64(cases->ranks, workers + (standby > 0 ? standby + 1 : 0));
     cases->threads = (int)max64(cases->threads, config->parallel.threads);
     deck_add(record, deck_root(record), "fingerprint", DECK_SCALAR, fingerprint);
+    TRY(fingerprint_inputs(config->text, self->files, fingerprint, error));
+    deck_add(record, deck_root(record), "inputs", DECK_SCALAR, fingerprint);
     deck_add(record, deck_root(record), "deck", DECK_SCALAR, config->text);
     return deck_check(record, error);
 }

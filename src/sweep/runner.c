@@ -25,6 +25,7 @@ typedef struct Pool {
     const Runner *runner;
     Cases *cases;
     Path program;
+    Deck *files;  /* for fingerprint_make */
     Child *child; /* by case */
     int running, ended, due;
     double renewed_at, tabled_at;
@@ -57,6 +58,7 @@ static _Noreturn void become_case(const Pool *pool, const Case *item, int log, p
 static Status start_case(Pool *pool, int number, Error *error)
 {
     Case *item = &pool->cases->at[number];
+    TRY(case_check_inputs(item, pool->files, error));
     TRY(case_prepare(pool->cases, item, error));
     TRY(timeouts_start(pool->cases, item, pool->runner->workers, TICK,
                        &pool->child[number].timeouts, error));
@@ -207,7 +209,9 @@ Status runner_run(const Runner *runner, Cases *cases, Error *error)
     sigaddset(&deaths, SIGCHLD);
     signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &deaths, &before);
-    const Status status = run_all(&pool, &deaths, error);
+    pool.files = deck_create("input files", error);
+    const Status status = pool.files ? run_all(&pool, &deaths, error) : STATUS_FAILED;
+    deck_free(pool.files);
     sigprocmask(SIG_SETMASK, &before, NULL);
     free(pool.child);
     TRY(status);

@@ -1,0 +1,37 @@
+/* The files that a deck reads, and their checksums. These are stored as comments above a resolved
+ * deck, so that it still loads and compares as any other:
+ *
+ *   # Checksum of model.source: 0123456789abcdef */
+#ifndef CURLEW_INPUT_SUMS_H
+#define CURLEW_INPUT_SUMS_H
+
+#include "io/file.h"
+#include "src/config/config.h"
+
+/* The model's parameters come first, and then the initial fields. */
+enum { INPUT_FILES = CURLEW_MAX_PARAMETERS + CURLEW_MAX_FIELDS };
+
+/* NULL if that input is not a file. */
+static inline const char *input_file(const Config *config, int input)
+{
+    const int field = input - CURLEW_MAX_PARAMETERS;
+    return field < 0 ? config->input[input].file : config->initial[field].file;
+}
+
+/* 0 stands for unknown. See io/file_sum.h for both. */
+typedef struct InputSums {
+    uint64_t checksum[INPUT_FILES];
+    uint64_t stamp[INPUT_FILES]; /* when the checksum was taken; it is not stored */
+} InputSums;
+
+/* The comments and then the resolved deck, for free(). */
+char *input_sums_text(const Config *config, const InputSums *sums, Error *error);
+InputSums input_sums_parse(const Config *config, const char *text);
+
+/* STATUS_FAILED, for a file that changed under a job. */
+Status input_refuse_change(const Config *config, int input, Error *error);
+
+/* The warning for a file that changed before a resume. */
+Path input_describe_change(const Config *config, int input);
+
+#endif

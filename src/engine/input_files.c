@@ -1,0 +1,228 @@
+/* A run computes with the input files that it began with, or stops and names the one that changed.
+ *
+ * Each epoch reads its files afresh, so it compares their checksums with the run's: those in the
+ * ledger, or else those in the folder's deck.yaml. Only a resume that the user asked for may go on
+ * with another file, and warns. A file of frames is read as the run goes on, so it is also compared
+ * before each verdict, and so before anything that depends on it is committed or published.
+ *
+ * The workers share the reading for a checksum. It is not taken again while the file's stamp is the
+ * same, and a new stamp alone, as from `touch`, stops nothing. */
+#include "src/engine/run.h"
+
+#include "io/file_sum.h"
+#include "src/output/names.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static uint64_t bit(int input)
+{
+    return (uint64_t)1 << input;
+}
+
+/* Whether this job has been at work before, in an earlier epoch or launch. */
+static bool is_under_way(const Run *run)
+{
+    return run->roster->settled > 0 || run->roster->start.version || run->options->launch > 0;
+}
+
+typedef struct Share {
+    uint64_t sum, flags;
+} Share;
+
+static void merge_shares(void *into, const void *from, size_t bytes)
+{
+    (void)bytes;
+    Share *all = into;
+    const Share *one = from;
+    *all = (Share){all->sum + one->sum, all->flags | one->flags};
+}
+
+/* The flags that any worker has set. */
+static Status gather(Run *run, uint64_t *flags, Error *error)
+{
+    Share share = {0, *flags};
+    TRY(team_reduce(&run->team, &share, sizeof share, merge_shares, error));
+    *flags = share.flags;
+    return STATUS_OK;
+}
+
+/* It is 0 unless every worker could read its share. */
+static Status take_checksum(Run *run, int input, uint64_t *checksum, Error *error)
+{
+    const InputFiles *files = &run->input_files;
+    Share share = {0};
+    pulse_begin_busy(run->team.pulse);
+    share.flags = !(files->open & bit(input)) ||
+                  !file_sum(files->fd[input], run->team.shard, run->team.size, &share.sum);
+    pulse_end_busy(run->team.pulse);
+    TRY(team_reduce(&run->team, &share, sizeof share, merge_shares, error));
+    *checksum = share.flags ? 0 : share.sum;
+    return STATUS_OK;
+}
+
+static void close_all_but(InputFiles *files, uint64_t kept)
+{
+    for (int i = 0; i < INPUT_FILES; i++)
+        if (files->open & ~kept & bit(i))
+            close(files->fd[i]);
+    files->open &= kept;
+}
+
+void input_files_close(Run *run)
+{
+    close_all_but(&run->input_files, 0);
+    run->input_files = (InputFiles){0};
+}
+
+Status input_files_open(Run *run, Error *error)
+{
+    InputFiles *files = &run->input_files;
+    Status status = STATUS_OK;
+    pulse_begin_busy(run->team.pulse);
+    for (int i = 0; i < INPUT_FILES; i++) {
+        const char *path = input_file(run->config, i);
+        files->fd[i] = path ? file_open_regular(path) : -1;
+        if (files->fd[i] >= 0) {
+            files->open |= bit(i);
+            files->own.stamp[i] = file_stamp_of_open(files->fd[i]);
+        } else if (path && i < CURLEW_MAX_PARAMETERS && is_under_way(run)) {
+            status = input_refuse_change(run->config, i, error);
+        }
+    }
+    pulse_end_busy(run->team.pulse);
+    return team_agree(&run->team, status, error);
+}
+
+static uint64_t streamed_files(const Run *run)
+{
+    const CurlewPlan *plan = &run->config->plan;
+    uint64_t streamed = 0;
+    for (int slot = 0; slot < plan->slots; slot++)
+        if (slots_have(run->stepper.inputs.changing, slot) &&
+            input_file(run->config, plan->slot[slot].parameter))
+            streamed |= bit(plan->slot[slot].parameter);
+    return streamed;
+}
+
+static bool folder_has(const Run *run, const char *name)
+{
+    return file_exists(path_of("%s/%s", run->config->output.dir, name).text);
+}
+
+/* What the results so far were computed with. */
+typedef struct Record {
+    InputSums sums;
+    bool finished; /* there is a final.h5, but no checkpoint that leads to it */
+} Record;
+
+/* deck.yaml is written before the history, and without one may be an earlier job's. */
+static Status recall(Run *run, Record *record, Error *error)
+{
+    *record = (Record){run->committed.inputs};
+    if (run->roster->start.version || !(run->options->resume || run->roster->settled > 0))
+        return STATUS_OK;
+    pulse_begin_busy(run->team.pulse);
+    char *deck = run_leads(run) && folder_has(run, HISTORY_NAME)
+                     ? folder_read_deck(run->config->output.dir)
+                     : NULL;
+    if (deck)
+        *record = (Record){input_sums_parse(run->config, deck),
+                           run->committed.checkpointed < 0 && folder_has(run, FINAL_NAME)};
+    free(deck);
+    pulse_end_busy(run->team.pulse);
+    return team_broadcast(&run->team, record, sizeof *record, error);
+}
+
+static Status judge_change(Run *run, int input, const Record *record, Error *error)
+{
+    if (is_under_way(run))
+        return input_refuse_change(run->config, input, error);
+    const Path change = input_describe_change(run->config, input);
+    if (record->finished)
+        return FAIL(error, STATUS_BAD_INPUT, "%s; use --force to replace them", change.text);
+    report(&run->reporter, TONE_WARNING, "%s", change.text);
+    Error ignored;
+    const Event event = {"warning", NULL, -1, run->working.clock.step, -1, change.text};
+    pulse_begin_busy(run->team.pulse);
+    if (run_leads(run))
+        (void)record_event(output_lease(&run->output), &event, &ignored);
+    pulse_end_busy(run->team.pulse);
+    return STATUS_OK;
+}
+
+/* `used` tells whether this epoch has read the file. If not, the record stays as it is. */
+static Status compare(Run *run, int input, bool used, Record *record, Error *error)
+{
+    InputSums *own = &run->input_files.own;
+    uint64_t *recorded = &record->sums.checksum[input];
+    uint64_t restamped = own->stamp[input] != record->sums.stamp[input] || !own->stamp[input];
+    TRY(gather(run, &restamped, error));
+    own->checksum[input] = *recorded;
+    if (restamped)
+        TRY(take_checksum(run, input, &own->checksum[input], error));
+    pulse_begin_busy(run->team.pulse);
+    uint64_t unsteady = used && run->input_files.open & bit(input) &&
+                        file_stamp(input_file(run->config, input)) != own->stamp[input];
+    pulse_end_busy(run->team.pulse);
+    TRY(gather(run, &unsteady, error));
+    if (unsteady)
+        return input_refuse_change(run->config, input, error);
+    if (*recorded && (used || own->checksum[input]) && own->checksum[input] != *recorded)
+        TRY(judge_change(run, input, record, error));
+    if (used) {
+        *recorded = own->checksum[input];
+        record->sums.stamp[input] = own->stamp[input];
+    }
+    return STATUS_OK;
+}
+
+Status input_files_settle(Run *run, Error *error)
+{
+    InputFiles *files = &run->input_files;
+    const bool from_initial =
+        !run->roster->start.version && run->committed.checkpointed < 0 && !run->options->restart;
+    Record record;
+    TRY(recall(run, &record, error));
+    files->streamed = streamed_files(run);
+    for (int i = 0; i < INPUT_FILES; i++) {
+        const bool used = i < CURLEW_MAX_PARAMETERS || from_initial;
+        const bool matters = run->options->no_folder
+                                 ? files->streamed & bit(i)
+                                 : used || (record.sums.checksum[i] && !is_under_way(run));
+        if (input_file(run->config, i) && matters)
+            TRY(compare(run, i, used, &record, error));
+    }
+    close_all_but(files, files->streamed);
+    run->working.inputs = record.sums;
+    run->output.inputs = &run->committed.inputs;
+    return STATUS_OK;
+}
+
+/* By the open file, which stays the run's own if its name is removed or given to another. */
+Status input_files_check(Run *run, Error *error)
+{
+    InputFiles *files = &run->input_files;
+    if (!files->streamed)
+        return STATUS_OK;
+    uint64_t restamped = 0;
+    pulse_begin_busy(run->team.pulse);
+    for (int i = 0; i < INPUT_FILES; i++)
+        if (files->open & bit(i)) {
+            const uint64_t stamp = file_stamp_of_open(files->fd[i]);
+            restamped |= stamp != files->own.stamp[i] ? bit(i) : 0;
+            files->own.stamp[i] = stamp;
+        }
+    pulse_end_busy(run->team.pulse);
+    TRY(gather(run, &restamped, error));
+    for (int i = 0; i < INPUT_FILES; i++) {
+        uint64_t checksum = files->own.checksum[i];
+        if (restamped & bit(i))
+            TRY(take_checksum(run, i, &checksum, error));
+        if (checksum != files->own.checksum[i]) {
+            files->own.stamp[i] = 0; /* so that a caller who goes on is refused again */
+            return input_refuse_change(run->config, i, error);
+        }
+    }
+    return STATUS_OK;
+}
