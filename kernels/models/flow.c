@@ -410,7 +410,9 @@ static double stable_dt(const CurlewSetup *setup, const double *magnitude)
     const double *h = grid->spacing;
     const double extent[2] = {(double)grid->cells[0] * h[0], (double)grid->cells[1] * h[1]};
     double turning = fabs(value[FLOW_BETA].number) * fmax(extent[0], extent[1]) / (2 * M_PI);
-    for (int axis = 0; axis < 2; axis++) {
+    /* A single cell holds no flow. What limits its step is beta and friction alone. */
+    const bool flows = grid->cells[0] > 1;
+    for (int axis = 0; axis < 2 && flows; axis++) {
         const CurlewBoundary *wall = setup->boundary[W][1 - axis];
         const double walls = fmax(fabs(wall[0].value), fabs(wall[1].value));
         turning += fmax(magnitude[U + axis], walls) / h[axis];
@@ -421,12 +423,12 @@ static double stable_dt(const CurlewSetup *setup, const double *magnitude)
                          value[FLOW_DRAG].number;
     const double rate = turning / sqrt(3) + decay / 2.51;
     /* Forcing adds speed until the step is next chosen; allow for 20 steps of that. */
-    const double gain = 20 * magnitude[CURLEW_MAX_FIELDS + FLOW_FORCING] *
+    const double gain = 20 * flows * magnitude[CURLEW_MAX_FIELDS + FLOW_FORCING] *
                         fmax(extent[0], extent[1]) / M_PI * curlew_inverse_spacing(grid, 1) /
                         sqrt(3);
-    /* The positive root of (rate + gain dt) dt = 0.8. With nothing to set a scale, 1. */
+    /* The positive root of (rate + gain dt) dt = 0.8. */
     const double sum = rate + sqrt(rate * rate + 4 * 0.8 * gain);
-    return sum > 0 ? 2 * 0.8 / sum : 1;
+    return 2 * 0.8 / sum;
 }
 
 const CurlewModel curlew_model_flow = {

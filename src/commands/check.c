@@ -114,7 +114,7 @@ static void print_time_step(const Config *config, const Preview *preview)
     if (dt == 0 && (stable == 0 || isinf(stable)))
         puts("# time step:   automatic; known once the run has started");
     else if (dt == 0)
-        printf("# time step:   %.6g at first (automatic; it may be cut for accuracy)\n",
+        printf("# time step:   %.6g at first (automatic); a run may cut it for accuracy\n",
                preview->dt);
     else if (stable == 0)
         printf("# time step:   %.6g (the stable step is known once the run has started)\n", dt);

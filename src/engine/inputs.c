@@ -1,12 +1,14 @@
 #include "src/engine/inputs.h"
 
 #include "io/filter_text.h"
+#include "io/state.h"
 #include "kernels/bits.h"
 #include "kernels/gate.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { PIECE_CELLS = 1 << 16 };
 
@@ -279,6 +281,28 @@ void inputs_forget(Inputs *inputs)
         inputs->of[slot].loaded &= !slots_have(inputs->changing, slot);
 }
 
+/* A model that shows a field from another slot, as `flow` shows means of its corners, does not get
+ * its state back from a snapshot. */
+static void warn_of_smoothing(Inputs *inputs, int field)
+{
+    const Config *config = inputs->config;
+    const FieldSpec *spec = &config->initial[field];
+    FieldWarnings *warnings = &inputs->warnings;
+    hid_t file;
+    State state;
+    Error ignored;
+    if (config->plan.slot[field].shown == field || !spec->file ||
+        state_open(spec->file, &file, &state, &ignored) != STATUS_OK)
+        return;
+    h5_close(file);
+    if (strcmp(state.model, config->model->name) == 0 && warnings->count < FIELD_MOST_WARNINGS &&
+        memcmp(state.grid.cells, config->setup.grid.cells, sizeof state.grid.cells) == 0)
+        snprintf(warnings->text[warnings->count++], FIELD_WARNING_TEXT,
+                 "%s: a snapshot of %s holds means at the cells' centres, so this run starts "
+                 "smoother than that one ended. To lose nothing, use --resume or --restart",
+                 spec->where, state.model);
+}
+
 Status inputs_load_initial(Inputs *inputs, bool open_only, double magnitude[CURLEW_MAX_FIELDS],
                            Error *error)
 {
@@ -299,6 +323,8 @@ Status inputs_load_initial(Inputs *inputs, bool open_only, double magnitude[CURL
             status = fill(inputs, field, spec, &input, false, error);
         field_close(input.field);
         TRY(status);
+        if (!inputs->team || inputs->team->shard == 0)
+            warn_of_smoothing(inputs, field);
         magnitude[field] = input.magnitude;
     }
     return STATUS_OK;
@@ -319,14 +345,14 @@ Slots inputs_coefficients(const CurlewPlan *plan)
     return set;
 }
 
-const FieldSpec *inputs_frames(const Inputs *inputs)
+const FieldSpec *inputs_frames(const Inputs *inputs, Slots slots)
 {
     const CurlewPlan *plan = &inputs->config->plan;
     for (int slot = 0; slot < plan->slots; slot++) {
-        if (!slots_have(inputs_coefficients(plan) & inputs->changing, slot))
+        if (!slots_have(slots & inputs->changing, slot))
             continue;
         const FieldSpec *spec = &inputs->config->input[plan->slot[slot].parameter];
-        if (spec->file)
+        if (spec->file && field_changes(inputs->of[slot].field))
             return spec;
     }
     return NULL;

@@ -61,9 +61,9 @@ void inputs_magnitudes(const Inputs *inputs, double magnitude[CURLEW_MAX_PARAMET
 
 const FieldSpec *inputs_doubted(const Config *config, InputDoubt doubted);
 
-/* The first coefficient from a file of several frames, or NULL. With an automatic time step, it
- * gets this warning. */
-const FieldSpec *inputs_frames(const Inputs *inputs);
+/* The first of `slots` that comes from a file of several frames, or NULL. A coefficient of that
+ * kind gets this warning if the time step is automatic. */
+const FieldSpec *inputs_frames(const Inputs *inputs, Slots slots);
 #define INPUTS_FRAMES_WARNING "each step takes one frame of this file, however long the step is"
 
 /* Describes a cell for a message: "cell [3, 7] (x = 0.35, y = 0.75)". */

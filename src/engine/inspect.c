@@ -142,10 +142,17 @@ Status inspect_is_settled(Run *run, const Findings *findings, bool *settled, Err
     *settled = plan->stop_on >= 0 && clock->step > 0 &&
                survey_diagnostic(&findings->survey, config->model, &config->setup.grid,
                                  plan->stop_on) < plan->stop_below;
-    if (!*settled || !run->lookahead.any)
-        return STATUS_OK;
-    *settled = lookahead_is_steady(&run->lookahead, clock->time, clock->dt, plan->stop_below);
-    return team_broadcast(&run->team, settled, sizeof *settled, error);
+    if (*settled && run->lookahead.any) {
+        *settled = lookahead_is_steady(&run->lookahead, clock->time, clock->dt, plan->stop_below);
+        TRY(team_broadcast(&run->team, settled, sizeof *settled, error));
+    }
+    const FieldSpec *frames = inputs_frames(&run->stepper.inputs, ~0U);
+    if (*settled && frames)
+        report(&run->reporter, TONE_WARNING,
+               "step %" PRId64 ": the stopping test is met, but the later frames of %s have not "
+               "been looked at",
+               clock->step, frames->file);
+    return STATUS_OK;
 }
 
 Status inspect_check(Run *run, const Findings *findings, bool anew, Error *error)

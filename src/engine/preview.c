@@ -19,7 +19,7 @@ static Status read_inputs(Inputs *inputs, bool deep, Preview *preview, Error *er
     const bool reads = deep && box_count(inputs->box) <= MOST_CELLS_TO_READ;
     double magnitude[MAGNITUDES] = {0};
     TRY(inputs_open(inputs, error));
-    preview->frames = inputs_frames(inputs);
+    preview->frames = inputs_frames(inputs, inputs_coefficients(&config->plan));
     TRY(inputs_load_initial(inputs, !reads, magnitude, error));
     if (!reads)
         return STATUS_OK;
@@ -34,7 +34,7 @@ static Status read_inputs(Inputs *inputs, bool deep, Preview *preview, Error *er
     const Status status = lookahead_open(&lookahead, config, error);
     if (status == STATUS_OK)
         preview->dt = lookahead_limit(&lookahead, 0, stability_longest_dt(config, magnitude),
-                                      step_tolerance(config), magnitude)
+                                      STEP_LENIENCE * step_tolerance(config), magnitude)
                           .dt;
     lookahead_close(&lookahead);
     return status;

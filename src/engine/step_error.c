@@ -186,7 +186,9 @@ Status step_error_measure(Stepper *stepper, const Clock *clock, double dt, StepE
 {
     Copies copies = {stepper, step_fields(stepper->context.config)};
     *found = (StepError){0};
+    stepper->in_trial = true;
     const Status status = step_twice(&copies, clock, dt, found, error);
+    stepper->in_trial = false;
     for (int slot = 0; slot < CURLEW_MAX_SLOTS; slot++) {
         free(copies.before[slot]);
         free(copies.after[slot]);

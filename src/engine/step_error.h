@@ -24,6 +24,9 @@ int step_order(const CurlewPlan *plan);
 double step_default_tolerance(const CurlewPlan *plan);
 double step_tolerance(const Config *config);
 
+/* With the default, the model's own step is kept until it errs by this many times as much. */
+enum { STEP_LENIENCE = 4 };
+
 /* The fields that a deck may set and a step advances. */
 Slots step_fields(const Config *config);
 

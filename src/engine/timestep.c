@@ -1,15 +1,13 @@
 /* The automatic time step. At each check it starts as the model's stable step, and is shortened
  * only for one of three reasons:
  *
- *   inputs     one that depends on t would change too much within a step (lookahead.c)
- *   error      a step taken whole and in two halves differs by more than the tolerance
- * (step_error.c) walls      they feed the fields so fast that the step would not stay stable until
- * the next check
+ *   - An input that depends on t would change too much within a step. See lookahead.c.
+ *   - A trial step, taken whole and in two halves, errs by more than the tolerance.
+ *   - The walls feed the fields so fast that the step would not stay stable until the next check.
  *
  * The stable step falls with the spacing, and so does its error in whatever the grid carries or
- * diffuses. That does not hold for drag, reactions and long waves. Their time scale is the stable
- * step of a grid with a single cell, and the error is measured only where the step is not small
- * beside it.
+ * diffuses. That does not hold for drag, reactions and long waves, whose time scale is the stable
+ * step of a grid with a single cell. Trials are needed only where the step is not small beside it.
  *
  * All of this follows from the deck and the state, so every run of a deck takes the same steps. */
 #include "src/engine/run.h"
@@ -29,11 +27,13 @@ static const double GROWTH = 2;
 /* The error of a second-order grid, as a share of a StepError's curvature. */
 static const double GRID_ERROR = 0.25;
 
+/* Growth by this share of a field's largest magnitude in one step is an inflow that sets in. */
+static const double SUDDEN = 0.1;
+
 /* Models take steps of up to about this many times the inverse of their fastest rate. */
 static const double STABLE_RADIANS = 1.5;
 
-/* After n steps of order p, the error in rough fields is about 1 / n^p of them, times 0.4 or less.
- */
+/* After n steps of order p, the error in a rough field is up to about 0.4 / n^p of it. */
 static const double FEW_STEPS = 40;
 
 /* One choice of the step, as it is being made. */
@@ -43,7 +43,10 @@ typedef struct Choice {
     const double *magnitude;
     double tolerance;
     double dt;
+    bool lenient;       /* it allows an error that the grid makes anyway */
     const char *reason; /* why it has been shortened, for a message; or NULL */
+    bool for_stability; /* and not only for accuracy */
+    bool asked;         /* by an input or by time.tolerance, to be shorter */
 } Choice;
 
 static void warn_once(Run *run, const char *cause)
@@ -124,13 +127,20 @@ Status timestep_allow_for_feeds(Run *run, Error *error)
 
 /* ---- The fields ---- */
 
-/* A trial step is no part of the run's work. */
+/* A trial step is no part of the run's work. One whose result is beyond the limit is made again,
+ * since a passing fault must not change the steps of the run. */
 static Status measure(const Choice *choice, double dt, StepError *found, Error *error)
 {
     Run *run = choice->run;
     const Tally before = run->tally;
     const double began = cpu_seconds();
-    const Status status = step_error_measure(&run->stepper, &run->working.clock, dt, found, error);
+    const Clock *clock = &run->working.clock;
+    Status status = step_error_measure(&run->stepper, clock, dt, found, error);
+    bool wild = false;
+    for (int field = 0; field < CURLEW_MAX_FIELDS; field++)
+        wild |= fmaxf(found->difference[field], found->magnitude[field]) > clock->limit;
+    if (status == STATUS_OK && wild)
+        status = step_error_measure(&run->stepper, clock, dt, found, error);
     run->tally = before;
     run->tally.seconds[SPENT_VERIFY] += cpu_seconds() - began;
     return status;
@@ -179,7 +189,7 @@ static double safe_dt(const Choice *choice)
 {
     const Config *config = choice->config;
     const double stable = config->time.tolerance > 0
-                              ? stability_limit(config, &config->setup, choice->magnitude)
+                              ? stability_dt(config, choice->magnitude)
                               : fmax(one_cell_dt(choice, 1), one_cell_dt(choice, 1e6));
     /* A step of r radians errs by r^2 / 2, or by r^4 / 24. */
     const double radians =
@@ -187,29 +197,47 @@ static double safe_dt(const Choice *choice)
     return (float)(radians / STABLE_RADIANS * stable);
 }
 
-/* Whether a wall's value drives a field on whose size the stable step depends. */
+/* The largest magnitude of a field's wall values of one kind. A gradient is per cell. */
+static double wall_value(const Config *config, int field, CurlewBoundaryKind kind)
+{
+    const CurlewSetup *setup = &config->setup;
+    double largest = 0;
+    for (int face = 0; face < 2 * setup->grid.dims; face++) {
+        const CurlewBoundary *wall = &setup->boundary[field][face / 2][face % 2];
+        const double unit = kind == CURLEW_NEUMANN ? setup->grid.spacing[face / 2] : 1;
+        if (wall->kind == kind && slots_have(step_fields(config), field))
+            largest = fmax(largest, fabs(wall->value) * unit);
+    }
+    return largest;
+}
+
+/* Whether a wall drives a field on whose size the stable step depends. */
 static bool walls_drive(const Choice *choice)
 {
     const Config *config = choice->config;
     double larger[MAGNITUDES];
     memcpy(larger, choice->magnitude, sizeof larger);
     for (int field = 0; field < CURLEW_MAX_FIELDS; field++)
-        for (int face = 0; face < 2 * config->setup.grid.dims; face++)
-            if (slots_have(step_fields(config), field) &&
-                config->setup.boundary[field][face / 2][face % 2].value != 0)
-                larger[field] = FLT_MAX;
+        if (wall_value(config, field, CURLEW_DIRICHLET) + wall_value(config, field, CURLEW_NEUMANN))
+            larger[field] = FLT_MAX;
     return stability_is_at_risk(config, choice->dt, larger);
 }
 
-/* Whether the step turns unsafe if the fields grow until the next check as they do in this one. */
+/* Whether the step turns unsafe if the fields grow until the next check as they do in the trial.
+ * Unless that growth is sudden, a lenient choice counts on no more than a gradient at a wall can
+ * keep up. */
 static bool outgrows(const Choice *choice, const StepError *found)
 {
+    const Config *config = choice->config;
     double coming[MAGNITUDES];
     memcpy(coming, choice->magnitude, sizeof coming);
-    for (int field = 0; field < CURLEW_MAX_FIELDS; field++)
-        coming[field] += (double)choice->config->time.check_every *
-                         fmax(0, found->magnitude[field] - coming[field]);
-    return !found->unknown && stability_is_at_risk(choice->config, choice->dt, coming);
+    for (int field = 0; field < CURLEW_MAX_FIELDS; field++) {
+        const double growth = fmax(0, found->magnitude[field] - coming[field]);
+        const bool gentle = choice->lenient && growth < SUDDEN * found->magnitude[field];
+        const double most = gentle ? wall_value(config, field, CURLEW_NEUMANN) : INFINITY;
+        coming[field] += growth + (double)(config->time.check_every - 1) * fmin(growth, most);
+    }
+    return !found->unknown && stability_is_at_risk(config, choice->dt, coming);
 }
 
 /* A trial costs several steps. While nothing else calls for one, it is made at checks 0, 1, 2, 4
@@ -226,12 +254,10 @@ static Status follow_fields(Choice *choice, Error *error)
 {
     const double safe = safe_dt(choice), least = 0x1p-30 * choice->dt;
     const bool driven = walls_drive(choice);
-    /* Once the model's step has been found wrong, the tolerance alone decides. */
-    bool lenient = choice->config->time.tolerance == 0 && !choice->run->working.clock.shortened;
     while (choice->dt > least && (driven || choice->dt > safe)) {
         StepError found;
         TRY(measure(choice, choice->dt, &found, error));
-        const double over = excess(choice, &found, choice->tolerance, lenient * GRID_ERROR);
+        const double over = excess(choice, &found, choice->tolerance, choice->lenient * GRID_ERROR);
         if (over > 1 && choice->dt > safe) {
             const double factor = fmax(0.1, 0.8 / error_root(choice, over));
             choice->dt = fmax(safe, (float)(factor * choice->dt));
@@ -239,10 +265,10 @@ static Status follow_fields(Choice *choice, Error *error)
         } else if (driven && outgrows(choice, &found)) {
             choice->dt /= 2;
             choice->reason = "what enters through the walls";
+            choice->for_stability = true;
         } else {
             break;
         }
-        lenient = false;
     }
     return STATUS_OK;
 }
@@ -261,25 +287,37 @@ static Status counts_steps(const Choice *choice, bool *counts, Error *error)
 
 static Status shorten(Choice *choice, bool anew, Error *error)
 {
-    Run *run = choice->run;
-    const double first = choice->dt;
-    if (run->lookahead.any)
+    if (choice->run->lookahead.any)
         TRY(follow_inputs(choice, error));
-    const bool asked = choice->reason || choice->config->time.tolerance > 0;
-    if (trial_is_due(choice, anew))
-        TRY(follow_fields(choice, error));
-    if (!choice->reason || run->working.clock.shortened)
-        return STATUS_OK;
+    choice->asked = choice->reason || choice->config->time.tolerance > 0;
+    return trial_is_due(choice, anew) ? follow_fields(choice, error) : STATUS_OK;
+}
+
+/* The model's own step is given up only if it is clearly too long. */
+static Status judge_model_step(Choice *choice, bool anew, Error *error)
+{
+    Run *run = choice->run;
+    Choice own = *choice;
+    if (choice->config->time.tolerance == 0) {
+        own.lenient = true;
+        own.tolerance *= STEP_LENIENCE;
+    }
+    TRY(shorten(&own, anew, error));
     bool counts = false;
-    TRY(counts_steps(choice, &counts, error));
-    if (counts && asked)
+    if (own.reason && !own.for_stability)
+        TRY(counts_steps(choice, &counts, error));
+    if (counts && own.asked)
         warn_once(run, "the model changes its fields with each step, however short");
-    if (!counts && !run->journal.told_of_step)
+    if (!own.reason || counts)
+        return STATUS_OK;
+    const double first = choice->dt;
+    choice->dt = own.dt;
+    TRY(shorten(choice, anew, error));
+    if (!run->journal.told_of_step)
         report(&run->reporter, TONE_NOTE,
                "step %" PRId64 ": the time step is cut from %.6g to %.6g, to follow %s",
-               run->working.clock.step, first, choice->dt, choice->reason);
-    run->journal.told_of_step |= !counts;
-    choice->dt = counts ? first : choice->dt;
+               run->working.clock.step, first, choice->dt, own.reason);
+    run->journal.told_of_step = true;
     return STATUS_OK;
 }
 
@@ -317,7 +355,8 @@ Status timestep_choose(Run *run, const Findings *findings, bool anew, double sla
     *dt = stability_longest_dt(config, findings->magnitude);
     TRY(allow_for_feeds(run, findings, dt, error));
     const double longest = *dt;
-    const FieldSpec *frames = inputs_frames(&run->stepper.inputs);
+    const FieldSpec *frames =
+        inputs_frames(&run->stepper.inputs, inputs_coefficients(&config->plan));
     if (frames) {
         Error cause;
         error_set(&cause, STATUS_OK, "%s: " INPUTS_FRAMES_WARNING, frames->where);
@@ -327,7 +366,7 @@ Status timestep_choose(Run *run, const Findings *findings, bool anew, double sla
     clock->shortened = clock->shortened && !anew;
     Choice choice = {run, config, findings->magnitude, slack * step_tolerance(config),
                      clock->shortened ? fmin(longest, GROWTH * clock->dt) : longest};
-    TRY(shorten(&choice, anew, error));
+    TRY((clock->shortened ? shorten : judge_model_step)(&choice, anew, error));
     clock->shortened = choice.dt < longest;
     *dt = choice.dt;
     return anew ? check_length(&choice, error) : STATUS_OK;
