@@ -46,13 +46,13 @@ static Status find_factor(hid_t dataset, const char *name, double *factor, Error
 }
 
 /* Without a _FillValue, NetCDF leaves a default in what was never written. Bytes have none. */
-static Numbers default_fill(hid_t dataset, size_t size)
+static Numbers default_fill(hid_t dataset)
 {
     static const double defaults[] = {0x1.ep122,    -32767,  65535, -2147483647,
                                       4294967295.0, -0x1p63, 0x1p64};
     Numbers fill = {0};
     const hid_t creation = H5Dget_create_plist(dataset);
-    if (size > 1 && H5Aexists(dataset, "DIMENSION_LIST") > 0 &&
+    if (H5Aexists(dataset, "DIMENSION_LIST") > 0 &&
         H5Pget_fill_value(creation, H5T_NATIVE_DOUBLE, fill.value) >= 0)
         for (size_t i = 0; i < sizeof defaults / sizeof *defaults; i++)
             fill.count += fill.value[0] == defaults[i];
@@ -107,8 +107,7 @@ Status h5_encoding_find(hid_t dataset, H5Encoding *encoding, Error *error)
         encoding->wrap = ldexp(1, 8 * (int)storage.size);
 
     const Numbers fill = numbers_in(dataset, "_FillValue");
-    add_missing(encoding, storage,
-                fill.count || encoding->wrap ? fill : default_fill(dataset, storage.size));
+    add_missing(encoding, storage, fill.count || encoding->wrap ? fill : default_fill(dataset));
     add_missing(encoding, storage, numbers_in(dataset, "missing_value"));
     add_limit(encoding, storage, numbers_in(dataset, "valid_min"), 0, false);
     add_limit(encoding, storage, numbers_in(dataset, "valid_max"), 0, true);

@@ -155,6 +155,8 @@ static Status check_case(Planner *self, const Config *config, Cases *cases, Deck
         TRY(job_preview(config, workers, true, &preview, error));
     for (int i = 0; i < config->warnings; i++)
         warn_once(self, config->warning[i]);
+    for (int i = 0; i < preview.warnings.count; i++)
+        warn_once(self, preview.warnings.text[i]);
     warn_once(self, config->plan.warning);
     const int standby = config->parallel.standby;
     cases->ranks = (int)max64(cases->ranks, workers + (standby > 0 ? standby + 1 : 0));

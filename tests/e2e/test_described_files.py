@@ -178,6 +178,8 @@ def test_workers_agree_and_warn_once(curlew):
     assert result.digest == curlew.run(start_deck({"file": "u.npy"}, PLANE.shape)).digest
     assert result.stderr.count("its lat runs from 50 to 43") == 1
     assert "its lat runs from 50 to 43" in curlew("check", curlew.write_deck(deck)).stderr
+    sweep = curlew.write_deck({**deck, "sweep": {"model.diffusivity": [1, 2]}})
+    assert curlew("sweep", sweep).stderr.count("its lat runs from 50 to 43") == 1
 
 
 def test_matlab_arrays():
