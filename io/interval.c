@@ -139,8 +139,11 @@ Interval interval_staircase(double (*function)(double), Interval a)
 
 Interval interval_power(Interval a, Interval b)
 {
-    if (b.lo != b.hi)
-        return interval_monotone(exp, interval_multiply(b, interval_monotone(log, a)));
+    if (b.lo != b.hi) {
+        const Interval size =
+            interval_monotone(exp, interval_multiply(b, interval_monotone(log, interval_abs(a))));
+        return a.lo < 0 ? interval_any(-size.hi, size.hi, either_varies(a, b)) : size;
+    }
     const double odd = fmod(fabs(b.lo), 2);
     a = odd == 0 ? interval_abs(a) : odd == 1 ? a : not_negative(a);
     if (b.lo < 0 && a.lo < 0 && a.hi >= 0) /* a pole */

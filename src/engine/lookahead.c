@@ -137,9 +137,20 @@ static Size size_along(const Block *block, const Box *cells, double steps, doubl
     return size;
 }
 
-/* `share` is the error allowed, relative to what the input adds. Raises `*magnitude` to the
- * input's.
- */
+/* The first `steps` of the block, summed over the cells. */
+static Quadrature quadrature(const Block *block, const Box *cells, int64_t steps)
+{
+    Quadrature all = {0};
+    for (const Box *cell = cells; cell < cells + SAMPLE_CELLS; cell++) {
+        Quadrature one = {0};
+        add_steps(block, *cell, 0, steps, &one);
+        all = (Quadrature){all.error + one.error, all.size + one.size, all.worst + one.worst,
+                           fmax(all.magnitude, one.magnitude)};
+    }
+    return all;
+}
+
+/* `share` is the error allowed, relative to what the input adds. `*magnitude` rises to its own. */
 static bool is_accurate(const Block *block, double share, double *magnitude)
 {
     const Config *config = block->config;
@@ -147,27 +158,31 @@ static bool is_accurate(const Block *block, double share, double *magnitude)
     if (bounds_in(block, grid_box(&config->setup.grid), 0, steps).change < FLT_MIN)
         return true;
     Box cells[SAMPLE_CELLS];
-    Quadrature all = {0};
-    for (int i = 0; i < SAMPLE_CELLS; i++) {
-        Quadrature one = {0};
+    for (int i = 0; i < SAMPLE_CELLS; i++)
         cells[i] = draw_cell(block, (i + 0.5) / SAMPLE_CELLS);
-        add_steps(block, cells[i], 0, block->steps, &one);
-        all = (Quadrature){all.error + one.error, all.size + one.size, all.worst + one.worst};
-        *magnitude = fmax(*magnitude, one.magnitude);
-    }
-    if (!isfinite(all.error) || all.error + all.worst <= share * all.size + FLT_MIN)
-        return isfinite(all.error);
-
-    /* The end is put off a little, or a jump right at it could never be small beside what follows.
-     */
-    const double behind = block->time / block->dt, reach = 3 / share;
+    const Quadrature all = quadrature(block, cells, block->steps);
+    *magnitude = fmax(*magnitude, all.magnitude);
+    if (!isfinite(all.error))
+        return false;
+    /* The end is put off a little, so that something follows a jump that comes right at it. */
     const double end = config->time.steps >= 0 ? INFINITY : config->time.end * (1 + 1e-5);
-    const double ahead = fmax(0, fmin(fmax(HORIZON, behind), (end - block->time) / block->dt));
+    const double behind = block->time / block->dt, left = fmax(0, end / block->dt - behind);
+    const bool by_itself = all.error + all.worst <= share * all.size + FLT_MIN;
+    if (by_itself && left >= steps)
+        return true;
+
+    const double reach = fmax(steps, 3 / share);
     const Size past = size_along(block, cells, -behind, reach);
-    const Size future = size_along(block, cells, ahead, reach);
+    const Size future = size_along(block, cells, fmin(left, fmax(HORIZON, behind)), reach);
+    if (left > 0 &&
+        left < steps) { /* what the input does after the end excuses nothing before it */
+        const Quadrature last = quadrature(block, cells, (int64_t)ceil(left));
+        if (last.error > share * (fmax(past.nearby, steps * past.mean) + future.nearby) + FLT_MIN)
+            return false;
+    }
     const double size = fmax(all.size, steps * fmax(past.mean, future.mean / 2));
-    return all.error - all.worst <= share * size &&
-           2 * all.worst <= share * fmax(past.nearby, future.nearby / 2);
+    return by_itself || (all.error - all.worst <= share * size &&
+                         2 * all.worst <= share * fmax(past.nearby, future.nearby / 2));
 }
 
 /* The first coefficient for which steps of `dt` are too long, or -1. */
