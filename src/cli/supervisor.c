@@ -3,7 +3,7 @@
  *
  * A lost job is launched again under the next token, which takes the folder from all earlier ones.
  * If it had claimed the output folder, all that is there is its own, and it resumes. If not, the
- * folder may hold another run's results: nothing is written there, and the launch is repeated just
+ * folder may hold another run's results: they are left alone, and the launch is repeated just
  * as the user asked for it. */
 #include "src/cli/supervisor.h"
 

@@ -20,7 +20,7 @@ enum { ATTEMPTS = 6, LONGEST_PAUSE_NS = 100000000 };
 /* A claim's number ends with four digits for the launch. */
 enum { LAUNCHES = 10000 };
 
-/* The file's first line has these, in order. It is empty while it is being created. */
+/* The file's first line has these, in order. Until it is whole, it counts as empty. */
 typedef struct Holder {
     int64_t pid;
     int64_t born;         /* tells the process from a later one with the same pid; 0 if unknown */
@@ -82,6 +82,8 @@ static bool read_holder(const char *path, Holder *holder)
 {
     char line[256] = "", *at = line;
     const bool found = file_read_line(path, line, sizeof line);
+    if (!strchr(line, '\n'))
+        line[0] = '\0';
     holder->pid = strtoll(at, &at, 10);
     holder->born = strtoll(at, &at, 10);
     holder->events_start = strtoll(at, &at, 10);
@@ -101,13 +103,14 @@ static Status refuse(const char *dir, const char *token, Error *error)
                 dir);
 }
 
-/* In place, since a rename could bring back a claim that has been removed. */
+/* In place, since a rename could bring back a claim that has been removed. The numbers have fixed
+ * widths, so that a write that is cut short does not shift the rest. */
 static Status write_claim(const char *dir, const char *token, int flags, int64_t events_start,
                           Error *error)
 {
     const Holder self = this_process(events_start);
     const Path path = claim_path(dir, token);
-    const Path line = path_of("%" PRId64 " %" PRId64 " %" PRId64 " %s\n", self.pid, self.born,
+    const Path line = path_of("%10" PRId64 " %19" PRId64 " %19" PRId64 " %s\n", self.pid, self.born,
                               self.events_start, self.host);
     const int fd = open(path.text, O_WRONLY | O_CLOEXEC | flags, 0666);
     if (fd < 0)

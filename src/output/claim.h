@@ -13,8 +13,7 @@
  * withdraws or has its claim removed. The marks stay, since a host may wake after the job has
  * ended.
  *
- * Only claim_take creates a claim file, so one that is gone stays gone. fencing.h builds on that.
- */
+ * Only claim_take creates a claim file, so one that is gone stays gone; see fencing.h. */
 #ifndef CURLEW_CLAIM_H
 #define CURLEW_CLAIM_H
 

@@ -166,8 +166,7 @@ static Status shorten(Lease lease, const char *path, int64_t bytes, Error *error
     TRY(fenced_open(lease, path, &fd, error));
     const Status status =
         ftruncate(fd, bytes) == 0 ? STATUS_OK : file_failure(path, "shorten", error);
-    close(fd);
-    return status;
+    return close(fd) != 0 && status == STATUS_OK ? file_failure(path, "shorten", error) : status;
 }
 
 static Status cut_back(Output *output, const Clock *clock, const char *heading, Error *error)
