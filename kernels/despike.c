@@ -15,8 +15,8 @@
  *      start and have no vote, so a cluster of them cannot pass for a step. An angle's distance
  *      may be taken across its wrap, so that 358 degrees is near 3.
  *   4. Refill. b is the chord between the nearest samples that are kept, bent by the smaller of the
- *      curvatures on its two sides, which a step beside the gap cannot upset. It stays within the
- *      range of the kept samples around it.
+ *      curvatures on its two sides, which a step beside the gap cannot upset. Angles, amounts and
+ *      percentages stay within the range of the kept samples around it.
  *
  * Data that holds a sentinel is judged a second time, with the sentinel taken for a token, and z is
  * the lesser of the two. So a sentinel never outvotes a reading. One that only the second judgement
@@ -199,16 +199,22 @@ static double limit_spread(const Rule *rule, const double *bend, double noise, d
     return fmin(before, after) > BREAK * usual ? fmin(spread, usual / MEDIAN_BEND) : spread;
 }
 
-/* Where a series misses most of a window, its slope is no guide, and a spike must stand clear of
- * the whole range of the other samples. */
-static double sparse_spread(const Rule *rule, const double *x, int64_t known)
+/* Where a series misses most of a window, and the samples around it give no measure of the noise, a
+ * spike must stand clear of the whole range of the other samples in the window. */
+static double sparse_spread(const Rule *rule, const Line *line, int64_t at, int64_t known,
+                            double noise)
 {
+    if (!rule->pulse || known > rule->width)
+        return 0;
     double low = INFINITY, high = -INFINITY;
-    for (int j = -rule->width; rule->pulse && known <= rule->width && j <= rule->width; j++) {
-        low = j && x[j] < low ? x[j] : low;
-        high = j && x[j] > high ? x[j] : high;
+    for (int j = -rule->width; j <= rule->width; j++) {
+        low = j ? fmin(low, line->x[at + j]) : low;
+        high = j ? fmax(high, line->x[at + j]) : high;
     }
-    return high > low ? high - low : 0;
+    int bends = 0;
+    for (int j = -rule->noise_reach; j <= rule->noise_reach; j++)
+        bends += !isnan(line->bend[at + j]);
+    return bends < rule->noise_reach / 3 || noise < 1e-6 * (high - low) ? fmax(0, high - low) : 0;
 }
 
 static double in_units(double distance, double noise, double x)
@@ -306,7 +312,7 @@ VECTORISED static void find_suspects(const Rule *rule, const Line *line, int64_t
         const double noise = noise_at(rule, line, first + i);
         const double spread = fmax(limit_spread(rule, line->bend + first + i, noise,
                                                 spread_at(rows, i, middle[i], known[i])),
-                                   sparse_spread(rule, x + i, known[i]));
+                                   sparse_spread(rule, line, first + i, known[i], noise));
         const double z = in_units(fabs(rows[middle[i]][i]), fmax(noise, spread), x[i]);
         line->noise[first + i] = noise;
         line->spread[first + i] = spread;

@@ -74,7 +74,17 @@ static bool wraps(const Refill *rule, const Gap *gap)
     return !isnan(rule->period) || (gap->right - gap->left <= rule->curved && !ramps_in);
 }
 
-/* A bend or a slope may overshoot, as past a humidity of 100. A live log cannot look far ahead. */
+/* Whether readings from `low` to `high` are of a kind that cannot reach `value`: angles, amounts
+ * that are never negative, or percentages. Anything else may well peak in a gap. */
+static bool is_out_of_bounds(double period, double low, double high, double value)
+{
+    const bool leaves_circle = !are_angles(360, fmin(low, value), fmax(high, value));
+    const bool degrees = isnan(period) && are_angles(360, low, high) &&
+                         (leaves_circle || !isnan(refill_turn(period, low, high)));
+    return isfinite(period) || degrees || (low >= 0 && (value < 0 || (high <= 100 && value > 100)));
+}
+
+/* Keeps a bend or a slope from overshooting such readings. A live log cannot look far ahead. */
 static double within_range(const Refill *rule, const Gap *gap, int64_t at, double value)
 {
     const int64_t first = max64(0, at - max64(rule->gap, 2 * rule->curved));
@@ -86,7 +96,7 @@ static double within_range(const Refill *rule, const Gap *gap, int64_t at, doubl
             low = x < low ? x : low;
             high = x > high ? x : high;
         }
-    return value < low ? low : value > high ? high : value;
+    return is_out_of_bounds(rule->period, low, high, value) ? fmin(fmax(value, low), high) : value;
 }
 
 static double interpolate(const Refill *rule, const Gap *gap, int64_t at)

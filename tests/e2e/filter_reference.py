@@ -101,7 +101,12 @@ def line_distances(
                 if all((bends[i + way * offsets[:width]] > 4 * usual).any() for way in (1, -1)):
                     spread[i] = min(spread[i], usual / 1.652)
             if series and 1 < len(level) <= width:
-                spread[i] = max(spread[i], np.ptp(known(np.delete(window, width))))
+                span = np.ptp(known(np.delete(window, width)))
+                if (
+                    len(known(bends[i - reach : i + reach + 1])) < reach // 3
+                    or noise[i] < 1e-6 * span
+                ):
+                    spread[i] = max(spread[i], span)
             unit = max(noise[i], spread[i])
             z[i] = abs(middle) / unit if abs(middle) > threshold * unit else 0
 
@@ -119,6 +124,14 @@ def minmod(a: float, b: float) -> float:
     return min(a, b, key=abs) if a * b > 0 else 0
 
 
+def held(value: float, around: Array) -> float:
+    """Within the range of the readings, if it would cross a natural limit of theirs."""
+    for low, high in ((0, np.inf), (0, 100), (0, 360), (-180, 180)):
+        if low <= min(around) and max(around) <= high and not low <= value <= high:
+            return float(np.clip(value, min(around), max(around)))
+    return value
+
+
 def bridge(
     x: Array, kept: Array, i: int, gap: int, curved: int
 ) -> tuple[tuple[float, float], float]:
@@ -134,7 +147,7 @@ def bridge(
         three = near + back * np.arange(3)
         usable = 2 * run <= curved and np.isin(three, places).all()
         slope = minmod(*np.diff(x[three]) / back) if usable else 0
-        return (run + gap, 0), np.clip(x[near] + slope * (i - near), min(around), max(around))
+        return (run + gap, 0), held(x[near] + slope * (i - near), around)
     span = run + 1
     out = np.arange((span + 1) // 2, span + 1)
     beyond = [side[np.isin(side, places)][:1] for side in (left - out, right + out)]
@@ -143,8 +156,7 @@ def bridge(
         triples = (np.r_[side, left, right] for side in beyond)
         bend = minmod(*(np.polyfit(at - i, x[at], 2)[0] for at in triples))
     chord = np.interp(i, [left, right], x[[left, right]])
-    bent = np.clip(chord + bend * (i - left) * (i - right), min(around), max(around))
-    return (run, abs(x[right] - x[left])), bent
+    return (run, abs(x[right] - x[left])), held(chord + bend * (i - left) * (i - right), around)
 
 
 def despike(x: Array, token: float = np.inf, threshold: float = 4.0) -> Array:

@@ -234,9 +234,18 @@ def test_a_ramp_through_a_gap_is_no_wrap():
         assert np.array_equal(quietly(x), ramp)
 
 
-def test_no_repair_leaves_the_range_of_the_readings():
+def test_a_peak_in_a_gap_is_restored():
+    curve = 50 - (np.arange(60.0) - 30) ** 2 / 99
+    assert quietly(np.where(curve > 49.98, np.nan, curve)) == pytest.approx(curve)
+
+
+def test_no_repair_takes_percentages_amounts_or_angles_out_of_their_range():
     place = np.arange(60.0)
-    for curve, gap in ((100 - (place - 30) ** 2 / 9, slice(29, 32)), (place, 0), (59 - place, -1)):
+    for curve, gap in (
+        (100.2 - (place - 30) ** 2 / 9, slice(29, 32)),
+        (50 * place - 2, 0),
+        (302 + place, -1),
+    ):
         x = curve.copy()
         x[gap] = np.nan
         mended = quietly(x)
