@@ -62,7 +62,7 @@ def problem(seed):
         "grid": {"cells": cells},
         "boundary": {"all": draw.choice(walls)},
         "time": {"end": end},
-        "output": {"interval": end / 4, "history_every": 10**6},
+        "output": {"interval": end / 17, "history_every": 10**6},
     }
 
 
