@@ -29,7 +29,8 @@ typedef enum DrillPhase {
     PHASE_COMMIT,
     PHASE_SNAPSHOT,
     PHASE_CHECKPOINT,
-    PHASE_RECOVERY
+    PHASE_RECOVERY,
+    PHASE_TRIAL
 } DrillPhase;
 
 typedef enum DrillTarget { TARGET_PLANES, TARGET_CELLS, TARGET_MIRROR } DrillTarget;

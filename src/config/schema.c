@@ -123,7 +123,7 @@ static const Key drill_keys[] = {
      0, HUGE_VAL, .required = true},
     {"rank", KEY_INT, offsetof(Drill, rank), "0", "the rank that it strikes", 0, 1e6},
     {"phase", KEY_CHOICE, offsetof(Drill, phase), "step", "what the rank is doing at the time",
-     .choices = "step|halo|solve|mirror|commit|snapshot|checkpoint|recovery"},
+     .choices = "step|halo|solve|mirror|commit|snapshot|checkpoint|recovery|trial"},
     {"target", KEY_CHOICE, offsetof(Drill, target), "planes",
      "what flip and nan damage: the working fields, the committed cells or the mirror copy",
      .choices = "planes|cells|mirror"},

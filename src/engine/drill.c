@@ -99,8 +99,7 @@ void drill_phase(void *context, DrillPhase phase)
     Run *run = context;
     const Config *config = run->config;
     const int64_t step = run->working.clock.step;
-    if (run->stepper.in_trial)
-        return;
+    phase = run->stepper.in_trial ? PHASE_TRIAL : phase;
     for (const Drill *drill = config->drill; drill < config->drill + config->drills; drill++) {
         const bool reached = phase == PHASE_STEP ? step == drill->step : step >= drill->step;
         strike_if_due(run, drill, phase == drill->phase && (reached || phase == PHASE_RECOVERY));

@@ -35,7 +35,7 @@ typedef struct Stepper {
     const SolverMethod *method;
     void *solver;
     Onset onset;
-    bool in_trial; /* the steps that it takes will be undone, so drills pass them by */
+    bool in_trial; /* its steps only measure the error, and will be undone */
     bool solves_on_device;
     bool gave_up_device; /* set for the last heartbeat of an epoch in which the device failed */
     Error why_cpu;       /* why parallel.device: auto found no GPU to take, in a build that could */

@@ -68,6 +68,7 @@ def last(run, column):
         ("t >= 5", 5, 0),
         ("cos(2*pi*t/40)", 90, 20 / math.pi),  # once a stable step
         ("mod(t, 2) < 0.5", 9, 2.5),
+        ("(mod(t, 2) < 0.5) * sin(pi*x)", 9, 5 / math.pi),
         ("(-1)^floor(t)", 4.5, 0.5),
         ("t > 1000 ? (t - 1000)^4 : 0", 1010, 2e4),
         ("abs(x - t/10) < 0.1", 5, 0.95),
@@ -85,6 +86,12 @@ def test_a_forcing_that_starts_from_zero(curlew):
     amplitude = math.exp(-0.02) - math.cos(10) + 2e-3 * math.sin(10)
     assert last(run, "energy") == pytest.approx((math.pi * amplitude) ** 2 / 4, rel=0.02)
     assert "to follow" in run.stdout and "model.forcing" in run.stdout
+
+
+def test_the_step_allows_for_the_speed_that_a_forcing_will_give(curlew):
+    deck = periodic_flow(3, viscosity=0.01, forcing="5*t*(sin(x) + cos(2*y))")
+    fixed = last(curlew.run(deck, "time.dt=0.002"), "enstrophy")
+    assert last(curlew.run(deck), "enstrophy") == pytest.approx(fixed, rel=0.01)
 
 
 def test_a_flow_is_not_steady_before_its_forcing_starts(curlew):
@@ -221,7 +228,8 @@ def test_shortened_steps_are_the_same_however_the_run_goes(curlew, name):
 def test_shortened_steps_are_the_same_after_faults(curlew):
     faults = drills(
         {"fault": "nan", "phase": "halo", "rank": 0, "step": 100},
-        {"fault": "kill", "rank": 1, "step": 200},
+        {"fault": "nan", "phase": "trial", "rank": 0, "step": 200},
+        {"fault": "kill", "phase": "trial", "rank": 1, "step": 300},
     )
     struck = curlew.run(SHORTENED["inflow"], faults, "parallel.standby=1", workers=2)
     assert recoveries(struck) == [("verify", 0), ("death", 1)]
@@ -229,8 +237,11 @@ def test_shortened_steps_are_the_same_after_faults(curlew):
 
 
 def test_snapshots_are_not_repeated_while_the_step_is_tiny(curlew):
-    run = curlew.run(rod("1e6*(t > 0.3)*(t < 0.3 + 1e-7)", 1), "output.interval=0.1")
-    assert (len(run.snapshots), last(run, "total")) == (11, pytest.approx(0.1, rel=0.01))
+    """0.3 / 0.1 rounds to less than 3."""
+    first = curlew.run(rod(1, 0.3), "time.dt=0.1")
+    tiny = "time.dt=1e-12", "time.steps=5", "output.interval=0.1"
+    run = curlew.run(rod(1, 0.3), *tiny, "--restart", first.checkpoints[-1], timeout=10)
+    assert len(run.snapshots) == 2
 
 
 # ---- Calibration ----
@@ -238,7 +249,11 @@ def test_snapshots_are_not_repeated_while_the_step_is_tiny(curlew):
 
 @pytest.mark.parametrize(
     ("guess", "truth"),
-    [({"start": 50, "as": "$*(t<1)"}, 100), ({"start": 2, "as": "100*(t<$)"}, 1)],
+    [
+        ({"start": 50, "as": "$*(t<1)"}, 100),
+        ({"start": 2, "as": "100*(t<$)"}, 1),
+        ({"start": 30, "as": "2000*t*(abs(t - $) < 5e-4)"}, 50),
+    ],
 )
 def test_a_pulse_is_fitted(curlew, guess, truth):
     observed = {"t": [100, 200, 300, 400], "x": [0.2, 0.5, 0.2, 0.5], "u": [100] * 4}
