@@ -5,10 +5,25 @@
 #include <stdlib.h>
 #include <string.h>
 
+static FeedSizes sizes_with(const Feed *feed, int64_t cells, int64_t first, int64_t count,
+                            const float *values)
+{
+    const float batch = float_of(bits_largest_magnitude(values, count * cells));
+    FeedSizes sizes = {batch, fmaxf(batch, feed->sizes.ever)};
+    const int64_t taken = min64(first - feed->first, feed->count);
+    for (int64_t i = taken > 0 ? 0 : cells; i < count * cells; i++) {
+        const float before = i < cells ? feed->values[(taken - 1) * cells + i] : values[i - cells];
+        const float change = fabsf(values[i] - before);
+        sizes.change = change > sizes.change ? change : sizes.change;
+    }
+    return sizes;
+}
+
 Status feed_put(Feed *feed, Box box, int64_t first, int64_t count, const float *values,
                 Error *error)
 {
     const size_t frame_bytes = (size_t)box_count(box) * sizeof *values;
+    const FeedSizes sizes = sizes_with(feed, box_count(box), first, count, values);
     if (count > feed->capacity) {
         float *room = allocate((size_t)count, frame_bytes, error);
         if (!room)
@@ -21,7 +36,7 @@ Status feed_put(Feed *feed, Box box, int64_t first, int64_t count, const float *
     feed->first = first;
     feed->count = count;
     memcpy(feed->values, values, (size_t)count * frame_bytes);
-    feed->magnitude = float_of(bits_largest_magnitude(values, count * box_count(box)));
+    feed->sizes = sizes;
     return STATUS_OK;
 }
 

@@ -8,13 +8,19 @@
 /* What a deck gives such a parameter in place of an expression. */
 #define FEED_WORD "feed"
 
+/* Largest magnitudes. */
+typedef struct FeedSizes {
+    float batch, ever; /* of the frames held, and of all so far */
+    float change;      /* from a frame to the next, in this batch or on the way to it */
+} FeedSizes;
+
 /* Starts as all zeros, and then reads as zeros. */
 typedef struct Feed {
     Box box;              /* that a frame covers */
     int64_t first, count; /* the frames held */
     int64_t capacity;
     float *values;
-    float magnitude; /* the largest of them */
+    FeedSizes sizes;
 } Feed;
 
 /* Replaces the frames with a copy of `count` new ones. A failure keeps the old. */

@@ -1,6 +1,7 @@
 /* Paths in a deck: input files and the output folder. */
 #include "src/config/reader.h"
 
+#include "io/file.h"
 #include "io/text.h"
 
 #include <errno.h>
@@ -70,10 +71,24 @@ Status default_output_dir(const Reader *reader, DeckNode *output)
     return deck_check(reader->given, reader->error);
 }
 
+/* The deck in an output folder names the place where that folder was, and from where. */
+static void warn_of_moved_folder(const Reader *reader, const DeckNode *node)
+{
+    const char *deck = reader->config->path, *dir = reader->config->output.dir;
+    const Path folder = file_folder(deck);
+    if (node->line != DECK_OVERRIDDEN && strcmp(base_name(deck), "deck.yaml") == 0 &&
+        file_exists(path_of("%s/history.csv", folder.text).text) && !file_is_same(folder.text, dir))
+        reader_warn(reader, node,
+                    "this deck lies among the results in %s, but writes to %s; to go on with the "
+                    "former, add output.dir=%s",
+                    folder.text, dir, folder.text);
+}
+
 Status read_output_dir(Reader *reader, const Key *key, const DeckNode *node, DeckNode *resolved)
 {
     TRY(check_path(reader, node));
     TRY(keep_path(reader, NULL, node->text, &reader->config->output.dir));
     deck_add(reader->resolved, resolved, key->name, DECK_SCALAR, reader->config->output.dir);
+    warn_of_moved_folder(reader, node);
     return STATUS_OK;
 }

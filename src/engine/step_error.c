@@ -1,5 +1,6 @@
 #include "src/engine/step_error.h"
 
+#include <float.h>
 #include <stdlib.h>
 
 int step_order(const CurlewPlan *plan)
@@ -133,8 +134,20 @@ static float curvature_at(const Copies *copies, int field, const int64_t cell[3]
     return sum;
 }
 
-static void compare(const Copies *copies, int field, StepError *found)
+typedef struct Sums {
+    ExactSum difference, magnitude;
+} Sums;
+
+static void merge_sums(void *into, const void *from, size_t bytes)
 {
+    (void)bytes;
+    exact_sum_merge(&((Sums *)into)->difference, &((const Sums *)from)->difference);
+    exact_sum_merge(&((Sums *)into)->magnitude, &((const Sums *)from)->magnitude);
+}
+
+static Status compare(const Copies *copies, int field, StepError *found, Error *error)
+{
+    Sums sums = {0};
     Backend *backend = &copies->stepper->backend;
     const int shown = copies->has_curvature ? field : backend->planes->plan->slot[field].shown;
     const int64_t length = box_length(copies->shard, 0);
@@ -145,13 +158,22 @@ static void compare(const Copies *copies, int field, StepError *found)
         backend->ops->read(backend, shown, row, copies->row);
         for (int64_t i = 0; i < length; i++) {
             const int64_t cell[3] = {row.lo[0] + i, row.lo[1], row.lo[2]};
-            raise_to(&found->difference[field], whole[i] - copies->row[i]);
+            copies->row[i] -= whole[i];
+            raise_to(&found->difference[field], copies->row[i]);
             raise_to(&found->magnitude[field], whole[i]);
             if (copies->has_curvature)
                 raise_to(&found->curvature[field], curvature_at(copies, field, cell));
         }
+        exact_sum_add(&sums.difference, copies->row, length);
+        for (int64_t i = 0; i < length; i++)
+            copies->row[i] = fabsf(whole[i]);
+        exact_sum_add(&sums.magnitude, copies->row, length);
         pulse_beat(copies->stepper->context.team->pulse);
     }
+    TRY(team_reduce(copies->stepper->context.team, &sums, sizeof sums, merge_sums, error));
+    found->drift[field] = (float)(fabs(exact_sum_value(&sums.difference)) /
+                                  (exact_sum_value(&sums.magnitude) + FLT_MIN));
+    return STATUS_OK;
 }
 
 static Status step_twice(Copies *copies, const Clock *clock, double dt, StepError *found,
@@ -169,7 +191,7 @@ static Status step_twice(Copies *copies, const Clock *clock, double dt, StepErro
     TRY(step_in_parts(stepper, *clock, dt, 2, error));
     for (int field = 0; field < CURLEW_MAX_FIELDS; field++)
         if (slots_have(copies->fields, field))
-            compare(copies, field, found);
+            TRY(compare(copies, field, found, error));
     copy_back(copies);
 
     /* These steps may pass the end of the run, where an input need not be defined. */

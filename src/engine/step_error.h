@@ -13,6 +13,8 @@ typedef struct StepError {
     /* The second differences in space of what the step adds, which measure the grid's own error. 0
      * in a plan with a global solve. */
     float curvature[CURLEW_MAX_FIELDS];
+    /* The mean difference over the mean magnitude. What the grid moves about cancels in it. */
+    float drift[CURLEW_MAX_FIELDS];
     float unknown; /* 1 if an input could not be read for those steps */
 } StepError;
 

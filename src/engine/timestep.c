@@ -27,6 +27,12 @@ static const double GROWTH = 2;
 /* The error of a second-order grid, as a share of a StepError's curvature. */
 static const double GRID_ERROR = 0.25;
 
+/* An error of this share in a field's total comes from its reactions, and the grid is no excuse. */
+static const double MOST_DRIFT = 7e-4;
+
+/* Frames that differ by more than this share of their size make the step part of the problem. */
+static const double FRAME_CHANGE = 0.02;
+
 /* Growth by this share of a field's largest magnitude in one step is an inflow that sets in. */
 static const double SUDDEN = 0.1;
 
@@ -99,14 +105,18 @@ static Status allow_for_feeds(Run *run, const Findings *findings, double *dt, Er
     const Config *config = run->config;
     if (!timestep_depends_on_feeds(config))
         return STATUS_OK;
-    float fed[CURLEW_MAX_PARAMETERS];
+    FeedSizes fed[CURLEW_MAX_PARAMETERS];
     for (int parameter = 0; parameter < CURLEW_MAX_PARAMETERS; parameter++)
-        fed[parameter] = config->input[parameter].feed->magnitude;
+        fed[parameter] = config->input[parameter].feed->sizes;
     TRY(team_reduce(&run->team, fed, sizeof fed, team_keep_largest_floats, error));
     double coming[MAGNITUDES];
     memcpy(coming, findings->magnitude, sizeof coming);
-    for (int i = CURLEW_MAX_FIELDS; i < MAGNITUDES; i++)
-        coming[i] = fmax(coming[i], fed[i - CURLEW_MAX_FIELDS]);
+    for (int parameter = 0; parameter < CURLEW_MAX_PARAMETERS; parameter++) {
+        double *magnitude = &coming[CURLEW_MAX_FIELDS + parameter];
+        *magnitude = fmax(*magnitude, fed[parameter].batch);
+        if (fed[parameter].change > FRAME_CHANGE * fed[parameter].ever)
+            warn_once(run, "frames that are fed differ from one step to the next");
+    }
     if (stability_is_at_risk(config, *dt, coming))
         *dt = stability_longest_dt(config, coming);
     return STATUS_OK;
@@ -146,10 +156,8 @@ static Status measure(const Choice *choice, double dt, StepError *found, Error *
     return status;
 }
 
-/* The largest ratio of a field's error to what `tolerance` allows. With `grid_error`, an error is
- * also allowed that the grid makes anyway. */
-static double excess(const Choice *choice, const StepError *found, double tolerance,
-                     double grid_error)
+/* The largest ratio of a field's error to what `tolerance` allows. */
+static double excess(const Choice *choice, const StepError *found, double tolerance)
 {
     /* The two halves keep this share of the whole step's error. */
     const double kept = ldexp(1, -step_order(&choice->config->plan));
@@ -158,8 +166,9 @@ static double excess(const Choice *choice, const StepError *found, double tolera
         if (isinf(found->difference[field]))
             return INFINITY;
         const double size = fmax(choice->magnitude[field], found->magnitude[field]);
-        const double allowed =
-            (tolerance + 2 * FLT_EPSILON) * size + grid_error * found->curvature[field] + FLT_MIN;
+        const bool excused = choice->lenient && found->drift[field] / (1 - kept) < MOST_DRIFT;
+        const double allowed = (tolerance + 2 * FLT_EPSILON) * size +
+                               excused * GRID_ERROR * found->curvature[field] + FLT_MIN;
         largest = fmax(largest, found->difference[field] / (1 - kept) / allowed);
     }
     return largest;
@@ -257,7 +266,7 @@ static Status follow_fields(Choice *choice, Error *error)
     while (choice->dt > least && (driven || choice->dt > safe)) {
         StepError found;
         TRY(measure(choice, choice->dt, &found, error));
-        const double over = excess(choice, &found, choice->tolerance, choice->lenient * GRID_ERROR);
+        const double over = excess(choice, &found, choice->tolerance);
         if (over > 1 && choice->dt > safe) {
             const double factor = fmax(0.1, 0.8 / error_root(choice, over));
             choice->dt = fmax(safe, (float)(factor * choice->dt));
@@ -281,7 +290,7 @@ static Status counts_steps(const Choice *choice, bool *counts, Error *error)
 {
     StepError found;
     TRY(measure(choice, 0, &found, error));
-    *counts = excess(choice, &found, choice->tolerance, 0) > 1;
+    *counts = excess(choice, &found, choice->tolerance) > 1;
     return STATUS_OK;
 }
 
@@ -334,7 +343,7 @@ static Status check_length(const Choice *choice, Error *error)
     StepError found;
     bool counts = false;
     TRY(measure(choice, left / steps, &found, error));
-    if (steps * excess(choice, &found, 0.01, 0) <= 1)
+    if (steps * excess(choice, &found, 0.01) <= 1)
         return STATUS_OK;
     TRY(counts_steps(choice, &counts, error));
     if (!counts)

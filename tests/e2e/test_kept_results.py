@@ -120,3 +120,12 @@ def test_a_restart_notes_all_that_differs(curlew):
     ]
     assert notes[1] == "grid.upper is [2, 1], but the checkpoint was written with [1, 1]"
     assert "was written with" not in curlew.run(DECK, "--restart", checkpoint).stdout
+
+
+def test_the_deck_of_a_moved_folder_says_where_it_writes(curlew):
+    deck = {"model": {"name": "diffusion"}, "grid": {"cells": [8]}, "time": {"steps": 5}}
+    curlew.run(deck, out="first")
+    assert curlew("check", "first/deck.yaml").stderr == ""
+    (curlew.folder / "first").rename(curlew.folder / "moved")
+    assert "add output.dir=moved" in curlew("run", "moved/deck.yaml", "--resume").stderr
+    assert curlew("run", "moved/deck.yaml", "--resume", "output.dir=moved").stderr == ""

@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pytest
 
-from curlew import Simulation
+from curlew import CurlewWarning, Simulation
 
-pytestmark = pytest.mark.usefixtures("in_tmp_path")
+pytestmark = [pytest.mark.usefixtures("in_tmp_path"), pytest.mark.filterwarnings("error")]
 
 
 def calm_flow(dt="auto", **parameters):
@@ -64,6 +64,20 @@ def test_the_step_allows_for_a_forcing_that_is_fed():
             flow.run()
             found.append(flow["vorticity"].copy())
     assert np.abs(found[0] - found[1]).max() < 0.01 * np.abs(found[1]).max()
+
+
+def test_frames_that_differ_need_a_fixed_step():
+    def follow(signal, dt):
+        with Simulation(rod(end=30, dt=dt)) as simulation:
+            while not simulation.done:
+                simulation.feed("source", np.full(8, signal(simulation.time)))
+                simulation.step()
+            return simulation["u"][0]
+
+    with pytest.warns(CurlewWarning, match="frames that are fed differ.*set time.dt"):
+        follow(lambda t: t, "auto")
+    assert follow(lambda _: 2, "auto") == pytest.approx(60)
+    assert follow(lambda t: t, 0.1) == pytest.approx(450, rel=0.01)
 
 
 def test_each_view_of_a_flow_has_its_own_coordinates():

@@ -130,6 +130,17 @@ def test_a_users_oscillator_keeps_its_phase_and_size(curlew):
     )
 
 
+def test_a_sharp_edge_does_not_excuse_an_error_in_a_reaction(curlew):
+    """Without u, v decays at the rate F + k."""
+    deck = {
+        "model": {"name": "gray_scott", "Du": 0, "Dv": 0, "F": 0, "k": 1},
+        "grid": {"cells": [16, 16]},
+        "initial": {"u": 0, "v": "x < 0.5"},
+        "time": {"end": 2},
+    }
+    assert last(curlew.run(deck), "max_v") == pytest.approx(math.exp(-2), rel=0.01)
+
+
 # ---- The keys ----
 
 
