@@ -3,9 +3,12 @@
 #include "io/text.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <strings.h>
 
-enum { MOST_NAMES = 8 };
+enum { MOST_NAMES = 9 };
 
 ArrayAxes array_axes_unnamed(const Shape *shape)
 {
@@ -25,7 +28,7 @@ void array_axes_free(ArrayAxes *axes)
 const char *const *axis_aliases(int kind)
 {
     static const char *const names[AXIS_KINDS][MOST_NAMES] = {
-        {"x", "lon", "longitude", "easting", "west_east", "projection_x_coordinate"},
+        {"x", "lon", "long", "lng", "longitude", "easting", "west_east", "projection_x_coordinate"},
         {"y", "lat", "latitude", "northing", "south_north", "projection_y_coordinate"},
         {"z", "depth", "height", "altitude", "level", "lev", "bottom_top"},
         {"time", "t", "frame", "step"}};
@@ -38,6 +41,22 @@ int axis_kind(const char *name)
         if (text_position(name, axis_aliases(kind), MOST_NAMES) >= 0)
             return kind;
     return AXIS_UNKNOWN;
+}
+
+int axis_kind_of_heading(const char *heading)
+{
+    static const char *const fillers[] = {"coordinate", "coord", "position", "pos", "m",
+                                          "km",         "cm",    "mm",       "um",  "nm",
+                                          "ft",         "deg",   "degrees"};
+    char words[AXIS_NAME], *rest;
+    snprintf(words, sizeof words, "%.*s", (int)strcspn(heading, "(["), heading);
+    if (strlen(words) == 8 && strncasecmp(words, "points", 6) == 0 && strchr(":_", words[6]))
+        return strchr("012", words[7]) ? words[7] - '0' : AXIS_UNKNOWN;
+    int kind = AXIS_UNKNOWN, others = 0;
+    for (char *word = strtok_r(words, " _-./", &rest); word; word = strtok_r(NULL, " _-./", &rest))
+        if (text_position(word, fillers, sizeof fillers / sizeof *fillers) < 0)
+            kind = others++ ? AXIS_UNKNOWN : axis_kind(word);
+    return kind;
 }
 
 int axis_direction(const ArrayAxis *axis)

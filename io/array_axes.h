@@ -34,6 +34,8 @@ void array_axes_free(ArrayAxes *axes);
 /* The usual names of an axis of that kind, up to a NULL. */
 const char *const *axis_aliases(int kind);
 int axis_kind(const char *name);
+/* The same for a column whose name may say more, as "x_m", "X Coordinate" and "Points:0" do. */
+int axis_kind_of_heading(const char *heading);
 
 static inline bool axis_has_coordinates(const ArrayAxis *axis)
 {

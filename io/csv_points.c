@@ -38,7 +38,14 @@ static int find_column(const Table *table, int kind)
             (kind != AXIS_TIME || (format->numeric[column] &&
                                    (strcmp(*name, "t") != 0 || *format->names[column] != 'T'))))
             return column;
-    return -1;
+    int found = 0;
+    for (int i = 0; kind != AXIS_TIME && i < format->columns; i++)
+        if (i != table->value && format->numeric[i] &&
+            axis_kind_of_heading(format->names[i]) == kind) {
+            column = i;
+            found++;
+        }
+    return found == 1 ? column : -1;
 }
 
 /* Each long axis of the grid takes the column of its kind. If some have none, as many columns of
@@ -177,6 +184,82 @@ static Status find_lattice(Table *table, bool on_grid, Error *error)
             axis->step = table->grid->spacing[d];
         }
     }
+    return STATUS_OK;
+}
+
+/* ---- Coordinates under unknown names ---- */
+
+/* Lists a column's distinct values in the table's x. It leaves none if they are plainly more than
+ * `most`, or are not all numbers. */
+static Status list_values(Table *table, int64_t most, Error *error)
+{
+    ArrayAxis *axis = &table->axis[0];
+    axis->length = 0;
+    TRY(csv_seek(table->csv, table->start, error));
+    for (int64_t row = 0; row < table->rows; row++) {
+        Point point;
+        TRY(next_point(table, &point, error));
+        if (isnan(point.at[0]) || axis->length > 2 * most + 1024) {
+            axis->length = 0;
+            return STATUS_OK;
+        }
+        TRY(add_coordinate(axis, &table->room[0], point.at[0], error));
+    }
+    keep_distinct(axis);
+    return STATUS_OK;
+}
+
+/* Whether the column goes through the listed values from low to high, `stride` rows on each. */
+static Status check_rise(Table *table, int64_t stride, bool *rises, Error *error)
+{
+    const ArrayAxis *axis = &table->axis[0];
+    TRY(csv_seek(table->csv, table->start, error));
+    *rises = true;
+    for (int64_t row = 0; *rises && row < table->rows; row++) {
+        Point point;
+        TRY(next_point(table, &point, error));
+        *rises = axis_find(axis, point.at[0]) == row / stride % axis->length;
+    }
+    return STATUS_OK;
+}
+
+/* A column looks like an axis if it has as many distinct values as that has cells; in 1-D they must
+ * be evenly spaced too. It is a doubt if there are enough such columns for the grid, but along some
+ * axis none of them rises. Each column costs a reading of the file, so only the first are tried. */
+static Status doubt_order(Table *table, bool interpolate, Fit *fit, Error *error)
+{
+    enum { MOST_TRIED = 8 };
+    const CsvFormat *format = csv_format(table->csv);
+    const int64_t *cells = table->grid->cells;
+    const int dims = (cells[0] > 1) + (cells[1] > 1) + (cells[2] > 1);
+    const int64_t *n = interpolate ? (int64_t[]){table->rows, 1, 1} : cells;
+    const int64_t stride[] = {1, n[0], n[0] * n[1]};
+    bool rises[] = {n[0] == 1, n[1] == 1, n[2] == 1};
+    NameList names = {0};
+    int alike = 0;
+    for (int i = 0; i < format->columns && i < MOST_TRIED; i++) {
+        if (i == table->value || i == table->column[AXIS_TIME] || !format->numeric[i])
+            continue;
+        table->column[0] = i;
+        TRY(list_values(table, max64(n[0], max64(n[1], n[2])), error));
+        const int64_t length = table->axis[0].length;
+        if (length < 3 - (dims > 1) || (length != n[0] && length != n[1] && length != n[2]) ||
+            (dims == 1 && !axis_is_even(&table->axis[0])))
+            continue;
+        alike++;
+        name_list_add(&names, format->names[i]);
+        for (int d = 0; d < 3; d++)
+            if (!rises[d] && length == n[d])
+                TRY(check_rise(table, stride[d], &rises[d], error));
+        if (rises[0] && rises[1] && rises[2])
+            return STATUS_OK;
+    }
+    if (alike >= max64(dims, 1))
+        fit_doubt(fit,
+                  "the rows are taken in order, x fastest and from low to high, but other columns "
+                  "(%s) look like coordinates in another order. To place the rows by them, name "
+                  "them x, y or z",
+                  names.text);
     return STATUS_OK;
 }
 
@@ -319,6 +402,8 @@ static Status read_table(Table *table, const FieldSpec *spec, bool fits, CsvPoin
                   "it has columns for only %d of the grid's axes, so they are not used and "
                   "the rows are taken in order, x fastest",
                   axes);
+    if (axes == 0 && fits)
+        return doubt_order(table, spec->interpolate, fit, error);
     if (lacking > 0 || axes == 0)
         return STATUS_OK;
     if (spec->interpolate)

@@ -4,6 +4,7 @@
 #include "io/text.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 /* The place of every `spacing`-th row is marked, and the spacing doubles when the marks run out.
@@ -15,6 +16,7 @@ struct CsvValues {
     char *path;
     int column; /* the first that is read */
     CsvExtent extent;
+    bool skips_labels;
     int64_t current; /* the row in hand */
     int64_t spacing;
     CsvPlace marks[MARKS];
@@ -42,23 +44,61 @@ static void mark_row(CsvValues *values, int64_t row)
         values->marks[row / values->spacing] = csv_tell(values->csv);
 }
 
+/* What the rows so far say about labels. */
+typedef struct Labels {
+    bool corner;   /* the first cell is empty */
+    bool across;   /* the first row counts from 0, after any such corner */
+    bool repeated; /* so does the second, which makes both data */
+    bool down;     /* the first column counts from 0, below any such corner */
+} Labels;
+
+static void note_cell(Labels *labels, int64_t row, int column, double number)
+{
+    if (row == 0 && column == 0 && isnan(number)) {
+        labels->corner = true;
+        return;
+    }
+    if (row < 2)
+        *(row ? &labels->repeated : &labels->across) &= number == column - labels->corner;
+    if (column == 0)
+        labels->down &= number == (double)(row - labels->corner);
+}
+
+/* Without the corner, two numbers are too few to tell. */
+static void settle_labels(CsvExtent *extent, Labels labels)
+{
+    if (extent->width < 2 || extent->rows < 2)
+        return;
+    if (labels.corner) {
+        extent->label_row = extent->label_column = labels.across && labels.down;
+    } else {
+        extent->label_row = labels.across && !labels.repeated && extent->width > 2;
+        extent->label_column = labels.down && !extent->label_row && extent->rows > 2;
+    }
+}
+
 static Status survey(CsvValues *values, Error *error)
 {
     CsvExtent *extent = &values->extent;
     values->spacing = extent->width > 1 ? 1 : FIRST_SPACING;
     values->current = INT64_MAX;
+    Labels labels = {false, true, true, true};
     for (;; extent->rows++) {
         mark_row(values, extent->rows);
         CsvRow row;
         TRY(csv_next(values->csv, &row, error));
         if (!row.cells)
-            return STATUS_OK;
-        double number;
-        for (int i = 0; i < extent->width; i++)
+            break;
+        for (int i = 0; i < extent->width; i++) {
+            double number;
             TRY(csv_number(values->csv, values->column + i, &number, error));
+            note_cell(&labels, extent->rows, i, number);
+        }
         extent->first_line = extent->rows ? extent->first_line : row.line;
         extent->last_line = row.line;
     }
+    settle_labels(extent, labels);
+    return STATUS_OK;
 }
 
 static Status start(CsvValues *values, const char *path, const char *column, Error *error)
@@ -95,6 +135,11 @@ CsvExtent csv_values_extent(const CsvValues *values)
     return values->extent;
 }
 
+void csv_values_skip_labels(CsvValues *values)
+{
+    values->skips_labels = true;
+}
+
 static Status go_to_row(CsvValues *values, int64_t wanted, Error *error)
 {
     const int64_t mark = wanted / values->spacing, marked = mark * values->spacing;
@@ -118,12 +163,14 @@ static Status go_to_row(CsvValues *values, int64_t wanted, Error *error)
 Status csv_values_read(CsvValues *values, int64_t first, int64_t count, Reals numbers, int64_t at,
                        Error *error)
 {
-    const int64_t width = values->extent.width;
+    const int above = values->skips_labels && values->extent.label_row;
+    const int left = values->skips_labels && values->extent.label_column;
+    const int64_t width = values->extent.width - left;
     for (int64_t done = 0, row = first / width, cell = first % width; done < count; row++) {
-        TRY(go_to_row(values, row, error));
+        TRY(go_to_row(values, above + row, error));
         for (; cell < width && done < count; cell++) {
             double number;
-            TRY(csv_number(values->csv, values->column + (int)cell, &number, error));
+            TRY(csv_number(values->csv, values->column + left + (int)cell, &number, error));
             reals_set(numbers, at + done++, number);
         }
         cell = 0;

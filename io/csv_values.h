@@ -6,6 +6,7 @@
 #include "io/shape.h"
 #include "kernels/error.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct CsvValues CsvValues;
@@ -13,6 +14,9 @@ typedef struct CsvValues CsvValues;
 typedef struct CsvExtent {
     int64_t rows, width; /* the width is 1 for a column */
     int64_t first_line, last_line;
+    /* What may be the labels that pandas writes: 0, 1, 2, ... in the first row or column. Where it
+     * writes both, the corner is empty. */
+    bool label_row, label_column;
 } CsvExtent;
 
 /* Reads the file through, so that a bad cell is found now and by every rank alike. */
@@ -20,6 +24,9 @@ Status csv_values_open(const char *path, const char *column, CsvValues **values,
 void csv_values_close(CsvValues *values); /* accepts NULL */
 
 CsvExtent csv_values_extent(const CsvValues *values);
+
+/* Leaves the labels out of the sequence. The extent remains that of the file. */
+void csv_values_skip_labels(CsvValues *values);
 
 /* Puts them in `numbers`, from position `at`. */
 Status csv_values_read(CsvValues *values, int64_t first, int64_t count, Reals numbers, int64_t at,

@@ -176,10 +176,38 @@ Status field_file_read(FieldFile *file, Box box, int64_t frame, Reals values, Er
 
 /* ---- Opening ---- */
 
+/* Takes what look like labels out of the table's extent, if the rest fits the grid. Where the whole
+ * fits cell for cell, they stay. */
+static CsvExtent heed_labels(FieldFile *file, bool interpolate)
+{
+    const CsvExtent whole = csv_values_extent(file->csv);
+    CsvExtent rest = whole;
+    rest.rows -= whole.label_row;
+    rest.width -= whole.label_column;
+    if (!whole.label_row && !whole.label_column)
+        return whole;
+    Shape shape;
+    Error misfit;
+    const bool certain = whole.label_row && whole.label_column;
+    const bool rest_fits = !fit_table(rest.rows, rest.width, file->grid, &shape, &misfit);
+    const bool stay =
+        !interpolate && !fit_table(whole.rows, whole.width, file->grid, &shape, &misfit);
+    if (stay ? rest_fits || certain : interpolate && !certain)
+        fit_doubt(&file->fit,
+                  "its first %s counts 0, 1, 2, ... and is taken as %s. To leave no doubt, save "
+                  "the array as .npy, or from pandas with header=False and index=False",
+                  whole.label_row ? "row" : "column",
+                  stay ? "data, but may be labels" : "labels, but may be data");
+    if (stay || (!interpolate && !rest_fits))
+        return whole;
+    csv_values_skip_labels(file->csv);
+    return rest;
+}
+
 static Status open_csv(FieldFile *file, const FieldSpec *spec, Error *error)
 {
     TRY(csv_values_open(file->path, spec->column, &file->csv, error));
-    const CsvExtent extent = csv_values_extent(file->csv);
+    const CsvExtent extent = heed_labels(file, spec->interpolate);
     Shape shape = {2, {extent.rows, extent.width}};
     Error misfit;
     const bool fits = spec->interpolate

@@ -97,3 +97,47 @@ def test_a_spreadsheets_table_on_several_workers(curlew):
     np.save("u.npy", PLANE)
     result = curlew.run(start_deck({"file": "u.csv", "column": "u"}, PLANE.shape), workers=3)
     assert result.digest == curlew.run(start_deck({"file": "u.npy"}, PLANE.shape)).digest
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "x_m,y_m,u",
+        "X Coordinate,Y Coordinate,u",
+        "x-coordinate [mm],y-coordinate [mm],u",
+        "pos_x,pos_y,u",
+        "Points:0,Points:1,u",
+        "Points_0,Points_1,u",
+        "long,lat_deg,u",
+    ],
+)
+def test_other_spellings_of_coordinates(header):
+    assert_array_equal(read_start(write_table(header, shuffled(Y_FASTEST)), PLANE.shape), PLANE)
+
+
+X_FASTEST = table_of(PLANE, centres(4), centres(5))
+
+
+@pytest.mark.parametrize(
+    ("rows", "warning"),
+    [
+        (X_FASTEST, ""),
+        (np.random.default_rng(11).normal(size=(20, 3)).astype("f4"), ""),
+        (X_FASTEST * [-1, 0, 1], ""),
+        (X_FASTEST * [-1, 1, 1], "(x_speed, y_speed) look like coordinates in another order"),
+        (Y_FASTEST, "another order"),
+        (shuffled(X_FASTEST), "another order"),
+    ],
+    ids=["in order", "data", "no grid", "y falls", "y fastest", "shuffled"],
+)
+def test_unknown_columns_that_form_a_grid_in_another_order(rows, warning):
+    source = write_table("x_speed,y_speed,u", rows)
+    assert_array_equal(read_start(source, PLANE.shape, warning).ravel(), rows[:, 2])
+
+
+@pytest.mark.parametrize("interpolate", [False, True])
+def test_an_unknown_column_that_falls_evenly_along_a_rod(interpolate):
+    u = PLANE.ravel()
+    for along, warning in [(centres(20), ""), (-centres(20), "(s) look like"), (u**3, "")]:
+        source = write_table("s,u", table_of(u, along)) | {"interpolate": interpolate}
+        assert_array_equal(read_start(source, u.shape, warning), u)
