@@ -63,10 +63,13 @@ static void warn_of_ending(const Search *fit, const Reporter *reporter)
                "the fit has not converged: better values seem to lie where trials fail (%s)",
                fit->setback.message);
     if (fit->ending == ENDING_ROUGH)
-        report(reporter, TONE_WARNING,
-               "the fit has not converged: the misfit does not fall where its slope points. The "
-               "run may be chaotic, under-resolved or barely stable, or a parameter may not act "
-               "smoothly");
+        report(
+            reporter, TONE_WARNING,
+            "the fit has not converged: the misfit does not fall where its slope points. If "
+            "a parameter is the time of a jump, as in t>$, it acts only by whole time steps: fit "
+            "a ramp such as 0.5+0.5*tanh((t-$)/w), with w a tenth of the time between "
+            "observations. Otherwise the run may be chaotic, under-resolved or barely stable, or "
+            "a parameter may not act smoothly");
 }
 
 static void warn_of_unknowns(const Search *fit, const Uncertainty *found, const Reporter *reporter)

@@ -163,3 +163,23 @@ def test_an_exact_fit_has_the_error_of_rounding(curlew, truth):
     summary = fit(curlew, slab(curlew, 0 * T + truth, {"initial.u": {"start": truth}})).summary
     assert (summary["converged"], summary["parameters"]["initial.u"]) == (True, truth)
     assert 1e-8 < summary["standard_errors"]["initial.u"] < 1e-6
+
+
+def test_the_time_of_a_jump_gets_advice_that_works(curlew):
+    t = np.linspace(0.2, 10, 50)
+    table = {"t": t, "x": 0 * t + 0.5, "u": np.maximum(t - 3.3, 0)}
+    deck = {
+        "model": {"name": "diffusion", "diffusivity": 1e-3},
+        "grid": {"cells": [16]},
+        "time": {"end": 10},
+    }
+
+    def fit_as(form):
+        parameters = {"model.source": {"start": 5, "as": form}}
+        return fit(curlew, with_fit(curlew, deck, table, parameters))
+
+    ramp = "0.5+0.5*tanh((t-$)/w)"
+    assert_not_converged(fit_as("t>$"), ramp)
+    summary = fit_as(ramp.replace("w", "0.02")).summary
+    assert summary["converged"]
+    assert summary["parameters"]["model.source"] == pytest.approx(3.3, abs=1e-3)
