@@ -79,6 +79,17 @@ static bool may_number_rows(const char *name)
     return text_position(name, names, sizeof names / sizeof *names) >= 0;
 }
 
+/* A code that is rarely set looks like a spike. A file of nothing else is filtered all the same. */
+static void spare_flags(Table *table)
+{
+    const CsvFormat *format = csv_format(table->csv);
+    bool others = false;
+    for (int i = 0; format->names && i < format->columns; i++)
+        others |= table->chosen[i] && !filter_is_flag(format->names[i]);
+    for (int i = 0; others && i < format->columns; i++)
+        table->chosen[i] &= !filter_is_flag(format->names[i]);
+}
+
 /* A first column that only rises is time by another name, unless something else is. */
 static Status choose_measurements(Table *table, Error *error)
 {
@@ -97,6 +108,7 @@ static Status choose_measurements(Table *table, Error *error)
     const bool numbering = format->names && may_number_rows(format->names[0]);
     if (!status && count > 1 && (numbering || !timed) && trends[0] == CSV_RISING)
         table->chosen[0] = false;
+    spare_flags(table);
     free(trends);
     return status;
 }
@@ -406,6 +418,7 @@ static Status run(Table *table, Error *error)
         FilterTally tally = {column_name(table, column->index, name), NULL, table->total};
         memcpy(tally.count, column->filter.count, sizeof tally.count);
         tally.doubt = filter_doubt(&column->filter);
+        tally.unlike_spikes = filter_unlike_spikes(&column->filter, table->total);
         job->tell(job->context, &tally);
     }
     return STATUS_OK;

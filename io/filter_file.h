@@ -13,6 +13,7 @@ typedef struct FilterTally {
     int64_t samples;
     FilterCount count[FILTER_MOST_STAGES];
     FilterDoubt doubt;
+    const char *unlike_spikes; /* for a CSV column, from filter_unlike_spikes */
 } FilterTally;
 
 typedef struct FilterJob {

@@ -12,6 +12,7 @@ typedef struct Copy {
     hid_t file;
     H5Array *in, *out;
     int candidates, floats; /* among the datasets that are not times or coordinates */
+    int flags;              /* among the same */
 } Copy;
 
 /* A snapshot's seal would call the new values damage, so it is left out. */
@@ -77,12 +78,18 @@ static bool is_time(const char *dataset)
     return filter_is_time(strrchr(dataset, '/') + 1);
 }
 
+static bool is_flag(const char *dataset)
+{
+    return filter_is_flag(strrchr(dataset, '/') + 1);
+}
+
 static Status count_dataset(void *context, const char *dataset, H5Content content, Error *error)
 {
     (void)error;
     Copy *copy = context;
     copy->candidates += content != H5_COORDINATES && !is_time(dataset);
     copy->floats += content == H5_MEASUREMENTS && !is_time(dataset);
+    copy->flags += content != H5_COORDINATES && !is_time(dataset) && is_flag(dataset);
     return STATUS_OK;
 }
 
@@ -91,7 +98,8 @@ static Status filter_if_measured(void *context, const char *dataset, H5Content c
                                  Error *error)
 {
     Copy *copy = context;
-    if (!is_time(dataset) && content == (copy->floats ? H5_MEASUREMENTS : H5_INTEGERS))
+    const bool spared = is_time(dataset) || (is_flag(dataset) && copy->flags < copy->candidates);
+    if (!spared && content == (copy->floats ? H5_MEASUREMENTS : H5_INTEGERS))
         return filter_dataset(copy, dataset, error);
     name_list_add(&copy->job->passed, dataset);
     return STATUS_OK;

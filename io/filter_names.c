@@ -75,6 +75,14 @@ bool filter_is_time(const char *name)
     return strcmp(name, "id") == 0 || (!*unit && is_among(name, length, alone));
 }
 
+/* "air_quality" is a measurement. */
+bool filter_is_flag(const char *name)
+{
+    static const char *const anywhere[] = {"flag",  "flags",  "qc",   "qa",    "qcflag",
+                                           "qflag", "status", "code", "codes", NULL};
+    return has_word(name, anywhere) || strcasecmp(name, "quality") == 0;
+}
+
 /* "dir" alone may be direct sunlight. */
 void filter_heed_name(FilterChain *chain, const char *name)
 {

@@ -17,6 +17,9 @@ int64_t filter_whole_number(const char *text);
 /* Whether a column or a dataset is named as times and counters are. */
 bool filter_is_time(const char *name);
 
+/* Whether it is named as flags, status words and quality codes are. */
+bool filter_is_flag(const char *name);
+
 /* Gives each despike of a chain the period of 360, if the name is that of a compass direction and
  * no period is set. */
 void filter_heed_name(FilterChain *chain, const char *name);

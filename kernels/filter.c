@@ -222,8 +222,15 @@ static Status apply(const Filter *filter, int index, FilterBlock *block, Error *
 
 /* ---- Counts and moments, over the core ---- */
 
-static void note_refill(Filter *filter, double value)
+static void note_refill(Filter *filter, int64_t place, double value)
 {
+    const int64_t distance = place - filter->last_spike;
+    if (distance > 1) {
+        filter->bursts++;
+        filter->periodic += distance == filter->last_distance;
+        filter->last_distance = distance;
+    }
+    filter->last_spike = place;
     if (value == filter->last_refill) {
         filter->level = value;
         filter->levelled++;
@@ -233,7 +240,7 @@ static void note_refill(Filter *filter, double value)
 }
 
 static void count_run(Filter *filter, int index, const double *before, const double *after,
-                      int64_t length)
+                      int64_t first, int64_t length)
 {
     const FilterStage *stage = &filter->chain->stage[index];
     int64_t changed = 0, missing = 0, gated = 0, spikes = 0, tokens = 0;
@@ -247,7 +254,7 @@ static void count_run(Filter *filter, int index, const double *before, const dou
         const bool token = sentinel_matches(before[i], stage->token);
         ++*(token ? &tokens : &spikes);
         if (!token && !sentinel_is(before[i]))
-            note_refill(filter, after[i]);
+            note_refill(filter, first + i, after[i]);
     }
     FilterCount *count = &filter->count[index];
     count->rejected += gated + spikes;
@@ -287,7 +294,7 @@ static void survey_core(Filter *filter, int index, const FilterBlock *block)
             if (filter_measuring(filter))
                 measure_run(filter, block->values + at, box_length(core, 0));
             else
-                count_run(filter, index, block->before + at, block->values + at,
+                count_run(filter, index, block->before + at, block->values + at, core.lo[0],
                           box_length(core, 0));
         }
 }
@@ -324,6 +331,14 @@ FilterDoubt filter_doubt(const Filter *filter)
     if (sentinel != 0)
         return (FilterDoubt){DOUBT_SENTINEL, sentinel};
     return (FilterDoubt){levels ? DOUBT_LEVEL : DOUBT_NONE, filter->level};
+}
+
+const char *filter_unlike_spikes(const Filter *filter, int64_t samples)
+{
+    enum { FEWEST = 10, ONE_IN = 20 };
+    if (filter->periodic >= FEWEST && 2 * filter->periodic > filter->bursts)
+        return "regular";
+    return filter->bursts >= FEWEST && ONE_IN * filter->refills > samples ? "many" : NULL;
 }
 
 void filter_merge_sums(FilterSums *into, const FilterSums *part)

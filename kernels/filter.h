@@ -98,6 +98,10 @@ typedef struct Filter {
     double level;              /* the latest value that two spikes in a row have fallen to */
     int64_t refills, levelled; /* spikes, and those that fell to the same value as the one before */
     double last_refill;
+    /* Runs of spikes in a series, and those that are as far from the last as that was from its own.
+     */
+    int64_t bursts, periodic;
+    int64_t last_spike, last_distance;
 } Filter;
 
 /* Starts zeroed, and serves for block after block. */
@@ -135,6 +139,10 @@ typedef struct FilterDoubt {
 
 /* After the last pass. */
 FilterDoubt filter_doubt(const Filter *filter);
+
+/* After the last pass over a series: "many" or "regular" if what despike has overwritten is too
+ * much so to be chance faults, or else NULL. */
+const char *filter_unlike_spikes(const Filter *filter, int64_t samples);
 
 static inline bool filter_measuring(const Filter *filter)
 {

@@ -36,6 +36,13 @@ static void tell(void *context, const FilterTally *tally)
     if (tally->doubt.kind && report->doubts++ < LISTED)
         fprintf(stderr, "curlew: warning: %s: %s\n", tally->name,
                 filter_warning(tally->doubt, warning));
+    if (!tally->doubt.kind && tally->unlike_spikes && report->doubts++ < LISTED)
+        fprintf(stderr,
+                "curlew: warning: %s: the samples that have been overwritten as spikes are too %s "
+                "for chance faults. If the rows hold several quantities, as in a table of time, "
+                "sensor and value, give each its own column; if they are real, leave this column "
+                "out of --columns\n",
+                tally->name, tally->unlike_spikes);
 }
 
 static void sum_up(const Report *report, const FilterJob *job)

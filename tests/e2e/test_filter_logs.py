@@ -250,3 +250,43 @@ def test_no_repair_takes_percentages_amounts_or_angles_out_of_their_range():
         x[gap] = np.nan
         mended = quietly(x)
         assert (mended.min(), mended.max()) == (np.nanmin(x), np.nanmax(x))
+
+
+# ---- Columns that are not one measurement ----
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [
+        (np.arange(20, 2000, 100), "too regular"),
+        (np.arange(20, 2000, 100)[:, None] + [0, 1], "too regular"),
+        (np.random.default_rng(2).choice(2000, 160), "too many"),
+        (np.random.default_rng(2).choice(2000, 40), ""),
+    ],
+)
+def test_readings_of_another_sensor_are_not_overwritten_in_silence(curlew, rows, words):
+    values = readings(2000)
+    values[rows] = 3.6
+    _, said = filter_column(curlew, "value", values)
+    assert words in said if words else said == ""
+
+
+@pytest.mark.parametrize("name", ["qc_flag", "status", "TEMP_QC", "Quality", "ErrorCode"])
+def test_flags_pass_through_unless_they_are_named(curlew, name):
+    rows = (f"{i},{value},{4 * (i == 100)}\n" for i, value in enumerate(readings()))
+    text = f"t,air_quality,{name}\n" + "".join(rows)
+    written, result = filter_text(curlew, text)
+    assert written.count(",4\n") == 1
+    assert f"Passed through: t, {name}\n" in result.stdout
+    assert ",4\n" not in filter_text(curlew, text, "--columns", name)[0]
+
+
+@pytest.mark.parametrize("alone", [False, True])
+def test_flags_are_filtered_only_if_there_is_nothing_else(curlew, alone):
+    flags = 4.0 * (np.arange(300) == 100)
+    with h5py.File(curlew.folder / "in.h5", "w") as file:
+        file.update({"qc": flags} | ({} if alone else {"u": readings()}))
+    curlew("filter", "in.h5", "-o", "out.h5")
+    with h5py.File(curlew.folder / "out.h5") as file:
+        assert file["qc"][100] == (0 if alone else 4)
+    assert not filter_column(curlew, "qc", flags)[0].any()
