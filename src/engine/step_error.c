@@ -1,7 +1,11 @@
 #include "src/engine/step_error.h"
 
+#include "kernels/bits.h"
+#include "kernels/pages.h"
+
 #include <float.h>
 #include <stdlib.h>
+#include <string.h>
 
 int step_order(const CurlewPlan *plan)
 {
@@ -42,26 +46,33 @@ typedef struct Copies {
     bool has_curvature;
     Box shard, box;                  /* with `has_curvature`, the box has one cell of halo */
     float *before[CURLEW_MAX_SLOTS]; /* each slot of the state */
-    float *after[CURLEW_MAX_SLOTS];  /* each of the fields, as it is shown */
+    float *after[CURLEW_MAX_SLOTS];  /* each of the fields, after the whole step */
+    size_t bytes;                    /* of each of those */
     float *row;
 } Copies;
+
+/* A solver may keep more than the field in its slot, as that of `flow` does at walls. */
+static int compared_slot(const CurlewPlan *plan, int field)
+{
+    return plan_solver(plan) ? plan->slot[field].shown : field;
+}
 
 static Status make_copies(Copies *copies, Error *error)
 {
     const Planes *planes = &copies->stepper->planes;
-    copies->has_curvature = plan_radius(planes->plan) > 0 && !plan_solver(planes->plan);
+    copies->has_curvature &= plan_radius(planes->plan) > 0 && !plan_solver(planes->plan);
     copies->shard = copies->box = planes->patch.box;
     for (int axis = 0; axis < 3 && copies->has_curvature; axis++) {
         copies->box.lo[axis] -= planes->patch.joined[axis][0];
         copies->box.hi[axis] += planes->patch.joined[axis][1];
     }
-    const size_t cells = (size_t)box_count(copies->box);
+    copies->bytes = (size_t)box_count(copies->box) * sizeof(float);
     for (int slot = 0; slot < planes->plan->slots; slot++) {
         if (planes->plan->slot[slot].word != CURLEW_NO_WORD && planes->plane[slot] &&
-            !(copies->before[slot] = allocate(cells, sizeof(float), error)))
+            !(copies->before[slot] = pages_allocate(copies->bytes, error)))
             return STATUS_FAILED;
         if (slots_have(copies->fields, slot) &&
-            !(copies->after[slot] = allocate(cells, sizeof(float), error)))
+            !(copies->after[slot] = pages_allocate(copies->bytes, error)))
             return STATUS_FAILED;
     }
     copies->row = allocate((size_t)box_length(copies->shard, 0), sizeof(float), error);
@@ -81,7 +92,7 @@ static Status copy_out(const Copies *copies, bool after, Error *error)
     }
     for (int slot = 0; slot < plan->slots; slot++) {
         float *copy = (after ? copies->after : copies->before)[slot];
-        const int from = after && !copies->has_curvature ? plan->slot[slot].shown : slot;
+        const int from = after ? compared_slot(plan, slot) : slot;
         if (copy)
             stepper->backend.ops->read(&stepper->backend, from, copies->box, copy);
         pulse_beat(stepper->context.team->pulse);
@@ -114,24 +125,28 @@ static Status step_in_parts(Stepper *stepper, Clock clock, double dt, int parts,
     return stepper_observe(stepper, &clock, error);
 }
 
-static void raise_to(float *largest, float value)
+static void raise_to(float *largest, const float *values, int64_t count)
 {
-    const float magnitude = isnan(value) ? INFINITY : fabsf(value);
-    *largest = magnitude > *largest ? magnitude : *largest;
+    const float magnitude = float_of(bits_largest_magnitude(values, count));
+    *largest = isnan(magnitude) ? INFINITY : fmaxf(*largest, magnitude);
 }
 
-/* Along each axis on which the cell has two neighbours. */
-static float curvature_at(const Copies *copies, int field, const int64_t cell[3])
+/* Sums the second differences along each axis on which a cell of the row has two neighbours. */
+VECTORISED static void find_curvature(const Copies *copies, int field, Box row, float *restrict sum)
 {
     const Box box = copies->box;
-    const float *before = copies->before[field], *after = copies->after[field];
-    const int64_t at = box_index(box, cell[0], cell[1], cell[2]);
-    float sum = 0;
-    for (int64_t axis = 0, next = 1; axis < 3; next *= box_length(box, (int)axis++))
-        if (cell[axis] > box.lo[axis] && cell[axis] + 1 < box.hi[axis])
-            sum += fabsf((after[at - next] - before[at - next]) - 2 * (after[at] - before[at]) +
-                         (after[at + next] - before[at + next]));
-    return sum;
+    const int64_t start = box_index(box, row.lo[0], row.lo[1], row.lo[2]);
+    const float *before = copies->before[field] + start, *after = copies->after[field] + start;
+    memset(sum, 0, (size_t)box_length(row, 0) * sizeof *sum);
+    for (int64_t axis = 0, next = 1; axis < 3; next *= box_length(box, (int)axis++)) {
+        Box inner = box;
+        inner.lo[axis]++;
+        inner.hi[axis]--;
+        inner = box_intersect(inner, row);
+        for (int64_t i = inner.lo[0] - row.lo[0], end = i + box_count(inner); i < end; i++)
+            sum[i] += fabsf((after[i - next] - before[i - next]) - 2 * (after[i] - before[i]) +
+                            (after[i + next] - before[i + next]));
+    }
 }
 
 typedef struct Sums {
@@ -145,29 +160,36 @@ static void merge_sums(void *into, const void *from, size_t bytes)
     exact_sum_merge(&((Sums *)into)->magnitude, &((const Sums *)from)->magnitude);
 }
 
+VECTORISED static void compare_row(const Copies *copies, int field, Box row, StepError *found,
+                                   Sums *sums)
+{
+    const int64_t length = box_length(row, 0);
+    const float *whole =
+        copies->after[field] + box_index(copies->box, row.lo[0], row.lo[1], row.lo[2]);
+    float *values = copies->row;
+    for (int64_t i = 0; i < length; i++)
+        values[i] -= whole[i];
+    raise_to(&found->difference[field], values, length);
+    raise_to(&found->magnitude[field], whole, length);
+    if (!copies->has_curvature)
+        return;
+    exact_sum_add(&sums->difference, values, length);
+    for (int64_t i = 0; i < length; i++)
+        values[i] = fabsf(whole[i]);
+    exact_sum_add(&sums->magnitude, values, length);
+    find_curvature(copies, field, row, values);
+    raise_to(&found->curvature[field], values, length);
+}
+
 static Status compare(const Copies *copies, int field, StepError *found, Error *error)
 {
     Sums sums = {0};
     Backend *backend = &copies->stepper->backend;
-    const int shown = copies->has_curvature ? field : backend->planes->plan->slot[field].shown;
     const int64_t length = box_length(copies->shard, 0);
     for (int64_t first = 0; first < box_count(copies->shard); first += length) {
         const Box row = box_run(copies->shard, first, length);
-        const float *whole =
-            copies->after[field] + box_index(copies->box, row.lo[0], row.lo[1], row.lo[2]);
-        backend->ops->read(backend, shown, row, copies->row);
-        for (int64_t i = 0; i < length; i++) {
-            const int64_t cell[3] = {row.lo[0] + i, row.lo[1], row.lo[2]};
-            copies->row[i] -= whole[i];
-            raise_to(&found->difference[field], copies->row[i]);
-            raise_to(&found->magnitude[field], whole[i]);
-            if (copies->has_curvature)
-                raise_to(&found->curvature[field], curvature_at(copies, field, cell));
-        }
-        exact_sum_add(&sums.difference, copies->row, length);
-        for (int64_t i = 0; i < length; i++)
-            copies->row[i] = fabsf(whole[i]);
-        exact_sum_add(&sums.magnitude, copies->row, length);
+        backend->ops->read(backend, compared_slot(backend->planes->plan, field), row, copies->row);
+        compare_row(copies, field, row, found, &sums);
         pulse_beat(copies->stepper->context.team->pulse);
     }
     TRY(team_reduce(copies->stepper->context.team, &sums, sizeof sums, merge_sums, error));
@@ -203,17 +225,17 @@ static Status step_twice(Copies *copies, const Clock *clock, double dt, StepErro
     return team_reduce(team, found, sizeof *found, team_keep_largest_floats, error);
 }
 
-Status step_error_measure(Stepper *stepper, const Clock *clock, double dt, StepError *found,
-                          Error *error)
+Status step_error_measure(Stepper *stepper, const Clock *clock, double dt, bool of_grid,
+                          StepError *found, Error *error)
 {
-    Copies copies = {stepper, step_fields(stepper->context.config)};
+    Copies copies = {stepper, step_fields(stepper->context.config), of_grid};
     *found = (StepError){0};
     stepper->in_trial = true;
     const Status status = step_twice(&copies, clock, dt, found, error);
     stepper->in_trial = false;
     for (int slot = 0; slot < CURLEW_MAX_SLOTS; slot++) {
-        free(copies.before[slot]);
-        free(copies.after[slot]);
+        pages_free(copies.before[slot], copies.bytes);
+        pages_free(copies.after[slot], copies.bytes);
     }
     free(copies.row);
     return status;

@@ -33,8 +33,8 @@ enum { STEP_LENIENCE = 4 };
 Slots step_fields(const Config *config);
 
 /* Collective. The planes have been observed at `clock`, and are left as they were. Meanwhile it
- * holds two copies of the fields. */
-Status step_error_measure(Stepper *stepper, const Clock *clock, double dt, StepError *found,
-                          Error *error);
+ * holds two copies of the fields. The curvature and the drift are found only with `of_grid`. */
+Status step_error_measure(Stepper *stepper, const Clock *clock, double dt, bool of_grid,
+                          StepError *found, Error *error);
 
 #endif

@@ -145,12 +145,12 @@ static Status measure(const Choice *choice, double dt, StepError *found, Error *
     const Tally before = run->tally;
     const double began = cpu_seconds();
     const Clock *clock = &run->working.clock;
-    Status status = step_error_measure(&run->stepper, clock, dt, found, error);
+    Status status = step_error_measure(&run->stepper, clock, dt, choice->lenient, found, error);
     bool wild = false;
     for (int field = 0; field < CURLEW_MAX_FIELDS; field++)
         wild |= fmaxf(found->difference[field], found->magnitude[field]) > clock->limit;
     if (status == STATUS_OK && wild)
-        status = step_error_measure(&run->stepper, clock, dt, found, error);
+        status = step_error_measure(&run->stepper, clock, dt, choice->lenient, found, error);
     run->tally = before;
     run->tally.seconds[SPENT_VERIFY] += cpu_seconds() - began;
     return status;
