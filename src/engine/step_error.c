@@ -16,7 +16,7 @@ int step_order(const CurlewPlan *plan)
 }
 
 /* Errors add up. With these defaults, Euler's method misses a rate by 0.3%, and an undamped wave
- * loses 1% of its energy in some 60 periods of RK3. */
+ * loses 1% of its energy in no fewer than 25 periods of RK3. */
 double step_default_tolerance(const CurlewPlan *plan)
 {
     return step_order(plan) == 1 ? 2e-5 : 1e-6;

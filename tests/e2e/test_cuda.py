@@ -14,6 +14,7 @@ import plans
 from flow_studies import stirred
 from harness import INPUTS, ROOT
 from recovering import assert_same_results, drills, recoveries, roles
+from test_time_step import SHORTENED
 
 ulfm, long = pytest.mark.ulfm, pytest.mark.long
 CUDA, CPU = "parallel.device=cuda", "parallel.device=cpu"
@@ -155,6 +156,14 @@ def test_one_and_three_workers_give_the_results_of_the_cpu(curlew, gpus, name):
         assert_same_results(result, expected)
         assert result.summary["device"] == "cuda"
     assert ("halos by NCCL" in three.text) == (name != "curl_fixed")
+
+
+@pytest.mark.parametrize("name", ["reaction", "inflow"])
+def test_trial_steps_choose_the_steps_of_the_cpu(curlew, gpus, name):
+    small = SHORTENED[name], "grid.cells=[12, 8]", "time.end=0.3"
+    result = curlew.run(*small, CUDA, workers=2, env=gpus(2))
+    assert "the time step is cut" in result.stdout
+    assert_same_results(result, curlew.run(*small, CPU))
 
 
 @pytest.mark.parametrize(

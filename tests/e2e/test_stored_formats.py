@@ -22,11 +22,12 @@ calibrate: {observations: rod.csv, parameters: {model.diffusivity: {}}}
 SYNTHETIC = "t,x,u\n0.25,0.5,0.781\n0.5,0.25,0.432\n0.75,0.5,0.477\n1,0.75,0.264\n"
 
 
-def test_a_calibration_resumes_from_format_1(curlew):
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_calibration_resumes_from_each_format(curlew, version):
     (curlew.folder / "rod.yaml").write_text(ROD)
     (curlew.folder / "rod.csv").write_text(SYNTHETIC)
     (curlew.folder / "fit").mkdir()
-    state = gzip.decompress((DATA / "calibration_v1.state.gz").read_bytes())
+    state = gzip.decompress((DATA / f"calibration_v{version}.state.gz").read_bytes())
     (curlew.folder / "fit/calibration.state").write_bytes(state)
     result = curlew.spawn([curlew.build.program, "calibrate", "rod.yaml", "--resume"], "fit").wait()
     assert "resuming the fit" in result.stdout
