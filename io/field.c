@@ -77,10 +77,15 @@ int64_t field_frames(const Field *field)
     return field->frames;
 }
 
-void field_add_warning(const Field *field, FieldWarnings *warnings)
+void field_warnings_add(FieldWarnings *warnings, const char *text)
 {
-    if (field->warning && warnings->count < FIELD_MOST_WARNINGS)
-        snprintf(warnings->text[warnings->count++], FIELD_WARNING_TEXT, "%s", field->warning);
+    if (text && warnings->count < FIELD_MOST_WARNINGS)
+        snprintf(warnings->text[warnings->count++], FIELD_WARNING_TEXT, "%s", text);
+}
+
+const char *field_warning(const Field *field)
+{
+    return field->warning;
 }
 
 Status field_read(Field *field, Box box, double time, int64_t frame, float *values, Error *error)

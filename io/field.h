@@ -33,8 +33,11 @@ typedef struct FieldWarnings {
     char text[FIELD_MOST_WARNINGS][FIELD_WARNING_TEXT];
 } FieldWarnings;
 
-/* Adds the field's warning, if it has one and there is room. */
-void field_add_warning(const Field *field, FieldWarnings *warnings);
+/* Adds `text`, unless it is NULL or there is no room. */
+void field_warnings_add(FieldWarnings *warnings, const char *text);
+
+/* What is in doubt about the field's placing, or NULL. */
+const char *field_warning(const Field *field);
 
 /* Whether the expression uses t, or the file has more than one frame. */
 bool field_changes(const Field *field);

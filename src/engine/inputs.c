@@ -1,5 +1,6 @@
 #include "src/engine/inputs.h"
 
+#include "io/file.h"
 #include "io/filter_text.h"
 #include "io/state.h"
 #include "kernels/bits.h"
@@ -218,7 +219,7 @@ static Status open_field(Inputs *inputs, const FieldSpec *spec, Field **field, E
     const Status status = field_open(spec, &inputs->config->setup.grid, field, error);
     pulse_end_busy(inputs->pulse);
     if (status == STATUS_OK)
-        field_add_warning(*field, &inputs->warnings);
+        field_warnings_add(&inputs->warnings, field_warning(*field));
     return status;
 }
 
@@ -287,7 +288,6 @@ static void warn_of_smoothing(Inputs *inputs, int field)
 {
     const Config *config = inputs->config;
     const FieldSpec *spec = &config->initial[field];
-    FieldWarnings *warnings = &inputs->warnings;
     hid_t file;
     State state;
     Error ignored;
@@ -295,12 +295,14 @@ static void warn_of_smoothing(Inputs *inputs, int field)
         state_open(spec->file, &file, &state, &ignored) != STATUS_OK)
         return;
     h5_close(file);
-    if (strcmp(state.model, config->model->name) == 0 && warnings->count < FIELD_MOST_WARNINGS &&
-        memcmp(state.grid.cells, config->setup.grid.cells, sizeof state.grid.cells) == 0)
-        snprintf(warnings->text[warnings->count++], FIELD_WARNING_TEXT,
-                 "%s: a snapshot of %s holds means at the cells' centres, so this run starts "
-                 "smoother than that one ended. To lose nothing, use --resume or --restart",
-                 spec->where, state.model);
+    if (strcmp(state.model, config->model->name) != 0 ||
+        memcmp(state.grid.cells, config->setup.grid.cells, sizeof state.grid.cells) != 0)
+        return;
+    const Path warning =
+        path_of("%s: a snapshot of %s holds means at the cells' centres, so this run starts "
+                "smoother than that one ended. To lose nothing, use --resume or --restart",
+                spec->where, state.model);
+    field_warnings_add(&inputs->warnings, warning.text);
 }
 
 Status inputs_load_initial(Inputs *inputs, bool open_only, double magnitude[CURLEW_MAX_FIELDS],
