@@ -14,6 +14,8 @@ dependencies:
   - muparser
   - xxhash
   - libpng
+  - jansson
+  - cairo
   - cmake>=3.20
   - ninja
   - pkg-config

@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c base/*.c grid/*.c stencil/*.c reduce/*.c)
 file(GLOB models CONFIGURE_DEPENDS models/*.c)
 curlew_list(model_list.h ${models})
 
@@ -9,7 +9,7 @@ target_include_directories(curlew_kernels SYSTEM PRIVATE ${xxhash_INCLUDE_DIR})
 target_link_libraries(curlew_kernels PUBLIC m $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_C>)
 include(cuda/cuda.cmake)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set_source_files_properties(checksum_avx2.c PROPERTIES COMPILE_OPTIONS -mavx2)
+  set_source_files_properties(grid/checksum_avx2.c PROPERTIES COMPILE_OPTIONS -mavx2)
   # Tuned otherwise, GCC loads a neighbour again for each use. This is faster on AMD's cores too.
   set_source_files_properties(${models} PROPERTIES COMPILE_OPTIONS
                               $<$<C_COMPILER_ID:GNU>:-mtune=skylake>)

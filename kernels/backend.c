@@ -1,42 +1,42 @@
 /* The CPU's entry in the table, and what is built on any entry. */
 #include "kernels/backend.h"
 
-#include "kernels/bits.h"
-#include "kernels/gate.h"
-#include "kernels/pages.h"
+#include "kernels/base/bits.h"
+#include "kernels/base/pages.h"
+#include "kernels/grid/gate.h"
 
 #include <stdlib.h>
 
 static void destroy(Backend *backend)
 {
-    free(backend->room);
+    free(backend->halo_buffer);
 }
 
 static bool check_out(Backend *backend, const Shard *shard)
 {
-    return shard_check_out(shard, backend->planes, backend->tiler->threads);
+    return shard_check_out(shard, backend->arrays, backend->tiler->threads);
 }
 
 static bool commit(Backend *backend, Shard *shard)
 {
-    return shard_commit(shard, backend->planes, backend->tiler->threads);
+    return shard_commit(shard, backend->arrays, backend->tiler->threads);
 }
 
 static uint64_t preview(Backend *backend, const Shard *shard, int64_t first, int64_t count,
                         PinnCell32 *cells)
 {
-    return shard_preview(shard, backend->planes, first, count, cells);
+    return shard_preview(shard, backend->arrays, first, count, cells);
 }
 
-static void sweep_core(Backend *backend, const Trip *trip, float dt)
+static void update_interior(Backend *backend, const TimeBlock *time_block, float dt)
 {
-    tiles_sweep_core(backend->tiler, trip, dt);
+    tiles_update_interior(backend->tiler, time_block, dt);
 }
 
-static void sweep_rim(Backend *backend, const Trip *trip, float dt)
+static void update_boundary(Backend *backend, const TimeBlock *time_block, float dt)
 {
-    tiles_sweep_rim(backend->tiler, trip, dt);
-    trip_finish(trip, backend->planes);
+    tiles_update_boundary(backend->tiler, time_block, dt);
+    time_block_finish(time_block, backend->arrays);
 }
 
 static void fill_ghosts(Backend *backend, int slot, Box box)
@@ -44,81 +44,82 @@ static void fill_ghosts(Backend *backend, int slot, Box box)
     tiles_fill_ghosts(backend->tiler, slot, box);
 }
 
-static Status make_room(Backend *backend, size_t floats, Error *error)
+static Status reserve_halo(Backend *backend, size_t floats, Error *error)
 {
-    backend->room = allocate(floats, sizeof(float), error);
-    return backend->room ? STATUS_OK : error->status;
+    backend->halo_buffer = allocate(floats, sizeof(float), error);
+    return backend->halo_buffer ? STATUS_OK : error->status;
 }
 
 static void pack(Backend *backend, const HaloPiece *pieces, int count)
 {
     for (const HaloPiece *piece = pieces; piece < pieces + count; piece++)
-        planes_read(backend->planes, piece->slot, piece->box, backend->room + piece->at);
+        arrays_read(backend->arrays, piece->slot, piece->box, backend->halo_buffer + piece->at);
 }
 
 static void unpack(Backend *backend, const HaloPiece *pieces, int count)
 {
     for (const HaloPiece *piece = pieces; piece < pieces + count; piece++) {
-        planes_write(backend->planes, piece->slot, piece->box, backend->room + piece->at);
+        arrays_write(backend->arrays, piece->slot, piece->box, backend->halo_buffer + piece->at);
         fill_ghosts(backend, piece->slot, piece->box);
     }
 }
 
 static void read_box(Backend *backend, int slot, Box box, float *values)
 {
-    planes_read(backend->planes, slot, box, values);
+    arrays_read(backend->arrays, slot, box, values);
 }
 
 static void write_box(Backend *backend, int slot, Box box, const float *values)
 {
-    planes_write(backend->planes, slot, box, values);
+    arrays_write(backend->arrays, slot, box, values);
 }
 
 static Intake load(Backend *backend, int slot, Box box, float *values, bool clear)
 {
-    const Planes *planes = backend->planes;
-    const int status = plan_status_slot(planes->plan);
+    const FieldArrays *arrays = backend->arrays;
+    const int status = plan_status_slot(arrays->plan);
     const int64_t length = box_length(box, 0);
     Intake intake = {0};
-    for (int64_t j = 0; planes->plan->slot[slot].gated && j < box_length(box, 1); j++) {
-        const ptrdiff_t row = planes_offset(planes, box.lo[0], box.lo[1] + j, box.lo[2]);
-        float *flags = status < 0 ? NULL : planes->plane[status] + row;
-        intake.rejected += gate_apply(values + j * length, flags, length, planes->plan, clear);
+    for (int64_t j = 0; arrays->plan->slot[slot].gated && j < box_length(box, 1); j++) {
+        const ptrdiff_t row = arrays_offset(arrays, box.lo[0], box.lo[1] + j, box.lo[2]);
+        float *flags = status < 0 ? NULL : arrays->array[status] + row;
+        intake.rejected += gate_apply(values + j * length, flags, length, arrays->plan, clear);
     }
     intake.largest = bits_largest_magnitude(values, box_count(box));
-    planes_write(planes, slot, box, values);
+    arrays_write(arrays, slot, box, values);
     return intake;
 }
 
-static void take_survey(Backend *backend, const Surveyor *surveyor, Survey *survey)
+static void run_scan(Backend *backend, const Scanner *scanner, Scan *scan)
 {
     (void)backend;
-    survey_take(surveyor, survey);
+    scan_shard(scanner, scan);
 }
 
 static void derive(Backend *backend, const CurlewModel *model, int derived, Box run, float *values)
 {
-    survey_derived(backend->tiler, model, derived, run, values);
+    scan_derived(backend->tiler, model, derived, run, values);
 }
 
 static void increments(Backend *backend, float dt, float increment[CURLEW_MAX_FIELDS])
 {
-    survey_increments(backend->tiler, dt, increment);
+    scan_increments(backend->tiler, dt, increment);
 }
 
-Backend backend_on_cpu(Planes *planes, const Tiler *tiler)
+Backend backend_on_cpu(FieldArrays *arrays, const Tiler *tiler)
 {
-    static const BackendOps ops = {"cpu",      destroy,   check_out,   commit,    preview,
-                                   sweep_core, sweep_rim, fill_ghosts, make_room, pack,
-                                   unpack,     read_box,  write_box,   load,      take_survey,
-                                   derive,     increments};
-    return (Backend){.ops = &ops, .planes = planes, .tiler = tiler, .longest_trip = INT64_MAX};
+    static const BackendOps ops = {
+        "cpu",           destroy,     check_out,    commit, preview,   update_interior,
+        update_boundary, fill_ghosts, reserve_halo, pack,   unpack,    read_box,
+        write_box,       load,        run_scan,     derive, increments};
+    return (Backend){
+        .ops = &ops, .arrays = arrays, .tiler = tiler, .longest_time_block = INT64_MAX};
 }
 
 Status backend_digest(Backend *backend, const Shard *shard, Digest *digest, Error *error)
 {
     const int64_t total = box_count(shard->box), most = min64(total, 64 * (int64_t)SHARD_CHUNK);
-    const Box grid = grid_box(&backend->planes->setup->grid);
+    const Box grid = grid_box(&backend->arrays->setup->grid);
     PinnCell32 *cells = pages_allocate((size_t)most * sizeof *cells, error);
     if (!cells)
         return error->status;

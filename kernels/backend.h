@@ -7,8 +7,8 @@
 #ifndef CURLEW_BACKEND_H
 #define CURLEW_BACKEND_H
 
-#include "kernels/shard.h"
-#include "kernels/survey.h"
+#include "kernels/grid/shard.h"
+#include "kernels/reduce/scan.h"
 
 typedef struct Backend Backend;
 
@@ -26,47 +26,46 @@ typedef struct Intake {
 } Intake;
 
 /* One message each way between two devices; positions are in the room for halos. */
-typedef struct Delivery {
+typedef struct Transfer {
     int shard;
     size_t from, to, floats;
-} Delivery;
+} Transfer;
 
 /* What the devices of a team need in order to find each other. */
-typedef struct Invitation {
+typedef struct NcclId {
     char bytes[128];
-} Invitation;
+} NcclId;
 
 /* How long to wait for other ranks. `interrupted` may be NULL. */
-typedef struct Patience {
+typedef struct Timeout {
     double seconds;
     bool (*interrupted)(void *context);
     void *context;
-} Patience;
+} Timeout;
 
 /* What only a device with memory of its own has. */
 typedef struct DeviceOps {
     void (*settle)(Backend *backend); /* waits for all that it has been given */
 
     /* For a solver on the host: copy the shard's cells and the ghosts around them. */
-    void (*planes_to_host)(Backend *backend, Slots slots);
-    void (*planes_to_device)(Backend *backend, Slots slots);
+    void (*arrays_to_host)(Backend *backend, Slots slots);
+    void (*arrays_to_device)(Backend *backend, Slots slots);
 
     /* The flow model's solves, for a plain box in one shard. False if the device cannot. */
     bool (*prepare_solve)(Backend *backend);
     void (*solve)(Backend *backend, const CurlewStage *stage);
 
     /* Packing fills the device's own room. The first of these waits, but not for later sweeps. */
-    void (*room_to_host)(Backend *backend, size_t floats);
-    void (*room_to_device)(Backend *backend, size_t at, size_t floats);
+    void (*halo_to_host)(Backend *backend, size_t floats);
+    void (*halo_to_device)(Backend *backend, size_t at, size_t floats);
 
-    /* Or halos go straight from room to room. Every shard calls `invite`, and one of them asks for
-     * the invitation, with which all join; if either is false anywhere, all leave. An exchange
+    /* Or halos go straight from room to room. Every shard calls `load_nccl`, and one of them asks
+     * for the invitation, with which all join; if either is false anywhere, all leave. An exchange
      * waits, and only an interruption or a failure ends it early. Its deliveries are in an order
      * that, for the neighbour, is that of their opposites backwards. */
-    bool (*invite)(Backend *backend, Invitation *invitation);
-    bool (*join)(Backend *backend, const Invitation *invitation, int shard, int shards,
-                 Patience patience);
-    void (*exchange)(Backend *backend, const Delivery *deliveries, int count, Patience patience);
+    bool (*load_nccl)(Backend *backend, NcclId *nccl_id);
+    bool (*join)(Backend *backend, const NcclId *nccl_id, int shard, int shards, Timeout timeout);
+    void (*exchange)(Backend *backend, const Transfer *transfers, int count, Timeout timeout);
     void (*leave)(Backend *backend);
 } DeviceOps;
 
@@ -81,12 +80,12 @@ typedef struct BackendOps {
                         PinnCell32 *cells);
 
     /* As in tiles.h. After the rim, the planes hold what the trip has left. */
-    void (*sweep_core)(Backend *backend, const Trip *trip, float dt);
-    void (*sweep_rim)(Backend *backend, const Trip *trip, float dt);
+    void (*update_interior)(Backend *backend, const TimeBlock *time_block, float dt);
+    void (*update_boundary)(Backend *backend, const TimeBlock *time_block, float dt);
     void (*fill_ghosts)(Backend *backend, int slot, Box box);
 
-    /* Sets `room`, once. Unpacking also fills the ghosts of the pieces. */
-    Status (*make_room)(Backend *backend, size_t floats, Error *error);
+    /* Sets `halo_buffer`, once. Unpacking also fills the ghosts of the pieces. */
+    Status (*reserve_halo)(Backend *backend, size_t floats, Error *error);
     void (*pack)(Backend *backend, const HaloPiece *pieces, int count);
     void (*unpack)(Backend *backend, const HaloPiece *pieces, int count);
 
@@ -97,7 +96,7 @@ typedef struct BackendOps {
     Intake (*load)(Backend *backend, int slot, Box box, float *values, bool clear);
 
     /* As in survey.h. */
-    void (*survey)(Backend *backend, const Surveyor *surveyor, Survey *survey);
+    void (*scan)(Backend *backend, const Scanner *scanner, Scan *scan);
     void (*derive)(Backend *backend, const CurlewModel *model, int derived, Box run, float *values);
     void (*increments)(Backend *backend, float dt, float increment[CURLEW_MAX_FIELDS]);
 
@@ -106,10 +105,10 @@ typedef struct BackendOps {
 
 struct Backend {
     const BackendOps *ops; /* NULL if there is none yet */
-    Planes *planes;        /* on the host. With a device they give the shape, not the values */
+    FieldArrays *arrays;   /* on the host. With a device they give the shape, not the values */
     const Tiler *tiler;
-    float *room;          /* for halos, on the host */
-    int64_t longest_trip; /* in passes; the same on every shard */
+    float *halo_buffer;         /* for halos, on the host */
+    int64_t longest_time_block; /* in passes; the same on every shard */
     Error failure;
     void *device;
     const char *device_name;
@@ -117,8 +116,8 @@ struct Backend {
     bool may_be_innocent; /* its failure could be a neighbour's, seen from here */
 };
 
-/* `planes` and `tiler` must outlive it. */
-Backend backend_on_cpu(Planes *planes, const Tiler *tiler);
+/* `arrays` and `tiler` must outlive it. */
+Backend backend_on_cpu(FieldArrays *arrays, const Tiler *tiler);
 
 /* How this build compiles a model file for GPUs. Both are NULL in a build without CUDA. */
 extern const char *const backend_nvcc, *const backend_nvcc_flags;

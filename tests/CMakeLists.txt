@@ -4,7 +4,7 @@
 include(CheckSymbolExists)
 
 # Stands in for a test whose tools are missing, so that the gap shows in the report. Where
-# CURLEW_ALLOWED_SKIPS is set, as in CI, it fails; e2e/skips.py does the same for pytest.
+# CURLEW_ALLOWED_SKIPS is set, as in CI, it fails; support/skips.py does the same for pytest.
 function(curlew_skipped_test name reason)
   add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped: ${reason}" ${ARGN})
   set_tests_properties(${name} PROPERTIES ${on_skip}_REGULAR_EXPRESSION "skipped: ")
@@ -14,7 +14,11 @@ if(DEFINED ENV{CURLEW_ALLOWED_SKIPS})
   set(on_skip FAIL)
 endif()
 
-# unit/test_NAME.c is a cmocka program, run as unit.NAME in a scratch folder of its own.
+macro(curlew_test_name source)
+  string(REGEX REPLACE "^.*/([^/]+)/test_([^/]+)[.][a-z]+$" "\\1.\\2" name ${source})
+endmacro()
+
+# SUBJECT/test_NAME.c is a cmocka program, run as SUBJECT.NAME.unit in a scratch folder of its own.
 find_path(cmocka_INCLUDE_DIR cmocka.h)
 find_library(cmocka_LIBRARY cmocka)
 if(cmocka_INCLUDE_DIR AND cmocka_LIBRARY)
@@ -22,30 +26,31 @@ if(cmocka_INCLUDE_DIR AND cmocka_LIBRARY)
 endif()
 # UCX's memory hooks would cost each program 0.4 s as it loads.
 set(unit_environment UCX_MEM_EVENTS=no)
-file(GLOB units CONFIGURE_DEPENDS unit/test_*.c)
+file(GLOB units CONFIGURE_DEPENDS */test_*.c)
 foreach(source IN LISTS units)
   get_filename_component(target ${source} NAME_WE)
-  string(REGEX REPLACE "^test_" "" name ${target})
+  curlew_test_name(${source})
+  set(name ${name}.unit)
   if(TARGET deps::cmocka)
     add_executable(${target} ${source})
     set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
     target_link_libraries(${target} PRIVATE curlew_library deps::cmocka)
     file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/scratch/${name})
-    add_test(NAME unit.${name} COMMAND ${target}
+    add_test(NAME ${name} COMMAND ${target}
              WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/scratch/${name})
     if(on_skip STREQUAL FAIL)
-      set_tests_properties(unit.${name} PROPERTIES FAIL_REGULAR_EXPRESSION " SKIPPED ")
+      set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION " SKIPPED ")
     endif()
   else()
-    curlew_skipped_test(unit.${name} "needs cmocka")
+    curlew_skipped_test(${name} "needs cmocka")
   endif()
-  set_tests_properties(unit.${name} PROPERTIES LABELS "unit;core" TIMEOUT 120
+  set_tests_properties(${name} PROPERTIES LABELS "unit;core" TIMEOUT 120
                        ENVIRONMENT "${unit_environment}")
 endforeach()
 # This one starts PETSc and MPI. Their leaks can be suppressed only with the slow unwinder, which
 # sees through libraries that keep no frame pointers.
-set_property(TEST unit.poisson APPEND PROPERTY ENVIRONMENT
-  "LSAN_OPTIONS=fast_unwind_on_malloc=0:suppressions='${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp'")
+set_property(TEST flow.poisson.unit APPEND PROPERTY ENVIRONMENT
+  "LSAN_OPTIONS=fast_unwind_on_malloc=0:suppressions='${CMAKE_CURRENT_SOURCE_DIR}/support/leaks.supp'")
 
 # The first Python that has what the end-to-end tests import. -DCURLEW_PYTHON=PATH names another.
 if(NOT CURLEW_PYTHON)
@@ -61,7 +66,7 @@ if(NOT CURLEW_PYTHON)
   endforeach()
 endif()
 
-# What e2e/conftest.py needs to know about this build.
+# What conftest.py needs to know about this build.
 set(CMAKE_REQUIRED_LIBRARIES MPI::MPI_C)
 check_symbol_exists(MPIX_ERR_PROC_FAILED "mpi.h;mpi-ext.h" CURLEW_TESTS_HAVE_ULFM)
 unset(CMAKE_REQUIRED_LIBRARIES)
@@ -83,13 +88,12 @@ function(curlew_pytest name source markers label seconds)
                        ENVIRONMENT CURLEW_BUILD=${PROJECT_BINARY_DIR})
 endfunction()
 
-# e2e/test_NAME.py is run as e2e.NAME, and its marked tests as e2e.NAME.long and e2e.NAME.core.
+# SUBJECT/test_NAME.py is run as SUBJECT.NAME, and its marked tests as SUBJECT.NAME.long and .core.
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/scratch)
-file(GLOB scripts CONFIGURE_DEPENDS e2e/test_*.py)
+file(GLOB scripts CONFIGURE_DEPENDS */test_*.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${scripts})
 foreach(source IN LISTS scripts)
-  get_filename_component(name ${source} NAME_WE)
-  string(REGEX REPLACE "^test_" "e2e." name ${name})
+  curlew_test_name(${source})
   curlew_pytest(${name} ${source} "not long" e2e 600)
   file(READ ${source} text)
   if(text MATCHES "mark\\.long")
@@ -100,10 +104,10 @@ foreach(source IN LISTS scripts)
   endif()
 endforeach()
 # Installing writes to the build folder, so these take turns.
-set_tests_properties(e2e.install e2e.install.core e2e.release_c e2e.release_c.core
-                     PROPERTIES RESOURCE_LOCK installing)
+set_tests_properties(project.install project.install.core compatibility.release_c
+                     compatibility.release_c.core PROPERTIES RESOURCE_LOCK installing)
 
-# Any other folder here, such as bench/, describes itself.
+# A folder with other programs or libraries, such as cuda/, describes them itself.
 file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(list IN LISTS lists)
   get_filename_component(folder ${list} DIRECTORY)

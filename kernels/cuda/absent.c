@@ -1,5 +1,5 @@
 /* The whole of this folder in a build without CUDA. */
-#include "kernels/loan.h"
+#include "kernels/device_view.h"
 
 #include <stdlib.h>
 
@@ -24,24 +24,24 @@ Status backend_move_in(Backend *backend, const CurlewModel *model, void *code, E
     return backend_open_gpu(backend, 0, error);
 }
 
-Status loan_open(Loan *loan, Backend *backend, const Shard *shard, Error *error)
+Status device_view_open(DeviceView *device_view, Backend *backend, const Shard *shard, Error *error)
 {
-    (void)loan;
-    return loan_refresh(backend, shard, error);
+    (void)device_view;
+    return device_view_refresh(backend, shard, error);
 }
 
-void loan_close(Loan *loan)
+void device_view_close(DeviceView *device_view)
 {
-    (void)loan;
+    (void)device_view;
 }
 
-Status loan_refresh(Backend *backend, const Shard *shard, Error *error)
+Status device_view_refresh(Backend *backend, const Shard *shard, Error *error)
 {
     (void)shard;
     return backend_open_gpu(backend, 0, error);
 }
 
-Status loan_collect(Backend *backend, Shard *shard, Error *error)
+Status device_view_collect(Backend *backend, Shard *shard, Error *error)
 {
-    return loan_refresh(backend, shard, error);
+    return device_view_refresh(backend, shard, error);
 }

@@ -11,9 +11,9 @@ const char *const backend_nvcc_flags = CURLEW_NVCC_FLAGS " -DCURLEW_UNIT=user";
 
 Span resident_span(const Resident *resident, int slot, Box box)
 {
-    const Planes *planes = &resident->planes;
-    return (Span){planes->plane[slot] + planes_offset(planes, box.lo[0], box.lo[1], box.lo[2]),
-                  {planes->stride[1], planes->stride[2]},
+    const FieldArrays *arrays = &resident->arrays;
+    return (Span){arrays->array[slot] + arrays_offset(arrays, box.lo[0], box.lo[1], box.lo[2]),
+                  {arrays->stride[1], arrays->stride[2]},
                   {box_length(box, 0), box_length(box, 1), box_length(box, 2)}};
 }
 
@@ -57,16 +57,16 @@ Counts resident_counts(Resident *resident)
 }
 
 /* A tile's results go to the twins, since other tiles are still reading the planes. */
-static void allocate_planes(Resident *resident, const Planes *host)
+static void allocate_arrays(Resident *resident, const FieldArrays *host)
 {
-    Planes *planes = &resident->planes;
+    FieldArrays *arrays = &resident->arrays;
     const int dims = host->setup->grid.dims, radius = plan_radius(host->plan);
     ptrdiff_t origin = SLACK, floats = 1;
     for (int axis = 0; axis < 3; axis++) {
         const bool joined = host->patch.joined[axis][0] || host->patch.joined[axis][1];
         const int64_t least = resident->tiles && radius > 0 ? WIDEST_MARGIN : radius;
         const int64_t pad = axis < dims ? max64(least, joined ? host->depth : 0) : 0;
-        planes->stride[axis] = floats;
+        arrays->stride[axis] = floats;
         origin += divide_up(pad * floats, ROW_UNIT) * ROW_UNIT;
         floats *= box_length(host->patch.box, axis) + 2 * pad;
         floats = divide_up(floats, ROW_UNIT) * ROW_UNIT;
@@ -75,16 +75,16 @@ static void allocate_planes(Resident *resident, const Planes *host)
     const Slots written = resident->tiles ? stages_slots(&host->plan->step, stage_writes) : 0;
     size_t count = 0;
     for (int slot = 0; slot < host->plan->slots; slot++)
-        count += (host->plane[slot] != NULL) + (host->twin[slot] || slots_have(written, slot));
-    planes->bytes = count * (size_t)floats * sizeof(float);
-    float *next = planes->memory = gpu_allocate(&resident->gpu, planes->bytes);
+        count += (host->array[slot] != NULL) + (host->back[slot] || slots_have(written, slot));
+    arrays->bytes = count * (size_t)floats * sizeof(float);
+    float *next = arrays->memory = gpu_allocate(&resident->gpu, arrays->bytes);
     for (int slot = 0; next && slot < host->plan->slots; slot++) {
-        if (host->plane[slot]) {
-            planes->plane[slot] = next + origin;
+        if (host->array[slot]) {
+            arrays->array[slot] = next + origin;
             next += floats;
         }
-        if (host->twin[slot] || slots_have(written, slot)) {
-            planes->twin[slot] = next + origin;
+        if (host->back[slot] || slots_have(written, slot)) {
+            arrays->back[slot] = next + origin;
             next += floats;
         }
     }
@@ -94,21 +94,22 @@ Status backend_move_in(Backend *backend, const CurlewModel *model, void *code, E
 {
     Resident *resident = resident_of(backend);
     Gpu *gpu = &resident->gpu;
-    const Planes *host = backend->planes;
+    const FieldArrays *host = backend->arrays;
     const CurlewPlan *plan = host->plan;
     const Box box = host->patch.box;
     resident->users_image = (CurlewImage){"user", code};
     if (max64(box_length(box, 0), box_length(box, 1)) > 1 << 30 || box_length(box, 2) > 65000)
         return FAIL(error, STATUS_BAD_INPUT,
                     "a GPU takes at most 2^30 cells along x or y, and 65000 along z");
-    resident->planes = (Planes){host->setup, plan, host->patch, host->depth};
+    resident->arrays = (FieldArrays){host->setup, plan, host->patch, host->depth};
     resident->ghosted = model->walls ? 0 : backend->tiler->ghosted;
     const int passes = sweeps_tiled_passes(backend);
     resident->tiles = passes > 0;
-    backend->longest_trip = passes > 0 ? passes : max64(CURLEW_TILED_PASSES, plan->step.count);
+    backend->longest_time_block =
+        passes > 0 ? passes : max64(CURLEW_TILED_PASSES, plan->step.count);
     TRY(sweeps_load(resident, error));
 
-    allocate_planes(resident, host);
+    allocate_arrays(resident, host);
     const int64_t rows = box_length(box, 1) * box_length(box, 2);
     resident->batch = (size_t)min64(LARGEST_BATCH, divide_up(box_count(box) + 8 * rows, 64) * 64);
     resident->term_ports = quantity_count(model->diagnostics) + quantity_count(model->derived);
@@ -143,12 +144,12 @@ static void settle(Backend *backend)
 Status backend_open_gpu(Backend *backend, int place, Error *error)
 {
     static const DeviceOps device = {settle,
-                                     copies_planes_to_host,
-                                     copies_planes_to_device,
+                                     copies_arrays_to_host,
+                                     copies_arrays_to_device,
                                      spectral_prepare,
                                      spectral_solve,
-                                     copies_room_to_host,
-                                     copies_room_to_device,
+                                     copies_halo_to_host,
+                                     copies_halo_to_device,
                                      courier_invite,
                                      courier_join,
                                      courier_exchange,
@@ -161,7 +162,7 @@ Status backend_open_gpu(Backend *backend, int place, Error *error)
                                    sweeps_core,
                                    sweeps_rim,
                                    sweeps_fill_ghosts,
-                                   copies_make_room,
+                                   copies_reserve_halo,
                                    copies_pack,
                                    copies_unpack,
                                    copies_read,

@@ -3,7 +3,7 @@
 #include "kernels/cuda/chores.h"
 
 #include "kernels/cuda/chore.h"
-#include "kernels/gate.h"
+#include "kernels/grid/gate.h"
 
 CURLEW_DEVICE unsigned span_count(const Span *span)
 {
@@ -36,7 +36,7 @@ CHORE(unpack, MoveLaunch)
 CHORE(ghosts, GhostLaunch)
 {
     const unsigned *n = launch.job[blockIdx.y].n;
-    float *plane = launch.job[blockIdx.y].plane;
+    float *array = launch.job[blockIdx.y].array;
     SHARE_OF (unsigned, i, n[0] * n[1] * n[2]) {
         const unsigned place[3] = {i % n[0], i / n[0] % n[1], i / n[0] / n[1]};
         int cell[3];
@@ -46,7 +46,7 @@ CHORE(ghosts, GhostLaunch)
             cell[axis] = launch.job[blockIdx.y].lo[axis] + (int)place[axis];
             from += cell[axis] * launch.stride[axis];
         }
-        float value = plane[from];
+        float value = array[from];
         CURLEW_UNROLL
         for (int axis = 0; axis < 3; axis++) {
             const int side = launch.job[blockIdx.y].side[axis], low = side & 1, high = side >> 1;
@@ -54,7 +54,7 @@ CHORE(ghosts, GhostLaunch)
             value = launch.wall[axis][side].sign * value + launch.wall[axis][side].offset[depth];
             to += (cell[axis] + (high - low) * (2 * depth + 1)) * launch.stride[axis];
         }
-        plane[to] = value;
+        array[to] = value;
     }
 }
 
@@ -80,8 +80,8 @@ CHORE(check_out, CellLaunch)
         load_cell(launch.from + i, word);
         CURLEW_UNROLL
         for (int w = 0; w < CURLEW_WORDS; w++)
-            if (launch.plane[w])
-                launch.plane[w][at] = word[w];
+            if (launch.array[w])
+                launch.array[w][at] = word[w];
     }
 }
 
@@ -93,8 +93,8 @@ CHORE(commit, CellLaunch)
         load_cell(launch.from + i, word);
         CURLEW_UNROLL
         for (int w = 0; w < CURLEW_WORDS; w++)
-            if (launch.plane[w])
-                word[w] = launch.plane[w][at];
+            if (launch.array[w])
+                word[w] = launch.array[w][at];
         float4 *to = (float4 *)(launch.to + i);
         to[0] = make_float4(word[0], word[1], word[2], word[3]);
         to[1] = make_float4(word[4], word[5], word[6], word[7]);
@@ -157,7 +157,7 @@ CHORE(verify, ReduceLaunch)
 {
     const Span *span = &launch.span;
     const unsigned runs = (span->n[0] + 4 * CURLEW_WARP - 1) / (4 * CURLEW_WARP);
-    unsigned largest = 0, offences = 0;
+    unsigned largest = 0, bad_values = 0;
     unsigned long long first = 0;
     for (unsigned job = blockIdx.x * CURLEW_WARPS + threadIdx.x / CURLEW_WARP;
          job < runs * span->n[1] * span->n[2]; job += gridDim.x * CURLEW_WARPS) {
@@ -173,13 +173,13 @@ CHORE(verify, ReduceLaunch)
             const unsigned magnitude = x + c < span->n[0] ? bits : 0;
             const unsigned long long position = (unsigned long long)row * span->n[0] + x + c;
             largest = larger(largest, magnitude);
-            if (magnitude > launch.bits && offences++ == 0)
+            if (magnitude > launch.bits && bad_values++ == 0)
                 first = ~(position * CURLEW_MAX_FIELDS + launch.index);
         }
     }
-    if (offences > 0)
-        atomicMax(&launch.counts->first_offence, first);
-    add_up(&launch.counts->offences, offences);
+    if (bad_values > 0)
+        atomicMax(&launch.counts->first_bad, first);
+    add_up(&launch.counts->bad_values, bad_values);
     keep_largest(&launch.counts->magnitude[launch.index], largest);
 }
 

@@ -2,7 +2,7 @@
 #ifndef CURLEW_CUDA_CHORES_H
 #define CURLEW_CUDA_CHORES_H
 
-#include "kernels/exact_sum.h"
+#include "kernels/reduce/exact_sum.h"
 
 #include <curlew/launch.h>
 #include <curlew/model.h>
@@ -29,7 +29,7 @@ typedef struct GhostLaunch {
     ptrdiff_t stride[3];
     CurlewWall wall[3][3];
     struct {
-        float *plane;
+        float *array;
         int lo[3];
         unsigned n[3];
         unsigned char side[3];
@@ -41,15 +41,15 @@ typedef struct GhostLaunch {
 typedef struct CellLaunch {
     const PinnCell32 *from;
     PinnCell32 *to;
-    float *plane[CURLEW_WORDS]; /* NULL for a word that has none */
+    float *array[CURLEW_WORDS]; /* NULL for a word that has none */
     ptrdiff_t stride[2];
     int64_t n[2], first, count;
 } CellLaunch;
 
 /* What the kernels count. All zeros is nothing. */
 typedef struct Counts {
-    unsigned long long rejected, offences;
-    unsigned long long first_offence; /* the complement of position * CURLEW_MAX_FIELDS + field */
+    unsigned long long rejected, bad_values;
+    unsigned long long first_bad; /* the complement of position * CURLEW_MAX_FIELDS + field */
     unsigned long long limb[CURLEW_MAX_DIAGNOSTICS][EXACT_SUM_LIMBS];
     unsigned specials[CURLEW_MAX_DIAGNOSTICS]; /* SPECIAL_* */
     unsigned extreme[CURLEW_MAX_DIAGNOSTICS];

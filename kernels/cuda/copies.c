@@ -1,7 +1,7 @@
 /* All that crosses between the host and a GPU, halos by NCCL aside. */
 #include "kernels/cuda/resident.h"
 
-#include "kernels/bits.h"
+#include "kernels/base/bits.h"
 
 #include <string.h>
 
@@ -10,17 +10,17 @@
 static void convert(Resident *resident, const char *chore, int64_t first, int64_t count,
                     PinnCell32 *to)
 {
-    const Planes *planes = &resident->planes;
+    const FieldArrays *arrays = &resident->arrays;
     CellLaunch launch = {resident->cells + first,
                          to,
                          {NULL},
-                         {planes->stride[1], planes->stride[2]},
-                         {box_length(planes->patch.box, 0), box_length(planes->patch.box, 1)},
+                         {arrays->stride[1], arrays->stride[2]},
+                         {box_length(arrays->patch.box, 0), box_length(arrays->patch.box, 1)},
                          first,
                          count};
-    for (int slot = 0; slot < planes->plan->slots; slot++)
-        if (planes->plan->slot[slot].word != CURLEW_NO_WORD && planes->plane[slot])
-            launch.plane[planes->plan->slot[slot].word] = planes->plane[slot];
+    for (int slot = 0; slot < arrays->plan->slots; slot++)
+        if (arrays->plan->slot[slot].word != CURLEW_NO_WORD && arrays->array[slot])
+            launch.array[arrays->plan->slot[slot].word] = arrays->array[slot];
     resident_chore(resident, chore, count, 1, &launch);
 }
 
@@ -52,7 +52,7 @@ bool copies_commit(Backend *backend, Shard *shard)
     const uint64_t damage = shard->checksum - shard_hash(shard->cells, 0, box_count(shard->box));
     const bool arrived =
         gpu_download(&resident->gpu, shard->cells, resident->cells, shard_bytes(shard));
-    shard_seal(shard);
+    shard_set_checksum(shard);
     shard->checksum += arrived ? damage : 1;
     resident->checksum = shard->checksum;
     return arrived && damage == 0;
@@ -99,7 +99,7 @@ static void upload(Resident *resident, int slot, Box box, const float *values)
 /* Output asks for row after row, and a journey to the device for each would take far too long. */
 static void read_row(Resident *resident, int what, int port, Box run, float *values)
 {
-    const Box own = resident->planes.patch.box;
+    const Box own = resident->arrays.patch.box;
     Preread *preread = &resident->preread;
     while (box_count(run) > 0) {
         if (preread->what != what ||
@@ -108,7 +108,7 @@ static void read_row(Resident *resident, int what, int port, Box run, float *val
             const Box box = resident_batch(resident, own, first);
             Span span = what < CURLEW_MAX_SLOTS
                             ? resident_span(resident, what, box)
-                            : sweeps_evaluate(resident, &resident->planes.plan->measure, box, 0);
+                            : sweeps_evaluate(resident, &resident->arrays.plan->measure, box, 0);
             span.first += (size_t)port * resident->batch;
             download(resident, span, resident->buffer);
             *preread = (Preread){what, box};
@@ -126,7 +126,7 @@ void copies_read(Backend *backend, int slot, Box box, float *values)
     Resident *resident = resident_of(backend);
     const int64_t count = box_count(box);
     if (count > 1 && count == box_length(box, 0) &&
-        count == box_count(box_intersect(box, resident->planes.patch.box))) {
+        count == box_count(box_intersect(box, resident->arrays.patch.box))) {
         read_row(resident, slot, 0, box, values);
         return;
     }
@@ -155,7 +155,7 @@ void copies_write(Backend *backend, int slot, Box box, const float *values)
 Intake copies_load(Backend *backend, int slot, Box box, float *values, bool clear)
 {
     Resident *resident = resident_of(backend);
-    const CurlewPlan *plan = resident->planes.plan;
+    const CurlewPlan *plan = resident->arrays.plan;
     if (!plan->slot[slot].gated) {
         copies_write(backend, slot, box, values);
         return (Intake){0, bits_largest_magnitude(values, box_count(box))};
@@ -180,10 +180,10 @@ Intake copies_load(Backend *backend, int slot, Box box, float *values, bool clea
 }
 
 /* The ghosts go too, since a solver fills those at its walls. */
-static void copy_planes(Backend *backend, Slots slots, bool to_host)
+static void copy_arrays(Backend *backend, Slots slots, bool to_host)
 {
     Resident *resident = resident_of(backend);
-    const Planes *host = backend->planes;
+    const FieldArrays *host = backend->arrays;
     Box box = host->patch.box;
     for (int axis = 0; axis < host->setup->grid.dims; axis++) {
         box.lo[axis] -= plan_radius(host->plan);
@@ -195,32 +195,32 @@ static void copy_planes(Backend *backend, Slots slots, bool to_host)
             const Box batch = resident_batch(resident, box, at);
             if (to_host) {
                 download(resident, resident_span(resident, slot, batch), resident->buffer);
-                planes_write(host, slot, batch, resident->buffer);
+                arrays_write(host, slot, batch, resident->buffer);
             } else {
-                planes_read(host, slot, batch, resident->buffer);
+                arrays_read(host, slot, batch, resident->buffer);
                 upload(resident, slot, batch, resident->buffer);
             }
             at += box_count(batch);
         }
 }
 
-void copies_planes_to_host(Backend *backend, Slots slots)
+void copies_arrays_to_host(Backend *backend, Slots slots)
 {
-    copy_planes(backend, slots, true);
+    copy_arrays(backend, slots, true);
 }
 
-void copies_planes_to_device(Backend *backend, Slots slots)
+void copies_arrays_to_device(Backend *backend, Slots slots)
 {
-    copy_planes(backend, slots, false);
+    copy_arrays(backend, slots, false);
 }
 
 /* ---- Halos ---- */
 
-Status copies_make_room(Backend *backend, size_t floats, Error *error)
+Status copies_reserve_halo(Backend *backend, size_t floats, Error *error)
 {
     Resident *resident = resident_of(backend);
-    resident->room = gpu_allocate(&resident->gpu, floats * sizeof(float));
-    backend->room = gpu_allocate_pinned(&resident->gpu, floats * sizeof(float));
+    resident->halo_buffer = gpu_allocate(&resident->gpu, floats * sizeof(float));
+    backend->halo_buffer = gpu_allocate_pinned(&resident->gpu, floats * sizeof(float));
     return backend_status(backend, error);
 }
 
@@ -233,7 +233,7 @@ static void move_pieces(Resident *resident, const char *chore, const HaloPiece *
         for (int job = 0; job < jobs; job++) {
             const HaloPiece *piece = &pieces[first + job];
             launch.job[job].span = resident_span(resident, piece->slot, piece->box);
-            launch.job[job].dense = resident->room + piece->at;
+            launch.job[job].dense = resident->halo_buffer + piece->at;
             largest = max64(largest, box_count(piece->box));
         }
         resident_chore(resident, chore, largest, jobs, &launch);
@@ -254,17 +254,17 @@ void copies_unpack(Backend *backend, const HaloPiece *pieces, int count)
     sweeps_fill_ghosts_of_pieces(resident_of(backend), pieces, count);
 }
 
-void copies_room_to_host(Backend *backend, size_t floats)
+void copies_halo_to_host(Backend *backend, size_t floats)
 {
     Resident *resident = resident_of(backend);
-    gpu_start_download(&resident->gpu, STREAM_HALO, backend->room, resident->room,
+    gpu_start_download(&resident->gpu, STREAM_HALO, backend->halo_buffer, resident->halo_buffer,
                        floats * sizeof(float));
     gpu_wait(&resident->gpu, STREAM_HALO);
 }
 
-void copies_room_to_device(Backend *backend, size_t at, size_t floats)
+void copies_halo_to_device(Backend *backend, size_t at, size_t floats)
 {
     Resident *resident = resident_of(backend);
-    gpu_start_upload(&resident->gpu, STREAM_HALO, resident->room + at, backend->room + at,
-                     floats * sizeof(float));
+    gpu_start_upload(&resident->gpu, STREAM_HALO, resident->halo_buffer + at,
+                     backend->halo_buffer + at, floats * sizeof(float));
 }

@@ -2,7 +2,7 @@
 #ifndef CURLEW_CUDA_LIBRARY_H
 #define CURLEW_CUDA_LIBRARY_H
 
-#include "kernels/error.h"
+#include "kernels/base/error.h"
 
 /* For lists of functions. The vendors' headers rename some to their current version, and these
  * follow that. */

@@ -1,4 +1,4 @@
-#include "kernels/loan.h"
+#include "kernels/device_view.h"
 
 #include "kernels/cuda/resident.h"
 
@@ -18,7 +18,7 @@ static void await_borrower(Gpu *gpu)
         gpu_check(gpu, gpu->driver.cuCtxSynchronize(), "cuCtxSynchronize");
 }
 
-Status loan_refresh(Backend *backend, const Shard *shard, Error *error)
+Status device_view_refresh(Backend *backend, const Shard *shard, Error *error)
 {
     Resident *resident = resident_of(backend);
     await_borrower(&resident->gpu);
@@ -28,32 +28,32 @@ Status loan_refresh(Backend *backend, const Shard *shard, Error *error)
     return backend_status(backend, error);
 }
 
-Status loan_open(Loan *loan, Backend *backend, const Shard *shard, Error *error)
+Status device_view_open(DeviceView *device_view, Backend *backend, const Shard *shard, Error *error)
 {
     Resident *resident = resident_of(backend);
-    TRY(loan_refresh(backend, shard, error));
-    loan->owner = allocate(1, sizeof *loan->owner, error);
-    if (!loan->owner)
+    TRY(device_view_refresh(backend, shard, error));
+    device_view->owner = allocate(1, sizeof *device_view->owner, error);
+    if (!device_view->owner)
         return error->status;
-    loan->owner->failure = &loan->failure;
-    if (!gpu_open(loan->owner, resident->gpu.ordinal)) {
-        *error = loan->failure;
+    device_view->owner->failure = &device_view->failure;
+    if (!gpu_open(device_view->owner, resident->gpu.ordinal)) {
+        *error = device_view->failure;
         return error->status;
     }
-    gpu_hand_over(&resident->gpu, resident->cells, loan->owner);
-    loan->cells = resident->cells;
-    loan->device = resident->gpu.ordinal;
+    gpu_hand_over(&resident->gpu, resident->cells, device_view->owner);
+    device_view->cells = resident->cells;
+    device_view->device = resident->gpu.ordinal;
     return STATUS_OK;
 }
 
-void loan_close(Loan *loan)
+void device_view_close(DeviceView *device_view)
 {
-    if (loan->cells)
-        await_borrower(loan->owner);
-    if (loan->owner)
-        gpu_close(loan->owner);
-    free(loan->owner);
-    *loan = (Loan){0};
+    if (device_view->cells)
+        await_borrower(device_view->owner);
+    if (device_view->owner)
+        gpu_close(device_view->owner);
+    free(device_view->owner);
+    *device_view = (DeviceView){0};
 }
 
 static Status hash_on_device(Backend *backend, int64_t cells, uint64_t *hash, Error *error)
@@ -72,7 +72,7 @@ static Status hash_on_device(Backend *backend, int64_t cells, uint64_t *hash, Er
     return backend_status(backend, error);
 }
 
-Status loan_collect(Backend *backend, Shard *shard, Error *error)
+Status device_view_collect(Backend *backend, Shard *shard, Error *error)
 {
     Resident *resident = resident_of(backend);
     uint64_t hash;
@@ -81,7 +81,7 @@ Status loan_collect(Backend *backend, Shard *shard, Error *error)
     if (hash == resident->checksum)
         return STATUS_OK;
     if (hash_on_host(shard) != resident->checksum) {
-        TRY(loan_refresh(backend, shard, error));
+        TRY(device_view_refresh(backend, shard, error));
         return FAIL(error, STATUS_BAD_INPUT,
                     "the cells were written both on the host and on the GPU since the last call; "
                     "the host's writes stand, and the GPU's have been undone");

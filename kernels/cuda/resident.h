@@ -31,14 +31,14 @@ typedef struct Preread {
 typedef struct Resident {
     Gpu gpu;
     CurlewImage users_image;
-    Planes planes; /* every row starts on a multiple of 128 bytes */
+    FieldArrays arrays; /* every row starts on a multiple of 128 bytes */
     Slots ghosted;
     bool tiles;        /* whether trips of the step may go through shared memory */
     PinnCell32 *cells; /* the committed ones, of which the host has the same */
     bool holds_cells;
     uint64_t checksum; /* of those */
     size_t batch;      /* the floats in `staging`, in `buffer`, and in each of `terms` */
-    float *staging, *buffer /* on the host */, *terms, *room;
+    float *staging, *buffer /* on the host */, *terms, *halo_buffer;
     int term_ports;
     Preread preread;
     Counts *counts;
@@ -80,8 +80,8 @@ int sweeps_tiled_passes(const Backend *backend);
 /* Loads every kernel of the plan, or says why not. */
 Status sweeps_load(Resident *resident, Error *error);
 
-void sweeps_core(Backend *backend, const Trip *trip, float dt);
-void sweeps_rim(Backend *backend, const Trip *trip, float dt);
+void sweeps_core(Backend *backend, const TimeBlock *time_block, float dt);
+void sweeps_rim(Backend *backend, const TimeBlock *time_block, float dt);
 void sweeps_fill_ghosts(Backend *backend, int slot, Box box);
 void sweeps_fill_ghosts_of_pieces(Resident *resident, const HaloPiece *pieces, int count);
 
@@ -94,25 +94,24 @@ bool copies_check_out(Backend *backend, const Shard *shard);
 bool copies_commit(Backend *backend, Shard *shard);
 uint64_t copies_preview(Backend *backend, const Shard *shard, int64_t first, int64_t count,
                         PinnCell32 *cells);
-Status copies_make_room(Backend *backend, size_t floats, Error *error);
+Status copies_reserve_halo(Backend *backend, size_t floats, Error *error);
 void copies_pack(Backend *backend, const HaloPiece *pieces, int count);
 void copies_unpack(Backend *backend, const HaloPiece *pieces, int count);
-void copies_room_to_host(Backend *backend, size_t floats);
-void copies_room_to_device(Backend *backend, size_t at, size_t floats);
+void copies_halo_to_host(Backend *backend, size_t floats);
+void copies_halo_to_device(Backend *backend, size_t at, size_t floats);
 void copies_read(Backend *backend, int slot, Box box, float *values);
 void copies_write(Backend *backend, int slot, Box box, const float *values);
 Intake copies_load(Backend *backend, int slot, Box box, float *values, bool clear);
 void copies_derive(Backend *backend, const CurlewModel *model, int derived, Box run, float *values);
-void copies_planes_to_host(Backend *backend, Slots slots);
-void copies_planes_to_device(Backend *backend, Slots slots);
+void copies_arrays_to_host(Backend *backend, Slots slots);
+void copies_arrays_to_device(Backend *backend, Slots slots);
 
-void surveys_take(Backend *backend, const Surveyor *surveyor, Survey *survey);
+void surveys_take(Backend *backend, const Scanner *scanner, Scan *scan);
 void surveys_increments(Backend *backend, float dt, float increment[CURLEW_MAX_FIELDS]);
 
-bool courier_invite(Backend *backend, Invitation *invitation);
-bool courier_join(Backend *backend, const Invitation *invitation, int shard, int shards,
-                  Patience patience);
-void courier_exchange(Backend *backend, const Delivery *deliveries, int count, Patience patience);
+bool courier_invite(Backend *backend, NcclId *nccl_id);
+bool courier_join(Backend *backend, const NcclId *nccl_id, int shard, int shards, Timeout timeout);
+void courier_exchange(Backend *backend, const Transfer *transfers, int count, Timeout timeout);
 void courier_leave(Backend *backend);
 
 bool spectral_prepare(Backend *backend);

@@ -57,10 +57,10 @@ static int64_t period_of(const CurlewSetup *setup, int axis)
 
 static PoissonAxis prepare_axis(Resident *resident, int axis)
 {
-    const CurlewSetup *setup = resident->planes.setup;
+    const CurlewSetup *setup = resident->arrays.setup;
     const double h = setup->grid.spacing[axis];
     PoissonAxis prepared = {(int)setup->grid.cells[axis], (int)period_of(setup, axis),
-                            resident->planes.stride[axis]};
+                            resident->arrays.stride[axis]};
     prepared.decay = upload_decay(&resident->gpu, prepared.period, h);
     for (int side = 0; side < 2; side++) {
         const CurlewBoundary wall = setup->boundary[0][axis][side];
@@ -85,7 +85,7 @@ bool spectral_prepare(Backend *backend)
     static const char *const names[] = {CUFFT_FUNCTIONS(LIBRARY_NAME) NULL};
     Resident *resident = resident_of(backend);
     Gpu *gpu = &resident->gpu;
-    const CurlewSetup *setup = resident->planes.setup;
+    const CurlewSetup *setup = resident->arrays.setup;
     const int64_t nx = period_of(setup, 0), ny = period_of(setup, 1);
     Error ignored;
     Spectral *spectral = resident->spectral = allocate(1, sizeof *spectral, &ignored);
@@ -113,19 +113,19 @@ bool spectral_prepare(Backend *backend)
 
 static PoissonLaunch bind_ports(const Resident *resident, const CurlewStage *stage)
 {
-    const CurlewSetup *setup = resident->planes.setup;
-    float *const *plane = resident->planes.plane;
+    const CurlewSetup *setup = resident->arrays.setup;
+    float *const *array = resident->arrays.array;
     const SolveUse use = (SolveUse)stage->k[0];
     PoissonLaunch launch = resident->spectral->launch;
-    launch.state = plane[stage->in[SOLVE_STATE]];
-    launch.psi = plane[stage->out[SOLVE_PSI]];
+    launch.state = array[stage->in[SOLVE_STATE]];
+    launch.psi = array[stage->out[SOLVE_PSI]];
     if (stage->outputs < SOLVE_OUTPUTS)
         return launch;
-    launch.vorticity = plane[stage->out[SOLVE_VORTICITY]];
+    launch.vorticity = array[stage->out[SOLVE_VORTICITY]];
     if (use == SOLVE_TO_OBSERVE)
-        launch.fluid = plane[stage->out[SOLVE_FLUID]];
+        launch.fluid = array[stage->out[SOLVE_FLUID]];
     if (flow_is_channel(setup) && stage->in[SOLVE_FORCING] != stage->in[SOLVE_STATE])
-        launch.forcing = plane[stage->in[SOLVE_FORCING]];
+        launch.forcing = array[stage->in[SOLVE_FORCING]];
     launch.sets_transport = use == SOLVE_TO_START || setup->value[FLOW_HOLD_TRANSPORT].number != 0;
     return launch;
 }
@@ -147,11 +147,11 @@ void spectral_solve(Backend *backend, const CurlewStage *stage)
     (void)CUFFT_CALL(resident, cufftExecD2Z, plan[0], launch.values, spectrum);
     run(resident, "divide", count, &launch);
     (void)CUFFT_CALL(resident, cufftExecZ2D, plan[1], spectrum, launch.values);
-    if (flow_is_channel(resident->planes.setup)) {
+    if (flow_is_channel(resident->arrays.setup)) {
         run(resident, "cross_channel", 4 * (int64_t)launch.along.cells, &launch);
         run(resident, "settle_channel", 1, &launch);
     }
-    run(resident, "narrow", box_count(resident->planes.patch.box), &launch);
+    run(resident, "narrow", box_count(resident->arrays.patch.box), &launch);
 }
 
 void spectral_destroy(Resident *resident)

@@ -2,7 +2,7 @@
  * the threads arrive changes no bit. */
 #include "kernels/cuda/resident.h"
 
-#include "kernels/bits.h"
+#include "kernels/base/bits.h"
 
 #include <float.h>
 
@@ -13,10 +13,10 @@ static bool is_sum(CurlewReduction reduction)
 
 static void measure(Resident *resident, const CurlewQuantity *diagnostic)
 {
-    const Box box = resident->planes.patch.box;
+    const Box box = resident->arrays.patch.box;
     for (int64_t at = 0; diagnostic[0].name && at < box_count(box);) {
         const Box batch = resident_batch(resident, box, at);
-        ReduceLaunch launch = {sweeps_evaluate(resident, &resident->planes.plan->measure, batch, 0),
+        ReduceLaunch launch = {sweeps_evaluate(resident, &resident->arrays.plan->measure, batch, 0),
                                .counts = resident->counts};
         for (; diagnostic[launch.index].name;
              launch.index++, launch.span.first += resident->batch) {
@@ -41,55 +41,55 @@ static ExactSum sum_of(const Counts *counts, int diagnostic)
     return sum;
 }
 
-static Offence offence_of(Backend *backend, const Counts *counts)
+static BadValue bad_value_of(Backend *backend, const Counts *counts)
 {
-    const uint64_t code = ~counts->first_offence;
-    const Box cell = box_run(backend->planes->patch.box, (int64_t)(code / CURLEW_MAX_FIELDS), 1);
-    Offence offence = {(int64_t)counts->offences,
-                       {cell.lo[0], cell.lo[1], cell.lo[2]},
-                       (int)(code % CURLEW_MAX_FIELDS)};
-    copies_read(backend, offence.field, cell, &offence.value);
-    return offence;
+    const uint64_t code = ~counts->first_bad;
+    const Box cell = box_run(backend->arrays->patch.box, (int64_t)(code / CURLEW_MAX_FIELDS), 1);
+    BadValue bad = {(int64_t)counts->bad_values,
+                    {cell.lo[0], cell.lo[1], cell.lo[2]},
+                    (int)(code % CURLEW_MAX_FIELDS)};
+    copies_read(backend, bad.field, cell, &bad.value);
+    return bad;
 }
 
-void surveys_take(Backend *backend, const Surveyor *surveyor, Survey *survey)
+void surveys_take(Backend *backend, const Scanner *scanner, Scan *scan)
 {
     Resident *resident = resident_of(backend);
-    const Box box = resident->planes.patch.box;
+    const Box box = resident->arrays.patch.box;
     for (int field = 0; field < CURLEW_MAX_FIELDS; field++) {
-        if (!slots_have(surveyor->fields, field))
+        if (!slots_have(scanner->fields, field))
             continue;
         const ReduceLaunch launch = {resident_span(resident, field, box),
-                                     .bits = magnitude_bits(fminf(surveyor->limit, FLT_MAX)), field,
+                                     .bits = magnitude_bits(fminf(scanner->limit, FLT_MAX)), field,
                                      resident->counts};
         resident_chore(resident, "verify", box_count(box), 1, &launch);
     }
-    if (surveyor->measures)
-        measure(resident, surveyor->model->diagnostics);
+    if (scanner->measures)
+        measure(resident, scanner->model->diagnostics);
     const Counts counts = resident_counts(resident);
-    *survey = (Survey){.offence = counts.offences ? offence_of(backend, &counts) : (Offence){0}};
-    memcpy(survey->magnitude, counts.magnitude, sizeof survey->magnitude);
-    memcpy(survey->extreme, counts.extreme, sizeof survey->extreme);
+    *scan = (Scan){.bad = counts.bad_values ? bad_value_of(backend, &counts) : (BadValue){0}};
+    memcpy(scan->magnitude, counts.magnitude, sizeof scan->magnitude);
+    memcpy(scan->extreme, counts.extreme, sizeof scan->extreme);
     for (int d = 0; d < CURLEW_MAX_DIAGNOSTICS; d++)
-        survey->sum[d] = sum_of(&counts, d);
+        scan->sum[d] = sum_of(&counts, d);
 }
 
 void surveys_increments(Backend *backend, float dt, float increment[CURLEW_MAX_FIELDS])
 {
     const float gain = 0x1p20F;
     Resident *resident = resident_of(backend);
-    const Planes *planes = &resident->planes;
-    const CurlewStage *stage = &planes->plan->step.stage[planes->plan->increment_stage];
-    Box box = planes->patch.box;
+    const FieldArrays *arrays = &resident->arrays;
+    const CurlewStage *stage = &arrays->plan->step.stage[arrays->plan->increment_stage];
+    Box box = arrays->patch.box;
     for (int axis = 0; axis < 3; axis++) {
-        box.lo[axis] += planes->patch.joined[axis][0] ? stage->radius : 0;
-        box.hi[axis] -= planes->patch.joined[axis][1] ? stage->radius : 0;
+        box.lo[axis] += arrays->patch.joined[axis][0] ? stage->radius : 0;
+        box.hi[axis] -= arrays->patch.joined[axis][1] ? stage->radius : 0;
     }
     for (int64_t at = 0; at < box_count(box);) {
         const Box batch = resident_batch(resident, box, at);
         ReduceLaunch launch = {sweeps_evaluate(resident, stage, batch, gain * dt),
                                .counts = resident->counts};
-        for (; launch.index < planes->plan->increments; launch.index++) {
+        for (; launch.index < arrays->plan->increments; launch.index++) {
             launch.other = resident_span(resident, stage->in[launch.index], batch);
             resident_chore(resident, "increment", box_count(batch), 1, &launch);
             launch.span.first += resident->batch;

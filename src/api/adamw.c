@@ -1,10 +1,10 @@
 /* curlew/adamw.h: checks the settings, and deals the groups out to threads. */
 #include "src/api/simulation.h"
 
-#include "kernels/adamw.h"
-#include "kernels/cpu.h"
-#include "kernels/threads.h"
-#include "src/include/curlew/adamw.h"
+#include "kernels/base/cpu.h"
+#include "kernels/base/threads.h"
+#include "src/api/include/curlew/adamw.h"
+#include "src/solvers/adamw.h"
 
 enum { MOST_THREADS = 1024, FEWEST_FOR_A_THREAD = 1 << 15 };
 static const int64_t MOST_PARAMETERS = (int64_t)1 << 48;

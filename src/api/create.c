@@ -1,8 +1,8 @@
 /* The beginning and the end of an embedded simulation. */
 #include "src/api/simulation.h"
 
-#include "io/text.h"
-#include "kernels/cpu.h"
+#include "io/base/text.h"
+#include "kernels/base/cpu.h"
 #include "src/engine/schedule.h"
 
 #include <stdio.h>
@@ -131,7 +131,7 @@ static Status begin(CurlewSimulation *simulation, const CurlewOptions *options, 
     team_destroy(&team);
     TRY(status);
     TRY(job_open(simulation->config, &simulation->options, &simulation->run, error));
-    simulation->shard = simulation->run->vault.own.shard;
+    simulation->shard = simulation->run->replicas.own.shard;
     if (simulation->config->parallel.standby > 0)
         report(&simulation->run->reporter, TONE_WARNING,
                "parallel.standby has no effect in an embedded simulation: every rank works");
@@ -196,7 +196,7 @@ CurlewStatus curlew_finish(CurlewSimulation *simulation, CurlewError *error)
         status = simulation_stop(simulation, &cause);
     if (run) {
         simulation->clock = run->committed.clock;
-        run->vault.own.shard = (Shard){0};
+        run->replicas.own.shard = (Shard){0};
         job_close(run);
         simulation->run = NULL;
     }
@@ -213,7 +213,7 @@ void curlew_destroy(CurlewSimulation *simulation)
         return;
     (void)curlew_finish(simulation, NULL);
     shard_destroy(&simulation->shard);
-    loan_close(&simulation->loan);
+    device_view_close(&simulation->device_view);
     for (int i = 0; i < simulation->diagnostics; i++)
         free(simulation->diagnostic[i]);
     free((void *)simulation->diagnostic);

@@ -1,6 +1,6 @@
 #include "src/api/simulation.h"
 
-#include "io/filter_text.h"
+#include "src/tools/filter/text.h"
 
 #include <stdlib.h>
 #include <string.h>

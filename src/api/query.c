@@ -36,18 +36,18 @@ PinnCell32 *curlew_cells(CurlewSimulation *simulation)
 
 static Status lend_from_device(CurlewSimulation *simulation, Error *error)
 {
-    if (simulation->loan.cells)
+    if (simulation->device_view.cells)
         return STATUS_OK;
     Run *run = simulation->run;
     if (!run || !run->stepper.backend.ops->device)
         return FAIL(error, STATUS_BAD_INPUT, "the simulation %s, so it has no cells on a GPU",
                     run ? "runs on the CPU" : "has been finished");
-    const Status status =
-        loan_open(&simulation->loan, &run->stepper.backend, &run->vault.own.shard, error);
+    const Status status = device_view_open(&simulation->device_view, &run->stepper.backend,
+                                           &run->replicas.own.shard, error);
     if (status == STATUS_OK)
         simulation->lent = true;
     else
-        loan_close(&simulation->loan);
+        device_view_close(&simulation->device_view);
     return status;
 }
 
@@ -56,8 +56,8 @@ CurlewStatus curlew_device_cells(CurlewSimulation *simulation, PinnCell32 **cell
 {
     Error cause = {0};
     const Status status = lend_from_device(simulation, &cause);
-    *cells = simulation->loan.cells;
-    *device = simulation->loan.device;
+    *cells = simulation->device_view.cells;
+    *device = simulation->device_view.device;
     return simulation_outcome(status, &cause, error);
 }
 
@@ -101,10 +101,10 @@ static Status measure(CurlewSimulation *simulation, double *values, Error *error
 {
     TRY(simulation_resume(simulation, error));
     Run *run = simulation->run;
-    Findings findings;
+    ScanResults results;
     run->working.rows = 0;
-    TRY(inspect(run, true, &findings, error));
-    TRY(inspect_add_row(run, &findings, error));
+    TRY(inspect(run, true, &results, error));
+    TRY(inspect_add_row(run, &results, error));
     for (int i = 0; i < simulation->diagnostics; i++)
         values[i] = run->working.value[CLOCK_COLUMNS + i];
     return STATUS_OK;
@@ -125,7 +125,7 @@ static Status take_digest(Run *run, char text[DIGEST_TEXT], Error *error)
 {
     Digest digest;
     const Status status =
-        backend_digest(&run->stepper.backend, &run->vault.own.shard, &digest, error);
+        backend_digest(&run->stepper.backend, &run->replicas.own.shard, &digest, error);
     TRY(team_agree(&run->team, status, error));
     TRY(writer_add_sums(&run->team, &digest, error));
     digest_text(digest, text);

@@ -7,9 +7,9 @@
 #ifndef CURLEW_SIMULATION_H
 #define CURLEW_SIMULATION_H
 
-#include "kernels/loan.h"
+#include "kernels/device_view.h"
+#include "src/api/include/curlew.h"
 #include "src/engine/run.h"
-#include "src/include/curlew.h"
 
 typedef enum Stage {
     STAGE_RUNNING,
@@ -23,11 +23,11 @@ struct CurlewSimulation {
     JobOptions options;
     Run *run; /* NULL once finished */
     Stage stage;
-    bool lent;   /* the caller has had the address of the cells */
-    bool done;   /* the run has reached its end */
-    Shard shard; /* the cells, which the run's vault owns until it is finished */
-    Loan loan;   /* their copy on a GPU, once the caller has asked for it */
-    Clock clock; /* of a finished simulation */
+    bool lent;              /* the caller has had the address of the cells */
+    bool done;              /* the run has reached its end */
+    Shard shard;            /* the cells, which the run's vault owns until it is finished */
+    DeviceView device_view; /* their copy on a GPU, once the caller has asked for it */
+    Clock clock;            /* of a finished simulation */
     char token[DIGEST_TEXT];
     void (*warn)(void *context, const char *text);
     void *context;

@@ -1,7 +1,7 @@
 /* The calls that move a simulation's state on, or save it, or replace it. */
 #include "src/api/simulation.h"
 
-#include "io/text.h"
+#include "io/base/text.h"
 #include "src/engine/schedule.h"
 
 #include <inttypes.h>
@@ -54,14 +54,15 @@ static void keep_highest(void *into, const void *from, size_t bytes)
 static Status take_in_writes(CurlewSimulation *simulation, Error *error)
 {
     Run *run = simulation->run;
-    Shard *shard = &run->vault.own.shard;
+    Shard *shard = &run->replicas.own.shard;
     Backend *backend = &run->stepper.backend;
     if (backend->ops->device) {
-        const bool lent = simulation->loan.cells;
-        TRY(team_agree(&run->team, lent ? loan_collect(backend, shard, error) : STATUS_OK, error));
+        const bool lent = simulation->device_view.cells;
+        TRY(team_agree(&run->team, lent ? device_view_collect(backend, shard, error) : STATUS_OK,
+                       error));
     }
     const uint64_t sealed = shard->checksum;
-    shard_seal(shard);
+    shard_set_checksum(shard);
     if (shard->checksum != sealed && simulation->stage != STAGE_DAMAGED)
         simulation->stage = simulation->lent ? STAGE_EDITED : STAGE_DAMAGED;
     TRY(team_reduce(&run->team, &simulation->stage, sizeof(Stage), keep_highest, error));
@@ -92,7 +93,7 @@ static Status sum_up(Run *run, Status status, Error *error)
         return status;
     error->status = status;
     Error late = {0};
-    const Status written = journal_summary(run, error, &late);
+    const Status written = run_log_summary(run, error, &late);
     run->owns_folder = false;
     if (written == STATUS_OK || (status != STATUS_OK && status != STATUS_STOPPED))
         return status;
@@ -204,22 +205,22 @@ static Status restore_through(CurlewSimulation *simulation, const char *path, Sh
                               Error *error)
 {
     Run *run = simulation->run;
-    Shard *shard = &run->vault.own.shard;
+    Shard *shard = &run->replicas.own.shard;
     Clock clock;
     bool changed = false;
     TRY(team_agree(&run->team, shard_create(spare, shard->box, error), error));
     TRY(output_restart(&run->output, path, &clock, spare->cells, &changed, error));
     TRY(begin_refuse_past_end(run->config, &clock, error));
     memcpy(shard->cells, spare->cells, shard_bytes(shard));
-    shard_seal(shard);
+    shard_set_checksum(shard);
     clock.converged = clock.converged && !changed;
-    run->committed = (Ledger){.clock = clock, .first_row = -1, .checkpointed = -1};
+    run->committed = (CommitMeta){.clock = clock, .first_row = -1, .checkpointed = -1};
     simulation->stage = changed ? STAGE_EDITED : STAGE_STALE;
     simulation->done = false;
     for (int parameter = 0; parameter < CURLEW_MAX_PARAMETERS; parameter++)
         feed_destroy(&simulation->feed[parameter]);
-    if (simulation->loan.cells) /* a failure of the device lasts, and the step reports it */
-        (void)loan_refresh(&run->stepper.backend, shard, error);
+    if (simulation->device_view.cells) /* a failure of the device lasts, and the step reports it */
+        (void)device_view_refresh(&run->stepper.backend, shard, error);
     return step(simulation, 0, error);
 }
 

@@ -1,16 +1,17 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c ../attend/*.c ../calibrate/*.c ../sweep/*.c)
-file(GLOB commands CONFIGURE_DEPENDS ../commands/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c ../launch/*.c ../tools/attention/*.c ../tools/calibrate/*.c
+     ../tools/sweep/*.c)
+file(GLOB commands CONFIGURE_DEPENDS commands/*.c)
 curlew_list(command_list.h ${commands})
 
-add_executable(curlew ../main.c ${sources} ${commands})
+add_executable(curlew ${sources} ${commands})
 target_link_libraries(curlew PRIVATE curlew_library)
-set_source_files_properties(mpirun.c PROPERTIES COMPILE_DEFINITIONS
+set_source_files_properties(../launch/mpirun.c PROPERTIES COMPILE_DEFINITIONS
                             CURLEW_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 
-target_include_directories(curlew PRIVATE ${PROJECT_SOURCE_DIR}/wave/include)
+target_include_directories(curlew PRIVATE ${PROJECT_SOURCE_DIR}/src/tools/attention/include)
 if(TARGET curlew_wave)
   add_dependencies(curlew curlew_wave)
-  set_source_files_properties(../attend/operators.c PROPERTIES COMPILE_DEFINITIONS
+  set_source_files_properties(../tools/attention/loader.c PROPERTIES COMPILE_DEFINITIONS
     "CURLEW_WAVE_FOLDER=\"${PROJECT_BINARY_DIR}/lib\";CURLEW_WAVE_FILE=\"$<TARGET_SONAME_FILE_NAME:curlew_wave>\"")
 endif()
 

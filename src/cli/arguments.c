@@ -1,6 +1,6 @@
 #include "src/cli/arguments.h"
 
-#include "io/text.h"
+#include "io/base/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -5,7 +5,7 @@
 #ifndef CURLEW_ARGUMENTS_H
 #define CURLEW_ARGUMENTS_H
 
-#include "kernels/error.h"
+#include "kernels/base/error.h"
 
 #include <stdbool.h>
 

@@ -6,7 +6,7 @@
  * The model's default is overlaid by `all`, and that by the named faces, field by field. */
 #include "src/config/reader.h"
 
-#include "io/text.h"
+#include "io/base/text.h"
 
 #include <string.h>
 

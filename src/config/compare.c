@@ -2,8 +2,8 @@
  * decks have the same defaults and spelling, and can be compared as trees. */
 #include "src/config/reader.h"
 
-#include "io/expr.h"
-#include "io/file.h"
+#include "io/base/file.h"
+#include "io/expr/expr.h"
 
 #include <stdio.h>
 #include <stdlib.h>

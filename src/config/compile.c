@@ -7,7 +7,7 @@
  * wait for up to a minute, and then find the entry or else the compiler's complaints in KEY.log. */
 #include "src/config/compile.h"
 
-#include "kernels/digest.h"
+#include "kernels/grid/digest.h"
 #include "src/config/embedded.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
 #ifndef CURLEW_COMPILE_H
 #define CURLEW_COMPILE_H
 
-#include "io/file.h"
+#include "io/base/file.h"
 
 /* The shared object holds its source as a string of this name. */
 #define SOURCE_SYMBOL "curlew_source_text"

@@ -2,8 +2,8 @@
 #ifndef CURLEW_CONFIG_H
 #define CURLEW_CONFIG_H
 
-#include "io/field.h"
-#include "kernels/models.h"
+#include "io/import/field.h"
+#include "kernels/grid/models.h"
 
 enum { MAX_PROBES = 16, MAX_DRILLS = 32, MAX_WARNINGS = 16 };
 
@@ -33,7 +33,7 @@ typedef enum DrillPhase {
     PHASE_TRIAL
 } DrillPhase;
 
-typedef enum DrillTarget { TARGET_PLANES, TARGET_CELLS, TARGET_MIRROR } DrillTarget;
+typedef enum DrillTarget { TARGET_ARRAYS, TARGET_CELLS, TARGET_MIRROR } DrillTarget;
 
 /* A fault that `rank` inflicts on itself when it passes `phase` at or after `step`. */
 typedef struct Drill {

@@ -1,8 +1,8 @@
 /* Checks of a user's model, and of the plan that it makes. */
 #include "src/config/user_model.h"
 
-#include "io/state.h"
-#include "io/text.h"
+#include "io/base/text.h"
+#include "io/store/state.h"
 #include "src/config/names.h"
 
 #include <string.h>

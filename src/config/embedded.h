@@ -8,6 +8,6 @@ typedef struct Embedded {
 } Embedded;
 
 extern const Embedded model_headers[];   /* kernels/include/curlew/ */
-extern const Embedded model_templates[]; /* src/templates/ */
+extern const Embedded model_templates[]; /* src/cli/templates/ */
 
 #endif

@@ -1,7 +1,7 @@
 #include "src/config/footprint.h"
 
-#include "kernels/bits.h"
-#include "kernels/box.h"
+#include "kernels/base/bits.h"
+#include "kernels/base/box.h"
 
 #include <stdlib.h>
 #include <string.h>

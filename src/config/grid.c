@@ -1,7 +1,7 @@
 /* The grid, and the other keys that have a value for each axis. */
 #include "src/config/reader.h"
 
-#include "io/text.h"
+#include "io/base/text.h"
 
 #include <float.h>
 #include <stdio.h>

@@ -5,7 +5,7 @@
 #ifndef CURLEW_INPUT_SUMS_H
 #define CURLEW_INPUT_SUMS_H
 
-#include "io/file.h"
+#include "io/base/file.h"
 #include "src/config/config.h"
 
 /* The model's parameters come first, and then the initial fields. */
@@ -18,7 +18,7 @@ static inline const char *input_file(const Config *config, int input)
     return field < 0 ? config->input[input].file : config->initial[field].file;
 }
 
-/* 0 stands for unknown. See io/file_sum.h for both. */
+/* 0 stands for unknown. See io/base/file_sum.h for both. */
 typedef struct InputSums {
     uint64_t checksum[INPUT_FILES];
     uint64_t stamp[INPUT_FILES]; /* when the checksum was taken; it is not stored */

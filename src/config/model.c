@@ -1,9 +1,9 @@
 /* The keys that a model declares: its parameters and its fields. */
 #include "src/config/reader.h"
 
-#include "io/expr.h"
-#include "io/filter_text.h"
-#include "io/text.h"
+#include "io/base/text.h"
+#include "io/expr/expr.h"
+#include "src/tools/filter/text.h"
 
 #include <stdio.h>
 #include <string.h>

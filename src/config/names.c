@@ -1,6 +1,6 @@
 #include "src/config/names.h"
 
-#include "io/text.h"
+#include "io/base/text.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* Paths in a deck: input files and the output folder. */
 #include "src/config/reader.h"
 
-#include "io/file.h"
-#include "io/text.h"
+#include "io/base/file.h"
+#include "io/base/text.h"
 
 #include <errno.h>
 #include <limits.h>

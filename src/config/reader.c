@@ -1,8 +1,8 @@
 /* Finds keys, checks plain values against them, and words the refusals. */
 #include "src/config/reader.h"
 
-#include "io/expr.h"
-#include "io/text.h"
+#include "io/base/text.h"
+#include "io/expr/expr.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "src/config/reader.h"
 
-#include "io/text.h"
+#include "io/base/text.h"
 
 #include <limits.h>
 #include <math.h>

@@ -3,7 +3,7 @@
 #ifndef CURLEW_SCHEMA_H
 #define CURLEW_SCHEMA_H
 
-#include "io/deck.h"
+#include "io/deck/deck.h"
 #include "src/config/config.h"
 
 typedef enum KeyType {

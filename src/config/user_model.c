@@ -1,7 +1,7 @@
 #include "src/config/user_model.h"
 
-#include "io/text.h"
-#include "kernels/digest.h"
+#include "io/base/text.h"
+#include "kernels/grid/digest.h"
 #include "src/config/compile.h"
 
 #include <dlfcn.h>

@@ -3,8 +3,8 @@
 #ifndef CURLEW_USER_MODEL_H
 #define CURLEW_USER_MODEL_H
 
-#include "io/file.h"
-#include "kernels/models.h"
+#include "io/base/file.h"
+#include "kernels/grid/models.h"
 
 enum { LONGEST_SOURCE = 512 << 10 };
 

@@ -9,7 +9,7 @@
  * constants. */
 #include "src/engine/cost.h"
 
-#include "kernels/trip.h"
+#include "kernels/stencil/time_block.h"
 #include "src/solvers/solver.h"
 
 #include <inttypes.h>
@@ -17,7 +17,7 @@
 static const double MEMORY_BYTES_PER_SECOND = 13e9; /* of planes that are read and written back */
 static const double CACHE_BYTES = 8e6;
 static const double MESSAGE_SECONDS = 1.5e-6, MESSAGE_BYTES_PER_SECOND = 2e9, ROW_SECONDS = 13e-9;
-static const double SURVEY_SECONDS_PER_VALUE = 0.15e-9;
+static const double SCAN_SECONDS_PER_VALUE = 0.15e-9;
 static const double COMMIT_CELL_SECONDS = 4.3e-9, MIRROR_CELL_SECONDS = 24e-9;
 
 /* Commits take about one part in COMMIT_RATIO of the time. */
@@ -80,37 +80,41 @@ double cost_stretch_seconds(const Config *config, double commit_seconds)
     return given > 0 ? given : fmax(SHORTEST_STRETCH, COMMIT_RATIO * commit_seconds);
 }
 
-double cost_step_seconds(const Config *config, const Cut *cut, double cell_seconds, bool mirrored)
+double cost_step_seconds(const Config *config, const Decomposition *decomposition,
+                         double cell_seconds, bool mirrored)
 {
-    const Patch patch = worst_patch(&cut->layout);
+    const Patch patch = worst_patch(&decomposition->layout);
     const double cells = cells_with(patch, 0), threads = config->parallel.threads;
-    const double swept = cells_with(patch, (cut->depth - plan_radius(&config->plan)) / 2.0);
-    const double bytes = 4 * cells * planes_needed(&config->plan);
+    const double swept =
+        cells_with(patch, (decomposition->depth - plan_radius(&config->plan)) / 2.0);
+    const double bytes = 4 * cells * arrays_needed(&config->plan);
     const double journey = bytes > CACHE_BYTES ? bytes / MEMORY_BYTES_PER_SECOND : 0;
     const double values =
         model_field_count(config->model) / (double)config->time.check_every +
         2 * quantity_count(config->model->diagnostics) / (double)config->output.history_every;
     const double seconds =
-        (swept * cell_seconds + cells * values * SURVEY_SECONDS_PER_VALUE) / threads +
-        (journey / threads + exchange_seconds(config, patch, cut->depth)) / cut->steps_per_trip;
+        (swept * cell_seconds + cells * values * SCAN_SECONDS_PER_VALUE) / threads +
+        (journey / threads + exchange_seconds(config, patch, decomposition->depth)) /
+            decomposition->steps_per_time_block;
     const double commit =
         cells * (COMMIT_CELL_SECONDS / threads + (mirrored ? MIRROR_CELL_SECONDS : 0));
     return seconds + commit * fmin(1, seconds / cost_stretch_seconds(config, commit));
 }
 
-static Cut cut_at(const Config *config, const Layout *layout, int depth)
+static Decomposition cut_at(const Config *config, const Layout *layout, int depth)
 {
-    Cut cut = {.layout = *layout, .depth = depth};
-    Trip trip = {.count = 1};
+    Decomposition decomposition = {.layout = *layout, .depth = depth};
+    TimeBlock time_block = {.count = 1};
     if (!plan_solver(&config->plan))
-        trip_plan(&trip, &config->plan.step, 0, (int64_t)1 << 40, depth);
-    cut.steps_per_trip = trip.count / (double)config->plan.step.count;
-    cut.step_seconds = cost_step_seconds(config, &cut, guess_cell_seconds(config), false);
-    return cut;
+        time_block_plan(&time_block, &config->plan.step, 0, (int64_t)1 << 40, depth);
+    decomposition.steps_per_time_block = time_block.count / (double)config->plan.step.count;
+    decomposition.step_seconds =
+        cost_step_seconds(config, &decomposition, guess_cell_seconds(config), false);
+    return decomposition;
 }
 
 /* A halo comes from the next shard only, so it is no deeper than the thinnest. */
-static Cut best_depth(const Config *config, const Layout *layout)
+static Decomposition best_depth(const Config *config, const Layout *layout)
 {
     const int radius = plan_radius(&config->plan), asked = config->parallel.halo_depth;
     const Patch patch = worst_patch(layout);
@@ -119,12 +123,12 @@ static Cut best_depth(const Config *config, const Layout *layout)
         if (patch.joined[axis][1])
             deepest = min64(deepest, layout_thinnest(layout, axis));
     deepest = plan_solver(&config->plan) || radius == 0 ? radius : max64(deepest, radius);
-    Cut best = cut_at(config, layout, asked > 0 ? (int)deepest : radius);
+    Decomposition best = cut_at(config, layout, asked > 0 ? (int)deepest : radius);
     for (int depth = best.depth + 1; depth <= deepest; depth++) {
         if (cells_with(patch, depth) > MOST_PADDING * cells_with(patch, 0) + 1e5)
             break;
-        const Cut cut = cut_at(config, layout, depth);
-        best = cut.step_seconds <= best.step_seconds ? cut : best;
+        const Decomposition decomposition = cut_at(config, layout, depth);
+        best = decomposition.step_seconds <= best.step_seconds ? decomposition : best;
     }
     return best;
 }
@@ -173,18 +177,20 @@ static Status refuse_thin_shards(const Config *config, int workers, Error *error
                 config->path, workers, config->model->name, radius, radius == 1 ? "" : "s", fewer);
 }
 
-Status cost_choose(const Config *config, int workers, bool mirrored, Cut *cut, Error *error)
+Status cost_choose(const Config *config, int workers, bool mirrored, Decomposition *decomposition,
+                   Error *error)
 {
     const CurlewPlan *plan = &config->plan;
-    *cut = (Cut){.step_seconds = INFINITY};
+    *decomposition = (Decomposition){.step_seconds = INFINITY};
     for (Layout layout = first_layout(config); layout_next(&layout, workers, plan_radius(plan));) {
         if (asks_for(config, workers) && (layout.parts[0] != shards_asked(config, 0) ||
                                           layout.parts[1] != shards_asked(config, 1)))
             continue;
-        const Cut candidate = best_depth(config, &layout);
-        *cut = candidate.step_seconds < cut->step_seconds ? candidate : *cut;
+        const Decomposition candidate = best_depth(config, &layout);
+        *decomposition =
+            candidate.step_seconds < decomposition->step_seconds ? candidate : *decomposition;
     }
-    if (isinf(cut->step_seconds))
+    if (isinf(decomposition->step_seconds))
         return refuse_thin_shards(config, workers, error);
 
     const char *name = plan_solver(plan);
@@ -195,10 +201,11 @@ Status cost_choose(const Config *config, int workers, bool mirrored, Cut *cut, E
                     "build does not have",
                     config->path, config->model->name, name);
     if (method)
-        TRY(method->check(config, &cut->layout, &cut->worker_bytes, error));
-    const Patch patch = worst_patch(&cut->layout);
-    cut->worker_bytes += (double)planes_bytes(&config->setup, plan, patch, cut->depth) +
-                         cells_with(patch, 0) * sizeof(PinnCell32) * (mirrored ? 3 : 1);
+        TRY(method->check(config, &decomposition->layout, &decomposition->worker_bytes, error));
+    const Patch patch = worst_patch(&decomposition->layout);
+    decomposition->worker_bytes +=
+        (double)arrays_bytes(&config->setup, plan, patch, decomposition->depth) +
+        cells_with(patch, 0) * sizeof(PinnCell32) * (mirrored ? 3 : 1);
     return STATUS_OK;
 }
 
@@ -208,6 +215,6 @@ Status cost_check(const Config *config, int workers, Error *error)
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s: parallel.shards: their product must be the number of workers, %d",
                     config->path, workers);
-    Cut cut;
-    return cost_choose(config, workers, false, &cut, error);
+    Decomposition decomposition;
+    return cost_choose(config, workers, false, &decomposition, error);
 }

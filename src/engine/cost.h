@@ -3,16 +3,16 @@
 #ifndef CURLEW_COST_H
 #define CURLEW_COST_H
 
-#include "mpi/layout.h"
+#include "mpi/comm/layout.h"
 #include "src/config/config.h"
 
-typedef struct Cut {
+typedef struct Decomposition {
     Layout layout;
     int depth; /* of the halos, and the greatest lag in a trip */
-    double steps_per_trip;
+    double steps_per_time_block;
     double step_seconds;
     double worker_bytes; /* of the largest worker */
-} Cut;
+} Decomposition;
 
 /* Refuses a number of workers that the grid, parallel.shards or the solver does not allow. */
 Status cost_check(const Config *config, int workers, Error *error);
@@ -21,12 +21,14 @@ Status cost_check(const Config *config, int workers, Error *error);
 int cost_most_workers(const Config *config, int most);
 
 /* parallel.shards is followed for as long as it matches the number of workers. */
-Status cost_choose(const Config *config, int workers, bool mirrored, Cut *cut, Error *error);
+Status cost_choose(const Config *config, int workers, bool mirrored, Decomposition *decomposition,
+                   Error *error);
 
 /* How long to go between commits that take `commit_seconds` each. */
 double cost_stretch_seconds(const Config *config, double commit_seconds);
 
 /* The time of a step, given what one core takes to update one cell while it is in cache. */
-double cost_step_seconds(const Config *config, const Cut *cut, double cell_seconds, bool mirrored);
+double cost_step_seconds(const Config *config, const Decomposition *decomposition,
+                         double cell_seconds, bool mirrored);
 
 #endif

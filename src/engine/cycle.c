@@ -8,7 +8,7 @@
  * commit is cheap enough. Where it ends never changes a result. */
 #include "src/engine/run.h"
 
-#include "kernels/cpu.h"
+#include "kernels/base/cpu.h"
 #include "src/engine/schedule.h"
 
 /* Workers vote about once in VOTE_SECONDS. */
@@ -37,9 +37,9 @@ static void count_votes(void *into, const void *from, size_t bytes)
  * written again. */
 static Status publish_and_go_on(Run *run, Error *error)
 {
-    const Ledger *ledger = &run->committed;
-    run->output.may_defer = !ledger->stopping && !schedule_is_over(run->config, &ledger->clock) &&
-                            ledger->clock.step < run->pause_at;
+    const CommitMeta *meta = &run->committed;
+    run->output.may_defer = !meta->stopping && !schedule_is_over(run->config, &meta->clock) &&
+                            meta->clock.step < run->pause_at;
     TRY(publish(run, error));
     if (run->output.unsealed) {
         run->committed.checkpointed = -1;
@@ -50,13 +50,14 @@ static Status publish_and_go_on(Run *run, Error *error)
 
 static Status seal_checkpoint(Run *run, Error *error)
 {
+    BUSY_IN_SCOPE(run->team.heartbeat);
     if (!run->output.unsealed)
         return STATUS_OK;
     const double began = cpu_seconds();
     TRY(output_seal(&run->output, error));
     run->committed.checkpointed = run->committed.clock.step;
     run->committed.checkpoint_due = false;
-    run->tally.seconds[SPENT_OUTPUT] += cpu_seconds() - began;
+    run->timers.seconds[SPENT_OUTPUT] += cpu_seconds() - began;
     return STATUS_OK;
 }
 
@@ -67,20 +68,20 @@ static Status hold_vote(Run *run, double step_seconds, bool *commit, Error *erro
     const double stretch = cost_stretch_seconds(config, run->pace.commit_cost);
     const double minutes = config->checkpoint.minutes, budget = config->time.wall_minutes;
     Vote vote = {step_seconds, now - run->pace.committed_at >= stretch};
-    vote.checkpoint = minutes > 0 && now - run->journal.checkpointed_at >= 60 * minutes;
+    vote.checkpoint = minutes > 0 && now - run->log.checkpointed_at >= 60 * minutes;
     vote.stop = (run->options->stop && *run->options->stop) ||
-                (budget > 0 && now - run->journal.began >= 60 * budget);
+                (budget > 0 && now - run->log.began >= 60 * budget);
     if (run->options->no_folder)
         vote.checkpoint = vote.stop = false;
-    vote.seal = now - run->journal.checkpointed_at >= SEAL_SECONDS;
+    vote.seal = now - run->log.checkpointed_at >= SEAL_SECONDS;
     TRY(team_reduce(&run->team, &vote, sizeof vote, count_votes, error));
-    run->tally.seconds[SPENT_HALO_WAIT] += cpu_seconds() - now;
+    run->timers.seconds[SPENT_HALO_WAIT] += cpu_seconds() - now;
 
     /* A vote ends a trip, so on a slow grid it waits for a whole one, within reason. */
     const double per_second = 1 / fmax(vote.step_seconds, 1e-9);
-    const double trip = fmin(run->cut.steps_per_trip, 10 * per_second);
+    const double time_block = fmin(run->decomposition.steps_per_time_block, 10 * per_second);
     const double period = given > 0 ? fmin(given, VOTE_SECONDS) : VOTE_SECONDS;
-    run->pace.stride = (int64_t)fmax(1, fmax(period * per_second, trip));
+    run->pace.stride = (int64_t)fmax(1, fmax(period * per_second, time_block));
     run->working.checkpoint_due |= vote.checkpoint;
     run->working.stopping |= vote.stop;
     *commit = vote.commit || drill_wants_commit(run);
@@ -105,14 +106,14 @@ static Status advance(Run *run, bool *commit, Error *error)
 static bool has_news(const Run *run)
 {
     const Config *config = run->config;
-    const Ledger *ledger = &run->working;
+    const CommitMeta *meta = &run->working;
     double time;
-    if (ledger->clock.step >= run->pause_at || schedule_is_over(config, &ledger->clock) ||
-        (ledger->rows + 2) * history_columns(config) > LEDGER_VALUES)
+    if (meta->clock.step >= run->pause_at || schedule_is_over(config, &meta->clock) ||
+        (meta->rows + 2) * history_columns(config) > PENDING_VALUES)
         return true;
-    return !run->options->no_folder && (ledger->checkpoint_due || ledger->stopping ||
-                                        schedule_checkpoint(config, &ledger->clock) ||
-                                        schedule_snapshot(config, &ledger->clock, &time));
+    return !run->options->no_folder &&
+           (meta->checkpoint_due || meta->stopping || schedule_checkpoint(config, &meta->clock) ||
+            schedule_snapshot(config, &meta->clock, &time));
 }
 
 /* Advances and verifies the planes until they are ready to be committed. */
@@ -129,16 +130,16 @@ static Status stretch(Run *run, Error *error)
         const bool required = checks || records || careful || has_news(run);
         if (!required && !commit)
             continue;
-        Findings findings;
-        TRY(inspect(run, records || (checks && config->plan.stop_on >= 0), &findings, error));
+        ScanResults results;
+        TRY(inspect(run, records || (checks && config->plan.stop_on >= 0), &results, error));
         /* The time of day must not decide a verdict: this waits for the next scheduled check. */
-        if (!required && findings.survey.offence.count > 0)
+        if (!required && results.scan.bad.count > 0)
             continue;
-        TRY(fault_judge(run, &findings, error));
+        TRY(fault_judge(run, &results, error));
         if (records)
-            TRY(inspect_add_row(run, &findings, error));
+            TRY(inspect_add_row(run, &results, error));
         if (checks)
-            TRY(inspect_check(run, &findings, false, error));
+            TRY(inspect_check(run, &results, false, error));
         if (commit || has_news(run))
             return STATUS_OK;
     }
@@ -146,11 +147,12 @@ static Status stretch(Run *run, Error *error)
 
 Status cycle_check_out(Run *run, Error *error)
 {
+    BUSY_IN_SCOPE(run->team.heartbeat);
     const double began = cpu_seconds();
-    const bool intact = stepper_check_out(&run->stepper, vault_base(&run->vault));
+    const bool intact = stepper_check_out(&run->stepper, replicas_base(&run->replicas));
     run->working = run->committed;
     run->verified = run->working.clock.step;
-    run->tally.seconds[SPENT_COMMIT] += cpu_seconds() - began;
+    run->timers.seconds[SPENT_COMMIT] += cpu_seconds() - began;
     return fault_share_damage(run, !intact, error);
 }
 
@@ -161,9 +163,10 @@ static void drill_mirror(void *run)
 
 Status cycle_commit(Run *run, Error *error)
 {
+    BUSY_IN_SCOPE(run->team.heartbeat);
     run->working.version = ((int64_t)run->team.epoch << 40) + ++run->pace.commits;
     const Commit commit = {&run->team,
-                           &run->cut.layout,
+                           &run->decomposition.layout,
                            &run->stepper.backend,
                            run->control ? roster_tables(run->roster).buddy : NULL,
                            run->working.version,
@@ -171,24 +174,20 @@ Status cycle_commit(Run *run, Error *error)
                            run};
     const double began = cpu_seconds();
     bool damaged = false;
-    pulse_begin_busy(run->team.pulse);
-    Status status = vault_prepare(&run->vault, &commit, &damaged, error);
+    Status status = replicas_prepare(&run->replicas, &commit, &damaged, error);
     if (status == STATUS_OK && run->control)
         status = fault_share_damage(run, damaged, error);
-    pulse_end_busy(run->team.pulse);
     TRY(status);
     const double agreed = cpu_seconds();
 
     drill_phase(run, PHASE_COMMIT);
-    pulse_begin_busy(run->team.pulse);
-    vault_apply(&run->vault, &commit, &damaged);
-    pulse_end_busy(run->team.pulse);
+    replicas_apply(&run->replicas, &commit, &damaged);
     run->committed = run->working;
     TRY(fault_share_damage(run, damaged, error));
     run->pace.committed_at = cpu_seconds();
     run->pace.commit_cost = run->pace.committed_at - began;
-    run->tally.seconds[SPENT_MIRROR] += agreed - began;
-    run->tally.seconds[SPENT_COMMIT] += run->pace.committed_at - agreed;
+    run->timers.seconds[SPENT_MIRROR] += agreed - began;
+    run->timers.seconds[SPENT_COMMIT] += run->pace.committed_at - agreed;
     return STATUS_OK;
 }
 

@@ -1,6 +1,6 @@
 #include "src/engine/device.h"
 
-#include "kernels/cpu.h"
+#include "kernels/base/cpu.h"
 #include "kernels/models/flow.h"
 #include "src/config/compile.h"
 
@@ -71,14 +71,12 @@ Status device_choose(const Config *config, Team *team, Backend *backend, Error *
         error_set(why_cpu, STATUS_BAD_INPUT, "its solves would not run on a GPU");
         return STATUS_OK;
     }
-    pulse_begin_busy(team->pulse);
     Status status = take_gpu(config, team, backend, error);
-    pulse_end_busy(team->pulse);
     status = team_agree(team, status, error);
     if (status == STATUS_OK)
         return status;
     backend->ops->destroy(backend);
-    *backend = backend_on_cpu(backend->planes, backend->tiler);
+    *backend = backend_on_cpu(backend->arrays, backend->tiler);
     if (status == STATUS_INTERRUPTED)
         return status;
     if (required)
@@ -96,7 +94,7 @@ const char *device_kernels(const Stepper *stepper)
 void device_report(const Stepper *stepper, const Reporter *reporter)
 {
     const char *halos = stepper->halo.route == ROUTE_DIRECT ? ", with halos by NCCL"
-                        : stepper->halo.route == ROUTE_HOST && stepper->planes.depth > 0
+                        : stepper->halo.route == ROUTE_HOST && stepper->arrays.depth > 0
                             ? ", with halos by MPI"
                             : "";
     const char *solves = stepper->solves_on_device ? "; solving with cuFFT"

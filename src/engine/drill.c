@@ -1,7 +1,7 @@
 /* Faults on purpose, in the real code paths, as the deck's `drills` ask for them. */
 #include "src/engine/run.h"
 
-#include "kernels/bits.h"
+#include "kernels/base/bits.h"
 
 #include <time.h>
 
@@ -20,11 +20,11 @@ static int live_slot(const CurlewPlan *plan)
 
 /* A flip sets the highest clear bit of the exponent of the largest value, which verification sees
  * unless the whole shard is close to zero. */
-static void spoil_planes(Backend *backend, DrillFault fault)
+static void spoil_arrays(Backend *backend, DrillFault fault)
 {
     enum { RUN = 512 };
-    const Box box = backend->planes->patch.box;
-    const int slot = live_slot(backend->planes->plan);
+    const Box box = backend->arrays->patch.box;
+    const int slot = live_slot(backend->arrays->plan);
     float values[RUN], largest = 0;
     Box cell = box_run(box, 0, 1);
     for (int64_t at = 0; at < box_count(box);) {
@@ -46,10 +46,10 @@ static void spoil_planes(Backend *backend, DrillFault fault)
 static void spoil(Run *run, const Drill *drill)
 {
     const Shard *shard =
-        drill->target == TARGET_CELLS ? &run->vault.own.shard : &run->vault.mirror.shard;
-    if (drill->target == TARGET_PLANES && run->stepper.backend.ops) {
-        spoil_planes(&run->stepper.backend, drill->fault);
-    } else if (drill->target != TARGET_PLANES && shard->cells) {
+        drill->target == TARGET_CELLS ? &run->replicas.own.shard : &run->replicas.mirror.shard;
+    if (drill->target == TARGET_ARRAYS && run->stepper.backend.ops) {
+        spoil_arrays(&run->stepper.backend, drill->fault);
+    } else if (drill->target != TARGET_ARRAYS && shard->cells) {
         float *value = &shard->cells[box_count(shard->box) / 2].param_w;
         *value = drill->fault == DRILL_NAN ? NAN : float_of(bits_of(*value) ^ 1);
     }
@@ -57,24 +57,23 @@ static void spoil(Run *run, const Drill *drill)
 
 static void inflict(Run *run, const Drill *drill)
 {
-    Pulse *pulse = run->options->pulse;
+    Heartbeat *heartbeat = run->options->heartbeat;
     switch (drill->fault) {
     case DRILL_KILL:
         raise(SIGKILL);
         break;
     case DRILL_HANG:
     case DRILL_STALL:
-        if (pulse)
-            atomic_store(&pulse->busy, 0);
+        heartbeat_mark(heartbeat, false);
         for (;;) {
-            pulse_beat(drill->fault == DRILL_STALL ? pulse : NULL);
+            heartbeat_beat(drill->fault == DRILL_STALL ? heartbeat : NULL);
             nap(0.01);
         }
-    case DRILL_SLOW:
-        pulse_begin_busy(pulse);
+    case DRILL_SLOW: {
+        BUSY_IN_SCOPE(heartbeat);
         nap(drill->seconds);
-        pulse_end_busy(pulse);
         break;
+    }
     default:
         spoil(run, drill);
     }

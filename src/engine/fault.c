@@ -9,7 +9,7 @@
  * which the cells are restored from the mirror, or else from the newest checkpoint. */
 #include "src/engine/run.h"
 
-#include "kernels/cpu.h"
+#include "kernels/base/cpu.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -25,7 +25,7 @@ static void set_marker(Run *run, Marker marker)
         member_mark(&run->control->member, suspicion->rank, suspicion->channel, marker,
                     run_leads(run));
     else
-        roster_tables(run->roster).seat[suspicion->rank].health[suspicion->channel] =
+        roster_tables(run->roster).rank_state[suspicion->rank].health[suspicion->channel] =
             (int8_t)marker;
 }
 
@@ -36,17 +36,17 @@ static void mark(Run *run, Marker marker, const char *detail)
     const bool recovered = marker == MARK_RECOVERED;
     /* A bad value may be the simulation's own, so only a replay can blame a rank for it. */
     const bool blamed = recovered || suspicion->channel != CHANNEL_VERIFY;
-    journal_event(run, &(Event){recovered ? "recovery" : "fault",
+    run_log_event(run, &(Event){recovered ? "recovery" : "fault",
                                 suspicion->channel == CHANNEL_VERIFY ? "verify" : "checksum",
                                 blamed ? suspicion->rank : -1, run->working.clock.step,
-                                recovered ? cpu_seconds() - run->journal.troubled_at : -1, detail});
+                                recovered ? cpu_seconds() - run->log.troubled_at : -1, detail});
 }
 
 static void suspect(Run *run, Channel channel, int shard, const char *detail)
 {
     const int rank = roster_tables(run->roster).route[shard];
     run->suspicion = (Suspicion){1, channel, rank, run->working.clock.step, run->verified};
-    run->journal.troubled_at = cpu_seconds();
+    run->log.troubled_at = cpu_seconds();
     mark(run, MARK_FAULT, detail);
 }
 
@@ -64,7 +64,7 @@ static Status wait_for_all(Run *run)
     return team_agree(&run->team, STATUS_OK, &ignored);
 }
 
-static void describe_cause(const Run *run, const Offence *offence, char *text, size_t size)
+static void describe_cause(const Run *run, const BadValue *bad, char *text, size_t size)
 {
     const Config *config = run->config;
     if (config->time.dt > run->working.stable_dt && run->working.stable_dt > 0)
@@ -72,7 +72,7 @@ static void describe_cause(const Run *run, const Offence *offence, char *text, s
                  config->time.dt, run->working.stable_dt);
     else if (config->plan.warning)
         snprintf(text, size, "%s", config->plan.warning);
-    else if (isfinite(offence->value))
+    else if (isfinite(bad->value))
         snprintf(text, size, "%s",
                  "the solution grows without bound, or faster than the grid or the step can "
                  "follow; try a shorter time.dt, or if such values are real, raise time.limit");
@@ -80,39 +80,38 @@ static void describe_cause(const Run *run, const Offence *offence, char *text, s
         snprintf(text, size, "%s", "time.dt is too long, or the parameters make f32 overflow");
 }
 
-static Status describe(const Run *run, const Offence *offence, Error *error)
+static Status describe(const Run *run, const BadValue *bad, Error *error)
 {
     const Config *config = run->config;
     const Clock *clock = &run->working.clock;
     char cell[CELL_TEXT], value[80], cause[300];
-    if (isfinite(offence->value))
-        snprintf(value, sizeof value, "%.6g, above the limit of %.6g,", offence->value,
-                 clock->limit);
+    if (isfinite(bad->value))
+        snprintf(value, sizeof value, "%.6g, above the limit of %.6g,", bad->value, clock->limit);
     else
-        snprintf(value, sizeof value, "%s", isnan(offence->value) ? "NaN" : "infinite");
-    describe_cause(run, offence, cause, sizeof cause);
+        snprintf(value, sizeof value, "%s", isnan(bad->value) ? "NaN" : "infinite");
+    describe_cause(run, bad, cause, sizeof cause);
     return FAIL(error, STATUS_UNSTABLE,
                 "the simulation is unstable at step %" PRId64 " (t = %.6g): field %s is %s in %s. "
                 "Likely cause: %s",
-                clock->step, clock->time, config->model->fields[offence->field].name, value,
-                cell_text(&config->setup.grid, offence->cell, cell), cause);
+                clock->step, clock->time, config->model->fields[bad->field].name, value,
+                cell_text(&config->setup.grid, bad->cell, cell), cause);
 }
 
-Status fault_judge(Run *run, const Findings *findings, Error *error)
+Status fault_judge(Run *run, const ScanResults *results, Error *error)
 {
     TRY(input_files_check(run, error));
     Suspicion *suspicion = &run->suspicion;
-    const Offence *offence = &findings->survey.offence;
-    if (offence->count > 0) {
+    const BadValue *bad = &results->scan.bad;
+    if (bad->count > 0) {
         char cell[CELL_TEXT], detail[2 * CELL_TEXT];
         snprintf(detail, sizeof detail, "%s is %.6g in %s; replaying to find the cause",
-                 run->config->model->fields[offence->field].name, offence->value,
-                 cell_text(&run->config->setup.grid, offence->cell, cell));
+                 run->config->model->fields[bad->field].name, bad->value,
+                 cell_text(&run->config->setup.grid, bad->cell, cell));
         if (suspicion->failures == 0)
-            suspect(run, CHANNEL_VERIFY, findings->suspect, detail);
+            suspect(run, CHANNEL_VERIFY, results->suspect, detail);
         else if (++suspicion->failures == 2) /* this replay has found where it starts */
-            suspicion->rank = roster_tables(run->roster).route[findings->suspect];
-        return describe(run, offence, error);
+            suspicion->rank = roster_tables(run->roster).route[results->suspect];
+        return describe(run, bad, error);
     }
     run->verified = run->working.clock.step;
     if (suspicion->failures == 0 || run->verified < suspicion->step)
@@ -131,7 +130,7 @@ static Status blame_the_simulation(Run *run)
 {
     for (int rank = 0; rank < run->roster->ranks; rank++) {
         run->suspicion.rank = rank;
-        if (roster_tables(run->roster).seat[rank].health[CHANNEL_VERIFY] == MARK_FAULT)
+        if (roster_tables(run->roster).rank_state[rank].health[CHANNEL_VERIFY] == MARK_FAULT)
             set_marker(run, MARK_NOMINAL);
     }
     return STATUS_UNSTABLE;

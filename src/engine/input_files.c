@@ -9,7 +9,7 @@
  * same, and a new stamp alone, as from `touch`, stops nothing. */
 #include "src/engine/run.h"
 
-#include "io/file_sum.h"
+#include "io/base/file_sum.h"
 #include "src/output/names.h"
 
 #include <stdlib.h>
@@ -52,10 +52,8 @@ static Status take_checksum(Run *run, int input, uint64_t *checksum, Error *erro
 {
     const InputFiles *files = &run->input_files;
     Share share = {0};
-    pulse_begin_busy(run->team.pulse);
     share.flags = !(files->open & bit(input)) ||
                   !file_sum(files->fd[input], run->team.shard, run->team.size, &share.sum);
-    pulse_end_busy(run->team.pulse);
     TRY(team_reduce(&run->team, &share, sizeof share, merge_shares, error));
     *checksum = share.flags ? 0 : share.sum;
     return STATUS_OK;
@@ -79,7 +77,6 @@ Status input_files_open(Run *run, Error *error)
 {
     InputFiles *files = &run->input_files;
     Status status = STATUS_OK;
-    pulse_begin_busy(run->team.pulse);
     for (int i = 0; i < INPUT_FILES; i++) {
         const char *path = input_file(run->config, i);
         files->fd[i] = path ? file_open_regular(path) : -1;
@@ -90,7 +87,6 @@ Status input_files_open(Run *run, Error *error)
             status = input_refuse_change(run->config, i, error);
         }
     }
-    pulse_end_busy(run->team.pulse);
     return team_agree(&run->team, status, error);
 }
 
@@ -122,7 +118,6 @@ static Status recall(Run *run, Record *record, Error *error)
     *record = (Record){run->committed.inputs};
     if (run->roster->start.version || !(run->options->resume || run->roster->settled > 0))
         return STATUS_OK;
-    pulse_begin_busy(run->team.pulse);
     char *deck = run_leads(run) && folder_has(run, HISTORY_NAME)
                      ? folder_read_deck(run->config->output.dir)
                      : NULL;
@@ -130,7 +125,6 @@ static Status recall(Run *run, Record *record, Error *error)
         *record = (Record){input_sums_parse(run->config, deck),
                            run->committed.checkpointed < 0 && folder_has(run, FINAL_NAME)};
     free(deck);
-    pulse_end_busy(run->team.pulse);
     return team_broadcast(&run->team, record, sizeof *record, error);
 }
 
@@ -144,10 +138,8 @@ static Status judge_change(Run *run, int input, const Record *record, Error *err
     report(&run->reporter, TONE_WARNING, "%s", change.text);
     Error ignored;
     const Event event = {"warning", NULL, -1, run->working.clock.step, -1, change.text};
-    pulse_begin_busy(run->team.pulse);
     if (run_leads(run))
         (void)record_event(output_lease(&run->output), &event, &ignored);
-    pulse_end_busy(run->team.pulse);
     return STATUS_OK;
 }
 
@@ -161,10 +153,8 @@ static Status compare(Run *run, int input, bool used, Record *record, Error *err
     own->checksum[input] = *recorded;
     if (restamped)
         TRY(take_checksum(run, input, &own->checksum[input], error));
-    pulse_begin_busy(run->team.pulse);
     uint64_t unsteady = used && run->input_files.open & bit(input) &&
                         file_stamp(input_file(run->config, input)) != own->stamp[input];
-    pulse_end_busy(run->team.pulse);
     TRY(gather(run, &unsteady, error));
     if (unsteady)
         return input_refuse_change(run->config, input, error);
@@ -202,18 +192,17 @@ Status input_files_settle(Run *run, Error *error)
 /* By the open file, which stays the run's own if its name is removed or given to another. */
 Status input_files_check(Run *run, Error *error)
 {
+    BUSY_IN_SCOPE(run->team.heartbeat);
     InputFiles *files = &run->input_files;
     if (!files->streamed)
         return STATUS_OK;
     uint64_t restamped = 0;
-    pulse_begin_busy(run->team.pulse);
     for (int i = 0; i < INPUT_FILES; i++)
         if (files->open & bit(i)) {
             const uint64_t stamp = file_stamp_of_open(files->fd[i]);
             restamped |= stamp != files->own.stamp[i] ? bit(i) : 0;
             files->own.stamp[i] = stamp;
         }
-    pulse_end_busy(run->team.pulse);
     TRY(gather(run, &restamped, error));
     for (int i = 0; i < INPUT_FILES; i++) {
         uint64_t checksum = files->own.checksum[i];

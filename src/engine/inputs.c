@@ -1,10 +1,10 @@
 #include "src/engine/inputs.h"
 
-#include "io/file.h"
-#include "io/filter_text.h"
-#include "io/state.h"
-#include "kernels/bits.h"
-#include "kernels/gate.h"
+#include "io/base/file.h"
+#include "io/store/state.h"
+#include "kernels/base/bits.h"
+#include "kernels/grid/gate.h"
+#include "src/tools/filter/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -84,10 +84,8 @@ static Status fill_plainly(Inputs *inputs, Filling *filling, Error *error)
     const Input *input = filling->input;
     for (int64_t at = 0; at < box_count(inputs->box);) {
         const Box piece = next_piece(inputs->box, at);
-        pulse_begin_busy(inputs->pulse);
         const Status status =
             field_read(input->field, piece, input->time, input->frame, inputs->buffer, error);
-        pulse_end_busy(inputs->pulse);
         TRY(status);
         TRY(deliver(inputs, filling, piece, error));
         at += box_count(piece);
@@ -156,9 +154,7 @@ static Status fill_through_filter(Inputs *inputs, Filling *filling, Error *error
     TRY(filter_parse(filling->spec->filter, &chain, error));
     filter_fit(&chain, grid_box(&inputs->config->setup.grid));
     for (Filter filter = filter_start(&chain);; filter_next_pass(&filter)) {
-        pulse_begin_busy(inputs->pulse);
         const Status status = filter_shard(inputs, filling, &filter, error);
-        pulse_end_busy(inputs->pulse);
         if (!filter_measuring(&filter)) {
             inputs->rejected +=
                 inputs->config->plan.slot[filling->slot].gated ? count_rejected(&filter) : 0;
@@ -215,9 +211,7 @@ static Status choose_company(Inputs *inputs, Error *error)
 
 static Status open_field(Inputs *inputs, const FieldSpec *spec, Field **field, Error *error)
 {
-    pulse_begin_busy(inputs->pulse);
     const Status status = field_open(spec, &inputs->config->setup.grid, field, error);
-    pulse_end_busy(inputs->pulse);
     if (status == STATUS_OK)
         field_warnings_add(&inputs->warnings, field_warning(*field));
     return status;

@@ -5,9 +5,9 @@
 #define CURLEW_INPUTS_H
 
 #include "kernels/backend.h"
-#include "kernels/filter.h"
-#include "mpi/team.h"
+#include "mpi/comm/team.h"
 #include "src/config/config.h"
+#include "src/tools/filter/filter.h"
 
 typedef struct Input {
     Field *field;
@@ -28,7 +28,7 @@ typedef struct Inputs {
     const Config *config;
     Backend *backend; /* NULL to read and check the values without keeping them */
     Box box;
-    Pulse *pulse;
+    Heartbeat *heartbeat;
     Team *team;      /* NULL if `box` is the grid */
     bool collective; /* whether inputs_load is; all workers then fail together */
     Input of[CURLEW_MAX_SLOTS];

@@ -1,10 +1,10 @@
-/* One rank's life in a job: epoch after epoch, as a worker or asleep. See mpi/protocol.h for how
- * the ranks of a protected job get from one epoch to the next. An unprotected job has a fixed
- * roster, and begins a new epoch only to load damaged cells again from files. */
+/* One rank's life in a job: epoch after epoch, as a worker or asleep. See mpi/recovery/protocol.h
+ * for how the ranks of a protected job get from one epoch to the next. An unprotected job has a
+ * fixed roster, and begins a new epoch only to load damaged cells again from files. */
 #include "src/engine/run.h"
 
-#include "kernels/cpu.h"
-#include "src/output/claim.h"
+#include "kernels/base/cpu.h"
+#include "src/output/lease.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -40,7 +40,7 @@ static Status enter_epoch(Run *run, Error *error)
     leave_epoch(run);
     run->all = team_of(run->options->comm);
     run->all.epoch = roster->epoch;
-    run->all.pulse = run->options->pulse;
+    run->all.heartbeat = run->options->heartbeat;
     run->all.interrupted = run->control ? control_interrupted : NULL;
     run->all.context = run->control;
     run->owns_folder = roster->settled > 0;
@@ -52,29 +52,30 @@ static Status enter_epoch(Run *run, Error *error)
         run->team.route = roster_tables(roster).route;
     }
     run->reporter = run_leads(run) ? run->options->reporter : (Reporter){0};
-    TRY(cost_choose(config, roster->workers, run->control != NULL, &run->cut, error));
-    run->stepper = (Stepper){
-        {config, &run->team, &run->cut.layout, drill_phase, run}, journal_heartbeat, &run->tally};
-    run->output = (Output){config,      &run->team, &run->cut.layout,   &run->reporter,
+    TRY(cost_choose(config, roster->workers, run->control != NULL, &run->decomposition, error));
+    run->stepper = (Stepper){{config, &run->team, &run->decomposition.layout, drill_phase, run},
+                             run_log_heartbeat,
+                             &run->timers};
+    run->output = (Output){config,      &run->team, &run->decomposition.layout, &run->reporter,
                            drill_phase, run,        run->options->token};
-    run->pace = (Pace){.stride = (int64_t)fmin(1e9, fmax(1, 1 / run->cut.step_seconds))};
+    run->pace = (Pace){.stride = (int64_t)fmin(1e9, fmax(1, 1 / run->decomposition.step_seconds))};
     return STATUS_OK;
 }
 
 static Status work(Run *run, bool damaged, Error *error)
 {
-    const Tally before = run->tally;
+    const Timers before = run->timers;
     Status status = begin_work(run, damaged, error);
-    run->tally = before;
+    run->timers = before;
     if (status == STATUS_OK) {
-        journal_begin(run);
+        run_log_begin(run);
         status = cycle_run(run, error);
     }
     if (status == STATUS_INTERRUPTED)
         return status;
     error->status = status;
     Error late = {0};
-    const Status summed_up = journal_summary(run, error, &late);
+    const Status summed_up = run_log_summary(run, error, &late);
     /* The first thing that went wrong is the one to tell. */
     if (summed_up == STATUS_FAILED && (status == STATUS_OK || status == STATUS_STOPPED))
         *error = late;
@@ -88,7 +89,7 @@ static Status stand_by(Run *run)
         drill_idle(run, PHASE_STEP);
     }
     if (run->control->member.state == MEMBER_HALTING &&
-        roster_tables(run->roster).seat[run->rank].role == ROLE_COORDINATOR)
+        roster_tables(run->roster).rank_state[run->rank].role == ROLE_COORDINATOR)
         drill_idle(run, PHASE_RECOVERY);
     return STATUS_INTERRUPTED;
 }
@@ -105,12 +106,13 @@ static void await_roster(Run *run)
 {
     Member *member = &run->control->member;
     run->retires |= stepper_abandon(&run->stepper);
-    if (run->suspicion.failures == 0 || run->journal.troubled_at == 0)
-        run->journal.troubled_at = cpu_seconds();
+    if (run->suspicion.failures == 0 || run->log.troubled_at == 0)
+        run->log.troubled_at = cpu_seconds();
     Report report = {.retires = run->retires, .identity = identify()};
-    pulse_begin_busy(run->options->pulse);
-    vault_take_stock(&run->vault, &run->stepper.backend, report.held);
-    pulse_end_busy(run->options->pulse);
+    {
+        BUSY_IN_SCOPE(run->options->heartbeat);
+        replicas_list(&run->replicas, &run->stepper.backend, report.held);
+    }
     run->retires = false;
     member_report(member, report);
     while (member->state == MEMBER_WAITING)
@@ -130,9 +132,9 @@ static bool was_fenced(void *context, int rank)
 static Status run_protected(Run *run, int workers, bool *speaks, Error *error)
 {
     Control control;
-    const Charter charter = {workers, fit, was_fenced, run};
+    const Policy policy = {workers, fit, was_fenced, run};
     Status status =
-        control_create(&control, run->options->comm, run->options->pulse, charter, error);
+        control_create(&control, run->options->comm, run->options->heartbeat, policy, error);
     Member *member = &control.member;
     run->control = &control;
     run->roster = member->roster;
@@ -162,14 +164,13 @@ static Status seat_everyone(Run *run, int workers, Error *error)
         return error->status;
     const Tables tables = roster_tables(roster);
     const Identity identity = tables.identity[0] = identify();
-    pulse_begin_busy(run->options->pulse);
+    BUSY_IN_SCOPE(run->options->heartbeat);
     if (workers > 1)
         MPI_Gather(&identity, sizeof identity, MPI_BYTE, tables.identity, sizeof identity, MPI_BYTE,
                    0, run->options->comm);
-    pulse_end_busy(run->options->pulse);
     for (roster->workers = 0; roster->workers < workers; roster->workers++) {
         tables.route[roster->workers] = roster->workers;
-        tables.seat[roster->workers].role = ROLE_WORKER;
+        tables.rank_state[roster->workers].role = ROLE_WORKER;
     }
     return STATUS_OK;
 }
@@ -203,16 +204,16 @@ static Run *create_run(const Config *config, const JobOptions *options, Error *e
     run->options = options;
     run->rank = all.shard;
     run->pause_at = INT64_MAX;
-    run->journal = (Journal){.began = now, .checkpointed_at = now, .mourned = mourned};
+    run->log = (RunLog){.began = now, .checkpointed_at = now, .mourned = mourned};
     return run;
 }
 
 void job_close(Run *run)
 {
     leave_epoch(run);
-    vault_destroy(&run->vault);
+    replicas_destroy(&run->replicas);
     free(run->roster);
-    free(run->journal.mourned);
+    free(run->log.mourned);
     free(run);
 }
 
@@ -222,9 +223,9 @@ static Status open_epoch(Run *run, int workers, Error *error)
     run->roster->epoch = 1;
     TRY(enter_epoch(run, error));
     const Status status = begin_work(run, false, error);
-    run->tally = (Tally){0};
+    run->timers = (Timers){0};
     if (status == STATUS_OK)
-        journal_begin(run);
+        run_log_begin(run);
     return status == STATUS_INTERRUPTED ? STATUS_FAILED : status;
 }
 
@@ -243,7 +244,7 @@ Status job_open(const Config *config, const JobOptions *options, Run **run, Erro
     }
     /* The caller's process lives on, and so would its claim. */
     if (run_leads(opened) && !options->no_folder)
-        claim_release(config->output.dir, options->token);
+        lease_release(config->output.dir, options->token);
     job_close(opened);
     return status;
 }

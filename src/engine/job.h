@@ -2,7 +2,7 @@
 #ifndef CURLEW_JOB_H
 #define CURLEW_JOB_H
 
-#include "mpi/team.h"
+#include "mpi/comm/team.h"
 #include "src/config/config.h"
 #include "src/output/record.h"
 #include "src/output/reporter.h"
@@ -16,10 +16,10 @@ typedef struct JobOptions {
     bool protect;
     bool no_folder; /* publish nothing, and leave output.dir alone */
     bool resume, force;
-    const char *restart; /* a checkpoint, or NULL. With `resume`, used if the folder has none */
-    const char *token;   /* tells this job from others that use the folder; equal on all ranks */
-    int launch;          /* how often the job has been relaunched */
-    Pulse *pulse;        /* may be NULL */
+    const char *restart;  /* a checkpoint, or NULL. With `resume`, used if the folder has none */
+    const char *token;    /* tells this job from others that use the folder; equal on all ranks */
+    int launch;           /* how often the job has been relaunched */
+    Heartbeat *heartbeat; /* may be NULL */
     /* Set to 1 on any worker to end the run at a checkpoint, with STATUS_STOPPED. May be NULL. */
     const volatile sig_atomic_t *stop;
     Reporter reporter;

@@ -3,7 +3,7 @@
 #ifndef CURLEW_LOOKAHEAD_H
 #define CURLEW_LOOKAHEAD_H
 
-#include "io/expr_bounds.h"
+#include "io/expr/bounds.h"
 #include "src/config/config.h"
 
 typedef struct Lookahead {

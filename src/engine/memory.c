@@ -1,6 +1,6 @@
 #include "src/engine/memory.h"
 
-#include "io/file.h"
+#include "io/base/file.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* What a run would do, without running it. */
 #include "src/engine/job.h"
 
-#include "kernels/cpu.h"
+#include "kernels/base/cpu.h"
 #include "src/engine/cost.h"
 #include "src/engine/lookahead.h"
 #include "src/engine/stability.h"
@@ -41,13 +41,14 @@ static Status read_inputs(Inputs *inputs, bool deep, Preview *preview, Error *er
 }
 
 /* Times the step's kernels on a block that is as wide as the shard and fits in the outer cache. */
-static Status time_kernels(const Config *config, const Cut *cut, CurlewIsa isa,
+static Status time_kernels(const Config *config, const Decomposition *decomposition, CurlewIsa isa,
                            double *cell_seconds, Error *error)
 {
     static const int64_t sample[3][3] = {{1 << 18, 1, 1}, {4096, 128, 1}, {384, 40, 40}};
-    Patch patch = {.box = layout_box(&cut->layout, 0)};
+    Patch patch = {.box = layout_box(&decomposition->layout, 0)};
     for (int axis = 0; axis < 3; axis++)
-        patch.box.hi[axis] = min64(patch.box.hi[axis], sample[cut->layout.dims - 1][axis]);
+        patch.box.hi[axis] =
+            min64(patch.box.hi[axis], sample[decomposition->layout.dims - 1][axis]);
     CurlewStages kernels = {0};
     for (int s = 0; s < config->plan.step.count; s++)
         if (config->plan.step.stage[s].kernel)
@@ -55,38 +56,39 @@ static Status time_kernels(const Config *config, const Cut *cut, CurlewIsa isa,
     *cell_seconds = 0;
     if (kernels.count == 0)
         return STATUS_OK;
-    Planes planes;
-    TRY(planes_create(&planes, &config->setup, &config->plan, patch, cut->depth, error));
-    planes_place(&planes, 1);
-    const Tiler tiler = tiler_for(&planes, isa, 1);
-    Trip trip;
+    FieldArrays arrays;
+    TRY(arrays_create(&arrays, &config->setup, &config->plan, patch, decomposition->depth, error));
+    arrays_place(&arrays, 1);
+    const Tiler tiler = tiler_for(&arrays, isa, 1);
+    TimeBlock time_block;
     double passes = 0, seconds = 0;
     for (const double began = cpu_seconds(); seconds < TIMING_SECONDS;) {
-        trip_plan(&trip, &kernels, (int)fmod(passes, kernels.count), (int64_t)1 << 40, cut->depth);
-        tiles_sweep_core(&tiler, &trip, 0);
-        trip_finish(&trip, &planes);
-        passes += trip.count;
+        time_block_plan(&time_block, &kernels, (int)fmod(passes, kernels.count), (int64_t)1 << 40,
+                        decomposition->depth);
+        tiles_update_interior(&tiler, &time_block, 0);
+        time_block_finish(&time_block, &arrays);
+        passes += time_block.count;
         seconds = cpu_seconds() - began;
     }
     *cell_seconds = seconds * kernels.count / passes / (double)box_count(patch.box);
-    planes_destroy(&planes);
+    arrays_destroy(&arrays);
     return STATUS_OK;
 }
 
 Status job_preview(const Config *config, int workers, bool deep, Preview *preview, Error *error)
 {
     const bool mirrored = config->parallel.standby > 0;
-    Cut cut;
+    Decomposition decomposition;
     *preview = (Preview){0};
     TRY(cost_check(config, workers, error));
-    TRY(cost_choose(config, workers, mirrored, &cut, error));
+    TRY(cost_choose(config, workers, mirrored, &decomposition, error));
     TRY(stepper_isa(config, &preview->isa, error));
-    memcpy(preview->parts, cut.layout.parts, sizeof preview->parts);
+    memcpy(preview->parts, decomposition.layout.parts, sizeof preview->parts);
     for (int axis = 0; axis < 3; axis++)
-        preview->largest_shard[axis] = box_length(layout_box(&cut.layout, 0), axis);
-    preview->halo_depth = cut.depth;
-    preview->worker_bytes = cut.worker_bytes;
-    preview->step_seconds = cut.step_seconds;
+        preview->largest_shard[axis] = box_length(layout_box(&decomposition.layout, 0), axis);
+    preview->halo_depth = decomposition.depth;
+    preview->worker_bytes = decomposition.worker_bytes;
+    preview->step_seconds = decomposition.step_seconds;
 
     Inputs inputs = {.config = config, .box = grid_box(&config->setup.grid)};
     const Status status = read_inputs(&inputs, deep, preview, error);
@@ -95,8 +97,8 @@ Status job_preview(const Config *config, int workers, bool deep, Preview *previe
     if (status != STATUS_OK || !deep)
         return status;
     double cell_seconds;
-    TRY(time_kernels(config, &cut, preview->isa, &cell_seconds, error));
-    preview->step_seconds = cost_step_seconds(config, &cut, cell_seconds, mirrored);
+    TRY(time_kernels(config, &decomposition, preview->isa, &cell_seconds, error));
+    preview->step_seconds = cost_step_seconds(config, &decomposition, cell_seconds, mirrored);
     return STATUS_OK;
 }
 
@@ -120,12 +122,12 @@ Status job_try_solver(const Config *config, bool *checked, Error *error)
         return STATUS_OK;
     Config here = *config;
     here.parallel.device = DEVICE_CPU;
-    Cut cut;
-    TRY(cost_choose(&here, 1, false, &cut, error));
+    Decomposition decomposition;
+    TRY(cost_choose(&here, 1, false, &decomposition, error));
     Team team = team_of(MPI_COMM_NULL);
-    Tally tally = {0};
-    Stepper stepper = {{&here, &team, &cut.layout, no_drill}, NULL, &tally};
-    const Status status = solve_once(&stepper, cut.depth, error);
+    Timers timers = {0};
+    Stepper stepper = {{&here, &team, &decomposition.layout, no_drill}, NULL, &timers};
+    const Status status = solve_once(&stepper, decomposition.depth, error);
     stepper_destroy(&stepper);
     team_destroy(&team);
     return status;

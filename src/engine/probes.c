@@ -40,7 +40,7 @@ Status probes_read(const Config *config, Team *team, Backend *backend, Slots fie
         for (int corner = 0; corner < CORNERS; corner++) {
             Box cell;
             weight[p][corner] = corner_of(&config->setup, &config->output.probe[p], corner, &cell);
-            const bool mine = box_count(box_intersect(cell, backend->planes->patch.box)) > 0;
+            const bool mine = box_count(box_intersect(cell, backend->arrays->patch.box)) > 0;
             for (int field = 0; mine && field < CURLEW_MAX_FIELDS; field++)
                 if (slots_have(fields, field))
                     backend->ops->read(backend, config->plan.slot[field].shown, cell,

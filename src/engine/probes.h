@@ -4,7 +4,7 @@
 #define CURLEW_PROBES_H
 
 #include "kernels/backend.h"
-#include "mpi/team.h"
+#include "mpi/comm/team.h"
 #include "src/config/config.h"
 
 /* Collective. Sets one value for each probe and, within that, each of `fields`. */

@@ -3,7 +3,7 @@
  * whatever is written again is the same. */
 #include "src/engine/run.h"
 
-#include "kernels/cpu.h"
+#include "kernels/base/cpu.h"
 #include "src/engine/schedule.h"
 
 #include <inttypes.h>
@@ -16,10 +16,10 @@ static void read_field(void *context, int field, Box run_of_cells, void *values)
     const int fields = model_field_count(config->model);
     if (field >= fields) {
         backend->ops->derive(backend, config->model, field - fields, run_of_cells, values);
-    } else if (backend->planes->plane[field]) {
+    } else if (backend->arrays->array[field]) {
         backend->ops->read(backend, config->plan.slot[field].shown, run_of_cells, values);
     } else {
-        const Shard *shard = &run->vault.own.shard;
+        const Shard *shard = &run->replicas.own.shard;
         const int64_t *at = run_of_cells.lo;
         const PinnCell32 *cells = shard->cells + box_index(shard->box, at[0], at[1], at[2]);
         const bool status = config->model->fields[field].word == CURLEW_CELL_STATUS;
@@ -34,7 +34,7 @@ static View view_of(Run *run)
 }
 
 /* Takes the planes to `time` by a short step that is never committed, if they are not there. */
-static Status reach(Run *run, double time, Findings *findings, Error *error)
+static Status reach(Run *run, double time, ScanResults *results, Error *error)
 {
     Clock *clock = &run->working.clock;
     if (clock_is_before(clock, time)) {
@@ -42,23 +42,23 @@ static Status reach(Run *run, double time, Findings *findings, Error *error)
         clock->step++;
         clock->time = time;
     }
-    TRY(inspect(run, true, findings, error));
-    return fault_judge(run, findings, error);
+    TRY(inspect(run, true, results, error));
+    return fault_judge(run, results, error);
 }
 
-static Status write_rows(Run *run, const Ledger *ledger, Error *error)
+static Status write_rows(Run *run, const CommitMeta *meta, Error *error)
 {
     Status status = STATUS_OK;
     if (run_leads(run))
-        status = output_history(&run->output, ledger->value, ledger->rows, error);
+        status = output_history(&run->output, meta->value, meta->rows, error);
     return team_agree(&run->team, status, error);
 }
 
 static Status write_snapshot(Run *run, double time, Error *error)
 {
     Clock *clock = &run->committed.clock;
-    Findings findings;
-    TRY(reach(run, time, &findings, error));
+    ScanResults results;
+    TRY(reach(run, time, &results, error));
     const View view = view_of(run);
     TRY(output_snapshot(&run->output, clock->snapshots, &view, error));
     TRY(stepper_vouch(&run->stepper, error));
@@ -69,38 +69,36 @@ static Status write_snapshot(Run *run, double time, Error *error)
 
 static Status write_checkpoint(Run *run, Error *error)
 {
-    Ledger *ledger = &run->committed;
-    const Shard *shard = &run->vault.own.shard;
-    pulse_begin_busy(run->team.pulse);
+    CommitMeta *meta = &run->committed;
+    const Shard *shard = &run->replicas.own.shard;
     const bool intact = shard_is_intact(shard);
-    pulse_end_busy(run->team.pulse);
     TRY(fault_share_damage(run, !intact, error));
-    TRY(output_checkpoint(&run->output, &ledger->clock, shard->cells, error));
-    ledger->checkpointed = ledger->clock.step;
-    run->journal.checkpointed_at = cpu_seconds();
+    TRY(output_checkpoint(&run->output, &meta->clock, shard->cells, error));
+    meta->checkpointed = meta->clock.step;
+    run->log.checkpointed_at = cpu_seconds();
     return STATUS_OK;
 }
 
 static Status write_what_is_due(Run *run, Error *error)
 {
     const Config *config = run->config;
-    Ledger *ledger = &run->committed;
+    CommitMeta *meta = &run->committed;
     if (run->options->no_folder) {
-        run->working.rows = ledger->rows = 0;
+        run->working.rows = meta->rows = 0;
         return STATUS_OK;
     }
-    if (ledger->rows > 0)
-        TRY(write_rows(run, ledger, error));
-    ledger->clock.history_rows += ledger->rows;
-    ledger->rows = 0;
-    for (double time; schedule_snapshot(config, &ledger->clock, &time);)
+    if (meta->rows > 0)
+        TRY(write_rows(run, meta, error));
+    meta->clock.history_rows += meta->rows;
+    meta->rows = 0;
+    for (double time; schedule_snapshot(config, &meta->clock, &time);)
         TRY(write_snapshot(run, time, error));
-    if (ledger->checkpointed != ledger->clock.step &&
-        (ledger->checkpoint_due || ledger->stopping || schedule_is_over(config, &ledger->clock) ||
-         schedule_checkpoint(config, &ledger->clock)))
+    if (meta->checkpointed != meta->clock.step &&
+        (meta->checkpoint_due || meta->stopping || schedule_is_over(config, &meta->clock) ||
+         schedule_checkpoint(config, &meta->clock)))
         TRY(write_checkpoint(run, error));
-    ledger->checkpoint_due = false;
-    run->working = *ledger;
+    meta->checkpoint_due = false;
+    run->working = *meta;
     return STATUS_OK;
 }
 
@@ -112,11 +110,9 @@ static void add_digests(void *into, const void *from, size_t bytes)
 
 static Status take_digest(Run *run, Error *error)
 {
-    pulse_begin_busy(run->team.pulse);
-    const bool intact = shard_is_intact(&run->vault.own.shard);
+    const bool intact = shard_is_intact(&run->replicas.own.shard);
     const Status status =
-        backend_digest(&run->stepper.backend, &run->vault.own.shard, &run->digest, error);
-    pulse_end_busy(run->team.pulse);
+        backend_digest(&run->stepper.backend, &run->replicas.own.shard, &run->digest, error);
     TRY(team_agree(&run->team, status, error));
     TRY(stepper_vouch(&run->stepper, error));
     TRY(fault_share_damage(run, !intact, error));
@@ -133,15 +129,15 @@ static Status write_the_end(Run *run, Error *error)
                     "stopped at a checkpoint at step %" PRId64 "; go on with --resume",
                     clock->step);
     }
-    Findings findings;
-    TRY(reach(run, schedule_end_time(config, clock), &findings, error));
+    ScanResults results;
+    TRY(reach(run, schedule_end_time(config, clock), &results, error));
     if (run->options->no_folder)
         return STATUS_OK;
     TRY(take_digest(run, error));
     const View view = view_of(run);
     if (view.step != clock->step || (clock->step % config->output.history_every != 0 &&
                                      clock->step != run->committed.first_row)) {
-        TRY(inspect_add_row(run, &findings, error));
+        TRY(inspect_add_row(run, &results, error));
         TRY(stepper_vouch(&run->stepper, error));
         TRY(write_rows(run, &run->working, error));
     }
@@ -156,12 +152,13 @@ static Status write_the_end(Run *run, Error *error)
 /* All of it counts as output, side steps included. */
 static Status as_output(Run *run, Status (*action)(Run *, Error *), Error *error)
 {
-    const Tally before = run->tally;
+    BUSY_IN_SCOPE(run->team.heartbeat);
+    const Timers before = run->timers;
     const double began = cpu_seconds();
     const Status status = action(run, error);
     const double seconds = cpu_seconds() - began;
-    run->tally = before;
-    run->tally.seconds[SPENT_OUTPUT] += seconds;
+    run->timers = before;
+    run->timers.seconds[SPENT_OUTPUT] += seconds;
     run->pace.committed_at += seconds;
     return status;
 }

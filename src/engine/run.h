@@ -12,9 +12,9 @@
 #ifndef CURLEW_RUN_H
 #define CURLEW_RUN_H
 
-#include "kernels/survey.h"
-#include "mpi/control.h"
-#include "mpi/vault.h"
+#include "kernels/reduce/scan.h"
+#include "mpi/recovery/control.h"
+#include "mpi/recovery/replicas.h"
 #include "src/engine/cost.h"
 #include "src/engine/job.h"
 #include "src/engine/lookahead.h"
@@ -22,10 +22,10 @@
 #include "src/engine/stepper.h"
 #include "src/output/output.h"
 
-enum { LEDGER_VALUES = 4096 };
+enum { PENDING_VALUES = 4096 };
 
 /* What goes with a version of the cells. It is the same on all workers, so any can hand it on. */
-typedef struct Ledger {
+typedef struct CommitMeta {
     int64_t version;
     Clock clock;
     int64_t first_row;    /* the step of a first row of history that is off the schedule, or -1 */
@@ -34,8 +34,8 @@ typedef struct Ledger {
     bool checkpoint_due, stopping;
     InputSums inputs;
     int64_t rows; /* of history, not yet written */
-    double value[LEDGER_VALUES];
-} Ledger;
+    double value[PENDING_VALUES];
+} CommitMeta;
 
 /* A failed check that a replay has yet to explain. It is the same on all workers. */
 typedef struct Suspicion {
@@ -54,14 +54,14 @@ typedef struct Pace {
     bool kept_increments; /* at some check, they were clear of rounding */
 } Pace;
 
-typedef struct Journal {
+typedef struct RunLog {
     double began, troubled_at, checkpointed_at, status_at;
     Progress first; /* when this rank first reported progress */
     double first_at;
     int64_t last_step; /* the furthest since the epoch began */
     bool *mourned;     /* by rank: its death has been logged */
     bool warned_of_step, told_of_step, warned_of_rounding, warned_of_filter;
-} Journal;
+} RunLog;
 
 /* The input files as this worker sees them. The sets have a bit for each. */
 typedef struct InputFiles {
@@ -76,20 +76,20 @@ typedef struct Run {
     int rank;
     Control *control; /* NULL if the job is not protected */
     Roster *roster;
-    Vault vault;
-    Ledger committed, working; /* of the cells, and of the planes */
+    ReplicaStore replicas;
+    CommitMeta committed, working; /* of the cells, and of the planes */
     Suspicion suspicion;
     int64_t pause_at; /* the step after whose commit the cycle returns to its caller */
     int64_t verified; /* the last step that passed verification */
     int strikes;      /* faults that were this rank's */
     bool retires;
     bool owns_folder;
-    Tally tally;
-    Journal journal;
+    Timers timers;
+    RunLog log;
     int drilled[MAX_DRILLS];
     Digest digest; /* of the final state */
     /* Made anew in each epoch. */
-    Cut cut;
+    Decomposition decomposition;
     Team all, team;
     Reporter reporter; /* silent but on the leader */
     Stepper stepper;
@@ -134,35 +134,35 @@ Status cycle_commit(Run *run, Error *error);
 /* ---- inspect.c ---- */
 
 /* What all shards found in their planes. */
-typedef struct Findings {
-    Survey survey;
+typedef struct ScanResults {
+    Scan scan;
     double magnitude[MAGNITUDES];
     int64_t rejected;
     InputDoubt doubted;
     Onset worst; /* the earliest of any shard, or of those the largest; and that shard */
     int suspect;
     bool input_failed;
-} Findings;
+} ScanResults;
 
 /* Brings the planes up to date, and verifies them against the working clock's limit. With
  * `measures`, it takes the diagnostics too. An offence is left to the caller. */
-Status inspect(Run *run, bool measures, Findings *findings, Error *error);
+Status inspect(Run *run, bool measures, ScanResults *results, Error *error);
 
 /* Adds a row of history to the working ledger. */
-Status inspect_add_row(Run *run, const Findings *findings, Error *error);
+Status inspect_add_row(Run *run, const ScanResults *results, Error *error);
 
 /* What a scheduled check decides: the time step, and whether to stop. With `anew`, no step led to
  * this state. */
-Status inspect_check(Run *run, const Findings *findings, bool anew, Error *error);
+Status inspect_check(Run *run, const ScanResults *results, bool anew, Error *error);
 
 /* Whether the model's stopping test is met, and no input will upset it later. */
-Status inspect_is_settled(Run *run, const Findings *findings, bool *settled, Error *error);
+Status inspect_is_settled(Run *run, const ScanResults *results, bool *settled, Error *error);
 
 /* ---- timestep.c ---- */
 
 /* The step to take from this check to the next, for a tolerance of `slack` times the deck's. Of the
  * working clock it sets only `shortened`. */
-Status timestep_choose(Run *run, const Findings *findings, bool anew, double slack, double *dt,
+Status timestep_choose(Run *run, const ScanResults *results, bool anew, double slack, double *dt,
                        Error *error);
 
 /* Whether frames that a program feeds can call for a shorter step. If so, call the second between
@@ -174,7 +174,7 @@ Status timestep_allow_for_feeds(Run *run, Error *error);
 
 /* STATUS_UNSTABLE if there is an offence. Otherwise a suspicion that the state is past is cleared.
  */
-Status fault_judge(Run *run, const Findings *findings, Error *error);
+Status fault_judge(Run *run, const ScanResults *results, Error *error);
 
 /* After STATUS_UNSTABLE: prepares a replay, here or on a standby, or lets the verdict stand. */
 Status fault_replay(Run *run, Error *error);
@@ -209,10 +209,10 @@ Status publish_end(Run *run, Error *error);
 
 /* ---- journal.c: these do nothing but on the leader, except the last ---- */
 
-void journal_begin(Run *run);
-void journal_heartbeat(void *context);
-void journal_event(Run *run, const Event *event);
-Status journal_summary(Run *run, const Error *outcome, Error *error);
+void run_log_begin(Run *run);
+void run_log_heartbeat(void *context);
+void run_log_event(Run *run, const Event *event);
+Status run_log_summary(Run *run, const Error *outcome, Error *error);
 
 /* ---- drill.c ---- */
 

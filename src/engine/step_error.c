@@ -1,7 +1,7 @@
 #include "src/engine/step_error.h"
 
-#include "kernels/bits.h"
-#include "kernels/pages.h"
+#include "kernels/base/bits.h"
+#include "kernels/base/pages.h"
 
 #include <float.h>
 #include <stdlib.h>
@@ -59,16 +59,16 @@ static int compared_slot(const CurlewPlan *plan, int field)
 
 static Status make_copies(Copies *copies, Error *error)
 {
-    const Planes *planes = &copies->stepper->planes;
-    copies->has_curvature &= plan_radius(planes->plan) > 0 && !plan_solver(planes->plan);
-    copies->shard = copies->box = planes->patch.box;
+    const FieldArrays *arrays = &copies->stepper->arrays;
+    copies->has_curvature &= plan_radius(arrays->plan) > 0 && !plan_solver(arrays->plan);
+    copies->shard = copies->box = arrays->patch.box;
     for (int axis = 0; axis < 3 && copies->has_curvature; axis++) {
-        copies->box.lo[axis] -= planes->patch.joined[axis][0];
-        copies->box.hi[axis] += planes->patch.joined[axis][1];
+        copies->box.lo[axis] -= arrays->patch.joined[axis][0];
+        copies->box.hi[axis] += arrays->patch.joined[axis][1];
     }
     copies->bytes = (size_t)box_count(copies->box) * sizeof(float);
-    for (int slot = 0; slot < planes->plan->slots; slot++) {
-        if (planes->plan->slot[slot].word != CURLEW_NO_WORD && planes->plane[slot] &&
+    for (int slot = 0; slot < arrays->plan->slots; slot++) {
+        if (arrays->plan->slot[slot].word != CURLEW_NO_WORD && arrays->array[slot] &&
             !(copies->before[slot] = pages_allocate(copies->bytes, error)))
             return STATUS_FAILED;
         if (slots_have(copies->fields, slot) &&
@@ -82,7 +82,7 @@ static Status make_copies(Copies *copies, Error *error)
 static Status copy_out(const Copies *copies, bool after, Error *error)
 {
     Stepper *stepper = copies->stepper;
-    const CurlewPlan *plan = stepper->planes.plan;
+    const CurlewPlan *plan = stepper->arrays.plan;
     if (copies->has_curvature) {
         int depth[CURLEW_MAX_SLOTS];
         for (int slot = 0; slot < CURLEW_MAX_SLOTS; slot++)
@@ -95,7 +95,7 @@ static Status copy_out(const Copies *copies, bool after, Error *error)
         const int from = after ? compared_slot(plan, slot) : slot;
         if (copy)
             stepper->backend.ops->read(&stepper->backend, from, copies->box, copy);
-        pulse_beat(stepper->context.team->pulse);
+        heartbeat_beat(stepper->context.team->heartbeat);
     }
     return STATUS_OK;
 }
@@ -103,12 +103,12 @@ static Status copy_out(const Copies *copies, bool after, Error *error)
 static void copy_back(const Copies *copies)
 {
     Backend *backend = &copies->stepper->backend;
-    for (int slot = 0; slot < backend->planes->plan->slots; slot++) {
+    for (int slot = 0; slot < backend->arrays->plan->slots; slot++) {
         if (!copies->before[slot])
             continue;
         backend->ops->write(backend, slot, copies->box, copies->before[slot]);
         backend->ops->fill_ghosts(backend, slot, copies->shard);
-        pulse_beat(copies->stepper->context.team->pulse);
+        heartbeat_beat(copies->stepper->context.team->heartbeat);
     }
     inputs_forget(&copies->stepper->inputs);
 }
@@ -188,9 +188,9 @@ static Status compare(const Copies *copies, int field, StepError *found, Error *
     const int64_t length = box_length(copies->shard, 0);
     for (int64_t first = 0; first < box_count(copies->shard); first += length) {
         const Box row = box_run(copies->shard, first, length);
-        backend->ops->read(backend, compared_slot(backend->planes->plan, field), row, copies->row);
+        backend->ops->read(backend, compared_slot(backend->arrays->plan, field), row, copies->row);
         compare_row(copies, field, row, found, &sums);
-        pulse_beat(copies->stepper->context.team->pulse);
+        heartbeat_beat(copies->stepper->context.team->heartbeat);
     }
     TRY(team_reduce(copies->stepper->context.team, &sums, sizeof sums, merge_sums, error));
     found->drift[field] = (float)(fabs(exact_sum_value(&sums.difference)) /

@@ -1,8 +1,8 @@
 #include "src/engine/stepper.h"
 
-#include "kernels/bits.h"
-#include "kernels/cpu.h"
-#include "kernels/threads.h"
+#include "kernels/base/bits.h"
+#include "kernels/base/cpu.h"
+#include "kernels/base/threads.h"
 #include "src/engine/device.h"
 #include "src/engine/schedule.h"
 
@@ -28,18 +28,18 @@ Status stepper_isa(const Config *config, CurlewIsa *isa, Error *error)
 static void tick(void *context, bool main_thread)
 {
     Stepper *stepper = context;
-    pulse_beat(stepper->context.team->pulse);
+    heartbeat_beat(stepper->context.team->heartbeat);
     if (!main_thread || atomic_load(&stepper->tiler.abandoned))
         return;
     Team *team = stepper->context.team;
     team_progress(team);
     if (team->interrupted && team->interrupted(team->context))
         atomic_store(&stepper->tiler.abandoned, true);
-    if (stepper->heartbeat)
-        stepper->heartbeat(stepper->context.context);
+    if (stepper->on_progress)
+        stepper->on_progress(stepper->context.context);
 }
 
-static Status create_planes(Stepper *stepper, int depth, Error *error)
+static Status create_arrays(Stepper *stepper, int depth, Error *error)
 {
     const SolverContext *context = &stepper->context;
     const Config *config = context->config;
@@ -49,11 +49,11 @@ static Status create_planes(Stepper *stepper, int depth, Error *error)
     TRY(stepper_isa(config, &isa, error));
     if (threads_start(config->parallel.threads, error) != STATUS_OK)
         return error_context(error, "%s: parallel.threads", config->path);
-    TRY(planes_create(&stepper->planes, &config->setup, plan, patch, depth, error));
-    stepper->tiler = tiler_for(&stepper->planes, isa, config->parallel.threads);
+    TRY(arrays_create(&stepper->arrays, &config->setup, plan, patch, depth, error));
+    stepper->tiler = tiler_for(&stepper->arrays, isa, config->parallel.threads);
     stepper->tiler.tick = tick;
     stepper->tiler.context = stepper;
-    stepper->backend = backend_on_cpu(&stepper->planes, &stepper->tiler);
+    stepper->backend = backend_on_cpu(&stepper->arrays, &stepper->tiler);
     return STATUS_OK;
 }
 
@@ -62,15 +62,15 @@ static Status furnish(Stepper *stepper, Error *error)
     const SolverContext *context = &stepper->context;
     const Config *config = context->config;
     const CurlewPlan *plan = &config->plan;
-    const Patch patch = stepper->planes.patch;
+    const Patch patch = stepper->arrays.patch;
     if (!stepper->backend.ops->device)
-        planes_place(&stepper->planes, config->parallel.threads);
-    const int layers = stepper->planes.depth * __builtin_popcount(plan_slots(plan, stage_reads));
+        arrays_place(&stepper->arrays, config->parallel.threads);
+    const int layers = stepper->arrays.depth * __builtin_popcount(plan_slots(plan, stage_reads));
     TRY(halo_create(&stepper->halo, context->team, context->layout, &stepper->backend, layers,
                     error));
     stepper->halo.delay = config->parallel.message_delay;
     stepper->inputs =
-        (Inputs){config, &stepper->backend, patch.box, context->team->pulse, context->team};
+        (Inputs){config, &stepper->backend, patch.box, context->team->heartbeat, context->team};
     return inputs_open(&stepper->inputs, error);
 }
 
@@ -83,27 +83,23 @@ static Status create_solver(Stepper *stepper, Error *error)
     stepper->method = name ? solver_named(name) : NULL;
     if (!stepper->method)
         return STATUS_OK;
-    pulse_begin_busy(stepper->context.team->pulse);
     stepper->solves_on_device = device && device_could_solve(config, stepper->context.team) &&
                                 device->prepare_solve(backend);
-    pulse_end_busy(stepper->context.team->pulse);
     if (stepper->solves_on_device)
         return STATUS_OK;
     if (device)
-        device->planes_to_host(backend, inputs_coefficients(&config->plan));
+        device->arrays_to_host(backend, inputs_coefficients(&config->plan));
     TRY(stepper_vouch(stepper, error));
-    return stepper->method->create(&stepper->context, &stepper->planes, &stepper->solver, error);
+    return stepper->method->create(&stepper->context, &stepper->arrays, &stepper->solver, error);
 }
 
 Status stepper_create(Stepper *stepper, int halo_depth, Error *error)
 {
     Team *team = stepper->context.team;
     const Config *config = stepper->context.config;
-    TRY(team_agree(team, create_planes(stepper, halo_depth, error), error));
+    TRY(team_agree(team, create_arrays(stepper, halo_depth, error), error));
     TRY(device_choose(config, team, &stepper->backend, &stepper->why_cpu, error));
-    pulse_begin_busy(team->pulse);
     const Status status = furnish(stepper, error);
-    pulse_end_busy(team->pulse);
     TRY(team_agree(team, status, error));
     Inputs *inputs = &stepper->inputs;
     TRY(team_agree(team, inputs_load(inputs, ~inputs->changing, 0, 0, error), error));
@@ -120,15 +116,15 @@ void stepper_destroy(Stepper *stepper)
     halo_destroy(&stepper->halo);
     if (stepper->backend.ops)
         stepper->backend.ops->destroy(&stepper->backend);
-    planes_destroy(&stepper->planes);
+    arrays_destroy(&stepper->arrays);
     *stepper = (Stepper){0};
 }
 
 static void fill_ghosts(Stepper *stepper, Slots slots)
 {
-    for (int slot = 0; slot < stepper->planes.plan->slots; slot++)
+    for (int slot = 0; slot < stepper->arrays.plan->slots; slot++)
         if (slots_have(slots, slot))
-            stepper->backend.ops->fill_ghosts(&stepper->backend, slot, stepper->planes.patch.box);
+            stepper->backend.ops->fill_ghosts(&stepper->backend, slot, stepper->arrays.patch.box);
 }
 
 bool stepper_abandon(Stepper *stepper)
@@ -139,9 +135,9 @@ bool stepper_abandon(Stepper *stepper)
     halo_abandon(&stepper->halo);
     if (stepper->backend.failure.status == STATUS_OK)
         return false;
-    if (!stepper->gave_up_device && stepper->heartbeat) {
+    if (!stepper->gave_up_device && stepper->on_progress) {
         stepper->gave_up_device = true;
-        stepper->heartbeat(stepper->context.context);
+        stepper->on_progress(stepper->context.context);
     }
     return true;
 }
@@ -181,9 +177,7 @@ Status stepper_vouch(Stepper *stepper, Error *error)
 
 bool stepper_check_out(Stepper *stepper, const Shard *shard)
 {
-    pulse_begin_busy(stepper->context.team->pulse);
     const bool intact = stepper->backend.ops->check_out(&stepper->backend, shard);
-    pulse_end_busy(stepper->context.team->pulse);
     inputs_forget(&stepper->inputs);
     stepper->onset = (Onset){0};
     fill_ghosts(stepper, ~0U);
@@ -194,23 +188,23 @@ bool stepper_check_out(Stepper *stepper, const Shard *shard)
 static void spend(Stepper *stepper, Activity activity, double *mark)
 {
     const double now = cpu_seconds();
-    stepper->tally->seconds[activity] += now - *mark;
+    stepper->timers->seconds[activity] += now - *mark;
     *mark = now;
 }
 
-static Status travel(Stepper *stepper, const Trip *trip, float dt, Error *error)
+static Status travel(Stepper *stepper, const TimeBlock *time_block, float dt, Error *error)
 {
     Halo *halo = &stepper->halo;
     Backend *backend = &stepper->backend;
     double mark = cpu_seconds();
-    halo_start(halo, trip->halo);
-    stepper->context.midway(stepper->context.context, PHASE_HALO);
+    halo_start(halo, time_block->halo);
+    stepper->context.fault_hook(stepper->context.context, PHASE_HALO);
     spend(stepper, SPENT_HALO_WAIT, &mark);
-    backend->ops->sweep_core(backend, trip, dt);
+    backend->ops->update_interior(backend, time_block, dt);
     spend(stepper, SPENT_INTERIOR, &mark);
     TRY(halo_finish(halo, error));
     spend(stepper, SPENT_HALO_WAIT, &mark);
-    backend->ops->sweep_rim(backend, trip, dt);
+    backend->ops->update_boundary(backend, time_block, dt);
     spend(stepper, SPENT_INTERIOR, &mark);
     if (atomic_load(&stepper->tiler.abandoned)) {
         team_abandon(stepper->context.team);
@@ -221,20 +215,20 @@ static Status travel(Stepper *stepper, const Trip *trip, float dt, Error *error)
 
 static void look_for_onset(Stepper *stepper, int slot, double limit)
 {
-    const Planes *planes = &stepper->planes;
-    const Box box = planes->patch.box;
+    const FieldArrays *arrays = &stepper->arrays;
+    const Box box = arrays->patch.box;
     Onset *onset = &stepper->onset;
-    if (stepper->context.team->size == 1 || onset->offences > 0 || limit == 0)
+    if (stepper->context.team->size == 1 || onset->bad_values > 0 || limit == 0)
         return;
     const uint32_t most = magnitude_bits((float)fmin(limit, FLT_MAX));
     for (int64_t k = 0; k < box_length(box, 2); k++)
         for (int64_t j = 0; j < box_length(box, 1); j++) {
-            const float *row = planes->plane[slot] + j * planes->stride[1] + k * planes->stride[2];
+            const float *row = arrays->array[slot] + j * arrays->stride[1] + k * arrays->stride[2];
             const bool bad = bits_largest_magnitude(row, box_length(box, 0)) > most;
             for (int64_t i = 0; bad && i < box_length(box, 0); i++)
-                onset->offences += magnitude_bits(row[i]) > most;
+                onset->bad_values += magnitude_bits(row[i]) > most;
         }
-    onset->clean_solves += onset->offences == 0;
+    onset->clean_solves += onset->bad_values == 0;
 }
 
 /* A solver on the host may write ghosts of its inputs, and leave parts of its outputs alone. */
@@ -246,15 +240,15 @@ static Status solve_somewhere(Stepper *stepper, const CurlewStage *stage, double
     const Slots slots = stage_reads(stage) | stage_writes(stage);
     if (stepper->solves_on_device) {
         device->solve(backend, stage);
-        stepper->context.midway(stepper->context.context, PHASE_SOLVE);
+        stepper->context.fault_hook(stepper->context.context, PHASE_SOLVE);
         return STATUS_OK;
     }
     if (device)
-        device->planes_to_host(backend, slots);
+        device->arrays_to_host(backend, slots);
     look_for_onset(stepper, stage->in[0], limit);
-    TRY(stepper->method->solve(stepper->solver, stage, &stepper->planes, iterations, error));
+    TRY(stepper->method->solve(stepper->solver, stage, &stepper->arrays, iterations, error));
     if (device)
-        device->planes_to_device(backend, slots);
+        device->arrays_to_device(backend, slots);
     return STATUS_OK;
 }
 
@@ -265,8 +259,8 @@ static Status solve(Stepper *stepper, const CurlewStage *stage, const Clock *clo
     int64_t iterations = 0;
     TRY(solve_somewhere(stepper, stage, clock->limit, &iterations, error));
     fill_ghosts(stepper, stage_writes(stage));
-    stepper->tally->solves += counts;
-    stepper->tally->solver_iterations += counts ? iterations : 0;
+    stepper->timers->solves += counts;
+    stepper->timers->solver_iterations += counts ? iterations : 0;
     spend(stepper, SPENT_SOLVER, &mark);
     return STATUS_OK;
 }
@@ -274,6 +268,7 @@ static Status solve(Stepper *stepper, const CurlewStage *stage, const Clock *clo
 /* A failure waits for the next inspection. Only an interruption is returned. */
 static Status load(Stepper *stepper, Slots slots, double time, int64_t frame, Error *error)
 {
+    BUSY_IN_SCOPE(stepper->context.team->heartbeat);
     double mark = cpu_seconds();
     Status status = stepper->failure.status;
     if (stepper->inputs.collective) {
@@ -302,7 +297,8 @@ static int64_t unbroken(const Stepper *stepper, const CurlewStages *list, int64_
 static Status run_stages(Stepper *stepper, const CurlewStages *list, const Clock *clock,
                          int64_t rounds, double dt, Error *error)
 {
-    const bool steps = list == &stepper->planes.plan->step;
+    WATCHED_IN_SCOPE(stepper->context.team->heartbeat);
+    const bool steps = list == &stepper->arrays.plan->step;
     const int64_t total = rounds * list->count;
     for (int64_t at = 0; at < total;) {
         const CurlewStage *stage = &list->stage[at % list->count];
@@ -314,12 +310,13 @@ static Status run_stages(Stepper *stepper, const CurlewStages *list, const Clock
             TRY(solve(stepper, stage, clock, steps, error));
             at++;
         } else {
-            Trip trip;
-            trip_plan(&trip, list, (int)(at % list->count),
-                      min64(stepper->backend.longest_trip, unbroken(stepper, list, at, total)),
-                      stepper->planes.depth);
-            TRY(travel(stepper, &trip, (float)dt, error));
-            at += trip.count;
+            TimeBlock time_block;
+            time_block_plan(
+                &time_block, list, (int)(at % list->count),
+                min64(stepper->backend.longest_time_block, unbroken(stepper, list, at, total)),
+                stepper->arrays.depth);
+            TRY(travel(stepper, &time_block, (float)dt, error));
+            at += time_block.count;
         }
         tick(stepper, true);
     }
@@ -329,19 +326,19 @@ static Status run_stages(Stepper *stepper, const CurlewStages *list, const Clock
 /* Outside a step, a coefficient has the clock's time, or the frame of the step that led there. */
 static Status run_once(Stepper *stepper, const CurlewStages *list, const Clock *clock, Error *error)
 {
-    TRY(load(stepper, inputs_coefficients(stepper->planes.plan), clock->time,
+    TRY(load(stepper, inputs_coefficients(stepper->arrays.plan), clock->time,
              max64(clock->step - 1, 0), error));
     return run_stages(stepper, list, clock, 1, 0, error);
 }
 
 Status stepper_start(Stepper *stepper, const Clock *clock, Error *error)
 {
-    return run_once(stepper, &stepper->planes.plan->start, clock, error);
+    return run_once(stepper, &stepper->arrays.plan->start, clock, error);
 }
 
 Status stepper_observe(Stepper *stepper, const Clock *clock, Error *error)
 {
-    const CurlewPlan *plan = stepper->planes.plan;
+    const CurlewPlan *plan = stepper->arrays.plan;
     TRY(run_once(stepper, &plan->observe, clock, error));
     const Slots nearby = stage_reads_nearby(&plan->measure);
     if (!nearby)
@@ -355,11 +352,11 @@ Status stepper_observe(Stepper *stepper, const Clock *clock, Error *error)
 
 Status stepper_advance(Stepper *stepper, const Clock *clock, int64_t steps, double dt, Error *error)
 {
-    TRY(run_stages(stepper, &stepper->planes.plan->step, clock, steps, dt, error));
+    TRY(run_stages(stepper, &stepper->arrays.plan->step, clock, steps, dt, error));
     double mark = cpu_seconds();
     if (stepper->backend.ops->device)
         stepper->backend.ops->device->settle(&stepper->backend);
     spend(stepper, SPENT_INTERIOR, &mark);
-    stepper->tally->cell_updates += (double)steps * (double)box_count(stepper->planes.patch.box);
+    stepper->timers->cell_updates += (double)steps * (double)box_count(stepper->arrays.patch.box);
     return STATUS_OK;
 }

@@ -2,32 +2,32 @@
 #ifndef CURLEW_STEPPER_H
 #define CURLEW_STEPPER_H
 
-#include "mpi/halo.h"
+#include "mpi/comm/halo.h"
 #include "src/engine/inputs.h"
 #include "src/output/clock.h"
 #include "src/output/record.h"
 #include "src/solvers/solver.h"
 
 /* What a rank has done, over all epochs. */
-typedef struct Tally {
+typedef struct Timers {
     double seconds[ACTIVITIES];
     double cell_updates;
     int64_t solves, solver_iterations;
-} Tally;
+} Timers;
 
 /* Where bad values were first seen. A solve spreads them to all shards, so it is looked for before
  * each one; only there does the first shard to have them stand out. */
 typedef struct Onset {
     int64_t clean_solves; /* that went before, since the planes were last known to be good */
-    int64_t offences;     /* on this shard; 0 if there have been none */
+    int64_t bad_values;   /* on this shard; 0 if there have been none */
 } Onset;
 
 /* It must not move once created. */
 typedef struct Stepper {
-    SolverContext context;            /* `midway` is also called while halos are in flight */
-    void (*heartbeat)(void *context); /* called often, on the main thread; may be NULL */
-    Tally *tally;
-    Planes planes;
+    SolverContext context;              /* `fault_hook` is also called while halos are in flight */
+    void (*on_progress)(void *context); /* called often, on the main thread; may be NULL */
+    Timers *timers;
+    FieldArrays arrays;
     Tiler tiler;
     Backend backend; /* the only way to the values in the planes */
     Halo halo;

@@ -12,7 +12,7 @@
  * All of this follows from the deck and the state, so every run of a deck takes the same steps. */
 #include "src/engine/run.h"
 
-#include "kernels/cpu.h"
+#include "kernels/base/cpu.h"
 #include "src/engine/schedule.h"
 #include "src/engine/stability.h"
 #include "src/engine/step_error.h"
@@ -57,12 +57,12 @@ typedef struct Choice {
 
 static void warn_once(Run *run, const char *cause)
 {
-    if (!run->journal.warned_of_step)
+    if (!run->log.warned_of_step)
         report(&run->reporter, TONE_WARNING,
                "step %" PRId64 " (t = %.6g): %s, so the automatic time step may be wrong; "
                "set time.dt",
                run->working.clock.step, run->working.clock.time, cause);
-    run->journal.warned_of_step = true;
+    run->log.warned_of_step = true;
 }
 
 /* ---- Inputs ---- */
@@ -72,11 +72,10 @@ static Status follow_inputs(Choice *choice, Error *error)
 {
     Run *run = choice->run;
     Forecast forecast = {0};
-    pulse_begin_busy(run->team.pulse);
+    BUSY_IN_SCOPE(run->team.heartbeat);
     if (run_leads(run))
         forecast = lookahead_limit(&run->lookahead, run->working.clock.time, choice->dt,
                                    choice->tolerance, choice->magnitude);
-    pulse_end_busy(run->team.pulse);
     TRY(team_broadcast(&run->team, &forecast, sizeof forecast, error));
     if (forecast.parameter < 0)
         return STATUS_OK;
@@ -100,7 +99,7 @@ bool timestep_depends_on_feeds(const Config *config)
 }
 
 /* Shortens `*dt` if it is not stable for all the frames that a program has fed. */
-static Status allow_for_feeds(Run *run, const Findings *findings, double *dt, Error *error)
+static Status allow_for_feeds(Run *run, const ScanResults *results, double *dt, Error *error)
 {
     const Config *config = run->config;
     if (!timestep_depends_on_feeds(config))
@@ -110,7 +109,7 @@ static Status allow_for_feeds(Run *run, const Findings *findings, double *dt, Er
         fed[parameter] = config->input[parameter].feed->sizes;
     TRY(team_reduce(&run->team, fed, sizeof fed, team_keep_largest_floats, error));
     double coming[MAGNITUDES];
-    memcpy(coming, findings->magnitude, sizeof coming);
+    memcpy(coming, results->magnitude, sizeof coming);
     for (int parameter = 0; parameter < CURLEW_MAX_PARAMETERS; parameter++) {
         double *magnitude = &coming[CURLEW_MAX_FIELDS + parameter];
         *magnitude = fmax(*magnitude, fed[parameter].batch);
@@ -126,10 +125,10 @@ Status timestep_allow_for_feeds(Run *run, Error *error)
 {
     if (!timestep_depends_on_feeds(run->config))
         return STATUS_OK;
-    Findings findings;
+    ScanResults results;
     double dt = run->committed.clock.dt;
-    TRY(inspect(run, false, &findings, error));
-    TRY(allow_for_feeds(run, &findings, &dt, error));
+    TRY(inspect(run, false, &results, error));
+    TRY(allow_for_feeds(run, &results, &dt, error));
     clock_set_dt(&run->committed.clock, dt);
     run->working = run->committed;
     return STATUS_OK;
@@ -142,7 +141,7 @@ Status timestep_allow_for_feeds(Run *run, Error *error)
 static Status measure(const Choice *choice, double dt, StepError *found, Error *error)
 {
     Run *run = choice->run;
-    const Tally before = run->tally;
+    const Timers before = run->timers;
     const double began = cpu_seconds();
     const Clock *clock = &run->working.clock;
     Status status = step_error_measure(&run->stepper, clock, dt, choice->lenient, found, error);
@@ -151,8 +150,8 @@ static Status measure(const Choice *choice, double dt, StepError *found, Error *
         wild |= fmaxf(found->difference[field], found->magnitude[field]) > clock->limit;
     if (status == STATUS_OK && wild)
         status = step_error_measure(&run->stepper, clock, dt, choice->lenient, found, error);
-    run->tally = before;
-    run->tally.seconds[SPENT_VERIFY] += cpu_seconds() - began;
+    run->timers = before;
+    run->timers.seconds[SPENT_VERIFY] += cpu_seconds() - began;
     return status;
 }
 
@@ -322,11 +321,11 @@ static Status judge_model_step(Choice *choice, bool anew, Error *error)
     const double first = choice->dt;
     choice->dt = own.dt;
     TRY(shorten(choice, anew, error));
-    if (!run->journal.told_of_step)
+    if (!run->log.told_of_step)
         report(&run->reporter, TONE_NOTE,
                "step %" PRId64 ": the time step is cut from %.6g to %.6g, to follow %s",
                run->working.clock.step, first, choice->dt, own.reason);
-    run->journal.told_of_step = true;
+    run->log.told_of_step = true;
     return STATUS_OK;
 }
 
@@ -351,7 +350,7 @@ static Status check_length(const Choice *choice, Error *error)
     return STATUS_OK;
 }
 
-Status timestep_choose(Run *run, const Findings *findings, bool anew, double slack, double *dt,
+Status timestep_choose(Run *run, const ScanResults *results, bool anew, double slack, double *dt,
                        Error *error)
 {
     const Config *config = run->config;
@@ -359,10 +358,10 @@ Status timestep_choose(Run *run, const Findings *findings, bool anew, double sla
     *dt = config->time.dt;
     if (*dt > 0)
         return STATUS_OK;
-    if (!anew && stability_is_at_risk(config, clock->dt / 2, findings->magnitude))
+    if (!anew && stability_is_at_risk(config, clock->dt / 2, results->magnitude))
         warn_once(run, "the stable step has fallen steeply since the last check");
-    *dt = stability_longest_dt(config, findings->magnitude);
-    TRY(allow_for_feeds(run, findings, dt, error));
+    *dt = stability_longest_dt(config, results->magnitude);
+    TRY(allow_for_feeds(run, results, dt, error));
     const double longest = *dt;
     const FieldSpec *frames =
         inputs_frames(&run->stepper.inputs, inputs_coefficients(&config->plan));
@@ -373,7 +372,7 @@ Status timestep_choose(Run *run, const Findings *findings, bool anew, double sla
         return STATUS_OK;
     }
     clock->shortened = clock->shortened && !anew;
-    Choice choice = {run, config, findings->magnitude, slack * step_tolerance(config),
+    Choice choice = {run, config, results->magnitude, slack * step_tolerance(config),
                      clock->shortened ? fmin(longest, GROWTH * clock->dt) : longest};
     TRY((clock->shortened ? shorten : judge_model_step)(&choice, anew, error));
     clock->shortened = choice.dt < longest;

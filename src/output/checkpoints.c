@@ -1,6 +1,6 @@
 /* Writing, rotating and loading checkpoints. */
-#include "io/checkpoint.h"
-#include "kernels/cpu.h"
+#include "io/store/checkpoint.h"
+#include "kernels/base/cpu.h"
 #include "src/output/growing.h"
 #include "src/output/names.h"
 #include "src/output/record.h"
@@ -80,13 +80,11 @@ static Status write_body(Writer *writer, bool in_folder, const Clock *clock,
                          const PinnCell32 *cells, Error *error)
 {
     Team *team = writer->output->team;
-    pulse_begin_busy(team->pulse);
     Status prepared = team->shard == 0 && in_folder
                           ? prepare_folder(writer->output, writer->path.text, error)
                           : STATUS_OK;
     if (team->shard == 0 && prepared == STATUS_OK)
         prepared = lay_out(writer->output->config, *clock, &writer->header, error);
-    pulse_end_busy(team->pulse);
     TRY(writer_begin(writer, prepared, error));
     const Array array = {writer->header.seal.header_bytes, sizeof *cells, 1, cells};
     return writer_array(writer, &array, error);
@@ -123,13 +121,11 @@ static Status finish(Unsealed *checkpoint, Status status, Error *error)
     const Output *output = checkpoint->writer.output;
     Team *team = output->team;
     const Status sealed = status = seal(&checkpoint->writer, &checkpoint->clock, status, error);
-    pulse_begin_busy(team->pulse);
     if (team->shard == 0 && sealed == STATUS_OK)
         status = log_and_rotate(output_lease(output), checkpoint->clock.step, cpu_seconds() - began,
                                 error);
     if (team->shard == 0 && sealed != STATUS_INTERRUPTED)
         fenced_drop_bin(output_lease(output), checkpoint->writer.path.text);
-    pulse_end_busy(team->pulse);
     TRY(sealed);
     return team_agree(team, status, error);
 }
@@ -269,17 +265,13 @@ static Status load(Output *output, const char *path, bool restart, PinnCell32 *c
 {
     Team *team = output->team;
     memset(opened, 0, sizeof *opened);
-    pulse_begin_busy(team->pulse);
     Status status =
         team->shard == 0 ? open_header(output, path, restart, opened, error) : STATUS_OK;
-    pulse_end_busy(team->pulse);
     TRY(team_broadcast(team, opened, sizeof *opened, error));
     TRY(team_agree(team, status, error));
 
     Digest digest = {{0}};
-    pulse_begin_busy(team->pulse);
     status = read_shard(output, path, &opened->seal, cells, &digest, error);
-    pulse_end_busy(team->pulse);
     TRY(team_agree(team, status, error));
     TRY(writer_add_sums(team, &digest, error));
     status = seal_check_sum(path, &opened->seal, digest, error);
@@ -303,10 +295,8 @@ static Status find_newest(Output *output, int64_t *step, Error *error)
     Team *team = output->team;
     Numbers steps = {0};
     Status status = STATUS_OK;
-    pulse_begin_busy(team->pulse);
     if (team->shard == 0)
         status = series_list(output->config->output.dir, SERIES_CHECKPOINT, &steps, error);
-    pulse_end_busy(team->pulse);
     *step = steps.count > 0 ? steps.number[steps.count - 1] : -1;
     free(steps.number);
     TRY(team_agree(team, status, error));
@@ -342,10 +332,8 @@ static void mention_unfinished(const Output *output)
 Status output_resume(Output *output, Clock *clock, PinnCell32 *cells, bool *found, Error *error)
 {
     Team *team = output->team;
-    pulse_begin_busy(team->pulse);
     if (team->shard == 0)
         mention_unfinished(output);
-    pulse_end_busy(team->pulse);
     for (*found = false;;) {
         int64_t step;
         TRY(find_newest(output, &step, error));
@@ -364,9 +352,7 @@ Status output_resume(Output *output, Clock *clock, PinnCell32 *cells, bool *foun
             *error = refusal;
             return status;
         }
-        pulse_begin_busy(team->pulse);
         status = team->shard == 0 ? set_aside(output, step, &refusal, error) : STATUS_OK;
-        pulse_end_busy(team->pulse);
         TRY(team_agree(team, status, error));
     }
 }

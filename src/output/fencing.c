@@ -1,6 +1,6 @@
 #include "src/output/fencing.h"
 
-#include "src/output/claim.h"
+#include "src/output/lease.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -16,9 +16,9 @@
 /* This launch's own file called `name`, in the folder of `path`. */
 static Path handle_beside(Lease lease, const char *path, const char *name)
 {
-    const Path claim = claim_path(lease.dir, lease.token);
+    const Path file = lease_path(lease.dir, lease.token);
     return path_of("%.*s" HANDLE_PREFIX "%s.%s", (int)(basename(path) - path), path,
-                   strrchr(claim.text, '-') + 1, name);
+                   strrchr(file.text, '-') + 1, name);
 }
 
 Path fenced_draft_path(Lease lease, const char *path)
@@ -30,7 +30,7 @@ Path fenced_draft_path(Lease lease, const char *path)
 Status fenced_draft(Lease lease, const char *path, Draft *draft, Error *error)
 {
     TRY(draft_open_as(draft, path, fenced_draft_path(lease, path).text, error));
-    const Status status = claim_renew(lease.dir, lease.token, error);
+    const Status status = lease_renew(lease.dir, lease.token, error);
     if (status != STATUS_OK)
         draft_discard(draft);
     return status;
@@ -46,7 +46,7 @@ Status fenced_open(Lease lease, const char *path, int *fd, Error *error)
     *fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
     if (*fd < 0)
         return file_failure(path, "open", error);
-    const Status status = claim_check(lease.dir, lease.token, error);
+    const Status status = lease_check(lease.dir, lease.token, error);
     if (status != STATUS_OK)
         close(*fd);
     return status;
@@ -89,7 +89,7 @@ Status fenced_rename(Lease lease, const char *from, const char *to, Error *error
     if (!lease.token)
         return to ? file_rename(from, to, error) : file_remove(from, error);
     TRY(fenced_make_bin(lease, from, error));
-    Status status = claim_renew(lease.dir, lease.token, error);
+    Status status = lease_renew(lease.dir, lease.token, error);
     if (status == STATUS_OK)
         status = pass_through(handle_beside(lease, from, "bin").text, from, to, error);
     fenced_drop_bin(lease, from);
@@ -155,7 +155,7 @@ static Status clear_folder(Lease lease, Series beside, Error *error)
     const int entries = scandir(folder.text, &entry, is_handle, NULL);
     if (entries < 0)
         return errno == ENOENT ? STATUS_OK : file_failure(folder.text, "list", error);
-    Status status = entries > 0 ? claim_check(lease.dir, lease.token, error) : STATUS_OK;
+    Status status = entries > 0 ? lease_check(lease.dir, lease.token, error) : STATUS_OK;
     for (int i = 0; i < entries; i++) {
         const char *name = entry[i]->d_name;
         const bool keep = beside == SERIES_CHECKPOINT && strstr(name, PARTIAL_SUFFIX);
@@ -171,7 +171,7 @@ Status fencing_clear(Lease lease, Error *error)
 {
     TRY(clear_folder(lease, SERIES_CHECKPOINT, error));
     TRY(clear_folder(lease, SERIES_SNAPSHOT, error));
-    return clear_folder(lease, SERIES_CLAIM, error);
+    return clear_folder(lease, SERIES_LEASE, error);
 }
 
 Status fencing_detach(Lease lease, Error *error)

@@ -1,7 +1,7 @@
 /* Taking an output folder for a job, and the marks that watchdogs leave in it. */
-#include "io/deck.h"
+#include "io/deck/deck.h"
 #include "src/config/input_sums.h"
-#include "src/output/claim.h"
+#include "src/output/lease.h"
 #include "src/output/names.h"
 #include "src/output/record.h"
 
@@ -167,27 +167,28 @@ static bool summary_is_by(const char *dir, const char *token)
     const bool read =
         deck_read(path_of("%s/" SUMMARY_NAME, dir).text, &summary, &ignored) == STATUS_OK;
     const char *author = read ? deck_text(deck_root(summary), "token") : NULL;
-    const bool same = author && strcmp(author, claim_job(token).text) == 0;
+    const bool same = author && strcmp(author, lease_job(token).text) == 0;
     deck_free(summary);
     return same;
 }
 
-static Status prepare(const char *dir, Claim claim, const char *token, const char *keep,
+static Status prepare(const char *dir, FolderMode mode, const char *token, const char *keep,
                       Error *error)
 {
     TRY(spare_users_files(dir, error));
-    if (claim == CLAIM_NEW)
+    if (mode == FOLDER_NEW)
         TRY(visit_results(dir, refuse_result, (void *)dir, error));
-    if (claim == CLAIM_FORCE)
+    if (mode == FOLDER_FORCE)
         TRY(spare(dir, keep, error));
-    if (claim != CLAIM_RESUME)
+    if (mode != FOLDER_RESUME)
         TRY(visit_all(dir, remove_result, &(Lease){dir, token}, error));
     struct stat events;
     const bool kept_events = stat(path_of("%s/" EVENTS_NAME, dir).text, &events) == 0;
-    return claim_set_events_start(dir, token, kept_events ? events.st_size : 0, error);
+    return lease_set_events_start(dir, token, kept_events ? events.st_size : 0, error);
 }
 
-Status folder_claim(const char *dir, Claim claim, const char *token, const char *keep, Error *error)
+Status folder_take(const char *dir, FolderMode mode, const char *token, const char *keep,
+                   Error *error)
 {
     if (file_exists(path_of("%s/" SWEEP_TABLE_NAME, dir).text))
         return FAIL(error, STATUS_BAD_INPUT, "%s holds a sweep; give the run another output.dir",
@@ -197,29 +198,29 @@ Status folder_claim(const char *dir, Claim claim, const char *token, const char 
                     PATH_MAX - NAME_MAX);
     TRY(file_make_folder(dir, error));
     bool again = false;
-    TRY(claim_take(dir, token, &again, error));
+    TRY(lease_take(dir, token, &again, error));
     const Lease lease = {dir, token};
     Status status = fencing_clear(lease, error);
     if (status == STATUS_OK && !again)
-        status = prepare(dir, claim, token, keep, error);
+        status = prepare(dir, mode, token, keep, error);
     if (status == STATUS_OK)
         status = fencing_detach(lease, error);
     if (status == STATUS_OK)
         status = fenced_remove_series(lease, SERIES_FENCE, 0, error);
     /* A claim that was ready must stay, to show the next launch that the results are its own. */
     if (status != STATUS_OK && !again)
-        claim_release(dir, token);
+        lease_release(dir, token);
     return status;
 }
 
-bool folder_is_claimed_by(const char *dir, const char *token)
+bool folder_is_taken_by(const char *dir, const char *token)
 {
-    return claim_events_start(dir, token) >= 0 || summary_is_by(dir, token);
+    return lease_events_start(dir, token) >= 0 || summary_is_by(dir, token);
 }
 
 bool folder_is_in_use(const char *dir)
 {
-    return claim_any_live(dir);
+    return lease_any_live(dir);
 }
 
 bool folder_was_fenced(const char *dir, int rank)

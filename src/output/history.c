@@ -1,6 +1,6 @@
 /* history.csv. Rows are appended as they come, and flushed before each checkpoint. */
-#include "io/quote.h"
-#include "io/text.h"
+#include "io/base/quote.h"
+#include "io/base/text.h"
 #include "src/output/growing.h"
 #include "src/output/names.h"
 #include "src/output/record.h"
@@ -118,9 +118,7 @@ Status history_check(Output *output, Error *error)
 
 Status output_history(Output *output, const double *values, int64_t rows, Error *error)
 {
-    pulse_begin_busy(output->team->pulse);
     const Status status = append(output, values, rows, error);
-    pulse_end_busy(output->team->pulse);
     TRY(status);
     return index_update(output, false, error);
 }

@@ -1,7 +1,7 @@
 /* fields.xdmf. It can always be made again from the snapshots, so a new leader needs nothing from
  * the old one; the index that is there only saves opening them. */
-#include "io/xdmf.h"
-#include "kernels/cpu.h"
+#include "io/store/xdmf.h"
+#include "kernels/base/cpu.h"
 #include "src/output/growing.h"
 #include "src/output/names.h"
 
@@ -121,9 +121,7 @@ Status index_update(Output *output, bool now, Error *error)
         return STATUS_OK;
     if (!now && state->written > SHORT_INDEX && cpu_seconds() < state->next_update)
         return STATUS_OK;
-    pulse_begin_busy(output->team->pulse);
     const Status status = replace(output, NULL, error);
-    pulse_end_busy(output->team->pulse);
     return status;
 }
 
@@ -131,14 +129,12 @@ Status growing_flush(Output *output, Error *error)
 {
     static const char *const names[] = {HISTORY_NAME, INDEX_NAME};
     Status status = index_update(output, true, error);
-    pulse_begin_busy(output->team->pulse);
     if (status == STATUS_OK)
         status = history_check(output, error);
     for (size_t i = 0; i < sizeof names / sizeof *names && status == STATUS_OK; i++) {
         const Path path = path_of("%s/%s", output->config->output.dir, names[i]);
         status = file_exists(path.text) ? file_sync(path.text, error) : STATUS_OK;
     }
-    pulse_end_busy(output->team->pulse);
     return status;
 }
 

@@ -2,7 +2,7 @@
 #ifndef CURLEW_NAMES_H
 #define CURLEW_NAMES_H
 
-#include "io/file.h"
+#include "io/base/file.h"
 
 #define DECK_NAME "deck.yaml"
 #define EVENTS_NAME "events.jsonl"
@@ -31,7 +31,7 @@ typedef enum Series {
     SERIES_PARTIAL_SNAPSHOT,
     SERIES_OLD_HISTORY, /* by the step at which the columns changed */
     SERIES_FENCE,       /* by rank */
-    SERIES_CLAIM,       /* by a hash of the job's identifier, and the launch */
+    SERIES_LEASE,       /* by a hash of the job's identifier, and the launch */
     SERIES_SUPERSEDED,  /* by the number of a claim */
     SERIES
 } Series;

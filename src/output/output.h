@@ -7,9 +7,9 @@
 #ifndef CURLEW_OUTPUT_H
 #define CURLEW_OUTPUT_H
 
-#include "kernels/digest.h"
-#include "mpi/layout.h"
-#include "mpi/team.h"
+#include "kernels/grid/digest.h"
+#include "mpi/comm/layout.h"
+#include "mpi/comm/team.h"
 #include "src/config/input_sums.h"
 #include "src/output/clock.h"
 #include "src/output/fencing.h"
@@ -22,7 +22,7 @@ typedef struct Output {
     const Layout *layout;
     const Reporter *reporter;
     /* Called on each shard when part of a file has been written, for drills. May be NULL. */
-    void (*midway)(void *context, DrillPhase phase);
+    void (*fault_hook)(void *context, DrillPhase phase);
     void *context;
     const char *token;         /* nothing is written once its launch loses the claim. May be NULL */
     bool may_defer;            /* see output_checkpoint */

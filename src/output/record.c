@@ -1,8 +1,8 @@
 /* status.json, events.jsonl and summary.json. */
 #include "src/output/record.h"
 
-#include "io/quote.h"
-#include "src/output/claim.h"
+#include "io/base/quote.h"
+#include "src/output/lease.h"
 #include "src/output/names.h"
 
 #include <inttypes.h>
@@ -75,7 +75,7 @@ Status record_status(const char *dir, const char *token, const Progress *progres
     put_real(stream, NEXT_LINE, "fraction", progress->fraction);
     put_real(stream, NEXT_LINE, "cell_updates_per_second", progress->rate);
     put_real(stream, NEXT_LINE, "seconds_left", null_if_negative(progress->seconds_left));
-    put_text(stream, NEXT_LINE, "token", claim_job(token).text);
+    put_text(stream, NEXT_LINE, "token", lease_job(token).text);
     put_time_of_day(stream, NEXT_LINE, "at");
     fputs(NEXT_LINE "\"ranks\": [", stream);
     for (int i = 0; i < ranks; i++)
@@ -195,12 +195,12 @@ static void put_summary(FILE *stream, const Summary *summary)
     put_integer(stream, "\n  }" NEXT_LINE, "solves", summary->solves);
     put_integer(stream, NEXT_LINE, "solver_iterations", summary->solver_iterations);
     put_text(stream, NEXT_LINE, "version", CURLEW_VERSION);
-    put_text(stream, NEXT_LINE, "token", claim_job(summary->token).text);
+    put_text(stream, NEXT_LINE, "token", lease_job(summary->token).text);
 }
 
 Status record_summary(const char *dir, const Summary *summary, Error *error)
 {
-    const int64_t start = claim_events_start(dir, summary->token);
+    const int64_t start = lease_events_start(dir, summary->token);
     Draft draft;
     Status status = fenced_draft((Lease){dir, summary->token},
                                  path_of("%s/" SUMMARY_NAME, dir).text, &draft, error);
@@ -211,6 +211,6 @@ Status record_summary(const char *dir, const Summary *summary, Error *error)
         fputs("\n}\n", draft.stream);
         status = draft_publish(&draft, true, error);
     }
-    claim_release(dir, summary->token);
+    lease_release(dir, summary->token);
     return status;
 }

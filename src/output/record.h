@@ -2,23 +2,23 @@
 #ifndef CURLEW_RECORD_H
 #define CURLEW_RECORD_H
 
-#include "kernels/digest.h"
-#include "kernels/error.h"
+#include "kernels/base/error.h"
+#include "kernels/grid/digest.h"
 #include "src/config/config.h"
 #include "src/output/fencing.h"
 #include "src/output/reporter.h"
 
-typedef enum Claim {
-    CLAIM_NEW,    /* refuse a folder that holds an earlier run's results */
-    CLAIM_RESUME, /* keep them */
-    CLAIM_FORCE   /* delete them, and nothing else */
-} Claim;
+typedef enum FolderMode {
+    FOLDER_NEW,    /* refuse a folder that holds an earlier run's results */
+    FOLDER_RESUME, /* keep them */
+    FOLDER_FORCE   /* delete them, and nothing else */
+} FolderMode;
 
 /* Creates the folder if need be and takes it for the launch `token`; see claim.h.
  * A folder that another live job holds is refused. `keep`, if not NULL, is a file that the job
  * has yet to read, and which must not be lost. */
-Status folder_claim(const char *dir, Claim claim, const char *token, const char *keep,
-                    Error *error);
+Status folder_take(const char *dir, FolderMode mode, const char *token, const char *keep,
+                   Error *error);
 
 /* Refuses a deck that reads a field from among the results in its own folder. */
 Status folder_spare_inputs(const Config *config, Error *error);
@@ -35,15 +35,15 @@ char *folder_read_deck(const char *dir);
 /* For a command that is told where to write: refuses a file that is among a run's results. */
 Status folder_spare_result(const char *path, Error *error);
 
-/* Whether folder_claim by a launch of this job has run to its end; also after that job died or
+/* Whether folder_take by a launch of this job has run to its end; also after that job died or
  * finished. */
-bool folder_is_claimed_by(const char *dir, const char *token);
+bool folder_is_taken_by(const char *dir, const char *token);
 
 /* Whether a live job holds the folder. */
 bool folder_is_in_use(const char *dir);
 
 /* A watchdog leaves a mark of SERIES_FENCE before it kills a rank, so that a hang can be told from
- * a death. folder_claim removes old marks. */
+ * a death. folder_take removes old marks. */
 bool folder_was_fenced(const char *dir, int rank);
 
 /* The health registry's channels; each holds 0 (nominal), -99 (fault) or 1 (recovered). */

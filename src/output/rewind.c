@@ -1,6 +1,6 @@
-#include "io/text.h"
-#include "src/output/claim.h"
+#include "io/base/text.h"
 #include "src/output/growing.h"
+#include "src/output/lease.h"
 #include "src/output/names.h"
 
 #include <stdlib.h>
@@ -41,7 +41,7 @@ static Status rewind_folder(Output *output, const Clock *clock, Error *error)
 {
     const char *dir = output->config->output.dir;
     const Lease lease = output_lease(output);
-    TRY(claim_renew(dir, output->token, error));
+    TRY(lease_renew(dir, output->token, error));
     TRY(file_make_folder(dir, error));
     TRY(fencing_clear(lease, error));
     TRY(fenced_remove(lease, path_of("%s/" SUMMARY_NAME, dir).text, error));
@@ -59,8 +59,6 @@ static Status rewind_folder(Output *output, const Clock *clock, Error *error)
 Status output_rewind(Output *output, const Clock *clock, Error *error)
 {
     Team *team = output->team;
-    pulse_begin_busy(team->pulse);
     const Status status = team->shard == 0 ? rewind_folder(output, clock, error) : STATUS_OK;
-    pulse_end_busy(team->pulse);
     return team_agree(team, status, error);
 }

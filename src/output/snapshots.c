@@ -1,5 +1,5 @@
 /* Snapshots and final.h5. */
-#include "io/snapshot.h"
+#include "io/store/snapshot.h"
 #include "src/output/growing.h"
 #include "src/output/names.h"
 #include "src/output/writer.h"

@@ -1,7 +1,7 @@
 #include "src/output/writer.h"
 
-#include "kernels/cpu.h"
-#include "src/output/claim.h"
+#include "kernels/base/cpu.h"
+#include "src/output/lease.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -33,10 +33,10 @@ static bool leads(const Writer *writer)
     return writer->output->team->shard == 0;
 }
 
-static Status renew_claim(Writer *writer, Error *error)
+static Status renew_lease(Writer *writer, Error *error)
 {
     writer->renewed = cpu_seconds();
-    return claim_renew(writer->output->config->output.dir, writer->output->token, error);
+    return lease_renew(writer->output->config->output.dir, writer->output->token, error);
 }
 
 /* A new inode, so that a rank left over from an earlier attempt cannot write into this one. */
@@ -47,7 +47,7 @@ static Status create(Writer *writer, Error *error)
     writer->fd = open(writer->partial.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (writer->fd < 0)
         return file_failure(writer->path.text, "create", error);
-    TRY(renew_claim(writer, error));
+    TRY(renew_lease(writer, error));
     return file_set_length(writer->fd, writer->path.text, writer->header.seal.bytes, error);
 }
 
@@ -56,16 +56,12 @@ Status writer_begin(Writer *writer, Status laid_out, Error *error)
     Team *team = writer->output->team;
     writer->partial = fenced_draft_path(output_lease(writer->output), writer->path.text);
     writer->fd = -1;
-    pulse_begin_busy(team->pulse);
     const Status created =
         leads(writer) && laid_out == STATUS_OK ? create(writer, error) : laid_out;
-    pulse_end_busy(team->pulse);
     TRY(team_agree(team, created, error));
     TRY(team_broadcast(team, &writer->header.seal, sizeof writer->header.seal, error));
-    pulse_begin_busy(team->pulse);
     if (!leads(writer))
         file_open_shared(writer->partial.text, writer->path.text, &writer->fd, &writer->failure);
-    pulse_end_busy(team->pulse);
     return STATUS_OK;
 }
 
@@ -73,15 +69,13 @@ static void store(Writer *writer, const void *data, int64_t bytes, int64_t offse
 {
     if (writer->failure.status != STATUS_OK)
         return;
-    pulse_begin_busy(writer->output->team->pulse);
     file_write_at(writer->fd, writer->path.text, data, bytes, offset, &writer->failure);
     /* Sets the disk to work now, beside the summing, instead of at the flush. */
     if (bytes >= NARROW_BYTES)
         sync_file_range(writer->fd, offset, bytes, SYNC_FILE_RANGE_WRITE);
     /* Nothing else shows other hosts that the job is alive during a long write. */
     if (leads(writer) && !writer->failure.status && cpu_seconds() > writer->renewed + 1)
-        renew_claim(writer, &writer->failure);
-    pulse_end_busy(writer->output->team->pulse);
+        renew_lease(writer, &writer->failure);
 }
 
 static void sum(Writer *writer, const void *data, int64_t bytes, int64_t offset)
@@ -96,12 +90,12 @@ void writer_put(Writer *writer, const void *data, int64_t bytes, int64_t offset)
     sum(writer, data, bytes, offset);
 }
 
-static void pass_midway(Writer *writer)
+static void call_fault_hook(Writer *writer)
 {
     const Output *output = writer->output;
-    if (!writer->passed_midway && output->midway)
-        output->midway(output->context, writer->phase);
-    writer->passed_midway = true;
+    if (!writer->hook_called && output->fault_hook)
+        output->fault_hook(output->context, writer->phase);
+    writer->hook_called = true;
 }
 
 /* An array on its way to the file, as one shard sees it. */
@@ -143,7 +137,7 @@ static void write_directly(const Passage *p)
         const int64_t count = min64(box_span(p->mine, p->whole, first), PIECE_BYTES / size);
         writer_put(p->writer, fetch(p, first, count, p->outgoing), count * size,
                    offset_of(p, p->mine, first));
-        pass_midway(p->writer);
+        call_fault_hook(p->writer);
         first += count;
     }
 }
@@ -208,7 +202,7 @@ static Status gather_round(const Passage *p, int64_t start, Error *error)
         store(p->writer, p->slab + done * size, count * size, offset_of(p, p->band, at));
         done += count;
     }
-    pass_midway(p->writer);
+    call_fault_hook(p->writer);
     return STATUS_OK;
 }
 
@@ -258,7 +252,7 @@ Status writer_array(Writer *writer, const Array *array, Error *error)
         write_directly(&p);
     for (int64_t start = 0; gathers && start < p.rows; start += p.shards * p.slab_rows)
         TRY(gather_round(&p, start, error));
-    pass_midway(writer);
+    call_fault_hook(writer);
     return STATUS_OK;
 }
 
@@ -290,10 +284,8 @@ static Status flush_and_close(Writer *writer, Error *error)
 Status writer_flush(Writer *writer, Error *error)
 {
     Team *team = writer->output->team;
-    pulse_begin_busy(team->pulse);
     if (!leads(writer) && writer->failure.status == STATUS_OK)
         flush_and_close(writer, &writer->failure);
-    pulse_end_busy(team->pulse);
     if (writer->failure.status != STATUS_OK)
         *error = writer->failure;
     TRY(team_agree(team, writer->failure.status, error));
@@ -307,7 +299,7 @@ static Status publish(Writer *writer, Error *error)
     TRY(file_write_at(writer->fd, writer->path.text, header->bytes, header->seal.header_bytes, 0,
                       error));
     TRY(flush_and_close(writer, error));
-    TRY(renew_claim(writer, error));
+    TRY(renew_lease(writer, error));
     TRY(file_rename(writer->partial.text, writer->path.text, error));
     return file_sync(file_folder(writer->path.text).text, error);
 }
@@ -315,7 +307,6 @@ static Status publish(Writer *writer, Error *error)
 Status writer_end(Writer *writer, Status status, Error *error)
 {
     Team *team = writer->output->team;
-    pulse_begin_busy(team->pulse);
     if (leads(writer) && status == STATUS_OK)
         status = publish(writer, error);
     if (writer->fd >= 0)
@@ -324,6 +315,5 @@ Status writer_end(Writer *writer, Status status, Error *error)
     if (leads(writer) && status != STATUS_OK && status != STATUS_INTERRUPTED)
         unlink(writer->partial.text);
     free(writer->header.bytes);
-    pulse_end_busy(team->pulse);
     return team_agree(team, status, error);
 }

@@ -10,8 +10,8 @@
 #ifndef CURLEW_WRITER_H
 #define CURLEW_WRITER_H
 
-#include "io/file.h"
-#include "io/header.h"
+#include "io/base/file.h"
+#include "io/store/header.h"
 #include "src/output/output.h"
 
 /* Large enough for any disk, and small enough to be summed before it leaves the cache. */
@@ -26,7 +26,7 @@ typedef struct Writer {
     Path partial;
     int fd;
     Error failure; /* this shard's first */
-    bool passed_midway;
+    bool hook_called;
     double renewed; /* when the claim last was */
 } Writer;
 

@@ -2,10 +2,10 @@ option(CURLEW_FFTW "Build the direct flow solver if FFTW is found (FFTW is under
 option(CURLEW_PETSC "Build the iterative flow solver if PETSc is found" ON)
 
 # What the library and the PETSc module share.
-add_library(curlew_solver_parts STATIC coast.c shuffle.c)
+add_library(curlew_solver_parts STATIC coast.c)
 target_link_libraries(curlew_solver_parts PUBLIC curlew_mpi)
 
-target_sources(curlew_library PRIVATE poisson.c solver.c streamfunction.c walls.c)
+target_sources(curlew_library PRIVATE adamw.c poisson.c solver.c streamfunction.c walls.c)
 target_link_libraries(curlew_library PUBLIC curlew_solver_parts ${CMAKE_DL_LIBS})
 
 if(CURLEW_FFTW)

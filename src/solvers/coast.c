@@ -1,6 +1,6 @@
 #include "src/solvers/coast.h"
 
-#include "src/solvers/shuffle.h"
+#include "mpi/comm/transpose.h"
 
 #include <stdlib.h>
 
@@ -119,7 +119,7 @@ static void name_land(Coast *coast, int64_t runs, int64_t *parent, int64_t *name
         coast->first_run[j + 1] += coast->first_run[j];
 }
 
-static Status survey(Coast *coast, const LandRun *solid, int64_t solids, Error *error)
+static Status scan(Coast *coast, const LandRun *solid, int64_t solids, Error *error)
 {
     const int64_t pieces = WALLS + solids, rows = coast->cells[1] + 1;
     coast->run = allocate((size_t)(4 * pieces + 2 * rows), sizeof *coast->run, error);
@@ -156,8 +156,7 @@ Status coast_create(Coast *coast, Team *team, const Layout *layout, const float 
         status = gather_all(team, mine, count * sizeof *mine, &all, &bytes, error);
     }
     if (status == STATUS_OK)
-        status =
-            team_agree(team, survey(coast, all, (int64_t)(bytes / sizeof *mine), error), error);
+        status = team_agree(team, scan(coast, all, (int64_t)(bytes / sizeof *mine), error), error);
     free(mine);
     free(all);
     return status;

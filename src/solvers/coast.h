@@ -9,8 +9,8 @@
 #ifndef CURLEW_COAST_H
 #define CURLEW_COAST_H
 
-#include "mpi/layout.h"
-#include "mpi/team.h"
+#include "mpi/comm/layout.h"
+#include "mpi/comm/team.h"
 
 enum { FLUID = -2, MAINLAND = -1 }; /* islands count from 0 */
 

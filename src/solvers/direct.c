@@ -10,9 +10,9 @@
  *
  * Every row goes through the same unmeasured FFTW plan at the same alignment, and every column is
  * swept alone, so the bits do not depend on which worker or thread holds them. */
-#include "kernels/pages.h"
+#include "kernels/base/pages.h"
+#include "mpi/comm/transpose.h"
 #include "src/solvers/poisson.h"
-#include "src/solvers/shuffle.h"
 #include "src/solvers/sweeps.h"
 
 #include <fftw3.h>
@@ -39,7 +39,7 @@ typedef struct Direct {
     char *memory;  /* of all those arrays */
     size_t bytes;
     fftw_plan forward, backward;
-    Shuffle to_rows, to_columns, from_columns, from_rows;
+    Transpose to_rows, to_columns, from_columns, from_rows;
 } Direct;
 
 /* ---- Who holds what ---- */
@@ -185,12 +185,14 @@ static void lay_out(Direct *d)
     d->work = take(d, WORK_ROWS * d->width * d->problem.threads);
 }
 
-static Status plan_moves(Direct *d, Shuffle *there, Shuffle *back, ShardBox *from, ShardBox *to,
+static Status plan_moves(Direct *d, Transpose *there, Transpose *back, ShardBox *from, ShardBox *to,
                          size_t element, Error *error)
 {
     Team *team = d->problem.team;
-    TRY(shuffle_create(there, team, &(ShuffleShape){SHUFFLE_COPY, element, from, to, d}, error));
-    return shuffle_create(back, team, &(ShuffleShape){SHUFFLE_COPY, element, to, from, d}, error);
+    TRY(transpose_create(there, team, &(TransposeShape){TRANSPOSE_COPY, element, from, to, d},
+                         error));
+    return transpose_create(back, team, &(TransposeShape){TRANSPOSE_COPY, element, to, from, d},
+                            error);
 }
 
 static Status prepare(Direct *d, const PoissonProblem *problem, Error *error)
@@ -248,10 +250,10 @@ static View shard_view(const Direct *d, const float *first, ptrdiff_t stride)
 #define IN_PARALLEL
 #endif
 
-static void pass_midway(const Direct *d)
+static void call_fault_hook(const Direct *d)
 {
-    if (d->problem.midway)
-        d->problem.midway(d->problem.context);
+    if (d->problem.fault_hook)
+        d->problem.fault_hook(d->problem.context);
 }
 
 static void solve_alone(const Direct *d, View source, const double *island_sums, View psi)
@@ -262,7 +264,7 @@ static void solve_alone(const Direct *d, View source, const double *island_sums,
         transform_row(d, source, island_sums, j, d->work, row);
         sweeps_up(&d->sweeps, all, j, row);
     }
-    pass_midway(d);
+    call_fault_hook(d);
     sweeps_turn(&d->sweeps, all);
     for (int64_t j = d->rows - 1; j >= 0; j--) {
         sweeps_down(&d->sweeps, all, j, row);
@@ -312,16 +314,16 @@ static Status solve(void *solver, const PoissonData *data, int64_t *iterations, 
     }
 
     if (!d->has_own_rows)
-        TRY(shuffle_run(&d->to_rows, source, slab, error));
+        TRY(transpose_run(&d->to_rows, source, slab, error));
     transform_rows(d, d->has_own_rows ? source : slab, data->island_sums, true);
     if (transposes)
-        TRY(shuffle_run(&d->to_columns, spectrum, columns, error));
-    pass_midway(d);
+        TRY(transpose_run(&d->to_columns, spectrum, columns, error));
+    call_fault_hook(d);
     sweep_columns(d);
     if (transposes)
-        TRY(shuffle_run(&d->from_columns, columns, spectrum, error));
+        TRY(transpose_run(&d->from_columns, columns, spectrum, error));
     transform_rows(d, d->has_own_rows ? psi : slab, NULL, false);
-    return d->has_own_rows ? STATUS_OK : shuffle_run(&d->from_rows, slab, psi, error);
+    return d->has_own_rows ? STATUS_OK : transpose_run(&d->from_rows, slab, psi, error);
 }
 
 static void destroy(void *solver)
@@ -329,9 +331,9 @@ static void destroy(void *solver)
     Direct *d = solver;
     if (!d)
         return;
-    Shuffle *shuffles[] = {&d->to_rows, &d->to_columns, &d->from_columns, &d->from_rows};
+    Transpose *shuffles[] = {&d->to_rows, &d->to_columns, &d->from_columns, &d->from_rows};
     for (int s = 0; s < 4; s++)
-        shuffle_destroy(shuffles[s]);
+        transpose_destroy(shuffles[s]);
     if (d->forward)
         fftw_destroy_plan(d->forward);
     if (d->backward)

@@ -20,9 +20,9 @@ typedef struct PoissonProblem {
     const Coast *coast;
     double spacing[2];
     int threads;
-    double tolerance;              /* of an iterative method */
-    const char *options;           /* likewise; may be NULL */
-    void (*midway)(void *context); /* to be called in the thick of each solve; may be NULL */
+    double tolerance;                  /* of an iterative method */
+    const char *options;               /* likewise; may be NULL */
+    void (*fault_hook)(void *context); /* to be called in the thick of each solve; may be NULL */
     void *context;
 } PoissonProblem;
 

@@ -2,8 +2,8 @@
 #ifndef CURLEW_SOLVER_H
 #define CURLEW_SOLVER_H
 
-#include "mpi/layout.h"
-#include "mpi/team.h"
+#include "mpi/comm/layout.h"
+#include "mpi/comm/team.h"
 #include "src/config/config.h"
 
 /* All of it outlives the solver, which lasts for one epoch. */
@@ -12,7 +12,7 @@ typedef struct SolverContext {
     Team *team;
     const Layout *layout;
     /* Call it in the thick of each solve, for drills. */
-    void (*midway)(void *context, DrillPhase phase);
+    void (*fault_hook)(void *context, DrillPhase phase);
     void *context;
 } SolverContext;
 
@@ -24,13 +24,13 @@ typedef struct SolverMethod {
     Status (*check)(const Config *config, const Layout *layout, double *bytes, Error *error);
     /* Collective. Planes that hold constant inputs are loaded by now. On failure `*solver` may be
      * set all the same, and is destroyed later. */
-    Status (*create)(const SolverContext *context, const Planes *planes, void **solver,
+    Status (*create)(const SolverContext *context, const FieldArrays *arrays, void **solver,
                      Error *error);
     /* Collective. Reads the shard's own cells of the input slots and writes those of the output
      * slots; the engine exchanges halos when a later stage needs them. Ghost cells beyond a slip
      * or no-slip wall, corners included, are left to the solver. A non-finite input is not an
      * error: pass it on, for verification to find. */
-    Status (*solve)(void *solver, const CurlewStage *stage, const Planes *planes,
+    Status (*solve)(void *solver, const CurlewStage *stage, const FieldArrays *arrays,
                     int64_t *iterations, Error *error);
     /* Local; it must not wait for other ranks, which may be dead. Called after the next epoch has
      * been agreed, or at the end. */

@@ -6,10 +6,10 @@
  *
  * The low wall of a channel is an island, and its psi is the transport. To set the transport, the
  * right multiple is added of the flow that a unit sum on that wall drives. */
-#include "kernels/exact_sum.h"
 #include "kernels/models/flow.h"
+#include "kernels/reduce/exact_sum.h"
+#include "mpi/comm/transpose.h"
 #include "src/solvers/poisson.h"
-#include "src/solvers/shuffle.h"
 #include "src/solvers/solver.h"
 #include "src/solvers/walls.h"
 
@@ -23,7 +23,7 @@ typedef struct Streamfunction {
     ptrdiff_t stride;
     Coast coast;
     Walls walls;
-    Shuffle halo;
+    Transpose halo;
     const PoissonMethod *method;
     void *poisson;
     ExactSum *exact; /* for each island */
@@ -79,14 +79,14 @@ static Status sum_islands(Streamfunction *s, const float *state, Error *error)
 }
 
 /* Spreads `sums` over the islands, and clears the mainland; with no sums it clears all land. */
-static void fill_land(const Streamfunction *s, const double *sums, float *plane)
+static void fill_land(const Streamfunction *s, const double *sums, float *array)
 {
     for (Span span = {0}; next_span(s, &span);) {
         const int64_t land = span.run->land;
         const bool clear = !sums || land == MAINLAND;
         const float value = clear ? 0 : (float)(sums[land] / (double)s->coast.island[land].nodes);
         for (int64_t i = 0; i < span.count; i++)
-            plane[span.at + i] = value;
+            array[span.at + i] = value;
     }
 }
 
@@ -107,7 +107,7 @@ static Status add_walls(const Streamfunction *s, float *psi, float *state, float
     fill_land(s, NULL, vorticity);
     const View views[] = {view_of(psi, s->box, s->stride), view_of(state, s->box, s->stride)};
     for (int v = 0; v < 2; v++)
-        TRY(shuffle_run(&s->halo, views[v], views[v], error));
+        TRY(transpose_run(&s->halo, views[v], views[v], error));
     walls_apply(&s->walls, psi, state, vorticity);
     return STATUS_OK;
 }
@@ -181,15 +181,15 @@ static Status balance_forcing(Streamfunction *s, float *forcing, Error *error)
 
 /* ---- The method ---- */
 
-static Status solve(void *solver, const CurlewStage *stage, const Planes *planes,
+static Status solve(void *solver, const CurlewStage *stage, const FieldArrays *arrays,
                     int64_t *iterations, Error *error)
 {
     Streamfunction *s = solver;
     const SolveUse use = (SolveUse)stage->k[0];
-    float *state = planes->plane[stage->in[SOLVE_STATE]];
-    float *forcing = planes->plane[stage->in[SOLVE_FORCING]];
-    float *psi = planes->plane[stage->out[SOLVE_PSI]];
-    const float *guess = planes->plane[stage->in[SOLVE_GUESS]];
+    float *state = arrays->array[stage->in[SOLVE_STATE]];
+    float *forcing = arrays->array[stage->in[SOLVE_FORCING]];
+    float *psi = arrays->array[stage->out[SOLVE_PSI]];
+    const float *guess = arrays->array[stage->in[SOLVE_GUESS]];
     const bool is_cold = guess == state || use == SOLVE_TO_START;
 
     TRY(sum_islands(s, state, error));
@@ -204,10 +204,10 @@ static Status solve(void *solver, const CurlewStage *stage, const Planes *planes
     if (s->across >= 0 && forcing != state)
         TRY(balance_forcing(s, forcing, error));
     if (use == SOLVE_TO_OBSERVE)
-        mark_fluid(s, planes->plane[stage->out[SOLVE_FLUID]]);
+        mark_fluid(s, arrays->array[stage->out[SOLVE_FLUID]]);
     else
         fill_land(s, s->sums, state);
-    return add_walls(s, psi, state, planes->plane[stage->out[SOLVE_VORTICITY]], error);
+    return add_walls(s, psi, state, arrays->array[stage->out[SOLVE_VORTICITY]], error);
 }
 
 static Box own_box(const void *layout, int shard)
@@ -228,8 +228,8 @@ static Box box_with_halo(const void *layout, int shard)
 static void drill(void *context)
 {
     const SolverContext *solver = context;
-    if (solver->midway)
-        solver->midway(solver->context, PHASE_SOLVE);
+    if (solver->fault_hook)
+        solver->fault_hook(solver->context, PHASE_SOLVE);
 }
 
 static Status check_coast(Streamfunction *s, Error *error)
@@ -248,7 +248,7 @@ static Status check_coast(Streamfunction *s, Error *error)
     return STATUS_OK;
 }
 
-static Status prepare(Streamfunction *s, const Planes *planes, Error *error)
+static Status prepare(Streamfunction *s, const FieldArrays *arrays, Error *error)
 {
     const Layout *layout = s->context.layout;
     TRY(check_coast(s, error));
@@ -259,23 +259,23 @@ static Status prepare(Streamfunction *s, const Planes *planes, Error *error)
         return error->status;
     const bool solids_grip = s->setup->value[FLOW_SOLID_WALL].number == FLOW_NO_SLIP;
     if (!coast_is_empty(&s->coast))
-        TRY(walls_create(&s->walls, &s->coast, planes, solids_grip, error));
-    ShuffleShape halo = {SHUFFLE_FILL, sizeof(float), own_box, box_with_halo, layout};
+        TRY(walls_create(&s->walls, &s->coast, arrays, solids_grip, error));
+    TransposeShape halo = {TRANSPOSE_FILL, sizeof(float), own_box, box_with_halo, layout};
     for (int axis = 0; axis < 2; axis++)
         halo.period[axis] = layout->periodic[axis] ? layout->cells[axis] : 0;
-    TRY(shuffle_create(&s->halo, s->context.team, &halo, error));
+    TRY(transpose_create(&s->halo, s->context.team, &halo, error));
     s->method = poisson_direct();
     return flow_uses_petsc(s->setup) ? poisson_petsc(&s->method, error) : STATUS_OK;
 }
 
-static Status assemble(Streamfunction *s, const Planes *planes, Error *error)
+static Status assemble(Streamfunction *s, const FieldArrays *arrays, Error *error)
 {
     const Config *config = s->context.config;
     Team *team = s->context.team;
     const int slot = config->plan.step.stage[0].in[SOLVE_SOLID];
-    const float *solid = flow_has_solid(s->setup) ? planes->plane[slot] : NULL;
+    const float *solid = flow_has_solid(s->setup) ? arrays->array[slot] : NULL;
     TRY(coast_create(&s->coast, team, s->context.layout, solid, s->stride, error));
-    TRY(team_agree(team, prepare(s, planes, error), error));
+    TRY(team_agree(team, prepare(s, arrays, error), error));
     const PoissonProblem problem = {
         .team = team,
         .layout = s->context.layout,
@@ -284,13 +284,13 @@ static Status assemble(Streamfunction *s, const Planes *planes, Error *error)
         .threads = (int)max64(1, config->parallel.threads),
         .tolerance = s->setup->value[FLOW_SOLVER_TOLERANCE].number,
         .options = s->setup->value[FLOW_PETSC_OPTIONS].text,
-        .midway = drill,
+        .fault_hook = drill,
         .context = &s->context};
     const Status status = s->method->create(&problem, &s->poisson, error);
     return status == STATUS_BAD_INPUT ? error_context(error, "%s", config->path) : status;
 }
 
-static Status create(const SolverContext *context, const Planes *planes, void **solver,
+static Status create(const SolverContext *context, const FieldArrays *arrays, void **solver,
                      Error *error)
 {
     Streamfunction *s = *solver = allocate(1, sizeof *s, error);
@@ -299,11 +299,9 @@ static Status create(const SolverContext *context, const Planes *planes, void **
         return agreed;
     *s = (Streamfunction){.context = *context,
                           .setup = &context->config->setup,
-                          .box = planes->patch.box,
-                          .stride = planes->stride[1]};
-    pulse_begin_busy(context->team->pulse);
-    const Status status = assemble(s, planes, error);
-    pulse_end_busy(context->team->pulse);
+                          .box = arrays->patch.box,
+                          .stride = arrays->stride[1]};
+    const Status status = assemble(s, arrays, error);
     return status;
 }
 
@@ -314,7 +312,7 @@ static void destroy(void *solver)
         return;
     if (s->poisson)
         s->method->destroy(s->poisson);
-    shuffle_destroy(&s->halo);
+    transpose_destroy(&s->halo);
     walls_destroy(&s->walls);
     coast_destroy(&s->coast);
     free(s->exact);

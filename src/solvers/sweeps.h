@@ -11,7 +11,7 @@
 #ifndef CURLEW_SWEEPS_H
 #define CURLEW_SWEEPS_H
 
-#include "kernels/box.h"
+#include "kernels/base/box.h"
 
 /* Wider vectors change no bit, since nothing here is reordered or fused. */
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)

@@ -15,41 +15,41 @@ struct Ghost {
     bool high;
 };
 
-typedef struct Survey {
+typedef struct Scan {
     Walls *walls;
     const Coast *coast;
-    const Planes *planes;
+    const FieldArrays *arrays;
     bool solids_grip;
-} Survey;
+} Scan;
 
 /* The condition that a node on land feels along `axis`, looking towards `sign`. */
-static CurlewBoundary condition(const Survey *survey, const int64_t *node, int axis, int sign)
+static CurlewBoundary condition(const Scan *scan, const int64_t *node, int axis, int sign)
 {
     const int side = sign < 0;
-    if (!survey->coast->periodic[axis] && node[axis] == side * survey->coast->cells[axis])
-        return survey->planes->setup->boundary[0][axis][side];
-    return (CurlewBoundary){survey->solids_grip ? CURLEW_NO_SLIP : CURLEW_FREE_SLIP, 0};
+    if (!scan->coast->periodic[axis] && node[axis] == side * scan->coast->cells[axis])
+        return scan->arrays->setup->boundary[0][axis][side];
+    return (CurlewBoundary){scan->solids_grip ? CURLEW_NO_SLIP : CURLEW_FREE_SLIP, 0};
 }
 
-static void add_terms(const Survey *survey, const int64_t *node, ptrdiff_t at)
+static void add_terms(const Scan *scan, const int64_t *node, ptrdiff_t at)
 {
-    const int64_t land = coast_land(survey->coast, node[0], node[1]);
+    const int64_t land = coast_land(scan->coast, node[0], node[1]);
     WallTerm term[4];
     int directions = 0, terms = 0;
     for (int direction = 0; land != FLUID && direction < 4; direction++) {
         const int axis = direction / 2, sign = direction % 2 ? -1 : 1;
         const int64_t i = node[0] + (axis == 0 ? sign : 0), j = node[1] + (axis == 1 ? sign : 0);
-        const int64_t beyond = coast_land(survey->coast, i, j);
-        const CurlewBoundary wall = condition(survey, node, axis, sign);
+        const int64_t beyond = coast_land(scan->coast, i, j);
+        const CurlewBoundary wall = condition(scan, node, axis, sign);
         directions += beyond != land;
         if (beyond == land || wall.kind != CURLEW_NO_SLIP)
             continue;
-        const double h = survey->planes->setup->grid.spacing[axis], order = beyond == FLUID ? 3 : 2;
+        const double h = scan->arrays->setup->grid.spacing[axis], order = beyond == FLUID ? 3 : 2;
         const double slope = (axis == 1 ? sign : -sign) * wall.value;
-        term[terms++] = (WallTerm){at, planes_offset(survey->planes, i, j, 0), -order / (h * h),
+        term[terms++] = (WallTerm){at, arrays_offset(scan->arrays, i, j, 0), -order / (h * h),
                                    beyond == FLUID ? -0.5 : 0, order * slope / h};
     }
-    Walls *walls = survey->walls;
+    Walls *walls = scan->walls;
     for (int t = 0; t < terms; t++, walls->terms++) {
         term[t].of_psi /= directions;
         term[t].of_state /= directions;
@@ -59,50 +59,50 @@ static void add_terms(const Survey *survey, const int64_t *node, ptrdiff_t at)
     }
 }
 
-static void add_position(const Survey *survey, int64_t i, int64_t j)
+static void add_position(const Scan *scan, int64_t i, int64_t j)
 {
-    const Box box = survey->planes->patch.box;
+    const Box box = scan->arrays->patch.box;
     int64_t node[2] = {i, j};
     bool own = true, low = false, high = false;
     for (int axis = 0; axis < 2; axis++) {
         own &= node[axis] >= box.lo[axis] && node[axis] < box.hi[axis];
-        if (!survey->coast->periodic[axis]) {
+        if (!scan->coast->periodic[axis]) {
             low |= node[axis] < 0;
-            high |= node[axis] == survey->coast->cells[axis];
+            high |= node[axis] == scan->coast->cells[axis];
             node[axis] = max64(node[axis], 0);
         }
     }
-    const ptrdiff_t at = planes_offset(survey->planes, i, j, 0);
-    Walls *walls = survey->walls;
+    const ptrdiff_t at = arrays_offset(scan->arrays, i, j, 0);
+    Walls *walls = scan->walls;
     if ((low || high) && walls->ghost)
         walls->ghost[walls->ghosts] =
-            (Ghost){at, planes_offset(survey->planes, node[0], node[1], 0), high};
+            (Ghost){at, arrays_offset(scan->arrays, node[0], node[1], 0), high};
     walls->ghosts += low || high;
     if (own || low || high)
-        add_terms(survey, node, at);
+        add_terms(scan, node, at);
 }
 
 /* With no arrays in the Walls yet, it only counts. */
-static void add_positions(const Survey *survey)
+static void add_positions(const Scan *scan)
 {
-    const Box box = survey->planes->patch.box;
-    survey->walls->terms = survey->walls->ghosts = 0;
+    const Box box = scan->arrays->patch.box;
+    scan->walls->terms = scan->walls->ghosts = 0;
     for (int64_t j = box.lo[1] - 1; j <= box.hi[1]; j++)
         for (int64_t i = box.lo[0] - 1; i <= box.hi[0]; i++)
-            add_position(survey, i, j);
+            add_position(scan, i, j);
 }
 
-Status walls_create(Walls *walls, const Coast *coast, const Planes *planes, bool solids_grip,
+Status walls_create(Walls *walls, const Coast *coast, const FieldArrays *arrays, bool solids_grip,
                     Error *error)
 {
     *walls = (Walls){0};
-    const Survey survey = {walls, coast, planes, solids_grip};
-    add_positions(&survey);
+    const Scan scan = {walls, coast, arrays, solids_grip};
+    add_positions(&scan);
     walls->term = allocate((size_t)walls->terms, sizeof *walls->term, error);
     walls->ghost = allocate((size_t)walls->ghosts, sizeof *walls->ghost, error);
     if (!walls->term || !walls->ghost)
         return error->status;
-    add_positions(&survey);
+    add_positions(&scan);
     return STATUS_OK;
 }
 

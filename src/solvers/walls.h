@@ -22,7 +22,7 @@ typedef struct Walls {
 } Walls;
 
 /* Local. A Walls of zeros may be destroyed. */
-Status walls_create(Walls *walls, const Coast *coast, const Planes *planes, bool solids_grip,
+Status walls_create(Walls *walls, const Coast *coast, const FieldArrays *arrays, bool solids_grip,
                     Error *error);
 void walls_destroy(Walls *walls);
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmark import HERE, ROOT, Bench, BenchError, Case, Figure, pinned
 
-sys.path.append(str(ROOT / "tests/e2e"))
+sys.path.append(str(ROOT / "tests/support"))
 from filter_reference import hampel, signals, spoil
 
 PERIOD = 100_000  # rows, after which the log's values repeat

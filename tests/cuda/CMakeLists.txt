@@ -1,4 +1,4 @@
-# The stand-ins of standin/standin.h, and the check that runs on them or on a GPU. e2e/test_cuda.py
+# The stand-ins of standin/standin.h, and the check that runs on them or on a GPU. test_cuda.py
 # uses both. They are never installed. Fibres and AddressSanitizer do not mix.
 if(NOT CURLEW_HAVE_CUDA OR CURLEW_SANITIZE)
   return()

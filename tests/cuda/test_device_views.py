@@ -1,4 +1,4 @@
-"""Borrows cells on a stand-in GPU, as CuPy would. e2e/test_cuda.py runs this as a program."""
+"""Borrows cells on a stand-in GPU, as CuPy would. test_cuda.py runs this as a program."""
 
 import ctypes
 import gc

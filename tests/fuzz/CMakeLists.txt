@@ -1,11 +1,12 @@
 # fuzz_NAME.c is a libFuzzer target; ./run builds and runs them. The readers are compiled again
 # here, so that the sanitizers and the fuzzer see their branches and the kernels need not be.
 if(CMAKE_C_COMPILER_ID STREQUAL "Clang")
-  file(GLOB readers CONFIGURE_DEPENDS ../../io/*.c ../../src/config/*.c ../../src/sweep/axes.c
-       ../../src/engine/cost.c ../../mpi/layout.c ../../src/calibrate/problem.c
-       ../../src/calibrate/observations.c ../../src/calibrate/unknown.c
-       ../../kernels/filter.c ../../kernels/despike.c ../../kernels/refill.c)
-  list(FILTER readers EXCLUDE REGEX "/(canvas|colormap|compile|figure|font|ticks)\\.c$")
+  set(patterns io/*/*.c src/config/*.c src/engine/cost.c mpi/comm/layout.c src/tools/filter/*.c
+      src/tools/sweep/axes.c src/tools/calibrate/problem.c src/tools/calibrate/observations.c
+      src/tools/calibrate/unknown.c)
+  list(TRANSFORM patterns PREPEND ${PROJECT_SOURCE_DIR}/)
+  file(GLOB readers CONFIGURE_DEPENDS ${patterns})
+  list(FILTER readers EXCLUDE REGEX "/io/plot/|/compile\\.c$")
   set(checks -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   add_library(fuzz_readers OBJECT EXCLUDE_FROM_ALL ${readers})
   target_compile_options(fuzz_readers PUBLIC -O1 -g -fsanitize=fuzzer-no-link ${checks})

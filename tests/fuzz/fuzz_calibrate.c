@@ -1,7 +1,7 @@
 /* The first line of the input is a deck's calibrate.parameters, and the rest its observations. */
 #include "fuzz.h"
-#include "io/text.h"
-#include "src/calibrate/problem.h"
+#include "io/base/text.h"
+#include "src/tools/calibrate/problem.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
  * so the input is used twice: as a whole file, and as the deck and the numbers of a file that is
  * sealed here. */
 #include "fuzz.h"
-#include "io/checkpoint.h"
+#include "io/store/checkpoint.h"
 #include "src/config/config.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The input is a CSV or .npy file. Besides memory errors this checks two promises: a file
  * that opens can be read, and a cell's value does not depend on the box it is read in. */
 #include "fuzz.h"
-#include "io/field.h"
+#include "io/import/field.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,10 +2,10 @@
  * memory errors this checks two promises: a chain's spelling reads back as itself, and a CSV file
  * in which no sample changes keeps its bytes. */
 #include "fuzz.h"
-#include "io/filter_file.h"
-#include "io/filter_text.h"
-#include "io/format.h"
-#include "io/text.h"
+#include "io/base/format.h"
+#include "io/base/text.h"
+#include "src/tools/filter/file.h"
+#include "src/tools/filter/text.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
 
 #include "fuzz.h"
 #include "src/engine/cost.h"
-#include "src/sweep/axes.h"
+#include "src/tools/sweep/axes.h"
 
 #include <string.h>
 

@@ -209,7 +209,7 @@ static PetscErrorCode remove_mean(Krylov *k, Vec x)
 }
 
 /* An island takes its value from `islands` or, without those, from its first node. */
-static PetscErrorCode load(const Krylov *k, const float *plane, ptrdiff_t stride,
+static PetscErrorCode load(const Krylov *k, const float *array, ptrdiff_t stride,
                            const double *islands, Vec x)
 {
     const Level *level = &k->space[0].level;
@@ -217,20 +217,20 @@ static PetscErrorCode load(const Krylov *k, const float *plane, ptrdiff_t stride
     const View view = view_of(NULL, own, stride);
     PetscScalar *values = NULL;
     PetscCall(VecZeroEntries(x));
-    if (!plane)
+    if (!array)
         return 0;
     PetscCall(VecGetArray(x, &values));
     const PetscInt *unknown = k->unknown;
     for (int64_t j = own.lo[1]; j < own.hi[1]; j++)
         for (int64_t i = own.lo[0]; i < own.hi[0]; i++, unknown++)
             if (*unknown >= 0 && *unknown < level->nodes)
-                values[*unknown] = plane[view_offset(view, i, j)];
+                values[*unknown] = array[view_offset(view, i, j)];
     for (PetscInt n = 0; n < level->unknowns - level->nodes; n++) {
         const int64_t *at = k->problem.coast->island[n].node;
         const Box node = {{at[0], at[1], 0}, {at[0] + 1, at[1] + 1, 1}};
         if (box_count(box_intersect(node, own)) > 0)
             values[level->nodes + n] =
-                islands ? islands[n] : plane[view_offset(view, at[0], at[1])];
+                islands ? islands[n] : array[view_offset(view, at[0], at[1])];
     }
     PetscCall(VecRestoreArray(x, &values));
     return space_assemble(&k->space[0], x);
@@ -313,8 +313,8 @@ static PetscErrorCode iterate(Krylov *k, const PoissonData *data, Progress *prog
     PetscCall(load(k, data->source, data->stride, data->island_sums, k->b));
     PetscCall(load(k, k->takes_guess ? data->guess : NULL, data->stride, NULL, k->x));
     PetscCall(find_residual(k));
-    if (k->problem.midway)
-        k->problem.midway(k->problem.context);
+    if (k->problem.fault_hook)
+        k->problem.fault_hook(k->problem.context);
     PetscCall(VecDot(k->residual, k->residual, &residual));
     progress->is_finite = isfinite(residual);
     if (progress->is_finite && k->levels > 1 && k->norm == KSP_NORM_PRECONDITIONED)

@@ -18,7 +18,7 @@ PetscErrorCode space_assemble(const Space *space, Vec x)
     PetscCall(VecGetArray(x, &values));
     const View view = view_of(values, level->box, box_length(level->box, 0));
     if (space->fault->status == STATUS_OK)
-        shuffle_run(&space->overlap, view, view, space->fault);
+        transpose_run(&space->overlap, view, view, space->fault);
     sum_over_team(space, values + level->nodes, level->unknowns - level->nodes);
     return VecRestoreArray(x, &values);
 }
@@ -185,11 +185,11 @@ static PetscErrorCode get_diagonal(Mat whole, Vec diagonal)
 PetscErrorCode space_create(Space *space, const Level *level, Mat local, Error *fault)
 {
     *space = (Space){.level = *level, .fault = fault, .local = local};
-    ShuffleShape shape = {SHUFFLE_ADD, sizeof(double), level_box, level_box, level};
+    TransposeShape shape = {TRANSPOSE_ADD, sizeof(double), level_box, level_box, level};
     for (int axis = 0; axis < 2; axis++)
         shape.period[axis] = level->problem->coast->periodic[axis] ? level->cells[axis] : 0;
     Error error = {0};
-    PetscCheck(shuffle_create(&space->overlap, level->problem->team, &shape, &error) == STATUS_OK,
+    PetscCheck(transpose_create(&space->overlap, level->problem->team, &shape, &error) == STATUS_OK,
                PETSC_COMM_SELF, PETSC_ERR_MEM, "%s", error.message);
     const PetscInt n = level->unknowns;
     PetscCall(MatCreateShell(PETSC_COMM_SELF, n, n, n, n, space, &space->whole));
@@ -238,7 +238,7 @@ void space_destroy(Space *space)
     (void)PCDestroy(&space->gathered);
     (void)VecDestroy(&space->gathered_in);
     (void)VecDestroy(&space->gathered_out);
-    shuffle_destroy(&space->overlap);
+    transpose_destroy(&space->overlap);
 }
 
 /* ---- A whole level on every worker ---- */
@@ -329,11 +329,8 @@ static PetscErrorCode apply_gathered(PC shell, Vec x, Vec y)
     Space *space = NULL;
     PetscCall(PCShellGetContext(shell, &space));
     PetscCall(gather_vector(space, x));
-    Pulse *pulse = space->level.problem->team->pulse;
-    pulse_begin_busy(pulse);
-    const PetscErrorCode code = PCApply(space->gathered, space->gathered_in, space->gathered_out);
-    pulse_end_busy(pulse);
-    PetscCall(code);
+    BUSY_IN_SCOPE(space->level.problem->team->heartbeat);
+    PetscCall(PCApply(space->gathered, space->gathered_in, space->gathered_out));
     const PetscScalar *all = NULL;
     PetscScalar *mine = NULL;
     PetscCall(VecGetArrayRead(space->gathered_out, &all));

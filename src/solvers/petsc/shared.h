@@ -7,8 +7,8 @@
 #ifndef CURLEW_SHARED_H
 #define CURLEW_SHARED_H
 
+#include "mpi/comm/transpose.h"
 #include "src/solvers/petsc/levels.h"
-#include "src/solvers/shuffle.h"
 
 #include <petscksp.h>
 
@@ -16,7 +16,7 @@
 typedef struct Space {
     Level level;
     Error *fault; /* the first failure of the team; its status is STATUS_OK until then */
-    Shuffle overlap;
+    Transpose overlap;
     Mat local;                      /* this shard's term of the operator */
     Mat whole;                      /* the operator */
     Mat interpolation, restriction; /* from and to the next coarser level */

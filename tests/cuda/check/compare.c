@@ -1,7 +1,7 @@
 /* Every operation of the GPU's back end against the CPU's, bit for bit. */
 #include "rig.h"
 
-#include "kernels/bits.h"
+#include "kernels/base/bits.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -43,10 +43,10 @@ static Status same(const Pair *pair, const void *cpu, const void *gpu, size_t by
 #define SAME(pair, both, what)                                                                     \
     TRY(same(pair, &(both)[CPU], &(both)[GPU], sizeof(both)[0], what, error))
 
-static Status compare_planes(Pair *pair, const char *when, Error *error)
+static Status compare_arrays(Pair *pair, const char *when, Error *error)
 {
     for (int slot = 0; slot < pair->rig[CPU].plan.slots; slot++) {
-        if (!pair->rig[CPU].planes.plane[slot])
+        if (!pair->rig[CPU].arrays.array[slot])
             continue;
         ON_BOTH(pair, read, slot, pair->box, pair->values[side]);
         if (same(pair, pair->values[CPU], pair->values[GPU], 4 * (size_t)box_count(pair->box), when,
@@ -59,25 +59,25 @@ static Status compare_planes(Pair *pair, const char *when, Error *error)
 static Status compare_surveys(Pair *pair, float limit, Error *error)
 {
     const CurlewModel *model = pair->rig[CPU].model;
-    Survey survey[2];
-    ON_BOTH(pair, survey,
-            &(Surveyor){&pair->rig[side].tiler, model, model->fields[1].name ? 3 : 1, limit, true},
-            &survey[side]);
+    Scan scan[2];
+    ON_BOTH(pair, scan,
+            &(Scanner){&pair->rig[side].tiler, model, model->fields[1].name ? 3 : 1, limit, true},
+            &scan[side]);
     double diagnostic[2][CURLEW_MAX_DIAGNOSTICS] = {{0}};
     uint32_t magnitude[2][CURLEW_MAX_FIELDS];
-    Offence offence[2];
+    BadValue bad[2];
     for (int side = CPU; side <= GPU; side++) {
         for (int d = 0; d < quantity_count(model->diagnostics); d++) {
             const double value =
-                survey_diagnostic(&survey[side], model, &pair->rig[side].setup.grid, d);
+                scan_diagnostic(&scan[side], model, &pair->rig[side].setup.grid, d);
             diagnostic[side][d] = isnan(value) ? NAN : value;
         }
-        memcpy(magnitude[side], survey[side].magnitude, sizeof magnitude[side]);
-        offence[side] = survey[side].offence;
+        memcpy(magnitude[side], scan[side].magnitude, sizeof magnitude[side]);
+        bad[side] = scan[side].bad;
     }
     SAME(pair, diagnostic, "diagnostics");
     SAME(pair, magnitude, "magnitudes");
-    SAME(pair, offence, "the first offence");
+    SAME(pair, bad, "the first offence");
     return STATUS_OK;
 }
 
@@ -138,7 +138,7 @@ static Status compare_extremes(Pair *pair, Error *error)
             intake[side][1] = found.largest;
         }
         SAME(pair, intake, "the gate's counts");
-        TRY(compare_planes(pair, "after the gate", error));
+        TRY(compare_arrays(pair, "after the gate", error));
         TRY(compare_surveys(pair, INFINITY, error));
     }
     return STATUS_OK;
@@ -153,7 +153,7 @@ static Status compare_runs(Pair *pair, bool extremes, Error *error)
             rig_run(rig, &rig->plan.step, steps * stages, most);
             rig_run(rig, &rig->plan.observe, rig->plan.observe.count, 1);
         }
-        TRY(compare_planes(pair, most == 1 ? "after single stages" : "after long trips", error));
+        TRY(compare_arrays(pair, most == 1 ? "after single stages" : "after long trips", error));
     }
     TRY(compare_readings(pair, error));
     TRY(compare_cells(pair, error));
@@ -165,7 +165,7 @@ static Status compare_one(Pair *pair, const Case *test, const Shape *shape, Erro
     memset(pair->rig, 0, sizeof pair->rig);
     Status status = rig_create(&pair->rig[CPU], test, *shape, -1, error);
     status = status ? status : rig_create(&pair->rig[GPU], test, *shape, 0, error);
-    pair->box = pair->rig[CPU].planes.patch.box;
+    pair->box = pair->rig[CPU].arrays.patch.box;
     status = status
                  ? status
                  : compare_runs(pair, shape == &shapes[1] && !pair->rig[CPU].model->walls, error);

@@ -1,6 +1,6 @@
-/* In place of kernels/digest.c, which needs xxHash. The check only compares its own checksums, and
- * so any hash will do. */
-#include "kernels/digest.h"
+/* In place of kernels/grid/digest.c, which needs xxHash. The check only compares its own checksums,
+ * and so any hash will do. */
+#include "kernels/grid/digest.h"
 
 #include <string.h>
 

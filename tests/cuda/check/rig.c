@@ -1,6 +1,6 @@
 #include "rig.h"
 
-#include "kernels/cpu.h"
+#include "kernels/base/cpu.h"
 
 #include <stdlib.h>
 
@@ -37,7 +37,7 @@ const Case cases[] = {
     {NULL}};
 /* clang-format on */
 
-static const Patience PATIENCE = {60};
+static const Timeout PATIENCE = {60};
 
 float rig_noise(uint32_t *seed)
 {
@@ -67,7 +67,7 @@ static void set_up(Rig *rig, const Case *test, Shape shape)
 static Status fill(Rig *rig, Error *error)
 {
     Backend *backend = &rig->backend;
-    const Box box = rig->planes.patch.box;
+    const Box box = rig->arrays.patch.box;
     uint32_t seed = 1;
     TRY(shard_create(&rig->shard, box, error));
     for (int64_t i = 0; i < box_count(box); i++) {
@@ -77,7 +77,7 @@ static Status fill(Rig *rig, Error *error)
         rig->shard.cells[i] =
             (PinnCell32){v[0], v[1], v[2], v[3], 0, (uint32_t)i, {v[1] / 1024, v[0] / 1024}};
     }
-    shard_seal(&rig->shard);
+    shard_set_checksum(&rig->shard);
     const bool intact = backend->ops->check_out(backend, &rig->shard);
     float *values = allocate((size_t)box_count(box), sizeof *values, error);
     for (int slot = 0; values && slot < rig->plan.slots; slot++) {
@@ -100,22 +100,22 @@ Status rig_create(Rig *rig, const Case *test, Shape shape, int place, Error *err
     TRY(model_plan(rig->model, &rig->setup, &rig->plan, error));
     Patch patch = {grid_box(&rig->setup.grid)};
     patch.joined[shape.axis][0] = patch.joined[shape.axis][1] = shape.route != NO_HALOS;
-    TRY(planes_create(&rig->planes, &rig->setup, &rig->plan, patch, DEPTH, error));
-    rig->tiler = tiler_for(&rig->planes, cpu_best_isa(), 1);
+    TRY(arrays_create(&rig->arrays, &rig->setup, &rig->plan, patch, DEPTH, error));
+    rig->tiler = tiler_for(&rig->arrays, cpu_best_isa(), 1);
     Backend *backend = &rig->backend;
-    *backend = backend_on_cpu(&rig->planes, &rig->tiler);
+    *backend = backend_on_cpu(&rig->arrays, &rig->tiler);
     if (place >= 0) {
         TRY(backend_open_gpu(backend, place, error));
         TRY(backend_move_in(backend, rig->model, NULL, error));
     }
     const int64_t face = box_count(patch.box) / shape.cells[shape.axis];
     rig->half = shape.route == NO_HALOS ? 0 : (size_t)(8 * face * DEPTH * rig->plan.slots);
-    TRY(backend->ops->make_room(backend, 2 * rig->half, error));
-    Invitation invitation;
+    TRY(backend->ops->reserve_halo(backend, 2 * rig->half, error));
+    NcclId nccl_id;
     if (place >= 0 && shape.route == BY_NCCL) {
-        if (!backend->ops->device->invite(backend, &invitation))
+        if (!backend->ops->device->load_nccl(backend, &nccl_id))
             return FAIL(error, STATUS_STOPPED, "there is no NCCL");
-        if (!backend->ops->device->join(backend, &invitation, 0, 1, PATIENCE))
+        if (!backend->ops->device->join(backend, &nccl_id, 0, 1, PATIENCE))
             return FAIL(error, STATUS_FAILED, "NCCL does not start; NCCL_DEBUG=WARN shows why");
     }
     return fill(rig, error);
@@ -126,28 +126,28 @@ void rig_destroy(Rig *rig)
     if (rig->backend.ops)
         rig->backend.ops->destroy(&rig->backend);
     shard_destroy(&rig->shard);
-    planes_destroy(&rig->planes);
+    arrays_destroy(&rig->arrays);
 }
 
 /* The low layers of all slots come first and the high ones after; each arrives on the other side.
  */
-static int lay_out(const Rig *rig, const Trip *trip, HaloPiece *leaving, HaloPiece *arriving,
-                   size_t *floats)
+static int lay_out(const Rig *rig, const TimeBlock *time_block, HaloPiece *leaving,
+                   HaloPiece *arriving, size_t *floats)
 {
     const int64_t length = rig->setup.grid.cells[rig->axis];
     int count = 0;
     for (int side = 0; side < 2 && rig->route != NO_HALOS; side++)
         for (int slot = 0; slot < rig->plan.slots; slot++) {
-            Box box = rig->planes.patch.box;
+            Box box = rig->arrays.patch.box;
             for (int axis = 0; axis < rig->setup.grid.dims; axis++)
                 box.lo[axis] -= rig->plan.slot[slot].on_faces;
-            box.lo[rig->axis] = side ? length - trip->halo[slot] : 0;
-            box.hi[rig->axis] = box.lo[rig->axis] + trip->halo[slot];
+            box.lo[rig->axis] = side ? length - time_block->halo[slot] : 0;
+            box.hi[rig->axis] = box.lo[rig->axis] + time_block->halo[slot];
             leaving[count] = arriving[count] = (HaloPiece){slot, box, *floats};
             arriving[count].box.lo[rig->axis] += side ? -length : length;
             arriving[count].box.hi[rig->axis] += side ? -length : length;
             *floats += (size_t)box_count(box);
-            count += trip->halo[slot] > 0;
+            count += time_block->halo[slot] > 0;
         }
     return count;
 }
@@ -162,36 +162,36 @@ static void carry(Rig *rig, HaloPiece *arriving, int count, size_t floats)
         arriving[i].at += rig->half;
     if (rig->route == BY_NCCL) {
         const size_t each = floats / 2;
-        const Delivery both[] = {{0, 0, rig->half + each, each}, {0, each, rig->half, each}};
+        const Transfer both[] = {{0, 0, rig->half + each, each}, {0, each, rig->half, each}};
         device->exchange(backend, both, 2, PATIENCE);
         return;
     }
-    device->room_to_host(backend, floats);
+    device->halo_to_host(backend, floats);
     for (size_t i = 0; i < floats; i++)
-        backend->room[rig->half + i] = backend->room[i];
-    device->room_to_device(backend, rig->half, floats);
+        backend->halo_buffer[rig->half + i] = backend->halo_buffer[i];
+    device->halo_to_device(backend, rig->half, floats);
 }
 
 void rig_run(Rig *rig, const CurlewStages *list, int64_t count, int64_t most)
 {
     Backend *backend = &rig->backend;
-    most = plan_solver(&rig->plan) ? 1 : min64(most, backend->longest_trip);
-    Trip trip;
-    for (int64_t at = 0; at < count; at += trip.count) {
-        trip.count = 1;
+    most = plan_solver(&rig->plan) ? 1 : min64(most, backend->longest_time_block);
+    TimeBlock time_block;
+    for (int64_t at = 0; at < count; at += time_block.count) {
+        time_block.count = 1;
         if (list->stage[at % list->count].solver)
             continue;
-        trip_plan(&trip, list, (int)(at % list->count), min64(most, count - at), DEPTH);
+        time_block_plan(&time_block, list, (int)(at % list->count), min64(most, count - at), DEPTH);
         HaloPiece leaving[2 * CURLEW_MAX_SLOTS + 1], arriving[2 * CURLEW_MAX_SLOTS + 1];
         size_t floats = 0;
-        const int pieces = lay_out(rig, &trip, leaving, arriving, &floats);
+        const int pieces = lay_out(rig, &time_block, leaving, arriving, &floats);
         if (pieces > 0)
             backend->ops->pack(backend, leaving, pieces);
-        backend->ops->sweep_core(backend, &trip, 0.05F);
+        backend->ops->update_interior(backend, &time_block, 0.05F);
         if (pieces > 0) {
             carry(rig, arriving, pieces, floats);
             backend->ops->unpack(backend, arriving, pieces);
         }
-        backend->ops->sweep_rim(backend, &trip, 0.05F);
+        backend->ops->update_boundary(backend, &time_block, 0.05F);
     }
 }

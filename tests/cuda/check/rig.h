@@ -24,7 +24,7 @@ typedef struct Rig {
     const CurlewModel *model;
     CurlewSetup setup;
     CurlewPlan plan;
-    Planes planes;
+    FieldArrays arrays;
     Tiler tiler;
     Backend backend;
     Shard shard;

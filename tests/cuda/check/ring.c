@@ -8,10 +8,10 @@
 #include <unistd.h>
 
 enum { ROW = 1000, ROUNDS = 20 };
-static const Patience PATIENCE = {60};
+static const Timeout PATIENCE = {60};
 
 typedef struct Noticeboard {
-    Invitation invitation;
+    NcclId nccl_id;
     atomic_int posted; /* 1 once there is an invitation, -1 if there will be none */
 } Noticeboard;
 
@@ -19,17 +19,17 @@ static Status pass_rows(Backend *backend, int rank, int gpus, Error *error)
 {
     const DeviceOps *device = backend->ops->device;
     const int peer[2] = {(rank + gpus - 1) % gpus, (rank + 1) % gpus};
-    const Delivery both[] = {{peer[0], 0, 2 * ROW, ROW}, {peer[1], ROW, 3 * ROW, ROW}};
+    const Transfer both[] = {{peer[0], 0, 2 * ROW, ROW}, {peer[1], ROW, 3 * ROW, ROW}};
     for (int round = 0; round < ROUNDS; round++) {
         for (int i = 0; i < 2 * ROW; i++)
-            backend->room[i] = (float)((round * gpus + rank) * 2 * ROW + i);
-        device->room_to_device(backend, 0, 2 * (size_t)ROW);
+            backend->halo_buffer[i] = (float)((round * gpus + rank) * 2 * ROW + i);
+        device->halo_to_device(backend, 0, 2 * (size_t)ROW);
         device->exchange(backend, both, 2, PATIENCE);
-        device->room_to_host(backend, 4 * (size_t)ROW);
+        device->halo_to_host(backend, 4 * (size_t)ROW);
         TRY(backend_status(backend, error));
         for (int i = 0; i < 2 * ROW; i++) {
             const int sent = (round * gpus + peer[i / ROW]) * 2 * ROW + (i + ROW) % (2 * ROW);
-            if (backend->room[2 * ROW + i] != (float)sent)
+            if (backend->halo_buffer[2 * ROW + i] != (float)sent)
                 return FAIL(error, STATUS_FAILED, "value %d arrived wrong", i);
         }
     }
@@ -41,7 +41,7 @@ static Status take_part(Rig *rig, Noticeboard *board, int rank, int gpus, Error 
     Backend *backend = &rig->backend;
     Status status = rig_create(rig, cases, (Shape){2, {ROW, 24, 1}, BY_HOST, 1}, rank, error);
     if (status == STATUS_OK &&
-        !backend->ops->device->invite(backend, rank == 0 ? &board->invitation : NULL))
+        !backend->ops->device->load_nccl(backend, rank == 0 ? &board->nccl_id : NULL))
         status = FAIL(error, STATUS_FAILED, "there is no NCCL");
     if (rank == 0)
         atomic_store(&board->posted, status == STATUS_OK ? 1 : -1);
@@ -49,7 +49,7 @@ static Status take_part(Rig *rig, Noticeboard *board, int rank, int gpus, Error 
     for (int naps = 0; atomic_load(&board->posted) == 0 && naps < 1000 * PATIENCE.seconds; naps++)
         usleep(1000);
     if (atomic_load(&board->posted) != 1 ||
-        !backend->ops->device->join(backend, &board->invitation, rank, gpus, PATIENCE))
+        !backend->ops->device->join(backend, &board->nccl_id, rank, gpus, PATIENCE))
         return FAIL(error, STATUS_FAILED, "NCCL does not start; NCCL_DEBUG=WARN shows why");
     return pass_rows(backend, rank, gpus, error);
 }

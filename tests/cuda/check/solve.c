@@ -70,7 +70,7 @@ Status check_solve(Rig *rig, int walls, float *const values[2], Error *error)
         .outputs = walls ? SOLVE_OUTPUTS : 1, .out = {1, 2, 3}, .k = {SOLVE_TO_OBSERVE}};
     backend->ops->device->solve(backend, &stage);
     for (int slot = 0; slot < 2; slot++)
-        backend->ops->read(backend, slot, rig->planes.patch.box, values[slot]);
+        backend->ops->read(backend, slot, rig->arrays.patch.box, values[slot]);
     TRY(backend_status(backend, error));
     return check_equations(&(Solved){&rig->setup, values[0], values[1]}, walls, error);
 }

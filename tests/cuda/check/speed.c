@@ -2,7 +2,7 @@
  * of its inputs and writing each of its outputs once, so a share above 100% is traffic saved. */
 #include "rig.h"
 
-#include "kernels/cpu.h"
+#include "kernels/base/cpu.h"
 #include "kernels/cuda/resident.h"
 
 #include <stdio.h>
@@ -38,7 +38,7 @@ static double steps_per_second(Rig *rig, int64_t most)
 
 static Status time_rig(Rig *rig, const char *name, Error *error)
 {
-    const double cells = (double)box_count(rig->planes.patch.box),
+    const double cells = (double)box_count(rig->arrays.patch.box),
                  copy = copy_bytes_per_second(rig);
     double bytes = 0;
     for (int s = 0; s < rig->plan.step.count; s++) {

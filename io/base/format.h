@@ -1,0 +1,17 @@
+/* Which kind of data file a user has given. */
+#ifndef CURLEW_FORMAT_H
+#define CURLEW_FORMAT_H
+
+#include "kernels/base/error.h"
+
+typedef enum Format { FORMAT_UNKNOWN, FORMAT_CSV, FORMAT_NPY, FORMAT_HDF5 } Format;
+
+Format format_by_name(const char *path);
+
+/* Refuses, with its name and a remedy, a format that could be mistaken for one that is read. */
+Status format_refuse_known(const char *path, Error *error);
+
+/* The first bytes decide, and the name only for a file that is damaged or has a user block. */
+Status format_find(const char *path, Format *format, Error *error);
+
+#endif

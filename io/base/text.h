@@ -1,0 +1,34 @@
+/* Small helpers for text that several readers and writers need. */
+#ifndef CURLEW_TEXT_H
+#define CURLEW_TEXT_H
+
+#include "kernels/base/error.h"
+
+#include <locale.h>
+
+/* A formatted string for free(), or NULL with `error` set. */
+char *text_format(Error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* The position of `word` among `names` in any letter case, or -1. A NULL ends them early. */
+int text_position(const char *word, const char *const *names, int count);
+
+/* The position of the name that `word` most likely misspells, or -1 if none is close. */
+int text_nearest(const char *word, const char *const *names, int count);
+
+/* The shortest decimal form that reads back as `value`, with a point whatever the locale. */
+enum { NUMBER_TEXT = 32 };
+const char *text_number(double value, char text[NUMBER_TEXT]);
+
+/* The length of the well-formed character beyond ASCII that starts here, or 0. */
+int text_utf8_length(const unsigned char *at);
+
+/* A copy for free(), or NULL. Bytes that are not UTF-8 are
+ * read as Latin-1 with Windows' euro sign, and its control codes become U+FFFD. */
+char *text_as_utf8(const char *text, Error *error);
+
+/* Between these two the calling thread has the C locale, whatever an embedding program has set:
+ * numbers have a decimal point, and the small letter of I is i. They may nest. */
+locale_t text_locale_enter(void);
+void text_locale_leave(locale_t before);
+
+#endif

@@ -1,0 +1,17 @@
+/* Bounds on an expression over a box of cells and a span of time. Unlike samples, they miss no
+ * pulse however short it is. */
+#ifndef CURLEW_EXPR_BOUNDS_H
+#define CURLEW_EXPR_BOUNDS_H
+
+#include "io/expr/expr.h"
+#include "io/expr/interval.h"
+
+typedef struct ExprBounds ExprBounds; /* for one thread at a time */
+
+/* `text` must be one that expr_compile accepts. `*bounds` is NULL if it does not use t; free it
+ * even after a failure. */
+Status expr_bounds_compile(const char *text, ExprBounds **bounds, Error *error);
+
+Interval expr_bounds(ExprBounds *bounds, const CurlewGrid *grid, Box box, double from, double to);
+
+#endif

@@ -1,0 +1,40 @@
+/* The two halves of an expression's language, for io/expr/expr.c: its spelling and its functions.
+ */
+#ifndef CURLEW_EXPR_PARSER_H
+#define CURLEW_EXPR_PARSER_H
+
+#include "io/expr/expr.h"
+
+#include <muParserDLL.h>
+
+/* The first of the names. Those after NAME_PI are functions. */
+enum { NAME_X, NAME_Y, NAME_Z, NAME_T, NAME_PI, NAME_NOISE, NAME_GAUSS, MOST_NAMES = 64 };
+
+/* Sets of names. */
+enum {
+    USES_X = 1 << NAME_X,
+    USES_Y_OR_Z = 1 << NAME_Y | 1 << NAME_Z,
+    USES_T = 1 << NAME_T,
+    USES_NOISE = 1 << NAME_NOISE | 1 << NAME_GAUSS
+};
+
+/* Where and when an expression is being evaluated. */
+typedef struct ExprPoint {
+    double variable[NAME_T + 1];
+    uint64_t cell; /* the global index */
+} ExprPoint;
+
+/* Every name that an expression may use. Returns their count. */
+int expr_names(const char *names[MOST_NAMES]);
+
+/* noise(seed) and gauss(seed) at an ExprPoint. */
+double expr_noise(void *point, double seed);
+double expr_gauss(void *point, double seed);
+
+/* A parser that knows those names and reads `point`, for mupRelease. */
+muParserHandle_t expr_parser(ExprPoint *point);
+
+/* Rewrites `text` in muparser's spelling: lower case, and no space before a call's bracket. */
+Status expr_scan(const char *text, char clean[EXPR_MAX_LENGTH + 1], unsigned *uses, Error *error);
+
+#endif

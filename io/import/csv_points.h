@@ -1,0 +1,19 @@
+/* A table with a row for each point, in any order, and columns that say where the point is. */
+#ifndef CURLEW_CSV_POINTS_H
+#define CURLEW_CSV_POINTS_H
+
+#include "io/import/field.h"
+#include "io/import/field_fit.h"
+
+typedef struct CsvPoints {
+    ArrayAxes axes; /* (frame, z, y, x), with rising coordinates; for array_axes_free */
+    double *values; /* for free() */
+} CsvPoints;
+
+/* Gathers spec->column from a file of `rows` rows. `points` stays empty if the rows are to be taken
+ * in their order: if there are no coordinates, if they are the grid's cells in order, or, with a
+ * doubt added to `fit`, if they seem to be something else and the number of rows `fits`. */
+Status csv_points_read(const FieldSpec *spec, const CurlewGrid *grid, int64_t rows, bool fits,
+                       CsvPoints *points, Fit *fit, Error *error);
+
+#endif

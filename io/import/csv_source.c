@@ -1,0 +1,202 @@
+#include "io/import/csv_source.h"
+
+#include "io/base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Takes what a pipe has to give, so that rows come out as they go in. */
+static Status read_raw(CsvSource *source, Error *error)
+{
+    ssize_t got;
+    do
+        got = read(source->file, source->raw + source->pending, CSV_BLOCK - source->pending);
+    while (got < 0 && errno == EINTR);
+    if (got < 0)
+        return FAIL(error, STATUS_BAD_INPUT, "cannot read it: %s", strerror(errno));
+    source->pending += (size_t)got;
+    source->ended = got == 0;
+    return STATUS_OK;
+}
+
+static void drop_raw(CsvSource *source, size_t count)
+{
+    source->pending -= count;
+    source->offset += (int64_t)count;
+    memmove(source->raw, source->raw + count, source->pending);
+}
+
+static uint32_t unit_at(const CsvSource *source, size_t at)
+{
+    const bool big = source->encoding == CSV_UTF16_BIG;
+    return (uint32_t)source->raw[at + !big] << 8 | source->raw[at + big];
+}
+
+static void put_utf8(CsvSource *source, uint32_t code)
+{
+    static const unsigned char lead[] = {0x00, 0xC0, 0xE0, 0xF0};
+    int tail = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    source->text[source->end++] = (char)(lead[tail] | code >> 6 * tail);
+    while (tail--)
+        source->text[source->end++] = (char)(0x80 | (code >> 6 * tail & 0x3F));
+}
+
+/* Returns the bytes used: a character that the block cuts in two waits for the next block. */
+static size_t decode_utf16(CsvSource *source)
+{
+    size_t at = 0;
+    for (; at + 2 <= source->pending; at += 2) {
+        uint32_t code = unit_at(source, at);
+        if ((code & 0xFC00) == 0xD800) {
+            if (at + 4 > source->pending)
+                break;
+            const uint32_t low = unit_at(source, at + 2);
+            if ((low & 0xFC00) == 0xDC00) {
+                code = 0x10000 + ((code & 0x3FF) << 10 | (low & 0x3FF));
+                at += 2;
+            }
+        }
+        put_utf8(source, code);
+    }
+    return at;
+}
+
+static Status decode(CsvSource *source, Error *error)
+{
+    memmove(source->text, source->text + source->start, source->end - source->start);
+    source->end -= source->start;
+    source->start = 0;
+    const size_t old = source->end, needed = old + 2 * (size_t)CSV_BLOCK;
+    if (needed > source->room) {
+        char *wider = realloc(source->text, 2 * needed);
+        if (!wider)
+            return FAIL(error, STATUS_FAILED, "out of memory");
+        source->text = wider;
+        source->room = 2 * needed;
+    }
+    if (source->encoding == CSV_BYTES) {
+        memcpy(source->text + old, source->raw, source->pending);
+        source->end += source->pending;
+    }
+    drop_raw(source, source->encoding == CSV_BYTES ? source->pending : decode_utf16(source));
+    source->text[source->end] = '\0';
+    if (strlen(source->text + old) != source->end - old)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "expected text in UTF-8 or UTF-16, found zero bytes; if it is a workbook or "
+                    "an archive, save it as CSV");
+    if (source->ended && source->pending)
+        return FAIL(error, STATUS_BAD_INPUT, "truncated in the middle of a UTF-16 character");
+    return STATUS_OK;
+}
+
+/* Without a BOM, UTF-16 shows in the zero half of its first character. */
+static void find_encoding(CsvSource *source)
+{
+    const unsigned char *raw = source->raw;
+    if (source->pending >= 3 && memcmp(raw, "\xEF\xBB\xBF", 3) == 0)
+        drop_raw(source, 3);
+    else if (source->pending < 2)
+        return;
+    else if (memcmp(raw, "\xFF\xFE", 2) == 0 || (raw[0] && !raw[1]))
+        source->encoding = CSV_UTF16_LITTLE;
+    else if (memcmp(raw, "\xFE\xFF", 2) == 0 || (!raw[0] && raw[1]))
+        source->encoding = CSV_UTF16_BIG;
+    if (source->encoding != CSV_BYTES && unit_at(source, 0) == 0xFEFF)
+        drop_raw(source, 2);
+}
+
+static Status copy_pipe(CsvSource *source, int copy, const char *path, Error *error)
+{
+    for (int64_t done = 0; !source->ended; source->pending = 0) {
+        TRY(read_raw(source, error));
+        TRY(file_write_at(copy, path, source->raw, (int64_t)source->pending, done, error));
+        done += (int64_t)source->pending;
+    }
+    source->ended = false;
+    return STATUS_OK;
+}
+
+/* Puts a nameless file with the same bytes in the place of a pipe. */
+static Status spool(CsvSource *source, Error *error)
+{
+    const char *folder = getenv("TMPDIR");
+    Path path = path_of("%s/curlew-XXXXXX", folder && *folder ? folder : "/tmp");
+    const int copy = mkostemp(path.text, O_CLOEXEC);
+    if (copy < 0)
+        return file_failure(path.text, "create a copy of the pipe; set TMPDIR", error);
+    unlink(path.text);
+    const Status status = copy_pipe(source, copy, path.text, error);
+    close(source->file);
+    source->file = copy;
+    return status;
+}
+
+Status csv_source_open(CsvSource *source, const char *path, bool rereadable, Error *error)
+{
+    source->file = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                          : open(path, O_RDONLY | O_CLOEXEC);
+    if (source->file < 0)
+        return FAIL(error, STATUS_BAD_INPUT, "cannot open it: %s", strerror(errno));
+    source->room = 1;
+    source->text = allocate(source->room, 1, error);
+    if (!source->text)
+        return error->status;
+    if (rereadable && lseek(source->file, 0, SEEK_CUR) != 0)
+        TRY(spool(source, error));
+    source->regular = lseek(source->file, 0, SEEK_CUR) >= 0;
+    while (source->pending < 3 && !source->ended)
+        TRY(read_raw(source, error));
+    find_encoding(source);
+    source->marked = source->offset > 0;
+    return decode(source, error);
+}
+
+void csv_source_close(CsvSource *source)
+{
+    if (source->room)
+        close(source->file);
+    free(source->text);
+}
+
+Status csv_source_more(CsvSource *source, Error *error)
+{
+    TRY(read_raw(source, error));
+    return decode(source, error);
+}
+
+bool csv_source_is_idle(const CsvSource *source)
+{
+    enum { MOMENT_MS = 20 };
+    if (source->ended || source->regular || strpbrk(source->text + source->start, "\n\r"))
+        return false;
+    return poll(&(struct pollfd){source->file, POLLIN}, 1, MOMENT_MS) == 0;
+}
+
+int64_t csv_source_tell(const CsvSource *source)
+{
+    if (source->encoding == CSV_BYTES)
+        return source->offset - (int64_t)(source->end - source->start);
+    int64_t offset = source->offset;
+    for (size_t at = source->start; at < source->end; at++) {
+        const unsigned char byte = (unsigned char)source->text[at];
+        if ((byte & 0xC0) != 0x80)
+            offset -= byte >= 0xF0 ? 4 : 2;
+    }
+    return offset;
+}
+
+Status csv_source_seek(CsvSource *source, int64_t offset, Error *error)
+{
+    if (lseek(source->file, offset, SEEK_SET) < 0)
+        return FAIL(error, STATUS_BAD_INPUT, "cannot read it twice (%s); save it to a file first",
+                    strerror(errno));
+    source->offset = offset;
+    source->start = source->end = source->pending = 0;
+    source->text[0] = '\0';
+    source->ended = false;
+    return STATUS_OK;
+}

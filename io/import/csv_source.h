@@ -1,0 +1,43 @@
+/* A moving window on a file or pipe of text. UTF-16 is turned into UTF-8 and a BOM is dropped;
+ * other bytes pass as they are. */
+#ifndef CURLEW_CSV_SOURCE_H
+#define CURLEW_CSV_SOURCE_H
+
+#include "kernels/base/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { CSV_BLOCK = 1 << 16 };
+
+typedef enum CsvEncoding { CSV_BYTES, CSV_UTF16_LITTLE, CSV_UTF16_BIG } CsvEncoding;
+
+typedef struct CsvSource {
+    char *text; /* unread from `start` to `end`, where the only NUL stands; readers move `start` */
+    size_t start, end, room;
+    bool ended;
+    bool regular; /* not a pipe */
+    bool marked;  /* it had a BOM */
+    int file;
+    CsvEncoding encoding;
+    int64_t offset; /* in the file, of the first byte that is not decoded yet */
+    size_t pending;
+    unsigned char raw[CSV_BLOCK];
+} CsvSource;
+
+/* `source` starts zeroed, and is to be closed even if this fails. With `rereadable`, a pipe is
+ * first copied to a temporary file. Messages name no file. */
+Status csv_source_open(CsvSource *source, const char *path, bool rereadable, Error *error);
+void csv_source_close(CsvSource *source);
+
+/* Reads on, or sets `ended`. The unread text may move. */
+Status csv_source_more(CsvSource *source, Error *error);
+
+/* Whether a pipe has no whole line to give, even after a moment. */
+bool csv_source_is_idle(const CsvSource *source);
+
+/* The offset in the file of the first unread character. */
+int64_t csv_source_tell(const CsvSource *source);
+Status csv_source_seek(CsvSource *source, int64_t offset, Error *error);
+
+#endif

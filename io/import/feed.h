@@ -1,0 +1,34 @@
+/* Frames that an embedding program hands over, one for each step. */
+#ifndef CURLEW_FEED_H
+#define CURLEW_FEED_H
+
+#include "kernels/base/box.h"
+#include "kernels/base/error.h"
+
+/* What a deck gives such a parameter in place of an expression. */
+#define FEED_WORD "feed"
+
+/* Largest magnitudes. */
+typedef struct FeedSizes {
+    float batch, ever; /* of the frames held, and of all so far */
+    float change;      /* from a frame to the next, in this batch or on the way to it */
+} FeedSizes;
+
+/* Starts as all zeros, and then reads as zeros. */
+typedef struct Feed {
+    Box box;              /* that a frame covers */
+    int64_t first, count; /* the frames held */
+    int64_t capacity;
+    float *values;
+    FeedSizes sizes;
+} Feed;
+
+/* Replaces the frames with a copy of `count` new ones. A failure keeps the old. */
+Status feed_put(Feed *feed, Box box, int64_t first, int64_t count, const float *values,
+                Error *error);
+void feed_destroy(Feed *feed);
+
+/* Fills the dense array `values` for part of the box, from the frame held nearest to `frame`. */
+void feed_read(const Feed *feed, Box part, int64_t frame, float *values);
+
+#endif

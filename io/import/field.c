@@ -1,0 +1,117 @@
+#include "io/import/field.h"
+
+#include "io/base/text.h"
+#include "io/expr/expr.h"
+#include "io/import/field_file.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+struct Field {
+    char *where, *warning;
+    CurlewGrid grid;
+    int64_t frames;
+    Expr *expression;
+    FieldFile *file;
+    const Feed *feed;
+};
+
+static Status open_source(Field *field, const FieldSpec *spec, Error *error)
+{
+    if (spec->fed && !spec->feed)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "`" FEED_WORD "` is for a program that embeds Curlew and hands it frames; "
+                    "give an expression or a file");
+    if (spec->fed) {
+        field->feed = spec->feed;
+        field->frames = INT64_MAX;
+        return STATUS_OK;
+    }
+    if (spec->expression)
+        return expr_compile(spec->expression, &field->expression, error);
+    if (!spec->file)
+        return FAIL(error, STATUS_BAD_INPUT, "expected an expression or a file, found neither");
+    TRY(field_file_open(spec, &field->grid, &field->file, error));
+    const Fit *fit = field_file_fit(field->file);
+    field->frames = fit->frames;
+    if (*fit->doubts)
+        field->warning = text_format(error, "%s: %s: %s", field->where, spec->file, fit->doubts);
+    return *fit->doubts && !field->warning ? STATUS_FAILED : STATUS_OK;
+}
+
+Status field_open(const FieldSpec *spec, const CurlewGrid *grid, Field **field, Error *error)
+{
+    Field *opened = allocate(1, sizeof *opened, error);
+    *field = NULL;
+    if (!opened)
+        return STATUS_FAILED;
+    opened->grid = *grid;
+    const char *where = spec->where ? spec->where : "field";
+    opened->where = text_format(error, "%s", where);
+    if (!opened->where || open_source(opened, spec, error)) {
+        field_close(opened);
+        return error_context(error, "%s", where);
+    }
+    *field = opened;
+    return STATUS_OK;
+}
+
+void field_close(Field *field)
+{
+    if (!field)
+        return;
+    expr_free(field->expression);
+    field_file_close(field->file);
+    free(field->warning);
+    free(field->where);
+    free(field);
+}
+
+bool field_changes(const Field *field)
+{
+    return field->expression ? expr_uses_time(field->expression) : field->frames > 1;
+}
+
+int64_t field_frames(const Field *field)
+{
+    return field->frames;
+}
+
+void field_warnings_add(FieldWarnings *warnings, const char *text)
+{
+    if (text && warnings->count < FIELD_MOST_WARNINGS)
+        snprintf(warnings->text[warnings->count++], FIELD_WARNING_TEXT, "%s", text);
+}
+
+const char *field_warning(const Field *field)
+{
+    return field->warning;
+}
+
+Status field_read(Field *field, Box box, double time, int64_t frame, float *values, Error *error)
+{
+    if (field->feed) {
+        feed_read(field->feed, box, frame, values);
+        return STATUS_OK;
+    }
+    const Status status =
+        field->expression ? expr_evaluate(field->expression, &field->grid, box, time, values, error)
+                          : field_file_read(field->file, box, frame, (Reals){values}, error);
+    return status ? error_context(error, "%s", field->where) : STATUS_OK;
+}
+
+Status field_read_wide(Field *field, Box box, double time, int64_t frame, double *values,
+                       Error *error)
+{
+    if (field->file)
+        return field_file_read(field->file, box, frame, (Reals){.wide = values}, error)
+                   ? error_context(error, "%s", field->where)
+                   : STATUS_OK;
+    float *narrow = allocate((size_t)box_count(box), sizeof *narrow, error);
+    const Status status =
+        narrow ? field_read(field, box, time, frame, narrow, error) : STATUS_FAILED;
+    for (int64_t i = 0; !status && i < box_count(box); i++)
+        values[i] = narrow[i];
+    free(narrow);
+    return status;
+}

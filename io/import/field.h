@@ -1,0 +1,57 @@
+/* Values for every cell of a grid, from an expression or a file. Only the box that is asked for is
+ * ever in memory, and a cell's value does not depend on the box it is read in. */
+#ifndef CURLEW_FIELD_H
+#define CURLEW_FIELD_H
+
+#include "io/import/feed.h"
+
+/* Exactly one of `expression` and `file` is set, or neither if the deck gave nothing. */
+typedef struct FieldSpec {
+    const char *where; /* for messages: "deck.yaml:12: initial.u" */
+    const char *expression;
+    const char *file;    /* HDF5, which includes NetCDF-4; .npy; or CSV */
+    const char *dataset; /* HDF5; may be NULL if there is only one candidate */
+    const char *column;  /* CSV; may be NULL for a single column or a bare table */
+    bool fed;            /* `expression` is FEED_WORD, and the values come from ... */
+    const Feed *feed;    /* ... here, if a program has offered to feed them */
+    const char *filter;  /* stages for the engine to put the values through, or NULL */
+    bool interpolate;    /* from the file's own grid */
+    bool periodic[3];    /* the axes along which interpolation may wrap round */
+} FieldSpec;
+
+typedef struct Field Field;
+
+/* A file holds one frame shaped like the grid, [z][y][x], or several along a leading axis.
+ * If it names its axes or has coordinates, those place the values instead. */
+Status field_open(const FieldSpec *spec, const CurlewGrid *grid, Field **field, Error *error);
+void field_close(Field *field); /* accepts NULL */
+
+/* What the user should be told about how files were placed on the grid. */
+enum { FIELD_MOST_WARNINGS = 8, FIELD_WARNING_TEXT = 1500 };
+typedef struct FieldWarnings {
+    int count;
+    char text[FIELD_MOST_WARNINGS][FIELD_WARNING_TEXT];
+} FieldWarnings;
+
+/* Adds `text`, unless it is NULL or there is no room. */
+void field_warnings_add(FieldWarnings *warnings, const char *text);
+
+/* What is in doubt about the field's placing, or NULL. */
+const char *field_warning(const Field *field);
+
+/* Whether the expression uses t, or the file has more than one frame. */
+bool field_changes(const Field *field);
+
+/* The frames in the file; 0 for an expression, and no end of them for a feed. */
+int64_t field_frames(const Field *field);
+
+/* Fills the dense array `values` for `box`. An expression is evaluated at the cell centres at
+ * `time`; a file gives frame `frame`. NaN and infinities pass through. Reading frame after frame,
+ * each in boxes of rising position, costs time in proportion to the file and no extra memory. */
+Status field_read(Field *field, Box box, double time, int64_t frame, float *values, Error *error);
+
+/* The same, with all the precision that a file has. */
+Status field_read_wide(Field *field, Box box, double time, int64_t frame, double *values,
+                       Error *error);
+
+#endif

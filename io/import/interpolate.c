@@ -1,0 +1,222 @@
+/* Each value of the data stands for a cell of its own, so the data covers half a spacing beyond
+ * its first and last points. There the line through the nearest two goes on, which keeps the
+ * second order; on a periodic axis the last point is joined to the first instead. */
+#include "io/import/interpolate.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MOST_VALUES = 1 << 18 }; /* in memory at a time */
+
+static double gap(const ArrayAxis *axis, int64_t index)
+{
+    return axis_coordinate(axis, index + 1) - axis_coordinate(axis, index);
+}
+
+static double period_of(const CurlewGrid *grid, int d)
+{
+    return (double)grid->cells[d] * grid->spacing[d];
+}
+
+/* ---- Whether the data covers the grid ---- */
+
+/* From an end point to the edge of its cell. It is more than half where cells grow outwards. */
+static double reach(const ArrayAxis *axis, bool high)
+{
+    const int64_t end = high ? axis->length - 2 : 0;
+    const double outer = gap(axis, end);
+    const double inner = axis->length > 2 ? gap(axis, high ? end - 1 : 1) : outer;
+    return 1.001 * outer * fmax(0.5, outer / (outer + inner));
+}
+
+/* Whether the step from the last point round to the first is like the others. */
+static bool fills_period(const ArrayAxis *axis, double period)
+{
+    double widest = gap(axis, 0);
+    for (int64_t i = 1; axis->at && i + 1 < axis->length; i++)
+        widest = fmax(widest, gap(axis, i));
+    const double seam = axis_coordinate(axis, 0) + period - axis_coordinate(axis, axis->length - 1);
+    return seam >= -1e-3 * widest && seam <= 1.01 * widest;
+}
+
+static Status check_cover(const ArrayAxis *axis, const CurlewGrid *grid, int d, bool snapshot,
+                          Error *error)
+{
+    const double first = axis_coordinate(axis, 0), last = axis_coordinate(axis, axis->length - 1);
+    const double lower = grid->lower[d], low = first - reach(axis, false);
+    /* A coarsened snapshot overhangs the low wall, and may end that far short of the high one. */
+    const double shift = snapshot && low < lower && lower < first ? lower - low : 0;
+    if (grid_centre(grid, d, 0) >= low &&
+        grid_centre(grid, d, grid->cells[d] - 1) <= last + reach(axis, true) + shift)
+        return STATUS_OK;
+    return FAIL(error, STATUS_BAD_INPUT,
+                "the data does not cover the grid: its %s runs from %.9g to %.9g, and the grid "
+                "from %c = %.9g to %.9g; change grid.lower and grid.upper, or the coordinates",
+                axis->name, first, last, 'x' + d, lower, lower + period_of(grid, d));
+}
+
+Status interpolation_prepare(Interpolation *interpolation, const bool periodic[3], bool snapshot,
+                             Error *error)
+{
+    const CurlewGrid *grid = interpolation->grid;
+    for (int d = 0; d < 3; d++) {
+        ArrayAxis *axis = &interpolation->axis[d];
+        if (axis->length == 1)
+            continue;
+        if (!axis_has_coordinates(axis)) {
+            axis->step = period_of(grid, d) / (double)axis->length;
+            axis->first = grid->lower[d] + axis->step / 2;
+        }
+        interpolation->wraps[d] = periodic[d] && fills_period(axis, period_of(grid, d));
+        if (!interpolation->wraps[d])
+            TRY(check_cover(axis, grid, d, snapshot, error));
+    }
+    return STATUS_OK;
+}
+
+/* ---- One cell along one axis ---- */
+
+/* The points that a cell's value comes from: `count` of them from `index`, in `direction`. */
+typedef struct Stencil {
+    int64_t index;
+    int count, direction;
+    double weight; /* of the second point; negative beyond the data */
+    double ratio;  /* of the first spacing to the second, if there are three points */
+} Stencil;
+
+/* A cell that lies on a point takes its value exactly, and is not missing if a neighbour is. */
+static bool lies_on(double x, double point, double spacing)
+{
+    return fabs(x - point) <= spacing * ((float)x == point ? 1e-2 : 1e-9);
+}
+
+static Stencil stencil_of(const Interpolation *interpolation, int d, int64_t cell)
+{
+    const ArrayAxis *axis = &interpolation->axis[d];
+    const int64_t last = axis->length - 1;
+    if (last == 0)
+        return (Stencil){0, 1};
+    const double first = axis_coordinate(axis, 0), period = period_of(interpolation->grid, d);
+    const double centre = grid_centre(interpolation->grid, d, cell);
+    const bool wraps = interpolation->wraps[d];
+    const double turns = wraps ? floor((centre - first) / period) : 0, x = centre - turns * period;
+    const int64_t i = min64(axis_find(axis, x), wraps ? last : last - 1);
+    const int64_t index = (int64_t)turns * axis->length + i;
+    const double below = axis_coordinate(axis, i);
+    const double above = i < last ? axis_coordinate(axis, i + 1) : first + period;
+    const double spacing = above - below;
+    if (spacing <= 0 || lies_on(centre, below + turns * period, spacing))
+        return (Stencil){index, 1};
+    if (lies_on(centre, above + turns * period, spacing))
+        return (Stencil){index + 1, 1};
+    if (wraps || last == 1 || (below < x && x < above))
+        return (Stencil){index, 2, 1, (x - below) / spacing};
+    return x < below ? (Stencil){0, 3, 1, (x - below) / spacing, spacing / gap(axis, 1)}
+                     : (Stencil){last, 3, -1, (above - x) / spacing, spacing / gap(axis, last - 2)};
+}
+
+/* Beyond the data, a step next to the wall does not go on. Nor does the line cross zero, unless by
+ * more than twice its own error: a coefficient that decays towards a wall must not change sign. */
+static double apply(const Stencil *stencil, const double *point, int64_t stride)
+{
+    if (stencil->count == 1)
+        return point[0];
+    stride *= stencil->direction;
+    const double weight = stencil->weight, slope = point[stride] - point[0];
+    const double value = point[0] + weight * slope;
+    if (stencil->count == 2)
+        return value;
+    const double next_slope = (point[2 * stride] - point[stride]) * stencil->ratio;
+    const bool crosses = point[0] * point[stride] >= 0 && value * point[stride] < 0;
+    if (crosses && fabs(value) <= fabs(weight * (weight - 1) * (next_slope - slope)))
+        return 0;
+    return next_slope == 0 ? point[0] : value;
+}
+
+/* ---- A box of cells ---- */
+
+/* The points that a box needs. Stencils move one way, but those beyond the data are wider. */
+static Box support_of(const Interpolation *interpolation, Box box)
+{
+    Box support = {{INT64_MAX, INT64_MAX, INT64_MAX}, {INT64_MIN, INT64_MIN, INT64_MIN}};
+    for (int d = 0; d < 3; d++)
+        for (int end = 0; end < 2; end++) {
+            const Stencil stencil = stencil_of(interpolation, d, end ? box.hi[d] - 1 : box.lo[d]);
+            const int64_t other = stencil.index + (int64_t)(stencil.count - 1) * stencil.direction;
+            support.lo[d] = min64(support.lo[d], min64(stencil.index, other));
+            support.hi[d] = max64(support.hi[d], max64(stencil.index, other) + 1);
+        }
+    return support;
+}
+
+/* `from` holds `*held`. Along axis `d`, `to` gets the cells of `box` in place of those points. */
+static void interpolate_along(const Interpolation *interpolation, int d, Box box, Box *held,
+                              const double *from, double *to, Stencil *stencils)
+{
+    int64_t inner = 1, outer = 1;
+    for (int other = 0; other < 3; other++)
+        *(other < d ? &inner : &outer) *= other == d ? 1 : box_length(*held, other);
+    const int64_t cells = box_length(box, d);
+    for (int64_t i = 0; i < cells; i++)
+        stencils[i] = stencil_of(interpolation, d, box.lo[d] + i);
+    for (; outer > 0; outer--, from += inner * box_length(*held, d))
+        for (const Stencil *stencil = stencils; stencil < stencils + cells; stencil++)
+            for (int64_t i = 0; i < inner; i++)
+                *to++ = apply(stencil, from + (stencil->index - held->lo[d]) * inner + i, inner);
+    held->lo[d] = box.lo[d];
+    held->hi[d] = box.hi[d];
+}
+
+typedef struct Request {
+    const Interpolation *interpolation;
+    Box box;
+    int64_t frame;
+    Reals values;
+} Request;
+
+static Status fill_part(const Request *request, Box part, Box held, int64_t room, Error *error)
+{
+    const Interpolation *interpolation = request->interpolation;
+    const int64_t longest =
+        max64(box_length(part, 0), max64(box_length(part, 1), box_length(part, 2)));
+    Stencil *stencils = allocate((size_t)longest, sizeof *stencils, error);
+    double *work = stencils ? allocate(2 * (size_t)room, sizeof *work, error) : NULL;
+    const Status status = work ? interpolation->read(interpolation->context, held, request->frame,
+                                                     (Reals){.wide = work}, error)
+                               : STATUS_FAILED;
+    if (status == STATUS_OK) {
+        for (int d = 0; d < 3; d++)
+            interpolate_along(interpolation, d, part, &held, work + d % 2 * room,
+                              work + (d + 1) % 2 * room, stencils);
+        const double *next = work + room;
+        for (int64_t k = part.lo[2]; k < part.hi[2]; k++)
+            for (int64_t j = part.lo[1]; j < part.hi[1]; j++)
+                for (int64_t i = part.lo[0]; i < part.hi[0]; i++)
+                    reals_set(request->values, box_index(request->box, i, j, k), *next++);
+    }
+    free(work);
+    free(stencils);
+    return status;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): each level halves the box */
+static Status fill(const Request *request, Box part, Error *error)
+{
+    const Box support = support_of(request->interpolation, part);
+    double room = 1;
+    for (int d = 0; d < 3; d++)
+        room *= (double)max64(box_length(part, d), box_length(support, d));
+    if (room <= MOST_VALUES)
+        return fill_part(request, part, support, (int64_t)room, error);
+    const int d = box_length(part, 2) > 1 ? 2 : box_length(part, 1) > 1 ? 1 : 0;
+    Box rest = part;
+    rest.lo[d] = part.hi[d] = part.lo[d] + box_length(part, d) / 2;
+    TRY(fill(request, part, error));
+    return fill(request, rest, error);
+}
+
+Status interpolate(const Interpolation *interpolation, Box box, int64_t frame, Reals values,
+                   Error *error)
+{
+    return fill(&(Request){interpolation, box, frame, values}, box, error);
+}

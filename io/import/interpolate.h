@@ -1,0 +1,28 @@
+/* Linear interpolation from data on a rectilinear grid to the centres of cells, one axis after
+ * another. Messages name no file. */
+#ifndef CURLEW_INTERPOLATE_H
+#define CURLEW_INTERPOLATE_H
+
+#include "io/import/array_axes.h"
+#include "kernels/base/box.h"
+#include "kernels/base/error.h"
+
+typedef struct Interpolation {
+    const CurlewGrid *grid;
+    ArrayAxis axis[3]; /* the data's, along x, y and z; their coordinates rise, and are borrowed */
+    /* Fills a dense array with the data in `box`. An index beyond an axis wraps round. */
+    Status (*read)(void *context, Box box, int64_t frame, Reals values, Error *error);
+    void *context;
+    bool wraps[3]; /* set by interpolation_prepare */
+} Interpolation;
+
+/* Refuses data that does not cover the grid. An axis without coordinates is taken to divide the
+ * box evenly. `snapshot` allows for the way that output.coarsen shifts the cells. */
+Status interpolation_prepare(Interpolation *interpolation, const bool periodic[3], bool snapshot,
+                             Error *error);
+
+/* Fills a dense array, in bounded memory. A cell's value does not depend on `box`. */
+Status interpolate(const Interpolation *interpolation, Box box, int64_t frame, Reals values,
+                   Error *error);
+
+#endif

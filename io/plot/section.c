@@ -1,0 +1,73 @@
+#include "io/plot/section.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+void bin_merge(Bin *bin, const Bin *more)
+{
+    if (more->finite) {
+        bin->min = bin->finite && bin->min < more->min ? bin->min : more->min;
+        bin->max = bin->finite && bin->max > more->max ? bin->max : more->max;
+    }
+    bin->sum += more->sum;
+    bin->finite += more->finite;
+    bin->other += more->other;
+}
+
+Section section_of(const State *state, int field, int cut, int64_t index)
+{
+    Section section = {state,
+                       field,
+                       state->grid.dims - (cut >= 0),
+                       {cut == 0 ? 1 : 0, cut == 0 || cut == 1 ? 2 : 1, cut >= 0 ? cut : 2},
+                       grid_box(&state->grid)};
+    if (cut >= 0) {
+        section.box.lo[cut] = index;
+        section.box.hi[cut] = index + 1;
+    }
+    return section;
+}
+
+/* `piece` counts cells across and up. A cell goes to the bin that holds its centre. */
+static void add_piece(Section *section, const CurlewGrid *flat, Box piece, const StateValue *values)
+{
+    const StateField *field = &section->state->field[section->field];
+    const double across = section->bins[0] / (double)flat->cells[0];
+    const double up = section->bins[1] / (double)flat->cells[1];
+    for (int64_t j = piece.lo[1]; j < piece.hi[1]; j++) {
+        Bin *row = section->bin + (int64_t)(((double)j + 0.5) * up) * section->bins[0];
+        for (int64_t i = piece.lo[0]; i < piece.hi[0]; i++) {
+            const double value = state_number(field, *values++);
+            const Bin cell = isfinite(value) ? (Bin){value, value, value, 1} : (Bin){.other = 1};
+            bin_merge(&row[(int64_t)(((double)i + 0.5) * across)], &cell);
+        }
+    }
+}
+
+Status section_read(Section *section, hid_t file, const int most[2], Error *error)
+{
+    CurlewGrid flat = {2, {1, 1, 1}};
+    for (int side = 0; side < 2; side++) {
+        flat.cells[side] = box_length(section->box, section->axis[side]);
+        section->bins[side] = (int)min64(most[side], flat.cells[side]);
+    }
+    const size_t bins = (size_t)section->bins[0] * (size_t)section->bins[1];
+    section->bin = allocate(bins, sizeof *section->bin, error);
+    StateValue *values = allocate(STATE_PIECE, sizeof *values, error);
+    Status status = section->bin && values ? STATUS_OK : STATUS_FAILED;
+    for (int64_t first = 0; first < box_count(section->box) && status == STATUS_OK;) {
+        const Box piece = state_piece(&flat, first);
+        Box cells = section->box;
+        for (int side = 0; side < 2; side++) {
+            cells.lo[section->axis[side]] = piece.lo[side];
+            cells.hi[section->axis[side]] = piece.hi[side];
+        }
+        status = state_read(file, section->state, section->field, cells, values, error);
+        add_piece(section, &flat, piece, values);
+        first += box_count(piece);
+    }
+    free(values);
+    for (size_t i = 0; i < bins && status == STATUS_OK; i++)
+        bin_merge(&section->all, &section->bin[i]);
+    return status;
+}

@@ -1,0 +1,89 @@
+#include "io/store/checkpoint.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static hid_t scalar_type(const Scalar *scalar)
+{
+    return scalar->integer ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE;
+}
+
+static void *scalar_value(const Scalar *scalar)
+{
+    return scalar->integer ? (void *)scalar->integer : (void *)scalar->real;
+}
+
+static void add_texts(Header *header, const State *state, const char *deck)
+{
+    char words[CURLEW_WORDS][STATE_NAME] = {{0}};
+    for (int word = 0; word < CURLEW_WORDS; word++)
+        memcpy(words[word], state->field[word].name, strlen(state->field[word].name));
+    const hid_t type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, STATE_NAME);
+    header_attribute(header, "/", "words", type, CURLEW_WORDS, words);
+    H5Tset_size(type, strlen(deck) + 1);
+    H5Tset_cset(type, H5T_CSET_UTF8);
+    header_dataset(header, "deck", type, 0, deck);
+    h5_close(type);
+}
+
+Status checkpoint_header(const State *state, const Scalar *scalars, const char *deck,
+                         Header *header, Error *error)
+{
+    header_begin(header, state);
+    for (const Scalar *scalar = scalars; scalar->name; scalar++)
+        header_attribute(header, "/", scalar->name, scalar_type(scalar), 0, scalar_value(scalar));
+    add_texts(header, state, deck);
+
+    const hid_t cell = H5Tcreate(H5T_COMPOUND, sizeof(PinnCell32));
+    for (int word = 0; word < CURLEW_WORDS; word++)
+        H5Tinsert(cell, state_word_name(word), 4 * (size_t)word,
+                  curlew_word_is_integer((CurlewWord)word) ? H5T_NATIVE_UINT32 : H5T_NATIVE_FLOAT);
+    hsize_t shape[3];
+    state_shape(&state->grid, shape);
+    header_array(header, "cells", cell, state->grid.dims, shape);
+    h5_close(cell);
+    return header_end(header, error);
+}
+
+static char *read_deck(hid_t file)
+{
+    const hid_t set = H5Dopen2(file, "deck", H5P_DEFAULT);
+    const hid_t type = H5Dget_type(set), space = H5Dget_space(set);
+    char *deck = NULL;
+    if (H5Tget_class(type) == H5T_STRING && H5Tis_variable_str(type) == 0 &&
+        H5Sget_simple_extent_npoints(space) == 1 && H5Tget_size(type) < LONGEST_HEADER)
+        deck = calloc(H5Tget_size(type) + 1, 1);
+    if (deck && H5Dread(set, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, deck) < 0) {
+        free(deck);
+        deck = NULL;
+    }
+    h5_close(space);
+    h5_close(type);
+    h5_close(set);
+    return deck;
+}
+
+Status checkpoint_read(const char *path, Seal *seal, State *state, const Scalar *scalars,
+                       char **deck, Error *error)
+{
+    *deck = NULL;
+    TRY(seal_read(path, seal, error));
+    if (seal->kind != FILE_CHECKPOINT)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s: is a snapshot, not a checkpoint; those are in checkpoints/", path);
+    hid_t file;
+    TRY(state_open(path, &file, state, error));
+    const int64_t body = box_count(grid_box(&state->grid)) * (int64_t)sizeof(PinnCell32);
+    const char *missing = seal->bytes - seal->header_bytes == body ? NULL : "cells";
+    for (const Scalar *scalar = scalars; scalar->name && !missing; scalar++)
+        if (!state_attribute(file, scalar->name, scalar_type(scalar), 1, scalar_value(scalar)) &&
+            !scalar->optional)
+            missing = scalar->name;
+    if (!missing && !(*deck = read_deck(file)))
+        missing = "deck";
+    h5_close(file);
+    if (missing)
+        return FAIL(error, STATUS_BAD_INPUT, "%s: damaged: its `%s` cannot be read", path, missing);
+    return STATUS_OK;
+}

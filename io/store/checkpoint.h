@@ -1,0 +1,23 @@
+/* The checkpoint format. Its body is /cells; docs/output.md describes the rest. */
+#ifndef CURLEW_CHECKPOINT_H
+#define CURLEW_CHECKPOINT_H
+
+#include "io/store/header.h"
+
+/* A number that the run needs besides step and time, kept as a root attribute. */
+typedef struct Scalar {
+    const char *name; /* NULL ends a list */
+    int64_t *integer; /* one of these two */
+    double *real;
+    bool optional; /* a checkpoint may lack it, and then it is left as it is */
+} Scalar;
+
+/* The header's length does not depend on the value of state->digest. */
+Status checkpoint_header(const State *state, const Scalar *scalars, const char *deck,
+                         Header *header, Error *error);
+
+/* Checks the seal, and reads all but the cells. `*deck` is for free(). Fails as seal_read does. */
+Status checkpoint_read(const char *path, Seal *seal, State *state, const Scalar *scalars,
+                       char **deck, Error *error);
+
+#endif

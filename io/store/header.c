@@ -1,0 +1,179 @@
+#include "io/store/header.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Set aside at the start of the file for HDF5's structures. Twelve fields with the longest names
+ * take about half of it. */
+enum { STRUCTURE_BYTES = 24 << 10 };
+
+/* HDF5's in-memory driver keeps the file in a buffer that these manage. It hands over what it has
+ * written when the file is closed, whereas H5Fget_file_image would want room for the arrays too. */
+static void *grow_image(void *image, size_t bytes, H5FD_file_image_op_t why, void *context)
+{
+    (void)why;
+    void *grown = bytes <= LONGEST_HEADER ? realloc(image, bytes) : NULL;
+    if (grown)
+        ((Header *)context)->held = bytes;
+    return grown;
+}
+
+static herr_t keep_image(void *image, H5FD_file_image_op_t why, void *context)
+{
+    (void)why;
+    ((Header *)context)->bytes = image;
+    return 0;
+}
+
+static void *share_context(void *context)
+{
+    return context;
+}
+
+static herr_t leave_context(void *context)
+{
+    (void)context;
+    return 0;
+}
+
+hid_t header_check(Header *header, hid_t result)
+{
+    if (result < 0 && !header->failure[0])
+        h5_cause(header->failure);
+    return result;
+}
+
+hid_t header_list(hid_t class)
+{
+    const hid_t list = H5Pcreate(class);
+    H5Pset_obj_track_times(list, 0);
+    return list;
+}
+
+static void create_file(Header *header)
+{
+    H5FD_file_image_callbacks_t callbacks = {.image_realloc = grow_image,
+                                             .image_free = keep_image,
+                                             .udata_copy = share_context,
+                                             .udata_free = leave_context,
+                                             .udata = header};
+    const hid_t access = h5_access(), create = header_list(H5P_FILE_CREATE);
+    H5Pset_fapl_core(access, SEAL_BYTES, 0);
+    H5Pset_file_image_callbacks(access, &callbacks);
+    H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V110);
+    H5Pset_meta_block_size(access, STRUCTURE_BYTES);
+    H5Pset_small_data_block_size(access, 0); /* no gaps between arrays */
+    H5Pset_userblock(create, SEAL_BYTES);
+    /* The driver would load a file of this name, if there could be one. */
+    header->file =
+        header_check(header, H5Fcreate("/dev/null/header", H5F_ACC_TRUNC, create, access));
+    h5_close(create);
+    h5_close(access);
+}
+
+void header_begin_bare(Header *header)
+{
+    *header = (Header){.seal = {FILE_SNAPSHOT, FORMAT_VERSION}};
+    create_file(header);
+}
+
+void header_begin(Header *header, const State *state)
+{
+    *header = (Header){.seal = {state->kind, FORMAT_VERSION}};
+    create_file(header);
+    const CurlewGrid *grid = &state->grid;
+    header_attribute(header, "/", "format_version", H5T_NATIVE_INT, 0, &header->seal.version);
+    header_text(header, "/", "model", state->model);
+    header_attribute(header, "/", "step", H5T_NATIVE_INT64, 0, &state->step);
+    header_attribute(header, "/", "time", H5T_NATIVE_DOUBLE, 0, &state->time);
+    header_attribute(header, "/", "cells", H5T_NATIVE_INT64, grid->dims, grid->cells);
+    header_attribute(header, "/", "lower", H5T_NATIVE_DOUBLE, grid->dims, grid->lower);
+    header_attribute(header, "/", "spacing", H5T_NATIVE_DOUBLE, grid->dims, grid->spacing);
+    if (state->digest[0])
+        header_text(header, "/", "digest", state->digest);
+}
+
+Status header_end(Header *header, Error *error)
+{
+    header_check(header, H5Fclose(header->file));
+    char *image = header->bytes;
+    const int64_t held = (int64_t)header->held, wanted = header->seal.header_bytes;
+    header->bytes = NULL;
+    if (header->failure[0] || !image || held >= wanted + SEAL_BYTES)
+        error_set(error, STATUS_FAILED, "HDF5 could not lay out a %s: %s",
+                  file_kind_name(header->seal.kind),
+                  header->failure[0] ? header->failure : "its structures overflow the header");
+    else if ((header->bytes = allocate((size_t)wanted, 1, error)))
+        memcpy(header->bytes, image, (size_t)min64(held, wanted));
+    free(image);
+    return header->bytes ? STATUS_OK : STATUS_FAILED;
+}
+
+void header_group(Header *header, const char *path)
+{
+    const hid_t list = header_list(H5P_GROUP_CREATE);
+    h5_close(header_check(header, H5Gcreate2(header->file, path, H5P_DEFAULT, list, H5P_DEFAULT)));
+    h5_close(list);
+}
+
+static hid_t space_of(int count)
+{
+    const hsize_t length = (hsize_t)count;
+    return count ? H5Screate_simple(1, &length, NULL) : H5Screate(H5S_SCALAR);
+}
+
+void header_attribute(Header *header, const char *owner, const char *name, hid_t type, int count,
+                      const void *values)
+{
+    const hid_t object = H5Oopen(header->file, owner, H5P_DEFAULT), space = space_of(count);
+    const hid_t attribute =
+        header_check(header, H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT));
+    header_check(header, H5Awrite(attribute, type, values));
+    h5_close(attribute);
+    h5_close(space);
+    h5_close(object);
+}
+
+void header_text(Header *header, const char *owner, const char *name, const char *text)
+{
+    const hid_t type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, text[0] ? strlen(text) : 1);
+    H5Tset_strpad(type, H5T_STR_NULLPAD);
+    header_attribute(header, owner, name, type, 0, text);
+    h5_close(type);
+}
+
+/* Takes over `space`. */
+static hid_t create_contiguous(Header *header, const char *path, hid_t type, hid_t space)
+{
+    const hid_t list = header_list(H5P_DATASET_CREATE);
+    H5Pset_alloc_time(list, H5D_ALLOC_TIME_EARLY);
+    H5Pset_fill_time(list, H5D_FILL_TIME_NEVER);
+    const hid_t set = header_check(
+        header, H5Dcreate2(header->file, path, type, space, H5P_DEFAULT, list, H5P_DEFAULT));
+    h5_close(list);
+    h5_close(space);
+    return set;
+}
+
+void header_dataset(Header *header, const char *path, hid_t type, int count, const void *values)
+{
+    const hid_t set = create_contiguous(header, path, type, space_of(count));
+    header_check(header, H5Dwrite(set, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
+    h5_close(set);
+}
+
+int64_t header_array(Header *header, const char *path, hid_t type, int rank, const hsize_t *shape)
+{
+    const hid_t set = create_contiguous(header, path, type, H5Screate_simple(rank, shape, NULL));
+    const int64_t offset = (int64_t)H5Dget_offset(set);
+    Seal *seal = &header->seal;
+    if (seal->bytes == 0)
+        seal->header_bytes = seal->bytes = offset;
+    if (offset != seal->bytes && !header->failure[0])
+        snprintf(header->failure, H5_CAUSE, "%s does not follow the array before it", path);
+    seal->bytes += (int64_t)H5Dget_storage_size(set);
+    h5_close(set);
+    return offset;
+}

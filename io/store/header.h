@@ -1,0 +1,46 @@
+/* Lays out an HDF5 file in memory, with room for arrays that are later written straight to disk.
+ *
+ * HDF5 never touches the disk here. It does not recover from a failed write, and this way a full
+ * disk is one plain error from pwrite. All its structures come before the first array, so that
+ * only they are ever in memory, and the same content always gives the same bytes.
+ *
+ * Between header_begin and header_end nothing returns a status: the first failure is kept. */
+#ifndef CURLEW_HEADER_H
+#define CURLEW_HEADER_H
+
+#include "io/store/state.h"
+
+typedef struct Header {
+    Seal seal;   /* all but `body` is filled in */
+    char *bytes; /* seal.header_bytes of them, for free() */
+    /* The rest serves only while it is being built. */
+    hid_t file;
+    size_t held;
+    char failure[H5_CAUSE];
+} Header;
+
+/* Starts with the root attributes that state_open reads. `header` must not move until the end. */
+void header_begin(Header *header, const State *state);
+void header_begin_bare(Header *header); /* with none, for a file that is not a state */
+Status header_end(Header *header, Error *error);
+
+/* Passes on the result of an HDF5 call, noting a failure. */
+hid_t header_check(Header *header, hid_t result);
+
+/* A creation list of the given class that records no time of day, for h5_close. */
+hid_t header_list(hid_t class);
+
+void header_group(Header *header, const char *path);
+
+/* Attributes of the object at `owner`. A `count` of 0 gives a scalar. */
+void header_attribute(Header *header, const char *owner, const char *name, hid_t type, int count,
+                      const void *values);
+void header_text(Header *header, const char *owner, const char *name, const char *text);
+
+/* A dataset whose values are part of the header. These come before any array. */
+void header_dataset(Header *header, const char *path, hid_t type, int count, const void *values);
+
+/* Adds an array to the end of the body, and returns its offset in the file. */
+int64_t header_array(Header *header, const char *path, hid_t type, int rank, const hsize_t *shape);
+
+#endif

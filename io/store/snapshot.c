@@ -1,0 +1,87 @@
+#include "io/store/snapshot.h"
+
+#include "io/base/file.h"
+
+#include <string.h>
+
+static void add_image(Header *header, const State *state)
+{
+    static const int64_t version[] = {1, 0};
+    static const double direction[] = {1, 0, 0, 0, 1, 0, 0, 0, 1};
+    int64_t extent[6] = {0};
+    double origin[3] = {0, 0, 0}, spacing[3] = {1, 1, 1};
+    for (int axis = 0; axis < state->grid.dims; axis++) {
+        extent[2 * axis + 1] = state->grid.cells[axis];
+        origin[axis] = state->grid.lower[axis];
+        spacing[axis] = state->grid.spacing[axis];
+    }
+    header_group(header, "VTKHDF");
+    header_attribute(header, "VTKHDF", "Version", H5T_NATIVE_INT64, 2, version);
+    header_text(header, "VTKHDF", "Type", "ImageData");
+    header_attribute(header, "VTKHDF", "WholeExtent", H5T_NATIVE_INT64, 6, extent);
+    header_attribute(header, "VTKHDF", "Origin", H5T_NATIVE_DOUBLE, 3, origin);
+    header_attribute(header, "VTKHDF", "Spacing", H5T_NATIVE_DOUBLE, 3, spacing);
+    header_attribute(header, "VTKHDF", "Direction", H5T_NATIVE_DOUBLE, 9, direction);
+    header_group(header, "VTKHDF/CellData");
+    header_group(header, "VTKHDF/FieldData");
+    header_dataset(header, "VTKHDF/FieldData/TimeValue", H5T_NATIVE_DOUBLE, 1, &state->time);
+}
+
+/* A virtual dataset interleaves the components when it is read, so it takes no room. */
+static void add_vector(Header *header, const State *state, const int component[3])
+{
+    const int dims = state->grid.dims;
+    hsize_t shape[4], start[4] = {0};
+    state_shape(&state->grid, shape);
+    shape[dims] = 3;
+    const hid_t source = H5Screate_simple(dims, shape, NULL);
+    const hid_t whole = H5Screate_simple(dims + 1, shape, NULL), part = H5Scopy(whole);
+    const hid_t list = header_list(H5P_DATASET_CREATE);
+    const float zero = 0;
+    H5Pset_fill_value(list, H5T_NATIVE_FLOAT, &zero);
+    shape[dims] = 1;
+    for (int axis = 0; axis < 3; axis++) {
+        if (component[axis] < 0)
+            continue;
+        start[dims] = (hsize_t)axis;
+        const Path name = path_of("/fields/%s", state->field[component[axis]].name);
+        H5Sselect_hyperslab(part, H5S_SELECT_SET, start, NULL, (hsize_t[]){1, 1, 1, 1}, shape);
+        header_check(header, H5Pset_virtual(list, part, ".", name.text, source));
+    }
+    h5_close(
+        header_check(header, H5Dcreate2(header->file, "VTKHDF/CellData/" STATE_VECTOR,
+                                        H5T_NATIVE_FLOAT, whole, H5P_DEFAULT, list, H5P_DEFAULT)));
+    h5_close(list);
+    h5_close(part);
+    h5_close(whole);
+    h5_close(source);
+    header_text(header, "VTKHDF/CellData", "Vectors", STATE_VECTOR);
+}
+
+Status snapshot_header(const State *state, const int component[3], Header *header,
+                       SnapshotOffsets *offsets, Error *error)
+{
+    header_begin(header, state);
+    add_image(header, state);
+    if (state->vector)
+        add_vector(header, state, component);
+    header_group(header, "grid");
+    header_group(header, "fields");
+    for (int axis = 0; axis < state->grid.dims; axis++)
+        offsets->axis[axis] =
+            header_array(header, path_of("grid/%c", 'x' + axis).text, H5T_NATIVE_DOUBLE, 1,
+                         &(hsize_t){(hsize_t)state->grid.cells[axis]});
+    hsize_t shape[3];
+    state_shape(&state->grid, shape);
+    for (int i = 0; i < state->fields; i++) {
+        const StateField *field = &state->field[i];
+        const Path name = path_of("fields/%s", field->name);
+        offsets->field[i] =
+            header_array(header, name.text, field->integer ? H5T_NATIVE_UINT32 : H5T_NATIVE_FLOAT,
+                         state->grid.dims, shape);
+        header_check(header, H5Lcreate_hard(header->file, name.text, header->file,
+                                            path_of("VTKHDF/CellData/%s", field->name).text,
+                                            H5P_DEFAULT, H5P_DEFAULT));
+    }
+    return header_end(header, error);
+}

@@ -1,0 +1,16 @@
+/* The snapshot format: /fields and /grid, and the same arrays again by link as a VTKHDF image. */
+#ifndef CURLEW_SNAPSHOT_H
+#define CURLEW_SNAPSHOT_H
+
+#include "io/store/header.h"
+
+/* Where the arrays start in the file. Those of the axes hold cell centres, as f64. */
+typedef struct SnapshotOffsets {
+    int64_t axis[3], field[STATE_FIELDS];
+} SnapshotOffsets;
+
+/* If state->vector, `component` gives the fields that make it up, or -1 for zero. */
+Status snapshot_header(const State *state, const int component[3], Header *header,
+                       SnapshotOffsets *offsets, Error *error);
+
+#endif

@@ -1,0 +1,212 @@
+#include "io/store/state.h"
+
+#include "io/base/file.h"
+#include "io/base/h5_encoding.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+int state_find(const State *state, const char *name)
+{
+    for (int field = 0; field < state->fields; field++)
+        if (strcmp(state->field[field].name, name) == 0)
+            return field;
+    return -1;
+}
+
+const char *state_word_name(int word)
+{
+    static const char *const names[CURLEW_WORDS] = {"param_w",       "spatial_u",   "spatial_v",
+                                                    "adaptive_gain", "cell_status", "coordinate_id",
+                                                    "spare_0",       "spare_1"};
+    return names[word];
+}
+
+const char *state_grid_text(const CurlewGrid *grid, char text[GRID_TEXT])
+{
+    for (int axis = 0, used = 0; axis < grid->dims; axis++)
+        used += snprintf(text + used, (size_t)(GRID_TEXT - used), "%s%" PRId64, axis ? " x " : "",
+                         grid->cells[axis]);
+    return text;
+}
+
+void state_shape(const CurlewGrid *grid, hsize_t shape[3])
+{
+    for (int axis = 0; axis < grid->dims; axis++)
+        shape[grid->dims - 1 - axis] = (hsize_t)grid->cells[axis];
+}
+
+/* The number of values in a root attribute; 0 if it is absent. */
+static int64_t attribute_length(hid_t file, const char *name)
+{
+    const hid_t attribute = H5Aopen(file, name, H5P_DEFAULT), space = H5Aget_space(attribute);
+    const int64_t count = max64(0, H5Sget_simple_extent_npoints(space));
+    h5_close(space);
+    h5_close(attribute);
+    return count;
+}
+
+bool state_attribute(hid_t file, const char *name, hid_t type, int count, void *values)
+{
+    if (attribute_length(file, name) != count)
+        return false;
+    const hid_t attribute = H5Aopen(file, name, H5P_DEFAULT);
+    const bool read = H5Aread(attribute, type, values) >= 0;
+    h5_close(attribute);
+    return read;
+}
+
+static bool read_texts(hid_t file, const char *name, int count, size_t size, char *texts)
+{
+    const hid_t type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, size);
+    const bool read = state_attribute(file, name, type, count, texts);
+    h5_close(type);
+    for (int i = 1; i <= count; i++)
+        texts[(size_t)i * size - 1] = '\0';
+    return read;
+}
+
+bool state_read_grid(hid_t file, CurlewGrid *grid)
+{
+    const int dims = (int)min64(4, attribute_length(file, "cells"));
+    *grid = (CurlewGrid){dims, {1, 1, 1}, {0, 0, 0}, {1, 1, 1}};
+    if (dims < 1 || dims > 3 ||
+        !state_attribute(file, "cells", H5T_NATIVE_INT64, dims, grid->cells))
+        return false;
+    double count = 1;
+    for (int axis = 0; axis < dims; axis++)
+        count *= (double)max64(0, grid->cells[axis]);
+    return count >= 1 && count < 0x1p56 &&
+           state_attribute(file, "lower", H5T_NATIVE_DOUBLE, dims, grid->lower) &&
+           state_attribute(file, "spacing", H5T_NATIVE_DOUBLE, dims, grid->spacing);
+}
+
+/* The class of a dataset's type, or H5T_NO_CLASS unless it is shaped like the grid. */
+static H5T_class_t class_on_grid(hid_t place, const char *name, const CurlewGrid *grid)
+{
+    const hid_t set = H5Dopen2(place, name, H5P_DEFAULT);
+    const hid_t space = H5Dget_space(set), type = H5Dget_type(set);
+    hsize_t wanted[3] = {0}, found[H5S_MAX_RANK] = {0};
+    state_shape(grid, wanted);
+    const bool fits = H5Sget_simple_extent_dims(space, found, NULL) == grid->dims &&
+                      memcmp(wanted, found, sizeof wanted) == 0;
+    const H5T_class_t class = fits ? H5Tget_class(type) : H5T_NO_CLASS;
+    h5_close(type);
+    h5_close(space);
+    h5_close(set);
+    return class;
+}
+
+static bool list_words(hid_t file, State *state)
+{
+    char names[CURLEW_WORDS][STATE_NAME];
+    if (!read_texts(file, "words", CURLEW_WORDS, STATE_NAME, (char *)names))
+        return false;
+    state->fields = CURLEW_WORDS;
+    for (int word = 0; word < CURLEW_WORDS; word++) {
+        memcpy(state->field[word].name, names[word], STATE_NAME);
+        state->field[word].integer = curlew_word_is_integer((CurlewWord)word);
+    }
+    return class_on_grid(file, "cells", &state->grid) == H5T_COMPOUND;
+}
+
+static herr_t list_field(hid_t group, const char *name, const H5L_info_t *link, void *context)
+{
+    (void)link;
+    State *state = context;
+    const H5T_class_t class = class_on_grid(group, name, &state->grid);
+    if (state->fields == STATE_FIELDS || strlen(name) >= STATE_NAME ||
+        (class != H5T_FLOAT && class != H5T_INTEGER))
+        return -1;
+    StateField *field = &state->field[state->fields++];
+    snprintf(field->name, STATE_NAME, "%s", name);
+    H5Encoding encoding; /* another tool may have packed the field */
+    Error ignored;
+    const hid_t set = H5Dopen2(group, name, H5P_DEFAULT);
+    const Status status = h5_encoding_find(set, &encoding, &ignored);
+    h5_close(set);
+    field->integer = class == H5T_INTEGER && !encoding.needed;
+    return status ? -1 : 0;
+}
+
+static bool list_fields(hid_t file, State *state)
+{
+    if (H5Literate_by_name(file, "fields", H5_INDEX_NAME, H5_ITER_INC, NULL, list_field, state,
+                           H5P_DEFAULT) < 0)
+        return false;
+    state->vector = state_find(state, STATE_VECTOR) < 0 &&
+                    H5Lexists(file, "VTKHDF/CellData/" STATE_VECTOR, H5P_DEFAULT) > 0;
+    return true;
+}
+
+static bool describe(hid_t file, State *state)
+{
+    *state = (State){H5Lexists(file, "cells", H5P_DEFAULT) > 0 ? FILE_CHECKPOINT : FILE_SNAPSHOT};
+    read_texts(file, "digest", 1, DIGEST_TEXT, state->digest);
+    return read_texts(file, "model", 1, STATE_NAME, state->model) &&
+           state_read_grid(file, &state->grid) &&
+           state_attribute(file, "step", H5T_NATIVE_INT64, 1, &state->step) &&
+           state_attribute(file, "time", H5T_NATIVE_DOUBLE, 1, &state->time) &&
+           (state->kind == FILE_CHECKPOINT ? list_words(file, state) : list_fields(file, state));
+}
+
+Status state_open(const char *path, hid_t *file, State *state, Error *error)
+{
+    TRY(h5_open(path, file, error));
+    if (describe(*file, state))
+        return STATUS_OK;
+    h5_close(*file);
+    *file = H5I_INVALID_HID;
+    return FAIL(error, STATUS_BAD_INPUT, "%s: not a Curlew checkpoint or snapshot, or damaged",
+                path);
+}
+
+Box state_piece(const CurlewGrid *grid, int64_t first)
+{
+    Box piece = box_run(grid_box(grid), first, STATE_PIECE);
+    for (int axis = 1; axis < 3 && box_length(piece, axis - 1) == grid->cells[axis - 1]; axis++)
+        piece.hi[axis] =
+            min64(grid->cells[axis], piece.lo[axis] + STATE_PIECE / max64(1, box_count(piece)));
+    return piece;
+}
+
+/* The type in memory that picks one field out of its dataset. */
+static hid_t picking_type(const State *state, int field)
+{
+    const hid_t value = state->field[field].integer ? H5T_NATIVE_UINT32 : H5T_NATIVE_FLOAT;
+    if (state->kind == FILE_SNAPSHOT)
+        return H5Tcopy(value);
+    const hid_t type = H5Tcreate(H5T_COMPOUND, 4);
+    H5Tinsert(type, state_word_name(field), 0, value);
+    return type;
+}
+
+Status state_read(hid_t file, const State *state, int field, Box box, StateValue *values,
+                  Error *error)
+{
+    const int dims = state->grid.dims;
+    hsize_t start[3] = {0}, count[3] = {0};
+    for (int axis = 0; axis < dims; axis++) {
+        start[dims - 1 - axis] = (hsize_t)box.lo[axis];
+        count[dims - 1 - axis] = (hsize_t)box_length(box, axis);
+    }
+    const Path name = state->kind == FILE_CHECKPOINT
+                          ? path_of("/cells")
+                          : path_of("/fields/%s", state->field[field].name);
+    const hid_t set = H5Dopen2(file, name.text, H5P_DEFAULT), stored = H5Dget_space(set);
+    const hid_t type = picking_type(state, field), dense = H5Screate_simple(dims, count, NULL);
+    H5Encoding encoding = {0};
+    Status status =
+        state->kind == FILE_SNAPSHOT ? h5_encoding_find(set, &encoding, error) : STATUS_OK;
+    char cause[H5_CAUSE];
+    if (H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, count, NULL) < 0 ||
+        (encoding.needed ? h5_read_decoded(set, &encoding, dense, stored, (Reals){&values->real})
+                         : H5Dread(set, type, dense, stored, H5P_DEFAULT, values)) < 0)
+        status = FAIL(error, STATUS_BAD_INPUT, "could not read %s: %s", name.text, h5_cause(cause));
+    h5_close(dense);
+    h5_close(type);
+    h5_close(stored);
+    h5_close(set);
+    return status;
+}

@@ -1,0 +1,19 @@
+/* An XDMF time series of snapshots. Each takes one line, so that an index can be carried over into
+ * its successor without parsing XML. */
+#ifndef CURLEW_XDMF_H
+#define CURLEW_XDMF_H
+
+#include "io/store/state.h"
+
+#include <stdio.h>
+
+void xdmf_begin(FILE *stream);
+void xdmf_end(FILE *stream);
+
+/* Lists snapshot `number`, which lies at `file` as seen from the index. */
+void xdmf_entry(FILE *stream, int64_t number, const char *file, const State *state);
+
+/* The number of the snapshot on `line`, or -1 unless that is a whole entry. */
+int64_t xdmf_entry_number(const char *line);
+
+#endif

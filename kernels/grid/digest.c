@@ -1,0 +1,47 @@
+#include "kernels/grid/digest.h"
+
+#include "kernels/base/cpu.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+uint64_t checksum_bytes_avx2(const void *data, size_t bytes, uint64_t seed);
+
+void digest_add(Digest *digest, const PinnCell32 *cells, int64_t first_index, int64_t count)
+{
+    Digest sum = *digest;
+    for (int64_t i = 0; i < count; i++) {
+        const XXH128_hash_t hash =
+            XXH3_128bits_withSeed(&cells[i], sizeof cells[i], (uint64_t)(first_index + i));
+        sum.word[0] += hash.high64;
+        sum.word[1] += hash.low64;
+    }
+    *digest = sum;
+}
+
+void digest_merge(Digest *into, Digest part)
+{
+    into->word[0] += part.word[0];
+    into->word[1] += part.word[1];
+}
+
+void digest_text(Digest digest, char text[DIGEST_TEXT])
+{
+    snprintf(text, DIGEST_TEXT, "%016" PRIx64 "%016" PRIx64, digest.word[0], digest.word[1]);
+}
+
+uint64_t checksum_bytes(const void *data, size_t bytes, uint64_t seed)
+{
+    if (cpu_supports(CURLEW_AVX2))
+        return checksum_bytes_avx2(data, bytes, seed);
+    return XXH3_64bits_withSeed(data, bytes, seed);
+}
+
+uint64_t checksum_text(const char *text, uint64_t seed)
+{
+    return text ? checksum_bytes(text, strlen(text), seed) : seed;
+}

@@ -1,0 +1,331 @@
+#include "kernels/stencil/tiles.h"
+
+#include "kernels/base/cpu.h"
+#include "kernels/grid/ghosts.h"
+
+enum {
+    LINE = 16,               /* floats; tiles lean by whole lines along x, to stay aligned */
+    CELLS_PER_TICK = 100000, /* counting each pass */
+    CELLS_PER_THREAD = 20000 /* less work than this is not worth waking a thread for */
+};
+static const int64_t FAR = (int64_t)1 << 60;
+
+/* For a pass with some lag, an edge stands at `at + slope * lag`. */
+typedef struct Edge {
+    int64_t at;
+    int slope;
+} Edge;
+
+typedef struct Region {
+    Edge lo[3], hi[3];
+} Region;
+
+/* The cells of each pass in some region, and a box round them all. */
+typedef struct Stack {
+    Box box[MAX_PASSES], hull;
+    int64_t cells;
+} Stack;
+
+typedef struct Sweep {
+    const Tiler *tiler;
+    const TimeBlock *time_block;
+    float dt;
+} Sweep;
+
+static Region everywhere(void)
+{
+    const Edge lo = {-FAR, 0}, hi = {FAR, 0};
+    return (Region){{lo, lo, lo}, {hi, hi, hi}};
+}
+
+static Box clip(Box box, const Region *region, int lag)
+{
+    for (int axis = 0; axis < 3; axis++) {
+        const Edge lo = region->lo[axis], hi = region->hi[axis];
+        box.lo[axis] = max64(box.lo[axis], lo.at + (int64_t)lo.slope * lag);
+        box.hi[axis] = min64(box.hi[axis], hi.at + (int64_t)hi.slope * lag);
+    }
+    return box;
+}
+
+static void stack_up(const Sweep *sweep, const Region *region, const Region *slab, Stack *stack)
+{
+    const Patch *patch = &sweep->tiler->arrays->patch;
+    stack->hull = (Box){{FAR, FAR, FAR}, {-FAR, -FAR, -FAR}};
+    stack->cells = 0;
+    for (int p = 0; p < sweep->time_block->count; p++) {
+        const Pass *pass = &sweep->time_block->pass[p];
+        Box box = patch->box;
+        const bool on_faces = stage_writes(pass->stage) & sweep->tiler->on_faces;
+        for (int axis = 0; axis < sweep->tiler->arrays->setup->grid.dims; axis++) {
+            box.lo[axis] -= patch->joined[axis][0] ? pass->extent : on_faces;
+            box.hi[axis] += patch->joined[axis][1] ? pass->extent : 0;
+        }
+        stack->box[p] = box = clip(clip(box, region, pass->lag), slab, pass->lag);
+        stack->cells += box_count(box);
+        for (int axis = 0; axis < 3 && box_count(box) > 0; axis++) {
+            stack->hull.lo[axis] = min64(stack->hull.lo[axis], box.lo[axis]);
+            stack->hull.hi[axis] = max64(stack->hull.hi[axis], box.hi[axis]);
+        }
+    }
+}
+
+static bool nears_a_wall(const Tiler *tiler, Box box)
+{
+    const Patch *patch = &tiler->arrays->patch;
+    bool near = false;
+    for (int axis = 0; axis < tiler->arrays->setup->grid.dims; axis++) {
+        near |= !patch->joined[axis][0] && box.lo[axis] < patch->box.lo[axis] + tiler->radius;
+        near |= !patch->joined[axis][1] && box.hi[axis] > patch->box.hi[axis] - tiler->radius;
+    }
+    return near;
+}
+
+/* `block` comes with its strides and time step set. Returns the loop that it ran. */
+static CurlewSweep *run_pass(const Tiler *tiler, const Pass *pass, Box box, CurlewBlock *block)
+{
+    const FieldArrays *arrays = tiler->arrays;
+    const CurlewStage *stage = pass->stage;
+    const ptrdiff_t offset = arrays_offset(arrays, box.lo[0], box.lo[1], box.lo[2]);
+    for (int axis = 0; axis < 3; axis++)
+        block->n[axis] = box.hi[axis] - box.lo[axis];
+    for (int port = 0; port < stage->inputs; port++)
+        block->in[port] = arrays_pick(arrays, pass->reads_back, stage->in[port]) + offset;
+    for (int port = 0; port < stage->outputs; port++)
+        block->out[port] = arrays_pick(arrays, pass->writes_back, stage->out[port]) + offset;
+    block->k = stage->k;
+    CurlewSweep *kernel = stage->kernel->sweep[tiler->isa][arrays->setup->grid.dims - 1];
+    kernel(block);
+
+    if (!nears_a_wall(tiler, box))
+        return kernel;
+    for (int port = 0; port < stage->outputs; port++) {
+        const int slot = stage->out[port];
+        if (slots_have(tiler->ghosted, slot))
+            ghosts_fill(arrays, slot, arrays_pick(arrays, pass->writes_back, slot), box,
+                        tiler->radius);
+    }
+    return kernel;
+}
+
+/* With no stencil in the plan, a stage that comes again has the very same block. Memory would be
+ * idle meanwhile, so the next tile, which follows along the row, is fetched a line at a time. */
+static void run_again(CurlewSweep *kernel, const CurlewBlock *block, int inputs, int times)
+{
+    for (ptrdiff_t ahead = 0; times > 0; times--, ahead += LINE) {
+        for (int port = 0; port < inputs; port++)
+            __builtin_prefetch(block->in[port] + block->n[0] + ahead, 0, 2);
+        kernel(block);
+    }
+}
+
+/* How tiles cover a stack: by axis, the corners from `first` to `end`, and by pass the lean. */
+typedef struct Tiling {
+    int64_t first[3], end[3], size[3];
+    int lean[MAX_PASSES][3];
+} Tiling;
+
+static void tile_axis(const Sweep *sweep, Box hull, int axis, Tiling *tiling)
+{
+    const TimeBlock *time_block = sweep->time_block;
+    const int64_t length = box_length(hull, axis), tile = sweep->tiler->tile[axis];
+    const int64_t unit = axis == 0 ? LINE : 1;
+    const bool whole = length <= tile + tile / 2;
+    int leaning = 0;
+    for (int p = 0; p < time_block->count; p++) {
+        const int more = time_block->pass[p].lag - (p > 0 ? time_block->pass[p - 1].lag : 0);
+        leaning += whole ? 0 : (int)((more + unit - 1) / unit * unit);
+        tiling->lean[p][axis] = leaning;
+    }
+    const int64_t from_shard = hull.lo[axis] - sweep->tiler->arrays->patch.box.lo[axis];
+    tiling->first[axis] = hull.lo[axis] - (whole ? 0 : from_shard & (unit - 1));
+    tiling->end[axis] = hull.hi[axis] + leaning;
+    tiling->size[axis] = whole ? length : tile;
+}
+
+/* Runs every pass on the tile whose first pass starts at `corner`; returns the cells done. */
+static int64_t run_tile(const Sweep *sweep, const Stack *stack, const Tiling *tiling,
+                        const int64_t corner[3], CurlewBlock *block)
+{
+    int64_t cells = 0;
+    for (int p = 0; p < sweep->time_block->count; p++) {
+        Box box;
+        for (int axis = 0; axis < 3; axis++) {
+            box.lo[axis] = corner[axis] - tiling->lean[p][axis];
+            box.hi[axis] = box.lo[axis] + tiling->size[axis];
+        }
+        box = box_intersect(box, stack->box[p]);
+        const int64_t count = box_count(box);
+        if (count == 0)
+            continue;
+        const Pass *pass = &sweep->time_block->pass[p];
+        CurlewSweep *kernel = run_pass(sweep->tiler, pass, box, block);
+        int again = 0;
+        while (sweep->tiler->radius == 0 && p + again + 1 < sweep->time_block->count &&
+               pass[again + 1].stage == pass->stage)
+            again++;
+        run_again(kernel, block, pass->stage->inputs, again);
+        p += again;
+        cells += count * (1 + again);
+    }
+    return cells;
+}
+
+static void run_stack(const Sweep *sweep, const Stack *stack, bool main_thread)
+{
+    const Tiler *tiler = sweep->tiler;
+    if (stack->cells == 0)
+        return;
+    Tiling t;
+    for (int axis = 0; axis < 3; axis++)
+        tile_axis(sweep, stack->hull, axis, &t);
+    const ptrdiff_t *stride = tiler->arrays->stride;
+    CurlewBlock block = {.stride = {1, stride[1], stride[2]}, .dt = sweep->dt};
+    int64_t corner[3], cells = 0;
+    for (corner[2] = t.first[2]; corner[2] < t.end[2]; corner[2] += t.size[2])
+        for (corner[1] = t.first[1]; corner[1] < t.end[1]; corner[1] += t.size[1])
+            for (corner[0] = t.first[0]; corner[0] < t.end[0]; corner[0] += t.size[0]) {
+                if (atomic_load_explicit(&tiler->abandoned, memory_order_relaxed))
+                    return;
+                cells += run_tile(sweep, stack, &t, corner, &block);
+                if (cells >= CELLS_PER_TICK && tiler->tick) {
+                    tiler->tick(tiler->context, main_thread);
+                    cells = 0;
+                }
+            }
+}
+
+/* The part of `region` between two edges along `axis`. */
+static void run_between(const Sweep *sweep, const Region *region, int axis, Edge lo, Edge hi,
+                        bool main_thread)
+{
+    Region slab = everywhere();
+    slab.lo[axis] = lo;
+    slab.hi[axis] = hi;
+    Stack stack;
+    stack_up(sweep, region, &slab, &stack);
+    run_stack(sweep, &stack, main_thread);
+}
+
+/* Every slab narrows on both sides, and the two half wedges at the ends count as one, so that the
+ * threads have equal shares. A static schedule gives part 0 to the main thread. */
+static void run_threads(const Sweep *sweep, const Region *region, Box hull, int axis, int parts)
+{
+    const int64_t first = hull.lo[axis], length = box_length(hull, axis);
+#pragma omp parallel num_threads(parts)
+    {
+#pragma omp for schedule(static)
+        for (int part = 0; part < parts; part++)
+            run_between(sweep, region, axis, (Edge){first + length * part / parts, 1},
+                        (Edge){first + length * (part + 1) / parts, -1}, part == 0);
+#pragma omp for schedule(static) nowait
+        for (int part = 0; part < parts; part++) {
+            const int64_t cut = first + length * part / parts;
+            run_between(sweep, region, axis, (Edge){cut, -1}, (Edge){cut, 1}, part == 0);
+            if (part == 0)
+                run_between(sweep, region, axis, (Edge){first + length, -1}, (Edge){FAR, 0}, true);
+        }
+    }
+}
+
+static void run_region(const Sweep *sweep, const Region *region)
+{
+    const Region all = everywhere();
+    Stack stack;
+    stack_up(sweep, region, &all, &stack);
+    /* Slabs must be thick enough for two wedges not to meet. The slowest axis that will do wins. */
+    const int64_t wanted = min64(sweep->tiler->threads, stack.cells / CELLS_PER_THREAD);
+    int axis = 0, parts = 1;
+    for (int candidate = 2; candidate >= 0 && wanted > 1; candidate--) {
+        const int64_t fit =
+            box_length(stack.hull, candidate) / (2 * time_block_lag(sweep->time_block) + 1);
+        if (min64(fit, wanted) > parts) {
+            axis = candidate;
+            parts = (int)min64(fit, wanted);
+        }
+    }
+    if (parts == 1)
+        run_stack(sweep, &stack, true);
+    else
+        run_threads(sweep, region, stack.hull, axis, parts);
+}
+
+/* False if the shard is too thin to have a core. */
+static bool find_core(const Sweep *sweep, Region *core)
+{
+    const Patch *patch = &sweep->tiler->arrays->patch;
+    *core = everywhere();
+    for (int axis = 0; axis < 3; axis++) {
+        const bool low = patch->joined[axis][0], high = patch->joined[axis][1];
+        if ((low || high) &&
+            box_length(patch->box, axis) < 2 * (int64_t)time_block_lag(sweep->time_block))
+            return false;
+        if (low)
+            core->lo[axis] = (Edge){patch->box.lo[axis], 1};
+        if (high)
+            core->hi[axis] = (Edge){patch->box.hi[axis], -1};
+    }
+    return true;
+}
+
+void tiles_update_interior(const Tiler *tiler, const TimeBlock *time_block, float dt)
+{
+    const Sweep sweep = {tiler, time_block, dt};
+    Region core;
+    if (find_core(&sweep, &core))
+        run_region(&sweep, &core);
+}
+
+/* What is done grows outwards from the core, one face at a time. */
+void tiles_update_boundary(const Tiler *tiler, const TimeBlock *time_block, float dt)
+{
+    const Sweep sweep = {tiler, time_block, dt};
+    const Region all = everywhere();
+    Region done;
+    if (!find_core(&sweep, &done)) {
+        run_region(&sweep, &all);
+        return;
+    }
+    for (int axis = 0; axis < 3; axis++) {
+        Region low = done, high = done;
+        low.hi[axis] = done.lo[axis];
+        high.lo[axis] = done.hi[axis];
+        low.lo[axis] = done.lo[axis] = all.lo[axis];
+        high.hi[axis] = done.hi[axis] = all.hi[axis];
+        if (tiler->arrays->patch.joined[axis][0])
+            run_region(&sweep, &low);
+        if (tiler->arrays->patch.joined[axis][1])
+            run_region(&sweep, &high);
+    }
+}
+
+void tiles_fill_ghosts(const Tiler *tiler, int slot, Box box)
+{
+    if (slots_have(tiler->ghosted, slot))
+        ghosts_fill(tiler->arrays, slot, tiler->arrays->array[slot], box, tiler->radius);
+}
+
+Tiler tiler_for(const FieldArrays *arrays, CurlewIsa isa, int threads)
+{
+    const CurlewPlan *plan = arrays->plan;
+    Tiler tiler = {.arrays = arrays, .isa = isa, .threads = threads, .radius = plan_radius(plan)};
+    tiler.on_faces = plan_on_faces(plan);
+    tiler.ghosted = plan_slots(plan, stage_reads_nearby) & ~tiler.on_faces;
+    const int64_t cell_bytes = arrays_needed(plan) * (int64_t)sizeof(float);
+    const int dims = tiler.radius > 0 ? arrays->setup->grid.dims : 1;
+    if (dims == 1) { /* nothing is shared between rows, so a piece of one can stay in level 1 */
+        tiler.tile[0] = (int64_t)cpu_cache_bytes(1) * 7 / 8 / cell_bytes / LINE * LINE;
+        tiler.tile[1] = tiler.tile[2] = 1;
+        return tiler;
+    }
+    /* Long rows from level 2 beat short ones from level 1, since the prefetchers follow them.
+     * Layers go in pairs. In 3-D a tile is narrow in y, so that the sheets above and below stay
+     * close. */
+    tiler.tile[0] = dims == 2 ? 4096 : 512;
+    const int64_t row_bytes =
+        cell_bytes * max64(1, min64(tiler.tile[0], box_length(arrays->patch.box, 0)));
+    const int64_t rows = max64(4, (int64_t)cpu_cache_bytes(2) * 3 / 4 / row_bytes / 2 * 2);
+    tiler.tile[1] = dims == 2 ? rows : 8;
+    tiler.tile[2] = max64(2, rows / tiler.tile[1] / 2 * 2);
+    return tiler;
+}

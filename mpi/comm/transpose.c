@@ -1,0 +1,173 @@
+#include "mpi/comm/transpose.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef enum Route { ROUTE_SEND, ROUTE_RECEIVE, ROUTE_LOCAL } Route;
+
+struct TransposePiece {
+    Route route;
+    int peer;
+    Box source, target; /* the same elements, as each end numbers them */
+    size_t at;          /* in the scratch memory */
+};
+
+static Box shifted(Box box, const int64_t *by, int sign)
+{
+    for (int axis = 0; axis < 2; axis++) {
+        box.lo[axis] += sign * by[axis];
+        box.hi[axis] += sign * by[axis];
+    }
+    return box;
+}
+
+/* A sum must read all its terms before it changes any, so even local ones are set aside. */
+static bool is_staged(const Transpose *transpose, const TransposePiece *piece)
+{
+    return piece->route != ROUTE_LOCAL || transpose->kind == TRANSPOSE_ADD;
+}
+
+/* Both ends list the pieces in the same order, which is how their messages match. */
+static void list_pieces(Transpose *transpose, const TransposeShape *shape, Route route, int peer)
+{
+    const int me = transpose->team->shard;
+    const Box from = shape->from(shape->context, route == ROUTE_RECEIVE ? peer : me);
+    const Box to = shape->to(shape->context, route == ROUTE_SEND ? peer : me);
+    for (int image = 0; image < 9; image++) {
+        const int step[2] = {image % 3 - 1, image / 3 - 1};
+        const int64_t by[2] = {step[0] * shape->period[0], step[1] * shape->period[1]};
+        const bool exists = (!step[0] || by[0]) && (!step[1] || by[1]);
+        const bool is_itself =
+            route == ROUTE_LOCAL && shape->kind != TRANSPOSE_COPY && !step[0] && !step[1];
+        const Box target = box_intersect(shifted(from, by, 1), to);
+        if (!exists || is_itself || box_count(target) == 0)
+            continue;
+        const TransposePiece piece = {route, peer, shifted(target, by, -1), target,
+                                      transpose->bytes};
+        if (transpose->piece)
+            transpose->piece[transpose->pieces] = piece;
+        transpose->pieces++;
+        if (is_staged(transpose, &piece))
+            transpose->bytes += (size_t)box_count(target) * shape->element;
+    }
+}
+
+static void list_all_pieces(Transpose *transpose, const TransposeShape *shape)
+{
+    transpose->bytes = transpose->pieces = 0;
+    for (int peer = 0; peer < transpose->team->size; peer++) {
+        if (peer == transpose->team->shard) {
+            list_pieces(transpose, shape, ROUTE_LOCAL, peer);
+        } else {
+            list_pieces(transpose, shape, ROUTE_RECEIVE, peer);
+            list_pieces(transpose, shape, ROUTE_SEND, peer);
+        }
+    }
+}
+
+Status transpose_create(Transpose *transpose, Team *team, const TransposeShape *shape, Error *error)
+{
+    *transpose = (Transpose){.team = team, .kind = shape->kind, .element = shape->element};
+    list_all_pieces(transpose, shape);
+    transpose->piece = allocate((size_t)transpose->pieces, sizeof *transpose->piece, error);
+    if (!transpose->piece)
+        return error->status;
+    list_all_pieces(transpose, shape);
+    return STATUS_OK;
+}
+
+void transpose_destroy(Transpose *transpose)
+{
+    free(transpose->piece);
+    *transpose = (Transpose){0};
+}
+
+static void move(View from, Box source, View to, Box target, size_t element, bool adding)
+{
+    const int64_t length = box_length(source, 0);
+    const ptrdiff_t in_step = from.stride[0], out_step = to.stride[0];
+    for (int64_t j = 0; j < box_length(source, 1); j++) {
+        const ptrdiff_t in = view_offset(from, source.lo[0], source.lo[1] + j);
+        const ptrdiff_t out = view_offset(to, target.lo[0], target.lo[1] + j);
+        if (adding) {
+            for (int64_t i = 0; i < length; i++)
+                ((double *)to.first)[out + i * out_step] +=
+                    ((double *)from.first)[in + i * in_step];
+        } else if (element == sizeof(double)) {
+            for (int64_t i = 0; i < length; i++)
+                ((double *)to.first)[out + i * out_step] = ((double *)from.first)[in + i * in_step];
+        } else {
+            for (int64_t i = 0; i < length; i++)
+                ((float *)to.first)[out + i * out_step] = ((float *)from.first)[in + i * in_step];
+        }
+    }
+}
+
+static View staged(char *scratch, const TransposePiece *piece)
+{
+    return view_of(scratch + piece->at, piece->target, box_length(piece->target, 0));
+}
+
+Status transpose_run(const Transpose *transpose, View from, View to, Error *error)
+{
+    Team *team = transpose->team;
+    char *scratch = team_scratch(team, transpose->bytes, error);
+    if (!scratch)
+        return error->status;
+    const TransposePiece *end = transpose->piece + transpose->pieces;
+    for (const TransposePiece *piece = transpose->piece; piece < end; piece++) {
+        const size_t bytes = (size_t)box_count(piece->target) * transpose->element;
+        if (piece->route == ROUTE_RECEIVE)
+            team_receive(team, piece->peer, TAG_SOLVER, scratch + piece->at, bytes);
+        else
+            move(from, piece->source, is_staged(transpose, piece) ? staged(scratch, piece) : to,
+                 piece->target, transpose->element, false);
+        if (piece->route == ROUTE_SEND)
+            team_send(team, piece->peer, TAG_SOLVER, scratch + piece->at, bytes);
+    }
+    TRY(team_wait(team, error));
+    for (const TransposePiece *piece = transpose->piece; piece < end; piece++)
+        if (piece->route != ROUTE_SEND && is_staged(transpose, piece))
+            move(staged(scratch, piece), piece->target, to, piece->target, transpose->element,
+                 transpose->kind == TRANSPOSE_ADD);
+    return STATUS_OK;
+}
+
+static void merge_bits(void *into, const void *from, size_t bytes)
+{
+    for (size_t at = 0; at < bytes; at++)
+        ((unsigned char *)into)[at] |= ((const unsigned char *)from)[at];
+}
+
+/* Each shard fills its own part of an array of zeros, and the arrays are merged. */
+static Status merge_part(Team *team, void **all, size_t total, const void *mine, size_t at,
+                         size_t bytes, Error *error)
+{
+    *all = allocate(total, 1, error);
+    TRY(team_agree(team, *all ? STATUS_OK : error->status, error));
+    if (*all && bytes)
+        memcpy((char *)*all + at, mine, bytes);
+    return team_reduce(team, *all, total, merge_bits, error);
+}
+
+Status gather_all(Team *team, const void *mine, size_t bytes, void **all, size_t *total,
+                  Error *error)
+{
+    void *sizes = *all = NULL;
+    const Status status = merge_part(team, &sizes, (size_t)team->size * sizeof bytes, &bytes,
+                                     (size_t)team->shard * sizeof bytes, sizeof bytes, error);
+    size_t before = *total = 0;
+    for (int shard = 0; status == STATUS_OK && sizes && shard < team->size; shard++) {
+        before = shard == team->shard ? *total : before;
+        *total += ((size_t *)sizes)[shard];
+    }
+    free(sizes);
+    TRY(status);
+    return merge_part(team, all, *total, mine, before, bytes, error);
+}
+
+void add_doubles(void *into, const void *from, size_t bytes)
+{
+    for (size_t at = 0; at < bytes / sizeof(double); at++)
+        ((double *)into)[at] += ((const double *)from)[at];
+}

@@ -1,0 +1,67 @@
+/* Moves a 2-D array between two ways of sharing it out, each of which gives every shard one box.
+ * That serves for transposes, for halos, and for sums where boxes overlap. */
+#ifndef CURLEW_TRANSPOSE_H
+#define CURLEW_TRANSPOSE_H
+
+#include "kernels/base/box.h"
+#include "mpi/comm/team.h"
+
+/* Element (i, j) is at first + (i - lo[0]) stride[0] + (j - lo[1]) stride[1], counting elements. */
+typedef struct View {
+    void *first;
+    int64_t lo[2];
+    ptrdiff_t stride[2];
+} View;
+
+static inline View view_of(void *first, Box box, ptrdiff_t row_stride)
+{
+    return (View){first, {box.lo[0], box.lo[1]}, {1, row_stride}};
+}
+
+static inline ptrdiff_t view_offset(View view, int64_t i, int64_t j)
+{
+    return (i - view.lo[0]) * view.stride[0] + (j - view.lo[1]) * view.stride[1];
+}
+
+typedef enum TransposeKind {
+    TRANSPOSE_COPY, /* from one array to another */
+    TRANSPOSE_FILL, /* within one array */
+    TRANSPOSE_ADD   /* within one array of doubles: each element gains the values of its copies */
+} TransposeKind;
+
+typedef Box ShardBox(const void *context, int shard);
+
+typedef struct TransposeShape {
+    TransposeKind kind;
+    size_t element; /* the size of a float or of a double */
+    ShardBox *from, *to;
+    const void *context;
+    int64_t period[2]; /* indices this far apart name the same element; 0 if none do */
+} TransposeShape;
+
+typedef struct TransposePiece TransposePiece;
+
+typedef struct Transpose {
+    Team *team;
+    TransposeKind kind;
+    size_t element, bytes;
+    TransposePiece *piece;
+    int pieces;
+} Transpose;
+
+/* Local. A Shuffle of zeros may be destroyed. */
+Status transpose_create(Transpose *transpose, Team *team, const TransposeShape *shape,
+                        Error *error);
+void transpose_destroy(Transpose *transpose);
+
+/* Collective. It uses team_scratch. */
+Status transpose_run(const Transpose *transpose, View from, View to, Error *error);
+
+/* Collective. Gives every shard all shards' `bytes`, joined in order, in memory for free(). */
+Status gather_all(Team *team, const void *mine, size_t bytes, void **all, size_t *total,
+                  Error *error);
+
+/* A Combine for arrays of doubles. */
+void add_doubles(void *into, const void *from, size_t bytes);
+
+#endif

@@ -1,0 +1,186 @@
+#include "mpi/recovery/control.h"
+
+#include "kernels/base/cpu.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#ifdef OPEN_MPI
+#include <mpi-ext.h>
+#endif
+#if defined(OPEN_MPI) && defined(MPIX_ERR_PROC_FAILED)
+#define HAVE_ULFM 1
+#endif
+
+/* Epochs start at 1, so no team uses this tag. */
+enum { TAG_CONTROL = 0 };
+
+static const double POLL_SECONDS = 200e-6, FAREWELL_SECONDS = 1;
+static const struct timespec IDLE_NAP = {.tv_nsec = 4000000}, SHORT_NAP = {.tv_nsec = 200000};
+
+/* A message on its way to one rank or many. */
+struct Letter {
+    Letter *older;
+    MPI_Request *request;
+    int requests;
+    size_t bytes;
+    char data[];
+};
+
+bool control_available(MPI_Comm comm)
+{
+#ifdef HAVE_ULFM
+    int *on = NULL, found = 0;
+    if (comm != MPI_COMM_NULL)
+        MPI_Comm_get_attr(MPI_COMM_WORLD, MPIX_FT, (void *)&on, &found);
+    return comm == MPI_COMM_NULL || (found && *on);
+#else
+    (void)comm;
+    return false;
+#endif
+}
+
+static Letter *letter_with(Control *control, const void *data, size_t bytes)
+{
+    Letter *letter = control->outbox;
+    const int ranks = control->member.roster->ranks;
+    if (letter && letter->requests < ranks && letter->bytes == bytes &&
+        memcmp(letter->data, data, bytes) == 0)
+        return letter;
+    letter = malloc(sizeof *letter + bytes);
+    MPI_Request *request = calloc((size_t)ranks, sizeof(MPI_Request));
+    if (!letter || !request) {
+        free(letter);
+        free((void *)request);
+        return NULL;
+    }
+    *letter = (Letter){.older = control->outbox, .request = request, .bytes = bytes};
+    memcpy(letter->data, data, bytes);
+    return control->outbox = letter;
+}
+
+/* A send fails only if its receiver is dead, which the protocol learns in its own way. */
+static void send_letter(void *context, int rank, const void *data, size_t bytes)
+{
+    Control *control = context;
+    Letter *letter = letter_with(control, data, bytes);
+    if (!letter)
+        MPI_Send(data, (int)bytes, MPI_BYTE, rank, TAG_CONTROL, control->comm);
+    else if (MPI_Isend(letter->data, (int)bytes, MPI_BYTE, rank, TAG_CONTROL, control->comm,
+                       &letter->request[letter->requests]) == MPI_SUCCESS)
+        letter->requests++;
+}
+
+static void clear_outbox(Control *control)
+{
+    for (Letter **link = &control->outbox; *link;) {
+        Letter *letter = *link;
+        for (int done = 1; done && letter->requests > 0; letter->requests -= done) {
+            MPI_Status status;
+            if (MPI_Test(&letter->request[letter->requests - 1], &done, &status) != MPI_SUCCESS)
+                done = 1;
+        }
+        if (letter->requests > 0) {
+            link = &letter->older;
+            continue;
+        }
+        *link = letter->older;
+        free((void *)letter->request);
+        free(letter);
+    }
+}
+
+static void hear_of_deaths(Control *control)
+{
+#ifdef HAVE_ULFM
+    /* Acknowledging them also lets a probe for any sender work again. */
+    int deaths = 0;
+    MPIX_Comm_ack_failed(control->comm, control->member.roster->ranks, &deaths);
+    if (deaths == control->deaths)
+        return;
+    control->deaths = deaths;
+    MPI_Group dead, all;
+    MPIX_Comm_get_failed(control->comm, &dead);
+    MPI_Comm_group(control->comm, &all);
+    MPI_Group_size(dead, &deaths);
+    for (int i = 0, rank; i < deaths; i++) {
+        MPI_Group_translate_ranks(dead, 1, &i, all, &rank);
+        member_on_death(&control->member, rank);
+    }
+    MPI_Group_free(&dead);
+    MPI_Group_free(&all);
+#else
+    (void)control;
+#endif
+}
+
+static bool read_message(Control *control)
+{
+    int arrived = 0, bytes = 0;
+    MPI_Status status;
+    if (MPI_Iprobe(MPI_ANY_SOURCE, TAG_CONTROL, control->comm, &arrived, &status) != MPI_SUCCESS ||
+        !arrived)
+        return false;
+    const int from = status.MPI_SOURCE;
+    MPI_Get_count(&status, MPI_BYTE, &bytes);
+    /* If the sender hangs in mid-message, it is the one to be fenced. */
+    BUSY_IN_SCOPE(control->heartbeat);
+    const int result =
+        MPI_Recv(control->inbox, bytes, MPI_BYTE, from, TAG_CONTROL, control->comm, &status);
+    if (result == MPI_SUCCESS)
+        member_on_message(&control->member, from, control->inbox, (size_t)bytes);
+    return result == MPI_SUCCESS;
+}
+
+static void poll_news(Control *control)
+{
+    heartbeat_beat(control->heartbeat);
+    /* A probe that finds nothing moves messages along, so a second may find one. */
+    for (int misses = 0; misses < 2;)
+        misses += !read_message(control);
+    hear_of_deaths(control);
+    clear_outbox(control);
+    control->polled = cpu_seconds();
+}
+
+Status control_create(Control *control, MPI_Comm comm, Heartbeat *heartbeat, Policy policy,
+                      Error *error)
+{
+    *control = (Control){.comm = comm, .heartbeat = heartbeat};
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    const Team all = team_of(comm);
+    const Link link = {send_letter, control};
+    TRY(member_create(&control->member, all.shard, all.size, link, policy, error));
+    control->inbox = allocate(1, roster_bytes(all.size, true) + sizeof(Report), error);
+    return control->inbox ? STATUS_OK : error->status;
+}
+
+/* A letter that is still unsent after a while is for a rank that has left; MPI keeps it. */
+void control_destroy(Control *control)
+{
+    const double began = cpu_seconds();
+    for (clear_outbox(control); control->outbox && cpu_seconds() < began + FAREWELL_SECONDS;
+         clear_outbox(control)) {
+        heartbeat_beat(control->heartbeat);
+        nanosleep(&SHORT_NAP, NULL);
+    }
+    member_destroy(&control->member);
+    free(control->inbox);
+}
+
+bool control_interrupted(void *context)
+{
+    Control *control = context;
+    if (cpu_seconds() > control->polled + POLL_SECONDS)
+        poll_news(control);
+    return control->member.state != MEMBER_RUNNING;
+}
+
+void control_sleep_while(Control *control, MemberState state)
+{
+    const Member *member = &control->member;
+    const int64_t cue = member->cue;
+    for (poll_news(control); member->state == state && member->cue == cue; poll_news(control))
+        nanosleep(state == MEMBER_RUNNING ? &IDLE_NAP : &SHORT_NAP, NULL);
+}

@@ -1,0 +1,240 @@
+#include "mpi/recovery/protocol.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The end of the job reaches every rank unless this many die while it is being announced. */
+enum { HERALDS = 3 };
+
+typedef enum Kind { HALT = 1, REPORT, ROSTER, MARK, CUE, FINISH } Kind;
+
+/* Any message but a roster. */
+typedef struct Message {
+    int kind;
+    int rank, channel;
+    int64_t value;
+    Report report;
+} Message;
+
+Status member_create(Member *member, int rank, int ranks, Link link, Policy policy, Error *error)
+{
+    *member = (Member){.rank = rank, .state = MEMBER_HALTING, .link = link, .policy = policy};
+    member->coordinator = ranks - 1;
+    member->cue = -1;
+    member->roster = roster_create(ranks, error);
+    member->dead = allocate((size_t)ranks, sizeof(bool), error);
+    member->reported = allocate((size_t)ranks, sizeof(bool), error);
+    /* Its pages stay untouched on a rank that never coordinates. */
+    member->reports = allocate((size_t)ranks, sizeof(Report), error);
+    if (!member->roster || !member->dead || !member->reported || !member->reports)
+        return error->status;
+    return STATUS_OK;
+}
+
+void member_destroy(Member *member)
+{
+    free(member->roster);
+    free(member->dead);
+    free(member->reported);
+    free(member->reports);
+    *member = (Member){0};
+}
+
+static RankState *state_of(const Member *member, int rank)
+{
+    return &roster_tables(member->roster).rank_state[rank];
+}
+
+static void send(const Member *member, int rank, const void *data, size_t bytes)
+{
+    if (rank != member->rank && !member->dead[rank])
+        member->link.send(member->link.context, rank, data, bytes);
+}
+
+static void send_to_all(const Member *member, const Message *message)
+{
+    for (int rank = 0; rank < member->roster->ranks; rank++)
+        send(member, rank, message, sizeof *message);
+}
+
+static void halt(Member *member)
+{
+    if (member->state == MEMBER_RUNNING)
+        member->state = MEMBER_HALTING;
+}
+
+static void register_death(Member *member, int rank)
+{
+    RankState *rank_state = state_of(member, rank);
+    if (rank_state->dead)
+        return;
+    const bool hung = member->policy.was_fenced(member->policy.context, rank);
+    rank_state->dead = true;
+    rank_state->health[hung ? CHANNEL_HEARTBEAT : CHANNEL_PROCESS] = MARK_FAULT;
+}
+
+/* ---- The coordinator's part ---- */
+
+static void publish_roster(Member *member)
+{
+    Roster *roster = member->roster;
+    const Policy *policy = &member->policy;
+    Error error;
+    if (roster_draw_up(roster, member->reports, policy->workers, policy->fit, policy->context,
+                       &error) != STATUS_OK) {
+        member_finish(member, STATUS_FAILED);
+        return;
+    }
+    roster->kind = ROSTER;
+    const int leader = roster_tables(roster).route[0];
+    for (int rank = 0; rank < roster->ranks; rank++)
+        send(member, rank, roster, roster_bytes(roster->ranks, rank == leader));
+    memset(member->reported, 0, (size_t)roster->ranks * sizeof(bool));
+    member->collecting = false;
+    member->state = MEMBER_RUNNING;
+}
+
+/* Something calls for a new epoch. Starts the round if need be, and ends it if it can. */
+static void coordinate(Member *member)
+{
+    if (member->coordinator != member->rank || member->state == MEMBER_FINISHED)
+        return;
+    if (!member->collecting) {
+        member->collecting = true;
+        send_to_all(member, &(Message){.kind = HALT});
+        halt(member);
+    }
+    for (int rank = 0; rank < member->roster->ranks; rank++)
+        if (!member->dead[rank] && !member->reported[rank])
+            return;
+    publish_roster(member);
+}
+
+/* A report may come before its receiver knows that it has become the coordinator. */
+static void file_report(Member *member, int from, const Report *report)
+{
+    member->reports[from] = *report;
+    member->reported[from] = true;
+    coordinate(member);
+}
+
+/* ---- Every rank's part ---- */
+
+static void send_report(Member *member)
+{
+    if (member->coordinator == member->rank)
+        file_report(member, member->rank, &member->mine);
+    else
+        send(member, member->coordinator, &(Message){.kind = REPORT, .report = member->mine},
+             sizeof(Message));
+}
+
+void member_report(Member *member, Report report)
+{
+    if (member->state == MEMBER_FINISHED)
+        return;
+    report.epoch = member->roster->epoch;
+    report.settled = member->settled;
+    report.shard = roster_shard_of(member->roster, member->rank);
+    member->mine = report;
+    member->state = MEMBER_WAITING;
+    send_report(member);
+}
+
+void member_on_death(Member *member, int rank)
+{
+    if (member->dead[rank] || member->state == MEMBER_FINISHED)
+        return;
+    member->dead[rank] = true;
+    register_death(member, rank);
+    if (rank != member->coordinator) {
+        if (member->collecting || roster_shard_of(member->roster, rank) >= 0)
+            coordinate(member);
+        return;
+    }
+    /* Nobody knows how far its last roster got, so its death always starts a round. */
+    while (member->dead[member->coordinator])
+        member->coordinator--;
+    if (member->state == MEMBER_WAITING)
+        send_report(member);
+    else
+        halt(member);
+}
+
+static void adopt_roster(Member *member, const void *data, size_t bytes)
+{
+    const size_t common = roster_bytes(member->roster->ranks, false);
+    memcpy(member->roster, data, common);
+    const Identity *told = bytes > common ? roster_tables(data).identity : NULL;
+    for (int rank = 0; rank < member->roster->ranks; rank++) {
+        /* A new coordinator does not know who the dead were. */
+        if (told && told[rank].pid > 0)
+            roster_tables(member->roster).identity[rank] = told[rank];
+        member->dead[rank] |= state_of(member, rank)->dead;
+        if (member->dead[rank])
+            register_death(member, rank);
+    }
+    member->state = MEMBER_RUNNING;
+}
+
+void member_on_message(Member *member, int from, const void *data, size_t bytes)
+{
+    Message message = {0};
+    memcpy(&message, data, bytes < sizeof message ? bytes : sizeof message);
+    if (member->state == MEMBER_FINISHED)
+        return;
+    const bool heeded = from == member->coordinator;
+    if (message.kind == HALT && heeded)
+        halt(member);
+    else if (message.kind == ROSTER && heeded)
+        adopt_roster(member, data, bytes);
+    else if (message.kind == REPORT)
+        file_report(member, from, &message.report);
+    else if (message.kind == MARK)
+        state_of(member, message.rank)->health[message.channel] = (int8_t)message.value;
+    else if (message.kind == CUE)
+        member->cue = message.value;
+    else if (message.kind == FINISH)
+        member_finish(member, (Status)message.value);
+}
+
+void member_settle(Member *member)
+{
+    member->settled = member->roster->epoch;
+    for (int rank = 0; rank < member->roster->ranks; rank++) {
+        RankState *rank_state = state_of(member, rank);
+        for (int channel = 0; rank_state->mourned && channel < CHANNELS; channel++)
+            if (rank_state->health[channel] == MARK_FAULT)
+                rank_state->health[channel] = MARK_RECOVERED;
+    }
+}
+
+void member_mark(Member *member, int rank, Channel channel, Marker marker, bool tell)
+{
+    state_of(member, rank)->health[channel] = (int8_t)marker;
+    if (tell)
+        send(member, member->coordinator, &(Message){MARK, rank, (int)channel, marker},
+             sizeof(Message));
+}
+
+void member_cue(Member *member, int rank, int64_t step)
+{
+    send(member, rank, &(Message){.kind = CUE, .value = step}, sizeof(Message));
+}
+
+void member_finish(Member *member, Status outcome)
+{
+    if (member->state == MEMBER_FINISHED)
+        return;
+    member->state = MEMBER_FINISHED;
+    member->outcome = outcome;
+    const Message finish = {.kind = FINISH, .value = (int)outcome};
+    for (int rank = member->coordinator, heralds = 0; rank >= 0 && heralds < HERALDS; rank--) {
+        heralds += !member->dead[rank];
+        if (rank == member->rank) {
+            send_to_all(member, &finish);
+            return;
+        }
+        send(member, rank, &finish, sizeof finish);
+    }
+}

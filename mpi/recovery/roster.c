@@ -1,0 +1,202 @@
+#include "mpi/recovery/roster.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+size_t roster_bytes(int ranks, bool with_identities)
+{
+    const size_t each =
+        sizeof(RankState) + 3 * sizeof(int) + (with_identities ? sizeof(Identity) : 0);
+    return sizeof(Roster) + (size_t)ranks * each;
+}
+
+Roster *roster_create(int ranks, Error *error)
+{
+    Roster *roster = allocate(1, roster_bytes(ranks, true), error);
+    if (roster)
+        roster->ranks = ranks;
+    return roster;
+}
+
+Tables roster_tables(const Roster *roster)
+{
+    Tables tables = {.rank_state = (RankState *)(roster + 1)};
+    tables.route = (int *)(tables.rank_state + roster->ranks);
+    tables.buddy = tables.route + roster->ranks;
+    tables.source = tables.buddy + roster->ranks;
+    tables.identity = (Identity *)(tables.source + roster->ranks);
+    return tables;
+}
+
+int roster_shard_of(const Roster *roster, int rank)
+{
+    const int *route = roster_tables(roster).route;
+    for (int shard = 0; shard < roster->workers; shard++)
+        if (route[shard] == rank)
+            return shard;
+    return -1;
+}
+
+/* The last rank only coordinates. */
+static bool can_work(const Roster *roster, int rank)
+{
+    const RankState *rank_state = &roster_tables(roster).rank_state[rank];
+    return !rank_state->dead && !rank_state->retired && rank < roster->ranks - 1;
+}
+
+int roster_pool(const Roster *roster)
+{
+    int count = 0;
+    for (int rank = 0; rank < roster->ranks; rank++)
+        count +=
+            can_work(roster, rank) && roster_tables(roster).rank_state[rank].role != ROLE_WORKER;
+    return count;
+}
+
+static ReplicaId newest_before(const Roster *roster, const Report *report, int64_t version)
+{
+    ReplicaId newest = {0};
+    for (int rank = 0; rank < roster->ranks; rank++)
+        for (int i = 0; i < MAX_REPLICAS && !roster_tables(roster).rank_state[rank].dead; i++) {
+            const ReplicaId held = report[rank].held[i];
+            if (held.version < version && held.version > newest.version)
+                newest = held;
+        }
+    return newest;
+}
+
+/* Names a source for each shard of `start`, its own worker where possible. Returns how many copies
+ * it lacks of two for each shard, or INT_MAX if some shard has none. */
+static int find_sources(Roster *roster, const Report *report)
+{
+    const Tables tables = roster_tables(roster);
+    const int *parts = roster->start.parts;
+    int absent = parts[0] * parts[1] * parts[2], lacking = 2 * absent;
+    for (int shard = 0; shard < absent; shard++)
+        tables.source[shard] = -1;
+    for (int i = 0; i < MAX_REPLICAS; i++)
+        for (int rank = 0; rank < roster->ranks; rank++) {
+            const ReplicaId held = report[rank].held[i];
+            if (tables.rank_state[rank].dead || held.version != roster->start.version)
+                continue;
+            lacking--;
+            if (tables.source[held.shard] < 0) {
+                tables.source[held.shard] = rank;
+                absent--;
+            }
+        }
+    return absent == 0 ? lacking : INT_MAX;
+}
+
+/* The other versions are dropped, so the one that would best survive a further death is chosen.
+ * Of equals it is the newest; a version that any rank has committed is never behind an older one.
+ */
+static void choose_start(Roster *roster, const Report *report)
+{
+    ReplicaId best = {0};
+    int least = INT_MAX;
+    for (roster->start = newest_before(roster, report, INT64_MAX); roster->start.version > 0;
+         roster->start = newest_before(roster, report, roster->start.version)) {
+        const int lacking = find_sources(roster, report);
+        best = lacking < least ? roster->start : best;
+        least = lacking < least ? lacking : least;
+    }
+    roster->start = best;
+    if (best.version > 0)
+        find_sources(roster, report);
+}
+
+/* Workers keep their shards, and each vacancy takes the next rank of the pool, once. With nobody
+ * left who can work, the coordinator does. */
+static void assign(Roster *roster, const Report *report, int wanted, Fit *fit, void *context)
+{
+    const Tables tables = roster_tables(roster);
+    int able = 0, coordinator = 0;
+    for (int rank = 0; rank < roster->ranks; rank++) {
+        able += can_work(roster, rank);
+        coordinator = tables.rank_state[rank].dead ? coordinator : rank;
+        if (!tables.rank_state[rank].dead && !tables.rank_state[rank].retired)
+            tables.rank_state[rank].role = ROLE_STANDBY;
+    }
+    tables.rank_state[coordinator].role = ROLE_COORDINATOR;
+    roster->workers = able == 0 ? 1 : fit(context, able < wanted ? able : wanted);
+    for (int shard = 0; shard < roster->workers; shard++)
+        tables.route[shard] = able == 0 ? coordinator : -1;
+    for (int rank = 0; rank < roster->ranks; rank++) {
+        const int shard = can_work(roster, rank) ? report[rank].shard : -1;
+        if (shard >= 0 && shard < roster->workers && tables.route[shard] < 0) {
+            tables.route[shard] = rank;
+            tables.rank_state[rank].role = ROLE_WORKER;
+        }
+    }
+    for (int shard = 0, next = 0; shard < roster->workers; shard++) {
+        for (; tables.route[shard] < 0; next++)
+            if (can_work(roster, next) && tables.rank_state[next].role != ROLE_WORKER)
+                tables.route[shard] = next;
+        tables.rank_state[tables.route[shard]].role = ROLE_WORKER;
+    }
+}
+
+typedef struct Placed {
+    const char *host;
+    int shard;
+} Placed;
+
+static int by_host(const void *left, const void *right)
+{
+    const Placed *a = left, *b = right;
+    const int order = strcmp(a->host, b->host);
+    return order ? order : a->shard - b->shard;
+}
+
+/* With the shards sorted by host, moving on by the size of the fullest host always reaches another
+ * host, unless that one has most of the workers; then as many do as can, with one mirror each. */
+static Status pair_buddies(Roster *roster, Error *error)
+{
+    const Tables tables = roster_tables(roster);
+    const int count = roster->workers;
+    Placed *placed = allocate((size_t)count, sizeof *placed, error);
+    if (!placed)
+        return error->status;
+    for (int shard = 0; shard < count; shard++)
+        placed[shard] = (Placed){tables.identity[tables.route[shard]].host, shard};
+    qsort(placed, (size_t)count, sizeof *placed, by_host);
+    int fullest = 1;
+    for (int i = 1, run = 1; i < count; i++) {
+        run = strcmp(placed[i].host, placed[i - 1].host) == 0 ? run + 1 : 1;
+        fullest = run > fullest ? run : fullest;
+    }
+    const int shift = fullest == count ? 1 : fullest;
+    for (int i = 0; i < count; i++)
+        tables.buddy[placed[i].shard] = placed[(i + shift) % count].shard;
+    free(placed);
+    return STATUS_OK;
+}
+
+Status roster_draw_up(Roster *roster, const Report *report, int wanted, Fit *fit, void *context,
+                      Error *error)
+{
+    const Tables tables = roster_tables(roster);
+    for (int rank = 0; rank < roster->ranks; rank++) {
+        if (tables.rank_state[rank].dead)
+            continue;
+        roster->epoch = report[rank].epoch > roster->epoch ? report[rank].epoch : roster->epoch;
+        if (report[rank].settled > roster->settled)
+            roster->settled = report[rank].settled;
+        tables.rank_state[rank].retired |= report[rank].retires;
+        tables.identity[rank] = report[rank].identity;
+    }
+    roster->epoch++;
+    for (RankState *rank_state = tables.rank_state; rank_state < tables.rank_state + roster->ranks;
+         rank_state++) {
+        if (rank_state->dead && rank_state->mourned == 0)
+            rank_state->mourned = roster->epoch;
+        for (int channel = 0; rank_state->dead && channel < CHANNELS; channel++)
+            if (rank_state->health[channel] == MARK_FAULT && rank_state->mourned <= roster->settled)
+                rank_state->health[channel] = MARK_RECOVERED;
+    }
+    choose_start(roster, report);
+    assign(roster, report, wanted, fit, context);
+    return pair_buddies(roster, error);
+}

@@ -1,0 +1,257 @@
+/* Validates a deck and shows what a run of it would do. The findings are YAML comments under the
+ * resolved deck, so that the whole output is itself a deck. */
+#include "src/cli/commands/command.h"
+
+#include "io/base/file.h"
+#include "kernels/backend.h"
+#include "kernels/base/cpu.h"
+#include "src/cli/arguments.h"
+#include "src/engine/inputs.h"
+#include "src/engine/job.h"
+#include "src/engine/memory.h"
+#include "src/tools/calibrate/problem.h"
+
+#include <libgen.h>
+#include <math.h>
+#include <stdio.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+/* More files than this in a folder strain a shared file system, and any viewer. */
+static const double MANY_SNAPSHOTS = 1e4;
+
+enum { SIZE_TEXT = 32 };
+
+/* What a run would leave in its folder. */
+typedef struct Yield {
+    double steps;     /* NaN while the time step is unknown; what follows from it is left out */
+    double snapshots; /* at least */
+    double bytes;
+} Yield;
+
+static Yield estimate_yield(const Config *config, const Preview *preview)
+{
+    enum { HEADER_BYTES = 25000, ROW_BYTES = 100, CHECKPOINTS_AT_ONCE = 3 };
+    const double given = config->time.dt > 0 ? config->time.dt : preview->dt;
+    const double dt = given > 0 && isfinite(given) ? given : NAN;
+    const bool counted = config->time.steps >= 0;
+    Yield yield = {counted ? (double)config->time.steps : ceil(config->time.end / dt)};
+    double periods = 0;
+    if (config->output.interval > 0)
+        periods = (counted ? yield.steps * dt : config->time.end) / config->output.interval;
+    else if (config->output.every > 0)
+        periods = yield.steps / (double)config->output.every;
+    yield.snapshots = 1 + fmax(1, ceil(periods * (1 - 1e-12)));
+
+    const CurlewGrid *grid = &config->setup.grid;
+    const double cells = (double)box_count(grid_box(grid));
+    double kept = 1;
+    for (int axis = 0; axis < grid->dims; axis++)
+        kept *= ceil((double)grid->cells[axis] / config->output.coarsen);
+    const double snapshot = HEADER_BYTES + 4 * kept * __builtin_popcount(config->output.fields);
+    const double final =
+        HEADER_BYTES +
+        4 * cells * (model_field_count(config->model) + quantity_count(config->model->derived));
+    const double rows = fmax(1, yield.steps / (double)config->output.history_every);
+    yield.bytes = yield.snapshots * snapshot + final + rows * ROW_BYTES +
+                  CHECKPOINTS_AT_ONCE * (HEADER_BYTES + cells * sizeof(PinnCell32));
+    return yield;
+}
+
+/* On the file system where `dir` is or would be made. */
+static double free_bytes(const char *dir)
+{
+    Path path = path_of("%s", dir);
+    for (int up = 0; up < PATH_MAX && !file_exists(path.text); up++)
+        path = path_of("%s", dirname(path.text));
+    struct statvfs disk;
+    return statvfs(path.text, &disk) == 0 ? (double)disk.f_bavail * (double)disk.f_frsize
+                                          : INFINITY;
+}
+
+static const char *size_text(double bytes, char text[SIZE_TEXT])
+{
+    const int unit = (bytes >= 999.5e6) + (bytes >= 999.5e9);
+    snprintf(text, SIZE_TEXT, "%.3g %cB", bytes / pow(1000, 2 + unit), "MGT"[unit]);
+    return text;
+}
+
+static void print_sizes(const int64_t size[3], int dims)
+{
+    for (int axis = 0; axis < dims && axis < 3; axis++)
+        printf("%s%lld", axis ? " x " : "", (long long)size[axis]);
+}
+
+static void print_gpus(const Config *config)
+{
+    if (config->parallel.device == DEVICE_CPU)
+        return;
+    Error why;
+    const int gpus = backend_count_gpus(&why);
+    if (gpus > 0)
+        printf("# GPUs:        %d on this machine\n", gpus);
+    else
+        printf("# GPUs:        none: %s\n", why.message);
+}
+
+static void print_layout(const Config *config, int workers, const Preview *preview)
+{
+    const int dims = config->setup.grid.dims;
+    printf("# workers:     %d, as ", workers);
+    print_sizes((int64_t[]){preview->parts[0], preview->parts[1], preview->parts[2]}, dims);
+    printf(" shard%s of at most ", workers > 1 ? "s" : "");
+    print_sizes(preview->largest_shard, dims);
+    printf(" cells\n# halo depth:  %d\n", preview->halo_depth);
+    printf("# kernels:     %s\n", cpu_isa_name(preview->isa));
+    print_gpus(config);
+    printf("# memory:      %s for the largest worker\n",
+           size_text(preview->worker_bytes, (char[SIZE_TEXT]){0}));
+}
+
+static void print_time_step(const Config *config, const Preview *preview)
+{
+    const double dt = config->time.dt, stable = preview->stable_dt;
+    if (dt == 0 && (stable == 0 || isinf(stable)))
+        puts("# time step:   automatic; known once the run has started");
+    else if (dt == 0)
+        printf("# time step:   %.6g at first (automatic); a run may cut it for accuracy\n",
+               preview->dt);
+    else if (stable == 0)
+        printf("# time step:   %.6g (the stable step is known once the run has started)\n", dt);
+    else
+        printf("# time step:   %.6g (the stable step is %.6g at first)\n", dt, stable);
+}
+
+static void print_projection(const Config *config, const Preview *preview, double steps)
+{
+    printf("# projection:  %.2g s a step", preview->step_seconds);
+    if (!isnan(steps)) {
+        const double seconds = steps * preview->step_seconds;
+        const bool hours = seconds >= 7200;
+        printf(", %.3g %s for %.9g step%s", hours ? seconds / 3600 : seconds, hours ? "h" : "s",
+               steps, steps == 1 ? "" : "s");
+    }
+    if (plan_solver(&config->plan))
+        printf(", without the global solves");
+    puts(" (from a cost model, not measured)");
+}
+
+static void print_warnings(const Config *config, const Preview *preview)
+{
+    for (int i = 0; i < config->warnings; i++)
+        fprintf(stderr, "curlew: warning: %s\n", config->warning[i]);
+    for (int i = 0; i < preview->warnings.count; i++)
+        fprintf(stderr, "curlew: warning: %s\n", preview->warnings.text[i]);
+    if (config->plan.warning)
+        fprintf(stderr, "curlew: warning: %s\n", config->plan.warning);
+    if (preview->frames && config->time.dt == 0)
+        fprintf(stderr, "curlew: warning: %s: " INPUTS_FRAMES_WARNING "; set time.dt\n",
+                preview->frames->where);
+    if (preview->stable_dt > 0 && config->time.dt > preview->stable_dt)
+        fprintf(stderr,
+                "curlew: warning: time.dt is %.6g, above the stable step of %.6g; the run may go "
+                "unstable\n",
+                config->time.dt, preview->stable_dt);
+}
+
+/* Not refusals: a deck is often checked on one machine and run on others. */
+static void warn_of_size(const Config *config, int workers, const Preview *preview, Yield yield)
+{
+    const double needed = workers * preview->worker_bytes, room = free_bytes(config->output.dir);
+    const Memory allowed = memory_allowed(workers);
+    if (needed > allowed.bytes)
+        fprintf(stderr,
+                "curlew: warning: the run needs about %.1f GB of memory in all, too much for this "
+                "machine, %s %.1f GB\n",
+                needed / 1e9, allowed.limit, allowed.bytes / 1e9);
+    if (yield.snapshots > MANY_SNAPSHOTS)
+        fprintf(stderr, "curlew: warning: the run would write %.9g snapshots; raise output.%s\n",
+                yield.snapshots, config->output.every > 0 ? "every" : "interval");
+    if (yield.bytes > room)
+        fprintf(stderr,
+                "curlew: warning: the run needs about %s of disk, and %s has %s free; see "
+                "output.fields and output.coarsen\n",
+                size_text(yield.bytes, (char[SIZE_TEXT]){0}), config->output.dir,
+                size_text(room, (char[SIZE_TEXT]){0}));
+}
+
+/* What a solver's options make it print must not get into the deck. */
+static Status try_solver(const Config *config, bool *checked, Error *error)
+{
+    const int deck = dup(STDOUT_FILENO);
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    const Status status = job_try_solver(config, checked, error);
+    fflush(stdout);
+    dup2(deck, STDOUT_FILENO);
+    close(deck);
+    return status;
+}
+
+static Status check(const Config *config, const Problem *problem, int workers, Error *error)
+{
+    Preview preview;
+    bool checked = true;
+    TRY(job_preview(config, workers, true, &preview, error));
+    if (plan_solver(&config->plan))
+        TRY(try_solver(config, &checked, error));
+    const Yield yield = estimate_yield(config, &preview);
+    printf("%s\n", config->text);
+    print_layout(config, workers, &preview);
+    printf("# disk:        %s%s, with %.9g snapshots\n", isnan(yield.steps) ? "at least " : "",
+           size_text(yield.bytes, (char[SIZE_TEXT]){0}), yield.snapshots);
+    if (!checked)
+        puts(
+            "# solver:      not tried on a grid this large; to check its options, use fewer cells");
+    print_time_step(config, &preview);
+    print_projection(config, &preview, yield.steps);
+    char text[PROBLEM_TEXT];
+    if (problem->unknowns > 0)
+        printf("# calibrate:   %s\n", problem_text(problem, text));
+    fflush(stdout);
+    print_warnings(config, &preview);
+    warn_of_size(config, workers, &preview, yield);
+    return STATUS_OK;
+}
+
+static Status run(int argc, char **argv, Error *error)
+{
+    /* The flags of `run` are taken too, so that its command line can be checked as it stands. */
+    int workers = 0;
+    bool unused = false;
+    const char *restart = NULL;
+    const Syntax syntax = {.flags = {{"-n", .count = &workers},
+                                     {"--resume", .given = &unused},
+                                     {"--force", .given = &unused},
+                                     {"--restart", .text = &restart}},
+                           .operands = {"DECK"},
+                           .overrides = true};
+    Arguments arguments;
+    TRY(arguments_parse(argc, argv, &syntax, &arguments, error));
+    Config *config = NULL;
+    TRY(config_load(arguments.operand[0], arguments.overrides, arguments.override, &config, error));
+    const int *shards = config->parallel.shards;
+    if (workers == 0)
+        workers = shards[0] ? shards[0] * shards[1] * shards[2] : 1;
+    Problem problem;
+    Status status = problem_open(&problem, config, arguments.overrides, arguments.override, error);
+    if (status == STATUS_OK)
+        status = check(config, &problem, workers, error);
+    problem_close(&problem);
+    config_free(config);
+    return status;
+}
+
+const Command command_check = {
+    "check", "DECK [-n WORKERS] [KEY=VALUE ...]", "validate a deck and show what a run would do",
+    "Checks the deck and its input files without running it or writing anything. Prints the\n"
+    "resolved deck, with every default filled in, and under it, as comments, the decomposition,\n"
+    "memory, disk, time step and projected speed. Exits 2 if the deck is refused.\n"
+    "\n"
+    "  -n WORKERS   plan for this many workers (default 1, or what parallel.shards makes)\n"
+    "  KEY=VALUE    override a deck key by its dotted path; the value is YAML\n"
+    "\n"
+    "--resume, --restart and --force are accepted as for `run`, but no checkpoint is looked at.\n"
+    "\n"
+    "Example:\n"
+    "  curlew check inputs/burgers.yaml -n 4 grid.cells=[4096]\n",
+    run};

@@ -1,0 +1,176 @@
+#include "io/base/text.h"
+#include "io/store/state.h"
+#include "src/cli/arguments.h"
+#include "src/cli/commands/command.h"
+#include "src/cli/operand.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct Side {
+    const char *path;
+    hid_t file;
+    State state;
+    int field; /* the one being compared */
+    StateValue *values;
+} Side;
+
+typedef struct Difference {
+    int64_t cells;
+    double largest; /* infinite where a NaN is involved */
+    int64_t where;  /* the first cell with that difference, as a position in the grid */
+    double value[2];
+} Difference;
+
+/* Cells differ if their bits do, which tells -0 from 0 and takes a NaN as equal to itself. */
+static void compare_piece(const Side side[2], int64_t first, int64_t count, Difference *found)
+{
+    for (int64_t i = 0; i < count; i++) {
+        if (side[0].values[i].integer == side[1].values[i].integer)
+            continue;
+        const double a = state_number(&side[0].state.field[side[0].field], side[0].values[i]);
+        const double b = state_number(&side[1].state.field[side[1].field], side[1].values[i]);
+        const double gap = isnan(a - b) ? INFINITY : fabs(a - b);
+        if (found->cells++ == 0 || gap > found->largest)
+            *found = (Difference){found->cells, gap, first + i, {a, b}};
+    }
+}
+
+static Status compare_field(const Side side[2], Difference *found, Error *error)
+{
+    const CurlewGrid *grid = &side[0].state.grid;
+    for (int64_t first = 0; first < box_count(grid_box(grid));) {
+        const Box piece = state_piece(grid, first);
+        for (const Side *s = side; s < side + 2; s++)
+            if (state_read(s->file, &s->state, s->field, piece, s->values, error) != STATUS_OK)
+                return error_context(error, "%s", s->path);
+        compare_piece(side, first, box_count(piece), found);
+        first += box_count(piece);
+    }
+    return STATUS_OK;
+}
+
+static void show(const char *name, const CurlewGrid *grid, const Difference *found)
+{
+    if (found->cells == 0) {
+        printf("%s: same\n", name);
+        return;
+    }
+    const Box cell = box_run(grid_box(grid), found->where, 1);
+    printf("%s: %" PRId64 " of %" PRId64 " cells differ, by up to %.9g at cell ", name,
+           found->cells, box_count(grid_box(grid)), found->largest);
+    for (int axis = 0; axis < grid->dims; axis++)
+        printf("%s%" PRId64, axis ? ", " : "(", cell.lo[axis]);
+    for (int axis = 0; axis < grid->dims; axis++)
+        printf("%s, %c = %g", axis ? "" : ")", 'x' + axis, grid_centre(grid, axis, cell.lo[axis]));
+    printf(": %.9g and %.9g\n", found->value[0], found->value[1]);
+}
+
+static bool same_text(const char *what, const char *a, const char *b)
+{
+    if (strcmp(a, b) != 0)
+        printf("%s: %s and %s\n", what, a, b);
+    return strcmp(a, b) == 0;
+}
+
+static bool same_number(const char *what, double a, double b)
+{
+    char text[2][NUMBER_TEXT];
+    return same_text(what, text_number(a, text[0]), text_number(b, text[1]));
+}
+
+static bool same_setting(const State *a, const State *b)
+{
+    bool same = same_text("model", a->model, b->model);
+    same &= same_number("step", (double)a->step, (double)b->step);
+    same &= same_number("time", a->time, b->time);
+    for (int axis = 0; axis < a->grid.dims; axis++) {
+        char lower[] = "lower ?", spacing[] = "spacing ?";
+        *strchr(lower, '?') = *strchr(spacing, '?') = (char)('x' + axis);
+        same &= same_number(lower, a->grid.lower[axis], b->grid.lower[axis]);
+        same &= same_number(spacing, a->grid.spacing[axis], b->grid.spacing[axis]);
+    }
+    return same;
+}
+
+/* Names the fields of `one` that `other` lacks, and returns how many. */
+static int show_unmatched(const Side *one, const Side *other)
+{
+    int count = 0;
+    for (const StateField *f = one->state.field; f < one->state.field + one->state.fields; f++)
+        if (state_find(&other->state, f->name) < 0) {
+            printf("%s: only in %s\n", f->name, one->path);
+            count++;
+        }
+    return count;
+}
+
+static Status compare(Side side[2], bool *same, Error *error)
+{
+    const State *a = &side[0].state, *b = &side[1].state;
+    char cells[2][GRID_TEXT];
+    *same =
+        same_text("grid", state_grid_text(&a->grid, cells[0]), state_grid_text(&b->grid, cells[1]));
+    if (!*same)
+        return STATUS_OK;
+    *same = same_setting(a, b);
+    int compared = 0;
+    for (int field = 0; field < a->fields; field++) {
+        side[0].field = field;
+        side[1].field = state_find(b, a->field[field].name);
+        if (side[1].field < 0)
+            continue;
+        Difference found = {0};
+        TRY(compare_field(side, &found, error));
+        show(a->field[field].name, &a->grid, &found);
+        *same &= found.cells == 0;
+        compared++;
+    }
+    /* A checkpoint and a snapshot are not expected to have the same fields. */
+    if (a->kind == b->kind || compared == 0)
+        *same &= show_unmatched(&side[0], &side[1]) + show_unmatched(&side[1], &side[0]) == 0;
+    return STATUS_OK;
+}
+
+static Status open_side(Side *side, const char *path, Error *error)
+{
+    side->path = path;
+    TRY(state_open(path, &side->file, &side->state, error));
+    side->values = allocate(STATE_PIECE, sizeof *side->values, error);
+    return side->values ? STATUS_OK : STATUS_FAILED;
+}
+
+static Status run(int argc, char **argv, Error *error)
+{
+    Arguments arguments;
+    TRY(arguments_parse(argc, argv, &(Syntax){.operands = {"A", "B"}}, &arguments, error));
+    Side side[2] = {{.file = H5I_INVALID_HID}, {.file = H5I_INVALID_HID}};
+    const Path path[2] = {final_or_file(arguments.operand[0]), final_or_file(arguments.operand[1])};
+    Status status = STATUS_OK;
+    for (int i = 0; i < 2 && status == STATUS_OK; i++)
+        status = open_side(&side[i], path[i].text, error);
+    bool same = false;
+    if (status == STATUS_OK)
+        status = compare(side, &same, error);
+    for (int i = 0; i < 2; i++) {
+        h5_close(side[i].file);
+        free(side[i].values);
+    }
+    TRY(status);
+    puts(same ? "The files are the same." : "The files differ.");
+    error->message[0] = '\0';
+    return same ? STATUS_OK : STATUS_FAILED;
+}
+
+const Command command_diff = {
+    "diff", "A B", "compare two checkpoints or snapshots, bit for bit",
+    "For each field: how many cells differ, the largest difference, and where it is. The model,\n"
+    "grid, step and time are compared too. A checkpoint and a snapshot are compared on the fields\n"
+    "that both have. The exit status is 0 if the files are the same, 1 if they differ, and 2 if\n"
+    "one cannot be read.\n\n"
+    "Example:\n"
+    "  curlew diff out/one_worker/final.h5 out/six_workers/final.h5\n",
+    run};

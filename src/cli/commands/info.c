@@ -1,0 +1,114 @@
+#include "io/base/text.h"
+#include "io/store/checkpoint.h"
+#include "src/cli/arguments.h"
+#include "src/cli/commands/command.h"
+#include "src/cli/operand.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct Range {
+    double min, max, sum;
+    int64_t finite;
+} Range;
+
+static void widen(Range *range, const StateField *field, const StateValue *values, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        const double value = state_number(field, values[i]);
+        if (!isfinite(value))
+            continue;
+        range->min = range->finite == 0 || value < range->min ? value : range->min;
+        range->max = range->finite == 0 || value > range->max ? value : range->max;
+        range->sum += value;
+        range->finite++;
+    }
+}
+
+static Status measure(hid_t file, const State *state, Range *range, Error *error)
+{
+    StateValue *values = allocate(STATE_PIECE, sizeof *values, error);
+    Status status = values ? STATUS_OK : STATUS_FAILED;
+    for (int64_t first = 0; first < box_count(grid_box(&state->grid)) && status == STATUS_OK;) {
+        const Box piece = state_piece(&state->grid, first);
+        for (int field = 0; field < state->fields && status == STATUS_OK; field++) {
+            status = state_read(file, state, field, piece, values, error);
+            widen(&range[field], &state->field[field], values, box_count(piece));
+        }
+        first += box_count(piece);
+    }
+    free(values);
+    return status;
+}
+
+static void describe(const char *path, const Seal *seal, const State *state, const Range *range)
+{
+    const CurlewGrid *grid = &state->grid;
+    char cells[GRID_TEXT], time[NUMBER_TEXT];
+    printf("%s: %s, format %d, %" PRId64 " bytes, checksums ok\n", path, file_kind_name(seal->kind),
+           seal->version, seal->bytes);
+    printf("model   %s\ngrid    %s cells on ", state->model, state_grid_text(grid, cells));
+    for (int axis = 0; axis < grid->dims; axis++)
+        printf("%s[%g, %g]", axis ? " x " : "", grid->lower[axis],
+               grid->lower[axis] + (double)grid->cells[axis] * grid->spacing[axis]);
+    printf("\nstep    %" PRId64 "\ntime    %s\n", state->step, text_number(state->time, time));
+    if (state->digest[0])
+        printf("digest  %s\n", state->digest);
+    printf("\n%-16s %15s %15s %15s\n", "field", "min", "mean", "max");
+    for (int field = 0; field < state->fields; field++) {
+        const Range *r = &range[field];
+        printf("%-16s %15.9g %15.9g %15.9g", state->field[field].name, r->min,
+               r->sum / (double)max64(1, r->finite), r->max);
+        if (r->finite < box_count(grid_box(grid)))
+            printf("   and %" PRId64 " not finite", box_count(grid_box(grid)) - r->finite);
+        putchar('\n');
+    }
+}
+
+static Status show_deck(const char *path, Error *error)
+{
+    Seal seal;
+    State state;
+    char *deck = NULL;
+    TRY(checkpoint_read(path, &seal, &state, &(Scalar){NULL}, &deck, error));
+    fputs(deck, stdout);
+    free(deck);
+    return STATUS_OK;
+}
+
+static Status run(int argc, char **argv, Error *error)
+{
+    bool deck = false;
+    const Syntax syntax = {.flags = {{"--deck", .given = &deck}}, .operands = {"FILE"}};
+    Arguments arguments;
+    TRY(arguments_parse(argc, argv, &syntax, &arguments, error));
+    const Path named = final_or_file(arguments.operand[0]);
+    const char *path = named.text;
+    if (deck)
+        return show_deck(path, error);
+
+    Seal seal;
+    TRY(seal_read(path, &seal, error));
+    TRY(seal_check_body(path, &seal, error));
+    State state;
+    hid_t file;
+    TRY(state_open(path, &file, &state, error));
+    Range range[STATE_FIELDS] = {{0}};
+    const Status status = measure(file, &state, range, error);
+    h5_close(file);
+    if (status != STATUS_OK)
+        return error_context(error, "%s", path);
+    describe(path, &seal, &state, range);
+    return STATUS_OK;
+}
+
+const Command command_info = {
+    "info", "FILE [--deck]", "verify and describe a checkpoint or snapshot",
+    "Checks every byte of FILE against its checksums, then shows its model, grid, step, time\n"
+    "and the range of each field. A truncated or altered file gives exit status 2.\n\n"
+    "  --deck   print the deck that a checkpoint was written with, instead\n\n"
+    "Example:\n"
+    "  curlew info out/burgers/final.h5\n",
+    run};

@@ -1,0 +1,193 @@
+/* Describes the models from their declarations and, for the reference, the deck from its schema. */
+#include "src/cli/commands/command.h"
+
+#include "io/base/text.h"
+#include "src/cli/arguments.h"
+#include "src/config/names.h"
+#include "src/config/schema.h"
+#include "src/config/user_model.h"
+#include "src/tools/calibrate/problem.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* ---- Tables, for a terminal or in Markdown ---- */
+
+static void print_heading(bool markdown, const char *noun, int columns)
+{
+    if (!markdown)
+        printf("\n%ss:\n", noun);
+    else if (columns == 2)
+        printf("\n| %s | Meaning |\n|---|---|\n", noun);
+    else if (columns == 3)
+        printf("\n| %s | Default | Meaning |\n|---|---|---|\n", noun);
+    else
+        printf("\n| %s | Takes | Default | Meaning |\n|---|---|---|---|\n", noun);
+}
+
+/* One cell of a Markdown table, with the characters escaped that would end or style it. */
+static void print_cell(const char *text)
+{
+    bool code = false;
+    for (putchar(' '); *text; text++) {
+        code ^= *text == '`';
+        if (*text == '|' || (!code && strchr("*<", *text)))
+            putchar('\\');
+        putchar(*text);
+    }
+    fputs(" |", stdout);
+}
+
+static void print_key(bool markdown, const Key *key)
+{
+    char takes[TAKES_TEXT], note[TAKES_TEXT] = "";
+    schema_takes(key, takes);
+    if (key->fallback)
+        snprintf(note, sizeof note, markdown ? "`%s`" : "default %s", key->fallback);
+    else if (key->required)
+        snprintf(note, sizeof note, "required");
+    if (key->rival)
+        snprintf(note + strlen(note), sizeof note - strlen(note), "%s `%s`",
+                 *note ? ", unless there is" : "instead of", key->rival);
+    if (!markdown) {
+        printf("  %-17s %s\n  %-17s (%s%s%s)\n", key->name, key->help, "", takes, *note ? "; " : "",
+               note);
+        return;
+    }
+    printf("| `%s` |", key->name);
+    print_cell(takes);
+    print_cell(note);
+    print_cell(key->help);
+    putchar('\n');
+}
+
+static void print_field(bool markdown, const CurlewField *field)
+{
+    if (markdown) {
+        printf(field->initial ? "| `%s` | `%s` |" : "| `%s` | %s |", field->name,
+               field->initial ? field->initial : "computed");
+        print_cell(field->help);
+        putchar('\n');
+    } else {
+        printf("  %-17s %s (%s%s)\n", field->name, field->help,
+               field->initial ? "default " : "computed", field->initial ? field->initial : "");
+    }
+}
+
+static void print_quantities(bool markdown, const char *noun, const CurlewQuantity *list)
+{
+    if (quantity_count(list) > 0)
+        print_heading(markdown, noun, 2);
+    for (int i = 0; i < quantity_count(list); i++) {
+        if (markdown) {
+            printf("| `%s` |", list[i].name);
+            print_cell(list[i].help);
+            putchar('\n');
+        } else {
+            printf("  %-17s %s\n", list[i].name, list[i].help);
+        }
+    }
+}
+
+/* ---- Pages ---- */
+
+static const char *dimensions(const CurlewModel *model, char text[NUMBER_TEXT])
+{
+    if (model->min_dims == model->max_dims)
+        snprintf(text, NUMBER_TEXT, "%d-D", model->min_dims);
+    else
+        snprintf(text, NUMBER_TEXT, "%d-D to %d-D", model->min_dims, model->max_dims);
+    return text;
+}
+
+static void print_model(bool markdown, const CurlewModel *model)
+{
+    char dims[NUMBER_TEXT];
+    printf(markdown ? "### %s\n\n%s, in %s.\n" : "%s: %s, in %s.\n", model->name, model->help,
+           dimensions(model, dims));
+    printf("Faces take %s.\n", model->walls ? "no_slip (the default), free_slip or periodic"
+                                            : "neumann (the default), dirichlet or periodic");
+    if (model->parameters->name)
+        print_heading(markdown, "Parameter", 4);
+    for (const CurlewParameter *parameter = model->parameters; parameter->name; parameter++) {
+        const Key key = schema_parameter(parameter);
+        print_key(markdown, &key);
+    }
+    print_heading(markdown, "Field", 3);
+    for (const CurlewField *field = model->fields; field->name; field++)
+        print_field(markdown, field);
+    print_quantities(markdown, "Derived field", model->derived);
+    print_quantities(markdown, "History column", model->diagnostics);
+}
+
+static void print_list(void)
+{
+    for (int i = 0; model_at(i); i++) {
+        char dims[NUMBER_TEXT];
+        printf("%-16s %-11s %s\n", model_at(i)->name, dimensions(model_at(i), dims),
+               model_at(i)->help);
+    }
+    puts("\n`curlew models NAME` shows a model's parameters and fields.");
+}
+
+static void print_section(const Section *section)
+{
+    printf("\n### %s\n\n%s\nFor example, `%s: %s`.\n", section->name, section->help, section->name,
+           section->example);
+    if (section->keys->name)
+        print_heading(true, "Key", 4);
+    for (const Key *key = section->keys; key->name; key++)
+        print_key(true, key);
+}
+
+static void print_reference(void)
+{
+    puts("<!-- Generated: curlew models --markdown > docs/reference.md -->\n"
+         "# Deck reference\n\n"
+         "Every key of a deck, and every model. [Writing a deck](decks.md) explains the forms.\n\n"
+         "## Sections");
+    for (const Section *section = schema; section < schema + SECTIONS; section++)
+        print_section(section);
+    print_section(&calibrate_section);
+    puts("\n## Models\n\nParameters go in the `model` section, and fields in `initial`.");
+    for (int i = 0; model_at(i); i++) {
+        putchar('\n');
+        print_model(true, model_at(i));
+    }
+}
+
+static Status run(int argc, char **argv, Error *error)
+{
+    bool markdown = false;
+    const Syntax syntax = {
+        .flags = {{"--markdown", .given = &markdown}}, .operands = {"NAME"}, .optional = 1};
+    Arguments arguments;
+    TRY(arguments_parse(argc, argv, &syntax, &arguments, error));
+    if (arguments.operand[0] && user_model_is_meant(arguments.operand[0])) {
+        UserModel *user = NULL;
+        TRY(user_model_open(arguments.operand[0], NULL, &user, error));
+        print_model(markdown, &user->model);
+        user_model_close(user);
+    } else if (arguments.operand[0]) {
+        const CurlewModel *model = NULL;
+        TRY(name_model(arguments.operand[0], &model, error));
+        print_model(markdown, model);
+    } else if (markdown) {
+        print_reference();
+    } else {
+        print_list();
+    }
+    return STATUS_OK;
+}
+
+const Command command_models = {
+    "models", "[NAME] [--markdown]", "list the models, or show one's parameters and fields",
+    "Without NAME, lists the models. With it, shows what a deck can set for that model (its\n"
+    "parameters and initial fields) and what a run writes (derived fields and history columns).\n"
+    "NAME may be the .c or .so file of a model of your own, which is then loaded.\n"
+    "\n"
+    "  --markdown   write Markdown; without NAME, the reference of every deck key and model\n"
+    "\n"
+    "Example:\n"
+    "  curlew models burgers\n",
+    run};

@@ -1,0 +1,302 @@
+#include "io/base/text.h"
+#include "io/deck/deck.h"
+#include "io/plot/figure.h"
+#include "io/store/checkpoint.h"
+#include "kernels/grid/models.h"
+#include "src/cli/arguments.h"
+#include "src/cli/commands/command.h"
+#include "src/output/names.h"
+
+#include <ctype.h>
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+enum { SMALLEST = 200, LARGEST = 4096 };
+
+typedef struct Choices {
+    const char *field, *slice, *range, *colormap, *output; /* as given, or NULL */
+    int size;
+    bool series;
+    int cut; /* the axis of `slice`, or -1 */
+    double position;
+    Scale scale; /* what `range` and `colormap` say of it */
+} Choices;
+
+/* Reads a finite number that is followed by `stop`, and returns what comes after, or NULL. */
+static const char *take_number(const char *text, char stop, double *value)
+{
+    char *end = NULL;
+    *value = strtod(text, &end);
+    const char *next = end + strspn(end, " ");
+    return end > text && *next == stop && fabs(*value) < DBL_MAX / 4 ? next + 1 : NULL;
+}
+
+static Status understand(Choices *choices, Error *error)
+{
+    if (choices->size < SMALLEST || choices->size > LARGEST)
+        return FAIL(error, STATUS_BAD_INPUT, "--size must be from %d to %d pixels, not %d",
+                    SMALLEST, LARGEST, choices->size);
+    const char *slice = choices->slice;
+    choices->cut = slice ? tolower((unsigned char)slice[0]) - 'x' : -1;
+    if (slice && (choices->cut < 0 || choices->cut > 2 || slice[1] != '=' ||
+                  !take_number(slice + 2, '\0', &choices->position)))
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "--slice needs an axis and a coordinate, such as z=0.5, not '%s'", slice);
+    Scale *scale = &choices->scale;
+    const char *high = choices->range ? take_number(choices->range, ',', &scale->low) : NULL;
+    if (choices->range &&
+        (!high || !take_number(high, '\0', &scale->high) || scale->low >= scale->high))
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "--range needs two rising numbers, such as -1,2.5, not '%s'", choices->range);
+    while (choices->colormap && strcasecmp(choices->colormap, colormap_name(scale->map)) != 0)
+        if (++scale->map == COLORMAPS)
+            return FAIL(error, STATUS_BAD_INPUT,
+                        "--colormap must be viridis, inferno or coolwarm, not '%s'",
+                        choices->colormap);
+    const char *suffix = choices->output ? strrchr(choices->output, '.') : NULL;
+    const bool png = suffix && strcasecmp(suffix, ".png") == 0;
+    if (choices->output && png == choices->series)
+        return FAIL(error, STATUS_BAD_INPUT, "-o needs %s, not '%s'",
+                    png ? "a folder with --series" : "a name that ends in .png", choices->output);
+    return STATUS_OK;
+}
+
+/* A snapshot lists its fields by name, but stores them in the model's order. */
+static int first_stored(hid_t file, const State *state)
+{
+    int first = 0;
+    haddr_t lowest = HADDR_UNDEF;
+    for (int i = 0; i < state->fields; i++) {
+        const hid_t set =
+            H5Dopen2(file, path_of("fields/%s", state->field[i].name).text, H5P_DEFAULT);
+        const haddr_t offset = H5Dget_offset(set);
+        h5_close(set);
+        first = offset < lowest ? i : first;
+        lowest = offset < lowest ? offset : lowest;
+    }
+    return first;
+}
+
+/* A checkpoint lists the words of the cell, but its deck has the fields in the model's order. */
+static int first_in_deck(const char *path, const State *state)
+{
+    char *text = NULL;
+    Deck *deck = NULL;
+    Error ignored;
+    const DeckNode *initial = NULL;
+    if (checkpoint_read(path, &(Seal){0}, &(State){0}, &(Scalar){0}, &text, &ignored) ==
+            STATUS_OK &&
+        deck_parse(path, text, strlen(text), &deck, &ignored) == STATUS_OK)
+        initial = deck_child(deck_root(deck), "initial");
+    const bool named = initial && initial->kind == DECK_MAP && initial->first;
+    const int first = named ? state_find(state, initial->first->key) : 0;
+    deck_free(deck);
+    free(text);
+    return first < 0 ? 0 : first;
+}
+
+/* Only a built-in model can be asked which field comes first. */
+static int default_field(const char *path, hid_t file, const State *state)
+{
+    const CurlewModel *model = model_named(state->model);
+    for (int i = 0; model && i < model_field_count(model); i++)
+        if (state_find(state, model->fields[i].name) >= 0)
+            return state_find(state, model->fields[i].name);
+    return state->kind == FILE_CHECKPOINT ? first_in_deck(path, state) : first_stored(file, state);
+}
+
+static Status choose_field(const State *state, const char *name, int *field, Error *error)
+{
+    if (state->fields == 0)
+        return FAIL(error, STATUS_BAD_INPUT, "holds no fields");
+    *field = state_find(state, name);
+    if (*field >= 0)
+        return STATUS_OK;
+    Path names = {""};
+    for (int i = 0; i < state->fields; i++)
+        names = path_of("%s%s%s", names.text, i ? ", " : "", state->field[i].name);
+    return FAIL(error, STATUS_BAD_INPUT, "has no scalar field '%s', only %s", name, names.text);
+}
+
+static Status choose_section(const State *state, const Choices *choices, Section *section,
+                             Error *error)
+{
+    const CurlewGrid *grid = &state->grid;
+    const int cut = choices->cut;
+    int field = 0;
+    TRY(choose_field(state, choices->field, &field, error));
+    if (cut < 0) {
+        *section = section_of(state, field, grid->dims == 3 ? 2 : -1, grid->cells[2] / 2);
+        return STATUS_OK;
+    }
+    if (cut >= grid->dims || grid->dims == 1)
+        return FAIL(error, STATUS_BAD_INPUT, "a %d-D grid cannot be sliced at %s", grid->dims,
+                    choices->slice);
+    /* Half a cell of grace, since a coarsened grid can end that far inside the domain. */
+    const double cells = (double)grid->cells[cut], lower = grid->lower[cut];
+    const double place = (choices->position - lower) / grid->spacing[cut];
+    if (!(place >= -0.5 && place <= cells + 0.5))
+        return FAIL(error, STATUS_BAD_INPUT, "the slice %s misses the grid, which spans [%g, %g]",
+                    choices->slice, lower, lower + cells * grid->spacing[cut]);
+    *section = section_of(state, field, cut, (int64_t)fmin(cells - 1, fmax(0, place + 1e-9)));
+    return STATUS_OK;
+}
+
+/* Reads what is to be shown of one file: for drawing, or else only for its extremes. */
+static Status load(const char *path, const Choices *choices, bool drawing, State *state,
+                   Section *section, Error *error)
+{
+    hid_t file;
+    TRY(state_open(path, &file, state, error));
+    Choices named = *choices;
+    if (!named.field)
+        named.field = state->field[default_field(path, file, state)].name;
+    Status status = choose_section(state, &named, section, error);
+    if (status == STATUS_OK) {
+        int extent[2] = {1, 1};
+        if (drawing)
+            figure_extent(section, choices->size, extent);
+        status = section_read(section, file, extent, error);
+    }
+    h5_close(file);
+    return status == STATUS_OK ? status : error_context(error, "%s", path);
+}
+
+/* Values well to both sides of zero get the diverging map, with zero in its middle. */
+static Scale choose_scale(const Choices *choices, const Bin *all, int dims)
+{
+    Scale scale = choices->scale;
+    if (!choices->range) {
+        scale.low = all->min;
+        scale.high = all->max;
+    }
+    const double reach = fmax(-scale.low, scale.high), lesser = fmin(-scale.low, scale.high);
+    if (!choices->colormap && lesser > (choices->range ? 0.999 : 0.05) * reach)
+        scale.map = MAP_COOLWARM;
+    if (choices->range)
+        return scale;
+    if (dims == 2 && scale.map == MAP_COOLWARM && lesser > 0)
+        return (Scale){-reach, reach, scale.map};
+    double margin = dims == 1 ? 0.04 * (scale.high - scale.low) : 0;
+    if (scale.low == scale.high)
+        margin = reach > 0 ? 0.1 * reach : 1;
+    return (Scale){scale.low - margin, scale.high + margin, scale.map};
+}
+
+/* `shared` holds the extremes of a series, or is NULL. Without `output`, the picture goes to the
+ * working folder under the field's name. */
+static Status draw(const char *path, const Choices *choices, const Bin *shared, const char *output,
+                   Error *error)
+{
+    State state;
+    Section section = {0};
+    Status status = load(path, choices, true, &state, &section, error);
+    if (status == STATUS_OK) {
+        const Scale scale = choose_scale(choices, shared ? shared : &section.all, section.dims);
+        const char *name = state.field[section.field].name, *slash = strrchr(name, '/');
+        const Path target =
+            output ? path_of("%s", output) : path_of("%s.png", slash ? slash + 1 : name);
+        status = figure_save(&section, choices->size, &scale, target.text, error);
+        if (status == STATUS_OK)
+            puts(target.text);
+    }
+    free(section.bin);
+    return status;
+}
+
+static Status draw_series(const char *dir, const Numbers *numbers, Choices choices, Error *error)
+{
+    Bin shared = {0};
+    StateField field = {""};
+    for (int64_t i = 0; i < (choices.range ? 1 : numbers->count); i++) {
+        State state;
+        Section section = {0};
+        const Status status = load(series_path(dir, SERIES_SNAPSHOT, numbers->number[i]).text,
+                                   &choices, false, &state, &section, error);
+        free(section.bin);
+        TRY(status);
+        bin_merge(&shared, &section.all);
+        field = state.field[section.field];
+        choices.field = field.name;
+    }
+    const char *folder = choices.output ? choices.output : "frames";
+    TRY(file_make_folder(folder, error));
+    for (int64_t i = 0; i < numbers->count; i++) {
+        const int64_t number = numbers->number[i];
+        TRY(draw(series_path(dir, SERIES_SNAPSHOT, number).text, &choices, &shared,
+                 path_of("%s/%s_%06" PRId64 ".png", folder, field.name, number).text, error));
+    }
+    return STATUS_OK;
+}
+
+static Status draw_folder(const char *dir, const Choices *choices, Error *error)
+{
+    const Path final = path_of("%s/" FINAL_NAME, dir);
+    if (!choices->series && file_exists(final.text))
+        return draw(final.text, choices, NULL, choices->output, error);
+    Numbers numbers;
+    TRY(series_list(dir, SERIES_SNAPSHOT, &numbers, error));
+    Status status;
+    if (numbers.count == 0)
+        status = FAIL(error, STATUS_BAD_INPUT,
+                      "%s: holds no snapshots/; name the output folder of one run", dir);
+    else if (choices->series)
+        status = draw_series(dir, &numbers, *choices, error);
+    else
+        status = draw(series_path(dir, SERIES_SNAPSHOT, numbers.number[numbers.count - 1]).text,
+                      choices, NULL, choices->output, error);
+    free(numbers.number);
+    return status;
+}
+
+static Status run(int argc, char **argv, Error *error)
+{
+    Choices choices = {.size = 800};
+    const Syntax syntax = {.flags = {{"-o", .text = &choices.output},
+                                     {"--field", .text = &choices.field},
+                                     {"--slice", .text = &choices.slice},
+                                     {"--range", .text = &choices.range},
+                                     {"--colormap", .text = &choices.colormap},
+                                     {"--size", .count = &choices.size},
+                                     {"--series", .given = &choices.series}},
+                           .operands = {"SOURCE"}};
+    Arguments arguments;
+    TRY(arguments_parse(argc, argv, &syntax, &arguments, error));
+    TRY(understand(&choices, error));
+    const char *source = arguments.operand[0], *slash = strrchr(source, '/');
+    struct stat about;
+    if (stat(source, &about) == 0 && S_ISDIR(about.st_mode))
+        return draw_folder(source, &choices, error);
+    const char *base = slash ? slash + 1 : source;
+    if (strcmp(base, INDEX_NAME) == 0)
+        return draw_folder(path_of("%.*s.", (int)(base - source), source).text, &choices, error);
+    if (choices.series)
+        return FAIL(error, STATUS_BAD_INPUT, "%s: --series needs an output folder", source);
+    return draw(source, &choices, NULL, choices.output, error);
+}
+
+const Command command_render = {
+    "render", "SOURCE [-o FILE.png] [--field NAME] [--slice AXIS=C] [OPTIONS]",
+    "draw a field as a PNG, with axes and a scale",
+    "SOURCE is a snapshot, a checkpoint, or an output folder, which stands for its newest state\n"
+    "and may still be growing. A plane is drawn in colours and a line as a curve. Cells that are\n"
+    "NaN or infinite are magenta. The name of each picture is printed.\n\n"
+    "  -o FILE.png       where to write (default: FIELD.png); with --series, a folder (frames)\n"
+    "  --field NAME      the field (default: the model's first)\n"
+    "  --slice AXIS=C    the cells at this coordinate: a plane of a 3-D grid (default: the\n"
+    "                    middle in z), or a line of a 2-D one\n"
+    "  --range LOW,HIGH  the ends of the scale (default: the least and greatest values)\n"
+    "  --colormap NAME   viridis, inferno or coolwarm (default: coolwarm about zero if the\n"
+    "                    field has both signs, else viridis)\n"
+    "  --size PIXELS     the longer side of the plot, from 200 to 4096 (default: 800)\n"
+    "  --series          draw every snapshot of the folder, all on one scale\n\n"
+    "Examples:\n"
+    "  curlew render out/gray_scott --field v -o spots.png\n"
+    "  curlew render out/flow_cavity --field u --slice x=0.5\n"
+    "  curlew render out/burgers --series -o frames\n",
+    run};

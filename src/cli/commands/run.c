@@ -1,0 +1,64 @@
+/* curlew run: its command line. */
+#include "src/cli/arguments.h"
+#include "src/cli/commands/command.h"
+#include "src/launch/place.h"
+#include "src/launch/start.h"
+#include "src/launch/stop.h"
+
+static Status read_request(int argc, char **argv, Arguments *arguments, Request *request,
+                           Error *error)
+{
+    const Syntax syntax = {.flags = {{"-n", .count = &request->workers},
+                                     {"--resume", .given = &request->resume},
+                                     {"--restart", .text = &request->restart},
+                                     {"--force", .given = &request->force},
+                                     /* From a supervisor to its ranks. */
+                                     {"--job-token", .text = &request->token},
+                                     {"--job-launch", .count = &request->launch}},
+                           .operands = {"DECK"},
+                           .overrides = true};
+    TRY(arguments_parse(argc, argv, &syntax, arguments, error));
+    request->deck = arguments->operand[0];
+    request->overrides = arguments->overrides;
+    request->override = arguments->override;
+    /* A job that was launched again may or may not have got as far as a checkpoint of its own. */
+    const bool again = request->token || place_number("SLURM_RESTART_COUNT", 0) > 0;
+    if (request->resume && request->restart && !again)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "--resume goes on with a run and --restart begins a new one: give only one");
+    return STATUS_OK;
+}
+
+static Status run(int argc, char **argv, Error *error)
+{
+    Arguments arguments;
+    Request request = {.stop = stop_on_signals(), .launch = 1};
+    const Status status = read_request(argc, argv, &arguments, &request, error);
+    return start_request(&request, status, error);
+}
+
+const Command command_run = {
+    .name = "run",
+    .usage = "DECK [-n WORKERS] [--resume | --restart FILE] [--force] [KEY=VALUE ...]",
+    .summary = "run a deck",
+    .help =
+        "Runs the simulation that DECK describes and writes its results to output.dir.\n"
+        "\n"
+        "  -n WORKERS      start an MPI job with so many workers, plus a coordinator and\n"
+        "                  parallel.standby standbys if that is above 0, and relaunch it if it is\n"
+        "                  lost. Without -n: run alone, or as a rank under mpirun or srun\n"
+        "  --resume        go on from the newest good checkpoint in output.dir, if there is one\n"
+        "  --restart FILE  begin a new run from a checkpoint; model parameters may differ\n"
+        "  --force         replace the results of an earlier run\n"
+        "  KEY=VALUE       override a deck key, given by its dotted path, with a YAML value\n"
+        "\n"
+        "Ctrl-C, SIGTERM and SIGUSR1 stop the run at a checkpoint. A second Ctrl-C kills it.\n"
+        "CURLEW_MPIRUN replaces the mpirun that -n calls, and may add options to it.\n"
+        "\n"
+        "Exit status: 0 done, 1 failed, 2 bad usage or input, 3 unstable, 75 stopped.\n"
+        "\n"
+        "Examples:\n"
+        "  curlew run inputs/burgers.yaml\n"
+        "  curlew run inputs/curl_inversion.yaml -n 4 parallel.standby=1\n"
+        "  curlew run inputs/burgers.yaml --resume time.end=2\n",
+    .run = run};

@@ -1,0 +1,132 @@
+/* Slurm takes minutes to notice that a node is gone, and until then mpirun would wait for it. So
+ * the nodes are asked directly, each in a step of its own: one failure ends a step of several. */
+#include "src/launch/allocation.h"
+
+#include "src/launch/keeper.h"
+#include "src/launch/place.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Prints "node NAME" for each node in order, and then "answer NAME" for each that is there. */
+static const char ASK_NODES[] =
+    "nodes=$(scontrol show hostnames) && printf 'node %s\\n' $nodes && printf '%s\\n' $nodes | "
+    "xargs -P 64 -I @ timeout -s KILL \"$1\" srun --overlap --mpi=none --nodes=1 --ntasks=1 "
+    "--nodelist=@ echo answer @";
+
+typedef struct Node {
+    char name[HOST_NAME_MAX + 1];
+    bool answered;
+    int tasks;
+} Node;
+
+typedef struct Nodes {
+    Node *node;
+    int count, capacity;
+} Nodes;
+
+static void hear(void *context, FILE *stream, char *line)
+{
+    Nodes *nodes = context;
+    const char *blank = strchr(line, ' ');
+    if (stream != stdout || !blank)
+        return;
+    if (strncmp(line, "node ", 5) == 0 && nodes->count < nodes->capacity)
+        snprintf(nodes->node[nodes->count++].name, sizeof nodes->node->name, "%s", blank + 1);
+    else if (strncmp(line, "answer ", 7) == 0)
+        for (int i = 0; i < nodes->count; i++)
+            nodes->node[i].answered |= strcmp(nodes->node[i].name, blank + 1) == 0;
+}
+
+static Status ask(double seconds, Nodes *nodes, Error *error)
+{
+    char patience[32];
+    snprintf(patience, sizeof patience, "%g", seconds);
+    Program program = {0};
+    PROGRAM_ADD(&program, "sh", "-c", ASK_NODES, "sh", patience);
+    Keeper keeper;
+    TRY(keeper_start(&program, hear, nodes, &keeper, error));
+    while (keeper_listen(&keeper, 1)) {
+    }
+    keeper_end(&keeper);
+    return STATUS_OK;
+}
+
+/* Slurm writes 4, 4, 4, 2 as "4(x3),2". */
+static void read_tasks(const char *text, Nodes *nodes)
+{
+    for (int i = 0; text && i < nodes->count; text = strchr(text, ',')) {
+        char *end = NULL;
+        const int tasks = (int)strtol(text + (*text == ','), &end, 10);
+        long times = strncmp(end, "(x", 2) == 0 ? strtol(end + 2, &end, 10) : 1;
+        for (; times > 0 && i < nodes->count; times--)
+            nodes->node[i++].tasks = tasks;
+        text = end;
+    }
+}
+
+static void set_number(const char *variable, const char *older_name, int value)
+{
+    char text[16];
+    snprintf(text, sizeof text, "%d", value);
+    setenv(variable, text, true);
+    setenv(older_name, text, true);
+}
+
+static Status keep_the_living(const Nodes *nodes, const RollCall *roll, Error *error)
+{
+    const size_t size = (size_t)nodes->count * (sizeof nodes->node->name + 1);
+    char *names = allocate(2, size, error);
+    if (!names)
+        return error->status;
+    char *tasks = names + size;
+    for (const Node *node = nodes->node; node < nodes->node + nodes->count; node++) {
+        if (!node->answered)
+            continue;
+        const char *comma = *names ? "," : "";
+        snprintf(names + strlen(names), size - strlen(names), "%s%s", comma, node->name);
+        snprintf(tasks + strlen(tasks), size - strlen(tasks), "%s%d", comma, node->tasks);
+    }
+    setenv("SLURM_JOB_NODELIST", names, true);
+    setenv("SLURM_NODELIST", names, true);
+    setenv("SLURM_TASKS_PER_NODE", tasks, true);
+    set_number("SLURM_JOB_NUM_NODES", "SLURM_NNODES", nodes->count - roll->lost);
+    set_number("SLURM_NTASKS", "SLURM_NPROCS", roll->tasks);
+    free(names);
+    return STATUS_OK;
+}
+
+static RollCall count_answers(const Nodes *nodes)
+{
+    RollCall roll = {0};
+    for (const Node *node = nodes->node; node < nodes->node + nodes->count; node++) {
+        const size_t used = strlen(roll.names);
+        if (node->answered)
+            roll.tasks += node->tasks;
+        else
+            snprintf(roll.names + used, sizeof roll.names - used, "%s%s", roll.lost++ ? ", " : "",
+                     node->name);
+    }
+    return roll.tasks > 0 ? roll : (RollCall){0};
+}
+
+Status allocation_call_roll(double seconds, RollCall *roll, Error *error)
+{
+    *roll = (RollCall){0};
+    Nodes nodes = {.capacity = place_number("SLURM_JOB_NUM_NODES", 0)};
+    if (nodes.capacity < 2)
+        return STATUS_OK;
+    /* The step of the launch that was lost can hold its processors for a long time. */
+    setenv("SLURM_OVERLAP", "1", false);
+    nodes.node = allocate((size_t)nodes.capacity, sizeof *nodes.node, error);
+    Status status = nodes.node ? ask(seconds, &nodes, error) : STATUS_FAILED;
+    if (status == STATUS_OK) {
+        read_tasks(getenv("SLURM_TASKS_PER_NODE"), &nodes);
+        *roll = count_answers(&nodes);
+    }
+    if (roll->lost > 0)
+        status = keep_the_living(&nodes, roll, error);
+    free(nodes.node);
+    return status;
+}

@@ -1,0 +1,66 @@
+/* Runs a program so that nothing of it stays behind.
+ *
+ * The program is the child of a keeper process, in a process group that the terminal's signals do
+ * not reach. The keeper adopts every orphan among its descendants. When the program ends, or the
+ * pipe from its owner closes, as it also does when the owner is killed, the keeper kills them all,
+ * removes the scratch folder and exits. */
+#ifndef CURLEW_KEEPER_H
+#define CURLEW_KEEPER_H
+
+#include "kernels/base/error.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <sys/types.h>
+
+enum { MAX_WORDS = 384, MAX_SETTINGS = 32, KEEPER_LINE = 8192 };
+
+typedef struct Setting {
+    const char *variable;
+    const char *value; /* NULL stands for the scratch folder */
+    bool insist;       /* on replacing what the user has set */
+} Setting;
+
+/* It owns none of its strings. */
+typedef struct Program {
+    int words, settings;
+    const char *word[MAX_WORDS + 1];
+    Setting setting[MAX_SETTINGS];
+    double grace; /* seconds between SIGTERM and SIGKILL, for it to end what it runs elsewhere */
+} Program;
+
+/* The list ends in NULL. */
+void program_add(Program *program, const char *const *words);
+#define PROGRAM_ADD(program, ...) program_add((program), (const char *const[]){__VA_ARGS__, NULL})
+
+/* Given each line of the program's output, and stdout or stderr for where it was written. */
+typedef void Listener(void *context, FILE *stream, char *line);
+
+typedef struct Outlet {
+    int file; /* -1 once it has closed */
+    size_t held;
+    char text[KEEPER_LINE];
+} Outlet;
+
+typedef struct Keeper {
+    pid_t pid;
+    int orders;
+    Outlet outlet[2];
+    Listener *listener;
+    void *context;
+} Keeper;
+
+/* The caller must ignore SIGPIPE. */
+Status keeper_start(const Program *program, Listener *listener, void *context, Keeper *keeper,
+                    Error *error);
+
+/* Waits for output for at most so long. False once all is over and has been heard. */
+bool keeper_listen(Keeper *keeper, double seconds);
+
+void keeper_signal(Keeper *keeper, int number);
+
+/* Ends whatever still runs and waits for that. Gives the program's exit status as a shell would. */
+enum { CANNOT_EXECUTE = 127 };
+int keeper_end(Keeper *keeper);
+
+#endif

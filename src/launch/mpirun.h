@@ -1,0 +1,28 @@
+/* The command that starts ranks of this program, for the MPI that it was built with. */
+#ifndef CURLEW_MPIRUN_H
+#define CURLEW_MPIRUN_H
+
+#include "src/launch/keeper.h"
+
+#include <limits.h>
+
+typedef struct Shape {
+    int ranks, threads;
+    int spares; /* of the ranks, the standbys and the coordinator */
+    bool ulfm;
+} Shape;
+
+/* `program` points into the rest, so this must not be copied. */
+typedef struct Mpirun {
+    Program program;
+    int local_ranks; /* all of them if the job has ULFM and stays on this host, else 0 */
+    char launcher[2 * PATH_MAX], self[PATH_MAX], ranks[16], mapping[64];
+} Mpirun;
+
+/* The words end with this program's path, for the caller to add its arguments. */
+Status mpirun_prepare(Shape shape, Mpirun *mpirun, Error *error);
+
+/* Spares a process that runs alone the search for networks, should a library start MPI in it. */
+void mpirun_stay_alone(void);
+
+#endif

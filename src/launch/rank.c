@@ -1,0 +1,163 @@
+#include "src/launch/rank.h"
+
+#include "src/engine/job.h"
+#include "src/launch/display.h"
+#include "src/launch/mpirun.h"
+#include "src/launch/status_channel.h"
+#include "src/launch/watchdog.h"
+
+static JobOptions options_of(const Request *request, const char *token, Reporter reporter)
+{
+    return (JobOptions){.comm = MPI_COMM_NULL,
+                        .resume = request->resume,
+                        .force = request->force,
+                        .restart = request->restart,
+                        .token = token,
+                        .stop = request->stop,
+                        .reporter = reporter};
+}
+
+static void finalize_mpi(void)
+{
+    int started = 0, ended = 0;
+    MPI_Initialized(&started);
+    MPI_Finalized(&ended);
+    if (started && !ended)
+        MPI_Finalize();
+}
+
+Status rank_run_alone(const Request *request, const Config *config, Error *error)
+{
+    char token[TOKEN_TEXT];
+    token_make(token);
+    mpirun_stay_alone();
+    Display display = display_open(false);
+    const JobOptions options = options_of(request, token, display_reporter(&display));
+    bool speaks = false;
+    const Status status = request_carry_out(request, config, &options, &speaks, error);
+    display_clear(&display);
+    finalize_mpi();
+    return status;
+}
+
+typedef struct Rank {
+    const Request *request;
+    Config *config;
+    Watchdog *watchdog;
+    int rank, size;
+    bool speaks;
+} Rank;
+
+static Status prepare(Rank *self, Error *error)
+{
+    const Request *request = self->request;
+    TRY(request_load(request, &self->config, error));
+    const Config *config = self->config;
+    if (request->token || (config->parallel.standby > 0 && job_can_protect(MPI_COMM_NULL)))
+        return watchdog_start(config->parallel.hang_timeout, &self->watchdog, error);
+    return STATUS_OK;
+}
+
+static void start_mpi(Rank *self)
+{
+    int provided = 0;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
+    MPI_Comm_rank(MPI_COMM_WORLD, &self->rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &self->size);
+    self->speaks = self->rank == 0;
+}
+
+static Status choose_roles(const Rank *self, JobOptions *options, Error *error)
+{
+    const int standby = self->config->parallel.standby;
+    options->protect = standby > 0 && job_can_protect(MPI_COMM_WORLD);
+    if (options->protect && self->size < standby + 2)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "parallel.standby is %d, so with a coordinator and one worker the job needs %d "
+                    "ranks or more, but it has %d",
+                    standby, standby + 2, self->size);
+    const bool already_said = self->request->token && !job_can_protect(MPI_COMM_NULL);
+    if (standby > 0 && !options->protect && self->speaks && !already_said)
+        report(&options->reporter, TONE_WARNING,
+               "parallel.standby has no effect, as this MPI job was started without ULFM: all %d "
+               "ranks work. `curlew run DECK -n WORKERS` starts a job that can recover",
+               self->size);
+    return STATUS_OK;
+}
+
+static Status take_part(Rank *self, JobOptions options, Error *error)
+{
+    options.comm = MPI_COMM_WORLD;
+    TRY(choose_roles(self, &options, error));
+    if (!options.protect && !self->request->token) {
+        /* With nobody to take over or relaunch, a kill would only lose work. */
+        watchdog_end(self->watchdog);
+        self->watchdog = NULL;
+    }
+    if (self->watchdog)
+        watchdog_place(self->watchdog, self->config->output.dir, options.token, self->rank);
+    options.heartbeat = self->watchdog ? &self->watchdog->heartbeat : NULL;
+    WATCHED_IN_SCOPE(options.heartbeat);
+    return request_carry_out(self->request, self->config, &options, &self->speaks, error);
+}
+
+/* The supervisor has the outcome from the relay. An exit status would only make mpirun complain. */
+static Status run_supervised(Rank *self, Status status, Error *error)
+{
+    self->speaks = true;
+    if (status == STATUS_OK) {
+        start_mpi(self);
+        status_channel_send_started();
+        JobOptions options =
+            options_of(self->request, self->request->token, status_channel_reporter());
+        options.launch = self->request->launch - 1;
+        status = take_part(self, options, error);
+    }
+    if (self->speaks)
+        status_channel_send_outcome(status, error);
+    return STATUS_OK;
+}
+
+/* A file may be missing on some hosts only, and then all ranks must leave. */
+static Status agree_to_start(Status status, char token[TOKEN_TEXT], Error *error)
+{
+    Team team = team_of(MPI_COMM_WORLD);
+    token_make(token);
+    status = team_agree(&team, status, error);
+    if (status == STATUS_OK)
+        status = team_broadcast(&team, token, TOKEN_TEXT, error);
+    team_destroy(&team);
+    return status;
+}
+
+static Status run_unsupervised(Rank *self, Place place, Status status, Error *error)
+{
+    start_mpi(self);
+    char token[TOKEN_TEXT];
+    if (place.srun_tasks > 0 && self->size == 1)
+        status = place_refuse_copies(place, error);
+    else
+        status = agree_to_start(status, token, error);
+    Display display = display_open(place.by_mpirun);
+    if (status == STATUS_OK)
+        status =
+            take_part(self, options_of(self->request, token, display_reporter(&display)), error);
+    display_clear(&display);
+    /* Now, because mpirun ends the job when the first rank exits with a failure. */
+    if (status != STATUS_OK && self->speaks && error->message[0])
+        fprintf(stderr, "curlew: %s\n", error->message);
+    return status;
+}
+
+Status rank_run(const Request *request, Place place, Status so_far, Error *error)
+{
+    Rank self = {.request = request};
+    Status status = so_far == STATUS_OK ? prepare(&self, error) : so_far;
+    status = request->token ? run_supervised(&self, status, error)
+                            : run_unsupervised(&self, place, status, error);
+    finalize_mpi();
+    watchdog_end(self.watchdog);
+    config_free(self.config);
+    error->message[0] = '\0';
+    return status;
+}

@@ -1,0 +1,35 @@
+#include "src/launch/request.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/random.h>
+#include <time.h>
+#include <unistd.h>
+
+Status request_load(const Request *request, Config **config, Error *error)
+{
+    TRY(config_load(request->deck, request->overrides, request->override, config, error));
+    if (request->mission)
+        config_make_solitary(*config);
+    return STATUS_OK;
+}
+
+Status request_carry_out(const Request *request, const Config *config, const JobOptions *options,
+                         bool *speaks, Error *error)
+{
+    if (!request->mission)
+        return job_run(config, options, speaks, error);
+    *speaks = team_of(options->comm).shard == 0;
+    return request->mission->carry_out(request, config, options, error);
+}
+
+void token_make(char token[TOKEN_TEXT])
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    uint64_t unique = 0;
+    if (getrandom(&unique, sizeof unique, GRND_NONBLOCK) != sizeof unique)
+        unique = (uint64_t)getpid();
+    snprintf(token, TOKEN_TEXT, "%016" PRIx64 "%016" PRIx64,
+             (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec, unique);
+}

@@ -1,0 +1,46 @@
+#include "src/launch/stall.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+/* In nanoseconds by the file server's clock, or 0. */
+static int64_t written_at(int folder, const char *name)
+{
+    struct stat about;
+    if (fstatat(folder, name, &about, 0) != 0 || !S_ISREG(about.st_mode))
+        return 0;
+    return (int64_t)about.st_mtim.tv_sec * 1000000000 + about.st_mtim.tv_nsec;
+}
+
+static int64_t last_write(const char *dir)
+{
+    static const char *const parts[] = {".", "checkpoints", "snapshots", NULL};
+    int64_t last = 0;
+    for (const char *const *part = parts; *part; part++) {
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%s/%s", dir, *part);
+        DIR *folder = opendir(path);
+        if (!folder)
+            continue;
+        for (const struct dirent *entry; (entry = readdir(folder));) {
+            const int64_t at = written_at(dirfd(folder), entry->d_name);
+            last = at > last ? at : last;
+        }
+        closedir(folder);
+    }
+    return last;
+}
+
+bool stall_seen(StallWatch *watch, const char *dir, double now)
+{
+    enum { LOOKS = 8 }; /* in a time-out; a folder may hold many thousands of snapshots */
+    if (now - watch->looked_at < watch->timeout / LOOKS)
+        return false;
+    watch->looked_at = now;
+    const int64_t last = dir ? last_write(dir) : 0;
+    if (last != watch->last_write)
+        *watch = (StallWatch){watch->timeout, last, now, now};
+    return now - watch->seen_at >= watch->timeout;
+}

@@ -1,0 +1,265 @@
+/* A launch ends with an outcome, which one rank hands over through the relay, or it was lost:
+ * mpirun's exit status says nothing, as it is 0 when every rank has crashed.
+ *
+ * A lost job is launched again under the next token, which takes the folder from all earlier ones.
+ * If it had claimed the output folder, all that is there is its own, and it resumes. If not, the
+ * folder may hold another run's results: they are left alone, and the launch is repeated just
+ * as the user asked for it. */
+#include "src/launch/supervisor.h"
+
+#include "io/deck/deck.h"
+#include "kernels/base/cpu.h"
+#include "src/engine/cost.h"
+#include "src/engine/job.h"
+#include "src/launch/allocation.h"
+#include "src/launch/launch.h"
+#include "src/launch/mpirun.h"
+#include "src/output/lease.h"
+#include "src/output/names.h"
+#include "src/output/record.h"
+
+#include <string.h>
+
+typedef struct Supervisor {
+    Request request; /* for the next launch */
+    const Config *config;
+    Shape shape;
+    Display *display;
+    Reporter reporter;
+    char job[TOKEN_TEXT];
+    Path token; /* of the next launch */
+    Path resolved_deck;
+    Progress progress; /* the latest of any launch */
+    double began;
+} Supervisor;
+
+static Status launch_job(Supervisor *self, Launch *launch, Error *error)
+{
+    const Request *request = &self->request;
+    Mpirun mpirun;
+    TRY(mpirun_prepare(self->shape, &mpirun, error));
+    Program *program = &mpirun.program;
+    const Path token = self->token;
+    self->token = lease_token(self->job, request->launch + 1);
+    char number[16], deck[PATH_MAX + 2], restart[PATH_MAX + 16], standby[32];
+    snprintf(number, sizeof number, "%d", request->launch);
+    /* mpirun reads some words as its own, wherever they stand. */
+    snprintf(deck, sizeof deck, "%s%s", strchr("-:", request->deck[0]) ? "./" : "", request->deck);
+    PROGRAM_ADD(program, request->mission ? request->mission->command : "run", deck, "--job-token",
+                token.text, "--job-launch", number);
+    if (request->resume)
+        PROGRAM_ADD(program, "--resume");
+    if (request->force)
+        PROGRAM_ADD(program, "--force");
+    if (request->restart) {
+        snprintf(restart, sizeof restart, "--restart=%s", request->restart);
+        PROGRAM_ADD(program, restart);
+    }
+    for (int i = 0; i < request->overrides; i++)
+        PROGRAM_ADD(program, request->override[i]);
+    snprintf(standby, sizeof standby, "parallel.standby=%d", self->shape.spares - 1);
+    if (self->shape.ulfm && self->shape.spares != self->config->parallel.standby + 1)
+        PROGRAM_ADD(program, standby);
+    *launch = (Launch){.dir = self->config->output.dir,
+                       .stall_timeout = self->config->parallel.stall_timeout,
+                       .stop = request->stop,
+                       .reporter = self->reporter,
+                       .display = self->display,
+                       .heard.progress = self->progress};
+    TRY(launch_follow(&mpirun, launch, error));
+    self->progress = launch->heard.progress;
+    return STATUS_OK;
+}
+
+/* Holds the folder between launches. One with no results in it can be had for the asking. */
+static bool hold_folder(const Supervisor *self)
+{
+    const char *dir = self->config->output.dir;
+    const FolderMode mode = folder_is_taken_by(dir, self->token.text) ? FOLDER_RESUME : FOLDER_NEW;
+    Error refusal;
+    return folder_take(dir, mode, self->token.text, self->request.restart, &refusal) == STATUS_OK;
+}
+
+static bool file_ends_with(const char *path, const char *text)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    if (fseeko(file, -(off_t)strlen(text), SEEK_END) == 0)
+        while (*text && getc(file) == (unsigned char)*text)
+            text++;
+    fclose(file);
+    return !*text;
+}
+
+/* For a job that died between writing its summary and handing over the outcome. */
+static bool read_outcome(const Supervisor *self, Error *outcome)
+{
+    static const struct {
+        const char *name;
+        Status status;
+    } outcomes[] = {{"complete", STATUS_OK},
+                    {"stopped", STATUS_STOPPED},
+                    {"unstable", STATUS_UNSTABLE},
+                    {"failed", STATUS_FAILED}};
+    Deck *deck = NULL;
+    if (deck_read(path_of("%s/" SUMMARY_NAME, self->config->output.dir).text, &deck, outcome) !=
+        STATUS_OK)
+        return false;
+    const DeckNode *summary = deck_root(deck);
+    const char *token = deck_text(summary, "token"), *name = deck_text(summary, "status"),
+               *message = deck_text(summary, "message");
+    bool found = false;
+    for (size_t i = 0; i < sizeof outcomes / sizeof *outcomes && !found; i++) {
+        found =
+            token && name && strcmp(token, self->job) == 0 && strcmp(name, outcomes[i].name) == 0;
+        error_set(outcome, outcomes[i].status, "%s", message ? message : "");
+    }
+    deck_free(deck);
+    return found;
+}
+
+/* Fits the job into the nodes that are left. Standbys make way first, all but one. */
+static void leave_out_lost_nodes(Supervisor *self, char *cause, size_t size)
+{
+    RollCall roll;
+    Error failure;
+    if (allocation_call_roll(2 * self->config->parallel.hang_timeout, &roll, &failure) != STATUS_OK)
+        report(&self->reporter, TONE_WARNING, "%s", failure.message);
+    if (roll.lost == 0)
+        return;
+    Shape *shape = &self->shape;
+    int *workers = &self->request.workers;
+    const int fewest_spares = shape->ulfm ? 2 : 0, *shards = self->config->parallel.shards;
+    if (shards[0] == 0)
+        *workers = cost_most_workers(self->config,
+                                     (int)min64(*workers, max64(1, roll.tasks - fewest_spares)));
+    shape->spares = (int)min64(shape->spares, max64(fewest_spares, roll.tasks - *workers));
+    shape->ranks = *workers + shape->spares;
+    const size_t used = strlen(cause);
+    snprintf(cause + used, size - used, "; no answer from %d node%s (%s), which leaves %d worker%s",
+             roll.lost, roll.lost == 1 ? "" : "s", roll.names, *workers, *workers == 1 ? "" : "s");
+}
+
+static void prepare_relaunch(Supervisor *self, const Launch *lost, const char *cause)
+{
+    Request *request = &self->request;
+    const bool claimed = folder_is_taken_by(self->config->output.dir, self->token.text);
+    const bool owned = hold_folder(self) || claimed;
+    /* Once the job has told of any progress, results that are not its own are a later job's. */
+    if (self->progress.step > 0 || self->progress.seconds_left != 0)
+        request->force = false;
+    report(&self->reporter, TONE_WARNING, "%s; relaunch %d of %d%s", cause, request->launch,
+           self->config->parallel.relaunches, owned ? ", from the newest checkpoint if any" : "");
+    request->launch++;
+    if (!owned)
+        return;
+    const Event event = {.event = "relaunch",
+                         .kind = lost->stalled ? "stall" : "lost",
+                         .rank = -1,
+                         .step = self->progress.step,
+                         .seconds = -1,
+                         .detail = cause};
+    Error failure;
+    if (record_event((Lease){self->config->output.dir, self->token.text}, &event, &failure) !=
+        STATUS_OK)
+        report(&self->reporter, TONE_WARNING, "%s", failure.message);
+    request->resume = true;
+    request->force = false;
+    /* Days into a run, the user's deck may have been edited for the next one. */
+    if (!request->mission && file_ends_with(self->resolved_deck.text, self->config->text)) {
+        request->deck = self->resolved_deck.text;
+        request->overrides = 0;
+    }
+}
+
+/* Writes the summary that the job could not. */
+static Status give_up(const Supervisor *self, const Error *error)
+{
+    const Summary summary = {.status = error->status,
+                             .message = error->message,
+                             .token = self->token.text,
+                             .step = self->progress.step,
+                             .time = self->progress.time,
+                             .workers = self->request.workers,
+                             .threads = self->shape.threads,
+                             .wall_seconds = cpu_seconds() - self->began};
+    Error failure;
+    if (hold_folder(self) &&
+        record_summary(self->config->output.dir, &summary, &failure) != STATUS_OK)
+        report(&self->reporter, TONE_WARNING, "%s", failure.message);
+    return error->status;
+}
+
+static Status launch_until_outcome(Supervisor *self, Error *error)
+{
+    const Config *config = self->config;
+    for (;;) {
+        Launch launch;
+        if (launch_job(self, &launch, error) != STATUS_OK)
+            return self->request.launch > 1 ? give_up(self, error) : error->status;
+        if (launch.heard.ended) {
+            /* A relaunch that fails before its first step has written no summary. */
+            const bool unrecorded = self->request.launch > 1 && !read_outcome(self, error);
+            *error = launch.heard.outcome;
+            return unrecorded && error->status != STATUS_OK ? give_up(self, error) : error->status;
+        }
+        if (read_outcome(self, error))
+            return error->status;
+        char cause[320];
+        if (launch.stalled)
+            snprintf(cause, sizeof cause,
+                     "the job stalled: it made no progress for %g s (parallel.stall_timeout)",
+                     config->parallel.stall_timeout);
+        else
+            snprintf(cause, sizeof cause, "the job was lost%s",
+                     launch.heard.started ? "" : " while it started");
+        if (*self->request.stop) {
+            error_set(error, STATUS_STOPPED,
+                      "%s before it could stop; --resume goes on from the newest checkpoint",
+                      cause);
+            return give_up(self, error);
+        }
+        if (self->request.launch > config->parallel.relaunches) {
+            error_set(error, STATUS_FAILED,
+                      "%s, and no relaunch is left (parallel.relaunches is %d)", cause,
+                      config->parallel.relaunches);
+            return give_up(self, error);
+        }
+        leave_out_lost_nodes(self, cause, sizeof cause);
+        prepare_relaunch(self, &launch, cause);
+    }
+}
+
+static Shape shape_of(const Supervisor *self)
+{
+    const int workers = self->request.workers, standby = self->config->parallel.standby;
+    const bool ulfm = standby > 0 && job_can_protect(MPI_COMM_NULL);
+    if (standby > 0 && !ulfm)
+        report(&self->reporter, TONE_WARNING,
+               "this MPI has no ULFM, so no standby is started: recovery is by relaunch from the "
+               "newest checkpoint");
+    const int spares = ulfm ? standby + 1 : 0;
+    return (Shape){.ranks = workers + spares,
+                   .spares = spares,
+                   .threads = self->config->parallel.threads,
+                   .ulfm = ulfm};
+}
+
+Status supervise(const Request *request, const Config *config, Reporter reporter, Display *display,
+                 Error *error)
+{
+    Preview preview;
+    TRY(job_preview(config, request->mission ? 1 : request->workers, false, &preview, error));
+    Supervisor self = {.request = *request,
+                       .config = config,
+                       .display = display,
+                       .reporter = reporter,
+                       .resolved_deck = path_of("%s/" DECK_NAME, config->output.dir),
+                       .began = cpu_seconds()};
+    self.request.launch = 1;
+    self.shape = shape_of(&self);
+    token_make(self.job);
+    self.token = lease_token(self.job, 1);
+    return launch_until_outcome(&self, error);
+}

@@ -1,0 +1,14 @@
+/* Starts a run's MPI job, and starts it again when it is lost. */
+#ifndef CURLEW_SUPERVISOR_H
+#define CURLEW_SUPERVISOR_H
+
+#include "src/config/config.h"
+#include "src/launch/display.h"
+#include "src/launch/request.h"
+
+/* `config` is the request's deck. `display` gets what mpirun and libraries print, and may be
+ * NULL. Returns the run's outcome. */
+Status supervise(const Request *request, const Config *config, Reporter reporter, Display *display,
+                 Error *error);
+
+#endif

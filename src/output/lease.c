@@ -1,0 +1,269 @@
+#include "src/output/lease.h"
+
+#include "kernels/grid/digest.h"
+#include "src/output/names.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Slurm holds a requeued job for twice as long as this. */
+enum { STALE_SECONDS = 60 };
+enum { ATTEMPTS = 6, LONGEST_PAUSE_NS = 100000000 };
+
+/* A claim's number ends with four digits for the launch. */
+enum { LAUNCHES = 10000 };
+
+/* The file's first line has these, in order. Until it is whole, it counts as empty. */
+typedef struct Holder {
+    int64_t pid;
+    int64_t born;         /* tells the process from a later one with the same pid; 0 if unknown */
+    int64_t events_start; /* -1 until the folder has been made ready */
+    char host[HOST_NAME_MAX + 1];
+} Holder;
+
+Path lease_token(const char *job, int launch)
+{
+    return path_of("%s.%d", job, launch);
+}
+
+Path lease_job(const char *token)
+{
+    return path_of("%.*s", (int)strcspn(token, "."), token);
+}
+
+static int64_t lease_number(const char *token)
+{
+    const char *dot = strchr(token, '.');
+    const uint64_t job = checksum_text(lease_job(token).text, 0) % (INT64_MAX / LAUNCHES);
+    return (int64_t)(job * LAUNCHES + (dot ? strtoul(dot + 1, NULL, 10) % LAUNCHES : 0));
+}
+
+static bool same_job(int64_t number, const char *token)
+{
+    return number / LAUNCHES == lease_number(token) / LAUNCHES;
+}
+
+Path lease_path(const char *dir, const char *token)
+{
+    return series_path(dir, SERIES_LEASE, lease_number(token));
+}
+
+/* When a process started, in ticks since boot; 0 if /proc does not say, and -1 if it has ended. */
+static int64_t birth_of(int64_t pid)
+{
+    enum { FIELDS_FROM_NAME_TO_START = 20 };
+    if (pid <= 0 || (kill((pid_t)pid, 0) != 0 && errno == ESRCH))
+        return -1;
+    char line[1024] = "";
+    file_read_line(path_of("/proc/%" PRId64 "/stat", pid).text, line, sizeof line);
+    const char *at = strrchr(line, ')');
+    if (at && strncmp(at, ") Z", 3) == 0)
+        return -1;
+    for (int field = 0; at && field < FIELDS_FROM_NAME_TO_START; field++)
+        at = strchr(at + 1, ' ');
+    return at ? strtoll(at, NULL, 10) : 0;
+}
+
+static Holder this_process(int64_t events_start)
+{
+    Holder holder = {getpid(), birth_of(getpid()), events_start};
+    gethostname(holder.host, sizeof holder.host - 1);
+    return holder;
+}
+
+static bool read_holder(const char *path, Holder *holder)
+{
+    char line[256] = "", *at = line;
+    const bool found = file_read_line(path, line, sizeof line);
+    if (!strchr(line, '\n'))
+        line[0] = '\0';
+    holder->pid = strtoll(at, &at, 10);
+    holder->born = strtoll(at, &at, 10);
+    holder->events_start = strtoll(at, &at, 10);
+    at += strspn(at, " ");
+    snprintf(holder->host, sizeof holder->host, "%.*s", (int)strcspn(at, "\n"), at);
+    return found;
+}
+
+/* For a call on the claim file that has just failed. */
+static Status refuse(const char *dir, const char *token, Error *error)
+{
+    if (errno != ENOENT && errno != ESTALE)
+        return file_failure(lease_path(dir, token).text, "write", error);
+    return FAIL(error, STATUS_FAILED,
+                "%s: this launch does not hold the folder; it was removed, or a relaunch or "
+                "another job took it",
+                dir);
+}
+
+/* In place, since a rename could bring back a claim that has been removed. The numbers have fixed
+ * widths, so that a write that is cut short does not shift the rest. */
+static Status write_lease(const char *dir, const char *token, int flags, int64_t events_start,
+                          Error *error)
+{
+    const Holder self = this_process(events_start);
+    const Path path = lease_path(dir, token);
+    const Path line = path_of("%10" PRId64 " %19" PRId64 " %19" PRId64 " %s\n", self.pid, self.born,
+                              self.events_start, self.host);
+    const int fd = open(path.text, O_WRONLY | O_CLOEXEC | flags, 0666);
+    if (fd < 0)
+        return refuse(dir, token, error);
+    const Status status =
+        file_write_at(fd, path.text, line.text, (int64_t)strlen(line.text), 0, error);
+    return close(fd) != 0 && status == STATUS_OK ? refuse(dir, token, error) : status;
+}
+
+Status lease_set_events_start(const char *dir, const char *token, int64_t offset, Error *error)
+{
+    return write_lease(dir, token, 0, offset, error);
+}
+
+int64_t lease_events_start(const char *dir, const char *token)
+{
+    Numbers claims;
+    Holder holder;
+    Error ignored;
+    int64_t start = -1;
+    series_list(dir, SERIES_LEASE, &claims, &ignored);
+    for (int64_t i = 0; i < claims.count && start < 0; i++)
+        if (same_job(claims.number[i], token) &&
+            read_holder(series_path(dir, SERIES_LEASE, claims.number[i]).text, &holder) &&
+            holder.host[0])
+            start = holder.events_start;
+    free(claims.number);
+    return start;
+}
+
+static time_t date_of(const char *path)
+{
+    struct stat about;
+    return stat(path, &about) == 0 ? about.st_mtime : 0;
+}
+
+static bool is_here(const Holder *holder)
+{
+    return strcmp(holder->host, this_process(0).host) == 0;
+}
+
+static bool is_live(const char *path, time_t now, Holder *holder)
+{
+    if (!read_holder(path, holder) || holder->pid <= 0)
+        return false;
+    if (!is_here(holder))
+        return now - date_of(path) < STALE_SECONDS;
+    const int64_t born = birth_of(holder->pid);
+    return born == 0 || born == holder->born;
+}
+
+bool lease_any_live(const char *dir)
+{
+    Numbers claims;
+    Holder holder;
+    Error ignored;
+    bool live = false;
+    series_list(dir, SERIES_LEASE, &claims, &ignored);
+    for (int64_t i = 0; i < claims.count; i++)
+        live |= is_live(series_path(dir, SERIES_LEASE, claims.number[i]).text, time(NULL), &holder);
+    free(claims.number);
+    return live;
+}
+
+/* Refuses the folder if the claim at `path` is live. The time is that
+ * of this job's own fresh claim, since the hosts' clocks may differ from the file system's. */
+static Status contest(const char *dir, const char *path, const char *own, Error *error)
+{
+    Holder other;
+    if (!is_live(path, date_of(own), &other))
+        return STATUS_OK;
+    if (is_here(&other))
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s: is in use by another job (process %" PRId64
+                    " on this host); stop that, or choose another output.dir",
+                    dir, other.pid);
+    return FAIL(error, STATUS_BAD_INPUT,
+                "%s: is in use by another job (process %" PRId64
+                " on %s). If that has ended, wait %d s or remove %s",
+                dir, other.pid, other.host, STALE_SECONDS, path);
+}
+
+static bool is_superseded(const char *dir, const char *token)
+{
+    return file_exists(series_path(dir, SERIES_SUPERSEDED, lease_number(token)).text);
+}
+
+static Status supersede_earlier(const char *dir, const char *token, Error *error)
+{
+    for (int64_t number = lease_number(token); number % LAUNCHES > 1; number--)
+        TRY(file_append(series_path(dir, SERIES_SUPERSEDED, number - 1).text, "", 0, error));
+    return STATUS_OK;
+}
+
+/* The list comes before the checks, so that it cannot hold the claim of a later launch. */
+static Status contest_all(const char *dir, const char *token, Error *error)
+{
+    Numbers claims;
+    Status status = series_list(dir, SERIES_LEASE, &claims, error);
+    if (status == STATUS_OK && is_superseded(dir, token))
+        status = FAIL(error, STATUS_FAILED, "%s: a later launch of this job has taken it", dir);
+    /* Another job takes a claim that is still empty for a dead one. */
+    if (status == STATUS_OK && lease_check(dir, token, error) != STATUS_OK)
+        status = error->status = STATUS_BAD_INPUT;
+    for (int64_t i = 0; i < claims.count && status == STATUS_OK; i++)
+        if (!same_job(claims.number[i], token))
+            status = contest(dir, series_path(dir, SERIES_LEASE, claims.number[i]).text,
+                             lease_path(dir, token).text, error);
+    for (int64_t i = 0; i < claims.count && status == STATUS_OK; i++)
+        if (claims.number[i] != lease_number(token))
+            status = file_remove(series_path(dir, SERIES_LEASE, claims.number[i]).text, error);
+    free(claims.number);
+    return status;
+}
+
+/* Two jobs that saw each other both withdraw, and come back after different pauses. The pauses
+ * also give a job that has just been killed the time to die. */
+Status lease_take(const char *dir, const char *token, bool *again, Error *error)
+{
+    TRY(supersede_earlier(dir, token, error));
+    const int64_t events_start = lease_events_start(dir, token);
+    *again = events_start >= 0;
+    for (int attempt = 1;; attempt++) {
+        Status status = write_lease(dir, token, O_CREAT, events_start, error);
+        if (status == STATUS_OK)
+            status = contest_all(dir, token, error);
+        if (status != STATUS_OK)
+            lease_release(dir, token);
+        if (status != STATUS_BAD_INPUT || attempt == ATTEMPTS)
+            return status;
+        const uint64_t random = checksum_text(token, (uint64_t)attempt);
+        nanosleep(&(struct timespec){.tv_nsec = (long)(random % LONGEST_PAUSE_NS)}, NULL);
+    }
+}
+
+/* An NFS client can answer a question from its cache, but must take a change to the server. */
+Status lease_check(const char *dir, const char *token, Error *error)
+{
+    if (!token || utimensat(AT_FDCWD, lease_path(dir, token).text, NULL, 0) == 0)
+        return STATUS_OK;
+    return refuse(dir, token, error);
+}
+
+Status lease_renew(const char *dir, const char *token, Error *error)
+{
+    Holder holder;
+    if (token && read_holder(lease_path(dir, token).text, &holder) && holder.host[0] &&
+        (holder.pid != getpid() || !is_here(&holder)))
+        TRY(lease_set_events_start(dir, token, holder.events_start, error));
+    return lease_check(dir, token, error);
+}
+
+void lease_release(const char *dir, const char *token)
+{
+    unlink(lease_path(dir, token).text);
+}

@@ -1,0 +1,45 @@
+/* One launch of one job at a time in an output folder, on file systems that have no locks.
+ *
+ * A token names a launch: it is the job's identifier, followed by ".N" in launch N of a job that
+ * can be relaunched. Each launch has a claim file of its own, named after its token.
+ *
+ * Between jobs. A job first writes its claim, and then looks for those of others. Of two jobs that
+ * start together at least one therefore sees the other, and withdraws. A claim names a process. On
+ * that process's host it is live for as long as the process is; seen from other hosts, for as long
+ * as it is renewed. A dead claim is removed.
+ *
+ * Within a job. A launch marks all earlier ones as superseded, and then removes their claims, live
+ * or not. A launch writes its claim, and then looks for such a mark. So an earlier launch either
+ * withdraws or has its claim removed. The marks stay, since a host may wake after the job has
+ * ended.
+ *
+ * Only lease_take creates a claim file, so one that is gone stays gone; see fencing.h. */
+#ifndef CURLEW_LEASE_H
+#define CURLEW_LEASE_H
+
+#include "io/base/file.h"
+
+/* The token of launch `launch`, counted from 1, and the job's identifier in a token. */
+Path lease_token(const char *job, int launch);
+Path lease_job(const char *token);
+
+Path lease_path(const char *dir, const char *token);
+
+/* `*again` is true if this job had made the folder ready already, as when it is relaunched. */
+Status lease_take(const char *dir, const char *token, bool *again, Error *error);
+
+bool lease_any_live(const char *dir);
+
+/* Gives the claim a fresh date, and fails if this launch no longer holds it. Renewing also passes
+ * it to this process. A NULL `token` is for a caller that works without a claim. */
+Status lease_check(const char *dir, const char *token, Error *error);
+Status lease_renew(const char *dir, const char *token, Error *error);
+
+/* Where this job's lines begin in events.jsonl, by the claim of any of its launches. Setting it
+ * marks the folder as ready; before that it is -1. */
+int64_t lease_events_start(const char *dir, const char *token);
+Status lease_set_events_start(const char *dir, const char *token, int64_t offset, Error *error);
+
+void lease_release(const char *dir, const char *token);
+
+#endif

@@ -1,0 +1,25 @@
+# libcurlew_wave.so, if there is a CBLAS. Nothing is linked with it: `curlew attend` and the Python
+# package load it when they need it, so that no simulation ever loads a BLAS on its account.
+if(NOT TARGET deps::cblas)
+  return()
+endif()
+set(headers ${PROJECT_SOURCE_DIR}/src/tools/attention/include)
+curlew_abi_of(${headers}/curlew/wave.h CURLEW_WAVE_ABI_VERSION)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(curlew_wave SHARED ${sources})
+target_include_directories(curlew_wave PUBLIC $<BUILD_INTERFACE:${headers}>)
+target_include_directories(curlew_wave SYSTEM PRIVATE ${xxhash_INCLUDE_DIR})
+find_package(Threads REQUIRED)
+target_link_libraries(curlew_wave PRIVATE curlew_kernels deps::cblas Threads::Threads
+                      ${CMAKE_DL_LIBS})
+set(exports ${PROJECT_SOURCE_DIR}/src/api/exports.map)
+target_link_options(curlew_wave PRIVATE LINKER:--version-script=${exports})
+set_target_properties(curlew_wave PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+                      LINK_DEPENDS ${exports} EXPORT_NAME wave INSTALL_RPATH_USE_LINK_PATH ON)
+
+if(SKBUILD)
+  install(TARGETS curlew_wave LIBRARY DESTINATION curlew/lib COMPONENT python)
+else()
+  set_target_properties(curlew_wave PROPERTIES VERSION ${abi}.${PROJECT_VERSION} SOVERSION ${abi})
+endif()

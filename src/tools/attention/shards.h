@@ -1,0 +1,25 @@
+/* Attention from file to file, with positions sharded over a team. */
+#ifndef CURLEW_ATTEND_SHARDS_H
+#define CURLEW_ATTEND_SHARDS_H
+
+#include "mpi/comm/team.h"
+#include "src/output/reporter.h"
+
+#include <curlew/wave.h>
+
+#include <signal.h>
+
+typedef struct Attend {
+    const char *in, *out;
+    CurlewFeatures features;
+    bool causal, rope;
+    const volatile sig_atomic_t *stop;
+} Attend;
+
+/* Refuses what can be refused without reading values or writing anything. */
+Status shards_check(const Attend *attend, Error *error);
+
+/* Collective, over all ranks of the team's communicator. A failure leaves OUT as it was. */
+Status shards_attend(const Attend *attend, Team *team, const Reporter *reporter, Error *error);
+
+#endif

@@ -1,0 +1,421 @@
+#include "src/tools/calibrate/fit.h"
+
+#include "kernels/base/cpu.h"
+#include "src/solvers/adamw.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+static const double ROUNDING = 4 * FLT_EPSILON; /* of a predicted value */
+
+/* The fit has converged when its step is below either of these. */
+static const double SHORTEST_STEP = 1e-6, SHARE_OF_ERROR = 0.01;
+
+static const double LEAST_DAMPING = 1e-7, DAMPING_AFTER_FAILURE = 1e-3;
+
+enum { MOST_REPACINGS = 2 }; /* for one Jacobian */
+
+static double clamp(const Unknown *unknown, double coordinate)
+{
+    return fmin(fmax(coordinate, unknown_coordinate(unknown, unknown->min)),
+                unknown_coordinate(unknown, unknown->max));
+}
+
+static double misfit_of(const Observations *all, const double *predicted)
+{
+    double sum = 0;
+    for (int64_t i = 0; i < all->count; i++) {
+        const double residual = all->at[i].weight * (predicted[i] - all->at[i].value);
+        sum += residual * residual;
+    }
+    return sqrt(sum / (double)all->count);
+}
+
+static void count_run(Search *fit, const Error *outcome)
+{
+    fit->state.runs++;
+    if (outcome->status == STATUS_OK)
+        return;
+    fit->state.setbacks++;
+    fit->setback = *outcome;
+}
+
+/* ---- Derivatives ---- */
+
+/* Predictions with one coordinate moved by `offset`; or the present ones, with an offset of 0. */
+typedef struct Side {
+    double offset;
+    const double *predicted;
+} Side;
+
+/* A neighbour may need far shorter steps, as beside a viscosity of 0. It then sets the pace, and
+ * all are run again, the present point too. */
+static Status run_neighbours(Search *fit, Order *order, Error *error)
+{
+    WorkerPool *pool = fit->pool;
+    for (int round = 0;; round++) {
+        order->pacing = fit->state.pacing;
+        TRY(pool_order(pool, order, error));
+        int hastiest = 0;
+        for (int i = 0; i < order->trials; i++)
+            hastiest = pool->outcome[i].haste > pool->outcome[hastiest].haste ? i : hastiest;
+        if (pool->outcome[hastiest].haste == 0 || round == MOST_REPACINGS)
+            return STATUS_OK;
+        Pacing chosen;
+        Status status = pool_try(pool, order->value[hastiest], &(Trial){&order->pacing, &chosen},
+                                 fit->next, error);
+        if (status == STATUS_OK)
+            status = pool_try(pool, fit_present(fit)->value, &(Trial){&chosen}, fit->next, error);
+        if (status != STATUS_OK)
+            return is_setback(status) ? STATUS_OK : status;
+        memcpy(fit->predicted, fit->next,
+               (size_t)pool->problem->observations.count * sizeof(double));
+        fit->state.pacing = chosen;
+        fit->state.runs += order->trials + 2;
+    }
+}
+
+/* Tries each unknown below and above its present value, as far as its bounds allow. */
+static Status nudge(Search *fit, bool both_ways, Side side[][2], Error *error)
+{
+    const Problem *problem = fit->pool->problem;
+    Order order = {0};
+    Side *ordered[MAX_TRIALS] = {0};
+    for (int u = 0; u < problem->unknowns; u++) {
+        const Unknown scaled = fit_unknown(fit, u), *unknown = &scaled;
+        const double here = fit->state.coordinate[u];
+        const double far = unknown_nudge(unknown, fit_present(fit)->value[u]);
+        const double there[2] = {clamp(unknown, here - far), clamp(unknown, here + far)};
+        const int roomier = there[1] - here > far / 2;
+        for (int way = 0; way < 2; way++) {
+            side[u][way] = (Side){0, fit->predicted};
+            if (there[way] == here || (!both_ways && way != roomier))
+                continue;
+            side[u][way].offset = there[way] - here;
+            memcpy(order.value[order.trials], fit_present(fit)->value, sizeof order.value[0]);
+            order.value[order.trials][u] = unknown_value(unknown, there[way]);
+            ordered[order.trials++] = &side[u][way];
+        }
+    }
+    TRY(run_neighbours(fit, &order, error));
+    for (int i = 0; i < MAX_TRIALS && ordered[i]; i++) {
+        count_run(fit, &fit->pool->outcome[i].error);
+        if (fit->pool->outcome[i].error.status == STATUS_OK)
+            ordered[i]->predicted = fit->pool->predicted + i * problem->observations.count;
+        else
+            ordered[i]->offset = 0;
+    }
+    return STATUS_OK;
+}
+
+/* Sets `squares`. Where a trial on one side fails, the difference is taken on the other. */
+static Status linearise(Search *fit, bool both_ways, Error *error)
+{
+    const Problem *problem = fit->pool->problem;
+    const Observations *all = &problem->observations;
+    const int n = problem->unknowns;
+    Side side[MAX_UNKNOWNS][2] = {{{0}}};
+    TRY(nudge(fit, both_ways, side, error));
+    double per_span[MAX_UNKNOWNS] = {0};
+    for (int u = 0; u < n; u++) {
+        const double span = side[u][1].offset - side[u][0].offset;
+        per_span[u] = span > 0 ? 1 / span : 0;
+        if (span == 0 && both_ways)
+            return FAIL(error, STATUS_UNSTABLE, "every trial close to %s = %.7g fails: %.700s",
+                        problem->unknown[u].key, fit_present(fit)->value[u], fit->setback.message);
+    }
+    Squares *squares = &fit->squares;
+    memset(squares, 0, sizeof *squares);
+    squares->unknowns = n;
+    for (int64_t i = 0; i < all->count; i++) {
+        const double weight = all->at[i].weight, predicted = fit->predicted[i];
+        double row[MAX_UNKNOWNS];
+        for (int u = 0; u < n; u++)
+            row[u] = weight * (side[u][1].predicted[i] - side[u][0].predicted[i]) * per_span[u];
+        const double size = weight * fmax(fabs(predicted), fabs(all->at[i].value));
+        squares_add(squares, (int)all->at[i].field, weight * (predicted - all->at[i].value), size,
+                    row);
+    }
+    for (int u = 0; u < n; u++) {
+        const double value = fit_present(fit)->value[u], slope = squares->all.gradient[u];
+        squares->noise[u] = ROUNDING * sqrt(squares->all.size) * per_span[u];
+        squares->held[u] = (value == problem->unknown[u].min && slope >= 0) ||
+                           (value == problem->unknown[u].max && slope <= 0);
+    }
+    return STATUS_OK;
+}
+
+/* ---- Steps ---- */
+
+typedef enum Luck { LUCK_BETTER, LUCK_WORSE, LUCK_SETBACK } Luck;
+
+typedef struct Candidate {
+    Iterate iterate;
+    double coordinate[MAX_UNKNOWNS];
+    Pacing pacing;
+    Luck luck;
+} Candidate;
+
+/* Runs the point that is `step` away, within the bounds. Its predictions are left in `next`. */
+static Status run_candidate(Search *fit, Method method, const double *step, Candidate *candidate,
+                            Error *error)
+{
+    const Problem *problem = fit->pool->problem;
+    FitState *state = &fit->state;
+    Iterate *iterate = &candidate->iterate;
+    *candidate = (Candidate){{method}, .luck = LUCK_SETBACK};
+    for (int u = 0; u < problem->unknowns; u++) {
+        const Unknown unknown = fit_unknown(fit, u);
+        candidate->coordinate[u] = clamp(&unknown, state->coordinate[u] + step[u]);
+        iterate->value[u] = unknown_value(&unknown, candidate->coordinate[u]);
+    }
+    error->status = pool_try(fit->pool, iterate->value,
+                             &(Trial){&state->pacing, &candidate->pacing}, fit->next, error);
+    if (error->status != STATUS_OK && !is_setback(error->status))
+        return error->status;
+    count_run(fit, error);
+    if (error->status != STATUS_OK)
+        return STATUS_OK;
+    iterate->runs = state->runs;
+    iterate->misfit = misfit_of(&problem->observations, fit->next);
+    const bool better = state->iterates == 0 || iterate->misfit < fit_present(fit)->misfit;
+    candidate->luck = better ? LUCK_BETTER : LUCK_WORSE;
+    return STATUS_OK;
+}
+
+static void move_to(Search *fit, const Candidate *candidate)
+{
+    FitState *state = &fit->state;
+    memcpy(fit->predicted, fit->next,
+           (size_t)fit->pool->problem->observations.count * sizeof(double));
+    memcpy(state->coordinate, candidate->coordinate, sizeof state->coordinate);
+    state->pacing = candidate->pacing;
+    state->iterate[state->iterates++] = candidate->iterate;
+}
+
+/* Moves by `step` if that lowers the misfit. */
+static Status try_step(Search *fit, Method method, const double *step, Luck *luck, Error *error)
+{
+    Candidate candidate;
+    TRY(run_candidate(fit, method, step, &candidate, error));
+    *luck = candidate.luck;
+    if (*luck == LUCK_BETTER)
+        move_to(fit, &candidate);
+    return STATUS_OK;
+}
+
+/* It descends the misfit over the first misfit, which has no units. There is no weight decay: that
+ * would pull the answer towards the start. */
+static Status try_adamw(Search *fit, Error *error)
+{
+    const Problem *problem = fit->pool->problem;
+    FitState *state = &fit->state;
+    TRY(linearise(fit, false, error));
+    const Sums *all = &fit->squares.all;
+    const double scale = (double)all->count * fit_present(fit)->misfit * state->iterate[0].misfit;
+    float gradient[MAX_UNKNOWNS] = {0}, moved[MAX_UNKNOWNS] = {0};
+    for (int u = 0; u < problem->unknowns; u++)
+        if (squares_feels(&fit->squares, u) && scale > 0)
+            gradient[u] = (float)fmax(-1e15, fmin(all->gradient[u] / scale, 1e15));
+    adamw_update(cpu_best_isa(), (AdamwRule){0.9, 0.999, 1e-8, problem->learning_rate, 0},
+                 state->iterates, (AdamwArrays){moved, gradient, state->m, state->v}, 0,
+                 problem->unknowns);
+    double step[MAX_UNKNOWNS];
+    for (int u = 0; u < MAX_UNKNOWNS; u++)
+        step[u] = moved[u];
+    Luck luck;
+    return try_step(fit, METHOD_ADAMW, step, &luck, error);
+}
+
+/* The step's length in standard errors is the root of its promise over the residuals' variance. */
+static bool step_is_below(const Search *fit, const double *step, double promise, double length,
+                          double errors)
+{
+    const Sums *all = &fit->squares.all;
+    double longest = 0;
+    for (int u = 0; u < fit->squares.unknowns; u++)
+        longest = fmax(longest, fabs(step[u]));
+    return !(longest > length && promise * (double)all->count > errors * errors * all->squares);
+}
+
+static Status try_squares(Search *fit, Error *error)
+{
+    FitState *state = &fit->state;
+    TRY(linearise(fit, true, error));
+    double full[MAX_UNKNOWNS] = {0}, step[MAX_UNKNOWNS] = {0};
+    const double fall = squares_full_step(&fit->squares, full);
+    if (step_is_below(fit, full, fall, SHORTEST_STEP, SHARE_OF_ERROR))
+        fit->ending = ENDING_CONVERGED;
+    else if (state->iterates > fit->pool->problem->iterations)
+        fit->ending = ENDING_OUT_OF_ITERATIONS;
+    if (fit->ending != ENDING_NONE)
+        return STATUS_OK;
+    bool blocked = false;
+    double damping = fmax(state->damping, LEAST_DAMPING);
+    double promise = 0;
+    squares_step(&fit->squares, damping, step);
+    do {
+        Luck luck;
+        TRY(try_step(fit, METHOD_SQUARES, step, &luck, error));
+        if (luck == LUCK_BETTER) {
+            state->damping = damping / 100;
+            return STATUS_OK;
+        }
+        blocked |= luck == LUCK_SETBACK;
+        damping = fmax(10 * damping, DAMPING_AFTER_FAILURE);
+        promise = squares_step(&fit->squares, damping, step);
+    } while (!step_is_below(fit, step, promise, SHORTEST_STEP, SHARE_OF_ERROR));
+    /* Rounding hides the last of the way down. That matters only if the way is long. */
+    if (step_is_below(fit, full, fall, 100 * SHORTEST_STEP, 50 * SHARE_OF_ERROR) ||
+        fall <= ROUNDING * ROUNDING * fit->squares.all.size)
+        fit->ending = ENDING_CONVERGED;
+    else
+        fit->ending = blocked ? ENDING_BLOCKED : ENDING_ROUGH;
+    return STATUS_OK;
+}
+
+/* ---- Scales ---- */
+
+static const double SMALLEST_SCALE = 1e-30, LARGEST_SCALE = 1e30;
+
+enum {
+    MOST_RESCALINGS = 8, /* in one iteration */
+    DECADES_DOWN = 12,
+    DEARER = 8, /* a scan stops at a run with so many times the steps */
+    FEW_STEPS = 128
+};
+
+static void set_scale(Search *fit, int u, double scale)
+{
+    fit->state.scale[u] = scale;
+    const Unknown unknown = fit_unknown(fit, u);
+    fit->state.coordinate[u] = unknown_coordinate(&unknown, fit_present(fit)->value[u]);
+    fit->state.damping = 0;
+}
+
+/* A value far below its scale has been found only roughly, by differences that were too wide. The
+ * new scale leaves those differences a thousand times their rounding. */
+static bool shrink_scale(Search *fit, int u)
+{
+    const Unknown unknown = fit_unknown(fit, u);
+    const double scale = unknown_scale(&unknown);
+    const double rounding = fit->squares.noise[u] / sqrt(fit->squares.all.curvature[u][u]);
+    const double finer = fmax(fabs(fit_present(fit)->value[u]), 1000 * rounding * scale);
+    if (unknown_is_logarithmic(&unknown) || finer > scale / 10 || finer < SMALLEST_SCALE)
+        return false;
+    set_scale(fit, u, finer);
+    return true;
+}
+
+/* Tries `value` and its multiples by `factor` until the misfit changes. It moves there if that is
+ * better, and otherwise has at least learnt the scale at which the unknown acts. */
+static Status scan(Search *fit, int u, double value, double factor, bool *found, Error *error)
+{
+    const Unknown unknown = fit_unknown(fit, u);
+    const Sums *all = &fit->squares.all;
+    const double misfit = fit_present(fit)->misfit;
+    const double notable = 1e-3 * misfit + 1e-4 * sqrt(all->size / (double)all->count);
+    double step[MAX_UNKNOWNS] = {0};
+    for (int decade = 0; factor > 1 ? fabs(value) < LARGEST_SCALE : decade < DECADES_DOWN;
+         decade++) {
+        const double further =
+            clamp(&unknown, unknown_coordinate(&unknown, value)) - fit->state.coordinate[u];
+        if (further == step[u]) /* on a bound */
+            break;
+        step[u] = further;
+        Candidate rung = {0};
+        TRY(run_candidate(fit, METHOD_SCAN, step, &rung, error));
+        if (rung.luck == LUCK_SETBACK)
+            break;
+        if (fabs(rung.iterate.misfit - misfit) > notable) {
+            const bool better = rung.luck == LUCK_BETTER;
+            const double scale = fabs(rung.iterate.value[u]) * (better ? 1 : 10);
+            if (better)
+                move_to(fit, &rung);
+            *found = better ||
+                     (!unknown_is_logarithmic(&unknown) && scale > 2 * unknown_scale(&unknown));
+            if (*found)
+                set_scale(fit, u, scale);
+            break;
+        }
+        if (rung.pacing.most_steps > DEARER * max64(fit->state.pacing.most_steps, FEW_STEPS))
+            break;
+        value *= factor;
+    }
+    return STATUS_OK;
+}
+
+/* An unknown with no effect here may have one some decades away: down, up, or with the other sign.
+ */
+static Status look_for_effect(Search *fit, int u, bool *found, Error *error)
+{
+    const Unknown unknown = fit_unknown(fit, u);
+    const double value = fit_present(fit)->value[u];
+    const double up = copysign(fmax(10 * fabs(value), unknown_scale(&unknown) / 1000), value);
+    if (value != 0)
+        TRY(scan(fit, u, value / 10, 0.1, found, error));
+    if (!*found)
+        TRY(scan(fit, u, up, 10, found, error));
+    return *found ? STATUS_OK : scan(fit, u, -up, 10, found, error);
+}
+
+/* Takes the ending back if a scale was wrong. It may add an iterate. */
+static Status check_scales(Search *fit, Error *error)
+{
+    const Problem *problem = fit->pool->problem;
+    bool changed = false;
+    for (int u = 0; u < problem->unknowns; u++)
+        changed |= squares_feels(&fit->squares, u) && shrink_scale(fit, u);
+    for (int u = 0; !changed && u < problem->unknowns; u++) {
+        if (squares_feels(&fit->squares, u))
+            continue;
+        if (fit->state.iterates > problem->iterations) {
+            fit->ending = ENDING_OUT_OF_ITERATIONS;
+            return STATUS_OK;
+        }
+        TRY(look_for_effect(fit, u, &changed, error));
+    }
+    fit->ending = changed ? ENDING_NONE : fit->ending;
+    return STATUS_OK;
+}
+
+/* ---- The search ---- */
+
+Status fit_begin(Search *fit, Error *error)
+{
+    if (fit->state.iterates > 0)
+        return pool_try(fit->pool, fit_present(fit)->value, &(Trial){&fit->state.pacing},
+                        fit->predicted, error);
+    Luck luck;
+    TRY(try_step(fit, METHOD_START, (double[MAX_UNKNOWNS]){0}, &luck, error));
+    if (luck == LUCK_BETTER)
+        return STATUS_OK;
+    if (fit->setback.status == STATUS_BAD_INPUT)
+        return FAIL(error, STATUS_BAD_INPUT, "%s", fit->setback.message);
+    return FAIL(
+        error, STATUS_UNSTABLE,
+        "the run is unstable at the starting values: %.700s. Give other starts, or a smaller "
+        "time.dt",
+        fit->setback.message);
+}
+
+Status fit_advance(Search *fit, Error *error)
+{
+    const Problem *problem = fit->pool->problem;
+    const int64_t iterates = fit->state.iterates;
+    if (fit_present(fit)->method < METHOD_SQUARES &&
+        fit->state.iterates <= min64(problem->adamw_steps, problem->iterations))
+        TRY(try_adamw(fit, error));
+    for (int round = 0; fit->state.iterates == iterates && fit->ending == ENDING_NONE; round++) {
+        TRY(try_squares(fit, error));
+        if (fit->ending == ENDING_NONE || fit->ending == ENDING_OUT_OF_ITERATIONS)
+            break;
+        if (round == MOST_RESCALINGS) {
+            fit->ending = ENDING_ROUGH;
+            break;
+        }
+        TRY(check_scales(fit, error));
+    }
+    return STATUS_OK;
+}

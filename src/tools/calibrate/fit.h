@@ -1,0 +1,71 @@
+/* The search for the values that fit best, on the leader.
+ *
+ * AdamW steps for as long as it lowers the misfit, and Levenberg-Marquardt finishes. Only a step
+ * that lowers the misfit is taken, so the present point is always the best so far.
+ *
+ * Both work at the scale that the starts suggest, which may be wrong by many decades. So before the
+ * search ends, it checks each unknown's scale, and goes on if it has had to change one. */
+#ifndef CURLEW_FIT_H
+#define CURLEW_FIT_H
+
+#include "src/tools/calibrate/squares.h"
+#include "src/tools/calibrate/worker_pool.h"
+
+typedef enum Method { METHOD_START, METHOD_ADAMW, METHOD_SQUARES, METHOD_SCAN } Method;
+
+typedef struct Iterate {
+    int64_t method; /* that led here */
+    int64_t runs;   /* so far */
+    double misfit;  /* the root mean square of the weighted residuals */
+    double value[MAX_UNKNOWNS];
+} Iterate;
+
+/* All that a fit needs in order to go on to the same bits. It starts as zeros. */
+typedef struct FitState {
+    int64_t iterates;
+    int64_t runs, setbacks;
+    double coordinate[MAX_UNKNOWNS];
+    float m[MAX_UNKNOWNS], v[MAX_UNKNOWNS];
+    double damping;
+    Pacing pacing;
+    Iterate iterate[MAX_ITERATIONS + 1];
+    double scale[MAX_UNKNOWNS]; /* as in an Unknown */
+} FitState;
+
+typedef enum Ending {
+    ENDING_NONE,
+    ENDING_CONVERGED,
+    ENDING_OUT_OF_ITERATIONS,
+    ENDING_BLOCKED, /* the way down leads to trials that fail */
+    ENDING_ROUGH    /* the misfit does not fall where its slope says that it should */
+} Ending;
+
+typedef struct Search {
+    WorkerPool *pool;
+    FitState state;
+    Ending ending;
+    Error setback;            /* the latest */
+    Squares squares;          /* at the present point, once the fit has ended */
+    double *predicted, *next; /* at the present point, and at a candidate; the caller's */
+} Search;
+
+static inline const Iterate *fit_present(const Search *fit)
+{
+    return &fit->state.iterate[fit->state.iterates - 1];
+}
+
+/* The unknown at the scale that the search has given it. */
+static inline Unknown fit_unknown(const Search *fit, int u)
+{
+    Unknown unknown = fit->pool->problem->unknown[u];
+    unknown.scale = fit->state.scale[u];
+    return unknown;
+}
+
+/* Runs the present point, which for a new state is the start and becomes the first iterate. */
+Status fit_begin(Search *fit, Error *error);
+
+/* Adds an iterate, or else sets `ending`. */
+Status fit_advance(Search *fit, Error *error);
+
+#endif

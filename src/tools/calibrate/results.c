@@ -1,0 +1,317 @@
+#include "src/tools/calibrate/results.h"
+
+#include "io/base/quote.h"
+#include "io/base/text.h"
+#include "src/output/names.h"
+#include "src/tools/calibrate/adequacy.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char *const METHODS[] = {"start", "adamw", "least_squares", "scan"};
+static const char *const VERDICTS[] = {"fitted", "on_bound", "no_effect", "inseparable",
+                                       "undetermined"};
+static const double STRONG_CORRELATION = 0.99;
+static const double OUTLIER_SHARE = 0.8;
+
+enum { LINE = 2000, NUMBER_WIDTH = 13 };
+
+static const char *finding(const Search *fit, const Uncertainty *found, int u, char text[LINE])
+{
+    static const char *const doubts[] = {"no standard error", "on a bound", "has no effect",
+                                         "not determined", "not determined"};
+    const int length = snprintf(text, LINE, "%s = %.7g", fit->pool->problem->unknown[u].key,
+                                fit_present(fit)->value[u]);
+    if (isnan(found->error[u]))
+        snprintf(text + length, (size_t)(LINE - length), " (%s)", doubts[found->verdict[u]]);
+    else
+        snprintf(text + length, (size_t)(LINE - length), " +- %.2g", found->error[u]);
+    return text;
+}
+
+/* ---- Words ---- */
+
+void results_show_iterate(const Search *fit, bool first)
+{
+    const Problem *problem = fit->pool->problem;
+    const Reporter *reporter = &fit->pool->options->reporter;
+    const Iterate *present = fit_present(fit);
+    char keys[LINE] = "", values[LINE] = "";
+    for (int u = 0; u < problem->unknowns; u++) {
+        const char *key = problem->unknown[u].key;
+        const int width = (int)max64(NUMBER_WIDTH, (int64_t)strlen(key));
+        snprintf(keys + strlen(keys), LINE - strlen(keys), "  %*s", width, key);
+        snprintf(values + strlen(values), LINE - strlen(values), "  %*.7g", width,
+                 present->value[u]);
+    }
+    if (first)
+        report(reporter, TONE_NOTE, "iteration  method          runs        misfit%s", keys);
+    report(reporter, TONE_NOTE, "%9" PRId64 "  %-13s %6" PRId64 "  %12.6e%s",
+           fit->state.iterates - 1, METHODS[present->method], present->runs, present->misfit,
+           values);
+}
+
+static void warn_of_ending(const Search *fit, const Reporter *reporter)
+{
+    if (fit->ending == ENDING_OUT_OF_ITERATIONS)
+        report(reporter, TONE_WARNING,
+               "the fit has not converged; go on with --resume and a higher calibrate.iterations");
+    if (fit->ending == ENDING_BLOCKED)
+        report(reporter, TONE_WARNING,
+               "the fit has not converged: better values seem to lie where trials fail (%s)",
+               fit->setback.message);
+    if (fit->ending == ENDING_ROUGH)
+        report(
+            reporter, TONE_WARNING,
+            "the fit has not converged: the misfit does not fall where its slope points. If "
+            "a parameter is the time of a jump, as in t>$, it acts only by whole time steps: fit "
+            "a ramp such as 0.5+0.5*tanh((t-$)/w), with w a tenth of the time between "
+            "observations. Otherwise the run may be chaotic, under-resolved or barely stable, or "
+            "a parameter may not act smoothly");
+}
+
+static void warn_of_unknowns(const Search *fit, const Uncertainty *found, const Reporter *reporter)
+{
+    const Problem *problem = fit->pool->problem;
+    char tangled[LINE] = "";
+    int count = 0;
+    for (int u = 0; u < problem->unknowns; u++) {
+        const Unknown *unknown = &problem->unknown[u];
+        const double value = fit_present(fit)->value[u];
+        if (found->verdict[u] == VERDICT_ON_BOUND)
+            report(reporter, TONE_WARNING,
+                   "%s ended on its %s, %g, and the observations ask for a value beyond it",
+                   unknown->key, value == unknown->min ? "min" : "max", value);
+        if (found->verdict[u] == VERDICT_NO_EFFECT)
+            report(reporter, TONE_WARNING,
+                   "the observations do not depend on %s near %g, so it has not been fitted",
+                   unknown->key, value);
+        if (found->verdict[u] == VERDICT_UNDETERMINED)
+            report(reporter, TONE_WARNING,
+                   "the observations do not determine %s: its standard error is larger than its "
+                   "value, %g, or than its range",
+                   unknown->key, value);
+        if (found->verdict[u] == VERDICT_INSEPARABLE)
+            snprintf(tangled + strlen(tangled), LINE - strlen(tangled), "%s%s",
+                     count++ ? " and " : "", unknown->key);
+        for (int other = 0; other < u; other++)
+            if (fabs(found->correlation[u][other]) > STRONG_CORRELATION)
+                report(reporter, TONE_WARNING,
+                       "%s and %s are hard to tell apart: their errors have a correlation of %.5f",
+                       problem->unknown[other].key, unknown->key, found->correlation[u][other]);
+    }
+    if (count > 0)
+        report(reporter, TONE_WARNING,
+               "%s cannot be told apart%s: other values fit these observations as well. Fit fewer "
+               "parameters, or add observations of another kind",
+               tangled, count == 1 ? " from the other parameters" : "");
+}
+
+static void warn_of_residuals(const Search *fit, const Adequacy *adequacy, const Reporter *reporter)
+{
+    char value[NUMBER_TEXT];
+    text_number(fit->pool->problem->observations.sentinel, value);
+    if (adequacy->spoilt)
+        report(
+            reporter, TONE_WARNING,
+            "%s is a common mark of missing data, but has been fitted as an observation. To skip "
+            "it, set calibrate.token=%s; if it is a reading, calibrate.token=none",
+            value, value);
+    else if (!adequacy->explains)
+        report(reporter, TONE_WARNING,
+               "the fit explains next to nothing: the observations' own mean fits them about as "
+               "well, or better. Check the model, the starts and bounds, and the table's units and "
+               "faults");
+}
+
+/* One bad cell would otherwise decide the fit unseen. */
+static void warn_of_outlier(const Search *fit, const Reporter *reporter)
+{
+    enum { FEWEST = 20 }; /* among fewer, one residual may dominate by chance */
+    const Observations *all = &fit->pool->problem->observations;
+    double sum = 0, largest = 0;
+    int64_t worst = 0;
+    for (int64_t i = 0; i < all->count; i++) {
+        const double residual = all->at[i].weight * (all->at[i].value - fit->predicted[i]);
+        sum += residual * residual;
+        if (residual * residual > largest) {
+            largest = residual * residual;
+            worst = i;
+        }
+    }
+    if (all->count >= FEWEST && largest > OUTLIER_SHARE * sum)
+        report(
+            reporter, TONE_WARNING,
+            "one observation makes %.0f%% of the squared misfit: it is %g where the fit has %g. If "
+            "it is a fault, empty its cell, on line %" PRId64 " of the table, and fit again",
+            100 * largest / sum, all->at[worst].value, fit->predicted[worst], all->at[worst].line);
+}
+
+void results_show(const Search *fit)
+{
+    const Reporter *reporter = &fit->pool->options->reporter;
+    const FitState *state = &fit->state;
+    const Adequacy adequacy = adequacy_of(fit);
+    char text[LINE] = "";
+    if (state->setbacks > 0)
+        snprintf(text, LINE, ", of which %" PRId64 " failed", state->setbacks);
+    report(reporter, TONE_NOTE,
+           "%s at iteration %" PRId64 ", after %" PRId64 " runs%s; misfit %.6g",
+           adequacy.converged ? "converged" : "ended", state->iterates - 1, state->runs, text,
+           fit_present(fit)->misfit);
+    for (int u = 0; u < fit->pool->problem->unknowns; u++)
+        report(reporter, TONE_NOTE, "  %s", finding(fit, &adequacy.found, u, text));
+    warn_of_residuals(fit, &adequacy, reporter);
+    if (!adequacy.spoilt) { /* a sentinel swamps all else */
+        warn_of_ending(fit, reporter);
+        warn_of_unknowns(fit, &adequacy.found, reporter);
+    }
+    warn_of_outlier(fit, reporter);
+}
+
+/* ---- Files ---- */
+
+static Status open_result(const Search *fit, const char *name, Draft *draft, Error *error)
+{
+    const Lease lease = {fit->pool->problem->config->output.dir, fit->pool->options->token};
+    return fenced_draft(lease, path_of("%s/%s", lease.dir, name).text, draft, error);
+}
+
+static void put_numbers(FILE *stream, const double *number, int count)
+{
+    char text[NUMBER_TEXT];
+    for (int i = 0; i < count; i++)
+        fprintf(stream, ",%s", text_number(number[i], text));
+}
+
+Status results_write_history(const Search *fit, Error *error)
+{
+    const Problem *problem = fit->pool->problem;
+    Draft draft;
+    TRY(open_result(fit, MISFIT_NAME, &draft, error));
+    fputs("iteration,method,runs,misfit", draft.stream);
+    for (int u = 0; u < problem->unknowns; u++) {
+        fputc(',', draft.stream);
+        csv_text(draft.stream, problem->unknown[u].key);
+    }
+    for (int64_t i = 0; i < fit->state.iterates; i++) {
+        const Iterate *iterate = &fit->state.iterate[i];
+        fprintf(draft.stream, "\n%" PRId64 ",%s,%" PRId64, i, METHODS[iterate->method],
+                iterate->runs);
+        put_numbers(draft.stream, &iterate->misfit, 1);
+        put_numbers(draft.stream, iterate->value, problem->unknowns);
+    }
+    fputc('\n', draft.stream);
+    return draft_publish(&draft, true, error);
+}
+
+static Status write_residuals(const Search *fit, const Config *fitted, Error *error)
+{
+    const Observations *all = &fit->pool->problem->observations;
+    const int dims = fitted->setup.grid.dims;
+    Draft draft;
+    TRY(open_result(fit, RESIDUALS_NAME, &draft, error));
+    fprintf(draft.stream, "line,field,t%.*s,observed,fitted,residual\n", 2 * dims, ",x,y,z");
+    for (int64_t i = 0; i < all->count; i++) {
+        const Observation *one = &all->at[i];
+        fprintf(draft.stream, "%" PRId64 ",", one->line);
+        csv_text(draft.stream, observable_name(fitted->model, (int)one->field));
+        put_numbers(draft.stream, &one->time, 1);
+        put_numbers(draft.stream, one->at, dims);
+        put_numbers(draft.stream, &one->value, 1);
+        fprintf(draft.stream, ",%.9g,%.9g\n", fit->predicted[i], one->value - fit->predicted[i]);
+    }
+    return draft_publish(&draft, true, error);
+}
+
+/* With no output.dir, so that it can be run as it stands. */
+static Status write_deck(const Search *fit, const Deck *deck, Error *error)
+{
+    deck_remove(deck_child(deck_child(deck_root(deck), "output"), "dir"));
+    char *text = NULL, line[LINE];
+    TRY(deck_emit(deck_root(deck), 2, &text, error));
+    const Adequacy adequacy = adequacy_of(fit);
+    Draft draft;
+    Status status = open_result(fit, FITTED_NAME, &draft, error);
+    if (status == STATUS_OK) {
+        fprintf(draft.stream, "# Fitted by Curlew, %s a misfit of %.6g:\n",
+                adequacy.converged ? "to" : "without converging, to", fit_present(fit)->misfit);
+        for (int u = 0; u < fit->pool->problem->unknowns; u++)
+            fprintf(draft.stream, "#   %s\n", finding(fit, &adequacy.found, u, line));
+        fputs(text, draft.stream);
+        status = draft_publish(&draft, true, error);
+    }
+    free(text);
+    return status;
+}
+
+Status results_write(const Search *fit, const Config *fitted, Error *error)
+{
+    Deck *deck = NULL;
+    TRY(deck_parse(fitted->path, fitted->text, strlen(fitted->text), &deck, error));
+    const Status status = write_deck(fit, deck, error);
+    deck_free(deck);
+    return status == STATUS_OK ? write_residuals(fit, fitted, error) : status;
+}
+
+/* ---- summary.json ---- */
+
+/* A member with one entry for each unknown: from `numbers`, or else from `verdicts`. */
+static void put_by_key(FILE *stream, const Problem *problem, const char *name,
+                       const double *numbers, const Verdict *verdicts)
+{
+    fprintf(stream, ",\n  \"%s\": {", name);
+    for (int u = 0; u < problem->unknowns; u++) {
+        fputs(u ? ", " : "", stream);
+        json_text(stream, problem->unknown[u].key);
+        fputs(": ", stream);
+        if (numbers)
+            json_number(stream, numbers[u]);
+        else
+            json_text(stream, VERDICTS[verdicts[u]]);
+    }
+    fputc('}', stream);
+}
+
+static void put_uncertainty(FILE *stream, const Problem *problem, const Uncertainty *found)
+{
+    put_by_key(stream, problem, "standard_errors", found->error, NULL);
+    put_by_key(stream, problem, "verdicts", NULL, found->verdict);
+    fputs(",\n  \"correlations\": [", stream);
+    for (int u = 0; u < problem->unknowns; u++) {
+        fputs(u ? ", [" : "[", stream);
+        for (int other = 0; other < problem->unknowns; other++) {
+            fputs(other ? ", " : "", stream);
+            json_number(stream, round(1e6 * found->correlation[u][other]) / 1e6);
+        }
+        fputc(']', stream);
+    }
+    fputc(']', stream);
+}
+
+char *results_json(const Search *fit)
+{
+    const FitState *state = &fit->state;
+    char *text = NULL;
+    size_t bytes = 0;
+    FILE *stream = state->iterates > 0 ? open_memstream(&text, &bytes) : NULL;
+    if (!stream)
+        return NULL;
+    put_by_key(stream, fit->pool->problem, "parameters", fit_present(fit)->value, NULL);
+    const Adequacy adequacy = fit->ending != ENDING_NONE ? adequacy_of(fit) : (Adequacy){0};
+    if (fit->ending != ENDING_NONE)
+        put_uncertainty(stream, fit->pool->problem, &adequacy.found);
+    fputs(",\n  \"misfit\": ", stream);
+    json_number(stream, fit_present(fit)->misfit);
+    fprintf(stream,
+            ",\n  \"converged\": %s,\n  \"observations\": %" PRId64 ",\n  \"iterations\": %" PRId64
+            ",\n  \"runs\": %" PRId64 ",\n  \"failed_runs\": %" PRId64,
+            adequacy.converged ? "true" : "false", fit->pool->problem->observations.count,
+            state->iterates - 1, state->runs, state->setbacks);
+    if (fclose(stream) == 0)
+        return text;
+    free(text);
+    return NULL;
+}

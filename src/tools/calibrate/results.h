@@ -1,0 +1,22 @@
+/* What a calibration tells its user: in words, in files, and in summary.json. */
+#ifndef CURLEW_RESULTS_H
+#define CURLEW_RESULTS_H
+
+#include "src/tools/calibrate/fit.h"
+
+/* A line for the newest iterate, after a heading if `first`. */
+void results_show_iterate(const Search *fit, bool first);
+
+/* misfit.csv, with every iterate. */
+Status results_write_history(const Search *fit, Error *error);
+
+/* For a fit that has ended: fitted.yaml from its deck, and residuals.csv. */
+Status results_write(const Search *fit, const Config *fitted, Error *error);
+
+/* For a fit that has ended: the values, and whatever should make the user doubt them. */
+void results_show(const Search *fit);
+
+/* Members for a Summary, for free(); or NULL. */
+char *results_json(const Search *fit);
+
+#endif

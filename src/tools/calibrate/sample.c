@@ -1,0 +1,75 @@
+#include "src/tools/calibrate/sample.h"
+
+enum { WIDTH = 6 };
+
+/* Cells from `first` on, modulo the length of the axis. */
+typedef struct Stencil {
+    int64_t first;
+    int count;
+    double weight[WIDTH];
+} Stencil;
+
+void sample_weights(const double *node, int count, double at, double *weight)
+{
+    for (int i = 0; i < count; i++) {
+        double above = 1, below = 1;
+        for (int j = 0; j < count; j++) {
+            above *= j == i ? 1 : at - node[j];
+            below *= j == i ? 1 : node[i] - node[j];
+        }
+        weight[i] = above / below;
+    }
+}
+
+static Stencil stencil_along(const CurlewSetup *setup, int axis, double position)
+{
+    static const double node[WIDTH] = {0, 1, 2, 3, 4, 5};
+    const CurlewGrid *grid = &setup->grid;
+    const int64_t cells = grid->cells[axis];
+    if (cells == 1)
+        return (Stencil){0, 1, {1}};
+    const double at = (position - grid->lower[axis]) / grid->spacing[axis] - 0.5;
+    Stencil stencil = {.count = (int)min64(WIDTH, cells)};
+    int64_t first = (int64_t)floor(at + 1 - 0.5 * stencil.count);
+    if (setup->boundary[0][axis][0].kind != CURLEW_PERIODIC)
+        first = max64(0, min64(first, cells - stencil.count));
+    sample_weights(node, stencil.count, at - (double)first, stencil.weight);
+    stencil.first = (first + cells) % cells;
+    return stencil;
+}
+
+static double sample_row(const Config *config, Backend *backend, int field, const Stencil *x,
+                         int64_t j, int64_t k)
+{
+    const int fields = model_field_count(config->model);
+    const int64_t cells = config->setup.grid.cells[0];
+    float value[WIDTH] = {0};
+    for (int64_t done = 0; done < x->count;) {
+        const int64_t i = (x->first + done) % cells;
+        const Box run = {{i, j, k}, {min64(i + x->count - done, cells), j + 1, k + 1}};
+        if (field < fields)
+            backend->ops->read(backend, config->plan.slot[field].shown, run, value + done);
+        else
+            backend->ops->derive(backend, config->model, field - fields, run, value + done);
+        done += box_length(run, 0);
+    }
+    double sum = 0;
+    for (int i = 0; i < x->count; i++)
+        sum += x->weight[i] * value[i];
+    return sum;
+}
+
+double sample_field(const Config *config, Backend *backend, const Observation *observation)
+{
+    const int64_t *cells = config->setup.grid.cells;
+    const Stencil x = stencil_along(&config->setup, 0, observation->at[0]);
+    const Stencil y = stencil_along(&config->setup, 1, observation->at[1]);
+    const Stencil z = stencil_along(&config->setup, 2, observation->at[2]);
+    double sum = 0;
+    for (int k = 0; k < z.count; k++)
+        for (int j = 0; j < y.count; j++)
+            sum += z.weight[k] * y.weight[j] *
+                   sample_row(config, backend, (int)observation->field, &x,
+                              (y.first + j) % cells[1], (z.first + k) % cells[2]);
+    return sum;
+}

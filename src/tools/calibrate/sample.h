@@ -1,0 +1,15 @@
+/* The value of a field between the centres of its cells. */
+#ifndef CURLEW_SAMPLE_H
+#define CURLEW_SAMPLE_H
+
+#include "kernels/backend.h"
+#include "src/tools/calibrate/observations.h"
+
+/* The weights that take values at `count` nodes to their polynomial's value at `at`. */
+void sample_weights(const double *node, int count, double at, double *weight);
+
+/* At sixth order, from a back end that holds the whole grid. The stencil wraps around a periodic
+ * axis and keeps inside a wall, since ghost cells are only of second order. */
+double sample_field(const Config *config, Backend *backend, const Observation *observation);
+
+#endif

@@ -1,0 +1,43 @@
+/* One forward run, in this process alone, that predicts the observations.
+ *
+ * Runs whose difference is to be a derivative must take the same steps: the error of the time step
+ * would otherwise jump between them. So a leading run chooses a Pacing, and the others follow it.
+ */
+#ifndef CURLEW_TRIAL_H
+#define CURLEW_TRIAL_H
+
+#include "src/output/reporter.h"
+#include "src/tools/calibrate/observations.h"
+
+enum { MAX_CHANGES = 1024 };
+
+/* The time steps of a run, in a size that does not grow with their number. */
+typedef struct Pacing {
+    int64_t most_steps; /* of this run and those that led to it */
+    int64_t settled;    /* the step at which the model's stopping test was met, or 0 */
+    int64_t changes;
+    struct {
+        int64_t step;
+        double dt;
+    } change[MAX_CHANGES];
+} Pacing;
+
+typedef struct Trial {
+    const Pacing *pacing; /* all zeros for none */
+    /* NULL to follow `pacing` for as long as it is accurate. A leading run keeps to it only while
+     * it is also stable and not wasteful, and writes here what it did. */
+    Pacing *chosen;
+    const Observations *observations;
+    /* Called a few times a second. True ends the trial, with STATUS_STOPPED. */
+    bool (*interrupted)(void *context, const Progress *progress);
+    void *context;
+    /* Starts as 0. Set if a following run is given an automatic step that is too long for it: that
+     * step over the stable one. */
+    double haste;
+} Trial;
+
+/* Sets one value for each observation. STATUS_UNSTABLE and STATUS_BAD_INPUT are the deck's fault.
+ */
+Status trial_run(Trial *trial, const Config *config, double *predicted, Error *error);
+
+#endif

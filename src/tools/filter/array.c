@@ -1,0 +1,273 @@
+/* The filter works along up to three axes of an array. Each place on the other axes is a member: a
+ * series or field of its own. Members are read in batches, so that a table's rows are read whole.
+ */
+#include "src/tools/filter/file.h"
+
+#include "src/tools/filter/names.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <strings.h>
+
+enum {
+    BATCH_MEMBERS = 256,
+    BATCH_SAMPLES = 1 << 20,
+    MOST_CHANNELS = 64, /* a 2-D array is a table if it is no wider, and is ... */
+    TALLNESS = 8        /* ... so many times as long */
+};
+
+typedef struct Work {
+    FilterJob *job;
+    const FilterArray *array;
+    FilterChain chain;
+    bool along[MOST_AXES];
+    int axis_of[3]; /* the array's axis for each of the filter's, fastest first; or -1 */
+    Box whole;
+    int batched; /* the axis along which a batch of members runs, or -1 */
+    int64_t batch;
+    bool *chosen; /* along that axis; NULL for all */
+    Filter *filters;
+    FilterBlock block;
+    double *in, *out;
+    FilterTally tally;
+} Work;
+
+static Status take_axis(void *context, const char *name, Error *error)
+{
+    Work *work = context;
+    const int64_t axis = filter_whole_number(name);
+    if (axis < 0 || axis >= work->array->shape.axes)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s: --along: expected axes from 0 to %d, or all, found '%.60s'",
+                    work->array->name, work->array->shape.axes - 1, name);
+    work->along[axis] = true;
+    return STATUS_OK;
+}
+
+/* The long axis of a table of channels, or -1. */
+static int series_axis(const FilterArray *array)
+{
+    const int64_t *length = array->shape.length;
+    for (int axis = 0; array->shape.axes == 2 && axis < 2; axis++)
+        if (length[1 - axis] <= MOST_CHANNELS && length[axis] >= TALLNESS * length[1 - axis])
+            return axis;
+    return array->columns ? 0 : -1;
+}
+
+static Status choose_axes(Work *work, Error *error)
+{
+    const Shape *shape = &work->array->shape;
+    const char *along = work->job->along;
+    const int series = along ? -1 : series_axis(work->array);
+    if (along && strcasecmp(along, "all") != 0)
+        TRY(filter_each_name(along, take_axis, work, error));
+    else
+        for (int axis = 0; axis < shape->axes; axis++)
+            work->along[axis] = series < 0 || axis == series;
+    work->whole = (Box){{0, 0, 0}, {1, 1, 1}};
+    work->axis_of[0] = work->axis_of[1] = work->axis_of[2] = work->batched = -1;
+    for (int axis = shape->axes - 1, dims = 0; axis >= 0; axis--) {
+        if (!work->along[axis] && work->batched < 0)
+            work->batched = axis;
+        if (!work->along[axis] || shape->length[axis] == 1)
+            continue;
+        if (dims == 3)
+            return FAIL(error, STATUS_BAD_INPUT,
+                        "%s: the filter works along three axes at most; name them with --along",
+                        work->array->name);
+        work->whole.hi[dims] = shape->length[axis];
+        work->axis_of[dims++] = axis;
+    }
+    return STATUS_OK;
+}
+
+static int64_t batched_length(const Work *work)
+{
+    return work->batched < 0 ? 1 : work->array->shape.length[work->batched];
+}
+
+static Status take_column(void *context, const char *name, Error *error)
+{
+    Work *work = context;
+    const int64_t number = filter_whole_number(name);
+    if (number < 1 || number > batched_length(work))
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s: expected the number of a column, from 1 to %" PRId64 ", found '%.60s'",
+                    work->array->name, batched_length(work), name);
+    work->chosen[number - 1] = true;
+    return STATUS_OK;
+}
+
+static Status choose_columns(Work *work, Error *error)
+{
+    if (work->array->shape.axes != 2 || work->batched < 0)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s: --columns is for a 2-D array that is filtered along one axis",
+                    work->array->name);
+    work->chosen = allocate((size_t)batched_length(work), sizeof(bool), error);
+    return work->chosen ? filter_each_name(work->array->columns, take_column, work, error)
+                        : STATUS_FAILED;
+}
+
+static Status furnish(Work *work, Error *error)
+{
+    filter_fit(&work->chain, work->whole);
+    const char *slash = strrchr(work->array->label, '/');
+    filter_heed_name(&work->chain, slash ? slash + 1 : work->array->label);
+    const Box core = filter_core(&work->chain, work->whole, 0);
+    int64_t largest = 1;
+    for (int d = 0; d < 3; d++)
+        largest *= min64(core.hi[d] + 2 * filter_reach(&work->chain), work->whole.hi[d]);
+    work->batch =
+        min64(batched_length(work), max64(1, min64(BATCH_MEMBERS, BATCH_SAMPLES / largest)));
+    work->filters = allocate((size_t)work->batch, sizeof(Filter), error);
+    work->in = allocate((size_t)(work->batch * largest), sizeof(double), error);
+    work->out = allocate((size_t)(work->batch * box_count(core)), sizeof(double), error);
+    return work->filters && work->in && work->out ? STATUS_OK : STATUS_FAILED;
+}
+
+/* A box of each member of a batch, as it lies in memory. */
+typedef struct View {
+    Slab slab;
+    Box box;
+    int64_t step[3], member_step;
+} View;
+
+static View view_of(const Work *work, const Slab *members, Box box)
+{
+    View view = {*members, box};
+    int64_t step = 1;
+    for (int axis = work->array->shape.axes - 1; axis >= 0; step *= view.slab.count[axis--]) {
+        view.member_step = axis == work->batched ? step : view.member_step;
+        for (int d = 0; d < 3; d++)
+            if (work->axis_of[d] == axis) {
+                view.slab.start[axis] = box.lo[d];
+                view.slab.count[axis] = box_length(box, d);
+                view.step[d] = step;
+            }
+    }
+    return view;
+}
+
+/* Moves one member's part of the view into the block, or out of it. */
+static void move(const View *view, double *member, FilterBlock *block, bool inwards)
+{
+    const Box box = view->box;
+    for (int64_t k = 0; k < box_length(box, 2); k++)
+        for (int64_t j = 0; j < box_length(box, 1); j++) {
+            double *row = member + k * view->step[2] + j * view->step[1];
+            double *dense =
+                block->values + box_index(block->box, box.lo[0], box.lo[1] + j, box.lo[2] + k);
+            for (int64_t i = 0; inwards && i < box_length(box, 0); i++)
+                dense[i] = row[i * view->step[0]];
+            for (int64_t i = 0; !inwards && i < box_length(box, 0); i++)
+                row[i * view->step[0]] = dense[i];
+        }
+}
+
+static bool is_chosen(const Work *work, const Slab *members, int64_t member)
+{
+    return !work->chosen || work->chosen[members->start[work->batched] + member];
+}
+
+static Status filter_core_of_batch(Work *work, const Slab *members, int64_t count, Box core,
+                                   Error *error)
+{
+    const FilterArray *array = work->array;
+    FilterBlock *block = &work->block;
+    TRY(filter_block_place(block, &work->chain, work->whole, core, error));
+    const View in = view_of(work, members, block->box), out = view_of(work, members, core);
+    const bool writes = !filter_measuring(&work->filters[0]);
+    TRY(array->read(array->context, &in.slab, work->in, error));
+    for (int64_t member = 0; member < count; member++) {
+        move(&in, work->in + member * in.member_step, block, true);
+        if (is_chosen(work, members, member))
+            TRY(filter_block(&work->filters[member], block, error));
+        if (writes)
+            move(&out, work->out + member * out.member_step, block, false);
+    }
+    return writes ? array->write(array->context, &out.slab, work->out, error) : STATUS_OK;
+}
+
+static Status filter_batch(Work *work, const Slab *members, int64_t count, Error *error)
+{
+    for (int64_t member = 0; member < count; member++)
+        work->filters[member] = filter_start(&work->chain);
+    for (bool more = true; more;) {
+        for (int64_t c = 0; c < filter_core_count(&work->chain, work->whole); c++)
+            TRY(filter_core_of_batch(work, members, count,
+                                     filter_core(&work->chain, work->whole, c), error));
+        more = filter_measuring(&work->filters[0]);
+        for (int64_t member = 0; member < count; member++)
+            filter_next_pass(&work->filters[member]);
+    }
+    for (int64_t member = 0; member < count; member++) {
+        work->tally.samples += is_chosen(work, members, member) ? box_count(work->whole) : 0;
+        for (int s = 0; s < work->chain.stages; s++)
+            filter_merge_count(&work->tally.count[s], work->filters[member].count[s]);
+        if (!work->tally.doubt.kind)
+            work->tally.doubt = filter_doubt(&work->filters[member]);
+    }
+    return STATUS_OK;
+}
+
+static bool next_batch(const Work *work, Slab *members)
+{
+    for (int axis = work->array->shape.axes - 1; axis >= 0; axis--) {
+        if (work->along[axis])
+            continue;
+        members->start[axis] += members->count[axis];
+        if (members->start[axis] < work->array->shape.length[axis])
+            return true;
+        members->start[axis] = 0;
+    }
+    return false;
+}
+
+static void tell(Work *work)
+{
+    const int64_t members = work->tally.samples / max64(box_count(work->whole), 1);
+    char how[128];
+    int at = sprintf(how, "as %" PRId64 " %s of ", members,
+                     work->chain.dims == 1 ? "series"
+                     : members == 1        ? "field"
+                                           : "fields");
+    for (int d = work->chain.dims - 1; d >= 0; d--)
+        at += sprintf(how + at, "%" PRId64 "%s", work->whole.hi[d], d ? " x " : " samples");
+    work->tally.name = work->array->label;
+    work->tally.how = how;
+    work->job->tell(work->job->context, &work->tally);
+    work->tally.how = NULL;
+}
+
+static Status run(Work *work, Error *error)
+{
+    TRY(choose_axes(work, error));
+    if (work->array->columns)
+        TRY(choose_columns(work, error));
+    TRY(furnish(work, error));
+    Slab members = {0};
+    for (int axis = 0; axis < MOST_AXES; axis++)
+        members.count[axis] = 1;
+    do {
+        int64_t count = 1;
+        if (work->batched >= 0)
+            count = members.count[work->batched] =
+                min64(work->batch, batched_length(work) - members.start[work->batched]);
+        TRY(filter_batch(work, &members, count, error));
+    } while (next_batch(work, &members));
+    tell(work);
+    return STATUS_OK;
+}
+
+Status filter_array(FilterJob *job, const FilterArray *array, Error *error)
+{
+    Work work = {job, array, job->chain};
+    const Status status = run(&work, error);
+    filter_block_free(&work.block);
+    free(work.chosen);
+    free(work.filters);
+    free(work.in);
+    free(work.out);
+    return status;
+}

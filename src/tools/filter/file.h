@@ -1,0 +1,52 @@
+/* Writes a filtered copy of a CSV, .npy or HDF5 file, in memory that does not grow with its length.
+ * What is not filtered is copied as it stands. */
+#ifndef CURLEW_FILTER_FILE_H
+#define CURLEW_FILTER_FILE_H
+
+#include "io/base/name_list.h"
+#include "io/base/shape.h"
+#include "src/tools/filter/filter.h"
+
+typedef struct FilterTally {
+    const char *name; /* of a column or an array */
+    const char *how;  /* an array was taken, as in "as a field of 64 x 64"; NULL for a column */
+    int64_t samples;
+    FilterCount count[FILTER_MOST_STAGES];
+    FilterDoubt doubt;
+    const char *unlike_spikes; /* for a CSV column, from filter_unlike_spikes */
+} FilterTally;
+
+typedef struct FilterJob {
+    const char *in, *out; /* "-" is a standard stream */
+    FilterChain chain;
+    /* With commas between: CSV columns by name or number, HDF5 datasets, or the numbers of a .npy
+     * table's columns. Numbers start at 1. NULL takes all that look like measurements. */
+    const char *columns;
+    const char *along; /* the axes of an array, from 0, or "all"; NULL goes by the shape */
+    void (*tell)(void *context, const FilterTally *tally);
+    void *context;
+    NameList passed;        /* set to what was left as it is */
+    bool numbers_as_header; /* set if a CSV file's first row of numbers was taken for one */
+} FilterJob;
+
+/* A regular file appears whole or not at all. */
+Status filter_file(FilterJob *job, Error *error);
+
+/* ---- One file for each format; filter_array.c serves .npy and HDF5 ---- */
+
+Status filter_csv(FilterJob *job, FILE *out, Error *error);
+Status filter_npy(FilterJob *job, int out, Error *error);
+Status filter_hdf5(FilterJob *job, FILE *out, const char *out_path, Error *error);
+
+typedef struct FilterArray {
+    const char *name, *label; /* in messages, and in the tally */
+    Shape shape;
+    const char *columns; /* of a table, or NULL */
+    Status (*read)(void *context, const Slab *slab, double *values, Error *error);
+    Status (*write)(void *context, const Slab *slab, const double *values, Error *error);
+    void *context;
+} FilterArray;
+
+Status filter_array(FilterJob *job, const FilterArray *array, Error *error);
+
+#endif

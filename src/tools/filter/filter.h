@@ -1,0 +1,156 @@
+/* The filter: a chain of stages over a series or a field of doubles, with Neumann ends.
+ *
+ * Samples go through in blocks. A block is a core and a margin of filter_reach() samples, cut off
+ * where the data ends. Each stage takes the block for all there is, and what that spoils never gets
+ * past the margin. So a sample's value does not depend on the blocks, and neither do the moments of
+ * the global stages, which are exact sums taken in passes of their own:
+ *
+ *     Filter filter = filter_start(&chain);
+ *     do
+ *         for each block: filter_block(&filter, &block, error);
+ *     while (filter_next_pass(&filter));
+ *
+ * Only the last pass, in which filter_measuring() is false, leaves results in the blocks. */
+#ifndef CURLEW_FILTER_H
+#define CURLEW_FILTER_H
+
+#include "kernels/base/box.h"
+#include "kernels/base/error.h"
+#include "kernels/base/sentinel.h"
+#include "kernels/reduce/wide_sum.h"
+
+#include <stdbool.h>
+
+enum { FILTER_MOST_STAGES = 16 };
+
+typedef enum FilterKind {
+    FILTER_GATE,
+    FILTER_SMOOTH,
+    FILTER_NOTCH,
+    FILTER_DEADBAND,
+    FILTER_DESKEW,
+    FILTER_NORMALIZE,
+    FILTER_DESPIKE,
+    FILTER_KINDS
+} FilterKind;
+
+enum { TOKEN_ANYWHERE, TOKEN_IF_OUTLIER };
+enum { DESKEW_SHIFT, DESKEW_SKEWNESS, DESKEW_CUBIC };
+
+/* Settings are named as users name them. Infinity stands for "none", and NaN for "auto". */
+typedef struct FilterStage {
+    FilterKind kind;
+    double limit, token, where; /* gate; despike gets the token that is left to it */
+    double nu;                  /* smooth */
+    double m, sigma, hbar;      /* notch */
+    double delta;               /* deadband */
+    double form, alpha;         /* deskew */
+    double threshold, width, gap, noise, period; /* despike */
+} FilterStage;
+
+typedef struct FilterChain {
+    int stages;
+    FilterStage stage[FILTER_MOST_STAGES];
+    int dims;
+    bool wary; /* of sentinels, unless a gate says that there is no token */
+} FilterChain;
+
+/* Settles what depends on the shape of the data. A chain needs this before it is used. */
+void filter_fit(FilterChain *chain, Box whole);
+
+int64_t filter_reach(const FilterChain *chain);
+bool filter_is_global(const FilterChain *chain);
+
+typedef struct FilterCount {
+    int64_t rejected; /* by the gate, or by despike as spikes */
+    int64_t changed;
+    int64_t missing; /* NaN or infinite after the stage */
+} FilterCount;
+
+static inline void filter_merge_count(FilterCount *into, FilterCount part)
+{
+    into->rejected += part.rejected;
+    into->changed += part.changed;
+    into->missing += part.missing;
+}
+
+/* What a measuring pass has seen. Those of separate blocks or shards merge in any order. */
+typedef struct FilterSums {
+    int64_t samples;
+    WideSum of[2];
+} FilterSums;
+
+void filter_merge_sums(FilterSums *into, const FilterSums *part);
+
+typedef struct FilterMoments {
+    double mean, m2, m3, norm;
+} FilterMoments;
+
+/* One series or field on its way through a chain. */
+typedef struct Filter {
+    const FilterChain *chain;
+    int measured; /* the stage whose input this pass measures; chain->stages in the last pass */
+    bool centred; /* its mean is known */
+    FilterSums sums;
+    FilterMoments moments[FILTER_MOST_STAGES];
+    FilterCount count[FILTER_MOST_STAGES];
+    SentinelCounts sentinels;  /* that the gates and despikes at the head of the chain have left */
+    double level;              /* the latest value that two spikes in a row have fallen to */
+    int64_t refills, levelled; /* spikes, and those that fell to the same value as the one before */
+    double last_refill;
+    /* Runs of spikes in a series, and those that are as far from the last as that was from its own.
+     */
+    int64_t bursts, periodic;
+    int64_t last_spike, last_distance;
+} Filter;
+
+/* Starts zeroed, and serves for block after block. */
+typedef struct FilterBlock {
+    Box box, core;
+    double *values; /* dense over `box` */
+    /* For a series whose end is not in sight: the samples before this index are final, whatever
+     * follows the block. With clean data that is many more than the reach would promise. */
+    int64_t settled;
+    bool trial; /* only find `settled`, and neither count nor measure */
+    double *before, *spare;
+    int64_t room;
+} FilterBlock;
+
+/* Makes room for a core and its margin within `whole`. The caller then fills in `values`. */
+Status filter_block_place(FilterBlock *block, const FilterChain *chain, Box whole, Box core,
+                          Error *error);
+void filter_block_free(FilterBlock *block);
+
+Filter filter_start(const FilterChain *chain);
+Status filter_block(Filter *filter, FilterBlock *block, Error *error);
+bool filter_next_pass(Filter *filter);
+
+/* A value that may stand for missing data, though no gate has it as its token. */
+typedef enum FilterDoubtKind {
+    DOUBT_NONE,
+    DOUBT_LEVEL,   /* many samples have been overwritten with it */
+    DOUBT_SENTINEL /* it is a common sentinel, and has passed for a reading */
+} FilterDoubtKind;
+
+typedef struct FilterDoubt {
+    FilterDoubtKind kind;
+    double value;
+} FilterDoubt;
+
+/* After the last pass. */
+FilterDoubt filter_doubt(const Filter *filter);
+
+/* After the last pass over a series: "many" or "regular" if what despike has overwritten is too
+ * much so to be chance faults, or else NULL. */
+const char *filter_unlike_spikes(const Filter *filter, int64_t samples);
+
+static inline bool filter_measuring(const Filter *filter)
+{
+    return filter->measured < filter->chain->stages;
+}
+
+/* Cores that cover `box`, in rising order, of a size that suits the cache and the margin. */
+int64_t filter_core_count(const FilterChain *chain, Box box);
+Box filter_core(const FilterChain *chain, Box box, int64_t index);
+
+#endif

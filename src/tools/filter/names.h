@@ -1,0 +1,21 @@
+/* The names and numbers by which the filter chooses columns, datasets and axes. */
+#ifndef CURLEW_FILTER_NAMES_H
+#define CURLEW_FILTER_NAMES_H
+
+#include "src/tools/filter/filter.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Calls `take` with each name in a list with commas between, until one call fails. */
+typedef Status FilterTake(void *context, const char *name, Error *error);
+Status filter_each_name(const char *list, FilterTake *take, void *context, Error *error);
+
+/* The number that `text` is, or -1. */
+int64_t filter_whole_number(const char *text);
+
+/* Gives each despike of a chain the period of 360, if the name is that of a compass direction and
+ * no period is set. */
+void filter_heed_name(FilterChain *chain, const char *name);
+
+#endif

@@ -1,0 +1,24 @@
+/* A filter as users write it: stages and presets separated by commas, each stage with its settings
+ * after colons, as in "gate:limit=50:token=none,despike,deskew:cubic". Letter case is free. */
+#ifndef CURLEW_FILTER_TEXT_H
+#define CURLEW_FILTER_TEXT_H
+
+#include "src/tools/filter/filter.h"
+
+#define FILTER_DEFAULT "clean"
+
+/* Messages give the cause but not the place. */
+Status filter_parse(const char *text, FilterChain *chain, Error *error);
+
+bool filter_is_preset(const char *name);
+const char *filter_stage_name(FilterKind kind);
+
+/* One spelling for each chain: no presets, and only the settings that are not defaults. */
+enum { FILTER_TEXT = 4096 };
+const char *filter_spell(const FilterChain *chain, char text[FILTER_TEXT]);
+
+/* What to tell the user of a doubt; empty for none. */
+enum { FILTER_WARNING = 320 };
+const char *filter_warning(FilterDoubt doubt, char text[FILTER_WARNING]);
+
+#endif

@@ -1,0 +1,15 @@
+/* A sweep as a Slurm job array. What a site needs is left to the scripts in jobs/. */
+#ifndef CURLEW_SWEEP_ARRAY_H
+#define CURLEW_SWEEP_ARRAY_H
+
+#include "src/tools/sweep/cases.h"
+
+/* Submits the cases that are due, and a job that writes the table after them. `workers` and
+ * `at_once` are 0 if not given. */
+Status array_submit(const Cases *cases, int workers, int at_once, Error *error);
+
+/* The number of the array last submitted for the sweep in `dir`, while Slurm has any of it; or 0.
+ */
+long array_in_queue(const char *dir);
+
+#endif

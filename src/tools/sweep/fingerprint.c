@@ -1,0 +1,106 @@
+#include "src/tools/sweep/fingerprint.h"
+
+#include "io/base/file_sum.h"
+#include "kernels/grid/digest.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static Status hash_file(const char *path, char text[FINGERPRINT_TEXT], Error *error)
+{
+    FILE *stream = fopen(path, "re");
+    if (!stream)
+        return file_failure(path, "open", error);
+    char block[1 << 16];
+    uint64_t hash = 0;
+    for (size_t got = sizeof block; got == sizeof block;) {
+        got = fread(block, 1, sizeof block, stream);
+        hash = checksum_bytes(block, got, hash);
+    }
+    const Status status = ferror(stream) ? file_failure(path, "read", error) : STATUS_OK;
+    fclose(stream);
+    snprintf(text, FINGERPRINT_TEXT, "%016" PRIx64, hash);
+    return status;
+}
+
+/* Puts the hash of a file in place of its path. */
+static Status replace_path(DeckNode *node, Deck *files, Error *error)
+{
+    const Path key = path_of("%016" PRIx64 " %s", file_stamp(node->text), node->text);
+    const DeckNode *known = deck_root(files)->first;
+    while (known && strcmp(known->key, key.text) != 0)
+        known = known->next;
+    if (!known) {
+        char text[FINGERPRINT_TEXT];
+        TRY(hash_file(node->text, text, error));
+        known = deck_add(files, deck_root(files), key.text, DECK_SCALAR, text);
+        if (!known)
+            return deck_check(files, error);
+    }
+    node->text = known->text;
+    return STATUS_OK;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): trees are at most DECK_MAX_DEPTH deep */
+static Status replace_paths(DeckNode *node, Deck *files, Error *error)
+{
+    if (node->text && node->key && strcmp(node->key, "file") == 0)
+        return replace_path(node, files, error);
+    for (DeckNode *child = node->first; child; child = child->next)
+        TRY(replace_paths(child, files, error));
+    return STATUS_OK;
+}
+
+static void drop(const DeckNode *map, const char *key)
+{
+    DeckNode *entry = deck_child(map, key);
+    if (entry)
+        deck_remove(entry);
+}
+
+static Status make(const char *resolved, bool with_model, Deck *files, char text[FINGERPRINT_TEXT],
+                   Error *error)
+{
+    Deck *deck = NULL;
+    TRY(deck_parse("a resolved deck", resolved, strlen(resolved), &deck, error));
+    DeckNode *root = deck_root(deck);
+    drop(root, "parallel");
+    drop(root, "checkpoint");
+    drop(root, "drills");
+    if (!with_model)
+        drop(deck_child(root, "model"), "file");
+    drop(deck_child(root, "output"), "dir");
+    drop(deck_child(root, "time"), "wall_minutes");
+    const char *unit = deck_text(deck_child(root, "time"), "steps") ? "steps" : "end";
+    const char *end = deck_text(deck_child(root, "time"), unit);
+    drop(deck_child(root, "time"), unit);
+    char *yaml = NULL;
+    Status status = replace_paths(root, files, error);
+    if (status == STATUS_OK)
+        status = deck_emit(root, 0, &yaml, error);
+    if (status == STATUS_OK)
+        snprintf(text, FINGERPRINT_TEXT, "%016" PRIx64 " %s %s", checksum_text(yaml, 0), unit, end);
+    free(yaml);
+    deck_free(deck);
+    return status;
+}
+
+Status fingerprint_make(const char *resolved, Deck *files, char text[FINGERPRINT_TEXT],
+                        Error *error)
+{
+    return make(resolved, true, files, text, error);
+}
+
+Status fingerprint_inputs(const char *resolved, Deck *files, char text[FINGERPRINT_TEXT],
+                          Error *error)
+{
+    return make(resolved, false, files, text, error);
+}
+
+bool fingerprint_extends(const char *later, const char *earlier)
+{
+    const char *end = strrchr(later, ' ');
+    return end && strncmp(later, earlier, (size_t)(end - later) + 1) == 0 &&
+           strtod(end, NULL) > strtod(earlier + (end - later), NULL);
+}

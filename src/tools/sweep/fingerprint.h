@@ -1,0 +1,23 @@
+/* A hash of all that decides a run's results: its resolved deck without the keys that only say how
+ * and where to run it, and the content of its input files. The end of the run stands apart, as in
+ * "0123456789abcdef steps 20", since a run can be taken on to a later one. */
+#ifndef CURLEW_SWEEP_FINGERPRINT_H
+#define CURLEW_SWEEP_FINGERPRINT_H
+
+#include "io/deck/deck.h"
+
+enum { FINGERPRINT_TEXT = 64 };
+
+/* `files` starts as an empty deck and gains an entry for each file, so that it is read once, or
+ * again if it has been written to. */
+Status fingerprint_make(const char *resolved, Deck *files, char text[FINGERPRINT_TEXT],
+                        Error *error);
+
+/* The same without model.file, which may be edited once the resolved deck holds its source. */
+Status fingerprint_inputs(const char *resolved, Deck *files, char text[FINGERPRINT_TEXT],
+                          Error *error);
+
+/* Whether the two differ only in that `later` ends later. */
+bool fingerprint_extends(const char *later, const char *earlier);
+
+#endif

@@ -1,0 +1,109 @@
+#include "src/tools/sweep/labels.h"
+
+#include "io/base/text.h"
+#include "io/expr/expr.h"
+#include "kernels/grid/digest.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { READABLE = 128, LONGEST_VALUE = 40 };
+
+Status label_yaml(const DeckNode *value, char **text, Error *error)
+{
+    TRY(deck_emit(value, 0, text, error));
+    (*text)[strcspn(*text, "\n")] = '\0';
+    return STATUS_OK;
+}
+
+static const char *evaluated(const char *text, char number[NUMBER_TEXT])
+{
+    double value = 0;
+    Error ignored;
+    return expr_constant(text, &value, &ignored) == STATUS_OK ? text_number(value, number) : text;
+}
+
+Status label_add(Deck *deck, DeckNode *parameters, const char *key, const DeckNode *value,
+                 Error *error)
+{
+    /* [256], as a grid of one dimension, plots best as 256. */
+    if (value->kind == DECK_LIST && value->count == 1 && value->first->text)
+        value = value->first;
+    char *yaml = NULL, number[NUMBER_TEXT];
+    if (!value->text)
+        TRY(label_yaml(value, &yaml, error));
+    deck_add(deck, parameters, key, DECK_SCALAR,
+             value->text ? evaluated(value->text, number) : yaml);
+    free(yaml);
+    return deck_check(deck, error);
+}
+
+typedef struct Name {
+    char *text;
+    size_t length;
+    bool lossy;
+} Name;
+
+static void put(Name *name, char letter)
+{
+    if (name->length < READABLE)
+        name->text[name->length++] = letter;
+    else
+        name->lossy = true;
+}
+
+/* Only letters that no shell, file system or reader minds. */
+static void put_words(Name *name, const char *text)
+{
+    const bool numbers = *text == '[' && !text[strspn(text, "[]0123456789.e+-, ")];
+    const size_t start = name->length;
+    for (; *text && name->length - start < LONGEST_VALUE; text++) {
+        const bool plain = isalnum((unsigned char)*text) || strchr("._+-", *text);
+        name->lossy |= !plain && !numbers;
+        if (plain)
+            put(name, *text);
+        else if (numbers && *text == ',')
+            put(name, 'x');
+        else if (!numbers && name->length > start && name->text[name->length - 1] != '_')
+            put(name, '_');
+    }
+    name->lossy |= *text != '\0';
+}
+
+/* Without its section, where what is left still says enough. */
+static const char *short_key(const char *key)
+{
+    const char *dot = strchr(key, '.');
+    return dot && (strncmp(key, "model.", 6) == 0 || strncmp(key, "grid.", 5) == 0) ? dot + 1 : key;
+}
+
+static const DeckNode *next_by_key(const DeckNode *parameters, const DeckNode *after)
+{
+    const DeckNode *next = NULL;
+    for (const DeckNode *entry = parameters->first; entry; entry = entry->next)
+        if ((!after || strcmp(entry->key, after->key) > 0) &&
+            (!next || strcmp(entry->key, next->key) < 0))
+            next = entry;
+    return next;
+}
+
+void label_name(const DeckNode *parameters, char text[CASE_NAME_TEXT])
+{
+    Name name = {text};
+    uint64_t hash = 0;
+    for (const DeckNode *entry = NULL; (entry = next_by_key(parameters, entry));) {
+        if (name.length > 0)
+            put(&name, ',');
+        put_words(&name, short_key(entry->key));
+        put(&name, '=');
+        put_words(&name, entry->text);
+        hash = checksum_text(entry->key, hash);
+        hash = checksum_text(entry->text, hash);
+    }
+    text[name.length] = '\0';
+    if (name.lossy)
+        snprintf(text + name.length, CASE_NAME_TEXT - name.length, "@%010" PRIx64, hash >> 24);
+}

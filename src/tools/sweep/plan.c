@@ -1,0 +1,251 @@
+/* A case is the deck with overrides: the user's, then one for each swept key, then its folder. */
+#include "src/tools/sweep/plan.h"
+
+#include "io/base/text.h"
+#include "src/engine/job.h"
+#include "src/tools/sweep/axes.h"
+#include "src/tools/sweep/fingerprint.h"
+#include "src/tools/sweep/labels.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct Planner {
+    const char *path;
+    int workers;
+    Axes axes;
+    Deck *files;  /* for fingerprint_make */
+    Deck *warned; /* its keys are the warnings that have been shown */
+    char *word[MAX_OVERRIDES + MAX_SWEPT_KEYS + 1];
+    int given, words; /* those after the given ones are for free() */
+    Path root;        /* the sweep's folder, from the root */
+} Planner;
+
+static Status add_word(Planner *self, const char *key, const DeckNode *value, Error *error)
+{
+    char *yaml = NULL;
+    TRY(label_yaml(value, &yaml, error));
+    char *word = self->word[self->words++] = text_format(error, "%s=%s", key, yaml);
+    free(yaml);
+    return word ? STATUS_OK : STATUS_FAILED;
+}
+
+static void drop_words(Planner *self)
+{
+    while (self->words > self->given)
+        free(self->word[--self->words]);
+}
+
+/* An override's input file starts at the working folder, but one in the deck at the deck's. */
+/* NOLINTNEXTLINE(misc-no-recursion): trees are at most DECK_MAX_DEPTH deep */
+static void anchor_files(Planner *self, DeckNode *node, const char *key)
+{
+    const char *slash = strrchr(self->path, '/'), *dot = key ? strrchr(key, '.') : NULL;
+    if (slash && node->line > 0 && node->text && key && !strcasecmp(dot ? dot + 1 : key, "file") &&
+        node->text[0] != '/' && strncmp(node->text, "~/", 2) != 0) {
+        const Path path = path_of("%.*s/%s", (int)(slash - self->path), self->path, node->text);
+        node->text = deck_keep(self->axes.deck, path.text);
+    }
+    for (DeckNode *child = node->first; child; child = child->next)
+        anchor_files(self, child, child->key);
+}
+
+static const DeckNode *value_of(const Axes *axes, int key, int number)
+{
+    return axes->key[key].value[axes_choice(axes, key, number)];
+}
+
+/* The list of cases, which is kept in memory, has a copy of each one's values and deck. */
+static Status check_bulk(const Planner *self, size_t bytes, Error *error)
+{
+    enum { MOST_MIB = 256 };
+    if (bytes * (size_t)self->axes.cases <= (size_t)MOST_MIB << 20)
+        return STATUS_OK;
+    return FAIL(error, STATUS_BAD_INPUT,
+                "%s: sweep: the decks of %d such cases would take more than %d MiB; sweep fewer, "
+                "or move long values to input files",
+                self->path, self->axes.cases, MOST_MIB);
+}
+
+static Status name_case(const Planner *self, Cases *cases, Error *error)
+{
+    const int number = cases->count;
+    Deck *record = deck_create(CASES_NAME, error);
+    if (!record)
+        return error->status;
+    cases->at[cases->count++] = (Case){record, .state = CASE_PENDING};
+    DeckNode *name = deck_add(record, deck_root(record), "name", DECK_SCALAR, "");
+    DeckNode *parameters = deck_add(record, deck_root(record), "parameters", DECK_MAP, NULL);
+    for (int k = 0; k < self->axes.keys; k++)
+        TRY(label_add(record, parameters, self->axes.key[k].path, value_of(&self->axes, k, number),
+                      error));
+    size_t bytes = 0;
+    for (const DeckNode *entry = parameters->first; entry; entry = entry->next)
+        bytes += strlen(entry->key) + strlen(entry->text);
+    TRY(check_bulk(self, bytes, error));
+    char text[CASE_NAME_TEXT];
+    label_name(parameters, text);
+    name->text = deck_keep(record, text);
+    return deck_check(record, error);
+}
+
+static int by_text(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static Status refuse_twins(const Planner *self, const Cases *cases, Error *error)
+{
+    const char **names = allocate((size_t)cases->count, sizeof *names, error);
+    if (!names)
+        return error->status;
+    for (int i = 0; i < cases->count; i++)
+        names[i] = case_name(&cases->at[i]);
+    qsort(names, (size_t)cases->count, sizeof *names, by_text);
+    Status status = STATUS_OK;
+    for (int i = 1; i < cases->count && status == STATUS_OK; i++)
+        if (strcmp(names[i - 1], names[i]) == 0)
+            status = FAIL(error, STATUS_BAD_INPUT, "%s: sweep: the case %s comes twice", self->path,
+                          names[i]);
+    free(names);
+    return status;
+}
+
+/* The deck may be whole only with a case's values, so the first case finds the sweep's folder. */
+static Status find_folder(Planner *self, Cases *cases, Error *error)
+{
+    Config *config = NULL;
+    TRY(config_load(self->path, self->words, self->word, &config, error));
+    cases->dir = path_of("%s", config->output.dir);
+    config_free(config);
+    for (size_t end = strlen(cases->dir.text); end > 1 && cases->dir.text[end - 1] == '/';)
+        cases->dir.text[--end] = '\0';
+    char here[PATH_MAX];
+    if (cases->dir.text[0] == '/')
+        self->root = cases->dir;
+    else if (getcwd(here, sizeof here))
+        self->root = path_of("%s/%s", here, cases->dir.text);
+    else
+        return file_failure(".", "find the working folder", error);
+    return STATUS_OK;
+}
+
+static void warn_once(const Planner *self, const char *text)
+{
+    if (!text || deck_child(deck_root(self->warned), text))
+        return;
+    deck_add(self->warned, deck_root(self->warned), text, DECK_NULL, NULL);
+    fprintf(stderr, "curlew: warning: %s\n", text);
+}
+
+/* Reading the initial values through is slow, so it is done once, and again for each new file. */
+static Status check_case(Planner *self, const Config *config, Cases *cases, Deck *record,
+                         Error *error)
+{
+    const int workers = self->workers ? self->workers : 1, known = deck_root(self->files)->count;
+    Preview preview;
+    char fingerprint[FINGERPRINT_TEXT];
+    TRY(check_bulk(self, strlen(config->text), error));
+    TRY(job_preview(config, workers, false, &preview, error));
+    TRY(fingerprint_make(config->text, self->files, fingerprint, error));
+    if (record == cases->at[0].record || deck_root(self->files)->count > known)
+        TRY(job_preview(config, workers, true, &preview, error));
+    for (int i = 0; i < config->warnings; i++)
+        warn_once(self, config->warning[i]);
+    for (int i = 0; i < preview.warnings.count; i++)
+        warn_once(self, preview.warnings.text[i]);
+    warn_once(self, config->plan.warning);
+    const int standby = config->parallel.standby;
+    cases->ranks = (int)max64(cases->ranks, workers + (standby > 0 ? standby + 1 : 0));
+    cases->threads = (int)max64(cases->threads, config->parallel.threads);
+    deck_add(record, deck_root(record), "fingerprint", DECK_SCALAR, fingerprint);
+    TRY(fingerprint_inputs(config->text, self->files, fingerprint, error));
+    deck_add(record, deck_root(record), "inputs", DECK_SCALAR, fingerprint);
+    deck_add(record, deck_root(record), "deck", DECK_SCALAR, config->text);
+    return deck_check(record, error);
+}
+
+static Status resolve_case(Planner *self, Cases *cases, int number, Error *error)
+{
+    const Case *item = &cases->at[number];
+    for (int k = 0; k < self->axes.keys; k++)
+        TRY(add_word(self, self->axes.key[k].path, value_of(&self->axes, k, number), error));
+    if (number == 0)
+        TRY(find_folder(self, cases, error));
+    const Path dir = path_of("%s/%s", self->root.text, case_name(item));
+    TRY(add_word(self, "output.dir", &(DeckNode){DECK_SCALAR, .text = dir.text}, error));
+    Config *config = NULL;
+    TRY(config_load(self->path, self->words, self->word, &config, error));
+    const Status status = check_case(self, config, cases, item->record, error);
+    config_free(config);
+    return status;
+}
+
+/* The reader of decks takes a swept value to have come from the command line. */
+static Status blame_case(const Planner *self, const Cases *cases, int number, Error *error)
+{
+    static const char typed[] = "command line: ";
+    const Error cause = *error;
+    const char *rest = cause.message + strlen(typed);
+    const bool overridden = strncmp(cause.message, typed, strlen(typed)) == 0;
+    for (int k = 0; overridden && k < self->axes.keys; k++) {
+        const SweptKey *key = &self->axes.key[k];
+        const size_t length = strlen(key->path);
+        char where[DECK_WHERE];
+        if (strncasecmp(rest, key->path, length) == 0 && strchr(".:", rest[length]))
+            error_set(error, cause.status, "%s%s", deck_where(self->axes.deck, key->node, where),
+                      rest + length);
+    }
+    return error_context(error, "case %d of %d (%s)", number + 1, cases->count,
+                         case_name(&cases->at[number]));
+}
+
+static Status plan(Planner *self, Cases *cases, Error *error)
+{
+    Axes *axes = &self->axes;
+    self->files = deck_create("input files", error);
+    self->warned = deck_create("warnings", error);
+    cases->at = allocate((size_t)axes->cases, sizeof *cases->at, error);
+    if (!self->files || !self->warned || !cases->at)
+        return STATUS_FAILED;
+    while (cases->count < axes->cases)
+        TRY(name_case(self, cases, error));
+    TRY(refuse_twins(self, cases, error));
+    for (const SweptKey *key = axes->key; key < axes->key + axes->keys; key++)
+        for (int i = 0; i < key->count; i++)
+            anchor_files(self, key->value[i], key->path);
+    TRY(deck_check(axes->deck, error));
+    for (int number = 0; number < cases->count; number++) {
+        const Status status = resolve_case(self, cases, number, error);
+        drop_words(self);
+        if (status != STATUS_OK)
+            return blame_case(self, cases, number, error);
+    }
+    return STATUS_OK;
+}
+
+Status plan_cases(const Arguments *arguments, int workers, Cases *cases, Error *error)
+{
+    *cases = (Cases){0};
+    Planner self = {.path = arguments->operand[0], .workers = workers};
+    struct stat about;
+    if (stat(self.path, &about) == 0 && S_ISFIFO(about.st_mode))
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s: the deck is read for each case, so it must be a file and not a pipe",
+                    self.path);
+    for (int i = 0; i < arguments->overrides; i++)
+        if (!axes_take_override(arguments->override[i]))
+            self.word[self.given++] = arguments->override[i];
+    self.words = self.given;
+    Status status =
+        axes_read(self.path, arguments->overrides, arguments->override, &self.axes, error);
+    if (status == STATUS_OK)
+        status = plan(&self, cases, error);
+    axes_free(&self.axes);
+    deck_free(self.files);
+    deck_free(self.warned);
+    return status;
+}

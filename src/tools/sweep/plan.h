@@ -1,0 +1,12 @@
+/* From a deck to its cases, each checked as a run of it would be. Nothing is written. */
+#ifndef CURLEW_SWEEP_PLAN_H
+#define CURLEW_SWEEP_PLAN_H
+
+#include "src/cli/arguments.h"
+#include "src/tools/sweep/cases.h"
+
+/* The deck is the first operand. `workers` is 0 for cases that run without -n. Call cases_free
+ * after a failure too. */
+Status plan_cases(const Arguments *arguments, int workers, Cases *cases, Error *error);
+
+#endif

@@ -1,0 +1,224 @@
+#include "src/tools/sweep/runner.h"
+
+#include "kernels/base/cpu.h"
+#include "src/launch/keeper.h"
+#include "src/output/lease.h"
+#include "src/tools/sweep/table.h"
+#include "src/tools/sweep/timeouts.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const double RENEW_SECONDS = 5, TABLE_SECONDS = 30, TICK = 0.25;
+
+typedef struct Child {
+    pid_t pid; /* 0 unless it is running */
+    bool killed;
+    Timeouts timeouts;
+} Child;
+
+typedef struct Pool {
+    const Runner *runner;
+    Cases *cases;
+    Path program;
+    Deck *files;  /* for fingerprint_make */
+    Child *child; /* by case */
+    int running, ended, due;
+    double renewed_at, tabled_at;
+} Pool;
+
+static _Noreturn void become_case(const Pool *pool, const Case *item, int log, pid_t parent)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent)
+        _exit(CANNOT_EXECUTE);
+    dup2(log, STDOUT_FILENO);
+    dup2(log, STDERR_FILENO);
+    /* A request to stop may come before the run can hear it. It is repeated until the run ends. */
+    signal(SIGUSR1, SIG_IGN);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    char workers[16];
+    snprintf(workers, sizeof workers, "-n%d", pool->runner->workers);
+    const Path deck = case_path(pool->cases, item, CASE_DECK_NAME);
+    Program run = {0};
+    PROGRAM_ADD(&run, pool->program.text, "run", "--resume",
+                pool->runner->workers ? workers : NULL);
+    PROGRAM_ADD(&run, "--", deck.text);
+    execv(run.word[0], (char *const *)run.word);
+    perror(run.word[0]);
+    _exit(CANNOT_EXECUTE);
+}
+
+static Status start_case(Pool *pool, int number, Error *error)
+{
+    Case *item = &pool->cases->at[number];
+    TRY(case_check_inputs(item, pool->files, error));
+    TRY(case_prepare(pool->cases, item, error));
+    TRY(timeouts_start(pool->cases, item, pool->runner->workers, TICK,
+                       &pool->child[number].timeouts, error));
+    const Path path = case_path(pool->cases, item, CASE_LOG_NAME);
+    const int log = open(path.text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    if (log < 0)
+        return file_failure(path.text, "open", error);
+    const pid_t parent = getpid(), child = fork();
+    if (child == 0)
+        become_case(pool, item, log, parent);
+    const Status status = child < 0 ? file_failure(pool->program.text, "start", error) : STATUS_OK;
+    close(log);
+    TRY(status);
+    pool->child[number].pid = child;
+    pool->running++;
+    case_inspect(pool->cases, item);
+    item->state = CASE_RUNNING;
+    return STATUS_OK;
+}
+
+static void show_ended(Pool *pool, const Case *item)
+{
+    printf("[%d/%d] ", ++pool->ended, pool->due);
+    table_show_case(pool->cases, item);
+}
+
+static void start_or_fail(Pool *pool, int number)
+{
+    Error failure;
+    if (start_case(pool, number, &failure) == STATUS_OK)
+        return;
+    Case *item = &pool->cases->at[number];
+    item->state = CASE_FAILED;
+    deck_free(item->summary);
+    item->summary = deck_create(CASE_LOG_NAME, &(Error){0});
+    if (item->summary)
+        deck_add(item->summary, deck_root(item->summary), "message", DECK_SCALAR, failure.message);
+    show_ended(pool, item);
+}
+
+static void enforce_timeouts(const Cases *cases, const Case *item, Child *child)
+{
+    Error cause, ignored;
+    if (child->killed || timeouts_check(&child->timeouts, child->pid,
+                                        case_path(cases, item, "").text, &cause) == STATUS_OK)
+        return;
+    kill(child->pid, SIGKILL);
+    child->killed = true;
+    const Path line =
+        path_of("curlew: warning: killed the case %s: %s\n", case_name(item), cause.message);
+    fputs(line.text, stderr);
+    (void)file_append(case_path(cases, item, CASE_LOG_NAME).text, line.text, strlen(line.text),
+                      &ignored);
+}
+
+/* Waits a little for cases to end. SIGCHLD is blocked, so that none goes unnoticed. */
+static void attend(Pool *pool, const sigset_t *deaths)
+{
+    sigtimedwait(deaths, NULL, &(struct timespec){.tv_nsec = (long)(TICK * 1e9)});
+    for (int i = 0; i < pool->cases->count; i++) {
+        Child *child = &pool->child[i];
+        Case *item = &pool->cases->at[i];
+        int ending = 0;
+        if (!child->pid)
+            continue;
+        if (waitpid(child->pid, &ending, WNOHANG) == 0) {
+            if (*pool->runner->stop)
+                kill(child->pid, SIGUSR1);
+            enforce_timeouts(pool->cases, item, child);
+            continue;
+        }
+        child->pid = 0;
+        pool->running--;
+        case_inspect(pool->cases, item);
+        /* The ranks of a killed supervisor hold the folder for a moment longer. */
+        if (WIFSIGNALED(ending) && item->state == CASE_RUNNING)
+            item->state = CASE_LOST;
+        show_ended(pool, item);
+    }
+}
+
+static Status keep_records(Pool *pool, Error *error)
+{
+    const double now = cpu_seconds();
+    if (!pool->runner->token || now - pool->renewed_at < RENEW_SECONDS)
+        return STATUS_OK;
+    pool->renewed_at = now;
+    TRY(lease_renew(pool->cases->dir.text, pool->runner->token, error));
+    if (now - pool->tabled_at < TABLE_SECONDS)
+        return STATUS_OK;
+    pool->tabled_at = now;
+    return table_write(pool->cases, error);
+}
+
+/* After a failure of the records no case is started, but those under way may finish. */
+static Status run_all(Pool *pool, const sigset_t *deaths, Error *error)
+{
+    const Runner *runner = pool->runner;
+    Status status = STATUS_OK;
+    for (int next = runner->first;;) {
+        const bool more = next < pool->cases->count && !*runner->stop && status == STATUS_OK;
+        if (more && pool->running < runner->at_once) {
+            if (case_is_due(&pool->cases->at[next]))
+                start_or_fail(pool, next);
+            next += runner->stride;
+        } else if (pool->running > 0) {
+            attend(pool, deaths);
+        } else {
+            return status;
+        }
+        if (status == STATUS_OK)
+            status = keep_records(pool, error);
+    }
+}
+
+static Status sum_up(const Runner *runner, const Cases *cases, Error *error)
+{
+    int count[CASE_STATES] = {0}, due = 0;
+    for (int i = runner->first; i < cases->count; i += runner->stride) {
+        count[cases->at[i].state]++;
+        due += case_is_due(&cases->at[i]);
+    }
+    const int failed = count[CASE_FAILED] + count[CASE_LOST], unstable = count[CASE_UNSTABLE];
+    if (count[CASE_STOPPED] > 0 || (*runner->stop && due > 0))
+        return FAIL(error, STATUS_STOPPED, "stopped with %d case%s to go; the same command goes on",
+                    due, due == 1 ? "" : "s");
+    if (failed > 0)
+        return FAIL(error, STATUS_FAILED, "%d case%s failed; the same command tries again", failed,
+                    failed == 1 ? "" : "s");
+    if (unstable > 0)
+        return FAIL(error, STATUS_UNSTABLE, "%d case%s went unstable", unstable,
+                    unstable == 1 ? "" : "s");
+    return STATUS_OK;
+}
+
+Status runner_run(const Runner *runner, Cases *cases, Error *error)
+{
+    Pool pool = {runner, cases, .renewed_at = cpu_seconds(), .tabled_at = cpu_seconds()};
+    if (!realpath("/proc/self/exe", pool.program.text))
+        return file_failure("/proc/self/exe", "follow", error);
+    pool.child = allocate((size_t)cases->count, sizeof *pool.child, error);
+    if (!pool.child)
+        return error->status;
+    for (int i = runner->first; i < cases->count; i += runner->stride)
+        pool.due += case_is_due(&cases->at[i]);
+    sigset_t deaths, before;
+    sigemptyset(&deaths);
+    sigaddset(&deaths, SIGCHLD);
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &deaths, &before);
+    pool.files = deck_create("input files", error);
+    const Status status = pool.files ? run_all(&pool, &deaths, error) : STATUS_FAILED;
+    deck_free(pool.files);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    free(pool.child);
+    TRY(status);
+    if (runner->token) {
+        TRY(table_write(cases, error));
+        table_show_counts(cases);
+        table_warn_of_end_times(cases);
+    }
+    return sum_up(runner, cases, error);
+}

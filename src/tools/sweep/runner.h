@@ -1,0 +1,22 @@
+/* Runs the cases that are due side by side, each as a `curlew run` that dies with this process. */
+#ifndef CURLEW_SWEEP_RUNNER_H
+#define CURLEW_SWEEP_RUNNER_H
+
+#include "src/tools/sweep/cases.h"
+
+#include <signal.h>
+
+typedef struct Runner {
+    int first, stride; /* which cases are this process's */
+    int at_once;
+    int workers; /* of each; 0 to run without -n */
+    /* Of the claim on the sweep's folder. Its holder also keeps the table up to date. Or NULL. */
+    const char *token;
+    const volatile sig_atomic_t *stop;
+} Runner;
+
+/* The status sums up this process's cases: stopped if any can resume, else failed if any did or was
+ * lost, else unstable if any is. */
+Status runner_run(const Runner *runner, Cases *cases, Error *error);
+
+#endif

@@ -1,0 +1,222 @@
+#include "src/tools/sweep/table.h"
+
+#include "io/base/quote.h"
+#include "io/import/csv.h"
+#include "src/output/names.h"
+#include "src/output/record.h"
+#include "src/tools/sweep/array.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static Status read_last_row(Csv *csv, Deck *last, Error *error)
+{
+    CsvRow row;
+    CsvPlace place = csv_tell(csv), next = place;
+    TRY(csv_next(csv, &row, error));
+    while (row.cells) {
+        place = next;
+        next = csv_tell(csv);
+        TRY(csv_next(csv, &row, error));
+    }
+    TRY(csv_seek(csv, place, error));
+    TRY(csv_next(csv, &row, error));
+    enum { AFTER_STEP_AND_TIME = 2 };
+    const CsvFormat *format = csv_format(csv);
+    for (int i = AFTER_STEP_AND_TIME; row.cells && format->names && i < format->columns; i++)
+        deck_add(last, deck_root(last), csv_plain(format->names[i]), DECK_SCALAR, row.cells[i]);
+    return deck_check(last, error);
+}
+
+/* A history that has been deleted or spoilt since leaves gaps in one row, and no more. */
+static Status read_diagnostics(const Cases *cases, Case *item, Error *error)
+{
+    item->last = deck_create(HISTORY_NAME, error);
+    if (!item->last)
+        return error->status;
+    Csv *csv = NULL;
+    Error failure;
+    if (csv_open(case_path(cases, item, HISTORY_NAME).text, &csv, &failure) != STATUS_OK ||
+        read_last_row(csv, item->last, &failure) != STATUS_OK)
+        fprintf(stderr, "curlew: warning: %s\n", failure.message);
+    csv_close(csv);
+    return STATUS_OK;
+}
+
+/* Cases may differ in their diagnostics, as when the model or its probes are swept. */
+static Status gather_columns(Cases *cases, Deck *columns, Error *error)
+{
+    for (Case *item = cases->at; item < cases->at + cases->count; item++) {
+        if (item->state != CASE_COMPLETE)
+            continue;
+        if (!item->last)
+            TRY(read_diagnostics(cases, item, error));
+        for (const DeckNode *cell = deck_root(item->last)->first; cell; cell = cell->next)
+            if (!deck_child(deck_root(columns), cell->key))
+                deck_add(columns, deck_root(columns), cell->key, DECK_NULL, NULL);
+    }
+    return deck_check(columns, error);
+}
+
+static void put_cell(FILE *stream, const char *text)
+{
+    fputc(',', stream);
+    csv_text(stream, text ? text : "");
+}
+
+/* The columns' names if there is no `item`. */
+static void put_row(FILE *stream, const DeckNode *keys, const DeckNode *columns, const Case *item)
+{
+    csv_text(stream, item ? case_name(item) : "case");
+    for (const DeckNode *key = keys->first; key; key = key->next)
+        put_cell(stream, item ? deck_text(case_parameters(item), key->key) : key->key);
+    put_cell(stream, item ? case_state_names[item->state] : "status");
+    put_cell(stream, item ? case_outcome(item, "step") : "step");
+    put_cell(stream, item ? case_outcome(item, "time") : "time");
+    const DeckNode *last = item && item->last ? deck_root(item->last) : NULL;
+    for (const DeckNode *column = columns->first; column; column = column->next)
+        put_cell(stream, item ? deck_text(last, column->key) : column->key);
+    put_cell(stream, item ? case_outcome(item, "digest") : "digest");
+    put_cell(stream, item ? case_outcome(item, "message") : "message");
+    fputc('\n', stream);
+}
+
+static Status write_rows(const Cases *cases, const DeckNode *columns, Error *error)
+{
+    Draft draft;
+    TRY(draft_open(&draft, path_of("%s/" SWEEP_TABLE_NAME, cases->dir.text).text, error));
+    const DeckNode *keys = case_parameters(cases->at);
+    put_row(draft.stream, keys, columns, NULL);
+    for (int i = 0; i < cases->count; i++)
+        put_row(draft.stream, keys, columns, &cases->at[i]);
+    return draft_publish(&draft, true, error);
+}
+
+Status table_write(Cases *cases, Error *error)
+{
+    Deck *columns = deck_create(SWEEP_TABLE_NAME, error);
+    if (!columns)
+        return error->status;
+    Status status = gather_columns(cases, columns, error);
+    if (status == STATUS_OK)
+        status = write_rows(cases, deck_root(columns), error);
+    deck_free(columns);
+    return status;
+}
+
+void table_show_counts(const Cases *cases)
+{
+    int count[CASE_STATES] = {0};
+    for (int i = 0; i < cases->count; i++)
+        count[cases->at[i].state]++;
+    printf("%s: %d case%s", cases->dir.text, cases->count, cases->count == 1 ? "" : "s");
+    const char *joint = ": ";
+    for (CaseState state = 0; state < CASE_STATES; state++)
+        if (count[state] > 0) {
+            printf("%s%d %s", joint, count[state], case_state_names[state]);
+            joint = ", ";
+        }
+    putchar('\n');
+    fflush(stdout);
+}
+
+static bool counts_steps(const Case *item)
+{
+    const char *text = deck_text(deck_root(item->record), "deck");
+    Deck *deck = NULL;
+    Error ignored;
+    const bool counts =
+        deck_parse(CASE_DECK_NAME, text, strlen(text), &deck, &ignored) == STATUS_OK &&
+        deck_text(deck_child(deck_root(deck), "time"), "steps");
+    deck_free(deck);
+    return counts;
+}
+
+static const char *swept_steps(const Case *item)
+{
+    const char *steps = deck_text(case_parameters(item), "time.steps");
+    return steps ? steps : "";
+}
+
+/* Cases that were given different numbers of steps are meant to differ, and are not compared. */
+void table_warn_of_end_times(const Cases *cases)
+{
+    const Case *first = NULL;
+    double earliest = INFINITY, latest = 0;
+    for (const Case *item = cases->at; item < cases->at + cases->count; item++) {
+        if (item->state != CASE_COMPLETE ||
+            (first && strcmp(swept_steps(item), swept_steps(first)) != 0))
+            continue;
+        first = first ? first : item;
+        const double time = strtod(case_outcome(item, "time"), NULL);
+        earliest = fmin(earliest, time);
+        latest = fmax(latest, time);
+    }
+    if (first && latest > earliest * (1 + 1e-5) && counts_steps(first))
+        fprintf(stderr,
+                "curlew: warning: the cases end at different times, from t = %.6g to %.6g, since "
+                "their time steps differ. To compare them at one time, give time.end in place of "
+                "time.steps\n",
+                earliest, latest);
+}
+
+static void show_step(const Cases *cases, const Case *item)
+{
+    Deck *status = NULL;
+    Error ignored;
+    if (deck_read(case_path(cases, item, STATUS_NAME).text, &status, &ignored) != STATUS_OK)
+        return;
+    const char *step = deck_text(deck_root(status), "step");
+    if (step)
+        printf("  at step %s", step);
+    deck_free(status);
+}
+
+void table_show_case(const Cases *cases, const Case *item)
+{
+    printf("%-8s  %s", case_state_names[item->state], case_name(item));
+    if (item->state == CASE_RUNNING || item->state == CASE_STOPPED)
+        show_step(cases, item);
+    else if (item->state == CASE_LOST)
+        printf("  see %s", case_path(cases, item, CASE_LOG_NAME).text);
+    else if (*case_outcome(item, "message"))
+        printf("  %s", case_outcome(item, "message"));
+    putchar('\n');
+    fflush(stdout);
+}
+
+/* Of many cases, only those that are running or have met trouble. */
+static void show_notable(const Cases *cases)
+{
+    enum { ALL_SHOWN = 24 };
+    for (const Case *item = cases->at; item < cases->at + cases->count; item++)
+        if (cases->count <= ALL_SHOWN ||
+            (item->state != CASE_COMPLETE && item->state != CASE_PENDING))
+            table_show_case(cases, item);
+}
+
+Status table_follow(const char *dir, bool watch, Error *error)
+{
+    enum { SECONDS_BETWEEN_QUERIES = 10 }; /* Slurm's controller serves the whole site */
+    Cases cases;
+    const Status status = cases_read(dir, &cases, error);
+    for (bool busy = true; busy && status == STATUS_OK;) {
+        const long job = array_in_queue(dir);
+        busy = watch && (job || folder_is_in_use(dir));
+        for (int i = 0; i < cases.count; i++)
+            if (case_is_due(&cases.at[i]))
+                case_inspect(&cases, &cases.at[i]);
+        table_show_counts(&cases);
+        if (busy) {
+            sleep(job ? SECONDS_BETWEEN_QUERIES : 1);
+            continue;
+        }
+        if (job)
+            printf("job array %ld is in Slurm's queue\n", job);
+        show_notable(&cases);
+    }
+    cases_free(&cases);
+    return status;
+}
