@@ -1,4 +1,4 @@
-/* The checkpoint format. Its body is /cells; docs/output.md describes the rest. */
+/* The checkpoint format. Its body is /cells; docs/reference/output.md describes the rest. */
 #ifndef CURLEW_CHECKPOINT_H
 #define CURLEW_CHECKPOINT_H
 

@@ -7,8 +7,8 @@ from harness import ROOT
 
 def test_the_reference_is_current(curlew):
     generated = curlew("models", "--markdown").stdout
-    assert generated == (ROOT / "docs/reference.md").read_text(), (
-        "run: curlew models --markdown > docs/reference.md"
+    assert generated == (ROOT / "docs/reference/deck-keys.md").read_text(), (
+        "run: curlew models --markdown > docs/reference/deck-keys.md"
     )
 
 

@@ -1,4 +1,4 @@
-"""Makes the plots of docs/validation.md, and prints its figures. It needs Matplotlib.
+"""Makes the plots of docs/reference/validation.md, and prints its figures. It needs Matplotlib.
 
 usage: python tests/flow/flow_validation.py [PLOT ...]
 """

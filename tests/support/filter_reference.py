@@ -1,4 +1,4 @@
-"""The filter's stages in NumPy, written from docs/filter.md, and synthetic faulty signals."""
+"""The stages of docs/reference/filter.md in NumPy, and synthetic faulty signals."""
 
 import warnings
 from dataclasses import dataclass

@@ -142,9 +142,10 @@ static void print_section(const Section *section)
 
 static void print_reference(void)
 {
-    puts("<!-- Generated: curlew models --markdown > docs/reference.md -->\n"
+    puts("<!-- Generated: curlew models --markdown > docs/reference/deck-keys.md -->\n"
          "# Deck reference\n\n"
-         "Every key of a deck, and every model. [Writing a deck](decks.md) explains the forms.\n\n"
+         "Every key of a deck, and every model. [Writing a deck](../how-to/decks.md) explains the "
+         "forms.\n\n"
          "## Sections");
     for (const Section *section = schema; section < schema + SECTIONS; section++)
         print_section(section);

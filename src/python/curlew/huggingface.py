@@ -5,7 +5,7 @@
 ...     model.generate(**inputs)
 
 Importing this registers the attention implementations "curlew_taylor" and "curlew_wave". They
-change a model's outputs: docs/wave.md says by how much.
+change a model's outputs: docs/reference/attention.md says by how much.
 """
 
 import contextlib

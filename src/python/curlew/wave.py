@@ -5,7 +5,7 @@
 
 They take NumPy arrays or PyTorch CPU tensors, and give f32 of the same kind, in `out` if that is
 given. An f32 input with a dense last axis is read where it lies; any other is converted first.
-There are no gradients. docs/wave.md has the formulas.
+There are no gradients. docs/reference/attention.md has the formulas.
 """
 
 import ctypes

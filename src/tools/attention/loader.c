@@ -38,7 +38,7 @@ Status operators_load(Operators *operators, Error *error)
     return FAIL(error, STATUS_FAILED,
                 "this build has no wave operators, since CMake found no CBLAS or CURLEW_WAVE was "
                 "off. Install or load BLIS or OpenBLAS and build again; CBLAS_LIBRARY and "
-                "CBLAS_INCLUDE_DIR name another (see docs/building.md)");
+                "CBLAS_INCLUDE_DIR name another (see docs/how-to/building.md)");
 }
 
 #endif

@@ -7,7 +7,8 @@
  *
  * They are in libcurlew_wave.so, which needs a BLAS but not MPI or libcurlew.so. A function that
  * takes an error returns 0, or 2 for a bad argument, or 1 if memory ran out; `error` may be NULL.
- * Threads may call at once, each with a CurlewWave of its own. docs/wave.md has the formulas. */
+ * Threads may call at once, each with a CurlewWave of its own.
+ * docs/reference/attention.md has the formulas. */
 #ifndef CURLEW_WAVE_H
 #define CURLEW_WAVE_H
 
