@@ -1,4 +1,4 @@
-/* The whole of this folder in a build without CUDA. */
+/* Replaces the CUDA back end in a build without CUDA: every request for a GPU is refused. */
 #include "kernels/device_view.h"
 
 #include <stdlib.h>
@@ -24,15 +24,15 @@ Status backend_move_in(Backend *backend, const CurlewModel *model, void *code, E
     return backend_open_gpu(backend, 0, error);
 }
 
-Status device_view_open(DeviceView *device_view, Backend *backend, const Shard *shard, Error *error)
+Status device_view_open(DeviceView *view, Backend *backend, const Shard *shard, Error *error)
 {
-    (void)device_view;
+    (void)view;
     return device_view_refresh(backend, shard, error);
 }
 
-void device_view_close(DeviceView *device_view)
+void device_view_close(DeviceView *view)
 {
-    (void)device_view;
+    (void)view;
 }
 
 Status device_view_refresh(Backend *backend, const Shard *shard, Error *error)

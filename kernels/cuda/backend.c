@@ -1,70 +1,25 @@
-#include "kernels/cuda/resident.h"
+/* The CUDA back end's table of operations, and the set-up and release of a shard on a GPU. */
+#include "kernels/cuda/state.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* In floats. Kernels read whole quads, and so a little way past either end of a plane. */
-enum { ROW_UNIT = 32, SLACK = 64, LARGEST_BATCH = 1 << 22, CHORE_BLOCKS = 2048 };
+/* In floats. Kernels load four floats at a time, and so read a little past both ends of an array.
+ */
+enum { ROW_UNIT = 32, SLACK = 64, MAX_BATCH = 1 << 22 };
 
 const char *const backend_nvcc = CURLEW_NVCC;
 const char *const backend_nvcc_flags = CURLEW_NVCC_FLAGS " -DCURLEW_UNIT=user";
 
-Span resident_span(const Resident *resident, int slot, Box box)
+/* The tiled kernel writes to back buffers, since other tiles are still reading the field arrays. */
+static void allocate_arrays(CudaState *cuda, const FieldArrays *host)
 {
-    const FieldArrays *arrays = &resident->arrays;
-    return (Span){arrays->array[slot] + arrays_offset(arrays, box.lo[0], box.lo[1], box.lo[2]),
-                  {arrays->stride[1], arrays->stride[2]},
-                  {box_length(box, 0), box_length(box, 1), box_length(box, 2)}};
-}
-
-/* A row of terms is padded to whole quads, which adds up to 6 floats. */
-Box resident_batch(const Resident *resident, Box box, int64_t first)
-{
-    Box batch = box_run(box, first, (int64_t)resident->batch - 8);
-    if (box_length(batch, 0) < box_length(box, 0))
-        return batch;
-    const int64_t rows = (int64_t)resident->batch / (box_length(box, 0) + 8);
-    batch.hi[1] = min64(box.hi[1], batch.lo[1] + rows);
-    if (box_length(batch, 1) == box_length(box, 1))
-        batch.hi[2] = min64(box.hi[2], batch.lo[2] + rows / max64(1, box_length(box, 1)));
-    return batch;
-}
-
-void resident_launch(Resident *resident, const CurlewImage *image, const char *name, int64_t count,
-                     int jobs, const void *launch)
-{
-    const Grid grid = {{min64(CHORE_BLOCKS, divide_up(count, 4 * (int64_t)CURLEW_THREADS)), jobs},
-                       CURLEW_THREADS,
-                       EXACT_SUM_LIMBS * sizeof(int64_t)};
-    Gpu *gpu = &resident->gpu;
-    gpu_launch(gpu, gpu_function(gpu, image, name, "chore"), grid, launch);
-}
-
-void resident_chore(Resident *resident, const char *name, int64_t count, int jobs,
-                    const void *launch)
-{
-    extern const CurlewImage curlew_image_chores;
-    resident_launch(resident, &curlew_image_chores, name, count, jobs, launch);
-}
-
-Counts resident_counts(Resident *resident)
-{
-    Counts counts = {0};
-    if (!gpu_download(&resident->gpu, &counts, resident->counts, sizeof counts))
-        counts = (Counts){0};
-    gpu_clear(&resident->gpu, resident->counts, sizeof counts);
-    return counts;
-}
-
-/* A tile's results go to the twins, since other tiles are still reading the planes. */
-static void allocate_arrays(Resident *resident, const FieldArrays *host)
-{
-    FieldArrays *arrays = &resident->arrays;
+    FieldArrays *arrays = &cuda->arrays;
     const int dims = host->setup->grid.dims, radius = plan_radius(host->plan);
     ptrdiff_t origin = SLACK, floats = 1;
     for (int axis = 0; axis < 3; axis++) {
         const bool joined = host->patch.joined[axis][0] || host->patch.joined[axis][1];
-        const int64_t least = resident->tiles && radius > 0 ? WIDEST_MARGIN : radius;
+        const int64_t least = cuda->tiles && radius > 0 ? MAX_MARGIN : radius;
         const int64_t pad = axis < dims ? max64(least, joined ? host->depth : 0) : 0;
         arrays->stride[axis] = floats;
         origin += divide_up(pad * floats, ROW_UNIT) * ROW_UNIT;
@@ -72,12 +27,12 @@ static void allocate_arrays(Resident *resident, const FieldArrays *host)
         floats = divide_up(floats, ROW_UNIT) * ROW_UNIT;
     }
     floats += 2 * SLACK + ROW_UNIT;
-    const Slots written = resident->tiles ? stages_slots(&host->plan->step, stage_writes) : 0;
+    const Slots written = cuda->tiles ? stages_slots(&host->plan->step, stage_writes) : 0;
     size_t count = 0;
     for (int slot = 0; slot < host->plan->slots; slot++)
         count += (host->array[slot] != NULL) + (host->back[slot] || slots_have(written, slot));
     arrays->bytes = count * (size_t)floats * sizeof(float);
-    float *next = arrays->memory = gpu_allocate(&resident->gpu, arrays->bytes);
+    float *next = arrays->memory = gpu_allocate(&cuda->gpu, arrays->bytes);
     for (int slot = 0; next && slot < host->plan->slots; slot++) {
         if (host->array[slot]) {
             arrays->array[slot] = next + origin;
@@ -92,53 +47,53 @@ static void allocate_arrays(Resident *resident, const FieldArrays *host)
 
 Status backend_move_in(Backend *backend, const CurlewModel *model, void *code, Error *error)
 {
-    Resident *resident = resident_of(backend);
-    Gpu *gpu = &resident->gpu;
+    CudaState *cuda = cuda_state(backend);
+    Gpu *gpu = &cuda->gpu;
     const FieldArrays *host = backend->arrays;
     const CurlewPlan *plan = host->plan;
     const Box box = host->patch.box;
-    resident->users_image = (CurlewImage){"user", code};
+    cuda->user_image = (CurlewImage){"user", code};
     if (max64(box_length(box, 0), box_length(box, 1)) > 1 << 30 || box_length(box, 2) > 65000)
         return FAIL(error, STATUS_BAD_INPUT,
                     "a GPU takes at most 2^30 cells along x or y, and 65000 along z");
-    resident->arrays = (FieldArrays){host->setup, plan, host->patch, host->depth};
-    resident->ghosted = model->walls ? 0 : backend->tiler->ghosted;
-    const int passes = sweeps_tiled_passes(backend);
-    resident->tiles = passes > 0;
+    cuda->arrays = (FieldArrays){host->setup, plan, host->patch, host->depth};
+    cuda->ghosted = model->walls ? 0 : backend->tiler->ghosted;
+    const int passes = stencil_tiled_passes(backend);
+    cuda->tiles = passes > 0;
     backend->longest_time_block =
         passes > 0 ? passes : max64(CURLEW_TILED_PASSES, plan->step.count);
-    TRY(sweeps_load(resident, error));
+    TRY(stencil_load(cuda, error));
 
-    allocate_arrays(resident, host);
+    allocate_arrays(cuda, host);
     const int64_t rows = box_length(box, 1) * box_length(box, 2);
-    resident->batch = (size_t)min64(LARGEST_BATCH, divide_up(box_count(box) + 8 * rows, 64) * 64);
-    resident->term_ports = quantity_count(model->diagnostics) + quantity_count(model->derived);
-    resident->term_ports = (int)max64(resident->term_ports, plan->increments);
-    const size_t bytes = resident->batch * sizeof(float);
-    resident->cells = gpu_allocate(gpu, (size_t)box_count(box) * sizeof(PinnCell32));
-    resident->staging = gpu_allocate(gpu, bytes);
-    resident->terms = gpu_allocate(gpu, bytes * (size_t)(resident->term_ports + 1));
-    resident->counts = gpu_allocate(gpu, sizeof(Counts));
-    resident->buffer = allocate(1, bytes, error);
+    cuda->batch = (size_t)min64(MAX_BATCH, divide_up(box_count(box) + 8 * rows, 64) * 64);
+    cuda->term_ports = quantity_count(model->diagnostics) + quantity_count(model->derived);
+    cuda->term_ports = (int)max64(cuda->term_ports, plan->increments);
+    const size_t bytes = cuda->batch * sizeof(float);
+    cuda->cells = gpu_allocate(gpu, (size_t)box_count(box) * sizeof(PinnCell32));
+    cuda->staging = gpu_allocate(gpu, bytes);
+    cuda->terms = gpu_allocate(gpu, bytes * (size_t)(cuda->term_ports + 1));
+    cuda->counts = gpu_allocate(gpu, sizeof(Counts));
+    cuda->buffer = allocate(1, bytes, error);
     gpu_wait(gpu, STREAM_WORK);
-    return resident->buffer ? backend_status(backend, error) : error->status;
+    return cuda->buffer ? backend_status(backend, error) : error->status;
 }
 
 static void destroy(Backend *backend)
 {
-    Resident *resident = resident_of(backend);
-    resident->gpu.tick = NULL; /* what it would serve may be gone */
-    courier_leave(backend);
-    spectral_destroy(resident);
-    gpu_close(&resident->gpu);
-    free((void *)resident->users_image.code);
-    free(resident->buffer);
-    free(resident);
+    CudaState *cuda = cuda_state(backend);
+    cuda->gpu.tick = NULL; /* its context may already have been freed */
+    nccl_leave(backend);
+    spectral_destroy(cuda);
+    gpu_close(&cuda->gpu);
+    free((void *)cuda->user_image.code);
+    free(cuda->buffer);
+    free(cuda);
 }
 
 static void settle(Backend *backend)
 {
-    gpu_wait(&resident_of(backend)->gpu, STREAM_WORK);
+    gpu_wait(&cuda_state(backend)->gpu, STREAM_WORK);
 }
 
 Status backend_open_gpu(Backend *backend, int place, Error *error)
@@ -150,34 +105,34 @@ Status backend_open_gpu(Backend *backend, int place, Error *error)
                                      spectral_solve,
                                      copies_halo_to_host,
                                      copies_halo_to_device,
-                                     courier_invite,
-                                     courier_join,
-                                     courier_exchange,
-                                     courier_leave};
+                                     nccl_load,
+                                     nccl_join,
+                                     nccl_exchange,
+                                     nccl_leave};
     static const BackendOps ops = {"cuda",
                                    destroy,
                                    copies_check_out,
                                    copies_commit,
                                    copies_preview,
-                                   sweeps_core,
-                                   sweeps_rim,
-                                   sweeps_fill_ghosts,
+                                   stencil_update_interior,
+                                   stencil_update_boundary,
+                                   cuda_fill_ghosts,
                                    copies_reserve_halo,
                                    copies_pack,
                                    copies_unpack,
                                    copies_read,
                                    copies_write,
                                    copies_load,
-                                   surveys_take,
+                                   cuda_scan,
                                    copies_derive,
-                                   surveys_increments,
+                                   cuda_increments,
                                    &device};
-    Resident *resident = allocate(1, sizeof *resident, error);
-    if (!resident)
+    CudaState *cuda = allocate(1, sizeof *cuda, error);
+    if (!cuda)
         return error->status;
     backend->ops = &ops;
-    backend->device = resident;
-    Gpu *gpu = &resident->gpu;
+    backend->device = cuda;
+    Gpu *gpu = &cuda->gpu;
     gpu->failure = &backend->failure;
     gpu->tick = backend->tiler->tick;
     gpu->tick_context = backend->tiler->context;

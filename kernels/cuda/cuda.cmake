@@ -60,8 +60,8 @@ if(CURLEW_WERROR)
 endif()
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/cuda)
-file(GLOB chores CONFIGURE_DEPENDS ${cuda_folder}/*.cu)
-foreach(source IN LISTS models chores)
+file(GLOB utilities CONFIGURE_DEPENDS ${cuda_folder}/*.cu)
+foreach(source IN LISTS models utilities)
   get_filename_component(unit ${source} NAME_WE)
   set(image ${PROJECT_BINARY_DIR}/cuda/${unit}.fatbin)
   add_custom_command(OUTPUT ${image} DEPENDS ${source} DEPFILE ${image}.d VERBATIM

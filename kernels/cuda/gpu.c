@@ -1,3 +1,4 @@
+/* Checked calls of the CUDA driver: opening a GPU, its memory, its streams and kernel launches. */
 #include "kernels/cuda/gpu.h"
 
 #include "kernels/backend.h"
@@ -93,7 +94,7 @@ void gpu_close(Gpu *gpu)
     gpu->context = NULL;
 }
 
-static bool has_room(Gpu *gpu, int count, int most, const char *what)
+static bool below_limit(Gpu *gpu, int count, int most, const char *what)
 {
     if (count == most && gpu_ready(gpu))
         error_set(gpu->failure, STATUS_FAILED, "the GPU back end is limited to %d %s", most, what);
@@ -103,7 +104,7 @@ static bool has_room(Gpu *gpu, int count, int most, const char *what)
 void *gpu_allocate(Gpu *gpu, size_t bytes)
 {
     CUdeviceptr address = 0;
-    if (!has_room(gpu, gpu->allocations, GPU_ALLOCATIONS, "allocations") ||
+    if (!below_limit(gpu, gpu->allocations, GPU_ALLOCATIONS, "allocations") ||
         !GPU_CALL(gpu, cuMemAlloc, &address, bytes ? bytes : 1))
         return NULL;
     gpu->allocation[gpu->allocations++] = address;
@@ -119,12 +120,12 @@ void gpu_clear(Gpu *gpu, void *memory, size_t bytes)
                        gpu->stream[STREAM_WORK]);
 }
 
-void gpu_hand_over(Gpu *gpu, const void *memory, Gpu *heir)
+void gpu_hand_over(Gpu *gpu, const void *memory, Gpu *new_owner)
 {
     for (int i = 0; i < gpu->allocations; i++)
         if (gpu->allocation[i] == (CUdeviceptr)memory)
             gpu->allocation[i] = 0;
-    heir->allocation[heir->allocations++] = (CUdeviceptr)memory;
+    new_owner->allocation[new_owner->allocations++] = (CUdeviceptr)memory;
 }
 
 void *gpu_allocate_pinned(Gpu *gpu, size_t bytes)
@@ -143,7 +144,7 @@ void gpu_start_download(Gpu *gpu, Stream stream, void *to, const void *from, siz
 }
 
 /* With memory that is not pinned the driver may block until the stream is idle, and the rank would
- * give no sign of life meanwhile. Hence the first wait in each of these. */
+ * send no heartbeat meanwhile. Hence the first wait in each of these. */
 bool gpu_upload(Gpu *gpu, void *to, const void *from, size_t bytes)
 {
     gpu_wait(gpu, STREAM_WORK);
@@ -158,10 +159,10 @@ bool gpu_download(Gpu *gpu, void *to, const void *from, size_t bytes)
     return gpu_wait(gpu, STREAM_WORK);
 }
 
-void gpu_follow(Gpu *gpu, Stream stream, Stream leader)
+void gpu_stream_wait(Gpu *gpu, Stream stream, Stream other)
 {
-    (void)GPU_CALL(gpu, cuEventRecord, gpu->reached[leader], gpu->stream[leader]);
-    (void)GPU_CALL(gpu, cuStreamWaitEvent, gpu->stream[stream], gpu->reached[leader], 0);
+    (void)GPU_CALL(gpu, cuEventRecord, gpu->reached[other], gpu->stream[other]);
+    (void)GPU_CALL(gpu, cuStreamWaitEvent, gpu->stream[stream], gpu->reached[other], 0);
 }
 
 bool gpu_is_idle(Gpu *gpu, Stream stream)
@@ -190,7 +191,7 @@ static CUmodule module_of(Gpu *gpu, const CurlewImage *image)
         if (gpu->module[i].image == image)
             return gpu->module[i].handle;
     CUmodule handle = NULL;
-    if (!has_room(gpu, gpu->modules, GPU_MODULES, "model files") ||
+    if (!below_limit(gpu, gpu->modules, GPU_MODULES, "model files") ||
         !GPU_CALL(gpu, cuModuleLoadData, &handle, image->code))
         return NULL;
     gpu->module[gpu->modules].image = image;
@@ -207,7 +208,7 @@ CUfunction gpu_function(Gpu *gpu, const CurlewImage *image, const char *name, co
     snprintf(symbol, sizeof symbol, "curlew_%s_%s_%s", image->unit, name, variant);
     CUmodule module = module_of(gpu, image);
     CUfunction handle = NULL;
-    if (!has_room(gpu, gpu->functions, GPU_FUNCTIONS, "kernels") ||
+    if (!below_limit(gpu, gpu->functions, GPU_FUNCTIONS, "kernels") ||
         !GPU_CALL(gpu, cuModuleGetFunction, &handle, module, symbol))
         return NULL;
     gpu->function[gpu->functions].image = image;

@@ -70,8 +70,8 @@ bool gpu_check(Gpu *gpu, CUresult result, const char *call);
 void *gpu_allocate(Gpu *gpu, size_t bytes);
 void gpu_clear(Gpu *gpu, void *memory, size_t bytes);
 
-/* Leaves it to `heir`, newly opened on the same GPU, to free that memory. */
-void gpu_hand_over(Gpu *gpu, const void *memory, Gpu *heir);
+/* Leaves it to `new_owner`, newly opened on the same GPU, to free that memory. */
+void gpu_hand_over(Gpu *gpu, const void *memory, Gpu *new_owner);
 
 /* Host memory that copies can use in the background. There is one such block. */
 void *gpu_allocate_pinned(Gpu *gpu, size_t bytes);
@@ -84,8 +84,8 @@ void gpu_start_download(Gpu *gpu, Stream stream, void *to, const void *from, siz
 bool gpu_upload(Gpu *gpu, void *to, const void *from, size_t bytes);
 bool gpu_download(Gpu *gpu, void *to, const void *from, size_t bytes);
 
-/* What is queued on `stream` from now on waits for what is on `leader` so far. */
-void gpu_follow(Gpu *gpu, Stream stream, Stream leader);
+/* What is queued on `stream` from now on waits for what is on `other` so far. */
+void gpu_stream_wait(Gpu *gpu, Stream stream, Stream other);
 
 /* Whether the stream has nothing left to do, or the GPU has failed. */
 bool gpu_is_idle(Gpu *gpu, Stream stream);

@@ -1,3 +1,4 @@
+/* Opens a shared library at run time, and looks up a list of its functions. */
 #include "kernels/cuda/library.h"
 
 #include <dlfcn.h>

@@ -1,7 +1,8 @@
-/* The kernels on either side of cuFFT; spectral.c has the method. It is C as well as CUDA. */
+/* The GPU kernels of the Poisson solve that run before, between and after cuFFT's two transforms.
+ * The file is C as well as CUDA, so that tests can run it without a GPU. */
 #include "kernels/cuda/poisson.h"
 
-#include "kernels/cuda/chore.h"
+#include "kernels/cuda/utility.h"
 
 CURLEW_DEVICE bool has_walls(const PoissonAxis *axis)
 {
@@ -22,10 +23,10 @@ CURLEW_DEVICE int node_at(const PoissonAxis *axis, int position)
 }
 
 /* Beyond a wall, the source is its own mirror image with the sign changed. */
-CHORE(widen, PoissonLaunch)
+UTILITY_KERNEL(extend, PoissonLaunch)
 {
     const PoissonAxis *x = &launch.x, *y = &launch.y;
-    SHARE_OF (int, at, x->period * y->period) {
+    GRID_STRIDE_LOOP (int, at, x->period * y->period) {
         const int i = at % x->period, j = at / x->period;
         const bool past_x = i >= x->cells, past_y = j >= y->cells;
         const ptrdiff_t from =
@@ -36,12 +37,12 @@ CHORE(widen, PoissonLaunch)
 }
 
 /* The mean, whose eigenvalue is 0, is dropped. The two transforms are not normalised. */
-CHORE(divide, PoissonLaunch)
+UTILITY_KERNEL(divide, PoissonLaunch)
 {
     const int modes = launch.x.period / 2 + 1;
-    SHARE_OF (int, at, modes * launch.y.period) {
-        const double decay = launch.x.decay[at % modes] + launch.y.decay[at / modes];
-        const double factor = at == 0 ? 0 : 1 / (decay * launch.x.period * launch.y.period);
+    GRID_STRIDE_LOOP (int, at, modes * launch.y.period) {
+        const double eigenvalue = launch.x.eigenvalue[at % modes] + launch.y.eigenvalue[at / modes];
+        const double factor = at == 0 ? 0 : 1 / (eigenvalue * launch.x.period * launch.y.period);
         launch.spectrum[2 * (size_t)at] *= factor;
         launch.spectrum[2 * (size_t)at + 1] *= factor;
     }
@@ -50,10 +51,10 @@ CHORE(divide, PoissonLaunch)
 /* ---- Channels ---- */
 
 /* A thread takes one line across, so that the order of each sum is fixed. */
-CHORE(cross_channel, PoissonLaunch)
+UTILITY_KERNEL(sum_across, PoissonLaunch)
 {
     const PoissonAxis *across = &launch.across;
-    SHARE_OF (int, node, launch.along.cells) {
+    GRID_STRIDE_LOOP (int, node, launch.along.cells) {
         const ptrdiff_t first = node * launch.along.stride;
         double psi = 0, forcing = 0;
         for (int depth = 0; depth < across->cells; depth++) {
@@ -69,7 +70,7 @@ CHORE(cross_channel, PoissonLaunch)
 }
 
 /* For one block. */
-CHORE(settle_channel, PoissonLaunch)
+UTILITY_KERNEL(sum_along, PoissonLaunch)
 {
     if (threadIdx.x != 0)
         return;
@@ -112,23 +113,23 @@ CURLEW_DEVICE float wall_vorticity(const PoissonLaunch *launch, int i, int j)
 
 /* Covers the shard and one position beyond it. The state is read only in the fluid, and written
  * only on walls. */
-CHORE(narrow, PoissonLaunch)
+UTILITY_KERNEL(write_result, PoissonLaunch)
 {
     const PoissonAxis *x = &launch.x, *y = &launch.y;
-    SHARE_OF (int, position, (x->cells + 2) * (y->cells + 2)) {
+    GRID_STRIDE_LOOP (int, position, (x->cells + 2) * (y->cells + 2)) {
         const int px = position % (x->cells + 2) - 1, py = position / (x->cells + 2) - 1;
         const int i = node_at(x, px), j = node_at(y, py);
         const ptrdiff_t at = px + py * y->stride;
         launch.psi[at] = psi_at(&launch, i, j);
         if (!launch.vorticity)
             continue;
-        const bool land = is_wall(x, i) || is_wall(y, j);
+        const bool solid = is_wall(x, i) || is_wall(y, j);
         const bool own = px >= 0 && px < x->cells && py >= 0 && py < y->cells;
         launch.vorticity[at] =
-            land ? wall_vorticity(&launch, i, j) : launch.state[i + j * y->stride];
+            solid ? wall_vorticity(&launch, i, j) : launch.state[i + j * y->stride];
         if (own && launch.fluid)
-            launch.fluid[at] = land ? 0 : 1;
-        else if (own && land)
+            launch.fluid[at] = solid ? 0 : 1;
+        else if (own && solid)
             launch.state[at] = (float)launch.wall[CHANNEL_STATE];
         if (launch.forcing && (has_walls(x) ? px : py) < 0)
             launch.forcing[at] = (float)launch.wall[CHANNEL_FORCING];

@@ -1,4 +1,4 @@
-/* The argument of the kernels in poisson.cu. */
+/* The argument that the host passes to every GPU kernel of the Poisson solve. */
 #ifndef CURLEW_CUDA_POISSON_H
 #define CURLEW_CUDA_POISSON_H
 
@@ -14,7 +14,7 @@ typedef struct PoissonAxis {
     int cells;
     int period; /* `cells`, or twice that between walls */
     ptrdiff_t stride;
-    const double *decay; /* the eigenvalues of -d^2/dx^2 */
+    const double *eigenvalue; /* the eigenvalues of -d^2/dx^2 */
     WallRule wall[2];
 } PoissonAxis;
 

@@ -4,7 +4,7 @@
  * eigenvalues and the transform back, all in f64. An axis with walls is doubled by an odd mirror
  * image, which holds psi at 0 on them. A channel adds a psi that falls evenly from its low wall;
  * with n nodes across, that wall has h^2 times the mean along it of the sum of (n - j) w[j]. */
-#include "kernels/cuda/resident.h"
+#include "kernels/cuda/state.h"
 
 #include "kernels/cuda/poisson.h"
 #include "kernels/models/flow.h"
@@ -35,18 +35,18 @@ static bool check(Gpu *gpu, cufftResult result, const char *call)
     return result == CUFFT_SUCCESS;
 }
 
-#define CUFFT_CALL(resident, function, ...)                                                        \
-    (gpu_ready(&(resident)->gpu) &&                                                                \
-     check(&(resident)->gpu, (resident)->spectral->cufft.function(__VA_ARGS__), #function))
+#define CUFFT_CALL(cuda, function, ...)                                                            \
+    (gpu_ready(&(cuda)->gpu) &&                                                                    \
+     check(&(cuda)->gpu, (cuda)->spectral->cufft.function(__VA_ARGS__), #function))
 
-static const double *upload_decay(Gpu *gpu, int period, double h)
+static const double *upload_eigenvalues(Gpu *gpu, int period, double h)
 {
     const size_t bytes = (size_t)period * sizeof(double);
-    double *decay = allocate(1, bytes, gpu->failure), *copy = gpu_allocate(gpu, bytes);
-    for (int k = 0; decay && k < period; k++)
-        decay[k] = pow(2 * sin(M_PI * k / period) / h, 2);
-    gpu_upload(gpu, copy, decay, bytes);
-    free(decay);
+    double *eigenvalue = allocate(1, bytes, gpu->failure), *copy = gpu_allocate(gpu, bytes);
+    for (int k = 0; eigenvalue && k < period; k++)
+        eigenvalue[k] = pow(2 * sin(M_PI * k / period) / h, 2);
+    gpu_upload(gpu, copy, eigenvalue, bytes);
+    free(eigenvalue);
     return copy;
 }
 
@@ -55,13 +55,13 @@ static int64_t period_of(const CurlewSetup *setup, int axis)
     return setup->grid.cells[axis] * (flow_is_periodic(setup, axis) ? 1 : 2);
 }
 
-static PoissonAxis prepare_axis(Resident *resident, int axis)
+static PoissonAxis prepare_axis(CudaState *cuda, int axis)
 {
-    const CurlewSetup *setup = resident->arrays.setup;
+    const CurlewSetup *setup = cuda->arrays.setup;
     const double h = setup->grid.spacing[axis];
     PoissonAxis prepared = {(int)setup->grid.cells[axis], (int)period_of(setup, axis),
-                            resident->arrays.stride[axis]};
-    prepared.decay = upload_decay(&resident->gpu, prepared.period, h);
+                            cuda->arrays.stride[axis]};
+    prepared.eigenvalue = upload_eigenvalues(&cuda->gpu, prepared.period, h);
     for (int side = 0; side < 2; side++) {
         const CurlewBoundary wall = setup->boundary[0][axis][side];
         const double slope = axis == side ? -wall.value : wall.value;
@@ -83,19 +83,19 @@ static void prepare_channel(const CurlewSetup *setup, PoissonLaunch *launch)
 bool spectral_prepare(Backend *backend)
 {
     static const char *const names[] = {CUFFT_FUNCTIONS(LIBRARY_NAME) NULL};
-    Resident *resident = resident_of(backend);
-    Gpu *gpu = &resident->gpu;
-    const CurlewSetup *setup = resident->arrays.setup;
+    CudaState *cuda = cuda_state(backend);
+    Gpu *gpu = &cuda->gpu;
+    const CurlewSetup *setup = cuda->arrays.setup;
     const int64_t nx = period_of(setup, 0), ny = period_of(setup, 1);
     Error ignored;
-    Spectral *spectral = resident->spectral = allocate(1, sizeof *spectral, &ignored);
+    Spectral *spectral = cuda->spectral = allocate(1, sizeof *spectral, &ignored);
     if (!spectral || (nx + 2) * (ny + 2) > 1 << 30 ||
         library_open(CUFFT_FILE_OF(CUFFT_VER_MAJOR), names, &spectral->cufft, &ignored) !=
             STATUS_OK)
         return false;
     PoissonLaunch *launch = &spectral->launch;
-    launch->x = prepare_axis(resident, 0);
-    launch->y = prepare_axis(resident, 1);
+    launch->x = prepare_axis(cuda, 0);
+    launch->y = prepare_axis(cuda, 1);
     if (flow_is_channel(setup))
         prepare_channel(setup, launch);
     launch->values = gpu_allocate(gpu, (size_t)(nx * ny) * sizeof(double));
@@ -104,19 +104,19 @@ bool spectral_prepare(Backend *backend)
     launch->wall = gpu_allocate(gpu, CHANNEL_SUMS * sizeof(double));
     /* cuFFT's first size is that of the slower axis. */
     for (int i = 0; i < 2; i++) {
-        spectral->plans += CUFFT_CALL(resident, cufftPlan2d, &spectral->plan[i], (int)ny, (int)nx,
+        spectral->plans += CUFFT_CALL(cuda, cufftPlan2d, &spectral->plan[i], (int)ny, (int)nx,
                                       i == 0 ? CUFFT_D2Z : CUFFT_Z2D);
-        (void)CUFFT_CALL(resident, cufftSetStream, spectral->plan[i], gpu->stream[STREAM_WORK]);
+        (void)CUFFT_CALL(cuda, cufftSetStream, spectral->plan[i], gpu->stream[STREAM_WORK]);
     }
     return true;
 }
 
-static PoissonLaunch bind_ports(const Resident *resident, const CurlewStage *stage)
+static PoissonLaunch bind_ports(const CudaState *cuda, const CurlewStage *stage)
 {
-    const CurlewSetup *setup = resident->arrays.setup;
-    float *const *array = resident->arrays.array;
+    const CurlewSetup *setup = cuda->arrays.setup;
+    float *const *array = cuda->arrays.array;
     const SolveUse use = (SolveUse)stage->k[0];
-    PoissonLaunch launch = resident->spectral->launch;
+    PoissonLaunch launch = cuda->spectral->launch;
     launch.state = array[stage->in[SOLVE_STATE]];
     launch.psi = array[stage->out[SOLVE_PSI]];
     if (stage->outputs < SOLVE_OUTPUTS)
@@ -130,36 +130,36 @@ static PoissonLaunch bind_ports(const Resident *resident, const CurlewStage *sta
     return launch;
 }
 
-static void run(Resident *resident, const char *name, int64_t count, const PoissonLaunch *launch)
+static void run(CudaState *cuda, const char *name, int64_t count, const PoissonLaunch *launch)
 {
-    resident_launch(resident, &curlew_image_poisson, name, count, 1, launch);
+    cuda_launch(cuda, &curlew_image_poisson, name, count, 1, launch);
 }
 
 void spectral_solve(Backend *backend, const CurlewStage *stage)
 {
-    Resident *resident = resident_of(backend);
-    const cufftHandle *plan = resident->spectral->plan;
-    const PoissonLaunch launch = bind_ports(resident, stage);
+    CudaState *cuda = cuda_state(backend);
+    const cufftHandle *plan = cuda->spectral->plan;
+    const PoissonLaunch launch = bind_ports(cuda, stage);
     const int64_t count = (int64_t)launch.x.period * launch.y.period;
     cufftDoubleComplex *spectrum = (cufftDoubleComplex *)launch.spectrum;
-    resident->preread = (Preread){0};
-    run(resident, "widen", count, &launch);
-    (void)CUFFT_CALL(resident, cufftExecD2Z, plan[0], launch.values, spectrum);
-    run(resident, "divide", count, &launch);
-    (void)CUFFT_CALL(resident, cufftExecZ2D, plan[1], spectrum, launch.values);
-    if (flow_is_channel(resident->arrays.setup)) {
-        run(resident, "cross_channel", 4 * (int64_t)launch.along.cells, &launch);
-        run(resident, "settle_channel", 1, &launch);
+    cuda->read_ahead = (ReadAhead){0};
+    run(cuda, "extend", count, &launch);
+    (void)CUFFT_CALL(cuda, cufftExecD2Z, plan[0], launch.values, spectrum);
+    run(cuda, "divide", count, &launch);
+    (void)CUFFT_CALL(cuda, cufftExecZ2D, plan[1], spectrum, launch.values);
+    if (flow_is_channel(cuda->arrays.setup)) {
+        run(cuda, "sum_across", 4 * (int64_t)launch.along.cells, &launch);
+        run(cuda, "sum_along", 1, &launch);
     }
-    run(resident, "narrow", box_count(resident->arrays.patch.box), &launch);
+    run(cuda, "write_result", box_count(cuda->arrays.patch.box), &launch);
 }
 
-void spectral_destroy(Resident *resident)
+void spectral_destroy(CudaState *cuda)
 {
-    Spectral *spectral = resident->spectral;
+    Spectral *spectral = cuda->spectral;
     if (spectral)
-        gpu_wait(&resident->gpu, STREAM_WORK);
+        gpu_wait(&cuda->gpu, STREAM_WORK);
     for (int i = 0; spectral && i < spectral->plans; i++)
-        check(&resident->gpu, spectral->cufft.cufftDestroy(spectral->plan[i]), "cufftDestroy");
+        check(&cuda->gpu, spectral->cufft.cufftDestroy(spectral->plan[i]), "cufftDestroy");
     free(spectral);
 }

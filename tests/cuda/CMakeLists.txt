@@ -16,9 +16,9 @@ endfunction()
 
 # The kernels' own source, as C. A misaligned wide access traps.
 file(GLOB models CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/models/*.c)
-file(GLOB chores CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/cuda/*.cu)
+file(GLOB utilities CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/cuda/*.cu)
 set(kernels "")
-foreach(source IN LISTS models chores)
+foreach(source IN LISTS models utilities)
   get_filename_component(unit ${source} NAME_WE)
   file(CONFIGURE OUTPUT ${unit}.c CONTENT "#define CURLEW_ON_DEVICE
 #define CURLEW_UNIT ${unit}

@@ -40,7 +40,7 @@ def flaws(name: str, code: list[tuple[str, str]]) -> Iterator[str]:
         found = count(r"LDG.*\.128"), count("SHFL")
         if found != (3, 2) or not count("FFMA"):
             yield f"has {found} wide loads and shuffles, not (3, 2), or no fused multiply-add"
-    if name == "curlew_chores_gate_chore":
+    if name == "curlew_utility_gate_kernel":
         yield from (f"branches on a value: {branch}" for branch in branches_on_floats(code))
         if not count("FSETP"):
             yield "compares no floats"

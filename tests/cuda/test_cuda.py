@@ -63,7 +63,7 @@ def gpus(folder, tmp_path):
     def environment(count=1, nccl=True, **settings):
         if count > 1 and nccl and not (folder / "standin/libnccl.so.2").exists():
             pytest.skip("needs a build with NCCL")
-        settings |= {"devices": count} | ({"mail": tmp_path} if nccl else {})
+        settings |= {"devices": count} | ({"messages": tmp_path} if nccl else {})
         variables = {f"STANDIN_{name.upper()}": str(value) for name, value in settings.items()}
         return {"LD_LIBRARY_PATH": str(folder / "standin"), **variables}
 
@@ -304,7 +304,7 @@ def test_a_gpu_that_fails_at_any_moment_never_gives_wrong_results(curlew, gpus):
 
 
 @long
-@pytest.mark.parametrize("launch", [60, 66], ids=["in a survey", "leaving sends unmatched"])
+@pytest.mark.parametrize("launch", [60, 66], ids=["in a scan", "leaving sends unmatched"])
 def test_a_failed_gpu_ends_an_unprotected_job_and_is_named(curlew, gpus, launch):
     env = gpus(3, fail_device=1, fail_launch=launch)
     words = CUDA, "parallel.standby=0", "parallel.hang_timeout=1"

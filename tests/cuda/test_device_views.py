@@ -1,4 +1,4 @@
-"""Borrows cells on a stand-in GPU, as CuPy would. test_cuda.py runs this as a program."""
+"""Uses device views on a stand-in GPU, as CuPy would. test_cuda.py runs this as a program."""
 
 import ctypes
 import gc
@@ -31,7 +31,7 @@ class Tensor(ctypes.Structure):
     )
 
 
-class Borrower:
+class Consumer:
     """Copies on a stream of its own, and waits only for what it reads."""
 
     def __init__(self, device):
@@ -96,29 +96,29 @@ def main():
         cpu.on_device("u")
     u = gpu.on_device("u")
     base = gpu.on_device("param_w").__cuda_array_interface__["data"][0]
-    borrower = Borrower(u.device)
+    consumer = Consumer(u.device)
     check_layout(gpu, base)
 
     def step_both():
         cpu.step(7)
         gpu.step(7)
-        assert borrower.read(base).tobytes() == gpu.cells.tobytes() == cpu.cells.tobytes()
+        assert consumer.read(base).tobytes() == gpu.cells.tobytes() == cpu.cells.tobytes()
 
     step_both()
     gpu.checkpoint("early.h5")
-    borrower.start_write(u, (3, 5), 2)
+    consumer.start_write(u, (3, 5), 2)
     cpu["u"][3, 5] = 2
     step_both()
     gpu["u"][4, 4] = cpu["u"][4, 4] = -1
     step_both()
 
-    borrower.start_write(u, (1, 1), 2)
+    consumer.start_write(u, (1, 1), 2)
     gpu["u"][9, 9] = cpu["u"][9, 9] = 0.5
     with pytest.raises(InputError, match="both on the host and on the GPU"):
         gpu.step()
     step_both()
 
-    borrower.start_write(u, (1, 1), 2)
+    consumer.start_write(u, (1, 1), 2)
     gpu.restore("early.h5")
     cpu.restore("early.h5")
     step_both()
@@ -127,10 +127,10 @@ def main():
     gpu.close()
     gpu = u = None
     gc.collect()
-    assert borrower.read(base).tobytes() == cpu.cells.tobytes()
+    assert consumer.read(base).tobytes() == cpu.cells.tobytes()
     del capsule
     gc.collect()
-    borrower.close()
+    consumer.close()
     print("views hold")
 
 

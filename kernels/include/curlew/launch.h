@@ -1,4 +1,4 @@
-/* What the host gives the kernels of sweep_cuda.h. A launch's argument lives in the device's
+/* The arguments that the host passes to a model's GPU kernels. An argument lives in the device's
  * constant memory, and with it the stage's constants, such as reciprocal spacings. */
 #include <curlew/sweep.h> /* outside the guard, since on a device it includes this */
 
@@ -22,7 +22,7 @@
 
 enum { CURLEW_WARP = 32, CURLEW_WARPS = 8, CURLEW_THREADS = CURLEW_WARP * CURLEW_WARPS };
 
-/* Every port points at a multiple of 16 bytes, and every stride is one. */
+/* For the plain kernel. Every port's address and every stride is a multiple of 16 bytes. */
 typedef struct CurlewSweepLaunch {
     CurlewBlock block;
     ptrdiff_t out_stride[2]; /* along y and z */
@@ -40,7 +40,7 @@ typedef struct CurlewWall {
 enum { CURLEW_TILED_PASSES = 8, CURLEW_TILED_SHEETS = 16, CURLEW_TILED_GHOSTED = 4 };
 #define CURLEW_TILE_WIDTH(dims) ((dims) == 1 ? 1024 : 64)
 
-/* A sheet is one plane's tile in shared memory, known by the position of its first float. */
+/* A sheet is one field array's tile in shared memory, known by the position of its first float. */
 typedef struct CurlewTiledPass {
     float k[CURLEW_MAX_CONSTANTS];
     int in[CURLEW_MAX_PORTS], out[CURLEW_MAX_PORTS];
@@ -50,7 +50,7 @@ typedef struct CurlewTiledPass {
     } ghost[CURLEW_TILED_GHOSTED];
 } CurlewTiledPass;
 
-/* Positions count from the shard's first cell. Sheets along z share nothing. */
+/* Positions count from the shard's first cell. Each z layer is tiled separately. */
 typedef struct CurlewTiledLaunch {
     int lo[2], hi[2], cells[2];
     int margin[2], rows; /* of a tile, whose rows include the margin */

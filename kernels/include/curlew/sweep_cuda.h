@@ -1,13 +1,13 @@
-/* CURLEW_KERNEL for NVIDIA GPUs. Include <curlew/sweep.h>, not this. A model file is compiled a
- * second time, for the device alone, and each of its kernels becomes two for each number of
- * dimensions:
+/* Turns a model's point update into kernels for NVIDIA GPUs. Include <curlew/sweep.h>, not this.
+ * A model file is compiled a second time, for the device alone, and each CURLEW_KERNEL becomes two
+ * kernels for each number of dimensions:
  *
- *   sweep   One stage. A thread has four cells of a row, so that every access is 16 bytes wide, and
- *           gets their neighbours along the row from the next lanes by shuffles.
- *   tiled   Several stages, of one step or more. A block takes a tile and its margin into shared
- *           memory, runs the stages there while the margin wears away, and stores what is left.
+ *   plain   (CURLEW_CUDA_SWEEP) One stage. A thread has a quad, four cells of a row, so that every
+ *           access is 16 bytes wide. It gets their neighbours along the row by warp shuffles.
+ *   tiled   (CURLEW_CUDA_TILED) Several stages. A block loads a tile and its margin into shared
+ *           memory, runs each stage on a narrower margin than the last, and stores the tile.
  *
- * All of it is C as well as CUDA, which is how the tests run it without a GPU. */
+ * All of it is C as well as CUDA, so that tests can run it without a GPU. */
 #ifndef CURLEW_SWEEP_CUDA_H
 #define CURLEW_SWEEP_CUDA_H
 
@@ -15,10 +15,10 @@
 
 #include <stdbool.h>
 
-/* ---- One stage ---- */
+/* ---- The plain kernel ---- */
 
 /* Sets where this thread's four cells are. False if its whole warp has none. Lanes past the end of
- * a row stay, to serve the last one. */
+ * a row stay active, since the last quad gets its neighbour from them. */
 CURLEW_DEVICE bool curlew_find_quad(const CurlewSweepLaunch *launch, int dims, int place[3])
 {
     const int along =
@@ -48,7 +48,7 @@ CURLEW_DEVICE void curlew_shuffle(CurlewPoint p)
     }
 }
 
-/* An output may be an input too, so every load must be behind us before the first store. */
+/* An output may be an input too, so every load must be complete before the first store. */
 CURLEW_DEVICE void curlew_before_stores(const CurlewResult result[4])
 {
 #ifdef __CUDA_ARCH__
@@ -115,10 +115,9 @@ CURLEW_DEVICE void curlew_store_quads(const CurlewSweepLaunch *launch, const int
         curlew_store_quads(&launch, place, result);                                                \
     }
 
-/* ---- Several stages ---- */
+/* ---- The tiled kernel ---- */
 
-/* Where this block's tile starts, margin included, and the part of it that the block answers for.
- */
+/* Where this block's tile starts, margin included, and the size of the part that it stores. */
 typedef struct CurlewTile {
     int width, corner[2], size[2];
 } CurlewTile;
@@ -139,7 +138,7 @@ CURLEW_DEVICE CurlewTile curlew_tile(const CurlewTiledLaunch *launch, int dims)
     return tile;
 }
 
-/* A loop of this thread's share of the block's own cells and `extent` more on each side. */
+/* Loops over this thread's share of the block's own cells and `extent` more on each side. */
 #define CURLEW_OVER_TILE(launch, tile, extent)                                                     \
     for (int y = (launch)->margin[1] - ((launch)->margin[1] ? (extent) : 0) + threadIdx.y;         \
          y < (launch)->margin[1] + (tile).size[1] + ((launch)->margin[1] ? (extent) : 0);          \

@@ -1,4 +1,4 @@
-/* Every operation of the GPU's back end against the CPU's, bit for bit. */
+/* Compares every operation of the CUDA back end with the CPU's, bit for bit. */
 #include "rig.h"
 
 #include "kernels/base/bits.h"
@@ -7,9 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { CPU, GPU, MOST_CELLS = 1 << 15 };
+enum { CPU, GPU, MAX_CELLS = 1 << 15 };
 
-/* Rows that end in mid-quad and mid-warp, several tiles, and a shard too thin to have a core. */
+/* Rows that end in mid-quad and mid-warp, several tiles, and a shard too thin for an interior. */
 static const Shape shapes[] = {{2, {131, 61, 1}},           {2, {67, 23, 1}, BY_HOST, 0},
                                {2, {6, 29, 1}, BY_NCCL, 1}, {1, {2311, 1, 1}},
                                {1, {13, 1, 1}, WITHIN, 0},  {3, {9, 5, 4}},
@@ -18,8 +18,8 @@ static const Shape shapes[] = {{2, {131, 61, 1}},           {2, {67, 23, 1}, BY_
 typedef struct Pair {
     Rig rig[2];
     Box box;
-    float values[2][MOST_CELLS];
-    PinnCell32 cells[2][MOST_CELLS];
+    float values[2][MAX_CELLS];
+    PinnCell32 cells[2][MAX_CELLS];
 } Pair;
 
 #define ON_BOTH(pair, operation, ...)                                                              \
@@ -56,7 +56,7 @@ static Status compare_arrays(Pair *pair, const char *when, Error *error)
     return STATUS_OK;
 }
 
-static Status compare_surveys(Pair *pair, float limit, Error *error)
+static Status compare_scans(Pair *pair, float limit, Error *error)
 {
     const CurlewModel *model = pair->rig[CPU].model;
     Scan scan[2];
@@ -77,7 +77,7 @@ static Status compare_surveys(Pair *pair, float limit, Error *error)
     }
     SAME(pair, diagnostic, "diagnostics");
     SAME(pair, magnitude, "magnitudes");
-    SAME(pair, bad, "the first offence");
+    SAME(pair, bad, "the first bad value");
     return STATUS_OK;
 }
 
@@ -85,7 +85,7 @@ static Status compare_readings(Pair *pair, Error *error)
 {
     const Rig *rig = &pair->rig[CPU];
     const Box row =
-        box_run(pair->box, box_count(pair->box) - box_length(pair->box, 0) + 1, MOST_CELLS);
+        box_run(pair->box, box_count(pair->box) - box_length(pair->box, 0) + 1, MAX_CELLS);
     for (int derived = 0; derived < quantity_count(rig->model->derived); derived++) {
         ON_BOTH(pair, derive, rig->model, derived, row, pair->values[side]);
         TRY(same(pair, pair->values[CPU], pair->values[GPU], 4 * (size_t)box_count(row),
@@ -95,7 +95,7 @@ static Status compare_readings(Pair *pair, Error *error)
     if (rig->plan.increments > 0)
         ON_BOTH(pair, increments, 0.05F, increment[side]);
     SAME(pair, increment, "increments");
-    return compare_surveys(pair, 0.6F, error);
+    return compare_scans(pair, 0.6F, error);
 }
 
 static Status compare_cells(Pair *pair, Error *error)
@@ -121,25 +121,25 @@ static Status compare_cells(Pair *pair, Error *error)
 static Status compare_extremes(Pair *pair, Error *error)
 {
     static const float odd[] = {-99, -99.0005F, -98.998F, 1e6F, 1.1e6F, -0.0F, -INFINITY, NAN};
-    const Box sheet = {{0, 0, 0}, {pair->box.hi[0], pair->box.hi[1], 1}};
+    const Box layer = {{0, 0, 0}, {pair->box.hi[0], pair->box.hi[1], 1}};
     for (int64_t specials = 6; specials <= 8; specials++) {
         uint64_t intake[2][2];
         for (int side = CPU; side <= GPU; side++) {
             uint32_t seed = 7;
-            for (int64_t i = 0; i < box_count(sheet); i++) {
+            for (int64_t i = 0; i < box_count(layer); i++) {
                 const float value = rig_noise(&seed) - 0.5F;
                 pair->values[side][i] =
                     i < specials ? odd[i] : ldexpf(value, (int)(seed % 200) - 149);
             }
             Backend *backend = &pair->rig[side].backend;
             const Intake found =
-                backend->ops->load(backend, 0, sheet, pair->values[side], specials > 6);
+                backend->ops->load(backend, 0, layer, pair->values[side], specials > 6);
             intake[side][0] = (uint64_t)found.rejected;
             intake[side][1] = found.largest;
         }
         SAME(pair, intake, "the gate's counts");
         TRY(compare_arrays(pair, "after the gate", error));
-        TRY(compare_surveys(pair, INFINITY, error));
+        TRY(compare_scans(pair, INFINITY, error));
     }
     return STATUS_OK;
 }
@@ -153,7 +153,8 @@ static Status compare_runs(Pair *pair, bool extremes, Error *error)
             rig_run(rig, &rig->plan.step, steps * stages, most);
             rig_run(rig, &rig->plan.observe, rig->plan.observe.count, 1);
         }
-        TRY(compare_arrays(pair, most == 1 ? "after single stages" : "after long trips", error));
+        TRY(compare_arrays(pair, most == 1 ? "after single stages" : "after long time blocks",
+                           error));
     }
     TRY(compare_readings(pair, error));
     TRY(compare_cells(pair, error));

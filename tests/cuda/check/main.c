@@ -1,4 +1,4 @@
-/* The CUDA back end against the CPU's, on whatever answers as the driver. See ../run. */
+/* gpu_check: tests and times the CUDA back end without MPI, on a GPU or on the stand-in driver. */
 #include "rig.h"
 
 #include <stdio.h>

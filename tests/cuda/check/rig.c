@@ -1,3 +1,4 @@
+/* The test cases, and the set-up and stepping of one shard without MPI. */
 #include "rig.h"
 
 #include "kernels/base/cpu.h"
@@ -37,7 +38,7 @@ const Case cases[] = {
     {NULL}};
 /* clang-format on */
 
-static const Timeout PATIENCE = {60};
+static const Timeout TIMEOUT = {60};
 
 float rig_noise(uint32_t *seed)
 {
@@ -115,7 +116,7 @@ Status rig_create(Rig *rig, const Case *test, Shape shape, int place, Error *err
     if (place >= 0 && shape.route == BY_NCCL) {
         if (!backend->ops->device->load_nccl(backend, &nccl_id))
             return FAIL(error, STATUS_STOPPED, "there is no NCCL");
-        if (!backend->ops->device->join(backend, &nccl_id, 0, 1, PATIENCE))
+        if (!backend->ops->device->join(backend, &nccl_id, 0, 1, TIMEOUT))
             return FAIL(error, STATUS_FAILED, "NCCL does not start; NCCL_DEBUG=WARN shows why");
     }
     return fill(rig, error);
@@ -129,8 +130,7 @@ void rig_destroy(Rig *rig)
     arrays_destroy(&rig->arrays);
 }
 
-/* The low layers of all slots come first and the high ones after; each arrives on the other side.
- */
+/* The low layers of all slots come first, then the high ones. Each arrives on the other side. */
 static int lay_out(const Rig *rig, const TimeBlock *time_block, HaloPiece *leaving,
                    HaloPiece *arriving, size_t *floats)
 {
@@ -152,7 +152,7 @@ static int lay_out(const Rig *rig, const TimeBlock *time_block, HaloPiece *leavi
     return count;
 }
 
-static void carry(Rig *rig, HaloPiece *arriving, int count, size_t floats)
+static void transfer_halos(Rig *rig, HaloPiece *arriving, int count, size_t floats)
 {
     Backend *backend = &rig->backend;
     const DeviceOps *device = backend->ops->device;
@@ -163,7 +163,7 @@ static void carry(Rig *rig, HaloPiece *arriving, int count, size_t floats)
     if (rig->route == BY_NCCL) {
         const size_t each = floats / 2;
         const Transfer both[] = {{0, 0, rig->half + each, each}, {0, each, rig->half, each}};
-        device->exchange(backend, both, 2, PATIENCE);
+        device->exchange(backend, both, 2, TIMEOUT);
         return;
     }
     device->halo_to_host(backend, floats);
@@ -189,7 +189,7 @@ void rig_run(Rig *rig, const CurlewStages *list, int64_t count, int64_t most)
             backend->ops->pack(backend, leaving, pieces);
         backend->ops->update_interior(backend, &time_block, 0.05F);
         if (pieces > 0) {
-            carry(rig, arriving, pieces, floats);
+            transfer_halos(rig, arriving, pieces, floats);
             backend->ops->unpack(backend, arriving, pieces);
         }
         backend->ops->update_boundary(backend, &time_block, 0.05F);

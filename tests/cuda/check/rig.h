@@ -40,8 +40,9 @@ typedef struct Shape {
     int axis; /* of the halos */
 } Shape;
 
-/* The planes are filled with noise, the same on each back end. `place` is the GPU's, or -1 for the
- * CPU. STATUS_STOPPED means that the route needs NCCL and there is none. Destroy it in any case. */
+/* The field arrays are filled with noise, the same on each back end. `place` is the GPU's, or -1
+ * for the CPU. STATUS_STOPPED means that the route needs NCCL and there is none. Destroy it in any
+ * case. */
 Status rig_create(Rig *rig, const Case *test, Shape shape, int place, Error *error);
 void rig_destroy(Rig *rig);
 

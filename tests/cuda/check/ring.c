@@ -8,12 +8,12 @@
 #include <unistd.h>
 
 enum { ROW = 1000, ROUNDS = 20 };
-static const Timeout PATIENCE = {60};
+static const Timeout TIMEOUT = {60};
 
-typedef struct Noticeboard {
+typedef struct SharedId {
     NcclId nccl_id;
-    atomic_int posted; /* 1 once there is an invitation, -1 if there will be none */
-} Noticeboard;
+    atomic_int posted; /* 1 once there is an id, -1 if there will be none */
+} SharedId;
 
 static Status pass_rows(Backend *backend, int rank, int gpus, Error *error)
 {
@@ -24,7 +24,7 @@ static Status pass_rows(Backend *backend, int rank, int gpus, Error *error)
         for (int i = 0; i < 2 * ROW; i++)
             backend->halo_buffer[i] = (float)((round * gpus + rank) * 2 * ROW + i);
         device->halo_to_device(backend, 0, 2 * (size_t)ROW);
-        device->exchange(backend, both, 2, PATIENCE);
+        device->exchange(backend, both, 2, TIMEOUT);
         device->halo_to_host(backend, 4 * (size_t)ROW);
         TRY(backend_status(backend, error));
         for (int i = 0; i < 2 * ROW; i++) {
@@ -36,20 +36,20 @@ static Status pass_rows(Backend *backend, int rank, int gpus, Error *error)
     return STATUS_OK;
 }
 
-static Status take_part(Rig *rig, Noticeboard *board, int rank, int gpus, Error *error)
+static Status take_part(Rig *rig, SharedId *shared, int rank, int gpus, Error *error)
 {
     Backend *backend = &rig->backend;
     Status status = rig_create(rig, cases, (Shape){2, {ROW, 24, 1}, BY_HOST, 1}, rank, error);
     if (status == STATUS_OK &&
-        !backend->ops->device->load_nccl(backend, rank == 0 ? &board->nccl_id : NULL))
+        !backend->ops->device->load_nccl(backend, rank == 0 ? &shared->nccl_id : NULL))
         status = FAIL(error, STATUS_FAILED, "there is no NCCL");
     if (rank == 0)
-        atomic_store(&board->posted, status == STATUS_OK ? 1 : -1);
+        atomic_store(&shared->posted, status == STATUS_OK ? 1 : -1);
     TRY(status);
-    for (int naps = 0; atomic_load(&board->posted) == 0 && naps < 1000 * PATIENCE.seconds; naps++)
+    for (int naps = 0; atomic_load(&shared->posted) == 0 && naps < 1000 * TIMEOUT.seconds; naps++)
         usleep(1000);
-    if (atomic_load(&board->posted) != 1 ||
-        !backend->ops->device->join(backend, &board->nccl_id, rank, gpus, PATIENCE))
+    if (atomic_load(&shared->posted) != 1 ||
+        !backend->ops->device->join(backend, &shared->nccl_id, rank, gpus, TIMEOUT))
         return FAIL(error, STATUS_FAILED, "NCCL does not start; NCCL_DEBUG=WARN shows why");
     return pass_rows(backend, rank, gpus, error);
 }
@@ -57,13 +57,13 @@ static Status take_part(Rig *rig, Noticeboard *board, int rank, int gpus, Error 
 Status exchange_between_gpus(int gpus, Error *error)
 {
     static Rig rig;
-    Noticeboard *board =
-        mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (board == MAP_FAILED)
+    SharedId *shared =
+        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED)
         return FAIL(error, STATUS_FAILED, "out of memory");
     for (int rank = 0; rank < gpus; rank++)
         if (fork() == 0) {
-            const Status status = take_part(&rig, board, rank, gpus, error);
+            const Status status = take_part(&rig, shared, rank, gpus, error);
             if (status != STATUS_OK)
                 fprintf(stderr, "GPU %d: %s\n", rank, error->message);
             rig_destroy(&rig);

@@ -3,7 +3,7 @@
 #include "rig.h"
 
 #include "kernels/base/cpu.h"
-#include "kernels/cuda/resident.h"
+#include "kernels/cuda/state.h"
 
 #include <stdio.h>
 
@@ -11,10 +11,10 @@ static const double SECONDS = 0.1;
 
 static double copy_bytes_per_second(Rig *rig)
 {
-    Resident *resident = resident_of(&rig->backend);
-    Gpu *gpu = &resident->gpu;
+    CudaState *cuda = cuda_state(&rig->backend);
+    Gpu *gpu = &cuda->gpu;
     const size_t bytes = shard_bytes(&rig->shard) / 2;
-    const CUdeviceptr from = (CUdeviceptr)resident->cells;
+    const CUdeviceptr from = (CUdeviceptr)cuda->cells;
     for (int64_t copies = 1;; copies *= 2) {
         const double began = cpu_seconds();
         for (int64_t i = 0; i < copies; i++)
@@ -49,8 +49,7 @@ static Status time_rig(Rig *rig, const char *name, Error *error)
                 (__builtin_popcount(stage_reads(stage)) + __builtin_popcount(stage_writes(stage)));
     }
     const double single = steps_per_second(rig, 1);
-    const double several =
-        resident_of(&rig->backend)->tiles ? steps_per_second(rig, MAX_PASSES) : 0;
+    const double several = cuda_state(&rig->backend)->tiles ? steps_per_second(rig, MAX_PASSES) : 0;
     TRY(backend_status(&rig->backend, error));
     printf("%-24s %d-D %10.1f %10.2f %7.0f%%", name, rig->setup.grid.dims, copy / 1e9,
            single * cells / 1e9, 100 * single * bytes / copy);

@@ -1,5 +1,5 @@
-/* The stand-in for cuFFT: see standin.h. It sums the series, and spoils the input of an inverse
- * transform, as cuFFT may. */
+/* A stand-in for cuFFT, for tests without a GPU. It sums the series, and overwrites the input of an
+ * inverse transform, as cuFFT may. */
 #include "standin.h"
 
 #include <complex.h>
@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_PLANS = 8 };
+enum { MAX_PLANS = 8 };
 
 typedef struct Plan {
     int rows, length;
@@ -18,13 +18,13 @@ typedef struct Plan {
     double complex *spectrum;
 } Plan;
 
-static Plan plans[MOST_PLANS];
+static Plan plans[MAX_PLANS];
 
 cufftResult cufftPlan2d(cufftHandle *plan, int nx, int ny, cufftType type)
 {
     standin_device();
     for (*plan = 0; plans[*plan].rows > 0;)
-        REQUIRE(++*plan < MOST_PLANS, "plans leak");
+        REQUIRE(++*plan < MAX_PLANS, "plans leak");
     plans[*plan] = (Plan){nx, ny, type};
     return CUFFT_SUCCESS;
 }

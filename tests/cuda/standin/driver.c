@@ -1,4 +1,4 @@
-/* The stand-in for libcuda: see standin.h. A process has one context at a time. */
+/* A stand-in for the CUDA driver, for tests without a GPU. A process has one context at a time. */
 #include "standin.h"
 #include "threads.h"
 
@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MOST_BLOCKS = 64, MOST_ARGUMENT = 4096, ALIGNMENT = 256 };
+enum { MAX_BLOCKS = 64, MAX_ARGUMENT = 4096, ALIGNMENT = 256 };
 static const uint32_t FATBIN_MAGIC = 0xba55ed50;
 
 typedef struct Work {
@@ -51,7 +51,7 @@ static struct CUctx_st {
     long launches;
     CUresult health;
     CUstream newest;
-    Block block[MOST_BLOCKS];
+    Block block[MAX_BLOCKS];
 } context;
 static bool initialised, is_current;
 
@@ -187,7 +187,7 @@ static char *first_page(const Block *block)
 
 static void expose_device_memory(bool exposed)
 {
-    for (const Block *block = context.block; block < context.block + MOST_BLOCKS; block++)
+    for (const Block *block = context.block; block < context.block + MAX_BLOCKS; block++)
         if (block->memory && !block->pinned)
             mprotect(first_page(block), whole_pages(block->bytes),
                      exposed ? PROT_READ | PROT_WRITE : PROT_NONE);
@@ -196,7 +196,7 @@ static void expose_device_memory(bool exposed)
 static Block *block_of(const void *memory, size_t bytes)
 {
     const uintptr_t at = (uintptr_t)memory;
-    for (Block *block = context.block; block < context.block + MOST_BLOCKS; block++)
+    for (Block *block = context.block; block < context.block + MAX_BLOCKS; block++)
         if (at >= (uintptr_t)block->memory && at + bytes <= (uintptr_t)block->memory + block->bytes)
             return block;
     return NULL;
@@ -209,7 +209,7 @@ void standin_require_device(const void *memory, size_t bytes)
             memory);
 }
 
-static CUresult take(char **memory, size_t bytes, bool pinned)
+static CUresult allocate_block(char **memory, size_t bytes, bool pinned)
 {
     if (health() != CUDA_SUCCESS || bytes == 0)
         return bytes == 0 ? CUDA_ERROR_INVALID_VALUE : health();
@@ -222,7 +222,7 @@ static CUresult take(char **memory, size_t bytes, bool pinned)
     return CUDA_SUCCESS;
 }
 
-static CUresult give_back(const void *memory, bool pinned)
+static CUresult free_block(const void *memory, bool pinned)
 {
     Block *block = block_of(memory, 1);
     REQUIRE(block && block->memory == memory && block->pinned == pinned, "a bad free");
@@ -239,24 +239,24 @@ static void *pointer(CUdeviceptr address)
 CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize)
 {
     char *memory = NULL;
-    const CUresult result = take(&memory, bytesize, false);
+    const CUresult result = allocate_block(&memory, bytesize, false);
     *dptr = (CUdeviceptr)memory;
     return result;
 }
 
 CUresult cuMemFree(CUdeviceptr dptr)
 {
-    return give_back(pointer(dptr), false);
+    return free_block(pointer(dptr), false);
 }
 
 CUresult cuMemAllocHost(void **pp, size_t bytesize)
 {
-    return take((char **)pp, bytesize, true);
+    return allocate_block((char **)pp, bytesize, true);
 }
 
 CUresult cuMemFreeHost(void *p)
 {
-    return give_back(p, true);
+    return free_block(p, true);
 }
 
 /* ---- Streams and events ---- */
@@ -443,7 +443,7 @@ CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
     const char *users = strstr(name, "curlew_user_") ? getenv("STANDIN_KERNELS") : NULL;
     void *library = dlopen(users ? users : "libcuda.so.1", RTLD_NOW);
     const size_t *bytes = library ? dlsym(library, size_name) : NULL;
-    if (!bytes || *bytes > MOST_ARGUMENT)
+    if (!bytes || *bytes > MAX_ARGUMENT)
         return CUDA_ERROR_NOT_FOUND;
     *hfunc = create(sizeof **hfunc);
     **hfunc = (struct CUfunc_st){(Kernel *)dlsym(library, name), *bytes, hmod->functions};
@@ -455,7 +455,7 @@ typedef struct Launch {
     Kernel *kernel;
     Index grid, block;
     size_t shared_bytes;
-    alignas(32) char argument[MOST_ARGUMENT];
+    alignas(32) char argument[MAX_ARGUMENT];
 } Launch;
 
 static bool do_launch(void *data)

@@ -1,5 +1,6 @@
-/* The stand-in for NCCL: see standin.h. A message is a file, which its receiver removes. Only what
- * can recover from a dead rank is allowed: non-blocking communicators, and transfers in groups. */
+/* A stand-in for NCCL, for tests without a GPU. A message is a file, which its receiver removes. It
+ * allows only what can recover from a dead rank: non-blocking communicators, and grouped transfers.
+ */
 #include "standin.h"
 
 #include <nccl.h>
@@ -9,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MOST_RANKS = 16, MOST_TRANSFERS = 64, PATH = 400 };
+enum { MAX_RANKS = 16, MAX_TRANSFERS = 64, PATH = 400 };
 
 typedef struct Transfer {
     void *memory;
@@ -22,12 +23,12 @@ typedef struct Group {
     ncclComm_t comm;
     CUstream stream;
     int count;
-    Transfer transfer[MOST_TRANSFERS];
+    Transfer transfer[MAX_TRANSFERS];
 } Group;
 
 struct ncclComm {
     ncclUniqueId id;
-    int rank, ranks, sent[MOST_RANKS], received[MOST_RANKS];
+    int rank, ranks, sent[MAX_RANKS], received[MAX_RANKS];
     bool joined, aborted;
     ncclResult_t error;
     Group unqueued; /* a group reaches its stream only once its end has been polled for */
@@ -41,12 +42,12 @@ static ncclComm_t all_comms; /* kept, since their work may still be on a stream 
 static const char *path_of(const struct ncclComm *comm, char path[PATH], const char *kind, int from,
                            int to, int number)
 {
-    snprintf(path, PATH, "%.200s/%.40s.%s.%d.%d.%d", getenv("STANDIN_MAIL"), comm->id.internal,
+    snprintf(path, PATH, "%.200s/%.40s.%s.%d.%d.%d", getenv("STANDIN_MESSAGES"), comm->id.internal,
              kind, from, to, number);
     return path;
 }
 
-static void leave_file(const char *path, const void *data, size_t bytes)
+static void write_file(const char *path, const void *data, size_t bytes)
 {
     char draft[PATH + 10];
     snprintf(draft, sizeof draft, "%s.draft", path);
@@ -65,14 +66,14 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId *uniqueId)
 {
     static int made;
     snprintf(uniqueId->internal, sizeof uniqueId->internal, "%d-%d", (int)getpid(), made++);
-    return getenv("STANDIN_MAIL") ? ncclSuccess : ncclSystemError;
+    return getenv("STANDIN_MESSAGES") ? ncclSuccess : ncclSystemError;
 }
 
 ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int nranks, ncclUniqueId commId, int rank,
                                     ncclConfig_t *config)
 {
     REQUIRE(config->size == sizeof *config && config->blocking == 0, "a blocking communicator");
-    REQUIRE(nranks <= MOST_RANKS && rank >= 0 && rank < nranks, "rank %d of %d", rank, nranks);
+    REQUIRE(nranks <= MAX_RANKS && rank >= 0 && rank < nranks, "rank %d of %d", rank, nranks);
     REQUIRE(!all_comms || all_comms->aborted, "the last communicator was never aborted");
     *comm = calloc(1, sizeof **comm);
     REQUIRE(*comm, "out of memory");
@@ -81,16 +82,16 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int nranks, ncclUniqueId c
     char path[PATH];
     REQUIRE(mkdir(path_of(*comm, path, "gpu", standin_device(), 0, 0), 0700) == 0,
             "two ranks on one GPU");
-    leave_file(path_of(*comm, path, "rank", rank, 0, 0), "", 0);
+    write_file(path_of(*comm, path, "rank", rank, 0, 0), "", 0);
     return ncclInProgress;
 }
 
-static bool carry(ncclComm_t comm, Transfer *transfer)
+static bool progress(ncclComm_t comm, Transfer *transfer)
 {
     char path[PATH];
     path_of(comm, path, "message", transfer->from, transfer->to, transfer->number);
     if (transfer->sends && !transfer->begun)
-        leave_file(path, transfer->memory, transfer->bytes);
+        write_file(path, transfer->memory, transfer->bytes);
     FILE *file = transfer->sends || transfer->begun ? NULL : fopen(path, "r");
     if (file) {
         if (fread(transfer->memory, 1, transfer->bytes, file) != transfer->bytes ||
@@ -108,7 +109,7 @@ static bool do_group(void *data)
     Group *group = data;
     bool finished = true;
     for (int i = 0; i < group->count && !group->comm->aborted; i++)
-        finished &= carry(group->comm, &group->transfer[i]);
+        finished &= progress(group->comm, &group->transfer[i]);
     return group->comm->aborted || (finished && group->comm->error == ncclSuccess);
 }
 
@@ -155,7 +156,7 @@ ncclResult_t ncclGroupEnd(void)
 static ncclResult_t add(Transfer transfer, ncclDataType_t type, int peer, ncclComm_t comm,
                         CUstream stream)
 {
-    REQUIRE(grouping && open_group.count < MOST_TRANSFERS, "a transfer outside a group");
+    REQUIRE(grouping && open_group.count < MAX_TRANSFERS, "a transfer outside a group");
     REQUIRE(comm->joined && !comm->aborted && comm->unqueued.count == 0,
             "the communicator is not ready");
     REQUIRE(type == ncclFloat && peer >= 0 && peer < comm->ranks, "a bad type or peer");

@@ -7,9 +7,9 @@
  *   - Misuse ends the program, as does anything still allocated when a context is released.
  *
  *   STANDIN_DEVICES=N        how many GPUs there are; 1 by default
- *   STANDIN_MAIL=FOLDER      where NCCL's messages go; without it NCCL fails to start
+ *   STANDIN_MESSAGES=FOLDER  where NCCL's messages go; without it NCCL fails to start
  *   STANDIN_FAIL_DEVICE=N    that GPU breaks for good, at launch number STANDIN_FAIL_LAUNCH
- *   STANDIN_DROP_BARRIER=N   see threads.c
+ *   STANDIN_DROP_BARRIER=N   the Nth barrier that the kernels reach is skipped
  *   STANDIN_DROP_WAIT=N      the Nth stream to be created ignores its waits for events */
 #ifndef STANDIN_H
 #define STANDIN_H

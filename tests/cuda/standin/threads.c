@@ -1,4 +1,5 @@
-/* A block's threads as fibres, which give way only at a barrier or a shuffle.
+/* Runs a GPU kernel on the host. A block's threads are fibres, which yield only at a barrier or a
+ * shuffle.
  *
  * Each warp runs as far as it can before the next starts, and the last block goes first. So
  * whatever relies on an order that no barrier gives reads too early or too late, and shared memory
@@ -10,7 +11,7 @@
 #include <stdlib.h>
 #include <ucontext.h>
 
-enum { WARP = 32, MOST_THREADS = 256, STACK = 96 << 10, SHARED = 48 << 10, MOST_SITES = 256 };
+enum { WARP = 32, MAX_THREADS = 256, STACK = 96 << 10, SHARED = 48 << 10, MAX_SITES = 256 };
 
 typedef enum State { READY, AT_SHUFFLE, AT_BARRIER, DONE } State;
 
@@ -26,7 +27,7 @@ typedef struct Fibre {
 
 Index threadIdx, blockIdx, blockDim, gridDim;
 float *threads_shared;
-static Fibre fibre[MOST_THREADS], *running;
+static Fibre fibre[MAX_THREADS], *running;
 static void *scheduler[5];
 static Kernel *the_kernel;
 static const void *the_argument;
@@ -36,7 +37,7 @@ __attribute__((noinline)) static void jump(void **to)
     __builtin_longjmp(to, 1);
 }
 
-__attribute__((noinline)) static void give_way(State state, const char *site)
+__attribute__((noinline)) static void yield(State state, const char *site)
 {
     running->state = state;
     running->site = site;
@@ -44,21 +45,21 @@ __attribute__((noinline)) static void give_way(State state, const char *site)
         jump(scheduler);
 }
 
-static void live(void)
+static void fibre_main(void)
 {
     for (;;) {
         the_kernel(the_argument);
-        give_way(DONE, NULL);
+        yield(DONE, NULL);
     }
 }
 
 static void start(void)
 {
-    static char stacks[MOST_THREADS][STACK];
+    static char stacks[MAX_THREADS][STACK];
     ucontext_t context;
     getcontext(&context);
     context.uc_stack = (stack_t){.ss_sp = stacks[running - fibre], .ss_size = STACK};
-    makecontext(&context, live, 0);
+    makecontext(&context, fibre_main, 0);
     running->started = true;
     setcontext(&context);
 }
@@ -77,10 +78,10 @@ __attribute__((noinline)) static void run_fibre(unsigned thread)
 /* STANDIN_DROP_BARRIER=N removes the Nth barrier of the source that the program comes to. */
 static bool is_dropped(const char *site)
 {
-    static const char *seen[MOST_SITES];
+    static const char *seen[MAX_SITES];
     static long dropped = -1;
     dropped = dropped < 0 ? standin_setting("STANDIN_DROP_BARRIER", 0) : dropped;
-    for (long n = 0; n < dropped && n < MOST_SITES; n++) {
+    for (long n = 0; n < dropped && n < MAX_SITES; n++) {
         seen[n] = seen[n] ? seen[n] : site;
         if (strcmp(seen[n], site) == 0)
             return n + 1 == dropped;
@@ -91,7 +92,7 @@ static bool is_dropped(const char *site)
 void threads_barrier(const char *site)
 {
     if (!is_dropped(site))
-        give_way(AT_BARRIER, site);
+        yield(AT_BARRIER, site);
 }
 
 uint32_t threads_shuffle(unsigned lanes, uint32_t value, int by, const char *site)
@@ -99,7 +100,7 @@ uint32_t threads_shuffle(unsigned lanes, uint32_t value, int by, const char *sit
     REQUIRE(lanes == UINT32_MAX, "%s: only whole warps can shuffle here", site);
     running->offered = value;
     running->by = by;
-    give_way(AT_SHUFFLE, site);
+    yield(AT_SHUFFLE, site);
     return running->received;
 }
 
@@ -145,7 +146,7 @@ void threads_run(Kernel *kernel, const void *argument, Index grid, Index block, 
 {
     static char *shared;
     const unsigned threads = block.x * block.y;
-    REQUIRE(threads <= MOST_THREADS && threads % WARP == 0 && block.z == 1 && grid.z == 1,
+    REQUIRE(threads <= MAX_THREADS && threads % WARP == 0 && block.z == 1 && grid.z == 1,
             "a block of %u threads", threads);
     REQUIRE(shared_bytes <= SHARED && shared_bytes % 16 == 0, "%zu bytes of shared memory",
             shared_bytes);

@@ -1,6 +1,7 @@
-/* What survey.c does, on a GPU. Every count is an integer sum or maximum, so the order in which
- * the threads arrive changes no bit. */
-#include "kernels/cuda/resident.h"
+/* Scans the fields on a GPU for bad values, magnitudes, diagnostics and the size of a step's
+ * increments. Every reduction is an integer sum or maximum, so the order of the threads changes no
+ * bit. */
+#include "kernels/cuda/state.h"
 
 #include "kernels/base/bits.h"
 
@@ -11,19 +12,17 @@ static bool is_sum(CurlewReduction reduction)
     return reduction == CURLEW_INTEGRAL || reduction == CURLEW_MEAN;
 }
 
-static void measure(Resident *resident, const CurlewQuantity *diagnostic)
+static void measure(CudaState *cuda, const CurlewQuantity *diagnostic)
 {
-    const Box box = resident->arrays.patch.box;
+    const Box box = cuda->arrays.patch.box;
     for (int64_t at = 0; diagnostic[0].name && at < box_count(box);) {
-        const Box batch = resident_batch(resident, box, at);
-        ReduceLaunch launch = {sweeps_evaluate(resident, &resident->arrays.plan->measure, batch, 0),
-                               .counts = resident->counts};
-        for (; diagnostic[launch.index].name;
-             launch.index++, launch.span.first += resident->batch) {
+        const Box batch = cuda_batch(cuda, box, at);
+        ReduceLaunch launch = {stencil_evaluate(cuda, &cuda->arrays.plan->measure, batch, 0),
+                               .counts = cuda->counts};
+        for (; diagnostic[launch.index].name; launch.index++, launch.span.first += cuda->batch) {
             const CurlewReduction reduction = diagnostic[launch.index].reduction;
             launch.bits = reduction == CURLEW_MINIMUM ? 0x80000000U : 0;
-            resident_chore(resident, is_sum(reduction) ? "sum" : "extreme", box_count(batch), 1,
-                           &launch);
+            cuda_utility(cuda, is_sum(reduction) ? "sum" : "extreme", box_count(batch), 1, &launch);
         }
         at += box_count(batch);
     }
@@ -52,21 +51,21 @@ static BadValue bad_value_of(Backend *backend, const Counts *counts)
     return bad;
 }
 
-void surveys_take(Backend *backend, const Scanner *scanner, Scan *scan)
+void cuda_scan(Backend *backend, const Scanner *scanner, Scan *scan)
 {
-    Resident *resident = resident_of(backend);
-    const Box box = resident->arrays.patch.box;
+    CudaState *cuda = cuda_state(backend);
+    const Box box = cuda->arrays.patch.box;
     for (int field = 0; field < CURLEW_MAX_FIELDS; field++) {
         if (!slots_have(scanner->fields, field))
             continue;
-        const ReduceLaunch launch = {resident_span(resident, field, box),
+        const ReduceLaunch launch = {cuda_span(cuda, field, box),
                                      .bits = magnitude_bits(fminf(scanner->limit, FLT_MAX)), field,
-                                     resident->counts};
-        resident_chore(resident, "verify", box_count(box), 1, &launch);
+                                     cuda->counts};
+        cuda_utility(cuda, "verify", box_count(box), 1, &launch);
     }
     if (scanner->measures)
-        measure(resident, scanner->model->diagnostics);
-    const Counts counts = resident_counts(resident);
+        measure(cuda, scanner->model->diagnostics);
+    const Counts counts = cuda_counts(cuda);
     *scan = (Scan){.bad = counts.bad_values ? bad_value_of(backend, &counts) : (BadValue){0}};
     memcpy(scan->magnitude, counts.magnitude, sizeof scan->magnitude);
     memcpy(scan->extreme, counts.extreme, sizeof scan->extreme);
@@ -74,11 +73,11 @@ void surveys_take(Backend *backend, const Scanner *scanner, Scan *scan)
         scan->sum[d] = sum_of(&counts, d);
 }
 
-void surveys_increments(Backend *backend, float dt, float increment[CURLEW_MAX_FIELDS])
+void cuda_increments(Backend *backend, float dt, float increment[CURLEW_MAX_FIELDS])
 {
     const float gain = 0x1p20F;
-    Resident *resident = resident_of(backend);
-    const FieldArrays *arrays = &resident->arrays;
+    CudaState *cuda = cuda_state(backend);
+    const FieldArrays *arrays = &cuda->arrays;
     const CurlewStage *stage = &arrays->plan->step.stage[arrays->plan->increment_stage];
     Box box = arrays->patch.box;
     for (int axis = 0; axis < 3; axis++) {
@@ -86,17 +85,17 @@ void surveys_increments(Backend *backend, float dt, float increment[CURLEW_MAX_F
         box.hi[axis] -= arrays->patch.joined[axis][1] ? stage->radius : 0;
     }
     for (int64_t at = 0; at < box_count(box);) {
-        const Box batch = resident_batch(resident, box, at);
-        ReduceLaunch launch = {sweeps_evaluate(resident, stage, batch, gain * dt),
-                               .counts = resident->counts};
+        const Box batch = cuda_batch(cuda, box, at);
+        ReduceLaunch launch = {stencil_evaluate(cuda, stage, batch, gain * dt),
+                               .counts = cuda->counts};
         for (; launch.index < arrays->plan->increments; launch.index++) {
-            launch.other = resident_span(resident, stage->in[launch.index], batch);
-            resident_chore(resident, "increment", box_count(batch), 1, &launch);
-            launch.span.first += resident->batch;
+            launch.other = cuda_span(cuda, stage->in[launch.index], batch);
+            cuda_utility(cuda, "increment", box_count(batch), 1, &launch);
+            launch.span.first += cuda->batch;
         }
         at += box_count(batch);
     }
-    const Counts counts = resident_counts(resident);
+    const Counts counts = cuda_counts(cuda);
     for (int port = 0; port < CURLEW_MAX_FIELDS; port++)
         increment[port] = fmaxf(0, float_of(counts.magnitude[port]) / gain);
 }

@@ -1,8 +1,7 @@
-/* The kernels that serve every model: copies, ghosts, the gate, verification and exact sums. As in
- * sweep_cuda.h, all of it is C as well as CUDA. */
-#include "kernels/cuda/chores.h"
+/* The GPU kernels that belong to no model: copies, ghost cells, the input gate, verification and
+ * exact sums. The file is C as well as CUDA, so that tests can run it without a GPU. */
+#include "kernels/cuda/utility.h"
 
-#include "kernels/cuda/chore.h"
 #include "kernels/grid/gate.h"
 
 CURLEW_DEVICE unsigned span_count(const Span *span)
@@ -18,26 +17,26 @@ CURLEW_DEVICE ptrdiff_t span_offset(const Span *span, unsigned i)
 
 /* ---- Copies and ghosts ---- */
 
-CHORE(pack, MoveLaunch)
+UTILITY_KERNEL(pack, MoveLaunch)
 {
     const Span *span = &launch.job[blockIdx.y].span;
-    SHARE_OF (unsigned, i, span_count(span))
+    GRID_STRIDE_LOOP (unsigned, i, span_count(span))
         launch.job[blockIdx.y].dense[i] = span->first[span_offset(span, i)];
 }
 
-CHORE(unpack, MoveLaunch)
+UTILITY_KERNEL(unpack, MoveLaunch)
 {
     const Span *span = &launch.job[blockIdx.y].span;
-    SHARE_OF (unsigned, i, span_count(span))
+    GRID_STRIDE_LOOP (unsigned, i, span_count(span))
         span->first[span_offset(span, i)] = launch.job[blockIdx.y].dense[i];
 }
 
 /* An axis with no wall has the rule 1 * v + -0, so faces, edges and corners take the same path. */
-CHORE(ghosts, GhostLaunch)
+UTILITY_KERNEL(ghosts, GhostLaunch)
 {
     const unsigned *n = launch.job[blockIdx.y].n;
     float *array = launch.job[blockIdx.y].array;
-    SHARE_OF (unsigned, i, n[0] * n[1] * n[2]) {
+    GRID_STRIDE_LOOP (unsigned, i, n[0] * n[1] * n[2]) {
         const unsigned place[3] = {i % n[0], i / n[0] % n[1], i / n[0] / n[1]};
         int cell[3];
         ptrdiff_t from = 0, to = 0;
@@ -72,9 +71,9 @@ CURLEW_DEVICE void load_cell(const PinnCell32 *cell, float word[CURLEW_WORDS])
         word[w] = curlew_of_quad((const float *)cell + w / 4 * 4, w % 4);
 }
 
-CHORE(check_out, CellLaunch)
+UTILITY_KERNEL(check_out, CellLaunch)
 {
-    SHARE_OF (int64_t, i, launch.count) {
+    GRID_STRIDE_LOOP (int64_t, i, launch.count) {
         const ptrdiff_t at = cell_offset(&launch, i);
         float word[CURLEW_WORDS];
         load_cell(launch.from + i, word);
@@ -85,9 +84,9 @@ CHORE(check_out, CellLaunch)
     }
 }
 
-CHORE(commit, CellLaunch)
+UTILITY_KERNEL(commit, CellLaunch)
 {
-    SHARE_OF (int64_t, i, launch.count) {
+    GRID_STRIDE_LOOP (int64_t, i, launch.count) {
         const ptrdiff_t at = cell_offset(&launch, i);
         float word[CURLEW_WORDS];
         load_cell(launch.from + i, word);
@@ -101,7 +100,7 @@ CHORE(commit, CellLaunch)
     }
 }
 
-/* ---- Counting ---- */
+/* ---- Reductions ---- */
 
 CURLEW_DEVICE unsigned larger(unsigned a, unsigned b)
 {
@@ -133,10 +132,10 @@ CURLEW_DEVICE void add_up(unsigned long long *total, unsigned mine)
 }
 
 /* No branch depends on a value. */
-CHORE(gate, GateLaunch)
+UTILITY_KERNEL(gate, GateLaunch)
 {
     unsigned rejected = 0, largest = 0;
-    SHARE_OF (unsigned, i, span_count(&launch.span)) {
+    GRID_STRIDE_LOOP (unsigned, i, span_count(&launch.span)) {
         const ptrdiff_t at = span_offset(&launch.span, i);
         const float value = launch.dense[i];
         const uint32_t bad = (uint32_t)gate_passes(value, launch.limit, launch.token) - 1;
@@ -153,7 +152,7 @@ CHORE(gate, GateLaunch)
 }
 
 /* A shard may have more than 2^32 cells, so here a warp takes runs of a row, 16 bytes a lane. */
-CHORE(verify, ReduceLaunch)
+UTILITY_KERNEL(verify, ReduceLaunch)
 {
     const Span *span = &launch.span;
     const unsigned runs = (span->n[0] + 4 * CURLEW_WARP - 1) / (4 * CURLEW_WARP);
@@ -183,11 +182,11 @@ CHORE(verify, ReduceLaunch)
     keep_largest(&launch.counts->magnitude[launch.index], largest);
 }
 
-/* The keys are those of survey.c. */
-CHORE(extreme, ReduceLaunch)
+/* Each float is mapped to an unsigned key in the same order, with NaN highest, as on the CPU. */
+UTILITY_KERNEL(extreme, ReduceLaunch)
 {
     unsigned highest = 0;
-    SHARE_OF (unsigned, i, span_count(&launch.span)) {
+    GRID_STRIDE_LOOP (unsigned, i, span_count(&launch.span)) {
         const float value = launch.span.first[span_offset(&launch.span, i)];
         const unsigned bits = __float_as_uint(value) ^ launch.bits;
         highest =
@@ -196,10 +195,10 @@ CHORE(extreme, ReduceLaunch)
     keep_largest(&launch.counts->extreme[launch.index], highest);
 }
 
-CHORE(increment, ReduceLaunch)
+UTILITY_KERNEL(increment, ReduceLaunch)
 {
     unsigned largest = 0;
-    SHARE_OF (unsigned, i, span_count(&launch.span))
+    GRID_STRIDE_LOOP (unsigned, i, span_count(&launch.span))
         largest = larger(largest, magnitude_of(launch.span.first[span_offset(&launch.span, i)] -
                                                launch.other.first[span_offset(&launch.other, i)]));
     keep_largest(&launch.counts->magnitude[launch.index], largest);
@@ -215,7 +214,7 @@ CURLEW_DEVICE void deposit(unsigned long long *limb, long long low, long long hi
 
 /* A term is an integer that straddles two limbs of an ExactSum. Neighbouring terms mostly straddle
  * the same two, so a thread keeps those in registers until it meets a term that does not. */
-CHORE(sum, ReduceLaunch)
+UTILITY_KERNEL(sum, ReduceLaunch)
 {
     CURLEW_SHARED_FLOATS(shared);
     unsigned long long *limb = (unsigned long long *)shared;
@@ -224,7 +223,7 @@ CHORE(sum, ReduceLaunch)
     __syncthreads();
     long long low = 0, high = 0;
     unsigned held = 0, specials = 0;
-    SHARE_OF (unsigned, i, span_count(&launch.span)) {
+    GRID_STRIDE_LOOP (unsigned, i, span_count(&launch.span)) {
         const unsigned bits = __float_as_uint(launch.span.first[span_offset(&launch.span, i)]);
         const unsigned biased = bits >> 23 & 0xff, fraction = bits & 0x7fffff;
         const unsigned place = larger(biased, 1) - 1;

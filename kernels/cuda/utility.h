@@ -1,13 +1,20 @@
-/* The arguments of the kernels in chores.cu, which serve every model. */
-#ifndef CURLEW_CUDA_CHORES_H
-#define CURLEW_CUDA_CHORES_H
+/* The GPU kernels that belong to no model (copies, ghost cells, the input gate and reductions): how
+ * one is declared, and their arguments. */
+#ifndef CURLEW_CUDA_UTILITY_H
+#define CURLEW_CUDA_UTILITY_H
 
 #include "kernels/reduce/exact_sum.h"
 
 #include <curlew/launch.h>
 #include <curlew/model.h>
 
-enum { CHORE_JOBS = 64 };
+#define UTILITY_KERNEL(name, Launch) CURLEW_ENTRY(CURLEW_SYMBOL(CURLEW_UNIT, name, kernel), Launch)
+
+#define GRID_STRIDE_LOOP(type, i, count)                                                           \
+    for (type i = (type)blockIdx.x * CURLEW_THREADS + threadIdx.x; i < (count);                    \
+         i += (type)gridDim.x * CURLEW_THREADS)
+
+enum { MAX_JOBS = 64 }; /* boxes in one launch */
 
 /* A box of an array on the device. */
 typedef struct Span {
@@ -21,7 +28,7 @@ typedef struct MoveLaunch {
     struct {
         Span span;
         float *dense;
-    } job[CHORE_JOBS];
+    } job[MAX_JOBS];
 } MoveLaunch;
 
 /* Mirrors boxes of cells into their ghosts. Along each axis, side 0 is no wall. */
@@ -33,11 +40,11 @@ typedef struct GhostLaunch {
         int lo[3];
         unsigned n[3];
         unsigned char side[3];
-    } job[CHORE_JOBS];
+    } job[MAX_JOBS];
     int cells[3];
 } GhostLaunch;
 
-/* Between `count` cells, from position `first` of the shard, and the planes. */
+/* Converts `count` cells, from position `first` of the shard, to or from the field arrays. */
 typedef struct CellLaunch {
     const PinnCell32 *from;
     PinnCell32 *to;
@@ -46,7 +53,7 @@ typedef struct CellLaunch {
     int64_t n[2], first, count;
 } CellLaunch;
 
-/* What the kernels count. All zeros is nothing. */
+/* The results of the reductions, which start from all zeros. */
 typedef struct Counts {
     unsigned long long rejected, bad_values;
     unsigned long long first_bad; /* the complement of position * CURLEW_MAX_FIELDS + field */
