@@ -10,12 +10,29 @@
  * The vorticity of a wall follows from psi, so a node on a wall or in a solid has none to keep. Its
  * state takes the same update as any other, and the updates of one island's nodes add up to the
  * change of the circulation around it. From that sum the solver finds psi on the island. */
-#include "kernels/models/flow.h"
+#include "kernels/grid/streamfunction_stage.h"
 
 #include <curlew/integrate.h>
 
 #include <string.h>
 
+enum {
+    VISCOSITY,
+    DRAG,
+    BETA,
+    FORCING,
+    SOLID,
+    SOLID_WALL,
+    TRANSPORT,
+    HOLD_TRANSPORT,
+    STEADY_TOLERANCE,
+    COMPENSATED,
+    SOLVER,
+    SOLVER_TOLERANCE,
+    PETSC_OPTIONS
+};
+enum { WALL_NO_SLIP, WALL_FREE_SLIP };
+enum { SOLVER_AUTO, SOLVER_DIRECT, SOLVER_PETSC };
 static const CurlewParameter parameters[] = {
     {"viscosity", CURLEW_NUMBER, "0.001", "kinematic viscosity", NULL, 0, HUGE_VAL},
     {"drag", CURLEW_NUMBER, "0", "rate of linear (Ekman) friction", NULL, 0, HUGE_VAL},
@@ -117,7 +134,7 @@ CURLEW_POINT float unless_solid(CurlewPoint p, int dx, int dy, float value)
     return p.k[K_HAS_SOLID] * curlew_at(p, IN_SOLID, dx, dy, 0) > 0 ? 0 : value;
 }
 
-/* With no vorticity taken from inside it, an island starts with no circulation along its coast. */
+/* With no vorticity taken from inside it, an island starts with no circulation along its edge. */
 CURLEW_POINT void to_nodes(CurlewPoint p)
 {
     float cell[4];
@@ -192,17 +209,22 @@ static int add_scratch(CurlewPlan *plan)
     return curlew_add_slot(plan, CURLEW_NO_WORD, -1);
 }
 
-static bool has_walls(const CurlewSetup *setup)
+static bool has_solid(const CurlewSetup *setup)
 {
-    return !flow_is_periodic(setup, 0) || !flow_is_periodic(setup, 1) || flow_has_solid(setup);
+    return setup->value[SOLID].varies || setup->value[SOLID].number > 0;
 }
 
-bool flow_uses_petsc(const CurlewSetup *setup)
+static bool has_walls(const CurlewSetup *setup)
 {
-    if (setup->value[FLOW_SOLVER].number != FLOW_AUTO)
-        return setup->value[FLOW_SOLVER].number == FLOW_PETSC;
+    return !axis_is_periodic(setup, 0) || !axis_is_periodic(setup, 1) || has_solid(setup);
+}
+
+static bool uses_petsc(const CurlewSetup *setup)
+{
+    if (setup->value[SOLVER].number != SOLVER_AUTO)
+        return setup->value[SOLVER].number == SOLVER_PETSC;
 #ifdef CURLEW_HAVE_FFTW
-    return flow_has_solid(setup);
+    return has_solid(setup);
 #else
     return true;
 #endif
@@ -212,46 +234,54 @@ static Slots add_slots(const CurlewSetup *setup, CurlewPlan *plan)
 {
     const CurlewValue *value = setup->value;
     Slots slots = {W, W, W, {PSI, PSI, PSI}, W, W};
-    if (value[FLOW_FORCING].varies || value[FLOW_FORCING].number != 0)
-        slots.forcing = curlew_add_input(plan, FLOW_FORCING);
-    if (flow_has_solid(setup))
-        slots.solid = curlew_add_input(plan, FLOW_SOLID);
+    if (value[FORCING].varies || value[FORCING].number != 0)
+        slots.forcing = curlew_add_input(plan, FORCING);
+    if (has_solid(setup))
+        slots.solid = curlew_add_input(plan, SOLID);
     if (has_walls(setup))
         slots.walled = add_scratch(plan);
-    for (int s = 1; s < 3 && flow_uses_petsc(setup); s++)
+    for (int s = 1; s < 3 && uses_petsc(setup); s++)
         slots.psi[s] = add_scratch(plan);
-    if (flow_uses_petsc(setup))
+    if (uses_petsc(setup))
         slots.guess = curlew_add_slot(plan, CURLEW_ADAPTIVE_GAIN, -1);
-    /* There is one word left, and compensation has the first claim to it. */
-    if (flow_uses_petsc(setup) && value[FLOW_COMPENSATED].number == 0)
+    /* One word of the cell is left, and compensated summation takes it if that is on. */
+    if (uses_petsc(setup) && value[COMPENSATED].number == 0)
         slots.trend = curlew_add_spare(plan);
     return slots;
 }
 
-static CurlewStage solve(const Slots *slots, SolveUse use, int state, int psi)
+static CurlewStage solve(const CurlewSetup *setup, const Slots *slots, SolveUse use, int state,
+                         int psi)
 {
-    return (CurlewStage){.solver = "streamfunction",
-                         .radius = 1,
-                         .inputs = SOLVE_INPUTS,
-                         .in = {state, slots->guess == W ? state : slots->guess,
-                                slots->forcing == W ? state : slots->forcing,
-                                slots->solid == W ? state : slots->solid},
-                         .outputs = slots->walled == W ? 1 : SOLVE_OUTPUTS,
-                         .out = {psi, slots->walled, state},
-                         .k = {(float)use}};
+    return (CurlewStage){
+        .solver = "streamfunction",
+        .radius = 1,
+        .inputs = SOLVE_INPUTS,
+        .in = {state, slots->guess == W ? state : slots->guess,
+               slots->forcing == W ? state : slots->forcing,
+               slots->solid == W ? state : slots->solid},
+        .outputs = slots->walled == W ? 1 : SOLVE_OUTPUTS,
+        .out = {psi, slots->walled, state},
+        .k = {[SOLVE_USE] = (float)use,
+              [SOLVE_WITH_PETSC] = uses_petsc(setup),
+              [SOLVE_SOLIDS_NO_SLIP] = setup->value[SOLID_WALL].number == WALL_NO_SLIP,
+              [SOLVE_HOLDS_TRANSPORT] = setup->value[HOLD_TRANSPORT].number != 0,
+              [SOLVE_TRANSPORT_PARAMETER] = TRANSPORT,
+              [SOLVE_SOLID_PARAMETER] = SOLID,
+              [SOLVE_TOLERANCE_PARAMETER] = SOLVER_TOLERANCE,
+              [SOLVE_OPTIONS_PARAMETER] = PETSC_OPTIONS}};
 }
 
-static CurlewStage sweep(const CurlewSetup *setup, const Slots *slots, int psi)
+static CurlewStage stencil_stage(const CurlewSetup *setup, const Slots *slots, int psi)
 {
     const double *h = setup->grid.spacing;
     CurlewStage stage = {.radius = 1, .in = {W, psi, slots->walled, slots->forcing, slots->solid}};
-    curlew_laplacian_weights(&setup->grid, setup->value[FLOW_VISCOSITY].number,
-                             &stage.k[K_DIFFUSION]);
+    curlew_laplacian_weights(&setup->grid, setup->value[VISCOSITY].number, &stage.k[K_DIFFUSION]);
     for (int axis = 0; axis < 2; axis++)
         stage.k[K_INVERSE_H + axis] = (float)(1 / h[axis]);
     stage.k[K_JACOBIAN] = (float)(1 / (12 * h[0] * h[1]));
-    stage.k[K_BETA] = (float)(setup->value[FLOW_BETA].number / (2 * h[0]));
-    stage.k[K_DRAG] = (float)setup->value[FLOW_DRAG].number;
+    stage.k[K_BETA] = (float)(setup->value[BETA].number / (2 * h[0]));
+    stage.k[K_DRAG] = (float)setup->value[DRAG].number;
     stage.k[K_HAS_FORCING] = slots->forcing != W;
     stage.k[K_HAS_SOLID] = slots->solid != W;
     stage.k[K_HAS_WALLS] = slots->walled != W;
@@ -260,14 +290,15 @@ static CurlewStage sweep(const CurlewSetup *setup, const Slots *slots, int psi)
 
 static void add_start(const CurlewSetup *setup, CurlewPlan *plan, const Slots *slots)
 {
-    CurlewStage stage = sweep(setup, slots, W);
+    CurlewStage stage = stencil_stage(setup, slots, W);
     stage.kernel = &to_nodes_kernel;
     stage.in[IN_W] = stage.in[IN_FORCING] = W;
     stage.inputs = IN_SOLID + 1;
     stage.stencil = 1U << IN_STATE | 1U << IN_SOLID;
     stage.out[stage.outputs++] = W;
     curlew_add_stage(plan, &plan->start, &stage);
-    stage = solve(slots, SOLVE_TO_START, W, slots->guess == W ? slots->psi[0] : slots->guess);
+    stage =
+        solve(setup, slots, SOLVE_TO_START, W, slots->guess == W ? slots->psi[0] : slots->guess);
     curlew_add_stage(plan, &plan->start, &stage);
 }
 
@@ -308,15 +339,15 @@ static void add_guess(CurlewPlan *plan, const Slots *slots, int s)
 static void add_step(const CurlewSetup *setup, CurlewPlan *plan, const Slots *slots)
 {
     const bool is_forced = slots->forcing != W;
-    const CurlewStage like = sweep(setup, slots, W);
+    const CurlewStage like = stencil_stage(setup, slots, W);
     curlew_integrate(plan, is_forced ? &forced_kernels : &unforced_kernels, &like, CURLEW_RK3,
-                     setup->value[FLOW_COMPENSATED].number != 0);
+                     setup->value[COMPENSATED].number != 0);
     const CurlewStages rates = plan->step;
     plan->step.count = 0;
     plan->increment_stage = 1;
     for (int s = 0; s < rates.count; s++) {
         CurlewStage rate = rates.stage[s];
-        CurlewStage before = solve(slots, SOLVE_TO_STEP, rate.in[IN_STATE], slots->psi[s]);
+        CurlewStage before = solve(setup, slots, SOLVE_TO_STEP, rate.in[IN_STATE], slots->psi[s]);
         before.at = rate.at;
         curlew_add_stage(plan, &plan->step, &before);
         rate.in[IN_PSI] = slots->psi[s];
@@ -330,11 +361,11 @@ static void add_step(const CurlewSetup *setup, CurlewPlan *plan, const Slots *sl
 
 static void add_observe(const CurlewSetup *setup, CurlewPlan *plan, const Slots *slots)
 {
-    CurlewStage stage = solve(slots, SOLVE_TO_OBSERVE, W, PSI);
+    CurlewStage stage = solve(setup, slots, SOLVE_TO_OBSERVE, W, PSI);
     const int fluid = stage.out[SOLVE_FLUID] = slots->walled == W ? W : add_scratch(plan);
     curlew_add_stage(plan, &plan->observe, &stage);
 
-    stage = sweep(setup, slots, PSI);
+    stage = stencil_stage(setup, slots, PSI);
     stage.kernel = &to_centres_kernel;
     stage.in[IN_FLUID] = fluid;
     stage.inputs = IN_FLUID + 1;
@@ -361,7 +392,7 @@ static void add_observe(const CurlewSetup *setup, CurlewPlan *plan, const Slots 
 
 static bool has_no_slip(const CurlewSetup *setup)
 {
-    bool found = flow_has_solid(setup) && setup->value[FLOW_SOLID_WALL].number == FLOW_NO_SLIP;
+    bool found = has_solid(setup) && setup->value[SOLID_WALL].number == WALL_NO_SLIP;
     for (int face = 0; face < 4; face++)
         found |= setup->boundary[W][face / 2][face % 2].kind == CURLEW_NO_SLIP;
     return found;
@@ -372,12 +403,12 @@ static const char *refusal(const CurlewSetup *setup)
     const CurlewValue *value = setup->value;
     if (setup->grid.cells[0] < 2 || setup->grid.cells[1] < 2)
         return "grid.cells: flow needs at least 2 cells along each axis";
-    if (!flow_is_channel(setup) && value[FLOW_TRANSPORT].number != 0)
+    if (!is_channel(setup) && value[TRANSPORT].number != 0)
         return "model.transport: it needs a channel, with one periodic axis and walls on the other";
-    if (!flow_is_channel(setup) && value[FLOW_HOLD_TRANSPORT].number != 0)
+    if (!is_channel(setup) && value[HOLD_TRANSPORT].number != 0)
         return "model.hold_transport: it needs a channel, with one periodic axis and walls on the "
                "other";
-    if (flow_has_solid(setup) && !flow_uses_petsc(setup))
+    if (has_solid(setup) && !uses_petsc(setup))
         return "model.solver: direct handles plain boxes only; with model.solid, use petsc or auto";
     return NULL;
 }
@@ -392,11 +423,11 @@ static const char *make_plan(const CurlewSetup *setup, CurlewPlan *plan)
     add_step(setup, plan, &slots);
     add_observe(setup, plan, &slots);
     plan->check_every = 20; /* a flow can gain speed quickly */
-    plan->stop_on = value[FLOW_STEADY_TOLERANCE].number > 0 ? RESIDUAL : -1;
-    plan->stop_below = value[FLOW_STEADY_TOLERANCE].number;
+    plan->stop_on = value[STEADY_TOLERANCE].number > 0 ? RESIDUAL : -1;
+    plan->stop_below = value[STEADY_TOLERANCE].number;
     if (plan->stop_on >= 0)
         plan->increments = 0; /* they are meant to die away */
-    if (value[FLOW_VISCOSITY].number == 0 && has_no_slip(setup))
+    if (value[VISCOSITY].number == 0 && has_no_slip(setup))
         plan->warning = "with no viscosity a no_slip wall has no meaning; use free_slip";
     return NULL;
 }
@@ -409,7 +440,7 @@ static double stable_dt(const CurlewSetup *setup, const double *magnitude)
     const CurlewValue *value = setup->value;
     const double *h = grid->spacing;
     const double extent[2] = {(double)grid->cells[0] * h[0], (double)grid->cells[1] * h[1]};
-    double turning = fabs(value[FLOW_BETA].number) * fmax(extent[0], extent[1]) / (2 * M_PI);
+    double turning = fabs(value[BETA].number) * fmax(extent[0], extent[1]) / (2 * M_PI);
     /* A single cell holds no flow. What limits its step is beta and friction alone. */
     const bool flows = grid->cells[0] > 1;
     for (int axis = 0; axis < 2 && flows; axis++) {
@@ -418,12 +449,12 @@ static double stable_dt(const CurlewSetup *setup, const double *magnitude)
         turning += fmax(magnitude[U + axis], walls) / h[axis];
     }
     /* The fastest mode at a no-slip wall decays at about 5 viscosity / h^2, not 4. */
-    const double decay = (has_no_slip(setup) ? 5 : 4) * value[FLOW_VISCOSITY].number *
-                             curlew_inverse_spacing(grid, 2) +
-                         value[FLOW_DRAG].number;
+    const double decay =
+        (has_no_slip(setup) ? 5 : 4) * value[VISCOSITY].number * curlew_inverse_spacing(grid, 2) +
+        value[DRAG].number;
     const double rate = turning / sqrt(3) + decay / 2.51;
     /* Forcing adds speed until the step is next chosen; allow for 20 steps of that. */
-    const double gain = 20 * flows * magnitude[CURLEW_MAX_FIELDS + FLOW_FORCING] *
+    const double gain = 20 * flows * magnitude[CURLEW_MAX_FIELDS + FORCING] *
                         fmax(extent[0], extent[1]) / M_PI * curlew_inverse_spacing(grid, 1) /
                         sqrt(3);
     /* The positive root of (rate + gain dt) dt = 0.8. */

@@ -46,12 +46,4 @@ static inline bool flow_is_channel(const CurlewSetup *setup)
     return flow_is_periodic(setup, 0) != flow_is_periodic(setup, 1);
 }
 
-static inline bool flow_has_solid(const CurlewSetup *setup)
-{
-    return setup->value[FLOW_SOLID].varies || setup->value[FLOW_SOLID].number > 0;
-}
-
-/* Resolves `solver: auto`. */
-bool flow_uses_petsc(const CurlewSetup *setup);
-
 #endif

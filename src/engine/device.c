@@ -1,7 +1,6 @@
 #include "src/engine/device.h"
 
 #include "kernels/base/cpu.h"
-#include "kernels/models/flow.h"
 #include "src/config/compile.h"
 
 #include <fcntl.h>
@@ -57,8 +56,8 @@ static Status take_gpu(const Config *config, const Team *team, Backend *backend,
 
 bool device_could_solve(const Config *config, const Team *team)
 {
-    return config->model == model_named("flow") && team->size == 1 &&
-           !flow_uses_petsc(&config->setup);
+    const SolverMethod *method = solver_named(plan_solver(&config->plan));
+    return method && method->suits_device && method->suits_device(config, team);
 }
 
 Status device_choose(const Config *config, Team *team, Backend *backend, Error *why_cpu,

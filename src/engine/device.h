@@ -10,7 +10,7 @@
 Status device_choose(const Config *config, Team *team, Backend *backend, Error *why_cpu,
                      Error *error);
 
-/* Whether the plan's solves are all that DeviceOps.solve does. */
+/* For a plan that has solves: whether a device could run them. */
 bool device_could_solve(const Config *config, const Team *team);
 
 /* The kind of kernels in use, and a note for the user on what was chosen. */

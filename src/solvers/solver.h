@@ -38,6 +38,10 @@ typedef struct SolverMethod {
     /* Local, and may be NULL. The epoch has just been interrupted: release any rank that is still
      * blocked in this solver's own communication. */
     void (*abandon)(void *solver);
+
+    /* Whether a device could run these solves, in place of `create` and `solve`. If none ever can,
+     * this is NULL. */
+    bool (*suits_device)(const Config *config, const Team *team);
 } SolverMethod;
 
 /* NULL if there is none of that name. */

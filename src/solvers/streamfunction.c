@@ -1,4 +1,5 @@
-/* The flow model's solve stage: from its state to psi, and to the vorticity with its walls.
+/* The solver "streamfunction": from a 2-D vorticity it finds psi, and the vorticity of the walls.
+ * Its ports and settings are in kernels/grid/streamfunction_stage.h.
  *
  * The state of an island's nodes adds up to the circulation around it, over the cell area. A stage
  * takes those sums exactly, has a PoissonMethod find psi, and spreads each sum evenly over its
@@ -6,7 +7,7 @@
  *
  * The low wall of a channel is an island, and its psi is the transport. To set the transport, the
  * right multiple is added of the flow that a unit sum on that wall drives. */
-#include "kernels/models/flow.h"
+#include "kernels/grid/streamfunction_stage.h"
 #include "kernels/reduce/exact_sum.h"
 #include "mpi/comm/transpose.h"
 #include "src/solvers/poisson.h"
@@ -16,9 +17,38 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* What the model has put in the constants of its solve stages. */
+typedef struct Settings {
+    bool with_petsc, solids_no_slip;
+    int solid_slot; /* -1 if there are no solids */
+    const FieldSpec *solid;
+    double transport, tolerance;
+    const char *options;
+} Settings;
+
+static Settings settings_of(const Config *config)
+{
+    const CurlewStage *stage = &config->plan.step.stage[0];
+    const CurlewValue *value = config->setup.value;
+    const int solid_slot = stage->in[SOLVE_SOLID];
+    return (Settings){.with_petsc = stage->k[SOLVE_WITH_PETSC] != 0,
+                      .solids_no_slip = stage->k[SOLVE_SOLIDS_NO_SLIP] != 0,
+                      .solid_slot = solid_slot == stage->in[SOLVE_STATE] ? -1 : solid_slot,
+                      .solid = &config->input[(int)stage->k[SOLVE_SOLID_PARAMETER]],
+                      .transport = value[(int)stage->k[SOLVE_TRANSPORT_PARAMETER]].number,
+                      .tolerance = value[(int)stage->k[SOLVE_TOLERANCE_PARAMETER]].number,
+                      .options = value[(int)stage->k[SOLVE_OPTIONS_PARAMETER]].text};
+}
+
+static bool sets_transport(const CurlewStage *stage)
+{
+    return stage->k[SOLVE_USE] == SOLVE_TO_START || stage->k[SOLVE_HOLDS_TRANSPORT] != 0;
+}
+
 typedef struct Streamfunction {
     SolverContext context;
     const CurlewSetup *setup;
+    Settings settings;
     Box box;
     ptrdiff_t stride;
     Coast coast;
@@ -145,7 +175,7 @@ static Status set_transport(Streamfunction *s, float *psi, Error *error)
 {
     if (!s->unit_flow)
         TRY(make_unit_flow(s, error));
-    const double transport = s->setup->value[FLOW_TRANSPORT].number;
+    const double transport = s->settings.transport;
     float found = 0;
     TRY(psi_on_low_wall(s, psi, &found, error));
     const double multiple = ((s->across == 1 ? -transport : transport) - found) / s->unit_psi;
@@ -185,7 +215,7 @@ static Status solve(void *solver, const CurlewStage *stage, const FieldArrays *a
                     int64_t *iterations, Error *error)
 {
     Streamfunction *s = solver;
-    const SolveUse use = (SolveUse)stage->k[0];
+    const SolveUse use = (SolveUse)stage->k[SOLVE_USE];
     float *state = arrays->array[stage->in[SOLVE_STATE]];
     float *forcing = arrays->array[stage->in[SOLVE_FORCING]];
     float *psi = arrays->array[stage->out[SOLVE_PSI]];
@@ -198,8 +228,7 @@ static Status solve(void *solver, const CurlewStage *stage, const FieldArrays *a
     if (stage->outputs < SOLVE_OUTPUTS)
         return STATUS_OK;
 
-    if (s->across >= 0 &&
-        (use == SOLVE_TO_START || s->setup->value[FLOW_HOLD_TRANSPORT].number != 0))
+    if (s->across >= 0 && sets_transport(stage))
         TRY(set_transport(s, psi, error));
     if (s->across >= 0 && forcing != state)
         TRY(balance_forcing(s, forcing, error));
@@ -234,14 +263,13 @@ static void drill(void *context)
 
 static Status check_coast(Streamfunction *s, Error *error)
 {
-    const CurlewValue *value = s->setup->value;
-    const char *where = s->context.config->input[FLOW_SOLID].where;
-    const bool is_open = flow_is_channel(s->setup) && coast_land(&s->coast, 0, 0) == CHANNEL_WALL;
-    s->across = is_open ? flow_is_periodic(s->setup, 0) : -1;
+    const char *where = s->settings.solid->where;
+    const bool is_open = is_channel(s->setup) && coast_land(&s->coast, 0, 0) == CHANNEL_WALL;
+    s->across = is_open ? axis_is_periodic(s->setup, 0) : -1;
     if (s->coast.fluid_nodes == 0)
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s: it leaves no fluid; cells are solid where it is above 0", where);
-    if (!is_open && value[FLOW_TRANSPORT].number != 0)
+    if (!is_open && s->settings.transport != 0)
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s: it joins the two walls of the channel, so model.transport must be 0",
                     where);
@@ -257,23 +285,22 @@ static Status prepare(Streamfunction *s, const FieldArrays *arrays, Error *error
     s->row = allocate((size_t)box_length(s->box, 0), sizeof *s->row, error);
     if (!s->exact || !s->sums || !s->row)
         return error->status;
-    const bool solids_grip = s->setup->value[FLOW_SOLID_WALL].number == FLOW_NO_SLIP;
     if (!coast_is_empty(&s->coast))
-        TRY(walls_create(&s->walls, &s->coast, arrays, solids_grip, error));
+        TRY(walls_create(&s->walls, &s->coast, arrays, s->settings.solids_no_slip, error));
     TransposeShape halo = {TRANSPOSE_FILL, sizeof(float), own_box, box_with_halo, layout};
     for (int axis = 0; axis < 2; axis++)
         halo.period[axis] = layout->periodic[axis] ? layout->cells[axis] : 0;
     TRY(transpose_create(&s->halo, s->context.team, &halo, error));
     s->method = poisson_direct();
-    return flow_uses_petsc(s->setup) ? poisson_petsc(&s->method, error) : STATUS_OK;
+    return s->settings.with_petsc ? poisson_petsc(&s->method, error) : STATUS_OK;
 }
 
 static Status assemble(Streamfunction *s, const FieldArrays *arrays, Error *error)
 {
     const Config *config = s->context.config;
     Team *team = s->context.team;
-    const int slot = config->plan.step.stage[0].in[SOLVE_SOLID];
-    const float *solid = flow_has_solid(s->setup) ? arrays->array[slot] : NULL;
+    const int slot = s->settings.solid_slot;
+    const float *solid = slot >= 0 ? arrays->array[slot] : NULL;
     TRY(coast_create(&s->coast, team, s->context.layout, solid, s->stride, error));
     TRY(team_agree(team, prepare(s, arrays, error), error));
     const PoissonProblem problem = {
@@ -282,8 +309,8 @@ static Status assemble(Streamfunction *s, const FieldArrays *arrays, Error *erro
         .coast = &s->coast,
         .spacing = {s->setup->grid.spacing[0], s->setup->grid.spacing[1]},
         .threads = (int)max64(1, config->parallel.threads),
-        .tolerance = s->setup->value[FLOW_SOLVER_TOLERANCE].number,
-        .options = s->setup->value[FLOW_PETSC_OPTIONS].text,
+        .tolerance = s->settings.tolerance,
+        .options = s->settings.options,
         .fault_hook = drill,
         .context = &s->context};
     const Status status = s->method->create(&problem, &s->poisson, error);
@@ -299,10 +326,10 @@ static Status create(const SolverContext *context, const FieldArrays *arrays, vo
         return agreed;
     *s = (Streamfunction){.context = *context,
                           .setup = &context->config->setup,
+                          .settings = settings_of(context->config),
                           .box = arrays->patch.box,
                           .stride = arrays->stride[1]};
-    const Status status = assemble(s, arrays, error);
-    return status;
+    return assemble(s, arrays, error);
 }
 
 static void destroy(void *solver)
@@ -322,9 +349,8 @@ static void destroy(void *solver)
     free(s);
 }
 
-static Status check_solid_is_fixed(const Config *config, Error *error)
+static Status check_solid_is_fixed(const Config *config, const FieldSpec *spec, Error *error)
 {
-    const FieldSpec *spec = &config->input[FLOW_SOLID];
     Field *field = NULL;
     TRY(field_open(spec, &config->setup.grid, &field, error));
     const bool changes = field_changes(field);
@@ -337,9 +363,9 @@ static Status check_solid_is_fixed(const Config *config, Error *error)
 
 static Status check(const Config *config, const Layout *layout, double *bytes, Error *error)
 {
-    const CurlewSetup *setup = &config->setup;
-    const bool petsc = flow_uses_petsc(setup);
-    const char *options = setup->value[FLOW_PETSC_OPTIONS].text;
+    const Settings settings = settings_of(config);
+    const bool petsc = settings.with_petsc;
+    const char *options = settings.options;
     if (petsc && !poisson_has_petsc())
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s: model.solver: this flow needs PETSc, and Curlew was built without it",
@@ -358,11 +384,23 @@ static Status check(const Config *config, const Layout *layout, double *bytes, E
                     "%s: model.petsc_options: expected options such as '-ksp_type gmres', found "
                     "'%.60s'",
                     config->path, options);
-    if (flow_has_solid(setup))
-        TRY(check_solid_is_fixed(config, error));
+    if (settings.solid_slot >= 0)
+        TRY(check_solid_is_fixed(config, settings.solid, error));
     const double direct_bytes = layout_shards(layout) == 1 ? 16 : 48, petsc_bytes = 400;
     *bytes = (double)box_count(layout_box(layout, 0)) * (petsc ? petsc_bytes : direct_bytes);
     return STATUS_OK;
 }
 
-const SolverMethod streamfunction_solver = {"streamfunction", check, create, solve, destroy, NULL};
+/* ---- On a device ---- */
+
+static bool suits_device(const Config *config, const Team *team)
+{
+    return team->size == 1 && !settings_of(config).with_petsc;
+}
+
+const SolverMethod streamfunction_solver = {.name = "streamfunction",
+                                            .check = check,
+                                            .create = create,
+                                            .solve = solve,
+                                            .destroy = destroy,
+                                            .suits_device = suits_device};
