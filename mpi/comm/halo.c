@@ -1,3 +1,4 @@
+/* The halo exchange: which cells go to which neighbour, and how they get there. */
 #include "mpi/comm/halo.h"
 
 #include "kernels/base/cpu.h"
@@ -5,7 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { HEADER = sizeof(double) / sizeof(float), DIRECTIONS = 27, NOWHERE = 13 };
+/* HEADER: the floats that hold a message's send time. Directions are numbered 0 to 26, x fastest,
+ * and a message's tag is the direction in which it is sent. */
+enum { HEADER = sizeof(double) / sizeof(float), DIRECTIONS = 27, SELF = 13 };
 
 /* The layer `depth` thick just inside the shard in the link's direction, or just outside it. */
 static Box layer(const Halo *halo, const HaloLink *link, int depth, bool outside, bool on_faces)
@@ -34,7 +37,7 @@ Status halo_create(Halo *halo, Team *team, const Layout *layout, Backend *backen
     for (int code = 0; code < DIRECTIONS && arrays->depth > 0; code++) {
         HaloLink link = {.tag = code, .direction = {code % 3 - 1, code / 3 % 3 - 1, code / 9 - 1}};
         link.shard = layout_neighbour(layout, team->shard, link.direction);
-        if (code == NOWHERE || link.shard < 0)
+        if (code == SELF || link.shard < 0)
             continue;
         const int64_t per_layer =
             box_count(layer(halo, &link, arrays->depth, true, true)) / arrays->depth;
@@ -42,41 +45,41 @@ Status halo_create(Halo *halo, Team *team, const Layout *layout, Backend *backen
         halo->link[halo->links++] = link;
     }
     const size_t pieces = (size_t)halo->links * (size_t)arrays->plan->slots;
-    halo->leaving = allocate(2 * pieces, sizeof(HaloPiece), error);
-    if (!halo->leaving)
+    halo->outgoing = allocate(2 * pieces, sizeof(HaloPiece), error);
+    if (!halo->outgoing)
         return error->status;
-    halo->arriving = halo->leaving + pieces;
+    halo->incoming = halo->outgoing + pieces;
     return backend->ops->reserve_halo(backend, 2 * halo->half, error);
 }
 
 void halo_destroy(Halo *halo)
 {
-    free(halo->leaving);
+    free(halo->outgoing);
     *halo = (Halo){0};
 }
 
-/* Each entry has one owner, and is zero bits elsewhere. */
-static void overlay(void *into, const void *from, size_t bytes)
+static void bitwise_or(void *into, const void *from, size_t bytes)
 {
     for (size_t i = 0; i < bytes; i++)
         ((unsigned char *)into)[i] |= ((const unsigned char *)from)[i];
 }
 
-/* Sets `*objects` on all shards if any has, or shares its device with another. */
-static Status gather_objections(Halo *halo, bool *objects, Error *error)
+/* Sets `*unusable` on all shards if any two share a device. The ids are gathered by a bitwise or,
+ * as each shard fills in only its own. */
+static Status check_devices(Halo *halo, bool *unusable, Error *error)
 {
     Team *team = halo->team;
     char(*id)[sizeof halo->backend->device_id] = allocate((size_t)team->size, sizeof *id, error);
     Status status = team_agree(team, id ? STATUS_OK : error->status, error);
     if (id && status == STATUS_OK) {
         memcpy(id[team->shard], halo->backend->device_id, sizeof *id);
-        status = team_reduce(team, id, (size_t)team->size * sizeof *id, overlay, error);
+        status = team_reduce(team, id, (size_t)team->size * sizeof *id, bitwise_or, error);
         for (int shard = 0; shard < team->shard; shard++)
-            *objects |= memcmp(id[shard], id[team->shard], sizeof *id) == 0;
+            *unusable |= memcmp(id[shard], id[team->shard], sizeof *id) == 0;
     }
     free(id);
     TRY(status);
-    return team_reduce(team, objects, sizeof *objects, overlay, error);
+    return team_reduce(team, unusable, sizeof *unusable, bitwise_or, error);
 }
 
 Status halo_connect(Halo *halo, double seconds, Error *error)
@@ -84,20 +87,20 @@ Status halo_connect(Halo *halo, double seconds, Error *error)
     Team *team = halo->team;
     Backend *backend = halo->backend;
     const DeviceOps *device = backend->ops->device;
-    bool objects = false;
+    bool unusable = false;
     if (!device || team->size == 1 || backend->arrays->depth == 0)
         return STATUS_OK;
-    TRY(gather_objections(halo, &objects, error));
-    if (objects)
+    TRY(check_devices(halo, &unusable, error));
+    if (unusable)
         return STATUS_OK;
     halo->timeout = (Timeout){seconds, team->interrupted, team->context};
     NcclId nccl_id = {{0}};
-    objects = !device->load_nccl(backend, team->shard == 0 ? &nccl_id : NULL);
-    TRY(team_reduce(team, &objects, sizeof objects, overlay, error));
+    unusable = !device->load_nccl(backend, team->shard == 0 ? &nccl_id : NULL);
+    TRY(team_reduce(team, &unusable, sizeof unusable, bitwise_or, error));
     TRY(team_broadcast(team, &nccl_id, sizeof nccl_id, error));
-    objects = objects || !device->join(backend, &nccl_id, team->shard, team->size, halo->timeout);
-    TRY(team_reduce(team, &objects, sizeof objects, overlay, error));
-    if (objects)
+    unusable = unusable || !device->join(backend, &nccl_id, team->shard, team->size, halo->timeout);
+    TRY(team_reduce(team, &unusable, sizeof unusable, bitwise_or, error));
+    if (unusable)
         halo_abandon(halo);
     else
         halo->route = ROUTE_DIRECT;
@@ -112,8 +115,8 @@ void halo_abandon(Halo *halo)
     halo->backend->ops->device->leave(halo->backend);
 }
 
-/* Lays the messages end to end, each with a piece for every slot that has a depth. */
-static void lay_out(Halo *halo, const int depth[CURLEW_MAX_SLOTS])
+/* Places the messages end to end in the halo buffer, with a piece for each slot to exchange. */
+static void plan_messages(Halo *halo, const int depth[CURLEW_MAX_SLOTS])
 {
     const CurlewPlan *plan = halo->backend->arrays->plan;
     size_t at = 0;
@@ -127,28 +130,28 @@ static void lay_out(Halo *halo, const int depth[CURLEW_MAX_SLOTS])
             const bool on_faces = plan->slot[slot].on_faces;
             const Box inside = layer(halo, link, depth[slot], false, on_faces);
             const Box outside = layer(halo, link, depth[slot], true, on_faces);
-            halo->leaving[halo->pieces] = (HaloPiece){slot, inside, at};
-            halo->arriving[halo->pieces++] = (HaloPiece){slot, outside, halo->half + at};
+            halo->outgoing[halo->pieces] = (HaloPiece){slot, inside, at};
+            halo->incoming[halo->pieces++] = (HaloPiece){slot, outside, halo->half + at};
             at += (size_t)box_count(inside);
         }
         link->floats = at - link->at;
     }
 }
 
-static void post(Halo *halo)
+static void post_messages(Halo *halo)
 {
     for (const HaloLink *link = halo->link; link < halo->link + halo->links; link++) {
-        float *outgoing = halo->backend->halo_buffer + link->at;
+        float *message = halo->backend->halo_buffer + link->at;
         const double now = halo->delay > 0 ? cpu_seconds() : 0;
-        memcpy(outgoing, &now, sizeof now);
+        memcpy(message, &now, sizeof now);
         const size_t bytes = (halo->route == ROUTE_DIRECT ? HEADER : link->floats) * sizeof(float);
-        team_receive(halo->team, link->shard, DIRECTIONS - 1 - link->tag, outgoing + halo->half,
+        team_receive(halo->team, link->shard, DIRECTIONS - 1 - link->tag, message + halo->half,
                      bytes);
-        team_send(halo->team, link->shard, link->tag, outgoing, bytes);
+        team_send(halo->team, link->shard, link->tag, message, bytes);
     }
 }
 
-static Status await(Halo *halo, Error *error)
+static Status wait_for_messages(Halo *halo, Error *error)
 {
     TRY(team_wait(halo->team, error));
     for (int i = 0; halo->delay > 0 && i < halo->links; i++) {
@@ -160,62 +163,64 @@ static Status await(Halo *halo, Error *error)
     return STATUS_OK;
 }
 
-/* The links are in the order of their tags, so the opposite of one is as far from the other end. */
-static void turn_round(Halo *halo)
+/* Unpacks each message from where the opposite link packed it. The links are sorted by direction,
+ * so link i is opposite to link `links - 1 - i`. */
+static void loop_back(Halo *halo)
 {
     const int each = halo->pieces / halo->links;
     for (int piece = 0; piece < halo->pieces; piece++)
-        halo->arriving[piece].at =
-            halo->leaving[(halo->links - 1 - piece / each) * each + piece % each].at;
+        halo->incoming[piece].at =
+            halo->outgoing[(halo->links - 1 - piece / each) * each + piece % each].at;
 }
 
-static Status deliver(Halo *halo, Error *error)
+static Status exchange_by_nccl(Halo *halo, Error *error)
 {
-    Transfer delivery[DIRECTIONS];
+    Transfer transfer[DIRECTIONS];
     for (int i = 0; i < halo->links; i++) {
         const HaloLink *link = &halo->link[i];
-        delivery[i] = (Transfer){link->shard, link->at + HEADER, halo->half + link->at + HEADER,
+        transfer[i] = (Transfer){link->shard, link->at + HEADER, halo->half + link->at + HEADER,
                                  link->floats - HEADER};
     }
-    halo->backend->ops->device->exchange(halo->backend, delivery, halo->links, halo->timeout);
-    return team_wait(halo->team, error); /* which tells of an interruption */
+    halo->backend->ops->device->exchange(halo->backend, transfer, halo->links, halo->timeout);
+    return team_wait(halo->team, error); /* reports an interruption */
 }
 
-/* A device has been given the core to sweep by now, and does so while the host waits here. */
-static Status carry(Halo *halo, Error *error)
+/* The interior update has been queued on the device by now, and runs while the host waits here. */
+static Status exchange_from_device(Halo *halo, Error *error)
 {
     const DeviceOps *device = halo->backend->ops->device;
     const size_t floats = halo->link[halo->links - 1].at + halo->link[halo->links - 1].floats;
     if (halo->route == ROUTE_WITHIN) {
-        turn_round(halo);
+        loop_back(halo);
         return STATUS_OK;
     }
     if (halo->route == ROUTE_DIRECT) {
-        TRY(await(halo, error));
-        return deliver(halo, error);
+        TRY(wait_for_messages(halo, error));
+        return exchange_by_nccl(halo, error);
     }
     device->halo_to_host(halo->backend, floats);
-    post(halo);
-    TRY(await(halo, error));
+    post_messages(halo);
+    TRY(wait_for_messages(halo, error));
     device->halo_to_device(halo->backend, halo->half, floats);
     return STATUS_OK;
 }
 
 void halo_start(Halo *halo, const int depth[CURLEW_MAX_SLOTS])
 {
-    lay_out(halo, depth);
+    plan_messages(halo, depth);
     if (halo->pieces == 0)
         return;
-    halo->backend->ops->pack(halo->backend, halo->leaving, halo->pieces);
+    halo->backend->ops->pack(halo->backend, halo->outgoing, halo->pieces);
     if (!halo->backend->ops->device || halo->route == ROUTE_DIRECT)
-        post(halo);
+        post_messages(halo);
 }
 
 Status halo_finish(Halo *halo, Error *error)
 {
     if (halo->pieces == 0)
         return team_wait(halo->team, error);
-    TRY(halo->backend->ops->device ? carry(halo, error) : await(halo, error));
-    halo->backend->ops->unpack(halo->backend, halo->arriving, halo->pieces);
+    TRY(halo->backend->ops->device ? exchange_from_device(halo, error)
+                                   : wait_for_messages(halo, error));
+    halo->backend->ops->unpack(halo->backend, halo->incoming, halo->pieces);
     return STATUS_OK;
 }

@@ -1,5 +1,14 @@
-/* Halo exchange: one message each way with each of up to 26 neighbours, so corners are included.
- * Between start and finish the shard's own cells may change, and the team must not be used. */
+/* The halo exchange: fills the ghost cells around a shard with its neighbours' values.
+ *
+ * A shard trades one message each way with each of up to 26 neighbours (faces, edges and corners),
+ * so one round is enough. A message holds its send time and then a layer of cells from every field
+ * array that needs one. An exchange overlaps with computation:
+ *
+ *     halo_start      packs the layers just inside the shard and starts the messages
+ *     (the caller)    updates the interior; it may change the shard's cells, but not use the team
+ *     halo_finish     waits, and unpacks into the layers just outside the shard
+ *
+ * With a GPU, the data moves only in halo_finish, while the device is updating the interior. */
 #ifndef CURLEW_HALO_H
 #define CURLEW_HALO_H
 
@@ -9,44 +18,44 @@
 
 typedef struct HaloLink {
     int shard, tag, direction[3];
-    size_t at, floats; /* of the message in flight, which starts with the time of its sending */
+    size_t at, floats; /* its message: offset in the halo buffer, and length */
 } HaloLink;
 
 typedef enum HaloRoute {
-    ROUTE_HOST,   /* by MPI, from the host's room */
-    ROUTE_WITHIN, /* one device is its own neighbour, and unpacks what it packed */
-    ROUTE_DIRECT  /* from device to device, once MPI has told that the neighbours are ready */
+    ROUTE_HOST,   /* by MPI, through the halo buffer on the host */
+    ROUTE_WITHIN, /* a single GPU is its own periodic neighbour, and needs no message */
+    ROUTE_DIRECT  /* GPU to GPU by NCCL, once an MPI message shows the neighbour is alive */
 } HaloRoute;
 
 typedef struct Halo {
     Team *team;
     Backend *backend;
-    size_t half; /* of the back end's room: messages leave from one and arrive in the other */
+    size_t half; /* floats; the halo buffer's first half sends and its second receives */
     HaloRoute route;
     Timeout timeout;
     int links;
     HaloLink link[26];
     int pieces; /* of the exchange in flight */
-    HaloPiece *leaving, *arriving;
+    HaloPiece *outgoing, *incoming;
     double delay; /* for experiments on one host: a message takes at least this many seconds */
 } Halo;
 
-/* Has room for `layers` cells of depth, summed over the slots of one exchange. */
+/* `layers` is the capacity: the most that the depths of one exchange may add up to. */
 Status halo_create(Halo *halo, Team *team, const Layout *layout, Backend *backend, int layers,
                    Error *error);
 void halo_destroy(Halo *halo);
 
-/* Collective. Lets the devices exchange halos directly, if all can and no two shards share one.
- * They wait for each other for `seconds` at most. */
+/* Collective. Switches to ROUTE_DIRECT if every shard has a GPU of its own and can load NCCL. The
+ * GPUs then wait for each other for `seconds` at most. */
 Status halo_connect(Halo *halo, double seconds, Error *error);
 
-/* Lets go of the other devices. Call it once the team has been interrupted. */
+/* Closes the NCCL connection, if any. Call it once the team has been interrupted. */
 void halo_abandon(Halo *halo);
 
-/* `depth` has an entry for each slot, no greater than that of the planes. */
+/* `depth` gives the cells to exchange for each slot: 0 for none, at most the arrays' depth. */
 void halo_start(Halo *halo, const int depth[CURLEW_MAX_SLOTS]);
 
-/* Also fills the ghosts of what has arrived. */
+/* Also applies the boundary conditions where the received layers meet a wall. */
 Status halo_finish(Halo *halo, Error *error);
 
 #endif

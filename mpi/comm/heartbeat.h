@@ -2,7 +2,7 @@
  *
  * A rank beats at least a few times a second while it steps or waits for another rank. In work that
  * may block for long and cannot beat, such as writing a file, it is marked as busy. It has hung if
- * it does not beat for the time-out, and is either not busy or stopped by a signal.
+ * it does not beat for the timeout, and is either not busy or stopped by a signal.
  *
  * Every function accepts NULL, for a rank that has no watchdog. */
 #ifndef CURLEW_HEARTBEAT_H

@@ -1,3 +1,4 @@
+/* The arithmetic of the domain decomposition. */
 #include "mpi/comm/layout.h"
 
 Layout layout_whole(const CurlewSetup *setup)
@@ -16,24 +17,24 @@ int layout_shards(const Layout *layout)
     return layout->parts[0] * layout->parts[1] * layout->parts[2];
 }
 
-static void locate(const Layout *layout, int shard, int place[3])
+static void coordinates_of(const Layout *layout, int shard, int coordinate[3])
 {
     for (int axis = 0; axis < 3; axis++) {
-        place[axis] = shard % layout->parts[axis];
+        coordinate[axis] = shard % layout->parts[axis];
         shard /= layout->parts[axis];
     }
 }
 
 Box layout_box(const Layout *layout, int shard)
 {
-    int place[3];
-    locate(layout, shard, place);
+    int coordinate[3];
+    coordinates_of(layout, shard, coordinate);
     Box box;
     for (int axis = 0; axis < 3; axis++) {
         const int64_t length = layout_thinnest(layout, axis);
         const int64_t longer = layout->cells[axis] % layout->parts[axis];
-        box.lo[axis] = place[axis] * length + min64(place[axis], longer);
-        box.hi[axis] = box.lo[axis] + length + (place[axis] < longer);
+        box.lo[axis] = coordinate[axis] * length + min64(coordinate[axis], longer);
+        box.hi[axis] = box.lo[axis] + length + (coordinate[axis] < longer);
     }
     return box;
 }
@@ -50,10 +51,10 @@ Patch layout_patch(const Layout *layout, int shard)
 
 int layout_neighbour(const Layout *layout, int shard, const int direction[3])
 {
-    int place[3], neighbour = 0;
-    locate(layout, shard, place);
+    int coordinate[3], neighbour = 0;
+    coordinates_of(layout, shard, coordinate);
     for (int axis = 2; axis >= 0; axis--) {
-        const int parts = layout->parts[axis], next = place[axis] + direction[axis];
+        const int parts = layout->parts[axis], next = coordinate[axis] + direction[axis];
         if ((next < 0 || next >= parts) && !layout->periodic[axis])
             return -1;
         neighbour = neighbour * parts + (next + parts) % parts;

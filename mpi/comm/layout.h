@@ -1,5 +1,8 @@
-/* How the grid is cut into shards: parts[0] x parts[1] x parts[2] boxes, numbered x fastest, whose
- * lengths along an axis differ by one cell at most. */
+/* The domain decomposition: which cells belong to which shard, and who its neighbours are.
+ *
+ * The grid is divided into parts[0] x parts[1] x parts[2] boxes, the shards, numbered with x
+ * fastest. Where an axis does not divide evenly, the first shards along it are one cell longer.
+ * Every rank computes all of this for itself, without communication. */
 #ifndef CURLEW_LAYOUT_H
 #define CURLEW_LAYOUT_H
 
@@ -16,8 +19,8 @@ typedef struct Layout {
 Layout layout_whole(const CurlewSetup *setup);
 
 int layout_shards(const Layout *layout);
-Box layout_box(const Layout *layout, int shard);
-Patch layout_patch(const Layout *layout, int shard);
+Box layout_box(const Layout *layout, int shard);     /* in global cell indices */
+Patch layout_patch(const Layout *layout, int shard); /* the box, and which sides have neighbours */
 
 /* The shard one place away in `direction` (each entry -1, 0 or 1), or -1 beyond a wall. */
 int layout_neighbour(const Layout *layout, int shard, const int direction[3]);
@@ -25,8 +28,8 @@ int layout_neighbour(const Layout *layout, int shard, const int direction[3]);
 /* The length of the shortest shard along `axis`. */
 int64_t layout_thinnest(const Layout *layout, int axis);
 
-/* Steps through the ways to cut the grid into `shards` boxes no thinner than `radius`. Start with
- * parts[0] = 0; returns false after the last. */
+/* Sets `parts` to the next decomposition into `shards` boxes no thinner than `radius`. To get the
+ * first, set parts[0] = 0. Returns false after the last. */
 bool layout_next(Layout *layout, int shards, int radius);
 
 #endif

@@ -1,3 +1,4 @@
+/* A team's non-blocking transfers, and the collectives that are built from them. */
 #include "mpi/comm/team.h"
 
 #include "kernels/base/cpu.h"
@@ -11,7 +12,7 @@
 /* MPI counts are ints, so a longer transfer goes in pieces. */
 enum { PIECE_BYTES = 1 << 28 };
 
-/* A wait spins at first, then gives the core away, and naps once the peer is plainly delayed. */
+/* A wait spins at first, then yields the core, and sleeps once the peer is clearly delayed. */
 static const double SPIN_SECONDS = 20e-6, YIELD_SECONDS = 2e-3;
 static const struct timespec NAP = {.tv_nsec = 100000};
 
@@ -28,16 +29,22 @@ typedef struct Buffer {
     size_t bytes;
 } Buffer;
 
-struct Posted {
+typedef struct Pending {
     Transfer *transfer;
     int count, capacity, done; /* those before `done` are complete */
     bool broken;
     Buffer scratch, collective;
-};
+} Pending;
 
 Team team_of(MPI_Comm comm)
 {
-    Team team = {.comm = comm, .size = 1};
+    return team_for_epoch(comm, 0, NULL, NULL, NULL);
+}
+
+Team team_for_epoch(MPI_Comm comm, int epoch, Heartbeat *heartbeat, Interrupted *interrupted,
+                    void *context)
+{
+    Team team = {comm, 1, 0, NULL, epoch, heartbeat, interrupted, context, NULL};
     if (comm != MPI_COMM_NULL) {
         MPI_Comm_size(comm, &team.size);
         MPI_Comm_rank(comm, &team.shard);
@@ -45,41 +52,49 @@ Team team_of(MPI_Comm comm)
     return team;
 }
 
+Team team_subset(const Team *all, int size, const int *route)
+{
+    for (int shard = 0; shard < size; shard++)
+        if (route[shard] == all->shard)
+            return (Team){all->comm,        size,         shard, route, all->epoch, all->heartbeat,
+                          all->interrupted, all->context, NULL};
+    return (Team){0};
+}
+
 void team_destroy(Team *team)
 {
-    if (team->posted) {
-        free(team->posted->transfer);
-        free(team->posted->scratch.data);
-        free(team->posted->collective.data);
+    if (team->pending) {
+        free(team->pending->transfer);
+        free(team->pending->scratch.data);
+        free(team->pending->collective.data);
     }
-    free(team->posted);
-    team->posted = NULL;
+    free(team->pending);
+    team->pending = NULL;
 }
 
-static Posted *posted_of(Team *team)
+static Pending *pending_of(Team *team)
 {
-    if (!team->posted)
-        team->posted = calloc(1, sizeof *team->posted);
-    return team->posted;
+    if (!team->pending)
+        team->pending = calloc(1, sizeof *team->pending);
+    return team->pending;
 }
 
-static Transfer *add_transfer(Posted *posted)
+static Transfer *add_transfer(Pending *pending)
 {
-    if (posted->count == posted->capacity) {
-        const int capacity = 2 * posted->capacity + 64;
-        Transfer *grown = realloc(posted->transfer, (size_t)capacity * sizeof *grown);
+    if (pending->count == pending->capacity) {
+        const int capacity = 2 * pending->capacity + 64;
+        Transfer *grown = realloc(pending->transfer, (size_t)capacity * sizeof *grown);
         if (!grown)
             return NULL;
-        posted->transfer = grown;
-        posted->capacity = capacity;
+        pending->transfer = grown;
+        pending->capacity = capacity;
     }
-    return &posted->transfer[posted->count++];
+    return &pending->transfer[pending->count++];
 }
 
 static int start(const Team *team, int shard, Transfer *t)
 {
     const int rank = team->route ? team->route[shard] : shard;
-    /* The epoch in the tag keeps what an interrupted team left behind from ever matching. */
     const int tag = team->epoch * TAGS_PER_EPOCH + t->tag;
     if (t->sends)
         return MPI_Isend(t->data, (int)t->bytes, MPI_BYTE, rank, tag, team->comm, &t->request);
@@ -88,15 +103,15 @@ static int start(const Team *team, int shard, Transfer *t)
 
 static void post(Team *team, int shard, int tag, void *data, size_t bytes, bool sends)
 {
-    Posted *posted = posted_of(team);
-    for (size_t at = 0; posted && !posted->broken && at < bytes; at += PIECE_BYTES) {
-        Transfer *t = add_transfer(posted);
+    Pending *pending = pending_of(team);
+    for (size_t at = 0; pending && !pending->broken && at < bytes; at += PIECE_BYTES) {
+        Transfer *t = add_transfer(pending);
         if (t) {
             const size_t piece = bytes - at < PIECE_BYTES ? bytes - at : PIECE_BYTES;
             *t = (Transfer){MPI_REQUEST_NULL,  sends, shard == team->shard, tag,
                             (char *)data + at, piece};
         }
-        posted->broken = !t || (!t->local && start(team, shard, t) != MPI_SUCCESS);
+        pending->broken = !t || (!t->local && start(team, shard, t) != MPI_SUCCESS);
     }
 }
 
@@ -112,7 +127,7 @@ void team_receive(Team *team, int shard, int tag, void *data, size_t bytes)
 
 /* Requests are tested one by one, with their status: MPI_Waitall and MPI_Testall have been seen to
  * report success for a buffer that was never filled. */
-static bool completes(Transfer *t, bool *broken)
+static bool test_transfer(Transfer *t, bool *broken)
 {
     if (t->request == MPI_REQUEST_NULL)
         return true;
@@ -132,19 +147,19 @@ static bool completes(Transfer *t, bool *broken)
 
 void team_progress(Team *team)
 {
-    Posted *posted = team->posted;
+    Pending *pending = team->pending;
     heartbeat_beat(team->heartbeat);
-    while (posted && posted->done < posted->count &&
-           completes(&posted->transfer[posted->done], &posted->broken))
-        posted->done++;
+    while (pending && pending->done < pending->count &&
+           test_transfer(&pending->transfer[pending->done], &pending->broken))
+        pending->done++;
 }
 
-static void copy_local(Posted *posted)
+static void copy_local(Pending *pending)
 {
-    for (int i = 0; i < posted->count; i++) {
-        Transfer *to = &posted->transfer[i];
-        for (int j = 0; to->local && !to->sends && j < posted->count; j++) {
-            Transfer *from = &posted->transfer[j];
+    for (int i = 0; i < pending->count; i++) {
+        Transfer *to = &pending->transfer[i];
+        for (int j = 0; to->local && !to->sends && j < pending->count; j++) {
+            Transfer *from = &pending->transfer[j];
             if (from->local && from->sends && from->tag == to->tag && from->bytes == to->bytes) {
                 memcpy(to->data, from->data, to->bytes);
                 from->local = to->local = false;
@@ -153,37 +168,37 @@ static void copy_local(Posted *posted)
     }
 }
 
-/* A receive that has been matched cannot be cancelled, but it ends soon: its sender is either
- * still making MPI progress, or dead. A send is left to its fate. */
+/* A receive that has been matched cannot be cancelled, but it ends soon: its sender is either still
+ * making MPI progress, or dead. A send is freed without waiting for it. */
 void team_abandon(Team *team)
 {
-    Posted *posted = team->posted;
-    if (!posted)
+    Pending *pending = team->pending;
+    if (!pending)
         return;
-    posted->broken = true;
-    for (int i = 0; i < posted->count; i++) {
-        Transfer *t = &posted->transfer[i];
+    pending->broken = true;
+    for (int i = 0; i < pending->count; i++) {
+        Transfer *t = &pending->transfer[i];
         if (t->request != MPI_REQUEST_NULL && t->sends)
             MPI_Request_free(&t->request);
         else if (t->request != MPI_REQUEST_NULL)
             MPI_Cancel(&t->request);
     }
-    for (team_progress(team); posted->done < posted->count; team_progress(team))
+    for (team_progress(team); pending->done < pending->count; team_progress(team))
         nanosleep(&NAP, NULL);
-    posted->count = posted->done = 0;
+    pending->count = pending->done = 0;
 }
 
 Status team_wait(Team *team, Error *error)
 {
-    Posted *posted = posted_of(team);
-    if (!posted)
+    Pending *pending = pending_of(team);
+    if (!pending)
         return FAIL(error, STATUS_FAILED, "out of memory for messages");
-    copy_local(posted);
+    copy_local(pending);
     const double began = cpu_seconds();
     for (;;) {
         team_progress(team);
-        posted->broken |= team->interrupted && team->interrupted(team->context);
-        if (posted->broken || posted->done == posted->count)
+        pending->broken |= team->interrupted && team->interrupted(team->context);
+        if (pending->broken || pending->done == pending->count)
             break;
         const double waited = cpu_seconds() - began;
         if (waited > YIELD_SECONDS)
@@ -191,8 +206,8 @@ Status team_wait(Team *team, Error *error)
         else if (waited > SPIN_SECONDS)
             sched_yield();
     }
-    if (!posted->broken) {
-        posted->count = posted->done = 0;
+    if (!pending->broken) {
+        pending->count = pending->done = 0;
         return STATUS_OK;
     }
     team_abandon(team);
@@ -210,24 +225,24 @@ static void *reserve(Buffer *buffer, size_t bytes, Error *error)
     return buffer->data;
 }
 
-/* A broken team's buffers may still be read, so they must not be replaced. */
+/* Waits first, and fails for a broken team: other ranks may still be reading the old buffer. */
 void *team_scratch(Team *team, size_t bytes, Error *error)
 {
     if (team_wait(team, error) != STATUS_OK)
         return NULL;
-    return reserve(&team->posted->scratch, bytes, error);
+    return reserve(&team->pending->scratch, bytes, error);
 }
 
 static char *collective_buffer(Team *team, size_t bytes, Error *error)
 {
     if (team_wait(team, error) != STATUS_OK)
         return NULL;
-    return reserve(&team->posted->collective, bytes, error);
+    return reserve(&team->pending->collective, bytes, error);
 }
 
-/* Both directions use a binomial tree, in which a shard's parent is itself without its lowest
- * set bit. This gives that bit, which bounds the distances to its children. */
-static int reach(const Team *team)
+/* Reductions and broadcasts use a binomial tree: a shard's parent is its number with the lowest set
+ * bit cleared, and its children lie at the powers of two below that bit. */
+static int lowest_bit(const Team *team)
 {
     int bit = 1;
     while (bit < team->size && !(team->shard & bit))
@@ -246,9 +261,9 @@ Status team_broadcast(Team *team, void *data, size_t bytes, Error *error)
     if (team->shard == 0)
         memcpy(copy, data, bytes);
     else
-        team_receive(team, team->shard - reach(team), TAG_REDUCE, copy, bytes);
+        team_receive(team, team->shard - lowest_bit(team), TAG_REDUCE, copy, bytes);
     TRY(team_wait(team, error));
-    for (int bit = reach(team) >> 1; bit > 0; bit >>= 1)
+    for (int bit = lowest_bit(team) >> 1; bit > 0; bit >>= 1)
         if (team->shard + bit < team->size)
             team_send(team, team->shard + bit, TAG_REDUCE, copy, bytes);
     TRY(team_wait(team, error));
@@ -264,14 +279,14 @@ Status team_reduce(Team *team, void *data, size_t bytes, Combine *combine, Error
     if (!copy)
         return error->status;
     WATCHED_IN_SCOPE(team->heartbeat);
-    for (int bit = 1; bit < reach(team) && team->shard + bit < team->size; bit <<= 1) {
+    for (int bit = 1; bit < lowest_bit(team) && team->shard + bit < team->size; bit <<= 1) {
         team_receive(team, team->shard + bit, TAG_REDUCE, copy, bytes);
         TRY(team_wait(team, error));
         combine(data, copy, bytes);
     }
     if (team->shard != 0) {
         memcpy(copy, data, bytes);
-        team_send(team, team->shard - reach(team), TAG_REDUCE, copy, bytes);
+        team_send(team, team->shard - lowest_bit(team), TAG_REDUCE, copy, bytes);
         TRY(team_wait(team, error));
     }
     return team_broadcast(team, data, bytes, error);

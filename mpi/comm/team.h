@@ -1,6 +1,10 @@
-/* The workers of one epoch, addressed by shard through the routing table.
+/* A team: the ranks that work together, and the messages and collectives between them.
  *
- * Everything here is built on point-to-point messages, since collectives can return wrong values
+ * Members are addressed by shard, and a routing table turns a shard into an MPI rank. When a
+ * standby takes over from a dead rank, the job starts a new epoch, with a new team and table on the
+ * same communicator. Tags include the epoch, so stale messages never match.
+ *
+ * Everything is built on point-to-point messages, since MPI's collectives can return wrong values
  * after a rank has died. Any wait can end in STATUS_INTERRUPTED. The team is then finished, but
  * other ranks may still be reading what was sent: memory given to team_send must stay allocated
  * until the next epoch starts. Keep it in an object that lives that long, or use team_scratch. */
@@ -17,7 +21,8 @@
 /* Messages between two shards with the same tag arrive in order. Halos use the tags below these. */
 enum { TAG_REDUCE = 32, TAG_MIRROR, TAG_RESTORE, TAG_OUTPUT, TAG_SOLVER, TAGS_PER_EPOCH = 64 };
 
-typedef struct Posted Posted;
+/* Polled during every wait; true ends the wait with STATUS_INTERRUPTED. */
+typedef bool Interrupted(void *context);
 
 typedef struct Team {
     MPI_Comm comm;    /* every rank of the job; MPI_COMM_NULL when running alone, without MPI */
@@ -25,14 +30,21 @@ typedef struct Team {
     const int *route; /* shard -> rank in `comm`; NULL if they are the same */
     int epoch;
     Heartbeat *heartbeat;
-    /* Asked during waits; true ends them. NULL in a job that is not protected. */
-    bool (*interrupted)(void *context);
+    Interrupted *interrupted; /* NULL in a job that is not protected */
     void *context;
-    Posted *posted; /* private; starts as NULL */
+    struct Pending *pending; /* private */
 } Team;
 
-/* A team of all ranks of `comm`, or of this process alone. */
+/* All ranks of `comm`, or this process alone for MPI_COMM_NULL. No constructor communicates. */
 Team team_of(MPI_Comm comm);
+
+/* The same for one epoch of a job. `heartbeat` and `interrupted` may be NULL. */
+Team team_for_epoch(MPI_Comm comm, int epoch, Heartbeat *heartbeat, Interrupted *interrupted,
+                    void *context);
+
+/* The `size` ranks of `all` that `route` lists by shard; `route` must outlive the team. A rank that
+ * is not listed gets a team of all zeros, which can only be destroyed. */
+Team team_subset(const Team *all, int size, const int *route);
 void team_destroy(Team *team);
 
 /* Start a transfer of any size, which may be with this shard itself. The sizes at the two ends
@@ -40,7 +52,7 @@ void team_destroy(Team *team);
 void team_send(Team *team, int shard, int tag, const void *data, size_t bytes);
 void team_receive(Team *team, int shard, int tag, void *data, size_t bytes);
 
-/* Lets the started transfers move on, without waiting. */
+/* Makes MPI progress on the started transfers, without waiting. */
 void team_progress(Team *team);
 
 /* Completes all started transfers. However it ends, no receive buffer is written afterwards. */
@@ -65,8 +77,8 @@ Combine team_keep_largest_floats;
 /* Gives the leader's `data` to all. */
 Status team_broadcast(Team *team, void *data, size_t bytes, Error *error);
 
-/* Turns a local outcome into a common one: if any shard failed, all get the status and message of
- * the lowest such shard. STATUS_INTERRUPTED is returned at once. */
+/* Agrees on an outcome: if any shard failed, all get the status and message of the lowest such
+ * shard. STATUS_INTERRUPTED is returned at once, without communication. */
 Status team_agree(Team *team, Status mine, Error *error);
 
 #endif

@@ -1,3 +1,4 @@
+/* The recovery protocol's transport: MPI messages, and ULFM's list of dead ranks. */
 #include "mpi/recovery/control.h"
 
 #include "kernels/base/cpu.h"
@@ -16,17 +17,17 @@
 /* Epochs start at 1, so no team uses this tag. */
 enum { TAG_CONTROL = 0 };
 
-static const double POLL_SECONDS = 200e-6, FAREWELL_SECONDS = 1;
+static const double POLL_SECONDS = 200e-6, FLUSH_SECONDS = 1;
 static const struct timespec IDLE_NAP = {.tv_nsec = 4000000}, SHORT_NAP = {.tv_nsec = 200000};
 
-/* A message on its way to one rank or many. */
-struct Letter {
-    Letter *older;
+/* A copy of a message, kept until its sends complete. One copy serves all its receivers. */
+typedef struct SentMessage {
+    struct SentMessage *older;
     MPI_Request *request;
     int requests;
     size_t bytes;
     char data[];
-};
+} SentMessage;
 
 bool control_available(MPI_Comm comm)
 {
@@ -41,57 +42,57 @@ bool control_available(MPI_Comm comm)
 #endif
 }
 
-static Letter *letter_with(Control *control, const void *data, size_t bytes)
+static SentMessage *outbox_copy(Control *control, const void *data, size_t bytes)
 {
-    Letter *letter = control->outbox;
+    SentMessage *message = control->outbox;
     const int ranks = control->member.roster->ranks;
-    if (letter && letter->requests < ranks && letter->bytes == bytes &&
-        memcmp(letter->data, data, bytes) == 0)
-        return letter;
-    letter = malloc(sizeof *letter + bytes);
+    if (message && message->requests < ranks && message->bytes == bytes &&
+        memcmp(message->data, data, bytes) == 0)
+        return message;
+    message = malloc(sizeof *message + bytes);
     MPI_Request *request = calloc((size_t)ranks, sizeof(MPI_Request));
-    if (!letter || !request) {
-        free(letter);
+    if (!message || !request) {
+        free(message);
         free((void *)request);
         return NULL;
     }
-    *letter = (Letter){.older = control->outbox, .request = request, .bytes = bytes};
-    memcpy(letter->data, data, bytes);
-    return control->outbox = letter;
+    *message = (SentMessage){.older = control->outbox, .request = request, .bytes = bytes};
+    memcpy(message->data, data, bytes);
+    return control->outbox = message;
 }
 
-/* A send fails only if its receiver is dead, which the protocol learns in its own way. */
-static void send_letter(void *context, int rank, const void *data, size_t bytes)
+/* A send fails only if its receiver is dead, which poll_deaths reports. */
+static void send_message(void *context, int rank, const void *data, size_t bytes)
 {
     Control *control = context;
-    Letter *letter = letter_with(control, data, bytes);
-    if (!letter)
+    SentMessage *message = outbox_copy(control, data, bytes);
+    if (!message)
         MPI_Send(data, (int)bytes, MPI_BYTE, rank, TAG_CONTROL, control->comm);
-    else if (MPI_Isend(letter->data, (int)bytes, MPI_BYTE, rank, TAG_CONTROL, control->comm,
-                       &letter->request[letter->requests]) == MPI_SUCCESS)
-        letter->requests++;
+    else if (MPI_Isend(message->data, (int)bytes, MPI_BYTE, rank, TAG_CONTROL, control->comm,
+                       &message->request[message->requests]) == MPI_SUCCESS)
+        message->requests++;
 }
 
 static void clear_outbox(Control *control)
 {
-    for (Letter **link = &control->outbox; *link;) {
-        Letter *letter = *link;
-        for (int done = 1; done && letter->requests > 0; letter->requests -= done) {
+    for (SentMessage **link = &control->outbox; *link;) {
+        SentMessage *message = *link;
+        for (int done = 1; done && message->requests > 0; message->requests -= done) {
             MPI_Status status;
-            if (MPI_Test(&letter->request[letter->requests - 1], &done, &status) != MPI_SUCCESS)
+            if (MPI_Test(&message->request[message->requests - 1], &done, &status) != MPI_SUCCESS)
                 done = 1;
         }
-        if (letter->requests > 0) {
-            link = &letter->older;
+        if (message->requests > 0) {
+            link = &message->older;
             continue;
         }
-        *link = letter->older;
-        free((void *)letter->request);
-        free(letter);
+        *link = message->older;
+        free((void *)message->request);
+        free(message);
     }
 }
 
-static void hear_of_deaths(Control *control)
+static void poll_deaths(Control *control)
 {
 #ifdef HAVE_ULFM
     /* Acknowledging them also lets a probe for any sender work again. */
@@ -124,7 +125,7 @@ static bool read_message(Control *control)
         return false;
     const int from = status.MPI_SOURCE;
     MPI_Get_count(&status, MPI_BYTE, &bytes);
-    /* If the sender hangs in mid-message, it is the one to be fenced. */
+    /* If the sender hangs in mid-message, the watchdogs must kill the sender and not this rank. */
     BUSY_IN_SCOPE(control->heartbeat);
     const int result =
         MPI_Recv(control->inbox, bytes, MPI_BYTE, from, TAG_CONTROL, control->comm, &status);
@@ -133,15 +134,15 @@ static bool read_message(Control *control)
     return result == MPI_SUCCESS;
 }
 
-static void poll_news(Control *control)
+static void poll_events(Control *control)
 {
     heartbeat_beat(control->heartbeat);
-    /* A probe that finds nothing moves messages along, so a second may find one. */
+    /* A probe that finds nothing still makes MPI progress, so a second one may find a message. */
     for (int misses = 0; misses < 2;)
         misses += !read_message(control);
-    hear_of_deaths(control);
+    poll_deaths(control);
     clear_outbox(control);
-    control->polled = cpu_seconds();
+    control->polled_at = cpu_seconds();
 }
 
 Status control_create(Control *control, MPI_Comm comm, Heartbeat *heartbeat, Policy policy,
@@ -150,17 +151,18 @@ Status control_create(Control *control, MPI_Comm comm, Heartbeat *heartbeat, Pol
     *control = (Control){.comm = comm, .heartbeat = heartbeat};
     MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
     const Team all = team_of(comm);
-    const Link link = {send_letter, control};
-    TRY(member_create(&control->member, all.shard, all.size, link, policy, error));
+    const Transport transport = {send_message, control};
+    TRY(member_create(&control->member, all.shard, all.size, transport, policy, error));
     control->inbox = allocate(1, roster_bytes(all.size, true) + sizeof(Report), error);
     return control->inbox ? STATUS_OK : error->status;
 }
 
-/* A letter that is still unsent after a while is for a rank that has left; MPI keeps it. */
+/* A message that is still unsent after a while is for a rank that has exited. MPI may yet read it,
+ * so it is not freed. */
 void control_destroy(Control *control)
 {
     const double began = cpu_seconds();
-    for (clear_outbox(control); control->outbox && cpu_seconds() < began + FAREWELL_SECONDS;
+    for (clear_outbox(control); control->outbox && cpu_seconds() < began + FLUSH_SECONDS;
          clear_outbox(control)) {
         heartbeat_beat(control->heartbeat);
         nanosleep(&SHORT_NAP, NULL);
@@ -172,8 +174,8 @@ void control_destroy(Control *control)
 bool control_interrupted(void *context)
 {
     Control *control = context;
-    if (cpu_seconds() > control->polled + POLL_SECONDS)
-        poll_news(control);
+    if (cpu_seconds() > control->polled_at + POLL_SECONDS)
+        poll_events(control);
     return control->member.state != MEMBER_RUNNING;
 }
 
@@ -181,6 +183,6 @@ void control_sleep_while(Control *control, MemberState state)
 {
     const Member *member = &control->member;
     const int64_t cue = member->cue;
-    for (poll_news(control); member->state == state && member->cue == cue; poll_news(control))
+    for (poll_events(control); member->state == state && member->cue == cue; poll_events(control))
         nanosleep(state == MEMBER_RUNNING ? &IDLE_NAP : &SHORT_NAP, NULL);
 }

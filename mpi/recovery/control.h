@@ -1,12 +1,11 @@
-/* Runs the recovery protocol over MPI. Of ULFM it uses two things: that a death breaks no
- * communicator, and the list of the dead. It calls no collective, agreement or revocation. */
+/* Runs the recovery protocol (protocol.h) over MPI: carries its messages and tells it of deaths. Of
+ * ULFM, MPI's fault tolerance extension, it uses two things: that a death breaks no communicator,
+ * and the list of dead ranks. It calls no collective, agreement or revocation. */
 #ifndef CURLEW_CONTROL_H
 #define CURLEW_CONTROL_H
 
 #include "mpi/comm/team.h"
 #include "mpi/recovery/protocol.h"
-
-typedef struct Letter Letter;
 
 typedef struct Control {
     Member member;
@@ -14,9 +13,9 @@ typedef struct Control {
     MPI_Comm comm;
     Heartbeat *heartbeat;
     int deaths;
-    double polled;
+    double polled_at;
     void *inbox;
-    Letter *outbox;
+    struct SentMessage *outbox; /* newest first */
 } Control;
 
 /* Whether this MPI was built with ULFM; given a communicator, also whether it is turned on. */
@@ -27,11 +26,11 @@ Status control_create(Control *control, MPI_Comm comm, Heartbeat *heartbeat, Pol
                       Error *error);
 void control_destroy(Control *control);
 
-/* Hands news to the member, and tells whether it should stop work. Cheap enough for a busy loop.
- * It takes a Control, and fits Team.interrupted. */
+/* Polls for messages and deaths, and returns whether this rank should stop work. Cheap enough for a
+ * busy loop. `context` is a Control, so that this can be a team's `interrupted`. */
 bool control_interrupted(void *context);
 
-/* Sleeps for as long as the member is in `state`, or until it gets a new cue. */
+/* Sleeps, polling, until the member leaves `state` or is told a new step. */
 void control_sleep_while(Control *control, MemberState state);
 
 #endif

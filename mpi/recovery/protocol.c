@@ -1,10 +1,11 @@
+/* The recovery protocol's messages, and what a rank does on each event. */
 #include "mpi/recovery/protocol.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* The end of the job reaches every rank unless this many die while it is being announced. */
-enum { HERALDS = 3 };
+/* So many ranks pass FINISH on to all. It reaches every rank unless they all die meanwhile. */
+enum { RELAYS = 3 };
 
 typedef enum Kind { HALT = 1, REPORT, ROSTER, MARK, CUE, FINISH } Kind;
 
@@ -16,9 +17,11 @@ typedef struct Message {
     Report report;
 } Message;
 
-Status member_create(Member *member, int rank, int ranks, Link link, Policy policy, Error *error)
+Status member_create(Member *member, int rank, int ranks, Transport transport, Policy policy,
+                     Error *error)
 {
-    *member = (Member){.rank = rank, .state = MEMBER_HALTING, .link = link, .policy = policy};
+    *member =
+        (Member){.rank = rank, .state = MEMBER_HALTING, .transport = transport, .policy = policy};
     member->coordinator = ranks - 1;
     member->cue = -1;
     member->roster = roster_create(ranks, error);
@@ -48,7 +51,7 @@ static RankState *state_of(const Member *member, int rank)
 static void send(const Member *member, int rank, const void *data, size_t bytes)
 {
     if (rank != member->rank && !member->dead[rank])
-        member->link.send(member->link.context, rank, data, bytes);
+        member->transport.send(member->transport.context, rank, data, bytes);
 }
 
 static void send_to_all(const Member *member, const Message *message)
@@ -80,7 +83,7 @@ static void publish_roster(Member *member)
     Roster *roster = member->roster;
     const Policy *policy = &member->policy;
     Error error;
-    if (roster_draw_up(roster, member->reports, policy->workers, policy->fit, policy->context,
+    if (roster_advance(roster, member->reports, policy->workers, policy->fit, policy->context,
                        &error) != STATUS_OK) {
         member_finish(member, STATUS_FAILED);
         return;
@@ -94,7 +97,7 @@ static void publish_roster(Member *member)
     member->state = MEMBER_RUNNING;
 }
 
-/* Something calls for a new epoch. Starts the round if need be, and ends it if it can. */
+/* On the coordinator: halts all ranks if it has not yet, and ends the round once all reported. */
 static void coordinate(Member *member)
 {
     if (member->coordinator != member->rank || member->state == MEMBER_FINISHED)
@@ -111,7 +114,7 @@ static void coordinate(Member *member)
 }
 
 /* A report may come before its receiver knows that it has become the coordinator. */
-static void file_report(Member *member, int from, const Report *report)
+static void record_report(Member *member, int from, const Report *report)
 {
     member->reports[from] = *report;
     member->reported[from] = true;
@@ -123,7 +126,7 @@ static void file_report(Member *member, int from, const Report *report)
 static void send_report(Member *member)
 {
     if (member->coordinator == member->rank)
-        file_report(member, member->rank, &member->mine);
+        record_report(member, member->rank, &member->mine);
     else
         send(member, member->coordinator, &(Message){.kind = REPORT, .report = member->mine},
              sizeof(Message));
@@ -152,7 +155,7 @@ void member_on_death(Member *member, int rank)
             coordinate(member);
         return;
     }
-    /* Nobody knows how far its last roster got, so its death always starts a round. */
+    /* The dead coordinator's last roster may have reached only some ranks, so start a new round. */
     while (member->dead[member->coordinator])
         member->coordinator--;
     if (member->state == MEMBER_WAITING)
@@ -165,11 +168,11 @@ static void adopt_roster(Member *member, const void *data, size_t bytes)
 {
     const size_t common = roster_bytes(member->roster->ranks, false);
     memcpy(member->roster, data, common);
-    const Identity *told = bytes > common ? roster_tables(data).identity : NULL;
+    const Identity *identity = bytes > common ? roster_tables(data).identity : NULL;
     for (int rank = 0; rank < member->roster->ranks; rank++) {
-        /* A new coordinator does not know who the dead were. */
-        if (told && told[rank].pid > 0)
-            roster_tables(member->roster).identity[rank] = told[rank];
+        /* A new coordinator has no identities for the dead, so keep those known here. */
+        if (identity && identity[rank].pid > 0)
+            roster_tables(member->roster).identity[rank] = identity[rank];
         member->dead[rank] |= state_of(member, rank)->dead;
         if (member->dead[rank])
             register_death(member, rank);
@@ -183,13 +186,13 @@ void member_on_message(Member *member, int from, const void *data, size_t bytes)
     memcpy(&message, data, bytes < sizeof message ? bytes : sizeof message);
     if (member->state == MEMBER_FINISHED)
         return;
-    const bool heeded = from == member->coordinator;
-    if (message.kind == HALT && heeded)
+    const bool from_coordinator = from == member->coordinator;
+    if (message.kind == HALT && from_coordinator)
         halt(member);
-    else if (message.kind == ROSTER && heeded)
+    else if (message.kind == ROSTER && from_coordinator)
         adopt_roster(member, data, bytes);
     else if (message.kind == REPORT)
-        file_report(member, from, &message.report);
+        record_report(member, from, &message.report);
     else if (message.kind == MARK)
         state_of(member, message.rank)->health[message.channel] = (int8_t)message.value;
     else if (message.kind == CUE)
@@ -229,8 +232,8 @@ void member_finish(Member *member, Status outcome)
     member->state = MEMBER_FINISHED;
     member->outcome = outcome;
     const Message finish = {.kind = FINISH, .value = (int)outcome};
-    for (int rank = member->coordinator, heralds = 0; rank >= 0 && heralds < HERALDS; rank--) {
-        heralds += !member->dead[rank];
+    for (int rank = member->coordinator, relays = 0; rank >= 0 && relays < RELAYS; rank--) {
+        relays += !member->dead[rank];
         if (rank == member->rank) {
             send_to_all(member, &finish);
             return;

@@ -1,24 +1,28 @@
-/* The recovery protocol: one rank's state machine, driven by events. No MPI here.
+/* The recovery protocol, by which a standby takes over from a dead rank. This is one rank's state
+ * machine, driven by events; control.h connects it to MPI.
  *
- * It assumes that messages between two ranks arrive in order, that every rank learns of every
- * death sooner or later, and that a rank said to be dead is dead. Hangs are made deaths by fencing.
+ * It assumes that messages between two ranks arrive in order, that every rank learns of every death
+ * sooner or later, and that a rank said to be dead is dead. A rank that hangs is killed by its
+ * watchdog ("fenced"), so a hang is handled as a death.
  *
- * The coordinator is the highest rank alive. The job runs in epochs, each with its own roster.
+ * The coordinator is the highest rank alive. The job runs in epochs, each with a roster that says
+ * which rank works on which shard, and from which committed version they go on.
  *
  *     RUNNING --HALT, a fault, or the coordinator's death--> HALTING
  *     HALTING --the rank stops all transfers and sends its REPORT--> WAITING
  *     WAITING --ROSTER--> RUNNING
  *
  * On a worker's death or the first report, the coordinator sends HALT to all. Once every living
- * rank has reported, it draws up the next roster and sends it to all. The job starts with such a
- * round. A rank reports once to each coordinator that it waits for, and listens to no other.
+ * rank has reported the copies of shards that it holds, the coordinator builds the next roster and
+ * sends it to all. The new workers then fetch their shards (redistribute.h). The job starts with
+ * such a round. A rank reports once to each coordinator that it waits for, and obeys no other.
  *
  * A roster follows from the reports alone, so a new coordinator needs nothing from the old one. Its
  * epoch is above any that a living rank has seen. It goes on from a version of which every shard
  * has an intact copy, so a commit that a death cut short is completed or undone as a whole.
  *
  * When the workers have agreed on the outcome, each sends FINISH to the few highest ranks, and each
- * of those sends it to all before it leaves. */
+ * of those sends it to all before it exits. */
 #ifndef CURLEW_PROTOCOL_H
 #define CURLEW_PROTOCOL_H
 
@@ -31,15 +35,15 @@ typedef enum MemberState {
     MEMBER_FINISHED
 } MemberState;
 
-/* What the state machine needs from its surroundings. */
-typedef struct Link {
+/* How the state machine sends a message. */
+typedef struct Transport {
     void (*send)(void *context, int rank, const void *data, size_t bytes); /* keeps a copy */
     void *context;
-} Link;
+} Transport;
 
 typedef struct Policy {
-    int workers; /* as many as this, while there are ranks enough */
-    Fit *fit;
+    int workers; /* wanted; there are fewer once the standbys run out */
+    WorkerLimit *fit;
     bool (*was_fenced)(void *context, int rank);
     void *context;
 } Policy;
@@ -48,10 +52,10 @@ typedef struct Member {
     int rank;
     MemberState state;
     Status outcome; /* once FINISHED */
-    Roster *roster; /* replaced only while WAITING; its seats also show later deaths */
+    Roster *roster; /* replaced only while WAITING; its rank states also show later deaths */
     int64_t cue;    /* the step that the workers last told this rank of; at first -1 */
     /* Private. */
-    Link link;
+    Transport transport;
     Policy policy;
     int coordinator, settled;
     bool *dead;
@@ -60,10 +64,11 @@ typedef struct Member {
 } Member;
 
 /* The member starts out HALTING. */
-Status member_create(Member *member, int rank, int ranks, Link link, Policy policy, Error *error);
+Status member_create(Member *member, int rank, int ranks, Transport transport, Policy policy,
+                     Error *error);
 void member_destroy(Member *member);
 
-/* Events from outside. A death may be told more than once. */
+/* Events from the transport. A death may be reported more than once. */
 void member_on_death(Member *member, int rank);
 void member_on_message(Member *member, int from, const void *data, size_t bytes);
 
@@ -73,12 +78,13 @@ void member_report(Member *member, Report report);
 /* The workers of this epoch have resumed: the deaths that led to it count as recovered. */
 void member_settle(Member *member);
 
-/* Sets a marker in this rank's registry, and with `tell` in the coordinator's. */
+/* Sets a health marker in this rank's roster, and with `tell` in the coordinator's too. */
 void member_mark(Member *member, int rank, Channel channel, Marker marker, bool tell);
 
-/* Tells a rank that has no shard, and so no step, what step it is. For drills. */
+/* Tells a standby or the coordinator the workers' step, so that a drill can strike it on time. */
 void member_cue(Member *member, int rank, int64_t step);
 
+/* Ends the job on every rank. */
 void member_finish(Member *member, Status outcome);
 
 #endif

@@ -1,17 +1,19 @@
-/* Moves the version that a roster starts from to its workers. One routine covers a takeover, the
- * repair of a damaged shard and a new layout: each source sends each worker what their boxes share.
- */
+/* The data movement of a takeover. At the start of an epoch, the roster names a rank that holds
+ * each shard of the last good version. Each such source sends each worker the cells that their
+ * boxes share, with a checksum. The same routine serves a standby that takes over, the repair of a
+ * damaged shard, and a new decomposition for fewer workers. */
 #ifndef CURLEW_REDISTRIBUTE_H
 #define CURLEW_REDISTRIBUTE_H
 
 #include "mpi/recovery/replicas.h"
 
-/* For every living rank, after replicas_keep, with `all` a team of all ranks in the roster's epoch.
- * A worker ends with its shard of `layout` as replicas_base. */
+/* Every living rank calls this after replicas_keep, with `all` the team of all ranks in the
+ * roster's epoch. A worker then has its shard of `layout` as replicas_base. Sets `*damaged` if
+ * received cells fail their checksum. */
 Status redistribute(ReplicaStore *replicas, Team *all, const Roster *roster, const Layout *layout,
                     bool *damaged, Error *error);
 
-/* Frees its buffers, once no rank can still be reading them. */
+/* Frees the buffers of an interrupted call. No rank may still be reading them. */
 void redistribute_release(ReplicaStore *replicas);
 
 #endif

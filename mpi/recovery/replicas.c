@@ -1,14 +1,15 @@
+/* Mirroring, the two phases of a commit, and what a rank keeps across a recovery. */
 #include "mpi/recovery/replicas.h"
 
 #include "mpi/recovery/redistribute.h"
 
-/* Mirrors travel in pieces small enough to be checksummed while they are still in cache. */
+/* Mirrors are sent in pieces small enough to be checksummed while they are still in cache. */
 enum { PIECE_CELLS = 128 * SHARD_CHUNK };
 
 static void drop(Replica *copy)
 {
     shard_destroy(&copy->shard);
-    copy->name = (ReplicaId){0};
+    copy->id = (ReplicaId){0};
 }
 
 static void swap(Replica *a, Replica *b)
@@ -30,19 +31,19 @@ Shard *replicas_base(ReplicaStore *replicas)
     return replicas->next.shard.cells ? &replicas->next.shard : &replicas->own.shard;
 }
 
-static ReplicaId name_of(const Commit *commit, int shard)
+static ReplicaId id_of(const Commit *commit, int shard)
 {
     const int *parts = commit->layout->parts;
     return (ReplicaId){commit->version, {parts[0], parts[1], parts[2]}, shard};
 }
 
 /* The shard whose mirror this rank holds. */
-static int ward_of(const Commit *commit)
+static int partner_of(const Commit *commit)
 {
-    int ward = 0;
-    while (commit->buddy[ward] != commit->team->shard)
-        ward++;
-    return ward;
+    int partner = 0;
+    while (commit->buddy[partner] != commit->team->shard)
+        partner++;
+    return partner;
 }
 
 static bool has_mirrors(const Commit *commit)
@@ -50,9 +51,9 @@ static bool has_mirrors(const Commit *commit)
     return commit->buddy && commit->team->size > 1;
 }
 
-static Status make_room(Replica *copy, Box box, Error *error)
+static Status resize(Replica *copy, Box box, Error *error)
 {
-    copy->name = (ReplicaId){0};
+    copy->id = (ReplicaId){0};
     if (copy->shard.cells && box_count(copy->shard.box) == box_count(box)) {
         copy->shard.box = box;
         return STATUS_OK;
@@ -65,12 +66,12 @@ typedef struct Checksums {
     uint64_t before, sent, received;
 } Checksums;
 
-static Status exchange_cells(ReplicaStore *replicas, const Commit *commit, Checksums *sum,
-                             Error *error)
+static Status exchange_mirrors(ReplicaStore *replicas, const Commit *commit, Checksums *sum,
+                               Error *error)
 {
     Team *team = commit->team;
     const Shard *base = replicas_base(replicas), *incoming = &replicas->incoming.shard;
-    const int buddy = commit->buddy[team->shard], ward = ward_of(commit);
+    const int buddy = commit->buddy[team->shard], partner = partner_of(commit);
     char *scratch = team_scratch(team, (PIECE_CELLS + 1) * sizeof(PinnCell32), error);
     if (!scratch)
         return error->status;
@@ -80,7 +81,7 @@ static Status exchange_cells(ReplicaStore *replicas, const Commit *commit, Check
         const int64_t out = max64(0, min64(PIECE_CELLS, mine - at));
         const int64_t in = max64(0, min64(PIECE_CELLS, theirs - at));
         PinnCell32 *arriving = incoming->cells + min64(at, theirs);
-        team_receive(team, ward, TAG_MIRROR, arriving, (size_t)in * sizeof *piece);
+        team_receive(team, partner, TAG_MIRROR, arriving, (size_t)in * sizeof *piece);
         sum->before += commit->backend->ops->preview(commit->backend, base, at, out, piece);
         sum->sent += shard_hash(piece, at, out);
         team_send(team, buddy, TAG_MIRROR, piece, (size_t)out * sizeof *piece);
@@ -98,24 +99,25 @@ Status replicas_prepare(ReplicaStore *replicas, const Commit *commit, bool *dama
     if (!has_mirrors(commit))
         return STATUS_OK;
     Replica *incoming = &replicas->incoming;
-    const int ward = ward_of(commit);
-    TRY(team_agree(team, make_room(incoming, layout_box(commit->layout, ward), error), error));
+    const int partner = partner_of(commit);
+    TRY(team_agree(team, resize(incoming, layout_box(commit->layout, partner), error), error));
     Checksums sum = {0};
-    TRY(exchange_cells(replicas, commit, &sum, error));
+    TRY(exchange_mirrors(replicas, commit, &sum, error));
 
-    /* Cells that were damaged already must not come out of this with a good checksum. */
+    /* Cells that were damaged already must not get a good checksum. The complement is sent instead,
+     * which tells the buddy that the transfer itself was sound. */
     const bool intact = sum.before == replicas_base(replicas)->checksum;
-    replicas->prepared = intact ? name_of(commit, team->shard) : (ReplicaId){0};
+    replicas->prepared = intact ? id_of(commit, team->shard) : (ReplicaId){0};
     replicas->prepared_checksum = intact ? sum.sent : ~sum.sent;
-    team_receive(team, ward, TAG_MIRROR, &incoming->shard.checksum, sizeof(uint64_t));
+    team_receive(team, partner, TAG_MIRROR, &incoming->shard.checksum, sizeof(uint64_t));
     team_send(team, commit->buddy[team->shard], TAG_MIRROR, &replicas->prepared_checksum,
               sizeof(uint64_t));
     TRY(team_wait(team, error));
     if (sum.received == incoming->shard.checksum)
-        incoming->name = name_of(commit, ward);
-    const bool arrived = incoming->name.version || sum.received == ~incoming->shard.checksum;
+        incoming->id = id_of(commit, partner);
+    const bool arrived = incoming->id.version || sum.received == ~incoming->shard.checksum;
     *damaged |= !intact || !arrived ||
-                (replicas->mirror.name.version && !shard_is_intact(&replicas->mirror.shard));
+                (replicas->mirror.id.version && !shard_is_intact(&replicas->mirror.shard));
     return STATUS_OK;
 }
 
@@ -125,15 +127,16 @@ void replicas_apply(ReplicaStore *replicas, const Commit *commit, bool *damaged)
         swap(&replicas->own, &replicas->next);
     drop(&replicas->next);
     *damaged |= !commit->backend->ops->commit(commit->backend, &replicas->own.shard);
-    replicas->own.name = name_of(commit, commit->team->shard);
+    replicas->own.id = id_of(commit, commit->team->shard);
     replicas->prepared = (ReplicaId){0};
     swap(&replicas->mirror, &replicas->incoming);
-    replicas->incoming.name = (ReplicaId){0};
+    replicas->incoming.id = (ReplicaId){0};
 }
 
 void replicas_list(ReplicaStore *replicas, Backend *backend, ReplicaId held[MAX_REPLICAS])
 {
-    /* New cells are mirrored as they are, so only a step forward needs the planes. */
+    /* Cells already in `next` were mirrored as they are. Otherwise the prepared version exists only
+     * in the field arrays. */
     Replica *next = &replicas->next;
     Error ignored;
     if (replicas->prepared.version && !next->shard.cells &&
@@ -141,31 +144,31 @@ void replicas_list(ReplicaStore *replicas, Backend *backend, ReplicaId held[MAX_
         backend->ops->preview(backend, &replicas->own.shard, 0, box_count(next->shard.box),
                               next->shard.cells);
     if (replicas->prepared.version && next->shard.cells) {
-        next->name = replicas->prepared;
+        next->id = replicas->prepared;
         next->shard.checksum = replicas->prepared_checksum;
     }
     replicas->prepared = (ReplicaId){0};
     Replica *const copies[MAX_REPLICAS] = {&replicas->own, next, &replicas->mirror,
                                            &replicas->incoming};
     for (int i = 0; i < MAX_REPLICAS; i++) {
-        if (copies[i]->name.version && !shard_is_intact(&copies[i]->shard))
-            copies[i]->name = (ReplicaId){0};
-        held[i] = copies[i]->name;
+        if (copies[i]->id.version && !shard_is_intact(&copies[i]->shard))
+            copies[i]->id = (ReplicaId){0};
+        held[i] = copies[i]->id;
     }
 }
 
 /* The mirrors' memory is kept for the next commit. */
 void replicas_keep(ReplicaStore *replicas, int64_t version)
 {
-    if (version && replicas->next.name.version == version)
+    if (version && replicas->next.id.version == version)
         swap(&replicas->own, &replicas->next);
-    if (version && replicas->incoming.name.version == version)
+    if (version && replicas->incoming.id.version == version)
         swap(&replicas->mirror, &replicas->incoming);
     drop(&replicas->next);
-    replicas->incoming.name = replicas->prepared = (ReplicaId){0};
-    if (!version || replicas->own.name.version != version)
+    replicas->incoming.id = replicas->prepared = (ReplicaId){0};
+    if (!version || replicas->own.id.version != version)
         drop(&replicas->own);
-    if (replicas->mirror.name.version != version)
-        replicas->mirror.name = (ReplicaId){0};
+    if (replicas->mirror.id.version != version)
+        replicas->mirror.id = (ReplicaId){0};
     redistribute_release(replicas);
 }

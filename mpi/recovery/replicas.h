@@ -1,9 +1,14 @@
-/* The copies of shards that one rank holds, and how a commit moves them on.
+/* The copies of shards that one rank holds in memory, and the two-phase commit that updates them.
  *
- * A commit has two phases. To prepare, each worker sends its buddy what its cells are about to
- * become, into a second buffer, and the buddy checks the checksum. Once all have agreed that this
- * went well, each applies the commit: the planes go into the cells, and the second buffer becomes
- * the mirror. So at any moment the old version or the new one has two copies of every shard. */
+ * A worker holds the committed cells of its own shard, and a mirror of one other shard, its
+ * partner. The worker that holds the mirror of its own shard is its buddy.
+ *
+ * 1. Prepare. Each worker sends its buddy the cells that its field arrays are about to become. The
+ *    buddy receives them into a second buffer and verifies their checksum.
+ * 2. Apply, once all workers have agreed that this went well. The field arrays are copied into the
+ *    worker's own cells, and the second buffer becomes the mirror.
+ *
+ * So whenever a rank dies, the old version or the new one has two copies of every shard. */
 #ifndef CURLEW_REPLICAS_H
 #define CURLEW_REPLICAS_H
 
@@ -13,25 +18,23 @@
 #include "mpi/recovery/roster.h"
 
 typedef struct Replica {
-    ReplicaId name; /* version 0 while the cells are absent or not yet whole */
+    ReplicaId id; /* version 0 while the cells are absent or incomplete */
     Shard shard;
 } Replica;
-
-typedef struct Parcel Parcel;
 
 /* Starts as all zeros. */
 typedef struct ReplicaStore {
     Replica own;
-    Replica next; /* cells that the next commit puts in the place of `own`; usually none */
+    Replica next; /* loaded or received cells that the next commit makes `own`; usually none */
     Replica mirror, incoming;
-    ReplicaId prepared; /* what the planes stand for between the two phases */
+    ReplicaId prepared; /* the version in the field arrays, between the two phases */
     uint64_t prepared_checksum;
-    Parcel *parcels; /* buffers of the last redistribution */
+    struct CellBuffer *buffers; /* of the last redistribution */
 } ReplicaStore;
 
 void replicas_destroy(ReplicaStore *replicas);
 
-/* The cells that the planes are checked out from. */
+/* The cells that the field arrays are loaded from: `next` if there is one, or else `own`. */
 Shard *replicas_base(ReplicaStore *replicas);
 
 /* One commit, as all workers of an epoch make it. */
@@ -39,18 +42,17 @@ typedef struct Commit {
     Team *team;
     const Layout *layout;
     Backend *backend;
-    const int *buddy; /* see Tables; NULL for no mirrors */
+    const int *buddy; /* the roster's table; NULL for no mirrors */
     int64_t version;
     void (*fault_hook)(void *context); /* called while mirrors are in flight */
     void *context;
 } Commit;
 
-/* Both set `*damaged` if any cells that this rank holds or has received fail their checksum. */
+/* The two phases. Both set `*damaged` if cells that this rank holds or receives fail a checksum. */
 Status replicas_prepare(ReplicaStore *replicas, const Commit *commit, bool *damaged, Error *error);
 void replicas_apply(ReplicaStore *replicas, const Commit *commit, bool *damaged);
 
-/* After an interruption: turns prepared planes into a copy, and lists the copies that are intact.
- */
+/* After an interruption: saves a prepared version as `next`, and lists the intact copies. */
 void replicas_list(ReplicaStore *replicas, Backend *backend, ReplicaId held[MAX_REPLICAS]);
 
 /* At the start of an epoch: keeps only the copies of `version`. */

@@ -1,3 +1,4 @@
+/* Builds the roster of the next epoch: the version to start from, the workers and their buddies. */
 #include "mpi/recovery/roster.h"
 
 #include <limits.h>
@@ -89,9 +90,9 @@ static int find_sources(Roster *roster, const Report *report)
     return absent == 0 ? lacking : INT_MAX;
 }
 
-/* The other versions are dropped, so the one that would best survive a further death is chosen.
- * Of equals it is the newest; a version that any rank has committed is never behind an older one.
- */
+/* The other versions are dropped, so choose the one that lacks the fewest copies and would best
+ * survive a further death; of equals, the newest. A version that any rank has applied never lacks
+ * more than an older one. */
 static void choose_start(Roster *roster, const Report *report)
 {
     ReplicaId best = {0};
@@ -107,9 +108,10 @@ static void choose_start(Roster *roster, const Report *report)
         find_sources(roster, report);
 }
 
-/* Workers keep their shards, and each vacancy takes the next rank of the pool, once. With nobody
- * left who can work, the coordinator does. */
-static void assign(Roster *roster, const Report *report, int wanted, Fit *fit, void *context)
+/* Workers keep their shards, and each vacant shard goes to the next standby. If no other rank can
+ * work, the coordinator does. */
+static void assign_shards(Roster *roster, const Report *report, int wanted, WorkerLimit *fit,
+                          void *context)
 {
     const Tables tables = roster_tables(roster);
     int able = 0, coordinator = 0;
@@ -138,44 +140,45 @@ static void assign(Roster *roster, const Report *report, int wanted, Fit *fit, v
     }
 }
 
-typedef struct Placed {
+typedef struct HostedShard {
     const char *host;
     int shard;
-} Placed;
+} HostedShard;
 
 static int by_host(const void *left, const void *right)
 {
-    const Placed *a = left, *b = right;
+    const HostedShard *a = left, *b = right;
     const int order = strcmp(a->host, b->host);
     return order ? order : a->shard - b->shard;
 }
 
-/* With the shards sorted by host, moving on by the size of the fullest host always reaches another
- * host, unless that one has most of the workers; then as many do as can, with one mirror each. */
+/* Sorts the shards by host, and takes as buddy the shard that is as many places on as the fullest
+ * host has workers. That is always on another host, unless one host has most of the workers; then
+ * it is so for as many as possible. Each worker holds exactly one mirror. */
 static Status pair_buddies(Roster *roster, Error *error)
 {
     const Tables tables = roster_tables(roster);
     const int count = roster->workers;
-    Placed *placed = allocate((size_t)count, sizeof *placed, error);
-    if (!placed)
+    HostedShard *sorted = allocate((size_t)count, sizeof *sorted, error);
+    if (!sorted)
         return error->status;
     for (int shard = 0; shard < count; shard++)
-        placed[shard] = (Placed){tables.identity[tables.route[shard]].host, shard};
-    qsort(placed, (size_t)count, sizeof *placed, by_host);
+        sorted[shard] = (HostedShard){tables.identity[tables.route[shard]].host, shard};
+    qsort(sorted, (size_t)count, sizeof *sorted, by_host);
     int fullest = 1;
     for (int i = 1, run = 1; i < count; i++) {
-        run = strcmp(placed[i].host, placed[i - 1].host) == 0 ? run + 1 : 1;
+        run = strcmp(sorted[i].host, sorted[i - 1].host) == 0 ? run + 1 : 1;
         fullest = run > fullest ? run : fullest;
     }
     const int shift = fullest == count ? 1 : fullest;
     for (int i = 0; i < count; i++)
-        tables.buddy[placed[i].shard] = placed[(i + shift) % count].shard;
-    free(placed);
+        tables.buddy[sorted[i].shard] = sorted[(i + shift) % count].shard;
+    free(sorted);
     return STATUS_OK;
 }
 
-Status roster_draw_up(Roster *roster, const Report *report, int wanted, Fit *fit, void *context,
-                      Error *error)
+Status roster_advance(Roster *roster, const Report *report, int wanted, WorkerLimit *fit,
+                      void *context, Error *error)
 {
     const Tables tables = roster_tables(roster);
     for (int rank = 0; rank < roster->ranks; rank++) {
@@ -197,6 +200,6 @@ Status roster_draw_up(Roster *roster, const Report *report, int wanted, Fit *fit
                 rank_state->health[channel] = MARK_RECOVERED;
     }
     choose_start(roster, report);
-    assign(roster, report, wanted, fit, context);
+    assign_shards(roster, report, wanted, fit, context);
     return pair_buddies(roster, error);
 }

@@ -1,5 +1,9 @@
-/* The coordinator's tables: the health registry, the routing table and the standby pool, and how it
- * draws up the next ones from what the ranks report. No MPI here. */
+/* The roster of an epoch: each rank's role and health, which rank works on each shard, who holds
+ * its mirror, and from which committed version the workers go on.
+ *
+ * After a failure the coordinator builds the next roster from the ranks' reports. It picks a
+ * version that has an intact copy of every shard, gives each vacant shard to a standby (or uses
+ * fewer workers), and places each mirror on another host where it can. There is no MPI here. */
 #ifndef CURLEW_ROSTER_H
 #define CURLEW_ROSTER_H
 
@@ -10,9 +14,10 @@
 
 typedef enum Role { ROLE_STANDBY, ROLE_WORKER, ROLE_COORDINATOR } Role;
 
+/* The ways in which a rank's fault can be detected. */
 typedef enum Channel {
     CHANNEL_PROCESS,   /* it died */
-    CHANNEL_HEARTBEAT, /* it hung, and was fenced */
+    CHANNEL_HEARTBEAT, /* it hung, and its watchdog killed it */
     CHANNEL_VERIFY,    /* its fields failed verification */
     CHANNEL_CHECKSUM,  /* cells that it held failed their checksum */
     CHANNELS
@@ -24,7 +29,7 @@ typedef struct RankState {
     int8_t health[CHANNELS]; /* Markers */
     uint8_t role;            /* a Role; of a dead or retired rank, its last */
     bool dead, retired;
-    int mourned; /* the epoch of the first roster drawn up after its death, or 0 */
+    int mourned; /* the first epoch that began after its death, or 0 */
 } RankState;
 
 typedef struct Identity {
@@ -53,11 +58,11 @@ typedef struct Report {
 
 /* One block of memory, so that it is also the message that carries it. The tables follow it. */
 typedef struct Roster {
-    int kind; /* the protocol's */
+    int kind; /* of message, set by the protocol */
     int ranks, epoch;
     int settled; /* the last epoch in which any rank saw the workers resume */
     int workers;
-    ReplicaId start; /* the version to go on from, and its layout; version 0: the files */
+    ReplicaId start; /* the version to go on from; version 0: load from files */
 } Roster;
 
 typedef struct Tables {
@@ -75,15 +80,15 @@ size_t roster_bytes(int ranks, bool with_identities);
 /* The shard that `rank` works on, or -1. */
 int roster_shard_of(const Roster *roster, int rank);
 
-/* The ranks that could still take a shard over. */
+/* How many standbys could still take a shard over. */
 int roster_pool(const Roster *roster);
 
-/* The most workers, up to `most`, that the grid can be cut for. */
-typedef int Fit(void *context, int most);
+/* The most workers, up to `most`, that the grid can be decomposed for. */
+typedef int WorkerLimit(void *context, int most);
 
-/* Turns the roster, whose seats say who is dead, into that of the next epoch. `report` is by rank,
- * and is read for the living. */
-Status roster_draw_up(Roster *roster, const Report *report, int wanted, Fit *fit, void *context,
-                      Error *error);
+/* Turns the roster, whose rank states say who is dead, into that of the next epoch. `report` is
+ * indexed by rank, and only those of living ranks are read. */
+Status roster_advance(Roster *roster, const Report *report, int wanted, WorkerLimit *fit,
+                      void *context, Error *error);
 
 #endif

@@ -1,6 +1,6 @@
 /* The recovery protocol with no MPI. A seeded scheduler interleaves the ranks, delays messages and
  * news of deaths, and kills ranks between any two events. A dead rank's unsent messages are lost.
- * Workers go through the phases of a commit on make-believe shards. */
+ * Workers go through the phases of a commit on simulated shards. */
 #include "mpi/recovery/protocol.h"
 
 #include <setjmp.h>
@@ -16,19 +16,19 @@ enum { COMMITS = 3, EPOCHS = 16, MOST_KILLS = 8, HOSTS = 4 };
 enum { OWN, NEXT, MIRROR, INCOMING };
 typedef enum Phase { RESTORE, PREPARE, RECEIVE, APPLY, IDLE } Phase;
 
-typedef struct Mail {
-    struct Mail *next;
+typedef struct Message {
+    struct Message *next;
     int from;
     size_t bytes;
     alignas(Roster) char data[];
-} Mail;
+} Message;
 
 typedef struct Rank {
     struct World *world;
     Member member;
-    Mail *first, **last;
+    Message *first, **last;
     bool dead, heard[MOST_KILLS];
-    int epoch, shard, ward, commit;
+    int epoch, shard, partner, commit;
     unsigned entered; /* a bit for each epoch */
     Phase phase;
     ReplicaId held[MAX_REPLICAS];
@@ -66,32 +66,32 @@ static void post(void *context, int to, const void *data, size_t bytes)
 {
     const Rank *from = context;
     Rank *rank = &from->world->rank[to];
-    Mail *mail = malloc(sizeof *mail + bytes);
-    *mail = (Mail){NULL, from->member.rank, bytes};
-    memcpy(mail->data, data, bytes);
-    *rank->last = mail;
-    rank->last = &mail->next;
+    Message *message = malloc(sizeof *message + bytes);
+    *message = (Message){NULL, from->member.rank, bytes};
+    memcpy(message->data, data, bytes);
+    *rank->last = message;
+    rank->last = &message->next;
 }
 
-static Mail *take(Rank *rank, Mail **link)
+static Message *take(Rank *rank, Message **link)
 {
-    Mail *mail = *link;
-    *link = mail->next;
+    Message *message = *link;
+    *link = message->next;
     if (!*link)
         rank->last = link;
-    return mail;
+    return message;
 }
 
 /* The second message may overtake the first, if another rank sent it. */
 static bool deliver(World *world, Rank *rank)
 {
-    Mail *first = rank->first;
+    Message *first = rank->first;
     if (!first)
         return false;
     const bool overtakes = first->next && first->next->from != first->from && draw(world, 2);
-    Mail *mail = take(rank, overtakes ? &first->next : &rank->first);
-    member_on_message(&rank->member, mail->from, mail->data, mail->bytes);
-    free(mail);
+    Message *message = take(rank, overtakes ? &first->next : &rank->first);
+    member_on_message(&rank->member, message->from, message->data, message->bytes);
+    free(message);
     return true;
 }
 
@@ -113,7 +113,7 @@ static void kill_rank(World *world, int victim)
     world->rank[victim].dead = true;
     for (Rank *rank = world->rank; rank < world->rank + world->ranks; rank++) {
         bool losing = false;
-        for (Mail **link = &rank->first; *link;) {
+        for (Message **link = &rank->first; *link;) {
             losing |= (*link)->from == victim && draw(world, 2);
             if (losing && (*link)->from == victim)
                 free(take(rank, link));
@@ -174,8 +174,8 @@ static void enter_epoch(World *world, Rank *rank)
     rank->shard = roster_shard_of(roster, rank->member.rank);
     rank->phase = rank->shard < 0 ? IDLE : RESTORE;
     rank->commit = 1;
-    for (rank->ward = 0; rank->shard >= 0 && tables.buddy[rank->ward] != rank->shard;)
-        rank->ward++;
+    for (rank->partner = 0; rank->shard >= 0 && tables.buddy[rank->partner] != rank->shard;)
+        rank->partner++;
 }
 
 static bool work(World *world, Rank *rank)
@@ -191,9 +191,9 @@ static bool work(World *world, Rank *rank)
         rank->held[NEXT] = name;
         epoch->sent[rank->shard] = rank->commit;
     } else if (rank->phase == RECEIVE) {
-        if (epoch->sent[rank->ward] < rank->commit)
+        if (epoch->sent[rank->partner] < rank->commit)
             return false;
-        name.shard = rank->ward;
+        name.shard = rank->partner;
         rank->held[INCOMING] = name;
         epoch->ready[rank->commit]++;
     } else if (rank->phase == APPLY) {
@@ -285,7 +285,7 @@ static Outcome simulate(int workers, int standbys, int seed, const Kill *kill, i
     for (int r = 0; r < world.ranks; r++) {
         Rank *rank = &world.rank[r];
         *rank = (Rank){.world = &world, .last = &rank->first};
-        assert_int_equal(member_create(&rank->member, r, world.ranks, (Link){post, rank},
+        assert_int_equal(member_create(&rank->member, r, world.ranks, (Transport){post, rank},
                                        (Policy){workers, any_count, never_fenced, NULL}, &error),
                          STATUS_OK);
     }
@@ -345,7 +345,8 @@ static void thousands_of_ranks_recover(void **state)
 {
     (void)state;
     enum { WORKERS = 4088, STANDBYS = 7, COORDINATOR = WORKERS + STANDBYS };
-    /* Three workers of one host at once, then the coordinator and its heir during the recovery. */
+    /* Three workers of one host at once, then the coordinator and its successor during the
+     * recovery. */
     const Kill kill[] = {
         {45000, 0}, {45000, 8}, {45000, 4000}, {60000, COORDINATOR}, {75000, COORDINATOR - 1}};
     const Outcome outcome = simulate(WORKERS, STANDBYS, 7, kill, 5);
@@ -365,12 +366,12 @@ static void mirrors_go_to_other_hosts(void **state)
         report[rank] = (Report){.shard = -1, .identity = {{hosts[rank]}}};
     Error error;
     Roster *roster = roster_create(RANKS, &error);
-    assert_int_equal(roster_draw_up(roster, report, RANKS - 1, any_count, NULL, &error), STATUS_OK);
+    assert_int_equal(roster_advance(roster, report, RANKS - 1, any_count, NULL, &error), STATUS_OK);
     const Tables tables = roster_tables(roster);
-    int wards[RANKS] = {0};
+    int mirrors[RANKS] = {0};
     for (int shard = 0; shard < RANKS - 1; shard++) {
         assert_int_not_equal(hosts[tables.route[shard]], hosts[tables.route[tables.buddy[shard]]]);
-        assert_int_equal(wards[tables.buddy[shard]]++, 0);
+        assert_int_equal(mirrors[tables.buddy[shard]]++, 0);
     }
     free(roster);
 }
