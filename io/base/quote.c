@@ -1,39 +1,9 @@
+/* Escapes text for XML and CSV. */
 #include "io/base/quote.h"
 
-#include "io/base/text.h"
-
-#include <math.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
-
-void json_text(FILE *stream, const char *text)
-{
-    if (!text) {
-        fputs("null", stream);
-        return;
-    }
-    fputc('"', stream);
-    for (const unsigned char *at = (const unsigned char *)text; *at;) {
-        const int length = *at < 0x80 ? 1 : text_utf8_length(at);
-        if (length == 0)
-            fputs("\\ufffd", stream);
-        else if (*at == '"' || *at == '\\')
-            fprintf(stream, "\\%c", *at);
-        else if (*at < 0x20 || *at == 0x7f)
-            fprintf(stream, "\\u%04x", *at);
-        else
-            fwrite(at, 1, (size_t)length, stream);
-        at += length ? length : 1;
-    }
-    fputc('"', stream);
-}
-
-void json_number(FILE *stream, double value)
-{
-    char text[NUMBER_TEXT];
-    fputs(isfinite(value) ? text_number(value, text) : "null", stream);
-}
 
 void xml_text(FILE *stream, const char *text)
 {

@@ -1,14 +1,8 @@
-/* Values written into JSON, XML and CSV so that they stay values, whatever they hold. */
+/* Writes text into XML and CSV, escaped so that no reader takes it for markup or a formula. */
 #ifndef CURLEW_QUOTE_H
 #define CURLEW_QUOTE_H
 
 #include <stdio.h>
-
-/* With its quotes. NULL gives null, and a byte that is not UTF-8 gives U+FFFD. */
-void json_text(FILE *stream, const char *text);
-
-/* NaN and the infinities, which JSON lacks, give null. */
-void json_number(FILE *stream, double value);
 
 /* Without quotes; fit for an attribute or for content. */
 void xml_text(FILE *stream, const char *text);

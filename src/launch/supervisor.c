@@ -7,13 +7,13 @@
  * as the user asked for it. */
 #include "src/launch/supervisor.h"
 
-#include "io/deck/deck.h"
 #include "kernels/base/cpu.h"
 #include "src/engine/cost.h"
 #include "src/engine/job.h"
 #include "src/launch/allocation.h"
 #include "src/launch/launch.h"
 #include "src/launch/mpirun.h"
+#include "src/output/folder.h"
 #include "src/output/lease.h"
 #include "src/output/names.h"
 #include "src/output/record.h"
@@ -95,28 +95,7 @@ static bool file_ends_with(const char *path, const char *text)
 /* For a job that died between writing its summary and handing over the outcome. */
 static bool read_outcome(const Supervisor *self, Error *outcome)
 {
-    static const struct {
-        const char *name;
-        Status status;
-    } outcomes[] = {{"complete", STATUS_OK},
-                    {"stopped", STATUS_STOPPED},
-                    {"unstable", STATUS_UNSTABLE},
-                    {"failed", STATUS_FAILED}};
-    Deck *deck = NULL;
-    if (deck_read(path_of("%s/" SUMMARY_NAME, self->config->output.dir).text, &deck, outcome) !=
-        STATUS_OK)
-        return false;
-    const DeckNode *summary = deck_root(deck);
-    const char *token = deck_text(summary, "token"), *name = deck_text(summary, "status"),
-               *message = deck_text(summary, "message");
-    bool found = false;
-    for (size_t i = 0; i < sizeof outcomes / sizeof *outcomes && !found; i++) {
-        found =
-            token && name && strcmp(token, self->job) == 0 && strcmp(name, outcomes[i].name) == 0;
-        error_set(outcome, outcomes[i].status, "%s", message ? message : "");
-    }
-    deck_free(deck);
-    return found;
+    return record_read_outcome(self->config->output.dir, self->job, outcome);
 }
 
 /* Fits the job into the nodes that are left. Standbys make way first, all but one. */

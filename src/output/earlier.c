@@ -1,6 +1,6 @@
 /* What a folder tells of the run whose results it holds. */
+#include "src/output/folder.h"
 #include "src/output/names.h"
-#include "src/output/record.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,6 @@
 /* Taking an output folder for a job, and the marks that watchdogs leave in it. */
-#include "io/deck/deck.h"
+#include "src/output/folder.h"
+
 #include "src/config/input_sums.h"
 #include "src/output/lease.h"
 #include "src/output/names.h"
@@ -160,18 +161,6 @@ Status folder_spare_result(const char *path, Error *error)
     return STATUS_OK;
 }
 
-static bool summary_is_by(const char *dir, const char *token)
-{
-    Error ignored;
-    Deck *summary = NULL;
-    const bool read =
-        deck_read(path_of("%s/" SUMMARY_NAME, dir).text, &summary, &ignored) == STATUS_OK;
-    const char *author = read ? deck_text(deck_root(summary), "token") : NULL;
-    const bool same = author && strcmp(author, lease_job(token).text) == 0;
-    deck_free(summary);
-    return same;
-}
-
 static Status prepare(const char *dir, FolderMode mode, const char *token, const char *keep,
                       Error *error)
 {
@@ -215,7 +204,8 @@ Status folder_take(const char *dir, FolderMode mode, const char *token, const ch
 
 bool folder_is_taken_by(const char *dir, const char *token)
 {
-    return lease_events_start(dir, token) >= 0 || summary_is_by(dir, token);
+    Error outcome;
+    return lease_events_start(dir, token) >= 0 || record_read_outcome(dir, token, &outcome);
 }
 
 bool folder_is_in_use(const char *dir)

@@ -1,88 +1,126 @@
-/* status.json, events.jsonl and summary.json. */
+/* Builds the records with jansson. Their layout serves scripts that read them line by line: each
+ * member of a file, each timer, each rank and each event is on a line of its own. */
 #include "src/output/record.h"
 
-#include "io/base/quote.h"
 #include "src/output/lease.h"
 #include "src/output/names.h"
 
-#include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-/* Each writes a member that follows another, on the same line or the next. */
-#define SAME_LINE ", "
-#define NEXT_LINE ",\n  "
-
-static void put_text(FILE *stream, const char *gap, const char *key, const char *text)
+static bool put_list(FILE *stream, const json_t *list)
 {
-    fprintf(stream, "%s\"%s\": ", gap, key);
-    json_text(stream, text);
+    bool whole = true;
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        fputs(i ? ",\n    " : "[\n    ", stream);
+        whole &= json_write(stream, json_array_get(list, i));
+    }
+    fputs("\n  ]", stream);
+    return whole;
 }
 
-static void put_real(FILE *stream, const char *gap, const char *key, double value)
+/* The keys must need no escapes. False if memory ran out. */
+/* NOLINTNEXTLINE(misc-no-recursion): only the timers are a second level */
+static bool put_members(FILE *stream, json_t *object, int indent)
 {
-    fprintf(stream, "%s\"%s\": ", gap, key);
-    json_number(stream, value);
+    const char *key, *gap = "{";
+    json_t *value;
+    bool whole = true;
+    json_object_foreach (object, key, value) {
+        fprintf(stream, "%s\n%*s\"%s\": ", gap, indent + 2, "", key);
+        gap = ",";
+        if (json_is_object(json_array_get(value, 0)))
+            whole &= put_list(stream, value);
+        else if (json_is_object(value) && strcmp(key, "seconds") == 0)
+            whole &= put_members(stream, value, indent + 2);
+        else
+            whole &= json_write(stream, value);
+    }
+    fprintf(stream, "\n%*s}", indent, "");
+    return whole;
 }
 
-static void put_integer(FILE *stream, const char *gap, const char *key, int64_t value)
+/* Takes over `record`, which is NULL if there was no memory for it. */
+static Status publish(Lease lease, const char *name, json_t *record, bool durable, Error *error)
 {
-    fprintf(stream, "%s\"%s\": %" PRId64, gap, key, value);
+    Draft draft;
+    Status status = fenced_draft(lease, path_of("%s/%s", lease.dir, name).text, &draft, error);
+    if (status == STATUS_OK && record && put_members(draft.stream, record, 0)) {
+        fputc('\n', draft.stream);
+        status = draft_publish(&draft, durable, error);
+    } else if (status == STATUS_OK) {
+        draft_discard(&draft);
+        status = FAIL(error, STATUS_FAILED, "out of memory for %s", name);
+    }
+    json_decref(record);
+    return status;
 }
 
-static double null_if_negative(double value)
+/* Takes over `entry`. If memory runs out, `*list` becomes NULL. */
+static void push(json_t **list, json_t *entry)
 {
-    return value < 0 ? NAN : value;
+    if (json_array_append_new(*list, entry) == 0)
+        return;
+    json_decref(*list);
+    *list = NULL;
 }
 
-static void put_time_of_day(FILE *stream, const char *gap, const char *key)
+static json_t *null_if_negative(double value)
+{
+    return value < 0 ? json_null() : json_from_number(value);
+}
+
+static json_t *time_of_day(void)
 {
     struct timespec now;
     struct tm parts;
     char text[32];
     clock_gettime(CLOCK_REALTIME, &now);
     strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", gmtime_r(&now.tv_sec, &parts));
-    fprintf(stream, "%s\"%s\": \"%s.%03ldZ\"", gap, key, text, now.tv_nsec / 1000000);
+    return json_sprintf("%s.%03ldZ", text, now.tv_nsec / 1000000);
 }
 
-static void put_rank(FILE *stream, int number, const RankRecord *rank)
+/* ---- status.json ---- */
+
+static json_t *rank_json(int number, const RankRecord *rank)
 {
-    static const char *const channels[HEALTH_CHANNELS] = {"process", "pulse", "verify", "checksum"};
-    put_integer(stream, number ? ",\n    {" : "\n    {", "rank", number);
-    put_text(stream, SAME_LINE, "role", rank->role);
-    put_text(stream, SAME_LINE, "host", rank->host);
     /* A rank that died with the coordinator may be unknown; a script must not kill pid 0 for it. */
-    if (rank->pid > 0)
-        put_integer(stream, SAME_LINE, "pid", rank->pid);
-    else
-        put_text(stream, SAME_LINE, "pid", NULL);
-    put_real(stream, SAME_LINE, "shard", null_if_negative(rank->shard));
-    for (int i = 0; i < HEALTH_CHANNELS; i++)
-        put_integer(stream, i ? SAME_LINE : ", \"health\": {", channels[i], rank->health[i]);
-    fputs("}}", stream);
+    json_t *pid = rank->pid > 0 ? json_integer(rank->pid) : json_null();
+    const int *health = rank->health;
+    /* clang-format off */
+    return json_pack("{si ss so so so s{si si si si}}",
+        "rank", number,
+        "role", rank->role,
+        "host", json_from_text(rank->host),
+        "pid", pid,
+        "shard", null_if_negative(rank->shard),
+        "health", "process", health[0], "pulse", health[1], "verify", health[2],
+                  "checksum", health[3]);
+    /* clang-format on */
 }
 
 Status record_status(const char *dir, const char *token, const Progress *progress, int ranks,
                      const RankRecord *rank, Error *error)
 {
-    Draft draft;
-    TRY(fenced_draft((Lease){dir, token}, path_of("%s/" STATUS_NAME, dir).text, &draft, error));
-    FILE *stream = draft.stream;
-    put_integer(stream, "{\n  ", "step", progress->step);
-    put_real(stream, NEXT_LINE, "time", progress->time);
-    put_real(stream, NEXT_LINE, "fraction", progress->fraction);
-    put_real(stream, NEXT_LINE, "cell_updates_per_second", progress->rate);
-    put_real(stream, NEXT_LINE, "seconds_left", null_if_negative(progress->seconds_left));
-    put_text(stream, NEXT_LINE, "token", lease_job(token).text);
-    put_time_of_day(stream, NEXT_LINE, "at");
-    fputs(NEXT_LINE "\"ranks\": [", stream);
+    json_t *list = json_array();
     for (int i = 0; i < ranks; i++)
-        put_rank(stream, i, &rank[i]);
-    fputs("\n  ]\n}\n", stream);
-    return draft_publish(&draft, false, error);
+        push(&list, rank_json(i, &rank[i]));
+    /* clang-format off */
+    json_t *record = json_pack("{sI so so so so so so so}",
+        "step", (json_int_t)progress->step,
+        "time", json_from_number(progress->time),
+        "fraction", json_from_number(progress->fraction),
+        "cell_updates_per_second", json_from_number(progress->rate),
+        "seconds_left", null_if_negative(progress->seconds_left),
+        "token", json_from_text(lease_job(token).text),
+        "at", time_of_day(),
+        "ranks", list);
+    /* clang-format on */
+    return publish((Lease){dir, token}, STATUS_NAME, record, false, error);
 }
+
+/* ---- events.jsonl ---- */
 
 /* A job that was killed may have left half a line, which must not swallow the next. */
 static bool ends_in_mid_line(const char *path)
@@ -110,107 +148,127 @@ Status record_event(Lease lease, const Event *event, Error *error)
     FILE *stream = open_memstream(&line, &bytes);
     if (!stream)
         return file_failure(path.text, "write", error);
-    put_text(stream, ends_in_mid_line(path.text) ? "\n{" : "{", "event", event->event);
-    put_text(stream, SAME_LINE, "kind", event->kind);
-    put_real(stream, SAME_LINE, "rank", null_if_negative(event->rank));
-    if (event->step >= 0)
-        put_integer(stream, SAME_LINE, "step", event->step);
-    else
-        put_text(stream, SAME_LINE, "step", NULL);
-    put_real(stream, SAME_LINE, "seconds", null_if_negative(event->seconds));
-    put_text(stream, SAME_LINE, "detail", event->detail);
-    put_time_of_day(stream, SAME_LINE, "at");
-    fputs("}\n", stream);
-    const Status status = fclose(stream) == 0 ? append(lease, path.text, line, error)
-                                              : file_failure(path.text, "write", error);
+    /* clang-format off */
+    json_t *record = json_pack("{ss ss? so so so so so}",
+        "event", event->event,
+        "kind", event->kind,
+        "rank", null_if_negative(event->rank),
+        "step", event->step < 0 ? json_null() : json_integer(event->step),
+        "seconds", null_if_negative(event->seconds),
+        "detail", json_from_text(event->detail),
+        "at", time_of_day());
+    /* clang-format on */
+    fputs(ends_in_mid_line(path.text) ? "\n" : "", stream);
+    const bool whole = json_write(stream, record) && fputc('\n', stream) != EOF;
+    const Status status = fclose(stream) == 0 && whole ? append(lease, path.text, line, error)
+                                                       : file_failure(path.text, "write", error);
+    json_decref(record);
     free(line);
     return status;
 }
 
-/* Whether record_event wrote all of `line`, for an event called `name`. */
-static bool is_event(const char *line, const char *name)
+/* Lists the recoveries and counts the relaunches from byte `start` on. Skips half-written lines. */
+static json_t *read_recoveries(const char *dir, int64_t start, int *relaunches)
 {
-    const char *end = "Z\"}\n";
-    char start[64];
-    const int length = snprintf(start, sizeof start, "{\"event\": \"%s\",", name);
-    return strncmp(line, start, (size_t)length) == 0 &&
-           strcmp(line + strlen(line) - strlen(end), end) == 0;
-}
-
-static void put_events(FILE *stream, const char *dir, int64_t start)
-{
+    json_t *recoveries = json_array();
     FILE *events = fopen(path_of("%s/" EVENTS_NAME, dir).text, "re");
+    if (!events)
+        return recoveries;
     char *line = NULL;
     size_t capacity = 0;
-    int64_t recoveries = 0, relaunches = 0;
-    fputs(NEXT_LINE "\"recoveries\": [", stream);
-    if (events && fseeko(events, start, SEEK_SET) == 0)
-        for (ssize_t length; (length = getline(&line, &capacity, events)) > 0;) {
-            relaunches += is_event(line, "relaunch");
-            if (is_event(line, "recovery"))
-                fprintf(stream, "%s\n    %.*s", recoveries++ ? "," : "", (int)length - 1, line);
+    if (fseeko(events, start, SEEK_SET) == 0)
+        while (getline(&line, &capacity, events) > 0) {
+            json_t *event = json_parse(line);
+            const char *name = json_text_at(event, "event", "");
+            *relaunches += strcmp(name, "relaunch") == 0;
+            if (strcmp(name, "recovery") == 0)
+                push(&recoveries, json_incref(event));
+            json_decref(event);
         }
-    fputs(recoveries ? "\n  ]" : "]", stream);
-    put_integer(stream, NEXT_LINE, "relaunches", relaunches);
     free(line);
-    if (events)
-        fclose(events);
+    fclose(events);
+    return recoveries;
 }
+
+/* ---- summary.json ---- */
+
+/* The last one stands for any other status too. */
+static const struct {
+    Status status;
+    const char *name;
+} outcomes[] = {{STATUS_OK, "complete"},
+                {STATUS_STOPPED, "stopped"},
+                {STATUS_UNSTABLE, "unstable"},
+                {STATUS_FAILED, "failed"}};
+enum { OUTCOMES = sizeof outcomes / sizeof *outcomes };
 
 static const char *outcome_name(Status status)
 {
-    switch (status) {
-    case STATUS_OK:
-        return "complete";
-    case STATUS_STOPPED:
-        return "stopped";
-    case STATUS_UNSTABLE:
-        return "unstable";
-    default:
-        return "failed";
-    }
+    int i = 0;
+    while (i < OUTCOMES - 1 && outcomes[i].status != status)
+        i++;
+    return outcomes[i].name;
 }
 
-static void put_summary(FILE *stream, const Summary *summary)
+static json_t *summary_json(const Summary *summary, json_t *recoveries, int relaunches)
 {
     static const char *const activities[ACTIVITIES] = {"interior", "halo_wait", "solver", "input",
                                                        "verify",   "commit",    "mirror", "output"};
+    json_t *seconds = json_object();
+    int failed = 0;
+    for (int i = 0; i < ACTIVITIES; i++)
+        failed |=
+            json_object_set_new(seconds, activities[i], json_from_number(summary->seconds[i]));
     char digest[DIGEST_TEXT];
     if (summary->digest)
         digest_text(*summary->digest, digest);
-    put_text(stream, "{\n  ", "status", outcome_name(summary->status));
-    put_text(stream, NEXT_LINE, "message", summary->message);
-    put_integer(stream, NEXT_LINE, "step", summary->step);
-    put_real(stream, NEXT_LINE, "time", summary->time);
-    put_text(stream, NEXT_LINE, "digest", summary->digest ? digest : NULL);
-    put_integer(stream, NEXT_LINE, "workers", summary->workers);
-    put_integer(stream, NEXT_LINE, "threads", summary->threads);
-    put_text(stream, NEXT_LINE, "device", summary->device);
-    put_text(stream, NEXT_LINE, "kernels", summary->kernels);
-    put_real(stream, NEXT_LINE, "cell_updates_per_second", summary->cell_updates_per_second);
-    put_real(stream, NEXT_LINE, "wall_seconds", summary->wall_seconds);
-    for (int i = 0; i < ACTIVITIES; i++)
-        put_real(stream, i ? ",\n    " : NEXT_LINE "\"seconds\": {\n    ", activities[i],
-                 summary->seconds[i]);
-    put_integer(stream, "\n  }" NEXT_LINE, "solves", summary->solves);
-    put_integer(stream, NEXT_LINE, "solver_iterations", summary->solver_iterations);
-    put_text(stream, NEXT_LINE, "version", CURLEW_VERSION);
-    put_text(stream, NEXT_LINE, "token", lease_job(summary->token).text);
+    /* clang-format off */
+    json_t *record = json_pack("{ss so sI so ss? si si so so so so so sI sI ss so so si}",
+        "status", outcome_name(summary->status),
+        "message", json_from_text(summary->message),
+        "step", (json_int_t)summary->step,
+        "time", json_from_number(summary->time),
+        "digest", summary->digest ? digest : NULL,
+        "workers", summary->workers,
+        "threads", summary->threads,
+        "device", json_from_text(summary->device),
+        "kernels", json_from_text(summary->kernels),
+        "cell_updates_per_second", json_from_number(summary->cell_updates_per_second),
+        "wall_seconds", json_from_number(summary->wall_seconds),
+        "seconds", seconds,
+        "solves", (json_int_t)summary->solves,
+        "solver_iterations", (json_int_t)summary->solver_iterations,
+        "version", CURLEW_VERSION,
+        "token", json_from_text(lease_job(summary->token).text),
+        "recoveries", recoveries,
+        "relaunches", relaunches);
+    /* clang-format on */
+    if (!failed && (!summary->more || json_object_update(record, summary->more) == 0))
+        return record;
+    json_decref(record);
+    return NULL;
 }
 
 Status record_summary(const char *dir, const Summary *summary, Error *error)
 {
-    const int64_t start = lease_events_start(dir, summary->token);
-    Draft draft;
-    Status status = fenced_draft((Lease){dir, summary->token},
-                                 path_of("%s/" SUMMARY_NAME, dir).text, &draft, error);
-    if (status == STATUS_OK) {
-        put_summary(draft.stream, summary);
-        put_events(draft.stream, dir, start);
-        fputs(summary->more ? summary->more : "", draft.stream);
-        fputs("\n}\n", draft.stream);
-        status = draft_publish(&draft, true, error);
-    }
+    int relaunches = 0;
+    json_t *recoveries = read_recoveries(dir, lease_events_start(dir, summary->token), &relaunches);
+    const Status status = publish((Lease){dir, summary->token}, SUMMARY_NAME,
+                                  summary_json(summary, recoveries, relaunches), true, error);
     lease_release(dir, summary->token);
     return status;
+}
+
+bool record_read_outcome(const char *dir, const char *token, Error *outcome)
+{
+    json_t *summary = NULL;
+    (void)json_read(path_of("%s/" SUMMARY_NAME, dir).text, &summary, outcome);
+    bool found = false;
+    if (strcmp(json_text_at(summary, "token", ""), lease_job(token).text) == 0)
+        for (int i = 0; i < OUTCOMES && !found; i++) {
+            found = strcmp(json_text_at(summary, "status", ""), outcomes[i].name) == 0;
+            error_set(outcome, outcomes[i].status, "%s", json_text_at(summary, "message", ""));
+        }
+    json_decref(summary);
+    return found;
 }

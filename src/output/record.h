@@ -1,50 +1,13 @@
-/* Who owns an output folder, and the JSON records in it. These need no MPI; one process calls. */
+/* The JSON records of a run in its output folder: status.json, events.jsonl and summary.json. None
+ * of these functions is collective. */
 #ifndef CURLEW_RECORD_H
 #define CURLEW_RECORD_H
 
-#include "kernels/base/error.h"
+#include "io/base/json.h"
 #include "kernels/grid/digest.h"
-#include "src/config/config.h"
 #include "src/output/fencing.h"
+#include "src/output/folder.h"
 #include "src/output/reporter.h"
-
-typedef enum FolderMode {
-    FOLDER_NEW,    /* refuse a folder that holds an earlier run's results */
-    FOLDER_RESUME, /* keep them */
-    FOLDER_FORCE   /* delete them, and nothing else */
-} FolderMode;
-
-/* Creates the folder if need be and takes it for the launch `token`; see claim.h.
- * A folder that another live job holds is refused. `keep`, if not NULL, is a file that the job
- * has yet to read, and which must not be lost. */
-Status folder_take(const char *dir, FolderMode mode, const char *token, const char *keep,
-                   Error *error);
-
-/* Refuses a deck that reads a field from among the results in its own folder. */
-Status folder_spare_inputs(const Config *config, Error *error);
-
-/* For a resume that finds no checkpoint, and so begins again: refuses a folder whose results that
- * would lose. `restarts` tells whether it begins from a checkpoint elsewhere. */
-Status folder_check_repeat(const Config *config, bool restarts, Error *error);
-
-bool folder_has_results(const char *dir);
-
-/* The text of deck.yaml, for free(); or NULL. */
-char *folder_read_deck(const char *dir);
-
-/* For a command that is told where to write: refuses a file that is among a run's results. */
-Status folder_spare_result(const char *path, Error *error);
-
-/* Whether folder_take by a launch of this job has run to its end; also after that job died or
- * finished. */
-bool folder_is_taken_by(const char *dir, const char *token);
-
-/* Whether a live job holds the folder. */
-bool folder_is_in_use(const char *dir);
-
-/* A watchdog leaves a mark of SERIES_FENCE before it kills a rank, so that a hang can be told from
- * a death. folder_take removes old marks. */
-bool folder_was_fenced(const char *dir, int rank);
 
 /* The health registry's channels; each holds 0 (nominal), -99 (fault) or 1 (recovered). */
 enum { HEALTH_CHANNELS = 4 }; /* process, pulse, verify, checksum */
@@ -75,7 +38,7 @@ typedef struct Event {
 Status record_event(Lease lease, const Event *event, Error *error);
 
 typedef enum Activity {
-    SPENT_INTERIOR, /* sweeps, at the edges of a shard too */
+    SPENT_INTERIOR, /* stencils, in the boundary region of a shard too */
     SPENT_HALO_WAIT,
     SPENT_SOLVER,
     SPENT_INPUT,
@@ -99,12 +62,16 @@ typedef struct Summary {
     double wall_seconds;
     double seconds[ACTIVITIES]; /* the mean over the workers */
     int64_t solves, solver_iterations;
-    const char *more; /* further members, as JSON with a comma before each; or NULL */
+    json_t *more; /* an object with further members, which stays the caller's; or NULL */
 } Summary;
 
-/* Writes summary.json, which ends the job's claim. `recoveries` and `relaunches` are taken from
+/* Writes summary.json, and releases the lease. `recoveries` and `relaunches` are taken from
  * events.jsonl, so that they cover every launch. It fails, and writes nothing, unless the job
  * holds the folder; so does record_status. */
 Status record_summary(const char *dir, const Summary *summary, Error *error);
+
+/* Whether summary.json is by a launch of the job of `token`. If so, `outcome` gets its status and
+ * message. */
+bool record_read_outcome(const char *dir, const char *token, Error *outcome);
 
 #endif

@@ -1,5 +1,7 @@
-/* Claims on an output folder, and its JSON records, read back with libyaml. */
+/* Leases on an output folder, and its JSON records. These are read back with libyaml, which shares
+ * no code with their writer. */
 #include "io/deck/deck.h"
+#include "src/output/folder.h"
 #include "src/output/names.h"
 #include "src/output/record.h"
 
@@ -169,7 +171,7 @@ static void earlier_launch_cannot_write_through_a_file_that_it_has_open(void **s
     REFUSED(folder_take(dir, FOLDER_FORCE, "a.1", NULL, &error), "a later launch");
 }
 
-static void fence_marks_last_until_the_next_claim(void **state)
+static void fence_marks_last_until_the_folder_is_taken(void **state)
 {
     (void)state;
     put(".fenced-0", "");
@@ -230,6 +232,61 @@ static void status_lists_the_ranks(void **state)
     deck_free(json);
 }
 
+static int lines_with(const char *name, const char *text)
+{
+    FILE *stream = fopen(in_folder(name).text, "re");
+    assert_non_null(stream);
+    int count = 0;
+    for (char line[256]; fgets(line, sizeof line, stream);)
+        count += strstr(line, text) != NULL;
+    fclose(stream);
+    return count;
+}
+
+static void scripts_can_read_the_records_by_lines(void **state)
+{
+    (void)state;
+    enum { RANKS = 40000 };
+    static RankRecord ranks[RANKS];
+    for (int i = 0; i < RANKS; i++)
+        ranks[i] = (RankRecord){"worker", "n1", 0, -1};
+    OK(folder_take(dir, FOLDER_NEW, "a", NULL, &error));
+    OK(record_status(dir, "a", &(Progress){42, 3, .rate = INFINITY}, RANKS, ranks, &error));
+    assert_int_equal(lines_with(STATUS_NAME, "  \"time\": 3,\n"), 1);
+    assert_int_equal(lines_with(STATUS_NAME, "  \"cell_updates_per_second\": null,\n"), 1);
+    assert_int_equal(lines_with(STATUS_NAME, "\"pid\": null, \"shard\": null, \"health\""), RANKS);
+    json_t *status = NULL;
+    OK(json_read(in_folder(STATUS_NAME).text, &status, &error));
+    assert_int_equal(json_array_size(json_object_get(status, "ranks")), RANKS);
+    json_decref(status);
+
+    log_event("recovery", 1);
+    log_event("recovery", 2);
+    json_t *more = json_pack("{s{sf sf}}", "parameters", "a", 0.5, "b", 0.25);
+    OK(record_summary(dir, &(Summary){.token = "a", .more = more}, &error));
+    json_decref(more);
+    assert_int_equal(lines_with(SUMMARY_NAME, "{\"event\": \"recovery\", \"kind\": \"death\""), 2);
+    assert_int_equal(lines_with(SUMMARY_NAME, "    \"halo_wait\": 0,\n"), 1);
+    assert_int_equal(lines_with(SUMMARY_NAME, "\"parameters\": {\"a\": 0.5, \"b\": 0.25}\n"), 1);
+}
+
+static void record_that_a_crash_has_damaged_is_no_outcome(void **state)
+{
+    (void)state;
+    json_t *summary = NULL;
+    put(SUMMARY_NAME, "");
+    OK(json_read(in_folder(SUMMARY_NAME).text, &summary, &error));
+    json_decref(summary);
+    assert_false(record_read_outcome(dir, "a.1", &error));
+    put(SUMMARY_NAME, "{\"status\": \"stopped\",\n\"token\": \"a\"");
+    REFUSED(json_read(in_folder(SUMMARY_NAME).text, &summary, &error), SUMMARY_NAME ":2: ");
+    assert_false(record_read_outcome(dir, "a.1", &error));
+    put(SUMMARY_NAME, "}\n");
+    assert_false(record_read_outcome(dir, "b.1", &error));
+    assert_true(record_read_outcome(dir, "a.1", &error));
+    assert_int_equal(error.status, STATUS_STOPPED);
+}
+
 #define TEST(name) cmocka_unit_test_setup(name, new_folder)
 
 int main(void)
@@ -241,8 +298,10 @@ int main(void)
         TEST(lease_from_another_host_holds_while_fresh),
         TEST(at_most_one_of_many_jobs_wins),
         TEST(earlier_launch_cannot_write_through_a_file_that_it_has_open),
-        TEST(fence_marks_last_until_the_next_claim),
+        TEST(fence_marks_last_until_the_folder_is_taken),
         TEST(summary_counts_the_events_of_its_own_job),
-        TEST(status_lists_the_ranks)};
+        TEST(status_lists_the_ranks),
+        TEST(scripts_can_read_the_records_by_lines),
+        TEST(record_that_a_crash_has_damaged_is_no_outcome)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

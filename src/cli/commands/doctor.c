@@ -1,5 +1,5 @@
 /* curlew doctor: what this build has, and what works on this machine when it is tried. */
-#include "io/deck/deck.h"
+#include "io/base/json.h"
 #include "kernels/backend.h"
 #include "kernels/base/cpu.h"
 #include "kernels/grid/digest.h"
@@ -93,20 +93,21 @@ static Status write_deck(Doctor *doctor, Error *error)
     return STATUS_FAILED;
 }
 
-static Status judge(Doctor *doctor, const Trial *trial, const DeckNode *summary, Error *error)
+static Status judge(Doctor *doctor, const Trial *trial, const json_t *summary, Error *error)
 {
-    const char *digest = deck_text(summary, "digest"), *count = deck_text(summary, "relaunches");
-    const DeckNode *recoveries = deck_child(summary, "recoveries");
-    if (!digest || !count || !recoveries)
+    const char *digest = json_text_at(summary, "digest", NULL);
+    const json_t *list = json_object_get(summary, "recoveries");
+    const int recoveries = (int)json_array_size(list);
+    const int relaunches = (int)json_number_at(summary, "relaunches", -1);
+    if (!digest || !list || relaunches < 0)
         return FAIL(error, STATUS_FAILED, "the run's summary.json is incomplete");
     if (!doctor->digest[0])
         snprintf(doctor->digest, sizeof doctor->digest, "%s", digest);
     if (strcmp(digest, doctor->digest) != 0)
         return FAIL(error, STATUS_FAILED, "the digest is %s, not %s", digest, doctor->digest);
-    const long relaunches = strtol(count, NULL, 10);
-    if (recoveries->count != trial->recoveries || relaunches != trial->relaunches)
-        return FAIL(error, STATUS_FAILED, "it took %d recoveries and %ld relaunches, not %d and %d",
-                    recoveries->count, relaunches, trial->recoveries, trial->relaunches);
+    if (recoveries != trial->recoveries || relaunches != trial->relaunches)
+        return FAIL(error, STATUS_FAILED, "it took %d recoveries and %d relaunches, not %d and %d",
+                    recoveries, relaunches, trial->recoveries, trial->relaunches);
     return STATUS_OK;
 }
 
@@ -127,10 +128,10 @@ static Status run_trial(Doctor *doctor, const Trial *trial, Error *error)
                               trial->override[0] ? NULL : &doctor->display, error);
     config_free(config);
     TRY(status);
-    Deck *summary = NULL;
-    TRY(deck_read(path, &summary, error));
-    status = judge(doctor, trial, deck_root(summary), error);
-    deck_free(summary);
+    json_t *summary = NULL;
+    TRY(json_read(path, &summary, error));
+    status = judge(doctor, trial, summary, error);
+    json_decref(summary);
     return status;
 }
 

@@ -1,10 +1,10 @@
-/* curlew status: a run or a sweep as its output folder shows it. */
-#include "io/deck/deck.h"
+/* curlew status: prints the state of a run or a sweep from the records in its output folder. */
+#include "io/base/json.h"
 #include "src/cli/arguments.h"
 #include "src/cli/commands/command.h"
 #include "src/launch/display.h"
+#include "src/output/folder.h"
 #include "src/output/names.h"
-#include "src/output/record.h"
 #include "src/tools/sweep/table.h"
 
 #include <errno.h>
@@ -16,31 +16,14 @@
 
 enum { RANKS_SHOWN = 16, EVENTS_SHOWN = 8, EVENT_BYTES_READ = 64 << 10 };
 
-typedef struct View {
+typedef struct Records {
     const char *dir;
     bool alive;
-    Deck *status, *summary; /* NULL if missing; so is a summary that a later job has outdated */
+    json_t *status, *summary; /* NULL if missing; so is a summary that a later job has outdated */
     time_t updated;
-} View;
+} Records;
 
-static const DeckNode *root_of(const Deck *deck)
-{
-    return deck ? deck_root(deck) : NULL;
-}
-
-static const char *text_or(const DeckNode *map, const char *key, const char *otherwise)
-{
-    const char *text = deck_text(map, key);
-    return text ? text : otherwise;
-}
-
-static double number_or(const DeckNode *map, const char *key, double otherwise)
-{
-    const char *text = deck_text(map, key);
-    return text ? strtod(text, NULL) : otherwise;
-}
-
-static Status read_record(const char *dir, const char *name, Deck **deck, time_t *date,
+static Status read_record(const char *dir, const char *name, json_t **record, time_t *date,
                           Error *error)
 {
     const Path path = path_of("%s/%s", dir, name);
@@ -48,109 +31,115 @@ static Status read_record(const char *dir, const char *name, Deck **deck, time_t
     if (stat(path.text, &about) != 0)
         return STATUS_OK;
     *date = about.st_mtime;
-    return deck_read(path.text, deck, error);
+    return json_read(path.text, record, error);
 }
 
-static Status view_read(View *view, Error *error)
+static Status read_records(Records *records, Error *error)
 {
     struct stat about;
-    if (stat(view->dir, &about) != 0)
-        return FAIL(error, STATUS_BAD_INPUT, "%s: %s", view->dir, strerror(errno));
+    if (stat(records->dir, &about) != 0)
+        return FAIL(error, STATUS_BAD_INPUT, "%s: %s", records->dir, strerror(errno));
     /* First, since a job writes its summary and then lets go of the folder. */
-    view->alive = folder_is_in_use(view->dir);
+    records->alive = folder_is_in_use(records->dir);
     time_t ended = 0;
-    TRY(read_record(view->dir, STATUS_NAME, &view->status, &view->updated, error));
-    TRY(read_record(view->dir, SUMMARY_NAME, &view->summary, &ended, error));
-    if (!view->alive && !view->status && !view->summary)
+    TRY(read_record(records->dir, STATUS_NAME, &records->status, &records->updated, error));
+    TRY(read_record(records->dir, SUMMARY_NAME, &records->summary, &ended, error));
+    if (!records->alive && !records->status && !records->summary)
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s: has no " STATUS_NAME " or " SUMMARY_NAME "; give a run's output.dir",
-                    view->dir);
-    const bool same_job = strcmp(text_or(root_of(view->status), "token", ""),
-                                 text_or(root_of(view->summary), "token", "")) == 0;
-    if (view->alive || (!same_job && ended <= view->updated)) {
-        deck_free(view->summary);
-        view->summary = NULL;
+                    records->dir);
+    const bool same_job = strcmp(json_text_at(records->status, "token", ""),
+                                 json_text_at(records->summary, "token", "")) == 0;
+    if (records->alive || (!same_job && ended <= records->updated)) {
+        json_decref(records->summary);
+        records->summary = NULL;
     }
     return STATUS_OK;
 }
 
-static void show_progress(const View *view)
+static void show_progress(const Records *records)
 {
-    const DeckNode *status = root_of(view->status);
+    const json_t *status = records->status;
     if (!status) {
         puts("starting");
         return;
     }
-    const Progress progress = {.step = strtoll(text_or(status, "step", "0"), NULL, 10),
-                               .time = number_or(status, "time", 0),
-                               .fraction = number_or(status, "fraction", 0),
-                               .rate = number_or(status, "cell_updates_per_second", 0),
-                               .seconds_left =
-                                   view->alive ? number_or(status, "seconds_left", -1) : -1};
+    const Progress progress = {
+        .step = json_integer_value(json_object_get(status, "step")),
+        .time = json_number_at(status, "time", 0),
+        .fraction = json_number_at(status, "fraction", 0),
+        .rate = json_number_at(status, "cell_updates_per_second", 0),
+        .seconds_left = records->alive ? json_number_at(status, "seconds_left", -1) : -1};
     char text[PROGRESS_TEXT], age[DURATION_TEXT];
     printf("%s  (as of %s ago)\n", progress_text(&progress, text),
-           duration_text(difftime(time(NULL), view->updated), age));
+           duration_text(difftime(time(NULL), records->updated), age));
 }
 
-static void show_state(const View *view)
+static void show_state(const Records *records)
 {
-    const DeckNode *summary = root_of(view->summary);
+    const json_t *summary = records->summary;
     if (!summary) {
-        printf("%s: %s\n", view->dir,
-               view->alive
+        printf("%s: %s\n", records->dir,
+               records->alive
                    ? "running"
                    : "lost: the job ended without a summary; `curlew run --resume` goes on");
-        show_progress(view);
+        show_progress(records);
         return;
     }
     char wall[DURATION_TEXT];
-    printf("%s: %s\nstep %s  t = %g  after %s\n", view->dir, text_or(summary, "status", "?"),
-           text_or(summary, "step", "?"), number_or(summary, "time", 0),
-           duration_text(number_or(summary, "wall_seconds", 0), wall));
-    if (deck_text(summary, "message"))
-        puts(deck_text(summary, "message"));
-    if (deck_text(summary, "digest"))
-        printf("digest %s\n", deck_text(summary, "digest"));
-    const DeckNode *recoveries = deck_child(summary, "recoveries");
-    printf("recoveries %d  relaunches %s\n", recoveries ? recoveries->count : 0,
-           text_or(summary, "relaunches", "0"));
+    printf("%s: %s\nstep %s  t = %g  after %s\n", records->dir,
+           json_text_at(summary, "status", "?"), json_display_at(summary, "step", "?").text,
+           json_number_at(summary, "time", 0),
+           duration_text(json_number_at(summary, "wall_seconds", 0), wall));
+    const char *message = json_text_at(summary, "message", NULL);
+    const char *digest = json_text_at(summary, "digest", NULL);
+    if (message)
+        puts(message);
+    if (digest)
+        printf("digest %s\n", digest);
+    printf("recoveries %zu  relaunches %s\n",
+           json_array_size(json_object_get(summary, "recoveries")),
+           json_display_at(summary, "relaunches", "0").text);
 }
 
 /* Empty if every channel is nominal. */
-static void describe_health(const DeckNode *rank, char *text, size_t size)
+static void describe_health(const json_t *rank, char *text, size_t size)
 {
-    const DeckNode *health = deck_child(rank, "health");
+    json_t *health = json_object_get(rank, "health"), *value;
+    const char *channel;
     text[0] = '\0';
-    for (const DeckNode *channel = health ? health->first : NULL; channel;
-         channel = channel->next) {
-        const double marker = channel->text && channel->key ? strtod(channel->text, NULL) : 0;
+    json_object_foreach (health, channel, value) {
+        const double marker = json_number_value(value);
         const size_t used = strlen(text);
-        const char *mended =
-            strcmp(text_or(rank, "role", ""), "failed") ? "recovered" : "fault; the job went on";
+        const char *recovered = strcmp(json_text_at(rank, "role", ""), "failed")
+                                    ? "recovered"
+                                    : "fault; the job went on";
         if (marker != 0)
-            snprintf(text + used, size - used, "%s%s %s", used ? ", " : "", channel->key,
-                     marker < 0 ? "fault" : mended);
+            snprintf(text + used, size - used, "%s%s %s", used ? ", " : "", channel,
+                     marker < 0 ? "fault" : recovered);
     }
 }
 
-static void show_ranks(const DeckNode *ranks)
+static void show_ranks(const json_t *ranks)
 {
-    if (!ranks || ranks->count == 0)
+    const size_t count = json_array_size(ranks);
+    if (count == 0)
         return;
     const char *const format = "%6s  %-11s  %5s  %-16s  %8s  %s\n";
     putchar('\n');
     printf(format, "rank", "role", "shard", "host", "pid", "health");
     int hidden = 0;
-    for (const DeckNode *rank = ranks->first; rank; rank = rank->next) {
+    for (size_t i = 0; i < count; i++) {
+        const json_t *rank = json_array_get(ranks, i);
         char health[128];
         describe_health(rank, health, sizeof health);
-        const char *role = text_or(rank, "role", "?");
-        if (ranks->count > RANKS_SHOWN && !health[0] && strcmp(role, "worker") == 0)
+        const char *role = json_text_at(rank, "role", "?");
+        if (count > RANKS_SHOWN && !health[0] && strcmp(role, "worker") == 0)
             hidden++;
         else
-            printf(format, text_or(rank, "rank", "?"), role, text_or(rank, "shard", "-"),
-                   text_or(rank, "host", "?"), text_or(rank, "pid", "?"),
-                   health[0] ? health : "nominal");
+            printf(format, json_display_at(rank, "rank", "?").text, role,
+                   json_display_at(rank, "shard", "-").text, json_text_at(rank, "host", "?"),
+                   json_display_at(rank, "pid", "?").text, health[0] ? health : "nominal");
     }
     if (hidden > 0)
         printf("%6d  workers are nominal and not listed\n", hidden);
@@ -159,23 +148,24 @@ static void show_ranks(const DeckNode *ranks)
 /* A line that a kill has cut short is passed over. */
 static void show_event(const char *line)
 {
-    Deck *deck = NULL;
-    Error ignored;
-    if (deck_parse(EVENTS_NAME, line, strlen(line), &deck, &ignored) != STATUS_OK)
-        return;
-    const DeckNode *event = deck_root(deck);
-    if (deck_text(event, "event")) {
-        printf("%.19sZ  step %-8s  %s", text_or(event, "at", "?"), text_or(event, "step", "?"),
-               deck_text(event, "event"));
-        if (deck_text(event, "kind"))
-            printf(" (%s)", deck_text(event, "kind"));
-        if (deck_text(event, "rank"))
-            printf(", rank %s", deck_text(event, "rank"));
-        if (deck_text(event, "seconds"))
-            printf(", %.3f s", number_or(event, "seconds", 0));
-        printf("%s%s\n", deck_text(event, "detail") ? ": " : "", text_or(event, "detail", ""));
+    json_t *event = json_parse(line);
+    const char *name = json_text_at(event, "event", NULL),
+               *kind = json_text_at(event, "kind", NULL);
+    const char *detail = json_text_at(event, "detail", NULL);
+    const double rank = json_number_at(event, "rank", -1);
+    const double seconds = json_number_at(event, "seconds", -1);
+    if (name) {
+        printf("%.19sZ  step %-8s  %s", json_text_at(event, "at", "?"),
+               json_display_at(event, "step", "?").text, name);
+        if (kind)
+            printf(" (%s)", kind);
+        if (rank >= 0)
+            printf(", rank %.0f", rank);
+        if (seconds >= 0)
+            printf(", %.3f s", seconds);
+        printf("%s%s\n", detail ? ": " : "", detail ? detail : "");
     }
-    deck_free(deck);
+    json_decref(event);
 }
 
 static void show_events(const char *dir)
@@ -201,11 +191,11 @@ static void show_events(const char *dir)
         free(line[i]);
 }
 
-static void show(const View *view)
+static void show(const Records *records)
 {
-    show_state(view);
-    show_ranks(deck_child(root_of(view->status), "ranks"));
-    show_events(view->dir);
+    show_state(records);
+    show_ranks(json_object_get(records->status, "ranks"));
+    show_events(records->dir);
 }
 
 static Status follow(const char *dir, bool watch, Error *error)
@@ -214,21 +204,21 @@ static Status follow(const char *dir, bool watch, Error *error)
     enum { LOOKS_UNTIL_LOST = 3 };
     const bool terminal = watch && display_open(false).columns > 0;
     for (int missed = 0;; sleep(1)) {
-        View view = {.dir = dir};
-        const Status status = view_read(&view, error);
-        missed = view.alive ? 0 : missed + 1;
-        const bool last = !watch || view.summary || missed == LOOKS_UNTIL_LOST;
-        if (status == STATUS_OK && (last || view.alive)) {
+        Records records = {.dir = dir};
+        const Status status = read_records(&records, error);
+        missed = records.alive ? 0 : missed + 1;
+        const bool last = !watch || records.summary || missed == LOOKS_UNTIL_LOST;
+        if (status == STATUS_OK && (last || records.alive)) {
             if (terminal)
                 fputs("\033[H\033[J", stdout);
             if (last || terminal)
-                show(&view);
+                show(&records);
             else
-                show_progress(&view);
+                show_progress(&records);
             fflush(stdout);
         }
-        deck_free(view.status);
-        deck_free(view.summary);
+        json_decref(records.status);
+        json_decref(records.summary);
         if (last || status != STATUS_OK)
             return status;
     }

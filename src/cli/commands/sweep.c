@@ -1,5 +1,6 @@
 /* curlew sweep: plans the cases of a deck, and runs them here or hands them to Slurm. */
 #include "kernels/base/box.h"
+#include "src/cli/arguments.h"
 #include "src/cli/commands/command.h"
 #include "src/launch/place.h"
 #include "src/launch/request.h"
@@ -63,7 +64,8 @@ static void list_cases(const Options *options, Cases *cases)
 static Status sweep_deck(const Arguments *arguments, const Options *options, Cases *cases,
                          Error *error)
 {
-    TRY(plan_cases(arguments, options->workers, cases, error));
+    TRY(plan_cases(arguments->operand[0], arguments->overrides, arguments->override,
+                   options->workers, cases, error));
     if (file_exists(path_of("%s/" STATUS_NAME, cases->dir.text).text))
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s holds a single run; give the sweep another output.dir", cases->dir.text);

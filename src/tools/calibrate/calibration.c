@@ -2,6 +2,7 @@
 
 #include "io/base/file_sum.h"
 #include "kernels/base/cpu.h"
+#include "src/output/folder.h"
 #include "src/output/names.h"
 #include "src/tools/calibrate/results.h"
 #include "src/tools/calibrate/state.h"
@@ -17,7 +18,7 @@ typedef struct Calibration {
     Path state_file;
     InputSums inputs;
     bool owns_folder;
-    char *more; /* for summary.json */
+    json_t *more; /* for summary.json */
 } Calibration;
 
 /* A folder with no state in it is not a calibration's, whatever --resume says. */
@@ -192,7 +193,7 @@ Status calibration_run(const Config *config, int overrides, char *const *overrid
         problem_close(&self->problem);
         free(self->fit.predicted);
         free(self->fit.next);
-        free(self->more);
+        json_decref(self->more);
         free(self);
     }
     team_destroy(&team);

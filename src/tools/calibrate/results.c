@@ -258,60 +258,47 @@ Status results_write(const Search *fit, const Config *fitted, Error *error)
 
 /* ---- summary.json ---- */
 
-/* A member with one entry for each unknown: from `numbers`, or else from `verdicts`. */
-static void put_by_key(FILE *stream, const Problem *problem, const char *name,
-                       const double *numbers, const Verdict *verdicts)
+/* An object with a number for each unknown, under its key. */
+static json_t *by_key(const Problem *problem, const double *numbers)
 {
-    fprintf(stream, ",\n  \"%s\": {", name);
-    for (int u = 0; u < problem->unknowns; u++) {
-        fputs(u ? ", " : "", stream);
-        json_text(stream, problem->unknown[u].key);
-        fputs(": ", stream);
-        if (numbers)
-            json_number(stream, numbers[u]);
-        else
-            json_text(stream, VERDICTS[verdicts[u]]);
-    }
-    fputc('}', stream);
+    json_t *object = json_object();
+    for (int u = 0; u < problem->unknowns; u++)
+        json_object_set_new(object, problem->unknown[u].key, json_from_number(numbers[u]));
+    return object;
 }
 
-static void put_uncertainty(FILE *stream, const Problem *problem, const Uncertainty *found)
+static void add_uncertainty(json_t *results, const Problem *problem, const Uncertainty *found)
 {
-    put_by_key(stream, problem, "standard_errors", found->error, NULL);
-    put_by_key(stream, problem, "verdicts", NULL, found->verdict);
-    fputs(",\n  \"correlations\": [", stream);
+    json_t *verdicts = json_object(), *correlations = json_array();
     for (int u = 0; u < problem->unknowns; u++) {
-        fputs(u ? ", [" : "[", stream);
-        for (int other = 0; other < problem->unknowns; other++) {
-            fputs(other ? ", " : "", stream);
-            json_number(stream, round(1e6 * found->correlation[u][other]) / 1e6);
-        }
-        fputc(']', stream);
+        json_object_set_new(verdicts, problem->unknown[u].key,
+                            json_string(VERDICTS[found->verdict[u]]));
+        json_t *row = json_array();
+        for (int other = 0; other < problem->unknowns; other++)
+            json_array_append_new(
+                row, json_from_number(round(1e6 * found->correlation[u][other]) / 1e6));
+        json_array_append_new(correlations, row);
     }
-    fputc(']', stream);
+    json_object_set_new(results, "standard_errors", by_key(problem, found->error));
+    json_object_set_new(results, "verdicts", verdicts);
+    json_object_set_new(results, "correlations", correlations);
 }
 
-char *results_json(const Search *fit)
+json_t *results_json(const Search *fit)
 {
+    const Problem *problem = fit->pool->problem;
     const FitState *state = &fit->state;
-    char *text = NULL;
-    size_t bytes = 0;
-    FILE *stream = state->iterates > 0 ? open_memstream(&text, &bytes) : NULL;
-    if (!stream)
+    if (state->iterates == 0)
         return NULL;
-    put_by_key(stream, fit->pool->problem, "parameters", fit_present(fit)->value, NULL);
+    json_t *results = json_pack("{so}", "parameters", by_key(problem, fit_present(fit)->value));
     const Adequacy adequacy = fit->ending != ENDING_NONE ? adequacy_of(fit) : (Adequacy){0};
     if (fit->ending != ENDING_NONE)
-        put_uncertainty(stream, fit->pool->problem, &adequacy.found);
-    fputs(",\n  \"misfit\": ", stream);
-    json_number(stream, fit_present(fit)->misfit);
-    fprintf(stream,
-            ",\n  \"converged\": %s,\n  \"observations\": %" PRId64 ",\n  \"iterations\": %" PRId64
-            ",\n  \"runs\": %" PRId64 ",\n  \"failed_runs\": %" PRId64,
-            adequacy.converged ? "true" : "false", fit->pool->problem->observations.count,
-            state->iterates - 1, state->runs, state->setbacks);
-    if (fclose(stream) == 0)
-        return text;
-    free(text);
-    return NULL;
+        add_uncertainty(results, problem, &adequacy.found);
+    json_object_set_new(results, "misfit", json_from_number(fit_present(fit)->misfit));
+    json_object_set_new(results, "converged", json_boolean(adequacy.converged));
+    json_object_set_new(results, "observations", json_integer(problem->observations.count));
+    json_object_set_new(results, "iterations", json_integer(state->iterates - 1));
+    json_object_set_new(results, "runs", json_integer(state->runs));
+    json_object_set_new(results, "failed_runs", json_integer(state->setbacks));
+    return results;
 }

@@ -16,7 +16,7 @@ Status results_write(const Search *fit, const Config *fitted, Error *error);
 /* For a fit that has ended: the values, and whatever should make the user doubt them. */
 void results_show(const Search *fit);
 
-/* Members for a Summary, for free(); or NULL. */
-char *results_json(const Search *fit);
+/* The members that a calibration adds to summary.json, for json_decref; or NULL. */
+json_t *results_json(const Search *fit);
 
 #endif

@@ -1,10 +1,9 @@
 #include "src/tools/sweep/cases.h"
 
-#include "io/base/quote.h"
 #include "src/launch/request.h"
+#include "src/output/folder.h"
 #include "src/output/lease.h"
 #include "src/output/names.h"
-#include "src/output/record.h"
 #include "src/tools/sweep/axes.h"
 #include "src/tools/sweep/fingerprint.h"
 
@@ -19,7 +18,7 @@ const char *const case_state_names[CASE_STATES] = {
 
 static const char *recorded(const Case *item, const char *key)
 {
-    return deck_text(deck_root(item->record), key);
+    return json_text_at(item->record, key, NULL);
 }
 
 const char *case_name(const Case *item)
@@ -27,15 +26,14 @@ const char *case_name(const Case *item)
     return recorded(item, "name");
 }
 
-const DeckNode *case_parameters(const Case *item)
+json_t *case_parameters(const Case *item)
 {
-    return deck_child(deck_root(item->record), "parameters");
+    return json_object_get(item->record, "parameters");
 }
 
-const char *case_outcome(const Case *item, const char *key)
+Path case_outcome(const Case *item, const char *key)
 {
-    const char *text = item->summary ? deck_text(deck_root(item->summary), key) : NULL;
-    return text ? text : "";
+    return json_display_at(item->summary, key, "");
 }
 
 Path case_path(const Cases *cases, const Case *item, const char *file)
@@ -50,28 +48,15 @@ bool cases_exist(const char *dir)
     return file_exists(path_of("%s/" CASES_NAME, dir).text);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): a record is two maps deep */
-static void put_map(FILE *stream, const DeckNode *map)
-{
-    fputc('{', stream);
-    for (const DeckNode *entry = map->first; entry; entry = entry->next) {
-        json_text(stream, entry->key);
-        fputs(": ", stream);
-        if (entry->kind == DECK_MAP)
-            put_map(stream, entry);
-        else
-            json_text(stream, entry->text);
-        fputs(entry->next ? ", " : "", stream);
-    }
-    fputc('}', stream);
-}
-
 Status cases_write(const Cases *cases, Error *error)
 {
     Draft draft;
     TRY(draft_open(&draft, path_of("%s/" CASES_NAME, cases->dir.text).text, error));
     for (int i = 0; i < cases->count; i++) {
-        put_map(draft.stream, deck_root(cases->at[i].record));
+        if (!json_write(draft.stream, cases->at[i].record)) {
+            draft_discard(&draft);
+            return FAIL(error, STATUS_FAILED, "out of memory for " CASES_NAME);
+        }
         fputc('\n', draft.stream);
     }
     return draft_publish(&draft, true, error);
@@ -83,13 +68,10 @@ static bool add_line(Cases *cases, const char *line)
         return false;
     Case *item = &cases->at[cases->count++];
     item->state = CASE_PENDING;
-    Error ignored;
-    if (deck_parse(CASES_NAME, line, strlen(line), &item->record, &ignored) != STATUS_OK)
-        return false;
+    item->record = json_parse(line);
     const char *name = case_name(item);
-    const DeckNode *parameters = case_parameters(item);
     return name && strchr(name, '=') && !strchr(name, '/') && recorded(item, "fingerprint") &&
-           recorded(item, "deck") && parameters && parameters->kind == DECK_MAP;
+           recorded(item, "deck") && json_is_object(case_parameters(item));
 }
 
 Status cases_read(const char *dir, Cases *cases, Error *error)
@@ -120,16 +102,17 @@ Status cases_read(const char *dir, Cases *cases, Error *error)
 
 static void forget(Case *item)
 {
-    deck_free(item->summary);
+    json_decref(item->summary);
     deck_free(item->last);
-    item->summary = item->last = NULL;
+    item->summary = NULL;
+    item->last = NULL;
 }
 
 void cases_free(Cases *cases)
 {
     for (int i = 0; i < cases->count; i++) {
         forget(&cases->at[i]);
-        deck_free(cases->at[i].record);
+        json_decref(cases->at[i].record);
     }
     free(cases->at);
 }
@@ -164,10 +147,9 @@ void case_inspect(const Cases *cases, Case *item)
         return;
     }
     Error ignored;
-    if (deck_read(case_path(cases, item, SUMMARY_NAME).text, &item->summary, &ignored) != STATUS_OK)
-        item->summary = NULL;
+    (void)json_read(case_path(cases, item, SUMMARY_NAME).text, &item->summary, &ignored);
     for (CaseState state = 0; state < CASE_STATES; state++)
-        if (strcmp(case_outcome(item, "status"), case_state_names[state]) == 0)
+        if (strcmp(case_outcome(item, "status").text, case_state_names[state]) == 0)
             item->state = state;
 }
 

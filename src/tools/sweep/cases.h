@@ -8,7 +8,7 @@
 #ifndef CURLEW_SWEEP_CASES_H
 #define CURLEW_SWEEP_CASES_H
 
-#include "io/base/file.h"
+#include "io/base/json.h"
 #include "io/deck/deck.h"
 
 #define CASES_NAME "cases.jsonl"
@@ -31,9 +31,9 @@ typedef enum CaseState {
 extern const char *const case_state_names[CASE_STATES];
 
 typedef struct Case {
-    Deck *record;  /* its line in the list: name, fingerprint, parameters and deck */
-    Deck *summary; /* of a run that has ended, or NULL */
-    Deck *last;    /* the last row of a complete run's history, once the table has read it */
+    json_t *record;  /* its line in the list: name, parameters, fingerprint, inputs and deck */
+    json_t *summary; /* of a run that has ended, or NULL */
+    Deck *last;      /* the last row of a complete run's history, once the table has read it */
     CaseState state;
 } Case;
 
@@ -52,8 +52,8 @@ Status cases_read(const char *dir, Cases *cases, Error *error);
 void cases_free(Cases *cases);
 
 const char *case_name(const Case *item);
-const DeckNode *case_parameters(const Case *item);
-const char *case_outcome(const Case *item, const char *key); /* from its summary, or "" */
+json_t *case_parameters(const Case *item);
+Path case_outcome(const Case *item, const char *key); /* from its summary, or "" */
 Path case_path(const Cases *cases, const Case *item, const char *file);
 
 /* Sets the state from what the folder holds. */

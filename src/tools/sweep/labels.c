@@ -26,8 +26,7 @@ static const char *evaluated(const char *text, char number[NUMBER_TEXT])
     return expr_constant(text, &value, &ignored) == STATUS_OK ? text_number(value, number) : text;
 }
 
-Status label_add(Deck *deck, DeckNode *parameters, const char *key, const DeckNode *value,
-                 Error *error)
+Status label_add(json_t *parameters, const char *key, const DeckNode *value, Error *error)
 {
     /* [256], as a grid of one dimension, plots best as 256. */
     if (value->kind == DECK_LIST && value->count == 1 && value->first->text)
@@ -35,10 +34,12 @@ Status label_add(Deck *deck, DeckNode *parameters, const char *key, const DeckNo
     char *yaml = NULL, number[NUMBER_TEXT];
     if (!value->text)
         TRY(label_yaml(value, &yaml, error));
-    deck_add(deck, parameters, key, DECK_SCALAR,
-             value->text ? evaluated(value->text, number) : yaml);
+    json_t *label = json_from_text(value->text ? evaluated(value->text, number) : yaml);
     free(yaml);
-    return deck_check(deck, error);
+    /* A key that is not UTF-8 is left for the deck reader to refuse. */
+    if (json_object_set_new_nocheck(parameters, key, label) != 0)
+        return FAIL(error, STATUS_FAILED, "out of memory for the values of %s", key);
+    return STATUS_OK;
 }
 
 typedef struct Name {
@@ -80,28 +81,30 @@ static const char *short_key(const char *key)
     return dot && (strncmp(key, "model.", 6) == 0 || strncmp(key, "grid.", 5) == 0) ? dot + 1 : key;
 }
 
-static const DeckNode *next_by_key(const DeckNode *parameters, const DeckNode *after)
+/* The key that follows `after` in alphabetical order, or NULL. */
+static const char *next_key(json_t *parameters, const char *after)
 {
-    const DeckNode *next = NULL;
-    for (const DeckNode *entry = parameters->first; entry; entry = entry->next)
-        if ((!after || strcmp(entry->key, after->key) > 0) &&
-            (!next || strcmp(entry->key, next->key) < 0))
-            next = entry;
+    const char *key, *next = NULL;
+    json_t *value;
+    json_object_foreach (parameters, key, value)
+        if ((!after || strcmp(key, after) > 0) && (!next || strcmp(key, next) < 0))
+            next = key;
     return next;
 }
 
-void label_name(const DeckNode *parameters, char text[CASE_NAME_TEXT])
+void label_name(json_t *parameters, char text[CASE_NAME_TEXT])
 {
     Name name = {text};
     uint64_t hash = 0;
-    for (const DeckNode *entry = NULL; (entry = next_by_key(parameters, entry));) {
+    for (const char *key = NULL; (key = next_key(parameters, key));) {
+        const char *value = json_text_at(parameters, key, "");
         if (name.length > 0)
             put(&name, ',');
-        put_words(&name, short_key(entry->key));
+        put_words(&name, short_key(key));
         put(&name, '=');
-        put_words(&name, entry->text);
-        hash = checksum_text(entry->key, hash);
-        hash = checksum_text(entry->text, hash);
+        put_words(&name, value);
+        hash = checksum_text(key, hash);
+        hash = checksum_text(value, hash);
     }
     text[name.length] = '\0';
     if (name.lossy)

@@ -3,17 +3,17 @@
 #ifndef CURLEW_SWEEP_LABELS_H
 #define CURLEW_SWEEP_LABELS_H
 
+#include "io/base/json.h"
 #include "io/deck/deck.h"
 
 /* A value as YAML on one line, for free(). */
 Status label_yaml(const DeckNode *value, char **text, Error *error);
 
 /* Adds `key` to `parameters`, with a constant as its number and other text as it is. */
-Status label_add(Deck *deck, DeckNode *parameters, const char *key, const DeckNode *value,
-                 Error *error);
+Status label_add(json_t *parameters, const char *key, const DeckNode *value, Error *error);
 
 /* "cells=64x32,viscosity=0.01". A hash follows if anything had to be left out. */
 enum { CASE_NAME_TEXT = 160 };
-void label_name(const DeckNode *parameters, char text[CASE_NAME_TEXT]);
+void label_name(json_t *parameters, char text[CASE_NAME_TEXT]);
 
 #endif

@@ -17,9 +17,9 @@ typedef struct Planner {
     const char *path;
     int workers;
     Axes axes;
-    Deck *files;  /* for fingerprint_make */
-    Deck *warned; /* its keys are the warnings that have been shown */
-    char *word[MAX_OVERRIDES + MAX_SWEPT_KEYS + 1];
+    Deck *files;      /* for fingerprint_make */
+    Deck *warned;     /* its keys are the warnings that have been shown */
+    char **word;      /* the overrides of the case in hand */
     int given, words; /* those after the given ones are for free() */
     Path root;        /* the sweep's folder, from the root */
 } Planner;
@@ -70,26 +70,30 @@ static Status check_bulk(const Planner *self, size_t bytes, Error *error)
                 self->path, self->axes.cases, MOST_MIB);
 }
 
+static Status add_member(json_t *record, const char *key, json_t *value, Error *error)
+{
+    if (json_object_set_new(record, key, value) != 0)
+        return FAIL(error, STATUS_FAILED, "out of memory for " CASES_NAME);
+    return STATUS_OK;
+}
+
 static Status name_case(const Planner *self, Cases *cases, Error *error)
 {
-    const int number = cases->count;
-    Deck *record = deck_create(CASES_NAME, error);
-    if (!record)
-        return error->status;
-    cases->at[cases->count++] = (Case){record, .state = CASE_PENDING};
-    DeckNode *name = deck_add(record, deck_root(record), "name", DECK_SCALAR, "");
-    DeckNode *parameters = deck_add(record, deck_root(record), "parameters", DECK_MAP, NULL);
-    for (int k = 0; k < self->axes.keys; k++)
-        TRY(label_add(record, parameters, self->axes.key[k].path, value_of(&self->axes, k, number),
-                      error));
+    const int number = cases->count++;
+    Case *item = &cases->at[number];
+    /* The name comes first in the list, but is made from the parameters. */
+    *item = (Case){json_pack("{sn s{}}", "name", "parameters"), .state = CASE_PENDING};
+    json_t *parameters = case_parameters(item);
     size_t bytes = 0;
-    for (const DeckNode *entry = parameters->first; entry; entry = entry->next)
-        bytes += strlen(entry->key) + strlen(entry->text);
+    for (int k = 0; k < self->axes.keys; k++) {
+        const char *key = self->axes.key[k].path;
+        TRY(label_add(parameters, key, value_of(&self->axes, k, number), error));
+        bytes += strlen(key) + strlen(json_text_at(parameters, key, ""));
+    }
     TRY(check_bulk(self, bytes, error));
     char text[CASE_NAME_TEXT];
     label_name(parameters, text);
-    name->text = deck_keep(record, text);
-    return deck_check(record, error);
+    return add_member(item->record, "name", json_from_text(text), error);
 }
 
 static int by_text(const void *a, const void *b)
@@ -142,7 +146,7 @@ static void warn_once(const Planner *self, const char *text)
 }
 
 /* Reading the initial values through is slow, so it is done once, and again for each new file. */
-static Status check_case(Planner *self, const Config *config, Cases *cases, Deck *record,
+static Status check_case(Planner *self, const Config *config, Cases *cases, json_t *record,
                          Error *error)
 {
     const int workers = self->workers ? self->workers : 1, known = deck_root(self->files)->count;
@@ -161,11 +165,10 @@ static Status check_case(Planner *self, const Config *config, Cases *cases, Deck
     const int standby = config->parallel.standby;
     cases->ranks = (int)max64(cases->ranks, workers + (standby > 0 ? standby + 1 : 0));
     cases->threads = (int)max64(cases->threads, config->parallel.threads);
-    deck_add(record, deck_root(record), "fingerprint", DECK_SCALAR, fingerprint);
+    TRY(add_member(record, "fingerprint", json_from_text(fingerprint), error));
     TRY(fingerprint_inputs(config->text, self->files, fingerprint, error));
-    deck_add(record, deck_root(record), "inputs", DECK_SCALAR, fingerprint);
-    deck_add(record, deck_root(record), "deck", DECK_SCALAR, config->text);
-    return deck_check(record, error);
+    TRY(add_member(record, "inputs", json_from_text(fingerprint), error));
+    return add_member(record, "deck", json_from_text(config->text), error);
 }
 
 static Status resolve_case(Planner *self, Cases *cases, int number, Error *error)
@@ -227,24 +230,28 @@ static Status plan(Planner *self, Cases *cases, Error *error)
     return STATUS_OK;
 }
 
-Status plan_cases(const Arguments *arguments, int workers, Cases *cases, Error *error)
+Status plan_cases(const char *path, int overrides, char *const *override, int workers, Cases *cases,
+                  Error *error)
 {
     *cases = (Cases){0};
-    Planner self = {.path = arguments->operand[0], .workers = workers};
+    Planner self = {.path = path, .workers = workers};
     struct stat about;
     if (stat(self.path, &about) == 0 && S_ISFIFO(about.st_mode))
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s: the deck is read for each case, so it must be a file and not a pipe",
                     self.path);
-    for (int i = 0; i < arguments->overrides; i++)
-        if (!axes_take_override(arguments->override[i]))
-            self.word[self.given++] = arguments->override[i];
+    self.word = allocate((size_t)overrides + MAX_SWEPT_KEYS + 1, sizeof(char *), error);
+    if (!self.word)
+        return error->status;
+    for (int i = 0; i < overrides; i++)
+        if (!axes_take_override(override[i]))
+            self.word[self.given++] = override[i];
     self.words = self.given;
-    Status status =
-        axes_read(self.path, arguments->overrides, arguments->override, &self.axes, error);
+    Status status = axes_read(self.path, overrides, override, &self.axes, error);
     if (status == STATUS_OK)
         status = plan(&self, cases, error);
     axes_free(&self.axes);
+    free((void *)self.word);
     deck_free(self.files);
     deck_free(self.warned);
     return status;

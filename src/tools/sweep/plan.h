@@ -2,11 +2,11 @@
 #ifndef CURLEW_SWEEP_PLAN_H
 #define CURLEW_SWEEP_PLAN_H
 
-#include "src/cli/arguments.h"
 #include "src/tools/sweep/cases.h"
 
-/* The deck is the first operand. `workers` is 0 for cases that run without -n. Call cases_free
- * after a failure too. */
-Status plan_cases(const Arguments *arguments, int workers, Cases *cases, Error *error);
+/* `path` is the deck, and `override` its KEY=VALUE words. `workers` is 0 for cases that run without
+ * -n. Call cases_free after a failure too. */
+Status plan_cases(const char *path, int overrides, char *const *override, int workers, Cases *cases,
+                  Error *error);
 
 #endif

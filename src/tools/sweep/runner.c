@@ -92,10 +92,8 @@ static void start_or_fail(Pool *pool, int number)
         return;
     Case *item = &pool->cases->at[number];
     item->state = CASE_FAILED;
-    deck_free(item->summary);
-    item->summary = deck_create(CASE_LOG_NAME, &(Error){0});
-    if (item->summary)
-        deck_add(item->summary, deck_root(item->summary), "message", DECK_SCALAR, failure.message);
+    json_decref(item->summary);
+    item->summary = json_pack("{so}", "message", json_from_text(failure.message));
     show_ended(pool, item);
 }
 

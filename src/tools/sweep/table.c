@@ -2,12 +2,11 @@
 
 #include "io/base/quote.h"
 #include "io/import/csv.h"
+#include "src/output/folder.h"
 #include "src/output/names.h"
-#include "src/output/record.h"
 #include "src/tools/sweep/array.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -67,19 +66,21 @@ static void put_cell(FILE *stream, const char *text)
 }
 
 /* The columns' names if there is no `item`. */
-static void put_row(FILE *stream, const DeckNode *keys, const DeckNode *columns, const Case *item)
+static void put_row(FILE *stream, json_t *keys, const DeckNode *columns, const Case *item)
 {
     csv_text(stream, item ? case_name(item) : "case");
-    for (const DeckNode *key = keys->first; key; key = key->next)
-        put_cell(stream, item ? deck_text(case_parameters(item), key->key) : key->key);
+    const char *key;
+    json_t *value;
+    json_object_foreach (keys, key, value)
+        put_cell(stream, item ? json_text_at(case_parameters(item), key, "") : key);
     put_cell(stream, item ? case_state_names[item->state] : "status");
-    put_cell(stream, item ? case_outcome(item, "step") : "step");
-    put_cell(stream, item ? case_outcome(item, "time") : "time");
+    put_cell(stream, item ? case_outcome(item, "step").text : "step");
+    put_cell(stream, item ? case_outcome(item, "time").text : "time");
     const DeckNode *last = item && item->last ? deck_root(item->last) : NULL;
     for (const DeckNode *column = columns->first; column; column = column->next)
         put_cell(stream, item ? deck_text(last, column->key) : column->key);
-    put_cell(stream, item ? case_outcome(item, "digest") : "digest");
-    put_cell(stream, item ? case_outcome(item, "message") : "message");
+    put_cell(stream, item ? case_outcome(item, "digest").text : "digest");
+    put_cell(stream, item ? case_outcome(item, "message").text : "message");
     fputc('\n', stream);
 }
 
@@ -87,7 +88,7 @@ static Status write_rows(const Cases *cases, const DeckNode *columns, Error *err
 {
     Draft draft;
     TRY(draft_open(&draft, path_of("%s/" SWEEP_TABLE_NAME, cases->dir.text).text, error));
-    const DeckNode *keys = case_parameters(cases->at);
+    json_t *keys = case_parameters(cases->at);
     put_row(draft.stream, keys, columns, NULL);
     for (int i = 0; i < cases->count; i++)
         put_row(draft.stream, keys, columns, &cases->at[i]);
@@ -124,7 +125,7 @@ void table_show_counts(const Cases *cases)
 
 static bool counts_steps(const Case *item)
 {
-    const char *text = deck_text(deck_root(item->record), "deck");
+    const char *text = json_text_at(item->record, "deck", "");
     Deck *deck = NULL;
     Error ignored;
     const bool counts =
@@ -136,8 +137,12 @@ static bool counts_steps(const Case *item)
 
 static const char *swept_steps(const Case *item)
 {
-    const char *steps = deck_text(case_parameters(item), "time.steps");
-    return steps ? steps : "";
+    const char *key;
+    json_t *value;
+    json_object_foreach (case_parameters(item), key, value)
+        if (strcasecmp(key, "time.steps") == 0)
+            return json_text_at(case_parameters(item), key, "");
+    return "";
 }
 
 /* Cases that were given different numbers of steps are meant to differ, and are not compared. */
@@ -150,7 +155,7 @@ void table_warn_of_end_times(const Cases *cases)
             (first && strcmp(swept_steps(item), swept_steps(first)) != 0))
             continue;
         first = first ? first : item;
-        const double time = strtod(case_outcome(item, "time"), NULL);
+        const double time = json_number_at(item->summary, "time", 0);
         earliest = fmin(earliest, time);
         latest = fmax(latest, time);
     }
@@ -164,14 +169,13 @@ void table_warn_of_end_times(const Cases *cases)
 
 static void show_step(const Cases *cases, const Case *item)
 {
-    Deck *status = NULL;
+    json_t *status = NULL;
     Error ignored;
-    if (deck_read(case_path(cases, item, STATUS_NAME).text, &status, &ignored) != STATUS_OK)
-        return;
-    const char *step = deck_text(deck_root(status), "step");
-    if (step)
-        printf("  at step %s", step);
-    deck_free(status);
+    (void)json_read(case_path(cases, item, STATUS_NAME).text, &status, &ignored);
+    const Path step = json_display_at(status, "step", "");
+    if (*step.text)
+        printf("  at step %s", step.text);
+    json_decref(status);
 }
 
 void table_show_case(const Cases *cases, const Case *item)
@@ -181,8 +185,8 @@ void table_show_case(const Cases *cases, const Case *item)
         show_step(cases, item);
     else if (item->state == CASE_LOST)
         printf("  see %s", case_path(cases, item, CASE_LOG_NAME).text);
-    else if (*case_outcome(item, "message"))
-        printf("  %s", case_outcome(item, "message"));
+    else if (*case_outcome(item, "message").text)
+        printf("  %s", case_outcome(item, "message").text);
     putchar('\n');
     fflush(stdout);
 }

@@ -1,0 +1,99 @@
+/* Conversions between C values and jansson's, and JSON input and output in the C locale. */
+#include "io/base/json.h"
+
+#include "io/base/text.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+json_t *json_from_text(const char *text)
+{
+    static const char replacement[] = "\xEF\xBF\xBD";
+    json_t *string = text ? json_string(text) : json_null();
+    char *const mended = string ? NULL : calloc(strlen(text) + 1, sizeof replacement);
+    if (!mended)
+        return string;
+    for (char *end = mended; *text;) {
+        const unsigned char *at = (const unsigned char *)text;
+        const int bytes = *at < 0x80 ? 1 : text_utf8_length(at);
+        end = bytes ? mempcpy(end, text, (size_t)bytes) : stpcpy(end, replacement);
+        text += bytes ? bytes : 1;
+    }
+    string = json_string(mended);
+    free(mended);
+    return string;
+}
+
+json_t *json_from_number(double value)
+{
+    if (!isfinite(value))
+        return json_null();
+    return fabs(value) < 1e15 && value == trunc(value) ? json_integer((json_int_t)value)
+                                                       : json_real(value);
+}
+
+const char *json_text_at(const json_t *object, const char *key, const char *otherwise)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : otherwise;
+}
+
+double json_number_at(const json_t *object, const char *key, double otherwise)
+{
+    const json_t *member = json_object_get(object, key);
+    return json_is_number(member) ? json_number_value(member) : otherwise;
+}
+
+Path json_display_at(const json_t *object, const char *key, const char *otherwise)
+{
+    const json_t *member = json_object_get(object, key);
+    if (json_is_integer(member))
+        return path_of("%" JSON_INTEGER_FORMAT, json_integer_value(member));
+    char number[NUMBER_TEXT];
+    return path_of("%s", json_is_real(member) ? text_number(json_real_value(member), number)
+                                              : json_text_at(object, key, otherwise));
+}
+
+static int put_bytes(const char *bytes, size_t count, void *stream)
+{
+    fwrite_unlocked(bytes, 1, count, stream);
+    return 0;
+}
+
+bool json_write(FILE *stream, const json_t *value)
+{
+    locale_t before = text_locale_enter();
+    const bool written = json_dump_callback(value, put_bytes, stream, JSON_ENCODE_ANY) == 0;
+    text_locale_leave(before);
+    return written;
+}
+
+json_t *json_parse(const char *line)
+{
+    locale_t before = text_locale_enter();
+    json_t *value = json_loads(line, 0, NULL);
+    text_locale_leave(before);
+    return value;
+}
+
+Status json_read(const char *path, json_t **value, Error *error)
+{
+    *value = NULL;
+    FILE *stream = fopen(path, "re");
+    if (!stream)
+        return FAIL(error, STATUS_BAD_INPUT, "%s: %s", path, strerror(errno));
+    json_error_t cause;
+    locale_t before = text_locale_enter();
+    *value = json_loadf(stream, 0, &cause);
+    text_locale_leave(before);
+    if (!*value && ferror(stream))
+        error_set(error, STATUS_BAD_INPUT, "%s: %s", path, strerror(errno));
+    else if (!*value && ftello(stream) == 0)
+        *value = json_object();
+    else if (!*value)
+        error_set(error, STATUS_BAD_INPUT, "%s:%d: is not JSON: %s", path, cause.line, cause.text);
+    fclose(stream);
+    return *value ? STATUS_OK : STATUS_BAD_INPUT;
+}
