@@ -1,5 +1,7 @@
 #include "io/base/format.h"
 
+#include "io/base/encoding.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -42,7 +44,7 @@ Status format_refuse_known(const char *path, Error *error)
     for (size_t i = fread(lead, 1, sizeof lead - 1, file); i-- > 0;)
         lead[i] = (char)(lead[i] >= 'A' && lead[i] <= 'Z' ? lead[i] - 'A' + 'a' : lead[i]);
     fclose(file);
-    const char *text = lead + strspn(lead, "\xEF\xBB\xBF \t\r\n");
+    const char *text = lead + strspn(lead, UTF8_BOM " \t\r\n");
     for (size_t i = 0; i < sizeof known / sizeof *known; i++) {
         int matched = 0;
         sscanf(text, known[i].start, &matched);

@@ -24,7 +24,7 @@ static Numbers numbers_in(hid_t dataset, const char *name)
     const hssize_t count = H5Sget_simple_extent_npoints(space);
     numbers.floats = H5Tget_class(type) == H5T_FLOAT;
     if (*h5_text(dataset, name, 0, text))
-        numbers.count = csv_parse_number(text, numbers.value, &mark) ? 1 : -1;
+        numbers.count = number_parse(text, numbers.value, &mark) ? 1 : -1;
     else if (count <= H5_MOST_MISSING && H5Aread(attribute, H5T_NATIVE_DOUBLE, numbers.value) >= 0)
         numbers.count = (int)count;
     else

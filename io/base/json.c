@@ -1,6 +1,7 @@
 /* Conversions between C values and jansson's, and JSON input and output in the C locale. */
 #include "io/base/json.h"
 
+#include "io/base/encoding.h"
 #include "io/base/text.h"
 
 #include <errno.h>
@@ -10,17 +11,11 @@
 
 json_t *json_from_text(const char *text)
 {
-    static const char replacement[] = "\xEF\xBF\xBD";
+    Error ignored;
     json_t *string = text ? json_string(text) : json_null();
-    char *const mended = string ? NULL : calloc(strlen(text) + 1, sizeof replacement);
+    char *const mended = string ? NULL : encoding_repair(text, UTF8_REPLACEMENT, &ignored);
     if (!mended)
         return string;
-    for (char *end = mended; *text;) {
-        const unsigned char *at = (const unsigned char *)text;
-        const int bytes = *at < 0x80 ? 1 : text_utf8_length(at);
-        end = bytes ? mempcpy(end, text, (size_t)bytes) : stpcpy(end, replacement);
-        text += bytes ? bytes : 1;
-    }
     string = json_string(mended);
     free(mended);
     return string;

@@ -1,27 +1,17 @@
+/* Decides what counts as a number in a data file and how many digits one is written with. The C
+ * library does the conversions. */
 #include "io/base/number.h"
-
-#include "io/base/text.h"
 
 #include <limits.h>
 #include <math.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    MOST_DIGITS = 1100,  /* any double, written out in full, has fewer */
-    INTEGER_DIGITS = 19, /* these fit 64 bits */
-    EXACT_TENS = 22,     /* 10^22 is the last power of ten that is a double */
-    INTEGER_FIVES = 27,  /* 5^27 < 2^63 */
-    HUGE_EXPONENT = 100000
+    MOST_DIGITS = 1100, /* any double, written out in full, has fewer */
+    EXPONENT_DIGITS = 6 /* a longer exponent gives zero or infinity, and so do its first six */
 };
-
-/* The value is integer * 10^exponent, if there are at most INTEGER_DIGITS significant digits. */
-typedef struct Decimal {
-    uint64_t integer;
-    int digits, significant, exponent;
-} Decimal;
 
 static bool is_digit(char c)
 {
@@ -36,197 +26,110 @@ static const char *take_sign(const char *text, bool *negative)
     return text + (typeset ? 3 : *text == '-' || *text == '+');
 }
 
-static const char *take_digits(const char *text, Decimal *decimal)
+static const char *skip_digits(const char *text)
 {
-    Decimal d = *decimal;
-    for (; is_digit(*text) && d.digits < MOST_DIGITS; text++, d.digits++) {
-        d.significant += d.significant || *text != '0';
-        d.integer = d.integer * 10 + (uint64_t)(*text - '0');
-    }
-    *decimal = d;
+    while (is_digit(*text))
+        text++;
     return text;
 }
 
-/* Leaves the text where it is unless a whole exponent stands there. */
-static const char *take_exponent(const char *text, Decimal *decimal)
+/* Checks a number without its sign, and respells it for strtod: with a point, and e for d. */
+static bool parse_decimal(const char *text, double *value, char *mark)
 {
-    if (*text != 'e' && *text != 'E' && *text != 'd' && *text != 'D')
-        return text;
-    bool negative;
-    const char *next = take_sign(text + 1, &negative);
-    if (!is_digit(*next))
-        return text;
-    int exponent = 0;
-    for (; is_digit(*next); next++)
-        if (exponent < HUGE_EXPONENT)
-            exponent = exponent * 10 + (*next - '0');
-    decimal->exponent += negative ? -exponent : exponent;
-    return next;
-}
-
-typedef unsigned __int128 Wide;
-
-static uint64_t five_to_the(int exponent)
-{
-    uint64_t fives = 1, square = 5;
-    for (int n = exponent; n; n >>= 1, square *= square)
-        fives *= n & 1 ? square : 1;
-    return fives;
-}
-
-/* 10^e = 5^e 2^e, so 128-bit integers give the leading bits exactly. A remainder sets the last
- * bit, which keeps the one rounding, to double, from taking the quotient for a tie. */
-static double scale_by_integers(uint64_t integer, int exponent)
-{
-    const uint64_t fives = five_to_the(abs(exponent));
-    if (exponent >= 0)
-        return ldexp((double)((Wide)integer * fives), exponent);
-    const int shift = __builtin_clzll(integer) + 62 - __builtin_clzll(fives);
-    const Wide scaled = (Wide)integer << shift;
-    const uint64_t quotient = (uint64_t)(scaled / fives); /* of 62 or 63 bits */
-    return ldexp((double)(int64_t)(quotient | ((Wide)quotient * fives != scaled)),
-                 exponent - shift);
-}
-
-/* Written without a decimal mark, a number means the same to strtod in every locale. */
-static double scale_by_library(const char *text, Decimal decimal)
-{
-    char plain[MOST_DIGITS + 16];
-    int length = 0;
-    for (; length < decimal.digits; text++)
-        if (is_digit(*text))
-            plain[length++] = *text;
-    snprintf(plain + length, sizeof plain - (size_t)length, "e%d", decimal.exponent);
-    return strtod(plain, NULL);
-}
-
-static double nearest_double(const char *text, Decimal d)
-{
-    static const double tens[EXACT_TENS + 1] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                                1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
-                                                1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
-    if (d.significant > INTEGER_DIGITS || abs(d.exponent) > INTEGER_FIVES)
-        return scale_by_library(text, d);
-    if (d.integer == 0)
-        return 0;
-    if (d.integer >> 53 || abs(d.exponent) > EXACT_TENS)
-        return scale_by_integers(d.integer, d.exponent);
-    /* Both operands are exact, so there is one rounding (Clinger, 1990). */
-    return d.exponent < 0 ? (double)d.integer / tens[-d.exponent]
-                          : (double)d.integer * tens[d.exponent];
+    const char *point = skip_digits(text);
+    *mark = (char)(*point == '.' || (*point == ',' && is_digit(point[1])) ? *point : 0);
+    const char *end = *mark ? skip_digits(point + 1) : point, *exponent = end;
+    const ptrdiff_t digits = end - text - (*mark != 0);
+    bool negative = false;
+    if (digits == 0 || digits > MOST_DIGITS)
+        return false;
+    if (*end) {
+        exponent = take_sign(end + 1, &negative);
+        if (!strchr("eEdD", *end) || !is_digit(*exponent) || *skip_digits(exponent))
+            return false;
+    }
+    if (!value)
+        return true;
+    char plain[MOST_DIGITS + EXPONENT_DIGITS + sizeof ".e-0"];
+    char *out = mempcpy(plain, text, (size_t)(end - text));
+    if (*mark)
+        plain[point - text] = '.';
+    if (*end)
+        out = stpncpy(stpcpy(out, negative ? "e-0" : "e0"), exponent + strspn(exponent, "0"),
+                      EXPONENT_DIGITS);
+    *out = '\0';
+    *value = strtod_l(plain, NULL, text_c_locale());
+    return true;
 }
 
 static bool parse_word(const char *text, double *value)
 {
-    static const char *const infinite[] = {"inf",    "infinity", "\xE2\x88\x9E",
-                                           "1.#inf", "1.#inf00", NULL};
-    static const char *const missing[] = {"",
-                                          "-",
-                                          "--",
-                                          "?",
-                                          "nan",
-                                          "nan(ind)",
-                                          "qnan",
-                                          "snan",
-                                          "na",
-                                          "n/a",
-                                          "n.a.",
-                                          "<na>",
-                                          "null",
-                                          "none",
-                                          "\\n",
-                                          "missing",
-                                          "#n/a",
-                                          "#nv",
-                                          "#div/0!",
-                                          "#num!",
-                                          "#value!",
-                                          "#wert!",
-                                          "#zahl!",
-                                          "1.#ind",
-                                          "1.#ind00",
-                                          "1.#qnan",
-                                          "1.#qnan0",
-                                          "\xE2\x80\x93",
-                                          "\xE2\x80\x94",
-                                          NULL};
+    /* clang-format off */
+    static const char *const infinite[] = {
+        "inf", "infinity", "\xE2\x88\x9E", "1.#inf", "1.#inf00", NULL};
+    static const char *const missing[] = {
+        "", "-", "--", "\xE2\x80\x93", "\xE2\x80\x94", "?",
+        "nan", "nan(ind)", "qnan", "snan", "1.#ind", "1.#ind00", "1.#qnan", "1.#qnan0",
+        "na", "n/a", "n.a.", "<na>", "null", "none", "\\n", "missing",
+        "#n/a", "#nv", "#div/0!", "#num!", "#value!", "#wert!", "#zahl!", NULL};
+    /* clang-format on */
     const bool is_infinite = text_position(text, infinite, INT_MAX) >= 0;
-    *value = is_infinite ? INFINITY : NAN;
+    if (value)
+        *value = is_infinite ? INFINITY : NAN;
     return is_infinite || text_position(text, missing, INT_MAX) >= 0;
 }
 
-bool csv_parse_number(const char *text, double *value, char *mark)
+bool number_parse(const char *text, double *value, char *mark)
 {
     bool negative;
     const char *body = take_sign(text, &negative);
-    Decimal decimal = {0};
-    const char *next = take_digits(body, &decimal);
-    *mark = 0;
-    if (*next == '.' || (*next == ',' && is_digit(next[1]))) {
-        *mark = *next;
-        const int whole = decimal.digits;
-        next = take_digits(next + 1, &decimal);
-        decimal.exponent = whole - decimal.digits;
-    }
-    if (decimal.digits > 0 && *take_exponent(next, &decimal) == '\0') {
-        *value = nearest_double(body, decimal);
-    } else {
+    if (!parse_decimal(body, value, mark)) {
         *mark = 0;
         if ((*text == '+' && !*body) || !parse_word(body, value))
             return false;
     }
-    if (negative && !isnan(*value))
+    if (value && negative && !isnan(*value))
         *value = -*value;
     return true;
 }
 
-/* For sizes from 1e-5 to 1e15, where 128 bits hold the product with a power of ten exactly. */
-static Decimal decimal_of(double size)
+/* Writes 15 significant digits if they read back as `value`, or else 17, with no exponent and no
+ * trailing zeros. The C locale must be in use. */
+static void print_fixed(double value, char text[NUMBER_TEXT])
 {
-    int twos;
-    const uint64_t whole = (uint64_t)(int64_t)(frexp(size, &twos) * 0x1p53);
-    const int places = 16 - (int)floor((twos - 1) * 0.30102999566398); /* for 17 or 18 digits */
-    const int shift = 53 - twos - places + 1;
-    const Wide twice = (Wide)whole * five_to_the(places) << 2 >> shift;
-    const uint64_t full = (uint64_t)(twice + 1) / 2;
-    const bool over = full >= 100000000000000000U;
-    const Decimal brief = {over ? (full + 500) / 1000 : (full + 50) / 100, 15, 15,
-                           2 + over - places};
-    if (nearest_double("", brief) == size)
-        return brief;
-    return (Decimal){over ? (uint64_t)(twice + 10) / 20 : full, 17, 17, over - places};
+    char *end = text + snprintf(text, NUMBER_TEXT, fabs(value) < 1e-4 ? "%.21f" : "%#.17g", value);
+    const int places = (int)(end - strchr(text, '.')) - 1;
+    /* Half the spacing of doubles is at most 11.1 in the 17th digit, so 15 digits can only do if
+     * the last two are that near to 00. This saves two conversions for most values. */
+    const int last_two = 10 * (end[-2] - '0') + end[-1] - '0';
+    char brief[NUMBER_TEXT];
+    if (last_two != 0 && (last_two <= 12 || last_two >= 88) &&
+        snprintf(brief, sizeof brief, "%#.*f", places - 2, value) && strtod(brief, NULL) == value)
+        end = stpcpy(text, brief);
+    else if (end[-1] == '2' && fmod(ldexp(fabs(value), places + 1), 2) == 1)
+        end[-1] = '3'; /* the digits end in exactly 25: round half up, where printf goes to even */
+    while (end[-1] == '0')
+        end--;
+    end[end[-1] == '.' ? -1 : 0] = '\0';
 }
 
-int csv_print_number(double value, char mark, char text[CSV_NUMBER_TEXT])
+int number_print(double value, char mark, char text[NUMBER_TEXT])
 {
-    if (!(fabs(value) >= 1e-5 && fabs(value) < 1e15)) {
-        char plain[NUMBER_TEXT];
-        const int length = sprintf(text, "%s",
-                                   isnan(value) ? "NaN"
-                                   : value == 0 ? "0"
-                                                : text_number(value, plain));
-        char *point = strchr(text, '.');
-        if (point)
-            *point = mark;
-        return length;
-    }
-    Decimal d = decimal_of(fabs(value));
-    for (; d.exponent < 0 && d.integer % 10 == 0; d.exponent++)
-        d.integer /= 10;
-    char backwards[CSV_NUMBER_TEXT], *end = backwards + sizeof backwards, *start = end;
-    for (int place = d.exponent; d.integer || place <= 0; place++) {
-        *--start = (char)('0' + d.integer % 10);
-        d.integer /= 10;
-        if (place == -1)
-            *--start = mark;
-    }
-    if (value < 0)
-        *--start = '-';
-    memcpy(text, start, (size_t)(end - start));
-    return (int)(end - start);
+    locale_t before = text_locale_enter();
+    if (isnan(value) || value == 0)
+        stpcpy(text, value == 0 ? "0" : "NaN");
+    else if (fabs(value) >= 1e-5 && fabs(value) < 1e15)
+        print_fixed(value, text);
+    else
+        text_number(value, text);
+    text_locale_leave(before);
+    char *point = strchr(text, '.');
+    if (point)
+        *point = mark;
+    return (int)strlen(text);
 }
 
-bool csv_may_be_grouped(const char *number)
+bool number_may_be_grouped(const char *number)
 {
     bool negative;
     number = take_sign(number, &negative);

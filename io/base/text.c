@@ -1,9 +1,9 @@
+/* Formatting, matching and spelling hints for short texts, and the C locale. */
 #include "io/base/text.h"
 
 #include <ctype.h>
 #include <stdarg.h>
 #include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -75,16 +75,23 @@ int text_nearest(const char *word, const char *const *names, int count)
     return nearest;
 }
 
+/* This allocates nothing and cannot fail: the C library returns its built-in C locale. */
+locale_t text_c_locale(void)
+{
+    static _Atomic(locale_t) plain;
+    if (!plain)
+        plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    return plain;
+}
+
 locale_t text_locale_enter(void)
 {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    return plain ? uselocale(plain) : plain;
+    return uselocale(text_c_locale());
 }
 
 void text_locale_leave(locale_t before)
 {
-    if (before)
-        freelocale(uselocale(before));
+    uselocale(before);
 }
 
 const char *text_number(double value, char text[NUMBER_TEXT])
@@ -97,42 +104,4 @@ const char *text_number(double value, char text[NUMBER_TEXT])
     }
     text_locale_leave(before);
     return text;
-}
-
-int text_utf8_length(const unsigned char *at)
-{
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    int length = 0;
-    while (length < 5 && (at[0] & (0x80 >> length)))
-        length++;
-    if (length < 2 || length > 4)
-        return 0;
-    uint32_t code = at[0] & (0x7fU >> length);
-    for (int i = 1; i < length; i++) {
-        if ((at[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (at[i] & 0x3fU);
-    }
-    const bool surrogate = code >= 0xd800 && code < 0xe000;
-    return code >= least[length] && code <= 0x10ffff && !surrogate ? length : 0;
-}
-
-char *text_as_utf8(const char *text, Error *error)
-{
-    char *const copy = allocate(3 * strlen(text) + 1, 1, error);
-    const unsigned char *at = (const unsigned char *)text;
-    for (char *out = copy; copy && *at;) {
-        const int bytes = *at < 0x80 ? 1 : text_utf8_length(at);
-        if (bytes > 0) {
-            memcpy(out, at, (size_t)bytes);
-            out += bytes;
-            at += bytes;
-        } else if (*at < 0xa0) {
-            out = stpcpy(out, *at++ == 0x80 ? "\xE2\x82\xAC" : "\xEF\xBF\xBD");
-        } else {
-            *out++ = (char)(0xc0 | *at >> 6);
-            *out++ = (char)(*at++ & 0xbf);
-        }
-    }
-    return copy;
 }

@@ -19,12 +19,8 @@ int text_nearest(const char *word, const char *const *names, int count);
 enum { NUMBER_TEXT = 32 };
 const char *text_number(double value, char text[NUMBER_TEXT]);
 
-/* The length of the well-formed character beyond ASCII that starts here, or 0. */
-int text_utf8_length(const unsigned char *at);
-
-/* A copy for free(), or NULL. Bytes that are not UTF-8 are
- * read as Latin-1 with Windows' euro sign, and its control codes become U+FFFD. */
-char *text_as_utf8(const char *text, Error *error);
+/* For the functions that take a locale, such as strtod_l. It is never freed. */
+locale_t text_c_locale(void);
 
 /* Between these two the calling thread has the C locale, whatever an embedding program has set:
  * numbers have a decimal point, and the small letter of I is i. They may nest. */

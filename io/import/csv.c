@@ -1,9 +1,9 @@
 #include "io/import/csv.h"
 
+#include "io/base/encoding.h"
 #include "io/base/name_list.h"
 #include "io/base/number.h"
 #include "io/base/quote.h"
-#include "io/base/text.h"
 #include "io/import/csv_layout.h"
 #include "io/import/csv_source.h"
 #include "io/import/csv_split.h"
@@ -68,7 +68,7 @@ static Status read_head(Csv *csv, Error *error)
 /* Names are typed and shown in UTF-8, whatever the spreadsheet saved them in. */
 static Status split_header(CsvSplit *header, const char *text, char separator, Error *error)
 {
-    char *names = text_as_utf8(text, error);
+    char *names = encoding_repair(text, NULL, error);
     const Status status =
         names ? csv_split(header, names, strlen(names), separator, error) : STATUS_FAILED;
     free(names);
@@ -97,7 +97,7 @@ static Status start(Csv *csv, const char *path, bool rereadable, Error *error)
                               .separator = layout->separator,
                               .decimal = layout->decimal,
                               .preamble = csv->preamble,
-                              .marked = source->marked};
+                              .has_bom = source->has_bom};
     source->start = layout->data_at;
     csv->next_line = layout->data_line;
     return STATUS_OK;
@@ -272,7 +272,7 @@ static CsvTrend trend_after(CsvTrend trend, const char *cell, bool first_row, do
     char mark;
     if (trend == CSV_EMPTY && !*cell)
         return CSV_EMPTY;
-    const bool number = csv_parse_number(cell, &value, &mark);
+    const bool number = number_parse(cell, &value, &mark);
     if (trend == CSV_GROUPED || (!number && has_thousands(cell)))
         return CSV_GROUPED;
     if (!number && trend != CSV_OTHER) /* such as an event, or the label of a row of totals */
@@ -317,7 +317,7 @@ Status csv_number(Csv *csv, int column, double *value, Error *error)
 {
     const char *text = csv->row.cells[column];
     char mark;
-    if (!csv_parse_number(text, value, &mark))
+    if (!number_parse(text, value, &mark))
         return FAIL_AT(csv, error, "expected a number in column %d, found '%.60s'%s", column + 1,
                        text, has_thousands(text) ? "; save it without thousands separators" : "");
     if (!mark || mark == csv->format.decimal)
@@ -329,7 +329,7 @@ Status csv_number(Csv *csv, int column, double *value, Error *error)
                        text, column + 1, mark_name(mark), mark_name(csv->format.decimal));
     /* Spreadsheets separate with semicolons just where the comma is the decimal mark. */
     const bool semicolons = csv->format.separator == ';' && csv->format.columns > 1;
-    if (mark == ',' && !semicolons && csv_may_be_grouped(text))
+    if (mark == ',' && !semicolons && number_may_be_grouped(text))
         return FAIL_AT(csv, error,
                        "the comma of '%s' in column %d may mark decimals or thousands; save the "
                        "file with decimal points and no thousands separators",

@@ -21,7 +21,7 @@ typedef struct CsvFormat {
     char separator;           /* ',', ';', '\t', '|', or ' ' for runs of blanks */
     char decimal;             /* '.' or ',', or 0 until a number has shown which */
     const char *preamble;     /* all that stands before the first row of data, in UTF-8 */
-    bool marked;              /* the file starts with a BOM */
+    bool has_bom;             /* the file starts with a byte order mark */
 } CsvFormat;
 
 /* Valid until the next call of csv_next or csv_seek. */
@@ -70,7 +70,8 @@ typedef enum CsvTrend {
 } CsvTrend;
 Status csv_find_trends(Csv *csv, CsvTrend *trends, Error *error);
 
-/* The number in a cell of the row just read; NaN if the cell is empty. Text is an error. */
+/* The number in a cell of the row just read; NaN if the cell is empty. Text is an error. With
+ * `value` NULL the cell is only checked. */
 Status csv_number(Csv *csv, int column, double *value, Error *error);
 
 /* The place of the next row, and the way back to it. A pipe cannot go back. */

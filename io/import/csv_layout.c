@@ -56,9 +56,8 @@ static Status split_at(Reading *r, size_t at, Error *error)
 
 static bool is_text(const char *cell)
 {
-    double value;
     char mark;
-    return !csv_parse_number(cell, &value, &mark);
+    return !number_parse(cell, NULL, &mark);
 }
 
 /* Whether a cell of text looks cut at the wrong place, as "1," is from "1, 2". */
@@ -72,16 +71,15 @@ static void describe(const CsvSplit *split, char separator, Row *row)
     bool torn = false;
     for (int i = 0; i < split->filled; i++) {
         const char *cell = split->cells[i];
-        double value;
         char mark;
         row->repeats |= i > 0 && strcmp(cell, split->cells[i - 1]) == 0;
         if (cell[strspn(cell, "-=")] == '\0') {
             row->units |= *cell != '\0';
-        } else if (csv_parse_number(cell, &value, &mark)) {
+        } else if (number_parse(cell, NULL, &mark)) {
             row->numbers++;
             row->digits += (int)strlen(cell) - (mark != 0);
             row->points += mark == '.';
-            row->commas += mark == ',' && !csv_may_be_grouped(cell);
+            row->commas += mark == ',' && !number_may_be_grouped(cell);
         } else {
             row->texts++;
             row->labelled |= i == 0 && !isdigit((unsigned char)*cell);

@@ -30,47 +30,12 @@ static void drop_raw(CsvSource *source, size_t count)
     memmove(source->raw, source->raw + count, source->pending);
 }
 
-static uint32_t unit_at(const CsvSource *source, size_t at)
-{
-    const bool big = source->encoding == CSV_UTF16_BIG;
-    return (uint32_t)source->raw[at + !big] << 8 | source->raw[at + big];
-}
-
-static void put_utf8(CsvSource *source, uint32_t code)
-{
-    static const unsigned char lead[] = {0x00, 0xC0, 0xE0, 0xF0};
-    int tail = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    source->text[source->end++] = (char)(lead[tail] | code >> 6 * tail);
-    while (tail--)
-        source->text[source->end++] = (char)(0x80 | (code >> 6 * tail & 0x3F));
-}
-
-/* Returns the bytes used: a character that the block cuts in two waits for the next block. */
-static size_t decode_utf16(CsvSource *source)
-{
-    size_t at = 0;
-    for (; at + 2 <= source->pending; at += 2) {
-        uint32_t code = unit_at(source, at);
-        if ((code & 0xFC00) == 0xD800) {
-            if (at + 4 > source->pending)
-                break;
-            const uint32_t low = unit_at(source, at + 2);
-            if ((low & 0xFC00) == 0xDC00) {
-                code = 0x10000 + ((code & 0x3FF) << 10 | (low & 0x3FF));
-                at += 2;
-            }
-        }
-        put_utf8(source, code);
-    }
-    return at;
-}
-
 static Status decode(CsvSource *source, Error *error)
 {
     memmove(source->text, source->text + source->start, source->end - source->start);
     source->end -= source->start;
     source->start = 0;
-    const size_t old = source->end, needed = old + 2 * (size_t)CSV_BLOCK;
+    const size_t old = source->end, needed = old + 3 * (size_t)CSV_BLOCK + 1;
     if (needed > source->room) {
         char *wider = realloc(source->text, 2 * needed);
         if (!wider)
@@ -78,11 +43,11 @@ static Status decode(CsvSource *source, Error *error)
         source->text = wider;
         source->room = 2 * needed;
     }
-    if (source->encoding == CSV_BYTES) {
-        memcpy(source->text + old, source->raw, source->pending);
-        source->end += source->pending;
-    }
-    drop_raw(source, source->encoding == CSV_BYTES ? source->pending : decode_utf16(source));
+    const char *in = source->raw;
+    char *out = source->text + old;
+    TRY(encoding_decode(source->encoding, &in, &(size_t){source->pending}, &out, error));
+    drop_raw(source, (size_t)(in - source->raw));
+    source->end = (size_t)(out - source->text);
     source->text[source->end] = '\0';
     if (strlen(source->text + old) != source->end - old)
         return FAIL(error, STATUS_BAD_INPUT,
@@ -91,22 +56,6 @@ static Status decode(CsvSource *source, Error *error)
     if (source->ended && source->pending)
         return FAIL(error, STATUS_BAD_INPUT, "truncated in the middle of a UTF-16 character");
     return STATUS_OK;
-}
-
-/* Without a BOM, UTF-16 shows in the zero half of its first character. */
-static void find_encoding(CsvSource *source)
-{
-    const unsigned char *raw = source->raw;
-    if (source->pending >= 3 && memcmp(raw, "\xEF\xBB\xBF", 3) == 0)
-        drop_raw(source, 3);
-    else if (source->pending < 2)
-        return;
-    else if (memcmp(raw, "\xFF\xFE", 2) == 0 || (raw[0] && !raw[1]))
-        source->encoding = CSV_UTF16_LITTLE;
-    else if (memcmp(raw, "\xFE\xFF", 2) == 0 || (!raw[0] && raw[1]))
-        source->encoding = CSV_UTF16_BIG;
-    if (source->encoding != CSV_BYTES && unit_at(source, 0) == 0xFEFF)
-        drop_raw(source, 2);
 }
 
 static Status copy_pipe(CsvSource *source, int copy, const char *path, Error *error)
@@ -150,8 +99,10 @@ Status csv_source_open(CsvSource *source, const char *path, bool rereadable, Err
     source->regular = lseek(source->file, 0, SEEK_CUR) >= 0;
     while (source->pending < 3 && !source->ended)
         TRY(read_raw(source, error));
-    find_encoding(source);
-    source->marked = source->offset > 0;
+    size_t bom;
+    source->encoding = encoding_of(source->raw, source->pending, &bom);
+    source->has_bom = bom > 0;
+    drop_raw(source, bom);
     return decode(source, error);
 }
 
@@ -178,15 +129,9 @@ bool csv_source_is_idle(const CsvSource *source)
 
 int64_t csv_source_tell(const CsvSource *source)
 {
-    if (source->encoding == CSV_BYTES)
-        return source->offset - (int64_t)(source->end - source->start);
-    int64_t offset = source->offset;
-    for (size_t at = source->start; at < source->end; at++) {
-        const unsigned char byte = (unsigned char)source->text[at];
-        if ((byte & 0xC0) != 0x80)
-            offset -= byte >= 0xF0 ? 4 : 2;
-    }
-    return offset;
+    const size_t unread = encoding_stored_length(source->encoding, source->text + source->start,
+                                                 source->end - source->start);
+    return source->offset - (int64_t)unread;
 }
 
 Status csv_source_seek(CsvSource *source, int64_t offset, Error *error)

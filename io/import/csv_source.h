@@ -3,26 +3,24 @@
 #ifndef CURLEW_CSV_SOURCE_H
 #define CURLEW_CSV_SOURCE_H
 
-#include "kernels/base/error.h"
+#include "io/base/encoding.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 
 enum { CSV_BLOCK = 1 << 16 };
 
-typedef enum CsvEncoding { CSV_BYTES, CSV_UTF16_LITTLE, CSV_UTF16_BIG } CsvEncoding;
-
 typedef struct CsvSource {
     char *text; /* unread from `start` to `end`, where the only NUL stands; readers move `start` */
     size_t start, end, room;
     bool ended;
     bool regular; /* not a pipe */
-    bool marked;  /* it had a BOM */
+    bool has_bom;
     int file;
-    CsvEncoding encoding;
+    Encoding encoding;
     int64_t offset; /* in the file, of the first byte that is not decoded yet */
     size_t pending;
-    unsigned char raw[CSV_BLOCK];
+    char raw[CSV_BLOCK];
 } CsvSource;
 
 /* `source` starts zeroed, and is to be closed even if this fails. With `rereadable`, a pipe is

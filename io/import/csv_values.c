@@ -90,9 +90,12 @@ static Status survey(CsvValues *values, Error *error)
         if (!row.cells)
             break;
         for (int i = 0; i < extent->width; i++) {
+            /* Other cells are only checked here, and converted when they are read. */
+            const bool may_be_label = extent->width > 1 && (extent->rows < 2 || i == 0);
             double number;
-            TRY(csv_number(values->csv, values->column + i, &number, error));
-            note_cell(&labels, extent->rows, i, number);
+            TRY(csv_number(values->csv, values->column + i, may_be_label ? &number : NULL, error));
+            if (may_be_label)
+                note_cell(&labels, extent->rows, i, number);
         }
         extent->first_line = extent->rows ? extent->first_line : row.line;
         extent->last_line = row.line;

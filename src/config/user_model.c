@@ -1,5 +1,6 @@
 #include "src/config/user_model.h"
 
+#include "io/base/encoding.h"
 #include "io/base/text.h"
 #include "kernels/grid/digest.h"
 #include "src/config/compile.h"
@@ -41,54 +42,34 @@ static Status read_whole(const char *path, int64_t most, Bytes *bytes, Error *er
     return status;
 }
 
-/* The length of the UTF-8 character at `text`, or 0 if it is not one. */
-static int character_length(const unsigned char *text)
-{
-    if (*text < 0x80)
-        return 1;
-    const int length = *text < 0xc2   ? 0
-                       : *text < 0xe0 ? 2
-                       : *text < 0xf0 ? 3
-                       : *text < 0xf5 ? 4
-                                      : 0;
-    for (int i = 1; i < length; i++)
-        if (text[i] >> 6 != 2)
-            return 0;
-    return length;
-}
-
 /* The source goes into a deck, which is UTF-8, and must not change with the editor that saved it.
  * Bytes of an older encoding can only be in comments and help, and become question marks. */
-static void tidy_source(char *code)
+static char *tidy_source(const char *saved, size_t length, Error *error)
 {
-    const char *from = strncmp(code, "\xef\xbb\xbf", 3) == 0 ? code + 3 : code;
-    while (*from) {
-        const int length = character_length((const unsigned char *)from);
-        if (*from == '\r' || length == 0) {
-            const bool ends_line = *from == '\r';
-            from += ends_line && from[1] == '\n' ? 2 : 1;
-            *code++ = ends_line ? '\n' : '?';
-        } else {
-            memmove(code, from, (size_t)length);
-            code += length;
-            from += length;
-        }
-    }
-    *code = '\0';
+    size_t bom;
+    encoding_of(saved, length, &bom);
+    char *code = encoding_repair(saved + bom, "?", error), *out = code;
+    if (!code)
+        return NULL;
+    for (const char *from = code; *from; from++)
+        if (from[0] != '\r' || from[1] != '\n')
+            *out++ = (char)(*from == '\r' ? '\n' : *from);
+    *out = '\0';
+    return code;
 }
 
 static Status read_source(const char *path, char **code, Error *error)
 {
     Bytes bytes = {0};
-    const Status status = read_whole(path, LONGEST_SOURCE, &bytes, error);
-    *code = bytes.data;
-    TRY(status);
-    if (strlen(*code) != bytes.count)
-        return FAIL(error, STATUS_BAD_INPUT,
-                    "%s: expected C source, but the file is binary or UTF-16; save it as UTF-8",
-                    path);
-    tidy_source(*code);
-    return STATUS_OK;
+    Status status = read_whole(path, LONGEST_SOURCE, &bytes, error);
+    if (status == STATUS_OK && strlen(bytes.data) != bytes.count)
+        status =
+            FAIL(error, STATUS_BAD_INPUT,
+                 "%s: expected C source, but the file is binary or UTF-16; save it as UTF-8", path);
+    if (status == STATUS_OK && !(*code = tidy_source(bytes.data, bytes.count, error)))
+        status = STATUS_FAILED;
+    free(bytes.data);
+    return status;
 }
 
 /* The symbol may have any ending, so that a copy of a built-in model works as it stands. The

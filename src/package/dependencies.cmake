@@ -22,6 +22,22 @@ curlew_find(jansson jansson.h jansson)
 curlew_find(png png.h png)
 find_path(xxhash_INCLUDE_DIR xxhash.h REQUIRED)
 
+# iconv is part of the C library. But GNU libiconv has an iconv.h too, which hides the system's if
+# it lies beside another library's header, as in conda. Then libiconv is the one to link.
+include(CheckSymbolExists)
+set(CMAKE_REQUIRED_INCLUDES ${HDF5_INCLUDE_DIRS} ${yaml_INCLUDE_DIR} ${muparser_INCLUDE_DIR}
+    ${jansson_INCLUDE_DIR} ${xxhash_INCLUDE_DIR} ${MPI_C_INCLUDE_DIRS})
+string(MD5 tried "${CMAKE_REQUIRED_INCLUDES}")
+check_symbol_exists(_LIBICONV_VERSION iconv.h ICONV_IS_GNU_${tried})
+add_library(deps::iconv INTERFACE IMPORTED)
+if(ICONV_IS_GNU_${tried})
+  list(TRANSFORM CMAKE_REQUIRED_INCLUDES APPEND /.. OUTPUT_VARIABLE prefixes)
+  find_library(iconv_LIBRARY iconv HINTS ${prefixes} ENV LIBRARY_PATH PATH_SUFFIXES lib lib64
+               REQUIRED)
+  target_link_libraries(deps::iconv INTERFACE ${iconv_LIBRARY})
+endif()
+unset(CMAKE_REQUIRED_INCLUDES)
+
 # Only the wave operators need a CBLAS. CBLAS_LIBRARY and CBLAS_INCLUDE_DIR name another.
 option(CURLEW_WAVE "Build the wave operators if a CBLAS is found" ON)
 if(CURLEW_WAVE)

@@ -245,6 +245,24 @@ static void reads_and_seeks_in_utf16(void **state)
     }
 }
 
+static void reads_past_half_a_surrogate_pair(void **state)
+{
+    (void)state;
+    const char text[] = "u\0;\0n\0\n\0001\0;\0\x3D\xD8\n\0002\0;\0\x26\xDC\n\0";
+    char listing[LISTING];
+    Error error;
+    expect_ok(list(text, sizeof text - 1, "u", listing, &error), &error);
+    assert_string_equal(listing, "1|2");
+}
+
+static void reads_each_byte_of_a_name_that_is_not_utf8_as_latin1(void **state)
+{
+    (void)state;
+    expect_values("t;\xC3\xA9\xE4\x80\x96\xF5\xB0\xB0\xB0\n0;1\n",
+                  "\u00E9\u4016\u00F5\u00B0\u00B0\u00B0", "1");
+    expect_values("t;\x80\x96\xE4\n0;1\n", "\u20AC\uFFFD\u00E4", "1");
+}
+
 static char *repeat(const char *lead, const char *piece, size_t times, const char *tail)
 {
     char *text = malloc(strlen(lead) + strlen(piece) * times + strlen(tail) + 1);
@@ -294,16 +312,19 @@ static void refuses_what_is_not_text(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(reads_a_column_however_it_was_saved),
-                                       cmocka_unit_test(reads_a_bare_table_however_it_was_saved),
-                                       cmocka_unit_test(keeps_rows_whose_values_are_missing),
-                                       cmocka_unit_test(names_the_line_of_what_is_wrong),
-                                       cmocka_unit_test(does_not_guess),
-                                       cmocka_unit_test(gives_text_and_format_to_pass_through),
-                                       cmocka_unit_test(gives_rows_while_a_pipe_is_still_open),
-                                       cmocka_unit_test(reads_and_seeks_in_utf16),
-                                       cmocka_unit_test(has_limits_above_real_use),
-                                       cmocka_unit_test(survives_odd_endings),
-                                       cmocka_unit_test(refuses_what_is_not_text)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(reads_a_column_however_it_was_saved),
+        cmocka_unit_test(reads_a_bare_table_however_it_was_saved),
+        cmocka_unit_test(keeps_rows_whose_values_are_missing),
+        cmocka_unit_test(names_the_line_of_what_is_wrong),
+        cmocka_unit_test(does_not_guess),
+        cmocka_unit_test(gives_text_and_format_to_pass_through),
+        cmocka_unit_test(gives_rows_while_a_pipe_is_still_open),
+        cmocka_unit_test(reads_and_seeks_in_utf16),
+        cmocka_unit_test(reads_past_half_a_surrogate_pair),
+        cmocka_unit_test(reads_each_byte_of_a_name_that_is_not_utf8_as_latin1),
+        cmocka_unit_test(has_limits_above_real_use),
+        cmocka_unit_test(survives_odd_endings),
+        cmocka_unit_test(refuses_what_is_not_text)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

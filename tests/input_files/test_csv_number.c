@@ -14,7 +14,7 @@ static double parsed(const char *text)
 {
     double value;
     char mark;
-    if (!csv_parse_number(text, &value, &mark))
+    if (!number_parse(text, &value, &mark))
         fail_msg("'%s' was refused", text);
     return value;
 }
@@ -105,16 +105,39 @@ static void refuses_all_but_whole_numbers(void **state)
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
         double value;
         char mark;
-        if (csv_parse_number(texts[i], &value, &mark))
+        if (number_parse(texts[i], &value, &mark))
             fail_msg("'%s' gave %g", texts[i], value);
+    }
+}
+
+static void prints_15_digits_if_they_do_or_else_17(void **state)
+{
+    (void)state;
+    const struct {
+        double value;
+        const char *text;
+    } cases[] = {{0.1, "0,1"},
+                 {0.1 + 0.7, "0,79999999999999993"},
+                 {-1200, "-1200"},
+                 {1.5e-5, "0,000015"},
+                 {1 + 0x1p-17, "1,0000076293945313"}, /* a tie */
+                 {1.5e15, "1,5e+15"},
+                 {-0.0, "0"},
+                 {NAN, "NaN"}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        char text[NUMBER_TEXT];
+        assert_int_equal(number_print(cases[i].value, ',', text), strlen(cases[i].text));
+        assert_string_equal(text, cases[i].text);
     }
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(rounds_as_the_c_library_does), cmocka_unit_test(rounds_on_and_beside_ties),
-        cmocka_unit_test(reaches_the_ends_of_the_range), cmocka_unit_test(knows_other_spellings),
-        cmocka_unit_test(refuses_all_but_whole_numbers)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(rounds_as_the_c_library_does),
+                                       cmocka_unit_test(rounds_on_and_beside_ties),
+                                       cmocka_unit_test(reaches_the_ends_of_the_range),
+                                       cmocka_unit_test(knows_other_spellings),
+                                       cmocka_unit_test(refuses_all_but_whole_numbers),
+                                       cmocka_unit_test(prints_15_digits_if_they_do_or_else_17)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

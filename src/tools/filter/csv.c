@@ -2,6 +2,7 @@
  * they came in, but for the cells whose value has changed. */
 #include "src/tools/filter/file.h"
 
+#include "io/base/encoding.h"
 #include "io/base/file.h"
 #include "io/base/number.h"
 #include "io/base/text.h"
@@ -238,8 +239,8 @@ static void put_number(Table *table, double value, bool quoted)
 {
     const CsvFormat *format = csv_format(table->csv);
     const char mark = format->decimal == ',' ? ',' : '.';
-    char text[CSV_NUMBER_TEXT + 3] = "\"";
-    int end = 1 + csv_print_number(value, mark, text + 1);
+    char text[NUMBER_TEXT + 3] = "\"";
+    int end = 1 + number_print(value, mark, text + 1);
     if (end > 4 && text[end - 4] == ',' && !memchr(text, 'e', (size_t)end))
         text[end++] = '0';
     quoted |= mark == format->separator;
@@ -373,7 +374,7 @@ static Status take_pass(Table *table, Error *error)
 {
     const CsvFormat *format = csv_format(table->csv);
     if (is_writing(table)) {
-        put(table, "\xEF\xBB\xBF", format->marked ? 3 : 0);
+        put(table, UTF8_BOM, format->has_bom ? strlen(UTF8_BOM) : 0);
         put(table, format->preamble, strlen(format->preamble));
     }
     table->held = table->done = 0;

@@ -75,7 +75,7 @@ static Status take_value(FilterStage *stage, const Setting *setting, const char 
         value = *setting->word == 'n' ? INFINITY : NAN;
         good = true;
     } else if (!setting->choices[0]) {
-        good = csv_parse_number(text, &value, &mark) && value >= setting->min &&
+        good = number_parse(text, &value, &mark) && value >= setting->min &&
                value <= setting->max && (!setting->whole || value == floor(value));
     }
     if (!good)
