@@ -1,5 +1,5 @@
-/* All that the engine does to a shard's planes, as a table with an entry for each kind of
- * processor.
+/* A back end: the table of all that the engine does to a shard's field arrays. The CPU has one, and
+ * so has each kind of device.
  *
  * A device works through its operations in the order given, but may not have done so when they
  * return; those that hand something back wait for it. After a failure of the device they all do
@@ -12,20 +12,20 @@
 
 typedef struct Backend Backend;
 
-/* A box of one slot, and where its values stand in the room for halos. */
+/* A box of one slot, and where its values start in the halo buffer. */
 typedef struct HaloPiece {
     int slot;
     Box box;
     size_t at;
 } HaloPiece;
 
-/* What came of loading some values. */
+/* What a load found: how many values the gate rejected, and the largest magnitude. */
 typedef struct Intake {
     int64_t rejected;
     uint32_t largest; /* as magnitude_bits */
 } Intake;
 
-/* One message each way between two devices; positions are in the room for halos. */
+/* One message each way between two devices; positions are in the halo buffer. */
 typedef struct Transfer {
     int shard;
     size_t from, to, floats;
@@ -55,14 +55,15 @@ typedef struct DeviceOps {
     bool (*prepare_solve)(Backend *backend);
     void (*solve)(Backend *backend, const CurlewStage *stage);
 
-    /* Packing fills the device's own room. The first of these waits, but not for later sweeps. */
+    /* Copy between the device's halo buffer, which packing fills, and the host's. The first waits
+     * for the packing, but not for work given after it. */
     void (*halo_to_host)(Backend *backend, size_t floats);
     void (*halo_to_device)(Backend *backend, size_t at, size_t floats);
 
-    /* Or halos go straight from room to room. Every shard calls `load_nccl`, and one of them asks
-     * for the invitation, with which all join; if either is false anywhere, all leave. An exchange
-     * waits, and only an interruption or a failure ends it early. Its deliveries are in an order
-     * that, for the neighbour, is that of their opposites backwards. */
+    /* Or halos go straight between devices. Every shard calls `load_nccl`, and one of them asks for
+     * the NCCL id, with which all join; if either is false anywhere, all leave. An exchange waits,
+     * and only an interruption or a failure ends it early. The neighbour must list the matching
+     * transfers in the reverse order. */
     bool (*load_nccl)(Backend *backend, NcclId *nccl_id);
     bool (*join)(Backend *backend, const NcclId *nccl_id, int shard, int shards, Timeout timeout);
     void (*exchange)(Backend *backend, const Transfer *transfers, int count, Timeout timeout);
@@ -79,7 +80,7 @@ typedef struct BackendOps {
     uint64_t (*preview)(Backend *backend, const Shard *shard, int64_t first, int64_t count,
                         PinnCell32 *cells);
 
-    /* As in tiles.h. After the rim, the planes hold what the trip has left. */
+    /* As in tiles.h. After the boundary region, the field arrays hold the block's results. */
     void (*update_interior)(Backend *backend, const TimeBlock *time_block, float dt);
     void (*update_boundary)(Backend *backend, const TimeBlock *time_block, float dt);
     void (*fill_ghosts)(Backend *backend, int slot, Box box);
@@ -89,13 +90,13 @@ typedef struct BackendOps {
     void (*pack)(Backend *backend, const HaloPiece *pieces, int count);
     void (*unpack)(Backend *backend, const HaloPiece *pieces, int count);
 
-    /* As in planes.h. Loading writes a box in one sheet, through the gate if the slot is gated,
+    /* As in arrays.h. Loading writes a box of one z layer, through the gate if the slot is gated,
      * and may change the values that the gate rejects; `clear` is that of gate_apply. */
     void (*read)(Backend *backend, int slot, Box box, float *values);
     void (*write)(Backend *backend, int slot, Box box, const float *values);
     Intake (*load)(Backend *backend, int slot, Box box, float *values, bool clear);
 
-    /* As in survey.h. */
+    /* As in scan.h. */
     void (*scan)(Backend *backend, const Scanner *scanner, Scan *scan);
     void (*derive)(Backend *backend, const CurlewModel *model, int derived, Box run, float *values);
     void (*increments)(Backend *backend, float dt, float increment[CURLEW_MAX_FIELDS]);
@@ -107,12 +108,12 @@ struct Backend {
     const BackendOps *ops; /* NULL if there is none yet */
     FieldArrays *arrays;   /* on the host. With a device they give the shape, not the values */
     const Tiler *tiler;
-    float *halo_buffer;         /* for halos, on the host */
+    float *halo_buffer;         /* on the host */
     int64_t longest_time_block; /* in passes; the same on every shard */
     Error failure;
     void *device;
     const char *device_name;
-    char device_id[16];   /* unique in the world */
+    char device_id[16];   /* the GPU's UUID */
     bool may_be_innocent; /* its failure could be a neighbour's, seen from here */
 };
 
@@ -135,7 +136,7 @@ int backend_count_gpus(Error *why);
  * must not move afterwards, and must be destroyed even after a failure. */
 Status backend_open_gpu(Backend *backend, int place, Error *error);
 
-/* Then gives it its kernels and planes. `code` is NULL, or the image of the kernels that have none
+/* Then gives it its kernels and arrays. `code` is NULL, or the image of the kernels that have none
  * of their own; the back end frees it. */
 Status backend_move_in(Backend *backend, const CurlewModel *model, void *code, Error *error);
 

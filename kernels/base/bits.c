@@ -1,3 +1,4 @@
+/* The largest magnitude in an array of floats, found with integer comparisons. */
 #include "kernels/base/bits.h"
 
 VECTORISED static uint32_t largest_of(const float *values, int64_t count)

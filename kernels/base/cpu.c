@@ -1,3 +1,4 @@
+/* Asks the processor for its instruction sets and cache sizes, and reads the clock. */
 #include "kernels/base/cpu.h"
 
 #include <time.h>

@@ -1,4 +1,4 @@
-/* What this processor offers. */
+/* This processor's instruction sets and cache sizes, and a monotonic clock. */
 #ifndef CURLEW_CPU_H
 #define CURLEW_CPU_H
 
@@ -13,7 +13,7 @@ const char *cpu_isa_name(CurlewIsa isa);
 /* The size of one core's level 1 (data) or level 2 cache, or a cautious guess. */
 size_t cpu_cache_bytes(int level);
 
-/* Seconds on a clock that never steps. */
+/* Seconds on a clock that never jumps. */
 double cpu_seconds(void);
 
 #endif

@@ -1,3 +1,4 @@
+/* Formats error messages, and allocates memory with a message on failure. */
 #include "kernels/base/error.h"
 
 #include <stdarg.h>

@@ -1,3 +1,4 @@
+/* Allocates large arrays with mmap. */
 #include "kernels/base/pages.h"
 
 #include <sys/mman.h>

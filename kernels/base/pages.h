@@ -1,4 +1,4 @@
-/* Large arrays, straight from the kernel: zeros, page-aligned, on huge pages where it has them. */
+/* Large arrays, straight from the operating system: zeroed, page-aligned, on huge pages if any. */
 #ifndef CURLEW_PAGES_H
 #define CURLEW_PAGES_H
 

@@ -1,3 +1,4 @@
+/* The list of common missing-value codes, and how samples are matched against it. */
 #include "kernels/base/sentinel.h"
 
 #include "kernels/base/bits.h"
@@ -6,7 +7,7 @@
 #include <float.h>
 #include <math.h>
 
-enum { RUN = 256 }; /* samples whose range is held against the list at once */
+enum { RUN = 256 }; /* samples whose range is compared with the list at once */
 
 static const double NEAR = 0.01;
 

@@ -1,3 +1,4 @@
+/* Starts OpenMP's threads, after a trial with POSIX threads that can fail safely. */
 #include "kernels/base/threads.h"
 
 #include <ctype.h>
@@ -6,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Room for what an OpenMP library keeps for each thread. */
+/* Memory for what an OpenMP library keeps for each thread. */
 enum { WORKER_BYTES = 64 << 10, STACK_MARGIN = 256 << 10 };
 
 /* OMP_STACKSIZE is a number of kilobytes, or of the unit that follows it. 0 if it is not set. */

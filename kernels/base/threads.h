@@ -1,4 +1,4 @@
-/* OpenMP ends the process when it cannot start a thread, so the threads are tried beforehand. */
+/* Starts OpenMP's threads safely. OpenMP ends the process if it cannot, so they are tried first. */
 #ifndef CURLEW_THREADS_H
 #define CURLEW_THREADS_H
 

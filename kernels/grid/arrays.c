@@ -1,7 +1,7 @@
+/* Lays out a shard's field arrays in memory, and copies values into and out of them. */
 #include "kernels/grid/arrays.h"
 
 #include "kernels/base/pages.h"
-#include "kernels/grid/models.h"
 
 #include <string.h>
 
@@ -11,7 +11,7 @@ enum { LINE = 16, WAY = 1024 };
 typedef struct Shape {
     int64_t before[3]; /* padding in front of the shard */
     ptrdiff_t stride[3];
-    size_t floats; /* from one plane to the next */
+    size_t floats; /* from one array to the next */
 } Shape;
 
 static int64_t round_up(int64_t value, int64_t unit)
@@ -96,12 +96,12 @@ Status arrays_create(FieldArrays *arrays, const CurlewSetup *setup, const Curlew
         arrays->stride[axis] = shape.stride[axis];
         first += shape.before[axis] * shape.stride[axis];
     }
-    const Slots used = in_use(plan), twinned = plan_slots(plan, overwritten_neighbours);
+    const Slots used = in_use(plan), double_buffered = plan_slots(plan, overwritten_neighbours);
     size_t count = 0;
     for (int slot = 0; slot < plan->slots; slot++) {
         if (slots_have(used, slot))
             arrays->array[slot] = first + count++ * shape.floats;
-        if (slots_have(twinned, slot))
+        if (slots_have(double_buffered, slot))
             arrays->back[slot] = first + count++ * shape.floats;
     }
     return STATUS_OK;

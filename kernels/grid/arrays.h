@@ -1,4 +1,4 @@
-/* The working state of a shard: one padded f32 array, a plane, for each slot that is in use. */
+/* The working state of a shard: one padded f32 field array for each slot that is in use. */
 #ifndef CURLEW_ARRAYS_H
 #define CURLEW_ARRAYS_H
 
@@ -17,28 +17,27 @@ typedef struct FieldArrays {
     const CurlewPlan *plan;
     Patch patch;
     int depth;           /* cells of halo beyond a joined face; a wall has plan_radius of them */
-    ptrdiff_t stride[3]; /* the same for all planes; stride[0] is 1 */
+    ptrdiff_t stride[3]; /* the same for all arrays; stride[0] is 1 */
     /* Each points at the shard's first cell, or is NULL for an integer field that is not in use. A
-     * slot that a stage both writes and reads at neighbours has a twin, and the two change places.
-     */
+     * slot that a stage both writes and reads at neighbours has a back buffer to swap with. */
     float *array[CURLEW_MAX_SLOTS], *back[CURLEW_MAX_SLOTS];
     void *memory;
     size_t bytes;
 } FieldArrays;
 
-/* The planes start as zeros. `setup` and `plan` must outlive them. */
+/* The arrays start as zeros. `setup` and `plan` must outlive them. */
 Status arrays_create(FieldArrays *arrays, const CurlewSetup *setup, const CurlewPlan *plan,
                      Patch patch, int depth, Error *error);
 void arrays_destroy(FieldArrays *arrays);
 
-/* Has each thread touch the slab that it will sweep, which places those pages near it. */
+/* Has each thread touch the slab that it will update, which places those pages near it. */
 void arrays_place(const FieldArrays *arrays, int threads);
 
-/* How many planes the plan needs, twins included, and the memory that arrays_create takes. */
+/* How many arrays the plan needs, with back buffers, and the memory that arrays_create takes. */
 int arrays_needed(const CurlewPlan *plan);
 size_t arrays_bytes(const CurlewSetup *setup, const CurlewPlan *plan, Patch patch, int depth);
 
-/* From a plane's pointer to the cell with global indices (i, j, k), which may be in the halo. */
+/* From an array's pointer to the cell with global indices (i, j, k), which may be in the halo. */
 static inline ptrdiff_t arrays_offset(const FieldArrays *arrays, int64_t i, int64_t j, int64_t k)
 {
     const int64_t *lo = arrays->patch.box.lo;
@@ -50,7 +49,7 @@ static inline float *arrays_pick(const FieldArrays *arrays, Slots in_back, int s
     return slots_have(in_back, slot) ? arrays->back[slot] : arrays->array[slot];
 }
 
-/* A kernel's view of `box` for the stage's input ports. The outputs are the caller's to set. */
+/* A kernel's argument for `box`, with the stage's input ports. The caller sets the outputs. */
 CurlewBlock arrays_block(const FieldArrays *arrays, const CurlewStage *stage, Box box);
 
 /* Copy a box of one slot to and from a dense array. */

@@ -1,4 +1,4 @@
-/* xxHash picks its instruction set when it is compiled; on x86-64 this file is built for AVX2. */
+/* The checksum, built for AVX2 on x86-64: xxHash picks its instruction set when it is compiled. */
 #include <stdint.h>
 
 #define XXH_INLINE_ALL

@@ -1,3 +1,4 @@
+/* Digests and checksums, by xxHash. */
 #include "kernels/grid/digest.h"
 
 #include "kernels/base/cpu.h"

@@ -1,11 +1,11 @@
-/* Hashes of cells. */
+/* Hashes: the digest that identifies a grid's state, and checksums of bytes. */
 #ifndef CURLEW_DIGEST_H
 #define CURLEW_DIGEST_H
 
 #include "kernels/base/box.h"
 
 /* The sum, word by word modulo 2^64, of each cell's XXH3-128 hash seeded with its global index.
- * Digests of disjoint parts add up to the digest of the whole, however the grid was cut. */
+ * Digests of disjoint parts add up to the digest of the whole, for any decomposition. */
 typedef struct Digest {
     uint64_t word[2];
 } Digest;

@@ -1,3 +1,4 @@
+/* Zeroes and flags the incoming values that are not finite, too large, or the missing token. */
 #include "kernels/grid/gate.h"
 
 #include "kernels/base/bits.h"

@@ -1,4 +1,5 @@
-/* The gate, for incoming data only: in a simulated field -99 and 1e7 are ordinary values. */
+/* The gate rejects incoming values that are not finite, too large, or the token for "missing". It
+ * is for incoming data only: in a simulated field -99 and 1e7 are ordinary values. */
 #ifndef CURLEW_GATE_H
 #define CURLEW_GATE_H
 
@@ -12,7 +13,7 @@ CURLEW_POINT bool gate_passes(float value, float limit, float token)
     return (int)(fabsf(value) <= curlew_min(limit, FLT_MAX)) & (int)(fabsf(value - token) >= 1e-3F);
 }
 
-/* Zeroes the values that do not pass, and counts them. `status` is a plane of cell_status words,
+/* Zeroes the values that do not pass, and counts them. `status` is an array of cell_status words,
  * or NULL. They are flagged in it, and with `clear` the flag is taken off the others. */
 int64_t gate_apply(float *values, float *status, int64_t count, const CurlewPlan *plan, bool clear);
 

@@ -1,3 +1,4 @@
+/* Fills the ghost cells beyond Dirichlet and Neumann walls. */
 #include "kernels/grid/ghosts.h"
 
 static void reflect(const FieldArrays *arrays, float *array, Box cells, int axis, int side,

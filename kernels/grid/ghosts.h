@@ -3,13 +3,13 @@
  *     Dirichlet V:  ghost = 2 V - mirror        Neumann G:  ghost = mirror + G distance
  *
  * Whoever writes a cell also writes its ghosts. A ghost is then ready whenever its mirror is, in
- * whatever order tiles are swept. In a corner the rule for x applies first, then y, then z. */
+ * whatever order tiles are updated. In a corner the rule for x applies first, then y, then z. */
 #ifndef CURLEW_GHOSTS_H
 #define CURLEW_GHOSTS_H
 
 #include "kernels/grid/arrays.h"
 
-/* Writes the ghosts, up to `radius` deep, that mirror cells of `box` in one plane of `slot`. */
+/* Writes the ghosts, up to `radius` deep, that mirror cells of `box` in one array of `slot`. */
 void ghosts_fill(const FieldArrays *arrays, int slot, float *array, Box box, int radius);
 
 #endif

@@ -1,3 +1,4 @@
+/* A shard's committed cells: their checksum, and copies between them and the field arrays. */
 #include "kernels/grid/shard.h"
 
 #include "kernels/base/pages.h"
@@ -17,16 +18,12 @@ void shard_destroy(Shard *shard)
     *shard = (Shard){0};
 }
 
-static int64_t global_index(const CurlewGrid *grid, Box run)
-{
-    return box_index(grid_box(grid), run.lo[0], run.lo[1], run.lo[2]);
-}
-
 void shard_number(Shard *shard, const CurlewGrid *grid)
 {
     const int64_t length = box_length(shard->box, 0);
     for (int64_t at = 0; at < box_count(shard->box); at += length) {
-        const int64_t first = global_index(grid, box_run(shard->box, at, length));
+        const Box row = box_run(shard->box, at, length);
+        const int64_t first = box_index(grid_box(grid), row.lo[0], row.lo[1], row.lo[2]);
         for (int64_t i = 0; i < length; i++)
             shard->cells[at + i].coordinate_id = (uint32_t)(first + i);
     }
@@ -92,18 +89,4 @@ uint64_t shard_preview(const Shard *shard, const FieldArrays *arrays, int64_t fi
         arrays_to_cells(arrays, first + at, length, cells + at);
     }
     return before;
-}
-
-Digest shard_digest(const Shard *shard, const FieldArrays *arrays)
-{
-    Digest digest = {0};
-    PinnCell32 cells[SHARD_CHUNK];
-    for (int64_t at = 0, count; at < box_count(shard->box); at += count) {
-        const Box run = box_run(shard->box, at, SHARD_CHUNK);
-        count = box_length(run, 0);
-        memcpy(cells, shard->cells + at, (size_t)count * sizeof *cells);
-        arrays_to_cells(arrays, at, count, cells);
-        digest_add(&digest, cells, global_index(&arrays->setup->grid, run), count);
-    }
-    return digest;
 }

@@ -35,7 +35,7 @@ uint64_t shard_hash(const PinnCell32 *cells, int64_t first, int64_t count);
 void shard_set_checksum(Shard *shard);
 bool shard_is_intact(const Shard *shard);
 
-/* Copy the cells into the planes, and back. Both return whether the cells were intact. */
+/* Copy the cells into the field arrays, and back. Both return whether the cells were intact. */
 bool shard_check_out(const Shard *shard, const FieldArrays *arrays, int threads);
 bool shard_commit(Shard *shard, const FieldArrays *arrays, int threads);
 
@@ -43,8 +43,5 @@ bool shard_commit(Shard *shard, const FieldArrays *arrays, int threads);
  * Returns shard_hash of that part as it is now. */
 uint64_t shard_preview(const Shard *shard, const FieldArrays *arrays, int64_t first, int64_t count,
                        PinnCell32 *cells);
-
-/* The digest that the shard would have after a commit. */
-Digest shard_digest(const Shard *shard, const FieldArrays *arrays);
 
 #endif

@@ -1,4 +1,4 @@
-/* What the burgers model lends to curl_inversion, whose input it can drive. */
+/* The parameters and time step of the burgers model, which curl_inversion can use as its input. */
 #ifndef CURLEW_BURGERS_H
 #define CURLEW_BURGERS_H
 

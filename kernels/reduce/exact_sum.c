@@ -1,4 +1,6 @@
-/* Terms are taken a block at a time. Adding 1.5 * 2^(q + 52) to a double rounds it to a multiple of
+/* Exact sums of floats, in a long fixed-point number.
+ *
+ * Terms are taken a block at a time. Adding 1.5 * 2^(q + 52) to a double rounds it to a multiple of
  * 2^q and leaves that multiple, as an integer, in the low bits. So one vector pass peels SLICE bits
  * off every term and sums them as integers; most blocks span few enough binades to need only one.
  */

@@ -1,5 +1,5 @@
 /* The fixed-point numbers behind exact sums: `count` limbs, of which limb n counts units of
- * 2^(32 n + lowest). A limb has room for many additions between carries. */
+ * 2^(32 n + lowest). A limb can take many additions between carries. */
 #ifndef CURLEW_LIMBS_H
 #define CURLEW_LIMBS_H
 

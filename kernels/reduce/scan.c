@@ -1,3 +1,4 @@
+/* Scans a shard's field arrays on the CPU for bad values, diagnostics and increments. */
 #include "kernels/reduce/scan.h"
 
 #include "kernels/base/bits.h"
@@ -10,7 +11,7 @@ typedef struct Terms {
     alignas(64) float of[CURLEW_MAX_PORTS][RUN + 16];
 } Terms;
 
-/* Runs a stage along one row, with its outputs going to `terms` instead of the planes. */
+/* Runs a stage along one row, with its outputs going to `terms` instead of the field arrays. */
 static void evaluate(const Tiler *tiler, const CurlewStage *stage, Box run, float dt, Terms *terms)
 {
     CurlewBlock block = arrays_block(tiler->arrays, stage, run);
@@ -136,7 +137,7 @@ void scan_shard(const Scanner *scanner, Scan *scan)
     for (int part = 0; part < parts; part++) {
         Scan mine = {0};
         scan_part(scanner, part, parts, &mine);
-#pragma omp critical(curlew_survey)
+#pragma omp critical(curlew_scan)
         scan_merge(scan, &mine);
     }
 }

@@ -1,5 +1,5 @@
-/* One pass over a shard's planes that verifies the fields and takes the diagnostics. Surveys of
- * disjoint parts merge into the same result however the grid was cut. */
+/* One pass over a shard that verifies the fields and takes the diagnostics. Scans of disjoint
+ * parts merge into the same result for any decomposition. */
 #ifndef CURLEW_SCAN_H
 #define CURLEW_SCAN_H
 
@@ -14,12 +14,12 @@ typedef struct BadValue {
     float value;
 } BadValue;
 
-/* All zeros is the survey of nothing. */
+/* All zeros is the scan of no cells. */
 typedef struct Scan {
     uint32_t magnitude[CURLEW_MAX_FIELDS]; /* the largest, as magnitude_bits */
     BadValue bad;
     ExactSum sum[CURLEW_MAX_DIAGNOSTICS];
-    uint32_t extreme[CURLEW_MAX_DIAGNOSTICS]; /* as keys; see scan_diagnostic */
+    uint32_t extreme[CURLEW_MAX_DIAGNOSTICS]; /* encoded; read with scan_diagnostic */
 } Scan;
 
 typedef struct Scanner {

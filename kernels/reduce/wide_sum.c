@@ -1,3 +1,4 @@
+/* Exact sums of doubles: each term is added, as an integer, to a long fixed-point number. */
 #include "kernels/reduce/wide_sum.h"
 
 #include "kernels/reduce/limbs.h"

@@ -1,4 +1,4 @@
-/* Sums of doubles with no rounding: exact_sum.h for a wider range, at a lower speed. */
+/* Sums of doubles with no rounding, in any order. For floats, ExactSum is faster. */
 #ifndef CURLEW_WIDE_SUM_H
 #define CURLEW_WIDE_SUM_H
 

@@ -1,3 +1,4 @@
+/* Runs a time block on the CPU: divides a shard into regions, slabs for threads, and tiles. */
 #include "kernels/stencil/tiles.h"
 
 #include "kernels/base/cpu.h"
@@ -26,11 +27,11 @@ typedef struct Stack {
     int64_t cells;
 } Stack;
 
-typedef struct Sweep {
+typedef struct Update {
     const Tiler *tiler;
     const TimeBlock *time_block;
     float dt;
-} Sweep;
+} Update;
 
 static Region everywhere(void)
 {
@@ -48,16 +49,16 @@ static Box clip(Box box, const Region *region, int lag)
     return box;
 }
 
-static void stack_up(const Sweep *sweep, const Region *region, const Region *slab, Stack *stack)
+static void stack_up(const Update *update, const Region *region, const Region *slab, Stack *stack)
 {
-    const Patch *patch = &sweep->tiler->arrays->patch;
+    const Patch *patch = &update->tiler->arrays->patch;
     stack->hull = (Box){{FAR, FAR, FAR}, {-FAR, -FAR, -FAR}};
     stack->cells = 0;
-    for (int p = 0; p < sweep->time_block->count; p++) {
-        const Pass *pass = &sweep->time_block->pass[p];
+    for (int p = 0; p < update->time_block->count; p++) {
+        const Pass *pass = &update->time_block->pass[p];
         Box box = patch->box;
-        const bool on_faces = stage_writes(pass->stage) & sweep->tiler->on_faces;
-        for (int axis = 0; axis < sweep->tiler->arrays->setup->grid.dims; axis++) {
+        const bool on_faces = stage_writes(pass->stage) & update->tiler->on_faces;
+        for (int axis = 0; axis < update->tiler->arrays->setup->grid.dims; axis++) {
             box.lo[axis] -= patch->joined[axis][0] ? pass->extent : on_faces;
             box.hi[axis] += patch->joined[axis][1] ? pass->extent : 0;
         }
@@ -125,10 +126,10 @@ typedef struct Tiling {
     int lean[MAX_PASSES][3];
 } Tiling;
 
-static void tile_axis(const Sweep *sweep, Box hull, int axis, Tiling *tiling)
+static void tile_axis(const Update *update, Box hull, int axis, Tiling *tiling)
 {
-    const TimeBlock *time_block = sweep->time_block;
-    const int64_t length = box_length(hull, axis), tile = sweep->tiler->tile[axis];
+    const TimeBlock *time_block = update->time_block;
+    const int64_t length = box_length(hull, axis), tile = update->tiler->tile[axis];
     const int64_t unit = axis == 0 ? LINE : 1;
     const bool whole = length <= tile + tile / 2;
     int leaning = 0;
@@ -137,18 +138,18 @@ static void tile_axis(const Sweep *sweep, Box hull, int axis, Tiling *tiling)
         leaning += whole ? 0 : (int)((more + unit - 1) / unit * unit);
         tiling->lean[p][axis] = leaning;
     }
-    const int64_t from_shard = hull.lo[axis] - sweep->tiler->arrays->patch.box.lo[axis];
+    const int64_t from_shard = hull.lo[axis] - update->tiler->arrays->patch.box.lo[axis];
     tiling->first[axis] = hull.lo[axis] - (whole ? 0 : from_shard & (unit - 1));
     tiling->end[axis] = hull.hi[axis] + leaning;
     tiling->size[axis] = whole ? length : tile;
 }
 
 /* Runs every pass on the tile whose first pass starts at `corner`; returns the cells done. */
-static int64_t run_tile(const Sweep *sweep, const Stack *stack, const Tiling *tiling,
+static int64_t run_tile(const Update *update, const Stack *stack, const Tiling *tiling,
                         const int64_t corner[3], CurlewBlock *block)
 {
     int64_t cells = 0;
-    for (int p = 0; p < sweep->time_block->count; p++) {
+    for (int p = 0; p < update->time_block->count; p++) {
         Box box;
         for (int axis = 0; axis < 3; axis++) {
             box.lo[axis] = corner[axis] - tiling->lean[p][axis];
@@ -158,10 +159,10 @@ static int64_t run_tile(const Sweep *sweep, const Stack *stack, const Tiling *ti
         const int64_t count = box_count(box);
         if (count == 0)
             continue;
-        const Pass *pass = &sweep->time_block->pass[p];
-        CurlewSweep *kernel = run_pass(sweep->tiler, pass, box, block);
+        const Pass *pass = &update->time_block->pass[p];
+        CurlewSweep *kernel = run_pass(update->tiler, pass, box, block);
         int again = 0;
-        while (sweep->tiler->radius == 0 && p + again + 1 < sweep->time_block->count &&
+        while (update->tiler->radius == 0 && p + again + 1 < update->time_block->count &&
                pass[again + 1].stage == pass->stage)
             again++;
         run_again(kernel, block, pass->stage->inputs, again);
@@ -171,23 +172,23 @@ static int64_t run_tile(const Sweep *sweep, const Stack *stack, const Tiling *ti
     return cells;
 }
 
-static void run_stack(const Sweep *sweep, const Stack *stack, bool main_thread)
+static void run_stack(const Update *update, const Stack *stack, bool main_thread)
 {
-    const Tiler *tiler = sweep->tiler;
+    const Tiler *tiler = update->tiler;
     if (stack->cells == 0)
         return;
     Tiling t;
     for (int axis = 0; axis < 3; axis++)
-        tile_axis(sweep, stack->hull, axis, &t);
+        tile_axis(update, stack->hull, axis, &t);
     const ptrdiff_t *stride = tiler->arrays->stride;
-    CurlewBlock block = {.stride = {1, stride[1], stride[2]}, .dt = sweep->dt};
+    CurlewBlock block = {.stride = {1, stride[1], stride[2]}, .dt = update->dt};
     int64_t corner[3], cells = 0;
     for (corner[2] = t.first[2]; corner[2] < t.end[2]; corner[2] += t.size[2])
         for (corner[1] = t.first[1]; corner[1] < t.end[1]; corner[1] += t.size[1])
             for (corner[0] = t.first[0]; corner[0] < t.end[0]; corner[0] += t.size[0]) {
                 if (atomic_load_explicit(&tiler->abandoned, memory_order_relaxed))
                     return;
-                cells += run_tile(sweep, stack, &t, corner, &block);
+                cells += run_tile(update, stack, &t, corner, &block);
                 if (cells >= CELLS_PER_TICK && tiler->tick) {
                     tiler->tick(tiler->context, main_thread);
                     cells = 0;
@@ -196,94 +197,94 @@ static void run_stack(const Sweep *sweep, const Stack *stack, bool main_thread)
 }
 
 /* The part of `region` between two edges along `axis`. */
-static void run_between(const Sweep *sweep, const Region *region, int axis, Edge lo, Edge hi,
+static void run_between(const Update *update, const Region *region, int axis, Edge lo, Edge hi,
                         bool main_thread)
 {
     Region slab = everywhere();
     slab.lo[axis] = lo;
     slab.hi[axis] = hi;
     Stack stack;
-    stack_up(sweep, region, &slab, &stack);
-    run_stack(sweep, &stack, main_thread);
+    stack_up(update, region, &slab, &stack);
+    run_stack(update, &stack, main_thread);
 }
 
 /* Every slab narrows on both sides, and the two half wedges at the ends count as one, so that the
  * threads have equal shares. A static schedule gives part 0 to the main thread. */
-static void run_threads(const Sweep *sweep, const Region *region, Box hull, int axis, int parts)
+static void run_threads(const Update *update, const Region *region, Box hull, int axis, int parts)
 {
     const int64_t first = hull.lo[axis], length = box_length(hull, axis);
 #pragma omp parallel num_threads(parts)
     {
 #pragma omp for schedule(static)
         for (int part = 0; part < parts; part++)
-            run_between(sweep, region, axis, (Edge){first + length * part / parts, 1},
+            run_between(update, region, axis, (Edge){first + length * part / parts, 1},
                         (Edge){first + length * (part + 1) / parts, -1}, part == 0);
 #pragma omp for schedule(static) nowait
         for (int part = 0; part < parts; part++) {
-            const int64_t cut = first + length * part / parts;
-            run_between(sweep, region, axis, (Edge){cut, -1}, (Edge){cut, 1}, part == 0);
+            const int64_t border = first + length * part / parts;
+            run_between(update, region, axis, (Edge){border, -1}, (Edge){border, 1}, part == 0);
             if (part == 0)
-                run_between(sweep, region, axis, (Edge){first + length, -1}, (Edge){FAR, 0}, true);
+                run_between(update, region, axis, (Edge){first + length, -1}, (Edge){FAR, 0}, true);
         }
     }
 }
 
-static void run_region(const Sweep *sweep, const Region *region)
+static void run_region(const Update *update, const Region *region)
 {
     const Region all = everywhere();
     Stack stack;
-    stack_up(sweep, region, &all, &stack);
+    stack_up(update, region, &all, &stack);
     /* Slabs must be thick enough for two wedges not to meet. The slowest axis that will do wins. */
-    const int64_t wanted = min64(sweep->tiler->threads, stack.cells / CELLS_PER_THREAD);
+    const int64_t wanted = min64(update->tiler->threads, stack.cells / CELLS_PER_THREAD);
     int axis = 0, parts = 1;
     for (int candidate = 2; candidate >= 0 && wanted > 1; candidate--) {
         const int64_t fit =
-            box_length(stack.hull, candidate) / (2 * time_block_lag(sweep->time_block) + 1);
+            box_length(stack.hull, candidate) / (2 * time_block_lag(update->time_block) + 1);
         if (min64(fit, wanted) > parts) {
             axis = candidate;
             parts = (int)min64(fit, wanted);
         }
     }
     if (parts == 1)
-        run_stack(sweep, &stack, true);
+        run_stack(update, &stack, true);
     else
-        run_threads(sweep, region, stack.hull, axis, parts);
+        run_threads(update, region, stack.hull, axis, parts);
 }
 
-/* False if the shard is too thin to have a core. */
-static bool find_core(const Sweep *sweep, Region *core)
+/* False if the shard is too thin to have an interior. */
+static bool find_interior(const Update *update, Region *interior)
 {
-    const Patch *patch = &sweep->tiler->arrays->patch;
-    *core = everywhere();
+    const Patch *patch = &update->tiler->arrays->patch;
+    *interior = everywhere();
     for (int axis = 0; axis < 3; axis++) {
         const bool low = patch->joined[axis][0], high = patch->joined[axis][1];
         if ((low || high) &&
-            box_length(patch->box, axis) < 2 * (int64_t)time_block_lag(sweep->time_block))
+            box_length(patch->box, axis) < 2 * (int64_t)time_block_lag(update->time_block))
             return false;
         if (low)
-            core->lo[axis] = (Edge){patch->box.lo[axis], 1};
+            interior->lo[axis] = (Edge){patch->box.lo[axis], 1};
         if (high)
-            core->hi[axis] = (Edge){patch->box.hi[axis], -1};
+            interior->hi[axis] = (Edge){patch->box.hi[axis], -1};
     }
     return true;
 }
 
 void tiles_update_interior(const Tiler *tiler, const TimeBlock *time_block, float dt)
 {
-    const Sweep sweep = {tiler, time_block, dt};
-    Region core;
-    if (find_core(&sweep, &core))
-        run_region(&sweep, &core);
+    const Update update = {tiler, time_block, dt};
+    Region interior;
+    if (find_interior(&update, &interior))
+        run_region(&update, &interior);
 }
 
-/* What is done grows outwards from the core, one face at a time. */
+/* The finished region grows outwards from the interior, one face at a time. */
 void tiles_update_boundary(const Tiler *tiler, const TimeBlock *time_block, float dt)
 {
-    const Sweep sweep = {tiler, time_block, dt};
+    const Update update = {tiler, time_block, dt};
     const Region all = everywhere();
     Region done;
-    if (!find_core(&sweep, &done)) {
-        run_region(&sweep, &all);
+    if (!find_interior(&update, &done)) {
+        run_region(&update, &all);
         return;
     }
     for (int axis = 0; axis < 3; axis++) {
@@ -293,9 +294,9 @@ void tiles_update_boundary(const Tiler *tiler, const TimeBlock *time_block, floa
         low.lo[axis] = done.lo[axis] = all.lo[axis];
         high.hi[axis] = done.hi[axis] = all.hi[axis];
         if (tiler->arrays->patch.joined[axis][0])
-            run_region(&sweep, &low);
+            run_region(&update, &low);
         if (tiler->arrays->patch.joined[axis][1])
-            run_region(&sweep, &high);
+            run_region(&update, &high);
     }
 }
 
@@ -318,9 +319,9 @@ Tiler tiler_for(const FieldArrays *arrays, CurlewIsa isa, int threads)
         tiler.tile[1] = tiler.tile[2] = 1;
         return tiler;
     }
-    /* Long rows from level 2 beat short ones from level 1, since the prefetchers follow them.
-     * Layers go in pairs. In 3-D a tile is narrow in y, so that the sheets above and below stay
-     * close. */
+    /* Long rows in the level 2 cache are faster than short ones in level 1, since the prefetchers
+     * follow them. Kernels take layers in pairs, so their number is even. In 3-D a tile is narrow
+     * in y, so that the layers above and below stay in cache. */
     tiler.tile[0] = dims == 2 ? 4096 : 512;
     const int64_t row_bytes =
         cell_bytes * max64(1, min64(tiler.tile[0], box_length(arrays->patch.box, 0)));

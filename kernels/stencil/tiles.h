@@ -1,14 +1,15 @@
-/* Sweeps a trip over a shard, in place, in tiles that stay in cache for all of its passes.
+/* Runs a time block, a series of passes over a shard, in tiles that stay in cache for all of them.
  *
  * Seen with the passes stacked upwards, along an axis with a neighbour on each side:
  *
- *          |      /   /   /   /   /      |           The core needs no halo, and is swept while
- *         /| rim / \   \   \   \   \ rim |\          the halos travel. The rim is the rest, with
- *        / |    /   \   \ core  \   \    | \         the part of the halo that later passes read.
- *     halo |            shard            | halo      Tiles lean back by each pass's lag.
+ *          |      /   /   /   /   /      |         The interior needs no halo, and is updated
+ * during
+ *         /|  B  / \   \   \   \   \  B  |\        the halo exchange. The boundary region, B, is
+ * the / |    /   \  interior \   \    | \       rest, with the part of the halo that later passes
+ *     halo |            shard            | halo    read. Tiles lean back by each pass's lag.
  *
- * Threads cut either region into slabs that narrow upwards, then fill the wedges between them. No
- * cell of the shard is computed twice, and no order changes a bit. */
+ * Threads divide either region into slabs that narrow upwards, then fill the wedges between them.
+ * No cell of the shard is computed twice, and the result has the same bits in any order. */
 #ifndef CURLEW_TILES_H
 #define CURLEW_TILES_H
 
@@ -24,20 +25,20 @@ typedef struct Tiler {
     int radius;    /* of the ghost cells */
     Slots ghosted; /* the slots that have them */
     Slots on_faces;
-    /* Called every few tens of microseconds of sweeping, by any thread. May be NULL. */
+    /* Called every few tens of microseconds of work, by any thread. May be NULL. */
     void (*tick)(void *context, bool main_thread);
     void *context;
-    /* `tick` may set this to cut all further sweeps short, which leaves the planes useless. */
+    /* `tick` may set this to skip all further work, which leaves the field arrays invalid. */
     atomic_bool abandoned;
 } Tiler;
 
-/* Chooses the tile from this processor's caches. */
+/* Chooses the tile size from this processor's caches. The result is ready for use, with no tick. */
 Tiler tiler_for(const FieldArrays *arrays, CurlewIsa isa, int threads);
 
 void tiles_update_interior(const Tiler *tiler, const TimeBlock *time_block, float dt);
 void tiles_update_boundary(const Tiler *tiler, const TimeBlock *time_block, float dt);
 
-/* Fills the ghosts of cells that something other than a sweep has written. */
+/* Fills the ghosts of cells that something other than a time block has written. */
 void tiles_fill_ghosts(const Tiler *tiler, int slot, Box box);
 
 #endif

@@ -1,3 +1,4 @@
+/* Plans a time block: each pass's lag and extent, and the halo depth that each slot needs. */
 #include "kernels/stencil/time_block.h"
 
 #include <string.h>
@@ -12,12 +13,12 @@ static int reach(const CurlewStage *stage, int port)
     return stage->stencil >> port & 1 ? stage->radius : 0;
 }
 
-/* For each slot's plane and twin: the lag of its last writer, and the least that the next needs. */
+/* For both buffers of each slot: the lag of its last writer, and the least that the next needs. */
 typedef struct Hazards {
     int written[CURLEW_MAX_SLOTS][2], read[CURLEW_MAX_SLOTS][2];
 } Hazards;
 
-static Pass follow(Hazards *hazards, Pass before, const CurlewStage *stage)
+static Pass next_pass(Hazards *hazards, Pass before, const CurlewStage *stage)
 {
     Pass pass = {.stage = stage, .lag = before.lag, .reads_back = before.writes_back};
     pass.writes_back = pass.reads_back ^ (stage_reads_nearby(stage) & stage_writes(stage));
@@ -64,7 +65,7 @@ void time_block_plan(TimeBlock *time_block, const CurlewStages *list, int first,
     Pass pass = {0};
     int64_t count = 0;
     for (; count < most && count < MAX_PASSES; count++) {
-        pass = follow(&hazards, pass, &list->stage[(first + count) % list->count]);
+        pass = next_pass(&hazards, pass, &list->stage[(first + count) % list->count]);
         if (pass.lag > depth && count > 0)
             break;
         time_block->pass[count] = pass;

@@ -1,5 +1,5 @@
-/* A trip: consecutive kernel stages, of one step or many, that need one halo exchange and one
- * journey through memory. This works out, from the stages' ports alone, how they may overlap.
+/* A time block: consecutive kernel stages, of one step or many, that share one halo exchange and
+ * one traversal of memory. Each is a pass, and how passes may overlap follows from their ports.
  *
  * Each pass has a lag. If every earlier pass has been done on a set of cells, this one may be done
  * on that set less `lag` minus the earlier pass's lag at each edge: what it reads is ready, and
@@ -9,14 +9,13 @@
 #define CURLEW_TIME_BLOCK_H
 
 #include "kernels/grid/arrays.h"
-#include "kernels/grid/models.h"
 
 enum { MAX_PASSES = 100 };
 
 typedef struct Pass {
     const CurlewStage *stage;
     int lag, extent;
-    Slots reads_back, writes_back; /* the slots for which it uses the twin, not the plane */
+    Slots reads_back, writes_back; /* the slots for which it uses the back buffer */
 } Pass;
 
 typedef struct TimeBlock {
@@ -26,7 +25,8 @@ typedef struct TimeBlock {
 } TimeBlock;
 
 /* Plans as many as it can of the next `most` stages, going round `list` from position `first`, with
- * lags up to `depth`. They must all be kernels. Trips that share those stages get equal parts. */
+ * lags up to `depth`. They must all be kernels. If they need several blocks, those
+ * are of equal length. */
 void time_block_plan(TimeBlock *time_block, const CurlewStages *list, int first, int64_t most,
                      int depth);
 
@@ -35,7 +35,7 @@ static inline int time_block_lag(const TimeBlock *time_block)
     return time_block->pass[time_block->count - 1].lag;
 }
 
-/* Swaps planes and twins, so that the planes hold what the trip has left. */
+/* Swaps field arrays and back buffers, so that the field arrays hold the block's results. */
 void time_block_finish(const TimeBlock *time_block, FieldArrays *arrays);
 
 #endif

@@ -1,3 +1,4 @@
+/* Moves a 2-D array between decompositions, with one message for each overlap of two boxes. */
 #include "mpi/comm/transpose.h"
 
 #include <stdlib.h>
@@ -82,13 +83,14 @@ void transpose_destroy(Transpose *transpose)
     *transpose = (Transpose){0};
 }
 
-static void move(View from, Box source, View to, Box target, size_t element, bool adding)
+static void move(StridedArray from, Box source, StridedArray to, Box target, size_t element,
+                 bool adding)
 {
     const int64_t length = box_length(source, 0);
     const ptrdiff_t in_step = from.stride[0], out_step = to.stride[0];
     for (int64_t j = 0; j < box_length(source, 1); j++) {
-        const ptrdiff_t in = view_offset(from, source.lo[0], source.lo[1] + j);
-        const ptrdiff_t out = view_offset(to, target.lo[0], target.lo[1] + j);
+        const ptrdiff_t in = strided_offset(from, source.lo[0], source.lo[1] + j);
+        const ptrdiff_t out = strided_offset(to, target.lo[0], target.lo[1] + j);
         if (adding) {
             for (int64_t i = 0; i < length; i++)
                 ((double *)to.first)[out + i * out_step] +=
@@ -103,12 +105,12 @@ static void move(View from, Box source, View to, Box target, size_t element, boo
     }
 }
 
-static View staged(char *scratch, const TransposePiece *piece)
+static StridedArray staged(char *scratch, const TransposePiece *piece)
 {
-    return view_of(scratch + piece->at, piece->target, box_length(piece->target, 0));
+    return strided_array(scratch + piece->at, piece->target, box_length(piece->target, 0));
 }
 
-Status transpose_run(const Transpose *transpose, View from, View to, Error *error)
+Status transpose_run(const Transpose *transpose, StridedArray from, StridedArray to, Error *error)
 {
     Team *team = transpose->team;
     char *scratch = team_scratch(team, transpose->bytes, error);
@@ -164,10 +166,4 @@ Status gather_all(Team *team, const void *mine, size_t bytes, void **all, size_t
     free(sizes);
     TRY(status);
     return merge_part(team, all, *total, mine, before, bytes, error);
-}
-
-void add_doubles(void *into, const void *from, size_t bytes)
-{
-    for (size_t at = 0; at < bytes / sizeof(double); at++)
-        ((double *)into)[at] += ((const double *)from)[at];
 }

@@ -1,4 +1,4 @@
-/* Moves a 2-D array between two ways of sharing it out, each of which gives every shard one box.
+/* Moves a 2-D array between two decompositions, each of which gives every shard one box.
  * That serves for transposes, for halos, and for sums where boxes overlap. */
 #ifndef CURLEW_TRANSPOSE_H
 #define CURLEW_TRANSPOSE_H
@@ -6,21 +6,21 @@
 #include "kernels/base/box.h"
 #include "mpi/comm/team.h"
 
-/* Element (i, j) is at first + (i - lo[0]) stride[0] + (j - lo[1]) stride[1], counting elements. */
-typedef struct View {
+/* Part of a 2-D array in memory. `first` points at element `lo`, and strides count elements. */
+typedef struct StridedArray {
     void *first;
     int64_t lo[2];
     ptrdiff_t stride[2];
-} View;
+} StridedArray;
 
-static inline View view_of(void *first, Box box, ptrdiff_t row_stride)
+static inline StridedArray strided_array(void *first, Box box, ptrdiff_t row_stride)
 {
-    return (View){first, {box.lo[0], box.lo[1]}, {1, row_stride}};
+    return (StridedArray){first, {box.lo[0], box.lo[1]}, {1, row_stride}};
 }
 
-static inline ptrdiff_t view_offset(View view, int64_t i, int64_t j)
+static inline ptrdiff_t strided_offset(StridedArray array, int64_t i, int64_t j)
 {
-    return (i - view.lo[0]) * view.stride[0] + (j - view.lo[1]) * view.stride[1];
+    return (i - array.lo[0]) * array.stride[0] + (j - array.lo[1]) * array.stride[1];
 }
 
 typedef enum TransposeKind {
@@ -49,19 +49,16 @@ typedef struct Transpose {
     int pieces;
 } Transpose;
 
-/* Local. A Shuffle of zeros may be destroyed. */
+/* Local. A Transpose of zeros may be destroyed. */
 Status transpose_create(Transpose *transpose, Team *team, const TransposeShape *shape,
                         Error *error);
 void transpose_destroy(Transpose *transpose);
 
 /* Collective. It uses team_scratch. */
-Status transpose_run(const Transpose *transpose, View from, View to, Error *error);
+Status transpose_run(const Transpose *transpose, StridedArray from, StridedArray to, Error *error);
 
 /* Collective. Gives every shard all shards' `bytes`, joined in order, in memory for free(). */
 Status gather_all(Team *team, const void *mine, size_t bytes, void **all, size_t *total,
                   Error *error);
-
-/* A Combine for arrays of doubles. */
-void add_doubles(void *into, const void *from, size_t bytes);
 
 #endif

@@ -2,7 +2,7 @@ option(CURLEW_FFTW "Build the direct flow solver if FFTW is found (FFTW is under
 option(CURLEW_PETSC "Build the iterative flow solver if PETSc is found" ON)
 
 # What the library and the PETSc module share.
-add_library(curlew_solver_parts STATIC coast.c)
+add_library(curlew_solver_parts STATIC solid_mask.c)
 target_link_libraries(curlew_solver_parts PUBLIC curlew_mpi)
 
 target_sources(curlew_library PRIVATE adamw.c poisson.c solver.c streamfunction.c walls.c)
@@ -14,10 +14,10 @@ if(CURLEW_FFTW)
 endif()
 if(CURLEW_FFTW AND fftw_INCLUDE_DIR AND fftw_LIBRARY)
   message(STATUS "Direct flow solver: ${fftw_LIBRARY}")
-  target_sources(curlew_library PRIVATE direct.c sweeps.c)
+  target_sources(curlew_library PRIVATE direct.c tridiagonal.c)
   target_include_directories(curlew_library SYSTEM PRIVATE ${fftw_INCLUDE_DIR})
   target_link_libraries(curlew_library PRIVATE ${fftw_LIBRARY})
-  # The flow model asks too, since it plans a warm start only for PETSc.
+  # A model picks its solver's method when it makes its plan, so the kernels need this too.
   target_compile_definitions(curlew_kernels PUBLIC CURLEW_HAVE_FFTW)
 else()
   message(STATUS "Direct flow solver: not built")
@@ -29,7 +29,7 @@ if(CURLEW_PETSC AND PKG_CONFIG_FOUND)
 endif()
 if(CURLEW_PETSC AND petsc_FOUND)
   message(STATUS "PETSc flow solver: ${petsc_LINK_LIBRARIES}")
-  add_library(curlew_petsc MODULE petsc/krylov.c petsc/levels.c petsc/shared.c)
+  add_library(curlew_petsc MODULE petsc/krylov.c petsc/levels.c petsc/space.c)
   target_link_libraries(curlew_petsc PRIVATE curlew_solver_parts PkgConfig::petsc)
   set_target_properties(curlew_petsc PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
                         INSTALL_RPATH_USE_LINK_PATH ON)

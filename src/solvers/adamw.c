@@ -1,21 +1,23 @@
+/* The AdamW update, compiled once for each instruction set. All give the same bits. */
 #include "src/solvers/adamw.h"
 
 #include <math.h>
 
-/* Both bias corrections are folded into `stride` and `epsilon`, which leaves one division. */
+/* Both bias corrections are folded into `step_size` and `epsilon`, which leaves one division. */
 typedef struct Constants {
-    float take1, take2, stride, epsilon, shrink;
+    float take1, take2, step_size, epsilon, shrink;
 } Constants;
 
 /* The moments move towards their targets, since 1 - beta is far more exact in f32 than beta is. No
- * multiply-add is fused: memory sets the pace, and the plain variant needs no fmaf this way. */
+ * multiply-add is fused: memory limits the speed anyway, and the plain variant then needs no fmaf.
+ */
 static inline __attribute__((always_inline)) void update(Constants k, AdamwArrays a, int64_t i)
 {
     const float g = a.gradient[i], p = a.parameters[i];
     const float m = a.m[i] + k.take1 * (g - a.m[i]), v = a.v[i] + k.take2 * (g * g - a.v[i]);
     a.m[i] = m;
     a.v[i] = v;
-    a.parameters[i] = p - (k.stride * m / (sqrtf(v) + k.epsilon) + k.shrink * p);
+    a.parameters[i] = p - (k.step_size * m / (sqrtf(v) + k.epsilon) + k.shrink * p);
 }
 
 typedef void Variant(Constants k, AdamwArrays arrays, int64_t first, int64_t end);

@@ -1,6 +1,6 @@
 /* The AdamW update of parameters that share a learning rate and a weight decay. */
-#ifndef CURLEW_KERNELS_ADAMW_H
-#define CURLEW_KERNELS_ADAMW_H
+#ifndef CURLEW_SOLVERS_ADAMW_H
+#define CURLEW_SOLVERS_ADAMW_H
 
 #include <curlew/sweep.h>
 

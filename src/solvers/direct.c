@@ -2,18 +2,19 @@
  *
  * A transform along one axis, a periodic one if there is any, leaves a tridiagonal system along the
  * other axis for each wavenumber. In this file a row runs along the first axis and a column along
- * the second. Workers hold whole rows for the transforms and whole columns for the sweeps:
+ * the second. Workers hold whole rows for the transforms and whole columns for those systems:
  *
- *     shards -> rows, transform -> columns, sweep -> rows, transform back -> shards
+ *     shards -> rows, transform -> columns, solve -> rows, transform back -> shards
  *
- * One worker with one thread instead sweeps each row as it is transformed, while it is in cache.
+ * One worker with one thread instead eliminates each row as it is transformed, while it is in
+ * cache.
  *
  * Every row goes through the same unmeasured FFTW plan at the same alignment, and every column is
- * swept alone, so the bits do not depend on which worker or thread holds them. */
+ * solved alone, so the bits do not depend on which worker or thread holds them. */
 #include "kernels/base/pages.h"
 #include "mpi/comm/transpose.h"
 #include "src/solvers/poisson.h"
-#include "src/solvers/sweeps.h"
+#include "src/solvers/tridiagonal.h"
 
 #include <fftw3.h>
 #include <limits.h>
@@ -33,16 +34,16 @@ typedef struct Direct {
     Box row_box, column_box;
     float *slab; /* the source and psi in whole rows, unless has_own_rows */
     double *spectrum;
-    Sweeps sweeps; /* with one worker, its values are the spectrum */
-    double *sine;  /* sin(pi i / n) */
-    double *work;  /* WORK_ROWS for each thread */
-    char *memory;  /* of all those arrays */
+    Tridiagonal systems; /* with one worker, its values are the spectrum */
+    double *sine;        /* sin(pi i / n) */
+    double *work;        /* WORK_ROWS for each thread */
+    char *memory;        /* of all those arrays */
     size_t bytes;
     fftw_plan forward, backward;
     Transpose to_rows, to_columns, from_columns, from_rows;
 } Direct;
 
-/* ---- Who holds what ---- */
+/* ---- Decompositions ---- */
 
 static int64_t share(int64_t count, int part, int parts)
 {
@@ -86,7 +87,7 @@ static Box column_box(const void *context, int shard)
 /* out[k] = the sum over 0 < i < n of in[i] sin(pi i k / n), through one real FFT of length n
  * (Cooley, Lewis and Welch, J. Sound Vib. 12 (1970) 315-337). FFTW's own takes three times as long.
  * `in` and `work` are overwritten, and `out` may be `in`. */
-WIDE static void sine_transform(const Direct *d, double *in, double *work, double *out)
+ALSO_AVX2 static void sine_transform(const Direct *d, double *in, double *work, double *out)
 {
     const int64_t n = d->n;
     in[0] = 0;
@@ -113,8 +114,8 @@ static bool is_low_wall(const Direct *d, int64_t j)
 }
 
 /* Here and below, `j` counts this worker's rows. */
-WIDE static void transform_row(const Direct *d, View source, const double *island_sums, int64_t j,
-                               double *work, double *spectrum)
+ALSO_AVX2 static void transform_row(const Direct *d, StridedArray source, const double *island_sums,
+                                    int64_t j, double *work, double *spectrum)
 {
     if (is_low_wall(d, j)) {
         memset(spectrum, 0, (size_t)d->width * sizeof *spectrum);
@@ -131,7 +132,8 @@ WIDE static void transform_row(const Direct *d, View source, const double *islan
 }
 
 /* Overwrites `spectrum`. */
-WIDE static void restore_row(const Direct *d, double *spectrum, double *work, int64_t j, View psi)
+ALSO_AVX2 static void restore_row(const Direct *d, double *spectrum, double *work, int64_t j,
+                                  StridedArray psi)
 {
     if (is_low_wall(d, j))
         for (int64_t i = 0; i < d->n; i++)
@@ -154,14 +156,13 @@ static void factorise(Direct *d)
         const int64_t half_waves = d->periodic ? k - k % 2 : k;
         const double root = 2 * aspect * sin(M_PI * (double)half_waves / (double)(2 * d->n));
         if (half_waves > 0 ? half_waves <= d->n - !d->periodic : k == 0 && d->periodic)
-            sweeps_factorise(&d->sweeps, k - d->column_box.lo[0], root * root);
+            tridiagonal_factorise(&d->systems, k - d->column_box.lo[0], root * root);
     }
 }
 
 /* ---- The method ---- */
 
-/* The next `count` doubles of d->memory, from the start of a line. With none yet, it only counts.
- */
+/* The next `count` doubles of d->memory, aligned to a cache line. With none, it only counts. */
 static double *take(Direct *d, int64_t count)
 {
     double *first = d->memory ? (double *)(d->memory + d->bytes) : NULL;
@@ -175,18 +176,18 @@ static void lay_out(Direct *d)
     d->bytes = 0;
     d->slab = (float *)take(d, d->has_own_rows ? 0 : box_count(d->row_box) / 2 + 1);
     d->spectrum = take(d, box_length(d->row_box, 1) * d->width);
-    d->sweeps = (Sweeps){.count = count, .rows = d->rows, .cyclic = d->cyclic};
-    d->sweeps.values = d->problem.team->size == 1 ? d->spectrum : take(d, count * d->rows);
-    d->sweeps.factor = take(d, d->cyclic ? count : count * d->rows);
-    d->sweeps.wrap = take(d, count);
-    d->sweeps.felt = (int64_t *)take(d, d->rows);
-    d->sweeps.carry = take(d, count);
+    d->systems = (Tridiagonal){.count = count, .rows = d->rows, .cyclic = d->cyclic};
+    d->systems.values = d->problem.team->size == 1 ? d->spectrum : take(d, count * d->rows);
+    d->systems.factor = take(d, d->cyclic ? count : count * d->rows);
+    d->systems.wrap = take(d, count);
+    d->systems.reached = (int64_t *)take(d, d->rows);
+    d->systems.carry = take(d, count);
     d->sine = take(d, d->n);
     d->work = take(d, WORK_ROWS * d->width * d->problem.threads);
 }
 
-static Status plan_moves(Direct *d, Transpose *there, Transpose *back, ShardBox *from, ShardBox *to,
-                         size_t element, Error *error)
+static Status plan_transposes(Direct *d, Transpose *there, Transpose *back, ShardBox *from,
+                              ShardBox *to, size_t element, Error *error)
 {
     Team *team = d->problem.team;
     TRY(transpose_create(there, team, &(TransposeShape){TRANSPOSE_COPY, element, from, to, d},
@@ -226,9 +227,9 @@ static Status prepare(Direct *d, const PoissonProblem *problem, Error *error)
     d->backward = fftw_plan_dft_c2r_1d((int)d->n, other, d->work, FFTW_ESTIMATE);
     if (!d->forward || !d->backward)
         return FAIL(error, STATUS_FAILED, "FFTW has no plan for length %d", (int)d->n);
-    TRY(plan_moves(d, &d->to_rows, &d->from_rows, shard_box, row_box, sizeof(float), error));
-    return plan_moves(d, &d->to_columns, &d->from_columns, spectrum_box, column_box, sizeof(double),
-                      error);
+    TRY(plan_transposes(d, &d->to_rows, &d->from_rows, shard_box, row_box, sizeof(float), error));
+    return plan_transposes(d, &d->to_columns, &d->from_columns, spectrum_box, column_box,
+                           sizeof(double), error);
 }
 
 static Status create(const PoissonProblem *problem, void **solver, Error *error)
@@ -237,10 +238,10 @@ static Status create(const PoissonProblem *problem, void **solver, Error *error)
     return team_agree(problem->team, d ? prepare(d, problem, error) : error->status, error);
 }
 
-static View shard_view(const Direct *d, const float *first, ptrdiff_t stride)
+static StridedArray shard_array(const Direct *d, const float *first, ptrdiff_t stride)
 {
     const Box box = shard_box(d, d->problem.team->shard);
-    return (View){
+    return (StridedArray){
         (float *)first, {box.lo[0], box.lo[1]}, {d->axis ? stride : 1, d->axis ? 1 : stride}};
 }
 
@@ -256,23 +257,25 @@ static void call_fault_hook(const Direct *d)
         d->problem.fault_hook(d->problem.context);
 }
 
-static void solve_alone(const Direct *d, View source, const double *island_sums, View psi)
+static void solve_alone(const Direct *d, StridedArray source, const double *island_sums,
+                        StridedArray psi)
 {
-    const Columns all = sweeps_columns(&d->sweeps, 0, d->width);
+    const Columns all = tridiagonal_columns(&d->systems, 0, d->width);
     double *row = d->work + 2 * d->width;
     for (int64_t j = 0; j < d->rows; j++) {
         transform_row(d, source, island_sums, j, d->work, row);
-        sweeps_up(&d->sweeps, all, j, row);
+        tridiagonal_forward(&d->systems, all, j, row);
     }
     call_fault_hook(d);
-    sweeps_turn(&d->sweeps, all);
+    tridiagonal_turn(&d->systems, all);
     for (int64_t j = d->rows - 1; j >= 0; j--) {
-        sweeps_down(&d->sweeps, all, j, row);
+        tridiagonal_backward(&d->systems, all, j, row);
         restore_row(d, row, d->work, j, psi);
     }
 }
 
-static void transform_rows(const Direct *d, View view, const double *island_sums, bool forwards)
+static void transform_rows(const Direct *d, StridedArray array, const double *island_sums,
+                           bool forwards)
 {
     const int threads = d->problem.threads;
     const int64_t count = box_length(d->row_box, 1);
@@ -281,20 +284,20 @@ static void transform_rows(const Direct *d, View view, const double *island_sums
         double *work = d->work + WORK_ROWS * thread * d->width;
         for (int64_t j = share(count, thread, threads); j < share(count, thread + 1, threads); j++)
             if (forwards)
-                transform_row(d, view, island_sums, j, work, d->spectrum + j * d->width);
+                transform_row(d, array, island_sums, j, work, d->spectrum + j * d->width);
             else
-                restore_row(d, d->spectrum + j * d->width, work, j, view);
+                restore_row(d, d->spectrum + j * d->width, work, j, array);
     }
 }
 
-static void sweep_columns(const Direct *d)
+static void solve_columns(const Direct *d)
 {
-    const int64_t count = d->sweeps.count;
+    const int64_t count = d->systems.count;
     const int threads = d->problem.threads;
     IN_PARALLEL
     for (int thread = 0; thread < threads; thread++) {
         const int64_t lo = share(count, thread, threads), hi = share(count, thread + 1, threads);
-        sweeps_solve(&d->sweeps, sweeps_columns(&d->sweeps, lo, hi));
+        tridiagonal_solve(&d->systems, tridiagonal_columns(&d->systems, lo, hi));
     }
 }
 
@@ -302,11 +305,11 @@ static Status solve(void *solver, const PoissonData *data, int64_t *iterations, 
 {
     const Direct *d = solver;
     const bool transposes = d->problem.team->size > 1;
-    const View source = shard_view(d, data->source, data->stride);
-    const View psi = shard_view(d, data->psi, data->stride);
-    const View slab = view_of(d->slab, d->row_box, d->n);
-    const View spectrum = view_of(d->spectrum, d->row_box, d->width);
-    const View columns = view_of(d->sweeps.values, d->column_box, d->sweeps.count);
+    const StridedArray source = shard_array(d, data->source, data->stride);
+    const StridedArray psi = shard_array(d, data->psi, data->stride);
+    const StridedArray slab = strided_array(d->slab, d->row_box, d->n);
+    const StridedArray spectrum = strided_array(d->spectrum, d->row_box, d->width);
+    const StridedArray columns = strided_array(d->systems.values, d->column_box, d->systems.count);
     *iterations = 0;
     if (!transposes && d->problem.threads == 1) {
         solve_alone(d, source, data->island_sums, psi);
@@ -319,7 +322,7 @@ static Status solve(void *solver, const PoissonData *data, int64_t *iterations, 
     if (transposes)
         TRY(transpose_run(&d->to_columns, spectrum, columns, error));
     call_fault_hook(d);
-    sweep_columns(d);
+    solve_columns(d);
     if (transposes)
         TRY(transpose_run(&d->from_columns, columns, spectrum, error));
     transform_rows(d, d->has_own_rows ? psi : slab, NULL, false);
@@ -331,9 +334,9 @@ static void destroy(void *solver)
     Direct *d = solver;
     if (!d)
         return;
-    Transpose *shuffles[] = {&d->to_rows, &d->to_columns, &d->from_columns, &d->from_rows};
+    Transpose *transposes[] = {&d->to_rows, &d->to_columns, &d->from_columns, &d->from_rows};
     for (int s = 0; s < 4; s++)
-        transpose_destroy(shuffles[s]);
+        transpose_destroy(transposes[s]);
     if (d->forward)
         fftw_destroy_plan(d->forward);
     if (d->backward)

@@ -1,3 +1,4 @@
+/* Finds the Poisson methods that this build has. */
 #include "src/solvers/poisson.h"
 
 #include <dlfcn.h>

@@ -1,28 +1,28 @@
 /* The Poisson problem of a streamfunction, and the interface of the methods that solve it.
  *
- * With L the five-point Laplacian, and no edges beyond a wall:
+ * With L the five-point Laplacian, no edges beyond a wall, and the bodies of a SolidMask:
  *
  *     at a node in the fluid     -L psi = source
- *     on the mainland            psi = 0
+ *     on the main body           psi = 0
  *     on an island               psi is constant, and the sum of -L psi over its nodes is given
  *
- * With no land at all, the mean of the source is ignored and psi has mean 0. Arrays are f32, and
- * all arithmetic is f64. */
+ * With no solid node at all, the mean of the source is ignored and psi has mean 0. Arrays are f32,
+ * and all arithmetic is f64. */
 #ifndef CURLEW_POISSON_H
 #define CURLEW_POISSON_H
 
-#include "src/solvers/coast.h"
+#include "src/solvers/solid_mask.h"
 
 /* What it points at outlives the solver. */
 typedef struct PoissonProblem {
     Team *team;
     const Layout *layout;
-    const Coast *coast;
+    const SolidMask *mask;
     double spacing[2];
     int threads;
     double tolerance;                  /* of an iterative method */
     const char *options;               /* likewise; may be NULL */
-    void (*fault_hook)(void *context); /* to be called in the thick of each solve; may be NULL */
+    void (*fault_hook)(void *context); /* to be called midway through each solve; may be NULL */
     void *context;
 } PoissonProblem;
 
@@ -43,10 +43,10 @@ typedef struct PoissonMethod {
     void (*destroy)(void *solver); /* local */
 } PoissonMethod;
 
-/* FFTW and tridiagonal sweeps, for a coast of walls alone. NULL if built without FFTW. */
+/* FFTs and tridiagonal solves, for a box with no solids. NULL if built without FFTW. */
 const PoissonMethod *poisson_direct(void);
 
-/* Loads PETSc, which stays loaded. It is refused if built without. */
+/* Loads PETSc, which stays loaded. Fails in a build without PETSc. */
 Status poisson_petsc(const PoissonMethod **method, Error *error);
 bool poisson_has_petsc(void);
 

@@ -1,3 +1,4 @@
+/* The list of solvers, by the names that models use for them. */
 #include "src/solvers/solver.h"
 
 #include <string.h>

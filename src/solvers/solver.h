@@ -11,7 +11,7 @@ typedef struct SolverContext {
     const Config *config;
     Team *team;
     const Layout *layout;
-    /* Call it in the thick of each solve, for drills. */
+    /* Call it midway through each solve, for drills. */
     void (*fault_hook)(void *context, DrillPhase phase);
     void *context;
 } SolverContext;
@@ -22,8 +22,8 @@ typedef struct SolverMethod {
     const char *name;
     /* Without MPI: refuses what this build cannot solve, and estimates a worker's memory. */
     Status (*check)(const Config *config, const Layout *layout, double *bytes, Error *error);
-    /* Collective. Planes that hold constant inputs are loaded by now. On failure `*solver` may be
-     * set all the same, and is destroyed later. */
+    /* Collective. Field arrays that hold constant inputs are loaded by now. On failure `*solver`
+     * may be set all the same, and is destroyed later. */
     Status (*create)(const SolverContext *context, const FieldArrays *arrays, void **solver,
                      Error *error);
     /* Collective. Reads the shard's own cells of the input slots and writes those of the output

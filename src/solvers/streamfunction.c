@@ -6,7 +6,7 @@
  * nodes again, since the single values would otherwise drift apart without bound.
  *
  * The low wall of a channel is an island, and its psi is the transport. To set the transport, the
- * right multiple is added of the flow that a unit sum on that wall drives. */
+ * solver finds the flow that a unit sum on that wall drives, and adds the right multiple of it. */
 #include "kernels/grid/streamfunction_stage.h"
 #include "kernels/reduce/exact_sum.h"
 #include "mpi/comm/transpose.h"
@@ -51,35 +51,35 @@ typedef struct Streamfunction {
     Settings settings;
     Box box;
     ptrdiff_t stride;
-    Coast coast;
+    SolidMask mask;
     Walls walls;
     Transpose halo;
     const PoissonMethod *method;
     void *poisson;
     ExactSum *exact; /* for each island */
     double *sums;
-    float *row;       /* room for one row of the shard */
-    int across;       /* the axis that crosses a channel that is open, or -1 */
-    float *unit_flow; /* made when first needed, like a plane with no padding before it */
+    float *row;       /* a buffer for one row of the shard */
+    int across;       /* the axis across a channel that no solid blocks, or -1 */
+    float *unit_flow; /* made when first needed, like a field array with no padding */
     float unit_psi;   /* its value on the low wall */
 } Streamfunction;
 
 enum { CHANNEL_WALL = 0 }; /* the first island, since it holds the first node */
 
-/* ---- Land ---- */
+/* ---- Solid nodes ---- */
 
 typedef struct Span {
-    const LandRun *run;
+    const SolidRun *run;
     ptrdiff_t at;
     int64_t count;
 } Span;
 
-/* Steps through the land in this shard's rows; start with zeros. A span may be empty. */
+/* Steps through the solid runs in this shard's rows; start with zeros. A span may be empty. */
 static bool next_span(const Streamfunction *s, Span *span)
 {
     const Box box = s->box;
-    const LandRun *run = span->run ? span->run + 1 : s->coast.run + s->coast.first_run[box.lo[1]];
-    if (run == s->coast.run + s->coast.first_run[box.hi[1]])
+    const SolidRun *run = span->run ? span->run + 1 : s->mask.run + s->mask.first_run[box.lo[1]];
+    if (run == s->mask.run + s->mask.first_run[box.hi[1]])
         return false;
     const int64_t lo = min64(max64(run->lo, box.lo[0]), box.hi[0]);
     *span = (Span){run, (run->row - box.lo[1]) * s->stride + lo - box.lo[0],
@@ -95,26 +95,26 @@ static void merge_sums(void *into, const void *from, size_t bytes)
 
 static Status sum_islands(Streamfunction *s, const float *state, Error *error)
 {
-    const size_t bytes = (size_t)s->coast.islands * sizeof *s->exact;
+    const size_t bytes = (size_t)s->mask.islands * sizeof *s->exact;
     if (bytes == 0)
         return STATUS_OK;
     memset(s->exact, 0, bytes);
     for (Span span = {0}; next_span(s, &span);)
-        if (span.run->land != MAINLAND && span.count > 0)
-            exact_sum_add(&s->exact[span.run->land], state + span.at, span.count);
+        if (span.run->body != MAIN_BODY && span.count > 0)
+            exact_sum_add(&s->exact[span.run->body], state + span.at, span.count);
     TRY(team_reduce(s->context.team, s->exact, bytes, merge_sums, error));
-    for (int64_t island = 0; island < s->coast.islands; island++)
+    for (int64_t island = 0; island < s->mask.islands; island++)
         s->sums[island] = exact_sum_value(&s->exact[island]);
     return STATUS_OK;
 }
 
-/* Spreads `sums` over the islands, and clears the mainland; with no sums it clears all land. */
-static void fill_land(const Streamfunction *s, const double *sums, float *array)
+/* Spreads `sums` over the islands, and clears the main body; with no sums it clears all bodies. */
+static void fill_bodies(const Streamfunction *s, const double *sums, float *array)
 {
     for (Span span = {0}; next_span(s, &span);) {
-        const int64_t land = span.run->land;
-        const bool clear = !sums || land == MAINLAND;
-        const float value = clear ? 0 : (float)(sums[land] / (double)s->coast.island[land].nodes);
+        const int64_t body = span.run->body;
+        const bool clear = !sums || body == MAIN_BODY;
+        const float value = clear ? 0 : (float)(sums[body] / (double)s->mask.island[body].nodes);
         for (int64_t i = 0; i < span.count; i++)
             array[span.at + i] = value;
     }
@@ -125,7 +125,7 @@ static void mark_fluid(const Streamfunction *s, float *fluid)
     for (int64_t j = 0; j < box_length(s->box, 1); j++)
         for (int64_t i = 0; i < box_length(s->box, 0); i++)
             fluid[j * s->stride + i] = 1;
-    fill_land(s, NULL, fluid);
+    fill_bodies(s, NULL, fluid);
 }
 
 static Status add_walls(const Streamfunction *s, float *psi, float *state, float *vorticity,
@@ -134,10 +134,11 @@ static Status add_walls(const Streamfunction *s, float *psi, float *state, float
     for (int64_t j = 0; j < box_length(s->box, 1); j++)
         memcpy(vorticity + j * s->stride, state + j * s->stride,
                (size_t)box_length(s->box, 0) * sizeof *state);
-    fill_land(s, NULL, vorticity);
-    const View views[] = {view_of(psi, s->box, s->stride), view_of(state, s->box, s->stride)};
+    fill_bodies(s, NULL, vorticity);
+    const StridedArray fields[] = {strided_array(psi, s->box, s->stride),
+                                   strided_array(state, s->box, s->stride)};
     for (int v = 0; v < 2; v++)
-        TRY(transpose_run(&s->halo, views[v], views[v], error));
+        TRY(transpose_run(&s->halo, fields[v], fields[v], error));
     walls_apply(&s->walls, psi, state, vorticity);
     return STATUS_OK;
 }
@@ -154,19 +155,19 @@ static Status make_unit_flow(Streamfunction *s, Error *error)
 {
     const size_t count = (size_t)(box_length(s->box, 1) * s->stride);
     s->unit_flow = allocate(count, sizeof(float), error);
-    float *nothing = allocate(count, sizeof(float), error);
-    double *sums = allocate((size_t)s->coast.islands, sizeof *sums, error);
-    const bool allocated = s->unit_flow && nothing && sums;
+    float *zeros = allocate(count, sizeof(float), error);
+    double *sums = allocate((size_t)s->mask.islands, sizeof *sums, error);
+    const bool allocated = s->unit_flow && zeros && sums;
     Status status = team_agree(s->context.team, allocated ? STATUS_OK : error->status, error);
     if (allocated && status == STATUS_OK) {
         sums[CHANNEL_WALL] = 1;
         int64_t iterations = 0;
-        const PoissonData data = {nothing, sums, NULL, s->unit_flow, s->stride};
+        const PoissonData data = {zeros, sums, NULL, s->unit_flow, s->stride};
         status = s->method->solve(s->poisson, &data, &iterations, error);
         if (status == STATUS_OK)
             status = psi_on_low_wall(s, s->unit_flow, &s->unit_psi, error);
     }
-    free(nothing);
+    free(zeros);
     free(sums);
     return status;
 }
@@ -197,12 +198,12 @@ static Status balance_forcing(Streamfunction *s, float *forcing, Error *error)
         for (int64_t i = 0; i < box_length(s->box, 0); i++) {
             const double depth = (double)(s->box.lo[across] + (across ? j : i)) + 0.5;
             s->row[i] =
-                forcing[j * s->stride + i] * (float)(1 - depth / (double)s->coast.cells[across]);
+                forcing[j * s->stride + i] * (float)(1 - depth / (double)s->mask.cells[across]);
         }
         exact_sum_add(&moment, s->row, box_length(s->box, 0));
     }
     TRY(team_reduce(s->context.team, &moment, sizeof moment, merge_sums, error));
-    const float ghost = (float)(-2 * exact_sum_value(&moment) / (double)s->coast.cells[along]);
+    const float ghost = (float)(-2 * exact_sum_value(&moment) / (double)s->mask.cells[along]);
     const ptrdiff_t step[2] = {1, s->stride};
     for (int64_t at = -1; s->box.lo[across] == 0 && at <= box_length(s->box, along); at++)
         forcing[at * step[along] - step[across]] = ghost;
@@ -235,7 +236,7 @@ static Status solve(void *solver, const CurlewStage *stage, const FieldArrays *a
     if (use == SOLVE_TO_OBSERVE)
         mark_fluid(s, arrays->array[stage->out[SOLVE_FLUID]]);
     else
-        fill_land(s, s->sums, state);
+        fill_bodies(s, s->sums, state);
     return add_walls(s, psi, state, arrays->array[stage->out[SOLVE_VORTICITY]], error);
 }
 
@@ -254,19 +255,19 @@ static Box box_with_halo(const void *layout, int shard)
     return box;
 }
 
-static void drill(void *context)
+static void call_fault_hook(void *context)
 {
     const SolverContext *solver = context;
     if (solver->fault_hook)
         solver->fault_hook(solver->context, PHASE_SOLVE);
 }
 
-static Status check_coast(Streamfunction *s, Error *error)
+static Status check_mask(Streamfunction *s, Error *error)
 {
     const char *where = s->settings.solid->where;
-    const bool is_open = is_channel(s->setup) && coast_land(&s->coast, 0, 0) == CHANNEL_WALL;
+    const bool is_open = is_channel(s->setup) && solid_mask_body(&s->mask, 0, 0) == CHANNEL_WALL;
     s->across = is_open ? axis_is_periodic(s->setup, 0) : -1;
-    if (s->coast.fluid_nodes == 0)
+    if (s->mask.fluid_nodes == 0)
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s: it leaves no fluid; cells are solid where it is above 0", where);
     if (!is_open && s->settings.transport != 0)
@@ -279,14 +280,14 @@ static Status check_coast(Streamfunction *s, Error *error)
 static Status prepare(Streamfunction *s, const FieldArrays *arrays, Error *error)
 {
     const Layout *layout = s->context.layout;
-    TRY(check_coast(s, error));
-    s->exact = allocate((size_t)s->coast.islands, sizeof *s->exact, error);
-    s->sums = allocate((size_t)s->coast.islands, sizeof *s->sums, error);
+    TRY(check_mask(s, error));
+    s->exact = allocate((size_t)s->mask.islands, sizeof *s->exact, error);
+    s->sums = allocate((size_t)s->mask.islands, sizeof *s->sums, error);
     s->row = allocate((size_t)box_length(s->box, 0), sizeof *s->row, error);
     if (!s->exact || !s->sums || !s->row)
         return error->status;
-    if (!coast_is_empty(&s->coast))
-        TRY(walls_create(&s->walls, &s->coast, arrays, s->settings.solids_no_slip, error));
+    if (!solid_mask_is_empty(&s->mask))
+        TRY(walls_create(&s->walls, &s->mask, arrays, s->settings.solids_no_slip, error));
     TransposeShape halo = {TRANSPOSE_FILL, sizeof(float), own_box, box_with_halo, layout};
     for (int axis = 0; axis < 2; axis++)
         halo.period[axis] = layout->periodic[axis] ? layout->cells[axis] : 0;
@@ -301,17 +302,17 @@ static Status assemble(Streamfunction *s, const FieldArrays *arrays, Error *erro
     Team *team = s->context.team;
     const int slot = s->settings.solid_slot;
     const float *solid = slot >= 0 ? arrays->array[slot] : NULL;
-    TRY(coast_create(&s->coast, team, s->context.layout, solid, s->stride, error));
+    TRY(solid_mask_create(&s->mask, team, s->context.layout, solid, s->stride, error));
     TRY(team_agree(team, prepare(s, arrays, error), error));
     const PoissonProblem problem = {
         .team = team,
         .layout = s->context.layout,
-        .coast = &s->coast,
+        .mask = &s->mask,
         .spacing = {s->setup->grid.spacing[0], s->setup->grid.spacing[1]},
         .threads = (int)max64(1, config->parallel.threads),
         .tolerance = s->settings.tolerance,
         .options = s->settings.options,
-        .fault_hook = drill,
+        .fault_hook = call_fault_hook,
         .context = &s->context};
     const Status status = s->method->create(&problem, &s->poisson, error);
     return status == STATUS_BAD_INPUT ? error_context(error, "%s", config->path) : status;
@@ -341,7 +342,7 @@ static void destroy(void *solver)
         s->method->destroy(s->poisson);
     transpose_destroy(&s->halo);
     walls_destroy(&s->walls);
-    coast_destroy(&s->coast);
+    solid_mask_destroy(&s->mask);
     free(s->exact);
     free(s->sums);
     free(s->row);

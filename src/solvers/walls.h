@@ -1,16 +1,16 @@
-/* The vorticity of walls and coasts, and the ghost nodes that a stencil meets beyond a wall.
+/* The vorticity of walls and solids, and the ghost nodes that a stencil meets beyond a wall.
  *
  * A free-slip wall has no vorticity. At a no-slip wall, with node 1 the next one into the fluid and
  * psi' the slope that the wall's speed sets, Woods' second-order formula is
  *
  *     w0 = -3 (psi1 - psi0 - h psi') / h^2 - w1 / 2
  *
- * A corner that juts into the fluid takes the mean of its two directions. Across a strait one cell
- * wide, node 1 is land too, and Thom's formula w0 = -2 (psi1 - psi0 - h psi') / h^2 is used. */
+ * A corner that juts into the fluid takes the mean of its two directions. Across a gap one cell
+ * wide, node 1 is solid too, and Thom's formula w0 = -2 (psi1 - psi0 - h psi') / h^2 is used. */
 #ifndef CURLEW_WALLS_H
 #define CURLEW_WALLS_H
 
-#include "src/solvers/coast.h"
+#include "src/solvers/solid_mask.h"
 
 typedef struct WallTerm WallTerm;
 typedef struct Ghost Ghost;
@@ -22,12 +22,12 @@ typedef struct Walls {
 } Walls;
 
 /* Local. A Walls of zeros may be destroyed. */
-Status walls_create(Walls *walls, const Coast *coast, const FieldArrays *arrays, bool solids_grip,
-                    Error *error);
+Status walls_create(Walls *walls, const SolidMask *mask, const FieldArrays *arrays,
+                    bool solids_no_slip, Error *error);
 void walls_destroy(Walls *walls);
 
 /* `psi` and `state` must be right one cell into the halo, and `vorticity` must be 0 on the shard's
- * land. Sets it at the edge of that land, and sets the ghosts of `psi` and `vorticity`. */
+ * solid nodes. Sets it on those at an edge, and sets the ghosts of `psi` and `vorticity`. */
 void walls_apply(const Walls *walls, float *psi, const float *state, float *vorticity);
 
 #endif

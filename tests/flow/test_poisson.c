@@ -20,7 +20,7 @@ typedef struct Shape {
 typedef struct Case {
     Team team;
     Layout layout;
-    Coast coast;
+    SolidMask mask;
     PoissonProblem problem;
     float *source, *psi, *exact;
     double *sums;
@@ -44,9 +44,9 @@ static bool posts(double x, double y)
 
 static double known_psi(const Case *c, int64_t i, int64_t j)
 {
-    const int64_t land = coast_land(&c->coast, i, j);
-    if (land != FLUID)
-        return land == MAINLAND ? 0 : 1 + 0.25 * (double)(land % 5);
+    const int64_t body = solid_mask_body(&c->mask, i, j);
+    if (body != FLUID)
+        return body == MAIN_BODY ? 0 : 1 + 0.25 * (double)(body % 5);
     const double x = (double)i / (double)c->layout.cells[0],
                  y = (double)j / (double)c->layout.cells[1];
     /* Few digits, so that the source is exact in f32. */
@@ -58,8 +58,8 @@ static double minus_laplacian(const Case *c, int64_t i, int64_t j)
     double sum = 0;
     for (int direction = 0; direction < 4; direction++) {
         const int axis = direction / 2, sign = direction % 2 ? 1 : -1;
-        const int64_t ni = coast_fold(&c->coast, 0, i + (axis == 0) * sign);
-        const int64_t nj = coast_fold(&c->coast, 1, j + (axis == 1) * sign);
+        const int64_t ni = solid_mask_fold(&c->mask, 0, i + (axis == 0) * sign);
+        const int64_t nj = solid_mask_fold(&c->mask, 1, j + (axis == 1) * sign);
         sum += (known_psi(c, i, j) - known_psi(c, ni, nj)) / pow(c->problem.spacing[axis], 2);
     }
     return sum;
@@ -70,7 +70,7 @@ static void open_case(Case *c, Shape shape)
     const int64_t nx = shape.cells[0], ny = shape.cells[1];
     *c = (Case){team_of(MPI_COMM_NULL),
                 {2, {nx, ny, 1}, {shape.periodic[0], shape.periodic[1]}, {1, 1, 1}}};
-    c->problem = (PoissonProblem){&c->team, &c->layout, &c->coast, {shape.aspect, 1}, 1, 1e-8};
+    c->problem = (PoissonProblem){&c->team, &c->layout, &c->mask, {shape.aspect, 1}, 1, 1e-8};
     c->source = calloc(3 * (size_t)(nx * ny), sizeof(float));
     assert_non_null(c->source);
     c->psi = c->source + nx * ny;
@@ -79,27 +79,27 @@ static void open_case(Case *c, Shape shape)
         for (int64_t i = 0; i < nx; i++)
             c->psi[j * nx + i] =
                 shape.solid(((double)i + 0.5) / (double)nx, ((double)j + 0.5) / (double)ny);
-    assert_int_equal(coast_create(&c->coast, &c->team, &c->layout, c->psi, nx, &c->error),
+    assert_int_equal(solid_mask_create(&c->mask, &c->team, &c->layout, c->psi, nx, &c->error),
                      STATUS_OK);
-    c->sums = calloc((size_t)c->coast.islands + 1, sizeof *c->sums);
+    c->sums = calloc((size_t)c->mask.islands + 1, sizeof *c->sums);
     assert_non_null(c->sums);
     double mean = 0;
-    for (int64_t at = 0; coast_is_empty(&c->coast) && at < nx * ny; at++)
+    for (int64_t at = 0; solid_mask_is_empty(&c->mask) && at < nx * ny; at++)
         mean += known_psi(c, at % nx, at / nx) / (double)(nx * ny);
     for (int64_t at = 0; at < nx * ny; at++) {
-        const int64_t land = coast_land(&c->coast, at % nx, at / nx);
+        const int64_t body = solid_mask_body(&c->mask, at % nx, at / nx);
         const double source = minus_laplacian(c, at % nx, at / nx);
         c->exact[at] = (float)(known_psi(c, at % nx, at / nx) - mean);
-        /* Neither the source on land nor its mean in a periodic box may count. */
-        c->source[at] = land == FLUID ? (float)source + (float)coast_is_empty(&c->coast) : 7;
-        if (land >= 0)
-            c->sums[land] += source;
+        /* Neither the source on solid nodes nor its mean in a periodic box may count. */
+        c->source[at] = body == FLUID ? (float)source + (float)solid_mask_is_empty(&c->mask) : 7;
+        if (body >= 0)
+            c->sums[body] += source;
     }
 }
 
 static void close_case(Case *c)
 {
-    coast_destroy(&c->coast);
+    solid_mask_destroy(&c->mask);
     team_destroy(&c->team);
     free(c->source);
     free(c->sums);
@@ -177,10 +177,10 @@ static void islands_are_found_across_periodic_faces(void **state)
     for (int kind = 0; kind < 4; kind++) {
         Case c;
         open_case(&c, (Shape){{41, 30}, {kind & 1, kind & 2}, 1, posts});
-        assert_int_equal(c.coast.islands, islands[kind]);
-        assert_int_equal(coast_land(&c.coast, 20, 25), FLUID);
-        assert_int_equal(coast_land(&c.coast, 22, 12), islands[kind] - 1);
-        assert_int_equal(coast_land(&c.coast, 39, 29), MAINLAND);
+        assert_int_equal(c.mask.islands, islands[kind]);
+        assert_int_equal(solid_mask_body(&c.mask, 20, 25), FLUID);
+        assert_int_equal(solid_mask_body(&c.mask, 22, 12), islands[kind] - 1);
+        assert_int_equal(solid_mask_body(&c.mask, 39, 29), MAIN_BODY);
         close_case(&c);
     }
 }

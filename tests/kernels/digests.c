@@ -1,9 +1,8 @@
 /* Prints "CASE INSTRUCTION_SET DIGEST" for each explicit model and each instruction set that this
  * processor has. It needs only kernels/, so it can be built for another architecture and compared.
  */
+#include "kernels/backend.h"
 #include "kernels/base/cpu.h"
-#include "kernels/grid/shard.h"
-#include "kernels/reduce/scan.h"
 
 #include <stdio.h>
 
@@ -84,8 +83,11 @@ static Status print_digest(const Case *test, int dims, CurlewIsa isa, Error *err
     advance(&tiler, &arrays);
     Scan scan;
     scan_shard(&(Scanner){&tiler, model, 1, 1e6F, true}, &scan);
+    Backend backend = backend_on_cpu(&arrays, &tiler);
+    Digest sum;
+    TRY(backend_digest(&backend, &shard, &sum, error));
     char digest[DIGEST_TEXT];
-    digest_text(shard_digest(&shard, &arrays), digest);
+    digest_text(sum, digest);
     printf("%s_%dd %s %s/%a\n", test->name, dims, cpu_isa_name(isa), digest,
            scan_diagnostic(&scan, model, &setup.grid, 0));
     shard_destroy(&shard);

@@ -1,3 +1,4 @@
+/* Exact sums lose nothing, and do not depend on the order or grouping of their terms. */
 #include "kernels/base/bits.h"
 #include "kernels/reduce/exact_sum.h"
 
@@ -60,10 +61,10 @@ static void any_split_gives_the_same_bits(void **state)
         terms[2 * COUNT - i] = -terms[i];
     }
     terms[COUNT] = 0.1F;
-    for (int64_t cut = 0; cut < 2 * COUNT; cut += 701) {
+    for (int64_t split = 0; split < 2 * COUNT; split += 701) {
         ExactSum low = {0}, high = {0};
-        exact_sum_add(&low, terms, cut);
-        exact_sum_add(&high, terms + cut, 2 * COUNT + 1 - cut);
+        exact_sum_add(&low, terms, split);
+        exact_sum_add(&high, terms + split, 2 * COUNT + 1 - split);
         exact_sum_merge(&high, &low);
         assert_true(exact_sum_value(&high) == 0.1F);
     }

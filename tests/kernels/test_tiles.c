@@ -1,4 +1,4 @@
-/* Tiled, threaded trips against the plainest order: one stage at a time over the whole shard. */
+/* Tiled, threaded time blocks against the plainest order: one whole stage at a time. */
 #include "kernels/base/cpu.h"
 #include "kernels/stencil/tiles.h"
 #include "mpi/comm/layout.h"
@@ -11,7 +11,7 @@ enum { STEPS = 7, CASES = 96 };
 
 typedef struct Order {
     int depth, threads;
-    int64_t most; /* stages in a trip */
+    int64_t most; /* stages in a time block */
     int64_t tile[3];
     CurlewIsa isa;
 } Order;
@@ -76,7 +76,7 @@ static void wrap(const Tiler *tiler, int slot, int depth)
     tiles_fill_ghosts(tiler, slot, box);
 }
 
-static void travel(const Tiler *tiler, FieldArrays *arrays, const TimeBlock *time_block)
+static void run_time_block(const Tiler *tiler, FieldArrays *arrays, const TimeBlock *time_block)
 {
     for (int slot = 0; slot < arrays->plan->slots; slot++)
         if (time_block->halo[slot] > 0) {
@@ -115,14 +115,14 @@ static PinnCell32 *advance(const CurlewSetup *setup, const CurlewPlan *plan, Ord
     for (int at = 0, total = STEPS * plan->step.count; at < total; at += time_block.count) {
         time_block_plan(&time_block, &plan->step, at % plan->step.count,
                         min64(order.most, total - at), order.depth);
-        travel(&tiler, &arrays, &time_block);
+        run_time_block(&tiler, &arrays, &time_block);
     }
     arrays_to_cells(&arrays, 0, count, cells);
     arrays_destroy(&arrays);
     return cells;
 }
 
-static void no_order_of_sweeping_changes_a_bit(void **state)
+static void no_order_of_updates_changes_a_bit(void **state)
 {
     (void)state;
     static const char *const names[] = {"diffusion", "burgers", "gray_scott", "curl_inversion"};
@@ -157,6 +157,6 @@ static void no_order_of_sweeping_changes_a_bit(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(no_order_of_sweeping_changes_a_bit)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(no_order_of_updates_changes_a_bit)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -94,8 +94,8 @@ def test_stream_from_an_expression(curlew, keys):
 def test_stream_from_a_file_passes_the_gate(curlew, workers):
     grid, random = Grid(GRIDS[1], "edge"), np.random.default_rng(1)
     frames = random.normal(size=(20, *grid.shape)).astype(np.float32)
-    spoilt = random.random(frames.shape) < 0.05
-    frames[spoilt] = random.choice([np.nan, np.inf, -np.inf, 2e6, -99], spoilt.sum())
+    bad = random.random(frames.shape) < 0.05
+    frames[bad] = random.choice([np.nan, np.inf, -np.inf, 2e6, -99], bad.sum())
     deck = make_deck(GRIDS[1], 20, source="stream", stream=saved(curlew, "frames", frames))
     run = curlew.run(deck, "output.history_every=1", workers=workers)
 
@@ -103,8 +103,8 @@ def test_stream_from_a_file_passes_the_gate(curlew, workers):
     for frame in frames:
         reference.step(gate(frame)[0].astype(float))
     assert_matches(run, reference)
-    assert_array_equal(run.fields["cell_status"].reshape(grid.shape), 2 * spoilt[-1])
-    assert_array_equal(run.history["rejected"][1:], spoilt.sum(axis=(1, 2)).cumsum())
+    assert_array_equal(run.fields["cell_status"].reshape(grid.shape), 2 * bad[-1])
+    assert_array_equal(run.history["rejected"][1:], bad.sum(axis=(1, 2)).cumsum())
 
 
 @pytest.mark.parametrize("keys", GRIDS)

@@ -1,4 +1,4 @@
-/* From a point update to kernels for every processor.
+/* Turns a point update, a function of one cell, into kernels for every processor.
  *
  *     CURLEW_POINT void smooth(CurlewPoint p)
  *     {
@@ -49,7 +49,7 @@ typedef struct CurlewKernel {
     const CurlewImage *image;           /* likewise */
 } CurlewKernel;
 
-/* What a point update has put, until the sweep stores it. */
+/* What a point update has put, until the kernel stores it. */
 typedef struct CurlewResult {
     float value[CURLEW_MAX_PORTS];
     unsigned ports;
@@ -92,7 +92,7 @@ typedef struct CurlewPoint {
 #define CURLEW_POINT static inline __attribute__((always_inline))
 #endif
 
-/* Put before a short loop in a point update, so that the sweep around it can be vectorised. */
+/* Put before a short loop in a point update, so that the loop over cells can be vectorised. */
 #if defined(__CUDACC__)
 #define CURLEW_UNROLL _Pragma("unroll")
 #elif defined(CURLEW_ON_DEVICE)

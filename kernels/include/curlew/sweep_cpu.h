@@ -14,8 +14,8 @@
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): attributes and pragmas cannot take them */
 
-/* Sweeps the layers from `layer` on, `rows` at a time for as long as that many are left. A layer is
- * a row in 2-D and a sheet in 3-D, so that each stream of addresses runs on unbroken. Nothing is
+/* Updates the layers from `layer` on, `rows` at a time for as long as that many are left. A layer
+ * is a row in 2-D and a sheet in 3-D, so that each stream of addresses runs on unbroken. Nothing is
  * stored until all rows have been computed, so they share the loads and the arithmetic that they
  * can. */
 #define CURLEW_ROWS(name, dimensions, rows, hint, fence)                                           \
@@ -84,7 +84,7 @@ extern const CurlewImage CURLEW_IMAGE;
 #define CURLEW_OWN_IMAGE NULL
 #endif
 
-/* As CURLEW_KERNEL, sweeping `rows` rows together. That pays for a stencil with little arithmetic.
+/* As CURLEW_KERNEL, updating `rows` rows together, which is faster for a very simple stencil.
  * The empty asm keeps the plain variant scalar, so that it is a real check on the others. */
 #define CURLEW_KERNEL_OF_ROWS(name, rows, update)                                                  \
     CURLEW_POINT void name##_update(CurlewPoint p)                                                 \

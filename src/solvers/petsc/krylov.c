@@ -5,7 +5,7 @@
  * the tolerance times the size of psi. A KSP spends one cycle on that test alone, which would
  * double the cost of a good guess. So the first cycle is run here, and serves as both update and
  * test. */
-#include "src/solvers/petsc/shared.h"
+#include "src/solvers/petsc/space.h"
 
 #include <stdlib.h>
 
@@ -18,7 +18,7 @@ enum { MOST_LEVELS = 64, MOST_ITERATIONS = 200, SMOOTHING_STEPS = 2 };
 typedef struct Krylov {
     PoissonProblem problem;
     Error fault;              /* of the team */
-    Error complaint;          /* PETSc's first */
+    Error petsc_error;        /* the first that PETSc reported */
     Space space[MOST_LEVELS]; /* the finest first */
     int levels;
     KSP ksp;
@@ -27,7 +27,7 @@ typedef struct Krylov {
     double rtol, atol;
     KSPNormType norm;
     PetscBool takes_guess;
-    bool is_tangled; /* a solve failed halfway, and PETSc may crash in freeing what it held */
+    bool failed_in_solve; /* PETSc may then crash in freeing what it held */
 } Krylov;
 
 /* ---- PETSc itself ---- */
@@ -74,9 +74,9 @@ static PetscErrorCode note_error(MPI_Comm comm, int line, const char *function, 
                                  void *context)
 {
     (void)comm, (void)line, (void)file, (void)type;
-    Error *complaint = context;
-    if (complaint->status == STATUS_OK)
-        error_set(complaint, STATUS_FAILED, "PETSc's %s says: %s", function,
+    Error *petsc_error = context;
+    if (petsc_error->status == STATUS_OK)
+        error_set(petsc_error, STATUS_FAILED, "PETSc's %s says: %s", function,
                   message ? message : "");
     return code;
 }
@@ -90,8 +90,8 @@ static Status outcome(Krylov *k, PetscErrorCode code, Error *error)
     if (!code)
         return STATUS_OK;
     if (code != PETSC_ERR_MEM && k->problem.options && k->problem.options[0])
-        return FAIL(error, STATUS_BAD_INPUT, "model.petsc_options: %s", k->complaint.message);
-    return FAIL(error, STATUS_FAILED, "%s (code %d)", k->complaint.message, (int)code);
+        return FAIL(error, STATUS_BAD_INPUT, "model.petsc_options: %s", k->petsc_error.message);
+    return FAIL(error, STATUS_FAILED, "%s (code %d)", k->petsc_error.message, (int)code);
 }
 
 /* ---- Set-up ---- */
@@ -199,13 +199,13 @@ static PetscErrorCode set_up(Krylov *k)
 
 static PetscErrorCode remove_mean(Krylov *k, Vec x)
 {
-    const Coast *coast = k->problem.coast;
+    const SolidMask *mask = k->problem.mask;
     PetscScalar sum = 0;
-    if (!coast_is_empty(coast))
+    if (!solid_mask_is_empty(mask))
         return 0;
     PetscCall(VecSet(k->correction, 1));
     PetscCall(VecDot(x, k->correction, &sum));
-    return isfinite(sum) ? VecShift(x, -sum / (double)coast->fluid_nodes) : 0;
+    return isfinite(sum) ? VecShift(x, -sum / (double)mask->fluid_nodes) : 0;
 }
 
 /* An island takes its value from `islands` or, without those, from its first node. */
@@ -214,7 +214,7 @@ static PetscErrorCode load(const Krylov *k, const float *array, ptrdiff_t stride
 {
     const Level *level = &k->space[0].level;
     const Box own = level->owned;
-    const View view = view_of(NULL, own, stride);
+    const StridedArray shape = strided_array(NULL, own, stride);
     PetscScalar *values = NULL;
     PetscCall(VecZeroEntries(x));
     if (!array)
@@ -224,13 +224,13 @@ static PetscErrorCode load(const Krylov *k, const float *array, ptrdiff_t stride
     for (int64_t j = own.lo[1]; j < own.hi[1]; j++)
         for (int64_t i = own.lo[0]; i < own.hi[0]; i++, unknown++)
             if (*unknown >= 0 && *unknown < level->nodes)
-                values[*unknown] = array[view_offset(view, i, j)];
+                values[*unknown] = array[strided_offset(shape, i, j)];
     for (PetscInt n = 0; n < level->unknowns - level->nodes; n++) {
-        const int64_t *at = k->problem.coast->island[n].node;
+        const int64_t *at = k->problem.mask->island[n].node;
         const Box node = {{at[0], at[1], 0}, {at[0] + 1, at[1] + 1, 1}};
         if (box_count(box_intersect(node, own)) > 0)
             values[level->nodes + n] =
-                islands ? islands[n] : array[view_offset(view, at[0], at[1])];
+                islands ? islands[n] : array[strided_offset(shape, at[0], at[1])];
     }
     PetscCall(VecRestoreArray(x, &values));
     return space_assemble(&k->space[0], x);
@@ -259,11 +259,11 @@ static PetscErrorCode solution_size(const Krylov *k, double *size)
     return 0;
 }
 
-typedef struct Progress {
+typedef struct Convergence {
     PetscInt iterations;
     KSPConvergedReason reason;
     bool is_finite;
-} Progress;
+} Convergence;
 
 static PetscErrorCode find_residual(Krylov *k)
 {
@@ -277,7 +277,7 @@ static double goal(const Krylov *k, double size)
     return fmax(fmax(k->atol, k->rtol * size), 1e-150);
 }
 
-static PetscErrorCode run_first_cycle(Krylov *k, Progress *progress)
+static PetscErrorCode run_first_cycle(Krylov *k, Convergence *convergence)
 {
     PC pc = NULL;
     double change = 0, size = 0;
@@ -286,28 +286,28 @@ static PetscErrorCode run_first_cycle(Krylov *k, Progress *progress)
     PetscCall(VecAXPY(k->x, 1, k->correction));
     PetscCall(VecDot(k->correction, k->correction, &change));
     PetscCall(VecDot(k->x, k->x, &size));
-    progress->iterations = 1;
+    convergence->iterations = 1;
     if (sqrt(change) <= goal(k, sqrt(size))) {
-        progress->reason = KSP_CONVERGED_RTOL;
+        convergence->reason = KSP_CONVERGED_RTOL;
         return 0;
     }
     return find_residual(k);
 }
 
-static PetscErrorCode run_ksp(Krylov *k, Progress *progress)
+static PetscErrorCode run_ksp(Krylov *k, Convergence *convergence)
 {
     double size = 0;
     PetscInt count = 0;
     PetscCall(solution_size(k, &size));
     PetscCall(KSPSetTolerances(k->ksp, k->rtol, goal(k, size), PETSC_DEFAULT, PETSC_DEFAULT));
     PetscCall(KSPSolve(k->ksp, k->residual, k->correction));
-    PetscCall(KSPGetConvergedReason(k->ksp, &progress->reason));
+    PetscCall(KSPGetConvergedReason(k->ksp, &convergence->reason));
     PetscCall(KSPGetIterationNumber(k->ksp, &count));
-    progress->iterations += count;
-    return progress->reason < 0 ? 0 : VecAXPY(k->x, 1, k->correction);
+    convergence->iterations += count;
+    return convergence->reason < 0 ? 0 : VecAXPY(k->x, 1, k->correction);
 }
 
-static PetscErrorCode iterate(Krylov *k, const PoissonData *data, Progress *progress)
+static PetscErrorCode iterate(Krylov *k, const PoissonData *data, Convergence *convergence)
 {
     double residual = 0;
     PetscCall(load(k, data->source, data->stride, data->island_sums, k->b));
@@ -316,36 +316,36 @@ static PetscErrorCode iterate(Krylov *k, const PoissonData *data, Progress *prog
     if (k->problem.fault_hook)
         k->problem.fault_hook(k->problem.context);
     PetscCall(VecDot(k->residual, k->residual, &residual));
-    progress->is_finite = isfinite(residual);
-    if (progress->is_finite && k->levels > 1 && k->norm == KSP_NORM_PRECONDITIONED)
-        PetscCall(run_first_cycle(k, progress));
-    if (progress->is_finite && progress->reason == KSP_CONVERGED_ITERATING)
-        PetscCall(run_ksp(k, progress));
+    convergence->is_finite = isfinite(residual);
+    if (convergence->is_finite && k->levels > 1 && k->norm == KSP_NORM_PRECONDITIONED)
+        PetscCall(run_first_cycle(k, convergence));
+    if (convergence->is_finite && convergence->reason == KSP_CONVERGED_ITERATING)
+        PetscCall(run_ksp(k, convergence));
     PetscCall(remove_mean(k, k->x));
-    return store(k, data, progress->is_finite);
+    return store(k, data, convergence->is_finite);
 }
 
 static Status solve(void *solver, const PoissonData *data, int64_t *iterations, Error *error)
 {
     Krylov *k = solver;
-    Progress progress = {0, KSP_CONVERGED_ITERATING};
-    (void)PetscPushErrorHandler(note_error, &k->complaint);
-    const PetscErrorCode code = iterate(k, data, &progress);
+    Convergence convergence = {0, KSP_CONVERGED_ITERATING};
+    (void)PetscPushErrorHandler(note_error, &k->petsc_error);
+    const PetscErrorCode code = iterate(k, data, &convergence);
     (void)PetscPopErrorHandler();
-    k->is_tangled = code != 0;
+    k->failed_in_solve = code != 0;
     TRY(outcome(k, code, error));
-    *iterations = progress.iterations;
-    if (progress.reason < 0)
+    *iterations = convergence.iterations;
+    if (convergence.reason < 0)
         return FAIL(error, STATUS_FAILED,
                     "the solve for psi did not converge: PETSc gives %s after %d iterations; see "
                     "model.solver_tolerance and model.petsc_options",
-                    KSPConvergedReasons[progress.reason], (int)progress.iterations);
+                    KSPConvergedReasons[convergence.reason], (int)convergence.iterations);
     return STATUS_OK;
 }
 
 /* ---- The method ---- */
 
-/* Some options are read only in a solve, so one is made first, of nothing. */
+/* Some options are read only in a solve, so one is made first, with a zero residual. */
 static PetscErrorCode refuse_unused_options(Krylov *k)
 {
     PetscInt count = 0;
@@ -355,15 +355,15 @@ static PetscErrorCode refuse_unused_options(Krylov *k)
     PetscCall(PetscOptionsLeftRestore(NULL, &count, &names, &values));
     if (!any)
         return 0;
-    k->is_tangled = true;
+    k->failed_in_solve = true;
     PetscCall(KSPSolve(k->ksp, k->residual, k->correction));
-    k->is_tangled = false;
+    k->failed_in_solve = false;
     PetscCall(PetscOptionsLeftGet(NULL, &count, &names, &values));
     if (count > 0)
         snprintf(first, sizeof first, "%s", names[0]);
     PetscCall(PetscOptionsLeftRestore(NULL, &count, &names, &values));
     if (first[0])
-        error_set(&k->complaint, STATUS_BAD_INPUT, "PETSc has no use for -%s; is it misspelt?",
+        error_set(&k->petsc_error, STATUS_BAD_INPUT, "PETSc has no use for -%s; is it misspelt?",
                   first);
     return first[0] ? PETSC_ERR_USER_INPUT : 0;
 }
@@ -373,7 +373,7 @@ static Status prepare(Krylov *k, const PoissonProblem *problem, Error *error)
     k->problem = *problem;
     if (start_petsc(problem->team))
         return FAIL(error, STATUS_FAILED, "PETSc did not start");
-    (void)PetscPushErrorHandler(note_error, &k->complaint);
+    (void)PetscPushErrorHandler(note_error, &k->petsc_error);
     PetscErrorCode code = set_up(k);
     if (!code)
         code = refuse_unused_options(k);
@@ -385,7 +385,7 @@ static Status check_size(const PoissonProblem *problem, Error *error)
 {
     const Box box = layout_box(problem->layout, problem->team->shard);
     const int64_t most = PETSC_MAX_INT / 16;
-    if (box_count(box) + problem->coast->islands <= most)
+    if (box_count(box) + problem->mask->islands <= most)
         return STATUS_OK;
     return FAIL(error, STATUS_BAD_INPUT,
                 "grid.cells: this PETSc takes at most %lld cells a worker; use more workers",
@@ -407,8 +407,8 @@ static void destroy(void *solver)
     Krylov *k = solver;
     if (!k)
         return;
-    if (k->levels > 0 && !k->is_tangled) {
-        (void)PetscPushErrorHandler(note_error, &k->complaint);
+    if (k->levels > 0 && !k->failed_in_solve) {
+        (void)PetscPushErrorHandler(note_error, &k->petsc_error);
         (void)KSPDestroy(&k->ksp);
         Vec *vectors[] = {&k->b, &k->x, &k->residual, &k->correction};
         for (size_t v = 0; v < sizeof vectors / sizeof *vectors; v++)

@@ -1,3 +1,4 @@
+/* The multigrid levels: their geometry, and a shard's Laplacian and interpolation matrices. */
 #include "src/solvers/petsc/levels.h"
 
 enum { COARSEST_CELLS = 400, MOST_TERMS = 8 };
@@ -7,12 +8,12 @@ enum { COARSEST_CELLS = 400, MOST_TERMS = 8 };
 static int64_t position(const Level *level, int axis, int64_t node)
 {
     return node < level->cells[axis] ? node << level->shift[axis]
-                                     : level->problem->coast->cells[axis];
+                                     : level->problem->mask->cells[axis];
 }
 
 static int64_t node_below(const Level *level, int axis, int64_t at)
 {
-    if (at == level->problem->coast->cells[axis])
+    if (at == level->problem->mask->cells[axis])
         return level->cells[axis];
     return min64(at >> level->shift[axis], level->cells[axis] - 1);
 }
@@ -38,13 +39,13 @@ static Level level_at(const PoissonProblem *problem, const int *shift)
     Level level = {problem, {shift[0], shift[1]}};
     level.owned = layout_box(problem->layout, problem->team->shard);
     for (int axis = 0; axis < 2; axis++) {
-        level.cells[axis] = problem->coast->cells[axis] >> shift[axis];
+        level.cells[axis] = problem->mask->cells[axis] >> shift[axis];
         level.owned.lo[axis] = node_above(&level, axis, level.owned.lo[axis]);
         level.owned.hi[axis] = node_above(&level, axis, level.owned.hi[axis]);
     }
     level.box = level_box(&level, problem->team->shard);
     level.nodes = (PetscInt)box_count(level.box);
-    level.unknowns = level.nodes + (PetscInt)problem->coast->islands;
+    level.unknowns = level.nodes + (PetscInt)problem->mask->islands;
     return level;
 }
 
@@ -69,17 +70,17 @@ bool level_coarsen(const Level *fine, Level *coarse)
     return true;
 }
 
-static int64_t land_at(const Level *level, const int64_t *at)
+static int64_t body_at(const Level *level, const int64_t *at)
 {
-    return coast_land(level->problem->coast, at[0], at[1]);
+    return solid_mask_body(level->problem->mask, at[0], at[1]);
 }
 
-/* The unknown at a position that is on land, or is a node of the level. */
+/* The unknown at a position that is solid, or is a node of the level. */
 static PetscInt unknown_at(const Level *level, const int64_t *at)
 {
-    const int64_t land = land_at(level, at);
-    if (land != FLUID)
-        return land == MAINLAND ? -1 : level->nodes + (PetscInt)land;
+    const int64_t body = body_at(level, at);
+    if (body != FLUID)
+        return body == MAIN_BODY ? -1 : level->nodes + (PetscInt)body;
     return (PetscInt)box_index(level->box, node_below(level, 0, at[0]), node_below(level, 1, at[1]),
                                0);
 }
@@ -94,7 +95,7 @@ static Box node_of(const Level *level, PetscInt unknown)
     return box_run(level->box, unknown, 1);
 }
 
-/* The nodes of a high wall fold onto those of the low one: both are land, and unused. */
+/* The nodes of a high wall fold onto those of the low one: both are solid, and unused. */
 int64_t level_global(const Level *level, PetscInt unknown)
 {
     if (unknown >= level->nodes)
@@ -105,7 +106,7 @@ int64_t level_global(const Level *level, PetscInt unknown)
 
 int64_t level_global_count(const Level *level)
 {
-    return level->cells[0] * level->cells[1] + level->problem->coast->islands;
+    return level->cells[0] * level->cells[1] + level->problem->mask->islands;
 }
 
 bool level_owns(const Level *level, PetscInt unknown)
@@ -161,8 +162,7 @@ static PetscErrorCode make_matrix(const Level *level, const Level *columns, Pets
     return code;
 }
 
-/* The difference along an edge that leaves a node. One on the shard's rim is half the neighbour's.
- */
+/* The difference along an edge that leaves a node. Two shards share an edge on their border. */
 static Row gradient_row(const Level *level, const Level *columns, PetscInt edge)
 {
     const int axis = edge % 2, other = 1 - axis;
@@ -172,8 +172,8 @@ static Row gradient_row(const Level *level, const Level *columns, PetscInt edge)
         return row;
     const PetscInt from = level_unknown(columns, node.lo[0], node.lo[1]);
     const PetscInt to = level_unknown(columns, node.lo[0] + (axis == 0), node.lo[1] + (axis == 1));
-    const bool on_rim = node.lo[other] == box.lo[other] || node.hi[other] == box.hi[other];
-    const double weight = (on_rim ? M_SQRT1_2 : 1) / level->problem->spacing[axis];
+    const bool on_border = node.lo[other] == box.lo[other] || node.hi[other] == box.hi[other];
+    const double weight = (on_border ? M_SQRT1_2 : 1) / level->problem->spacing[axis];
     if (from != to) {
         add_term(&row, from, -weight);
         add_term(&row, to, weight);
@@ -191,7 +191,7 @@ PetscErrorCode level_laplacian(const Level *finest, Mat *matrix)
     return code ? code : MatProductClear(*matrix);
 }
 
-/* The stretch of a grid line around a position, up to land or a coarse grid line at each end. */
+/* The stretch of a grid line around a position, up to a solid or a coarse grid line at each end. */
 typedef struct Reach {
     int64_t end[2][2];
     double weight[2]; /* of each end in linear interpolation */
@@ -211,7 +211,7 @@ static Reach reach(const Level *coarse, const int64_t *at, int axis)
         int64_t *end = found.end[side];
         do
             end[axis] += 2 * side - 1;
-        while (!is_coarse(coarse, end, axis) && land_at(coarse, end) == FLUID);
+        while (!is_coarse(coarse, end, axis) && body_at(coarse, end) == FLUID);
         distance[side] = fabs((double)(end[axis] - at[axis])) * coarse->problem->spacing[axis];
     }
     for (int side = 0; side < 2; side++)
@@ -220,11 +220,11 @@ static Reach reach(const Level *coarse, const int64_t *at, int axis)
     return found;
 }
 
-/* Adds `weight` times the value at a position on land or on a coarse grid line. */
+/* Adds `weight` times the value at a position that is solid or on a coarse grid line. */
 static void add_value(Row *row, const Level *coarse, const int64_t *at, double weight)
 {
     const int axis = is_coarse(coarse, at, 0);
-    if (is_coarse(coarse, at, axis) || land_at(coarse, at) != FLUID) {
+    if (is_coarse(coarse, at, axis) || body_at(coarse, at) != FLUID) {
         add_term(row, unknown_at(coarse, at), weight);
         return;
     }
@@ -242,7 +242,7 @@ static Row interpolation_row(const Level *fine, const Level *coarse, PetscInt un
     }
     const Box node = node_of(fine, unknown);
     const int64_t at[2] = {position(fine, 0, node.lo[0]), position(fine, 1, node.lo[1])};
-    if (land_at(fine, at) != FLUID)
+    if (body_at(fine, at) != FLUID)
         return row;
     if (is_coarse(coarse, at, 0) || is_coarse(coarse, at, 1)) {
         add_value(&row, coarse, at, 1);

@@ -1,13 +1,13 @@
 /* The grids of a multigrid hierarchy, and one shard's part of the matrices on each.
  *
  * A coarser grid keeps every second node along an axis; with an odd count, its last interval takes
- * in the rest. An axis whose spacing is well above the other's waits for it. Every level has one
- * more unknown for each island, and the unknowns of nodes on land stay 0.
+ * in the rest. An axis is not coarsened while its spacing is well above the other's. Every level
+ * has one more unknown for each island, and the unknowns of solid nodes stay 0.
  *
  * A shard works on all the nodes that its cells touch, so neighbours overlap. Its matrix covers its
  * own cells alone, and the whole operator is the sum of those matrices. The coarse operators
- * P' A P are therefore products of local matrices. Interpolation runs linearly up to the coast,
- * wherever that cuts a grid line, which keeps convergence from slowing as the grid is refined. */
+ * P' A P are therefore products of local matrices. Interpolation runs linearly up to the edge of a
+ * solid, wherever that cuts a grid line, so convergence does not slow as the grid is refined. */
 #ifndef CURLEW_LEVELS_H
 #define CURLEW_LEVELS_H
 
@@ -32,7 +32,7 @@ bool level_coarsen(const Level *fine, Level *coarse);
 /* Any shard's `box`; a ShardBox. */
 Box level_box(const void *level, int shard);
 
-/* The unknown that holds a node's value, or -1 on the mainland. */
+/* The unknown that holds a node's value, or -1 on the main body. */
 PetscInt level_unknown(const Level *level, int64_t i, int64_t j);
 
 /* The place of a local unknown among all of the level's, and how many those are. */

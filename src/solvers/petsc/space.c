@@ -1,8 +1,15 @@
-#include "src/solvers/petsc/shared.h"
+/* PETSc vectors and operators whose inner products and shared entries go through the Team. */
+#include "src/solvers/petsc/space.h"
 
 #include <petsc/private/vecimpl.h>
 
 static const char SPACE_KEY[] = "curlew_space";
+
+static void add_doubles(void *into, const void *from, size_t bytes)
+{
+    for (size_t at = 0; at < bytes / sizeof(double); at++)
+        ((double *)into)[at] += ((const double *)from)[at];
+}
 
 static void sum_over_team(const Space *space, double *values, PetscInt count)
 {
@@ -16,9 +23,9 @@ PetscErrorCode space_assemble(const Space *space, Vec x)
     const Level *level = &space->level;
     PetscScalar *values = NULL;
     PetscCall(VecGetArray(x, &values));
-    const View view = view_of(values, level->box, box_length(level->box, 0));
+    const StridedArray array = strided_array(values, level->box, box_length(level->box, 0));
     if (space->fault->status == STATUS_OK)
-        transpose_run(&space->overlap, view, view, space->fault);
+        transpose_run(&space->overlap, array, array, space->fault);
     sum_over_team(space, values + level->nodes, level->unknowns - level->nodes);
     return VecRestoreArray(x, &values);
 }
@@ -187,7 +194,7 @@ PetscErrorCode space_create(Space *space, const Level *level, Mat local, Error *
     *space = (Space){.level = *level, .fault = fault, .local = local};
     TransposeShape shape = {TRANSPOSE_ADD, sizeof(double), level_box, level_box, level};
     for (int axis = 0; axis < 2; axis++)
-        shape.period[axis] = level->problem->coast->periodic[axis] ? level->cells[axis] : 0;
+        shape.period[axis] = level->problem->mask->periodic[axis] ? level->cells[axis] : 0;
     Error error = {0};
     PetscCheck(transpose_create(&space->overlap, level->problem->team, &shape, &error) == STATUS_OK,
                PETSC_COMM_SELF, PETSC_ERR_MEM, "%s", error.message);
@@ -267,8 +274,8 @@ static PetscErrorCode list_entries(const Space *space, Entry *entries, size_t *t
     return 0;
 }
 
-/* An unused unknown gets a row of its own. With no land, one unknown is tied to 0, which picks one
- * of the solutions that differ by a constant. */
+/* An unused unknown gets a row of its own. With no solids, one unknown is tied to 0, which picks
+ * one of the solutions that differ by a constant. */
 static PetscErrorCode matrix_of_entries(const Level *level, const Entry *entries, size_t total,
                                         PetscInt *counts, Mat *matrix)
 {
@@ -282,7 +289,7 @@ static PetscErrorCode matrix_of_entries(const Level *level, const Entry *entries
     for (const Entry *entry = entries; entry < entries + total; entry++)
         PetscCall(MatSetValue(*matrix, entry->row, entry->column, entry->value, ADD_VALUES));
     for (PetscInt r = 0; r < n; r++)
-        if (counts[r] == 1 || (r == 0 && coast_is_empty(level->problem->coast)))
+        if (counts[r] == 1 || (r == 0 && solid_mask_is_empty(level->problem->mask)))
             PetscCall(MatSetValue(*matrix, r, r, typical, ADD_VALUES));
     PetscCall(MatAssemblyBegin(*matrix, MAT_FINAL_ASSEMBLY));
     PetscCall(MatAssemblyEnd(*matrix, MAT_FINAL_ASSEMBLY));

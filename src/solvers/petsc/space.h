@@ -4,15 +4,16 @@
  * no worker is ever inside an MPI collective when another dies, and nothing has to be revoked.
  * Once the team has broken up, nothing more is sent and every inner product is NaN, which makes a
  * KSP return in the ordinary way, with its objects fit to be destroyed. */
-#ifndef CURLEW_SHARED_H
-#define CURLEW_SHARED_H
+#ifndef CURLEW_SPACE_H
+#define CURLEW_SPACE_H
 
 #include "mpi/comm/transpose.h"
 #include "src/solvers/petsc/levels.h"
 
 #include <petscksp.h>
 
-/* Where a level's unknowns are shared. A Space of zeros may be destroyed. */
+/* One multigrid level's vector space and operators, shared among the workers. A Space of zeros may
+ * be destroyed. */
 typedef struct Space {
     Level level;
     Error *fault; /* the first failure of the team; its status is STATUS_OK until then */

@@ -1,0 +1,191 @@
+/* Builds the solid mask: gathers all runs of solid cells, and joins those that touch into bodies.
+ */
+#include "src/solvers/solid_mask.h"
+
+#include "mpi/comm/transpose.h"
+
+#include <stdlib.h>
+
+/* Pieces are joined into bodies. The first four are the walls, numbered 2 axis + side. */
+enum { WALLS = 4 };
+
+/* With `runs` NULL it only counts. The runs are of cells. */
+static int64_t list_solid(Box box, const float *solid, ptrdiff_t stride, SolidRun *runs)
+{
+    int64_t count = 0;
+    for (int64_t j = box.lo[1]; solid && j < box.hi[1]; j++) {
+        const float *row = solid + (j - box.lo[1]) * stride;
+        for (int64_t i = 0; i < box_length(box, 0); i++) {
+            const int64_t first = i;
+            while (i < box_length(box, 0) && row[i] > 0)
+                i++;
+            if (i > first && runs)
+                runs[count] = (SolidRun){j, box.lo[0] + first, box.lo[0] + i, 0};
+            count += i > first;
+        }
+    }
+    return count;
+}
+
+int64_t solid_mask_fold(const SolidMask *mask, int axis, int64_t index)
+{
+    const int64_t n = mask->cells[axis];
+    if (!mask->periodic[axis])
+        return max64(0, min64(index, n));
+    if (index < 0)
+        return index + n;
+    return index < n ? index : index - n;
+}
+
+static int64_t add_nodes(SolidMask *mask, int64_t count, SolidRun run)
+{
+    run.row = solid_mask_fold(mask, 1, run.row);
+    if (mask->periodic[0] && run.hi > mask->cells[0]) {
+        run.hi = mask->cells[0];
+        mask->run[count++] = (SolidRun){run.row, 0, 1, run.body};
+    }
+    mask->run[count++] = run;
+    return count;
+}
+
+/* Each wall and each run of solid cells is a piece of its own; their nodes overlap. */
+static int64_t list_nodes(SolidMask *mask, const SolidRun *solid, int64_t solids)
+{
+    const int64_t nx = mask->cells[0], ny = mask->cells[1];
+    int64_t count = 0;
+    for (int side = 0; side < 2; side++) {
+        for (int64_t j = 0; !mask->periodic[0] && j < ny + !mask->periodic[1]; j++)
+            count = add_nodes(mask, count, (SolidRun){j, side * nx, side * nx + 1, side});
+        if (!mask->periodic[1])
+            count = add_nodes(mask, count, (SolidRun){side * ny, 0, nx + 1, 2 + side});
+    }
+    for (int64_t s = 0; s < solids; s++)
+        for (int64_t j = solid[s].row; j <= solid[s].row + 1; j++)
+            count = add_nodes(mask, count, (SolidRun){j, solid[s].lo, solid[s].hi + 1, WALLS + s});
+    return count;
+}
+
+static int by_position(const void *left, const void *right)
+{
+    const SolidRun *a = left, *b = right;
+    return a->row != b->row ? (a->row > b->row) - (a->row < b->row)
+                            : (a->lo > b->lo) - (a->lo < b->lo);
+}
+
+static int64_t root_of(int64_t *parent, int64_t piece)
+{
+    while (parent[piece] != piece)
+        piece = parent[piece] = parent[parent[piece]];
+    return piece;
+}
+
+/* Merges the runs that share a node, and joins their pieces. Returns how many runs are left. */
+static int64_t merge_runs(SolidRun *run, int64_t count, int64_t *parent)
+{
+    qsort(run, (size_t)count, sizeof *run, by_position);
+    int64_t kept = 0;
+    for (int64_t r = 0; r < count; r++) {
+        if (kept > 0 && run[r].row == run[kept - 1].row && run[r].lo < run[kept - 1].hi) {
+            run[kept - 1].hi = max64(run[kept - 1].hi, run[r].hi);
+            const int64_t root = root_of(parent, run[kept - 1].body);
+            parent[root_of(parent, run[r].body)] = root;
+        } else {
+            run[kept++] = run[r];
+        }
+    }
+    return kept;
+}
+
+/* Islands are numbered as they are met, which does not depend on the decomposition. */
+static void number_bodies(SolidMask *mask, int64_t runs, int64_t *parent, int64_t *name)
+{
+    const int64_t high_wall = mask->periodic[0] ? 3 : 1;
+    const bool has_walls = !mask->periodic[0] || !mask->periodic[1];
+    if (runs > 0)
+        name[root_of(parent, has_walls ? high_wall : mask->run[0].body)] = MAIN_BODY;
+    mask->fluid_nodes =
+        (mask->cells[0] + !mask->periodic[0]) * (mask->cells[1] + !mask->periodic[1]);
+    for (SolidRun *run = mask->run; run < mask->run + runs; run++) {
+        int64_t *body = &name[root_of(parent, run->body)];
+        if (*body == FLUID) {
+            *body = mask->islands++;
+            mask->island[*body] = (Island){{run->lo, run->row}, 0};
+        }
+        run->body = *body;
+        if (*body != MAIN_BODY)
+            mask->island[*body].nodes += run->hi - run->lo;
+        mask->fluid_nodes -= run->hi - run->lo;
+        mask->first_run[run->row + 1]++;
+    }
+    for (int64_t j = 0; j <= mask->cells[1]; j++)
+        mask->first_run[j + 1] += mask->first_run[j];
+}
+
+static Status find_bodies(SolidMask *mask, const SolidRun *solid, int64_t solids, Error *error)
+{
+    const int64_t pieces = WALLS + solids, rows = mask->cells[1] + 1;
+    mask->run = allocate((size_t)(4 * pieces + 2 * rows), sizeof *mask->run, error);
+    mask->first_run = allocate((size_t)rows + 1, sizeof *mask->first_run, error);
+    mask->island = allocate((size_t)pieces, sizeof *mask->island, error);
+    int64_t *parent = allocate(2 * (size_t)pieces, sizeof *parent, error);
+    const bool allocated = mask->run && mask->first_run && mask->island && parent;
+    if (allocated) {
+        int64_t *name = parent + pieces;
+        for (int64_t piece = 0; piece < pieces; piece++) {
+            parent[piece] = piece;
+            name[piece] = FLUID;
+        }
+        const int64_t runs = merge_runs(mask->run, list_nodes(mask, solid, solids), parent);
+        number_bodies(mask, runs, parent, name);
+    }
+    free(parent);
+    return allocated ? STATUS_OK : error->status;
+}
+
+Status solid_mask_create(SolidMask *mask, Team *team, const Layout *layout, const float *solid,
+                         ptrdiff_t stride, Error *error)
+{
+    *mask = (SolidMask){.cells = {layout->cells[0], layout->cells[1]},
+                        .periodic = {layout->periodic[0], layout->periodic[1]}};
+    const Box box = layout_box(layout, team->shard);
+    const size_t count = (size_t)list_solid(box, solid, stride, NULL);
+    SolidRun *mine = allocate(count, sizeof *mine, error);
+    Status status = team_agree(team, mine ? STATUS_OK : error->status, error);
+    void *all = NULL;
+    size_t bytes = 0;
+    if (status == STATUS_OK) {
+        list_solid(box, solid, stride, mine);
+        status = gather_all(team, mine, count * sizeof *mine, &all, &bytes, error);
+    }
+    if (status == STATUS_OK)
+        status =
+            team_agree(team, find_bodies(mask, all, (int64_t)(bytes / sizeof *mine), error), error);
+    free(mine);
+    free(all);
+    return status;
+}
+
+void solid_mask_destroy(SolidMask *mask)
+{
+    free(mask->run);
+    free(mask->first_run);
+    free(mask->island);
+    *mask = (SolidMask){0};
+}
+
+int64_t solid_mask_body(const SolidMask *mask, int64_t i, int64_t j)
+{
+    i = solid_mask_fold(mask, 0, i);
+    j = solid_mask_fold(mask, 1, j);
+    int64_t lo = mask->first_run[j], hi = mask->first_run[j + 1];
+    while (lo < hi) {
+        const int64_t middle = lo + (hi - lo) / 2;
+        if (i < mask->run[middle].lo)
+            hi = middle;
+        else if (i >= mask->run[middle].hi)
+            lo = middle + 1;
+        else
+            return mask->run[middle].body;
+    }
+    return FLUID;
+}
