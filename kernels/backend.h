@@ -7,6 +7,7 @@
 #ifndef CURLEW_BACKEND_H
 #define CURLEW_BACKEND_H
 
+#include "kernels/builtin_models.h"
 #include "kernels/grid/shard.h"
 #include "kernels/reduce/scan.h"
 
@@ -62,8 +63,8 @@ typedef struct DeviceOps {
 
     /* Or halos go straight between devices. Every shard calls `load_nccl`, and one of them asks for
      * the NCCL id, with which all join; if either is false anywhere, all leave. An exchange waits,
-     * and only an interruption or a failure ends it early. The neighbour must list the matching
-     * transfers in the reverse order. */
+     * and only an interruption or a failure ends it early. The transfers are sorted by direction,
+     * so a neighbour lists the matching ones in the reverse order. */
     bool (*load_nccl)(Backend *backend, NcclId *nccl_id);
     bool (*join)(Backend *backend, const NcclId *nccl_id, int shard, int shards, Timeout timeout);
     void (*exchange)(Backend *backend, const Transfer *transfers, int count, Timeout timeout);

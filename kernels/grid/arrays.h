@@ -4,7 +4,7 @@
 
 #include "kernels/base/box.h"
 #include "kernels/base/error.h"
-#include "kernels/grid/models.h"
+#include "kernels/grid/plan.h"
 
 /* A shard's place in the grid. */
 typedef struct Patch {

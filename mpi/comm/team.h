@@ -77,6 +77,10 @@ Combine team_keep_largest_floats;
 /* Gives the leader's `data` to all. */
 Status team_broadcast(Team *team, void *data, size_t bytes, Error *error);
 
+/* Gives every shard all shards' `bytes`, joined in order, in memory for free(). */
+Status team_gather_all(Team *team, const void *mine, size_t bytes, void **all, size_t *total,
+                       Error *error);
+
 /* Agrees on an outcome: if any shard failed, all get the status and message of the lowest such
  * shard. STATUS_INTERRUPTED is returned at once, without communication. */
 Status team_agree(Team *team, Status mine, Error *error);

@@ -2,7 +2,6 @@
 #include "mpi/comm/transpose.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 typedef enum Route { ROUTE_SEND, ROUTE_RECEIVE, ROUTE_LOCAL } Route;
 
@@ -133,37 +132,4 @@ Status transpose_run(const Transpose *transpose, StridedArray from, StridedArray
             move(staged(scratch, piece), piece->target, to, piece->target, transpose->element,
                  transpose->kind == TRANSPOSE_ADD);
     return STATUS_OK;
-}
-
-static void merge_bits(void *into, const void *from, size_t bytes)
-{
-    for (size_t at = 0; at < bytes; at++)
-        ((unsigned char *)into)[at] |= ((const unsigned char *)from)[at];
-}
-
-/* Each shard fills its own part of an array of zeros, and the arrays are merged. */
-static Status merge_part(Team *team, void **all, size_t total, const void *mine, size_t at,
-                         size_t bytes, Error *error)
-{
-    *all = allocate(total, 1, error);
-    TRY(team_agree(team, *all ? STATUS_OK : error->status, error));
-    if (*all && bytes)
-        memcpy((char *)*all + at, mine, bytes);
-    return team_reduce(team, *all, total, merge_bits, error);
-}
-
-Status gather_all(Team *team, const void *mine, size_t bytes, void **all, size_t *total,
-                  Error *error)
-{
-    void *sizes = *all = NULL;
-    const Status status = merge_part(team, &sizes, (size_t)team->size * sizeof bytes, &bytes,
-                                     (size_t)team->shard * sizeof bytes, sizeof bytes, error);
-    size_t before = *total = 0;
-    for (int shard = 0; status == STATUS_OK && sizes && shard < team->size; shard++) {
-        before = shard == team->shard ? *total : before;
-        *total += ((size_t *)sizes)[shard];
-    }
-    free(sizes);
-    TRY(status);
-    return merge_part(team, all, *total, mine, before, bytes, error);
 }

@@ -57,8 +57,4 @@ void transpose_destroy(Transpose *transpose);
 /* Collective. It uses team_scratch. */
 Status transpose_run(const Transpose *transpose, StridedArray from, StridedArray to, Error *error);
 
-/* Collective. Gives every shard all shards' `bytes`, joined in order, in memory for free(). */
-Status gather_all(Team *team, const void *mine, size_t bytes, void **all, size_t *total,
-                  Error *error);
-
 #endif

@@ -3,7 +3,7 @@
 #define CURLEW_CONFIG_H
 
 #include "io/import/field.h"
-#include "kernels/grid/models.h"
+#include "kernels/grid/plan.h"
 
 enum { MAX_PROBES = 16, MAX_DRILLS = 32, MAX_WARNINGS = 16 };
 

@@ -5,7 +5,7 @@
 #ifndef CURLEW_FOOTPRINT_H
 #define CURLEW_FOOTPRINT_H
 
-#include "kernels/grid/models.h"
+#include "kernels/grid/plan.h"
 
 /* For each stage, the slots that its outputs were seen to depend on. */
 typedef struct Footprint {

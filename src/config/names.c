@@ -1,6 +1,7 @@
 #include "src/config/names.h"
 
 #include "io/base/text.h"
+#include "kernels/builtin_models.h"
 
 #include <stdio.h>
 #include <string.h>

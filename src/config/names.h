@@ -2,7 +2,7 @@
 #ifndef CURLEW_NAMES_H
 #define CURLEW_NAMES_H
 
-#include "kernels/grid/models.h"
+#include "kernels/grid/plan.h"
 
 /* Says that `word` is no such `what`, and offers the nearest name or else all of them. */
 void name_unknown(const char *what, const char *word, const char *const *names, int count,

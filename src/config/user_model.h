@@ -4,7 +4,7 @@
 #define CURLEW_USER_MODEL_H
 
 #include "io/base/file.h"
-#include "kernels/grid/models.h"
+#include "kernels/grid/plan.h"
 
 enum { LONGEST_SOURCE = 512 << 10 };
 

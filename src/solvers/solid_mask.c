@@ -2,8 +2,6 @@
  */
 #include "src/solvers/solid_mask.h"
 
-#include "mpi/comm/transpose.h"
-
 #include <stdlib.h>
 
 /* Pieces are joined into bodies. The first four are the walls, numbered 2 axis + side. */
@@ -155,7 +153,7 @@ Status solid_mask_create(SolidMask *mask, Team *team, const Layout *layout, cons
     size_t bytes = 0;
     if (status == STATUS_OK) {
         list_solid(box, solid, stride, mine);
-        status = gather_all(team, mine, count * sizeof *mine, &all, &bytes, error);
+        status = team_gather_all(team, mine, count * sizeof *mine, &all, &bytes, error);
     }
     if (status == STATUS_OK)
         status =

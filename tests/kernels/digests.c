@@ -3,6 +3,7 @@
  */
 #include "kernels/backend.h"
 #include "kernels/base/cpu.h"
+#include "kernels/builtin_models.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,6 @@
 /* Tiled, threaded time blocks against the plainest order: one whole stage at a time. */
 #include "kernels/base/cpu.h"
+#include "kernels/builtin_models.h"
 #include "kernels/stencil/tiles.h"
 #include "mpi/comm/layout.h"
 #include "tests/support/expect.h"

@@ -13,10 +13,10 @@ LAYERS = """
     kernels/include src/api/include src/tools/attention/include
     kernels/base
     kernels/grid
-    kernels/stencil
+    kernels/stencil kernels/models
     kernels/reduce
     kernels
-    kernels/models kernels/cuda
+    kernels/cuda
     io/base mpi/comm
     io/deck io/expr io/store mpi/recovery
     io/import io/plot

@@ -2,6 +2,7 @@
 #include "src/cli/commands/command.h"
 
 #include "io/base/text.h"
+#include "kernels/builtin_models.h"
 #include "src/cli/arguments.h"
 #include "src/config/names.h"
 #include "src/config/schema.h"

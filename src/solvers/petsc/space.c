@@ -305,8 +305,8 @@ static PetscErrorCode gather_matrix(const Space *space, Mat *matrix)
     PetscCall(list_entries(space, NULL, &count));
     PetscCall(PetscMalloc2(count, &mine, level_global_count(&space->level), &counts));
     PetscErrorCode code = list_entries(space, mine, &count);
-    if (!code && gather_all(space->level.problem->team, mine, count * sizeof *mine, &all, &bytes,
-                            space->fault) != STATUS_OK)
+    if (!code && team_gather_all(space->level.problem->team, mine, count * sizeof *mine, &all,
+                                 &bytes, space->fault) != STATUS_OK)
         code = PETSC_ERR_LIB;
     if (!code)
         code = matrix_of_entries(&space->level, all, bytes / sizeof *mine, counts, matrix);

@@ -1,29 +1,7 @@
-#include "kernels/grid/models.h"
+/* Makes and checks a model's plan, and finds which slots its stages read and write. */
+#include "kernels/grid/plan.h"
 
 #include <string.h>
-
-#define ENTRY(name) extern const CurlewModel curlew_model_##name;
-#include "model_list.h"
-#undef ENTRY
-
-static const CurlewModel *const built_in[] = {
-#define ENTRY(name) &curlew_model_##name,
-#include "model_list.h"
-#undef ENTRY
-    NULL};
-
-const CurlewModel *model_at(int index)
-{
-    return built_in[index];
-}
-
-const CurlewModel *model_named(const char *name)
-{
-    const CurlewModel *const *model = built_in;
-    while (*model && strcmp((*model)->name, name) != 0)
-        model++;
-    return *model;
-}
 
 int model_parameter(const CurlewModel *model, const char *name)
 {

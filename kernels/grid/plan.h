@@ -1,14 +1,10 @@
-/* The built-in models, and what can be read off any model's declaration. */
-#ifndef CURLEW_MODELS_H
-#define CURLEW_MODELS_H
+/* Reads any model's declaration and its plan: the slots and stages that make up a time step. */
+#ifndef CURLEW_PLAN_H
+#define CURLEW_PLAN_H
 
 #include "kernels/base/error.h"
 
 #include <curlew/model.h>
-
-/* In alphabetical order; NULL past the last. kernels/models/NAME.c defines curlew_model_NAME. */
-const CurlewModel *model_at(int index);
-const CurlewModel *model_named(const char *name);
 
 /* The position of a parameter, or -1. */
 int model_parameter(const CurlewModel *model, const char *name);
