@@ -1,4 +1,4 @@
-/* The tree itself: its memory, and finding and adding nodes. */
+/* A deck's tree: its memory, and finding and adding nodes. */
 #include "io/deck/deck.h"
 
 #include <stdio.h>
@@ -18,7 +18,7 @@ struct Deck {
     bool exhausted;
 };
 
-static void *take(Deck *deck, size_t bytes)
+static void *deck_allocate(Deck *deck, size_t bytes)
 {
     Block *block = calloc(1, sizeof *block + bytes);
     if (!block) {
@@ -36,7 +36,7 @@ Deck *deck_create(const char *name, Error *error)
     if (!deck)
         return NULL;
     deck->name = deck_keep(deck, name);
-    deck->root = take(deck, sizeof *deck->root);
+    deck->root = deck_allocate(deck, sizeof *deck->root);
     if (deck_check(deck, error) != STATUS_OK) {
         deck_free(deck);
         return NULL;
@@ -62,7 +62,7 @@ void deck_free(Deck *deck)
 
 const char *deck_keep(Deck *deck, const char *text)
 {
-    char *kept = text ? take(deck, strlen(text) + 1) : NULL;
+    char *kept = text ? deck_allocate(deck, strlen(text) + 1) : NULL;
     return kept ? memcpy(kept, text, strlen(text) + 1) : NULL;
 }
 
@@ -89,7 +89,7 @@ DeckNode *deck_add(Deck *deck, DeckNode *parent, const char *key, DeckKind kind,
 {
     const DeckNode made = {kind,  deck_keep(deck, key), deck_keep(deck, text), DECK_ADDED, 0,
                            parent};
-    DeckNode *node = take(deck, sizeof *node);
+    DeckNode *node = deck_allocate(deck, sizeof *node);
     if (!parent || deck->exhausted)
         return NULL;
     *node = made;
@@ -120,24 +120,24 @@ static void append_path(const DeckNode *node, char *where)
     for (const DeckNode *child = node->parent->first; child && child != node; child = child->next)
         position++;
     const size_t used = strlen(where);
-    const char *joint = node->parent->parent ? "." : ": ";
+    const char *separator = node->parent->parent ? "." : ": ";
     if (node->key)
-        snprintf(where + used, DECK_WHERE - used, "%s%.60s", joint, node->key);
+        snprintf(where + used, DECK_WHERE - used, "%s%.60s", separator, node->key);
     else
-        snprintf(where + used, DECK_WHERE - used, "%s%d", joint, position);
+        snprintf(where + used, DECK_WHERE - used, "%s%d", separator, position);
 }
 
 const char *deck_where(const Deck *deck, const DeckNode *node, char where[DECK_WHERE])
 {
-    /* Of a very long path, the end says most. */
+    /* A very long path is shortened to its end. */
     const size_t length = strlen(deck->name), skip = length > 300 ? length - 300 : 0;
-    const char *cut = skip ? "..." : "";
+    const char *ellipsis = skip ? "..." : "";
     if (node->line == DECK_OVERRIDDEN)
         snprintf(where, DECK_WHERE, "command line");
     else if (node->line == DECK_ADDED)
-        snprintf(where, DECK_WHERE, "%s%s", cut, deck->name + skip);
+        snprintf(where, DECK_WHERE, "%s%s", ellipsis, deck->name + skip);
     else
-        snprintf(where, DECK_WHERE, "%s%s:%d", cut, deck->name + skip, node->line);
+        snprintf(where, DECK_WHERE, "%s%s:%d", ellipsis, deck->name + skip, node->line);
     append_path(node, where);
     return where;
 }

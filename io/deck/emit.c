@@ -9,7 +9,7 @@
 
 static bool emit_scalar(yaml_emitter_t *emitter, const char *text, bool quoted)
 {
-    /* Lines stay lines where YAML allows it; elsewhere libyaml falls back to quotes. */
+    /* Text of several lines is written as a block; libyaml falls back to quotes if it must. */
     const yaml_scalar_style_t style = quoted               ? YAML_DOUBLE_QUOTED_SCALAR_STYLE
                                       : strchr(text, '\n') ? YAML_LITERAL_SCALAR_STYLE
                                                            : YAML_ANY_SCALAR_STYLE;
@@ -48,7 +48,7 @@ static bool emit_node(yaml_emitter_t *emitter, const DeckNode *node, int block_d
     return ok && yaml_emitter_emit(emitter, &event);
 }
 
-/* A text that stands alone takes one line, as a list or a map in brackets does. */
+/* A lone scalar is written on one line, as a list or a map in brackets is. */
 static bool emit_root(yaml_emitter_t *emitter, const DeckNode *node, int block_depth)
 {
     if (node->kind == DECK_SCALAR && strchr(node->text, '\n'))

@@ -1,5 +1,5 @@
-/* muparser shows no syntax tree, so the text that it has accepted is read again here, into a list
- * of operations in which operands come before their operator. */
+/* Bounds an expression by evaluating it in interval arithmetic. muparser does not expose its syntax
+ * tree, so the text that it accepted is parsed again here, into a list in postfix order. */
 #include "io/expr/bounds.h"
 
 #include "io/base/text.h"
@@ -70,18 +70,18 @@ typedef struct Operation {
     double (*noise)(void *point, double seed);
 } Operation;
 
-enum { OF_CHOICE = 1, OF_OR, OF_AND, OF_COMPARISON, OF_SUM, OF_PRODUCT, OF_POWER };
+enum { PREC_CHOICE = 1, PREC_OR, PREC_AND, PREC_COMPARE, PREC_SUM, PREC_PRODUCT, PREC_POWER };
 
 /* A symbol comes before any shorter one that it begins with. */
 /* clang-format off */
 static const Operation operations[] = {
-    {"|", OF_OR, either},                   {"&", OF_AND, both},
-    {"<=", OF_COMPARISON, at_most},         {">=", OF_COMPARISON, at_least},
-    {"<", OF_COMPARISON, interval_less},    {">", OF_COMPARISON, greater},
-    {"==", OF_COMPARISON, equal},           {"!=", OF_COMPARISON, unequal},
-    {"+", OF_SUM, interval_add},            {"-", OF_SUM, interval_subtract},
-    {"*", OF_PRODUCT, interval_multiply},   {"/", OF_PRODUCT, interval_divide},
-    {"^", OF_POWER, interval_power},        {"pow(", .two = interval_power},
+    {"|", PREC_OR, either},                 {"&", PREC_AND, both},
+    {"<=", PREC_COMPARE, at_most},          {">=", PREC_COMPARE, at_least},
+    {"<", PREC_COMPARE, interval_less},     {">", PREC_COMPARE, greater},
+    {"==", PREC_COMPARE, equal},            {"!=", PREC_COMPARE, unequal},
+    {"+", PREC_SUM, interval_add},          {"-", PREC_SUM, interval_subtract},
+    {"*", PREC_PRODUCT, interval_multiply}, {"/", PREC_PRODUCT, interval_divide},
+    {"^", PREC_POWER, interval_power},      {"pow(", .two = interval_power},
     {"min(", .two = interval_min},          {"max(", .two = interval_max},
     {"mod(", .two = interval_mod},          {"hypot(", .two = interval_hypot},
     {"atan2(", .two = interval_atan2},      {"if(", .three = interval_choose},
@@ -105,7 +105,7 @@ static const Operation operations[] = {
 static const Operation negation = {"-", .one = interval_negate};
 static const Operation choice = {"?", .three = interval_choose};
 
-/* ---- Reading ---- */
+/* ---- Parsing ---- */
 
 /* The first nodes are x, y, z and t. They and the numbers have no operation. */
 typedef struct Node {
@@ -122,7 +122,7 @@ struct ExprBounds {
 typedef struct Parser {
     const char *at;
     ExprBounds *bounds;
-    bool lost; /* it met something that it does not know */
+    bool failed; /* it met something that it does not know */
 } Parser;
 
 static int add(Parser *parser, Node node)
@@ -147,36 +147,35 @@ static const Operation *take_operator(Parser *parser, int precedence)
     return NULL;
 }
 
-/* NOLINTBEGIN(misc-no-recursion): each call takes a character or more of a text of limited length
- */
+/* NOLINTBEGIN(misc-no-recursion): each call consumes part of a text of limited length */
 static int read_expression(Parser *parser, int precedence);
 
 /* min and max take any number of arguments, two at a time. */
 static int read_arguments(Parser *parser, const Operation *function)
 {
-    int result = read_expression(parser, OF_CHOICE);
+    int result = read_expression(parser, PREC_CHOICE);
     if (function->two) {
         while (take(parser, ","))
-            result = add(parser, (Node){function, {result, read_expression(parser, OF_CHOICE)}});
+            result = add(parser, (Node){function, {result, read_expression(parser, PREC_CHOICE)}});
     } else {
         Node call = {function, {result}};
         for (int i = 1; i < 3 && take(parser, ","); i++)
-            call.operand[i] = read_expression(parser, OF_CHOICE);
+            call.operand[i] = read_expression(parser, PREC_CHOICE);
         result = add(parser, call);
     }
-    parser->lost |= !take(parser, ")");
+    parser->failed |= !take(parser, ")");
     return result;
 }
 
 static int read_operand(Parser *parser)
 {
     if (take(parser, "+"))
-        return read_expression(parser, OF_POWER);
+        return read_expression(parser, PREC_POWER);
     if (take(parser, "-"))
-        return add(parser, (Node){&negation, {read_expression(parser, OF_POWER)}});
+        return add(parser, (Node){&negation, {read_expression(parser, PREC_POWER)}});
     if (take(parser, "(")) {
-        const int inner = read_expression(parser, OF_CHOICE);
-        parser->lost |= !take(parser, ")");
+        const int inner = read_expression(parser, PREC_CHOICE);
+        parser->failed |= !take(parser, ")");
         return inner;
     }
     for (const Operation *function = operations; function->name; function++)
@@ -187,25 +186,25 @@ static int read_operand(Parser *parser)
     for (int variable = NAME_X; variable <= NAME_T; variable++)
         if (take(parser, (char[]){"xyzt"[variable], '\0'}))
             return variable;
-    parser->lost |= !isdigit((unsigned char)*parser->at) && *parser->at != '.';
-    if (parser->lost)
+    parser->failed |= !isdigit((unsigned char)*parser->at) && *parser->at != '.';
+    if (parser->failed)
         return 0;
     return add(parser, (Node){.value = interval_exact(strtod(parser->at, (char **)&parser->at))});
 }
 
-/* Reads on for as long as the operators have that precedence or a higher one. */
+/* Parses for as long as the operators have that precedence or a higher one. */
 static int read_expression(Parser *parser, int precedence)
 {
     int left = read_operand(parser);
     for (const Operation *next; (next = take_operator(parser, precedence));) {
-        const int tighter = next->precedence + (next->precedence != OF_POWER);
+        const int tighter = next->precedence + (next->precedence != PREC_POWER);
         left = add(parser, (Node){next, {left, read_expression(parser, tighter)}});
     }
-    if (precedence > OF_CHOICE || !take(parser, "?"))
+    if (precedence > PREC_CHOICE || !take(parser, "?"))
         return left;
-    const int chosen = read_expression(parser, OF_CHOICE);
-    parser->lost |= !take(parser, ":");
-    return add(parser, (Node){&choice, {left, chosen, read_expression(parser, OF_CHOICE)}});
+    const int chosen = read_expression(parser, PREC_CHOICE);
+    parser->failed |= !take(parser, ":");
+    return add(parser, (Node){&choice, {left, chosen, read_expression(parser, PREC_CHOICE)}});
 }
 /* NOLINTEND(misc-no-recursion) */
 
@@ -213,7 +212,7 @@ Status expr_bounds_compile(const char *text, ExprBounds **bounds, Error *error)
 {
     char clean[EXPR_MAX_LENGTH + 1];
     unsigned uses = 0;
-    TRY(expr_scan(text, clean, &uses, error));
+    TRY(expr_normalize(text, clean, &uses, error));
     *bounds = NULL;
     if (!(uses & USES_T))
         return STATUS_OK;
@@ -223,9 +222,9 @@ Status expr_bounds_compile(const char *text, ExprBounds **bounds, Error *error)
     (*bounds)->nodes = NAME_T + 1;
     Parser parser = {clean, *bounds};
     locale_t before = text_locale_enter();
-    (*bounds)->result = read_expression(&parser, OF_CHOICE);
+    (*bounds)->result = read_expression(&parser, PREC_CHOICE);
     text_locale_leave(before);
-    if (parser.lost || *parser.at)
+    if (parser.failed || *parser.at)
         return FAIL(error, STATUS_FAILED, "cannot bound '%.60s' in time; set time.dt", text);
     return STATUS_OK;
 }

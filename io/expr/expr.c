@@ -1,9 +1,9 @@
 /* Evaluates expressions over boxes of cells, with muparser doing the arithmetic.
  *
  * Most of the time would go to function calls that repeat from cell to cell, as in sin(x)*cos(y).
- * Such calls are cut out of the text and become parts, each with a parser of its own. A part
- * without x is evaluated once for each row; one with x but no y or z, once for each column. The cut
- * depends on the text alone, so a cell has the same value in any box. */
+ * Such calls are hoisted out of the text and become parts, each with a parser of its own. A part
+ * without x is evaluated once for each row; one with x but no y or z, once for each column. What is
+ * hoisted depends on the text alone, so a cell has the same value in any box. */
 #include "io/expr/parser.h"
 
 #include "io/base/text.h"
@@ -64,15 +64,15 @@ static size_t call_length(const char *text)
 }
 
 /* Makes a part of the call, if it repeats between cells. */
-static Status cut_call(Expr *expr, const char *start, size_t length, bool *cut, Error *error)
+static Status hoist_call(Expr *expr, const char *start, size_t length, bool *hoisted, Error *error)
 {
     char call[EXPR_MAX_LENGTH + 1] = "", clean[EXPR_MAX_LENGTH + 1];
     unsigned uses = 0;
     memcpy(call, start, length);
-    TRY(expr_scan(call, clean, &uses, error));
-    *cut = (uses & (USES_X | USES_Y_OR_Z | USES_T)) && !(uses & USES_NOISE) &&
-           !((uses & USES_X) && (uses & USES_Y_OR_Z));
-    if (!*cut)
+    TRY(expr_normalize(call, clean, &uses, error));
+    *hoisted = (uses & (USES_X | USES_Y_OR_Z | USES_T)) && !(uses & USES_NOISE) &&
+               !((uses & USES_X) && (uses & USES_Y_OR_Z));
+    if (!*hoisted)
         return STATUS_OK;
     const char name[] = {(char)('A' + expr->parts), '\0'};
     Part *part = &expr->part[expr->parts++];
@@ -86,14 +86,14 @@ static Status cut_call(Expr *expr, const char *start, size_t length, bool *cut, 
     return set_text(part->parser, clean, error);
 }
 
-static Status cut_parts(Expr *expr, char *text, Error *error)
+static Status hoist_calls(Expr *expr, char *text, Error *error)
 {
     for (char *at = text; *at && expr->parts < MAX_PARTS; at++) {
         const size_t length = at > text && isalnum(at[-1]) ? 0 : call_length(at);
-        bool cut = false;
+        bool hoisted = false;
         if (length > 0)
-            TRY(cut_call(expr, at, length, &cut, error));
-        if (cut) {
+            TRY(hoist_call(expr, at, length, &hoisted, error));
+        if (hoisted) {
             memset(at, ' ', length);
             *at = (char)('A' + expr->parts - 1);
         }
@@ -109,12 +109,12 @@ static bool varies_along(const Expr *expr, int axis)
 static Status parse(const char *text, Expr *expr, Error *error)
 {
     char clean[EXPR_MAX_LENGTH + 1];
-    TRY(expr_scan(text, clean, &expr->uses, error));
+    TRY(expr_normalize(text, clean, &expr->uses, error));
     expr->parser = expr_parser(&expr->point);
     TRY(set_text(expr->parser, clean, error));
     const bool every_cell =
         varies_along(expr, 0) && (varies_along(expr, 1) || varies_along(expr, 2));
-    return every_cell ? cut_parts(expr, clean, error) : STATUS_OK;
+    return every_cell ? hoist_calls(expr, clean, error) : STATUS_OK;
 }
 
 Status expr_compile(const char *text, Expr **expr, Error *error)
@@ -259,4 +259,47 @@ Status expr_constant(const char *text, double *value, Error *error)
     if (!isfinite(*value))
         return FAIL(error, STATUS_BAD_INPUT, "'%.60s' is not a finite number", text);
     return STATUS_OK;
+}
+
+/* ---- Comparing ---- */
+
+static bool starts_number(char c)
+{
+    return isdigit((unsigned char)c) || c == '.';
+}
+
+static bool same_tokens(char *a, char *b)
+{
+    for (;;) {
+        a += strspn(a, " ");
+        b += strspn(b, " ");
+        if (starts_number(*a) && starts_number(*b)) {
+            const char *start = a;
+            if (strtod(a, &a) != strtod(b, &b) || a == start)
+                return false;
+        } else if (*a == '\0' || *a != *b) {
+            return *a == *b;
+        } else {
+            a++;
+            b++;
+        }
+    }
+}
+
+bool expr_same(const char *first, const char *second)
+{
+    Error ignored;
+    double value[2];
+    if (expr_constant(first, &value[0], &ignored) == STATUS_OK &&
+        expr_constant(second, &value[1], &ignored) == STATUS_OK)
+        return value[0] == value[1];
+    unsigned uses = 0;
+    char clean[2][EXPR_MAX_LENGTH + 1];
+    if (expr_normalize(first, clean[0], &uses, &ignored) != STATUS_OK ||
+        expr_normalize(second, clean[1], &uses, &ignored) != STATUS_OK)
+        return false;
+    locale_t before = text_locale_enter();
+    const bool same = same_tokens(clean[0], clean[1]);
+    text_locale_leave(before);
+    return same;
 }

@@ -1,9 +1,10 @@
+/* Interval arithmetic: the operators and functions that an expression may use. */
 #include "io/expr/interval.h"
 
 #include <math.h>
 
-/* Every result passes through here. An undefined end, as of the logarithm of a negative number,
- * leaves that side unbounded. */
+/* Every result contains_angle from_samples here. An undefined end, as of the logarithm of a
+ * negative number, leaves that side unbounded. */
 static Interval bounded(double lo, double hi, double change, double rough)
 {
     Interval a = {isnan(lo) ? -INFINITY : lo, isnan(hi) ? INFINITY : hi};
@@ -91,8 +92,8 @@ Interval interval_abs(Interval a)
 
 /* ---- Functions ---- */
 
-/* A smooth function of `a`, with values from `lo` to `hi`. Its curvature makes the part `bend` of
- * its change rough, and it passes on the rough part of `a`. */
+/* A smooth function of `a`, with values from `lo` to `hi`. The rough part of the result is the
+ * fraction `bend` of its change, due to its curvature, plus the fraction that is rough in `a`. */
 static Interval smooth(Interval a, double lo, double hi, double bend)
 {
     const Interval result = interval_any(lo, hi, a.change > 0);
@@ -106,7 +107,7 @@ static double point_of(Interval a, int point)
 }
 
 /* A monotone function, given by its values at those points. Their third difference is the bend. */
-static Interval through(Interval a, const double f[4])
+static Interval from_samples(Interval a, const double f[4])
 {
     const bool falls = f[0] > f[3];
     const double third = f[3] - f[0] + 3 * (f[1] - f[2]);
@@ -129,7 +130,7 @@ Interval interval_monotone(double (*function)(double), Interval a)
     double f[4];
     for (int point = 0; point < 4; point++)
         f[point] = function(point_of(a, point));
-    return through(a, f);
+    return from_samples(a, f);
 }
 
 Interval interval_staircase(double (*function)(double), Interval a)
@@ -151,7 +152,7 @@ Interval interval_power(Interval a, Interval b)
     double f[4];
     for (int point = 0; point < 4; point++)
         f[point] = pow(point_of(a, point) + 0.0, b.lo); /* the sum turns -0 into 0 */
-    return through(a, f);
+    return from_samples(a, f);
 }
 
 Interval interval_divide(Interval a, Interval b)
@@ -189,33 +190,34 @@ Interval interval_atan2(Interval y, Interval x)
                              interval_monotone(atan, interval_divide(x, y)));
 }
 
-/* Whether `a` holds `angle`, give or take whole periods. */
-static bool passes(Interval a, double angle, double period)
+/* Whether `a` contains `angle` plus any whole number of periods. */
+static bool contains_angle(Interval a, double angle, double period)
 {
     return floor((a.hi - angle) / period) >= ceil((a.lo - angle) / period);
 }
 
-static Interval wave(double (*function)(double), double crest, Interval a)
+static Interval sinusoid(double (*function)(double), double crest, Interval a)
 {
     const double first = function(a.lo), last = function(a.hi);
-    return smooth(a, passes(a, crest + M_PI, 2 * M_PI) ? -1 : fmin(first, last),
-                  passes(a, crest, 2 * M_PI) ? 1 : fmax(first, last), a.change * a.change / 6);
+    return smooth(a, contains_angle(a, crest + M_PI, 2 * M_PI) ? -1 : fmin(first, last),
+                  contains_angle(a, crest, 2 * M_PI) ? 1 : fmax(first, last),
+                  a.change * a.change / 6);
 }
 
 Interval interval_sin(Interval a)
 {
-    return wave(sin, M_PI_2, a);
+    return sinusoid(sin, M_PI_2, a);
 }
 
 Interval interval_cos(Interval a)
 {
-    return wave(cos, 0, a);
+    return sinusoid(cos, 0, a);
 }
 
 Interval interval_tan(Interval a)
 {
-    return passes(a, M_PI_2, M_PI) ? interval_any(-INFINITY, INFINITY, a.change > 0)
-                                   : interval_monotone(tan, a);
+    return contains_angle(a, M_PI_2, M_PI) ? interval_any(-INFINITY, INFINITY, a.change > 0)
+                                           : interval_monotone(tan, a);
 }
 
 /* ---- Conditions ---- */

@@ -1,7 +1,6 @@
 /* Interval arithmetic for a quantity that depends on place and time. Over a box of cells and a span
- * of time, it bounds the value and also how the value at any one place can vary in time. Bounds may
- * be wider than the truth. They are never narrower, but for rounding and where an operand is NaN.
- */
+ * of time, it bounds the value, and how much the value at one place can vary in time. Bounds may be
+ * too wide. They are never too narrow, except by rounding or where an operand is NaN. */
 #ifndef CURLEW_INTERVAL_H
 #define CURLEW_INTERVAL_H
 

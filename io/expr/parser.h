@@ -1,5 +1,4 @@
-/* The two halves of an expression's language, for io/expr/expr.c: its spelling and its functions.
- */
+/* Private to io/expr: the names that an expression may use, and the interface to muparser. */
 #ifndef CURLEW_EXPR_PARSER_H
 #define CURLEW_EXPR_PARSER_H
 
@@ -7,7 +6,7 @@
 
 #include <muParserDLL.h>
 
-/* The first of the names. Those after NAME_PI are functions. */
+/* Positions in the list of names. Those after NAME_PI are functions. */
 enum { NAME_X, NAME_Y, NAME_Z, NAME_T, NAME_PI, NAME_NOISE, NAME_GAUSS, MOST_NAMES = 64 };
 
 /* Sets of names. */
@@ -34,7 +33,8 @@ double expr_gauss(void *point, double seed);
 /* A parser that knows those names and reads `point`, for mupRelease. */
 muParserHandle_t expr_parser(ExprPoint *point);
 
-/* Rewrites `text` in muparser's spelling: lower case, and no space before a call's bracket. */
-Status expr_scan(const char *text, char clean[EXPR_MAX_LENGTH + 1], unsigned *uses, Error *error);
+/* Rewrites `text` in muparser's spelling, and sets `*uses` to the set of names in it. */
+Status expr_normalize(const char *text, char clean[EXPR_MAX_LENGTH + 1], unsigned *uses,
+                      Error *error);
 
 #endif
