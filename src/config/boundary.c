@@ -1,4 +1,4 @@
-/* The boundary section.
+/* Reads the boundary section of a deck.
  *
  *     face      = condition | {FIELD: condition, ...}
  *     condition = KIND | {KIND: VALUE}
@@ -46,8 +46,7 @@ static Status read_kind(const Reader *reader, const DeckNode *node, const char *
     return STATUS_OK;
 }
 
-/* The one entry of a condition. An override such as boundary.all.dirichlet=1 outranks the deck's.
- */
+/* A condition's only entry. An override, as boundary.all.dirichlet=1, replaces the deck's. */
 static const DeckNode *sole_entry(const DeckNode *map)
 {
     const DeckNode *overridden = NULL;

@@ -1,5 +1,6 @@
-/* Whether a run may go on from a checkpoint. The stored deck is loaded afresh, so both resolved
- * decks have the same defaults and spelling, and can be compared as trees. */
+/* Compares a deck with the one in a checkpoint, to decide whether a run may go on from it. The
+ * stored deck is resolved again, so that both have the same defaults and spelling and can be
+ * compared as trees. */
 #include "src/config/reader.h"
 
 #include "io/base/file.h"
@@ -15,7 +16,7 @@ enum { VALUE_TEXT = 300 };
 typedef struct Change {
     const char *section, *key;
     const DeckNode *now, *before;
-    Tell *tell; /* if set, it hears of each change, and the search goes on to the next */
+    ChangeListener *notify; /* if set, it is called for each change, and the search goes on */
     void *context;
 } Change;
 
@@ -29,7 +30,7 @@ static const DeckNode *section_of(const DeckNode *root, SectionIndex index)
     return deck_child(root, schema[index].name);
 }
 
-/* Input files go by their base name, so that a run can move to another machine. */
+/* Input files are compared by base name, so that a run can move to another machine. */
 /* NOLINTNEXTLINE(misc-no-recursion): trees are at most DECK_MAX_DEPTH deep */
 static bool same_tree(const DeckNode *a, const DeckNode *b)
 {
@@ -73,13 +74,14 @@ static bool differs(const Config *now, const DeckNode *before, SectionIndex inde
         if (!entry[i] && index == SECTION_BOUNDARY)
             entry[i] = deck_child(section, "all");
     }
-    *change = (Change){schema[index].name, key, entry[0], entry[1], change->tell, change->context};
+    *change =
+        (Change){schema[index].name, key, entry[0], entry[1], change->notify, change->context};
     const bool texts = expression && entry[0] && entry[1] && entry[0]->text && entry[1]->text;
     if (same_tree(entry[0], entry[1]) || (texts && expr_same(entry[0]->text, entry[1]->text)))
         return false;
-    if (change->tell)
-        change->tell(change->context, describe_change(change, "the checkpoint").text);
-    return !change->tell;
+    if (change->notify)
+        change->notify(change->context, describe_change(change, "the checkpoint").text);
+    return !change->notify;
 }
 
 static bool parameters_differ(const Config *now, const DeckNode *before, bool flags_only,
@@ -178,8 +180,8 @@ static int changed_line(const char *a, const char *b)
     return *a == *b ? 0 : line;
 }
 
-/* If the model's source has changed, gives the line in place of `*before`: only the old source
- * could make sense of the old deck, and opening a checkpoint must not run code. */
+/* If the model's source has changed, sets `*line` and leaves `*before` NULL: only the old source
+ * could resolve the old deck, and opening a checkpoint must not run code. */
 static Status load_stored(const Config *now, const char *text, Config **before, int *line,
                           Error *error)
 {
@@ -231,16 +233,17 @@ Status config_check_restart(const Config *config, const char *stored, bool *chan
     return status;
 }
 
-void config_list_changes(const Config *config, const char *stored, Tell *tell, void *context)
+void config_list_changes(const Config *config, const char *stored, ChangeListener *notify,
+                         void *context)
 {
     Config *before = NULL;
     Deck *as_stored = NULL;
     int line = 0;
     Error ignored;
-    Change change = {.tell = tell, .context = context};
+    Change change = {.notify = notify, .context = context};
     if (load_stored(config, stored, &before, &line, &ignored) == STATUS_OK && line > 0) {
-        tell(context,
-             path_of("model.file differs from the checkpoint's, first at line %d", line).text);
+        notify(context,
+               path_of("model.file differs from the checkpoint's, first at line %d", line).text);
         (void)deck_parse(STORED_DECK, stored, strlen(stored), &as_stored, &ignored);
     }
     if (before || as_stored)
@@ -249,7 +252,7 @@ void config_list_changes(const Config *config, const char *stored, Tell *tell, v
     config_free(before);
 }
 
-/* Whether `now` ends sooner than `before`, or publishes other things on the way. */
+/* Whether `now` ends sooner than `before`, or has different output settings. */
 static bool gives_less(const Config *now, const Config *before, Change *change)
 {
     if (now->time.steps < before->time.steps || now->time.end < before->time.end)

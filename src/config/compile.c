@@ -4,7 +4,7 @@
  * the flags and the kind of processor. A process compiles in a scratch folder of its own and
  * renames the flushed result into place, so an entry is whole or absent however many race for it.
  * KEY.lock only saves work: where the file system has locks, one process compiles and the others
- * wait for up to a minute, and then find the entry or else the compiler's complaints in KEY.log. */
+ * wait for up to a minute, and then find the entry or else the compiler's errors in KEY.log. */
 #include "src/config/compile.h"
 
 #include "kernels/grid/digest.h"
@@ -24,14 +24,13 @@
 
 enum { MOST_WORDS = 64, LOG_BYTES = 1 << 14, EXCERPT_BYTES = 600 };
 
-/* The arithmetic of the built-in models. They follow the user's own options, and so overrule them.
- */
+/* The built-in models' floating-point flags. They come after the user's options, and so win. */
 #define FLAGS                                                                                      \
     "-std=c11 -O3 -fPIC -shared -D_GNU_SOURCE -fno-fast-math -ffp-contract=off -fno-math-errno "   \
     "-fno-trapping-math -Werror=implicit-function-declaration -Werror=incompatible-pointer-types " \
     "-Werror=int-conversion -Werror=return-type -Wl,-z,defs -Wl,-Bsymbolic"
 
-/* What to make of a source, and how. */
+/* How to compile a source, and the file ending of the result. */
 typedef struct Recipe {
     const char *compiler, *flags, *ending;
     const char *if_absent; /* advice for a machine without that compiler */
@@ -52,7 +51,7 @@ static const char *setting(const char *variable)
 
 /* ---- Where entries go ---- */
 
-/* Anyone can create a name in a shared folder, and what is found there will be run. */
+/* Code found in the cache is run, so in a shared place the folder must be this user's own. */
 static Status make_private(const char *folder, Error *error)
 {
     struct stat about;
@@ -86,7 +85,7 @@ static Status find_entry(const char *key, const char *ending, Path *entry, Error
     return make_private(folder.text, error);
 }
 
-/* Which compiler is installed does not count, so that a node without one finds the same entry. */
+/* The installed compiler is not hashed, so that a node without one finds the same entry. */
 static uint64_t hash_of(const Recipe *recipe, const char *code, uint64_t seed)
 {
     struct utsname system = {0};
@@ -100,7 +99,7 @@ static uint64_t hash_of(const Recipe *recipe, const char *code, uint64_t seed)
 
 /* ---- One compilation ---- */
 
-static void put_literal(FILE *stream, const char *text)
+static void write_literal(FILE *stream, const char *text)
 {
     for (fputc('"', stream); *text; text++)
         fprintf(stream, "\\%03o", (unsigned char)*text);
@@ -116,9 +115,9 @@ static Status write_sources(const char *scratch, const char *name, const char *c
                         strlen(header->text), error));
     TRY(draft_open(&draft, path_of("%s/model.c", scratch).text, error));
     fputs("const char " SOURCE_SYMBOL "[] = ", draft.stream);
-    put_literal(draft.stream, code);
+    write_literal(draft.stream, code);
     fputs(";\n#line 1 ", draft.stream);
-    put_literal(draft.stream, name);
+    write_literal(draft.stream, name);
     fprintf(draft.stream, "\n%s\n", code);
     return draft_publish(&draft, false, error);
 }
@@ -155,7 +154,7 @@ static Status run_compiler(const Recipe *recipe, const char *scratch, bool *succ
     if (refusal)
         return FAIL(error, STATUS_BAD_INPUT, "cannot run the compiler '%s': %s. %s", argv[0],
                     strerror(refusal), recipe->if_absent);
-    /* A host program that ignores SIGCHLD leaves no status, and then the result must tell. */
+    /* If the host program ignores SIGCHLD there is no status, and only the output file tells. */
     int status = 0;
     while (waitpid(child, &status, 0) < 0 && errno == EINTR)
         continue;
@@ -164,7 +163,7 @@ static Status run_compiler(const Recipe *recipe, const char *scratch, bool *succ
 }
 
 /* Quotes the log from its first error. What comes later often only follows from that one. */
-static Status explain(const char *name, const char *log, Error *error)
+static Status report_errors(const char *name, const char *log, Error *error)
 {
     char text[LOG_BYTES] = "";
     FILE *stream = fopen(log, "re");
@@ -192,15 +191,15 @@ static Status build_in(const Recipe *recipe, const char *scratch, const char *na
                log = path_of("%s.log", entry);
     if (!succeeded) {
         TRY(file_rename(path_of("%s/log", scratch).text, log.text, error));
-        return explain(name, log.text, error);
+        return report_errors(name, log.text, error);
     }
     TRY(file_sync(object.text, error));
     return file_rename(object.text, path_of("%s%s", entry, recipe->ending).text, error);
 }
 
-static int remove_one(const char *path, const struct stat *about, int kind, struct FTW *walk)
+static int remove_one(const char *path, const struct stat *about, int kind, struct FTW *position)
 {
-    (void)about, (void)kind, (void)walk;
+    (void)about, (void)kind, (void)position;
     remove(path);
     return 0;
 }
@@ -218,8 +217,8 @@ static Status build(const Recipe *recipe, const char *name, const char *code, co
     return status;
 }
 
-/* Tells one version of a file from the next; 0 if there is none. */
-static int64_t stamp(const char *path)
+/* A file's modification time, or 0 if there is no such file. */
+static int64_t modified_at(const char *path)
 {
     struct stat about;
     return stat(path, &about) == 0 ? about.st_mtim.tv_sec * 1000000000 + about.st_mtim.tv_nsec : 0;
@@ -246,14 +245,14 @@ static Status find_or_build(const Recipe *recipe, const char *name, const char *
         return STATUS_OK;
 
     const Path log = path_of("%s.log", entry.text);
-    const int64_t earlier_log = stamp(log.text);
+    const int64_t earlier_log = modified_at(log.text);
     const int lock = open(path_of("%s.lock", entry.text).text, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (lock >= 0)
         await_lock(lock);
     Status status = STATUS_OK;
     if (!file_exists(object->text))
-        status = stamp(log.text) == earlier_log ? build(recipe, name, code, entry.text, error)
-                                                : explain(name, log.text, error);
+        status = modified_at(log.text) == earlier_log ? build(recipe, name, code, entry.text, error)
+                                                      : report_errors(name, log.text, error);
     if (lock >= 0)
         close(lock);
     return status;

@@ -1,4 +1,4 @@
-/* From a model's source to a shared object. */
+/* Compiles a user's model into a shared object, and caches the result. */
 #ifndef CURLEW_COMPILE_H
 #define CURLEW_COMPILE_H
 
@@ -15,7 +15,7 @@ Status compile_model(const char *name, const char *code, Path *object, Error *er
 Status compile_model_for_cuda(const char *name, const char *code, const char *nvcc,
                               const char *flags, Path *image, Error *error);
 
-/* Has `announce` called with the source's name whenever this process is about to run a compiler,
+/* Sets a function to call with the source's name whenever this process is about to run a compiler,
  * which takes seconds. For a program's main function; by default nothing is called. */
 void compile_announce_with(void (*announce)(const char *name));
 

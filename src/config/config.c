@@ -1,4 +1,4 @@
-/* Loads a deck, section by section. */
+/* Loads a deck into a Config, section by section. */
 #include "src/config/reader.h"
 
 #include <stdio.h>
@@ -6,8 +6,8 @@
 #include <string.h>
 
 /* A run ignores these, but a deck may hold them. */
-static const char *const foreign[] = {"sweep", "calibrate"};
-enum { FOREIGN = sizeof foreign / sizeof *foreign };
+static const char *const tool_sections[] = {"sweep", "calibrate"};
+enum { TOOL_SECTIONS = sizeof tool_sections / sizeof *tool_sections };
 
 typedef struct Sections {
     DeckNode *given[SECTIONS], *resolved[SECTIONS];
@@ -46,12 +46,12 @@ static Status open_section(const Reader *reader, SectionIndex index, Sections *s
 static Status open_sections(const Reader *reader, Sections *sections)
 {
     const DeckNode *root = deck_root(reader->given);
-    const char *names[SECTIONS + FOREIGN];
-    for (int i = 0; i < SECTIONS + FOREIGN; i++)
-        names[i] = i < SECTIONS ? schema[i].name : foreign[i - SECTIONS];
-    TRY(check_names(reader, root, names, SECTIONS + FOREIGN));
-    for (int i = 0; i < FOREIGN; i++) {
-        const DeckNode *node = deck_child(root, foreign[i]);
+    const char *names[SECTIONS + TOOL_SECTIONS];
+    for (int i = 0; i < SECTIONS + TOOL_SECTIONS; i++)
+        names[i] = i < SECTIONS ? schema[i].name : tool_sections[i - SECTIONS];
+    TRY(check_names(reader, root, names, SECTIONS + TOOL_SECTIONS));
+    for (int i = 0; i < TOOL_SECTIONS; i++) {
+        const DeckNode *node = deck_child(root, tool_sections[i]);
         if (node && node->kind != DECK_MAP && !is_blank(node))
             return refuse_value(reader, node, "keys");
     }
@@ -60,10 +60,28 @@ static Status open_sections(const Reader *reader, Sections *sections)
     return STATUS_OK;
 }
 
+static Status read_key(Reader *reader, const Key *key, const DeckNode *node, DeckNode *resolved)
+{
+    static KeyReader *const read[] = {
+        [FORM_CELLS] = read_cells,   [FORM_LOWER] = read_lower,
+        [FORM_UPPER] = read_upper,   [FORM_SHARDS] = read_shards,
+        [FORM_PROBES] = read_probes, [FORM_FIELDS] = read_output_fields,
+        [FORM_DIR] = read_output_dir};
+    if (key->form == FORM_PLAIN)
+        return read_plain(reader, key, node, resolved, reader->config);
+    return read[key->form](reader, key, node, resolved);
+}
+
 static Status read_section(Reader *reader, const Sections *sections, SectionIndex index)
 {
-    return read_keys(reader, schema[index].keys, sections->given[index], sections->resolved[index],
-                     reader->config);
+    TRY(check_keys(reader, sections->given[index], schema[index].keys));
+    for (const Key *key = schema[index].keys; key->name; key++) {
+        const DeckNode *node = NULL;
+        TRY(find_entry(reader, key, sections->given[index], &node));
+        if (node)
+            TRY(read_key(reader, key, node, sections->resolved[index]));
+    }
+    return STATUS_OK;
 }
 
 static Status read_problem(Reader *reader, const Sections *sections)
@@ -86,7 +104,7 @@ static Status read_time(Reader *reader, const Sections *sections)
     TRY(read_section(reader, sections, SECTION_TIME));
     if (config->time.check_every > 0)
         return STATUS_OK;
-    /* The bits can depend on this number, so the resolved deck states it. */
+    /* The exact results can depend on this number, so the resolved deck states it. */
     char number[TAKES_TEXT];
     config->time.check_every = config->plan.check_every;
     snprintf(number, sizeof number, "%d", config->plan.check_every);
@@ -171,10 +189,10 @@ static Config *create(const char *path, Error *error)
 }
 
 /* Frees `given`. */
-static Status resolve(const char *path, Deck *given, const CurlewModel *lent, int override_count,
-                      char *const *overrides, Config **config, Error *error)
+static Status resolve(const char *path, Deck *given, const CurlewModel *known_model,
+                      int override_count, char *const *overrides, Config **config, Error *error)
 {
-    Reader reader = {create(path, error), given, .error = error, .lent = lent};
+    Reader reader = {create(path, error), given, .error = error, .known_model = known_model};
     Status status = STATUS_FAILED;
     if (reader.config) {
         reader.resolved = reader.config->storage->resolved;

@@ -1,4 +1,4 @@
-/* A deck, checked against the schema, with defaults filled in. Nothing here needs MPI. */
+/* A Config: a deck that has been checked, with its defaults filled in. Nothing here needs MPI. */
 #ifndef CURLEW_CONFIG_H
 #define CURLEW_CONFIG_H
 
@@ -17,7 +17,7 @@ typedef enum DrillFault {
     DRILL_HANG, /* spin for ever without beating */
     DRILL_FLIP, /* flip a bit of `target` */
     DRILL_NAN,  /* put a NaN in `target` */
-    DRILL_SLOW, /* lose `seconds` while busy, as in a slow write */
+    DRILL_SLOW, /* sleep for `seconds` while busy, as in a slow write */
     DRILL_STALL /* wait for ever while beating, as in a deadlock */
 } DrillFault;
 
@@ -35,15 +35,15 @@ typedef enum DrillPhase {
 
 typedef enum DrillTarget { TARGET_ARRAYS, TARGET_CELLS, TARGET_MIRROR } DrillTarget;
 
-/* A fault that `rank` inflicts on itself when it passes `phase` at or after `step`. */
+/* A fault that `rank` injects into itself when it passes `phase` at or after `step`. */
 typedef struct Drill {
     DrillFault fault;
     DrillPhase phase;
     DrillTarget target;
     int64_t step;
     int rank;
-    int times;  /* how many passes through that step it strikes; default 1 */
-    int launch; /* the launch it strikes in: 0 (default) is the first, -1 is every one */
+    int times;  /* how often, if that step is repeated; default 1 */
+    int launch; /* in which launch: 0 (default) is the first, -1 is every one */
     double seconds;
 } Drill;
 
@@ -99,7 +99,7 @@ typedef struct Config {
     } parallel;
     int drills;
     Drill drill[MAX_DRILLS];
-    int warnings; /* about what is valid but may not be meant; each starts with its place */
+    int warnings; /* about what is valid but may be a mistake; each starts with its place */
     const char *warning[MAX_WARNINGS];
     ConfigStorage *storage; /* owns the strings */
 } Config;
@@ -114,7 +114,7 @@ Status config_parse(const char *path, const char *text, int override_count, char
                     Config **config, Error *error);
 void config_free(Config *config); /* accepts NULL */
 
-/* Drops the standbys, the cut and the drills, for one worker that runs the deck by itself. */
+/* Drops the standbys, parallel.shards and the drills, so that one worker can run the deck alone. */
 void config_make_solitary(Config *config);
 
 /* Whether a run of `config` may go on from a checkpoint that holds the resolved deck `stored`. A
@@ -125,9 +125,10 @@ void config_make_solitary(Config *config);
 Status config_check_resume(const Config *config, const char *stored, Error *error);
 Status config_check_restart(const Config *config, const char *stored, bool *changed, Error *error);
 
-/* Tells of each key that a restart changes and a resume could not, with both values. */
-typedef void Tell(void *context, const char *text);
-void config_list_changes(const Config *config, const char *stored, Tell *tell, void *context);
+/* Calls `notify` for each key that a restart changes and a resume could not, with both values. */
+typedef void ChangeListener(void *context, const char *text);
+void config_list_changes(const Config *config, const char *stored, ChangeListener *notify,
+                         void *context);
 
 /* Whether a run of `config` from its start would give the results of the deck `stored` again. For
  * those of a `finished` run, it must also have the same output and go at least as far. */

@@ -1,9 +1,9 @@
 /* Follows values through the stages of a user's plan, to find those that the engine cannot keep.
  *
- * Only slots with a word of the cell outlive a checkpoint or a recovery, and observe stages run as
- * often as output and the time of day require. A plan whose results depend on either is refused.
- * Where a stage only declares the read at fault, and was not seen to make it, there is a warning.
- */
+ * Only slots that are stored in a word of the cell survive a checkpoint or a recovery, and how
+ * often the observe stages run depends on output and on the wall clock. A plan whose results depend
+ * on either is refused. If the read at fault is only declared, and was not seen, there is a
+ * warning. */
 #include "src/config/footprint.h"
 #include "src/config/reader.h"
 
@@ -39,7 +39,7 @@ static Needs needs_of(const Config *config, const Footprint *seen)
                        (shown & ~stages_slots(&plan->observe, stage_writes))};
 }
 
-static Slots wordless(const CurlewPlan *plan)
+static Slots unstored(const CurlewPlan *plan)
 {
     Slots set = 0;
     for (int slot = 0; slot < plan->slots; slot++)
@@ -65,7 +65,7 @@ static Status check_needs(const Config *config, Needs needs, Error *error)
                 stepped = stages_slots(&plan->step, stage_writes),
                 observed = stages_slots(&plan->observe, stage_writes);
     const Slots unscheduled = observed & (needs.step | (needs.observe & ~stepped));
-    const Slots lost = wordless(plan) &
+    const Slots lost = unstored(plan) &
                        ((needs.step & (started | stepped)) | (needs.observe & started & ~stepped));
     char slot[SLOT_TEXT];
     if (unscheduled)
@@ -89,20 +89,20 @@ static bool has_a_wall(const CurlewSetup *setup)
     return found;
 }
 
-/* Plans that are right in most runs, or for most boundary conditions. */
+/* Warns of plans that are right in most runs, or for most boundary conditions, but not all. */
 static void warn_of_losses(const Reader *reader, const DeckNode *node, Needs needs)
 {
     const Config *config = reader->config;
     const CurlewPlan *plan = &config->plan;
     const Slots stepped = stages_slots(&plan->step, stage_writes);
-    const Slots fleeting = needs.observe & stepped & wordless(plan);
+    const Slots transient = needs.observe & stepped & unstored(plan);
     const Slots walled = needs.step & stepped & plan_on_faces(plan);
     char slot[SLOT_TEXT];
-    if (fleeting)
+    if (transient)
         reader_warn(reader, node,
                     "%s is shown or measured, but has no word of the cell, so it is wrong at the "
                     "step where a run resumes or recovers; write it in plan->observe",
-                    slot_text(config, fleeting, slot));
+                    slot_text(config, transient, slot));
     if (walled && has_a_wall(&config->setup))
         reader_warn(reader, node,
                     "%s is on_faces, and no cell holds its values on the low walls; unless they "
@@ -130,14 +130,14 @@ Status check_dataflow(const Reader *reader)
 {
     Config *config = reader->config;
     Footprint seen;
-    TRY(footprint_take(config->model, config->setup.grid.dims, &config->plan, &seen,
-                       reader->error));
+    TRY(footprint_measure(config->model, config->setup.grid.dims, &config->plan, &seen,
+                          reader->error));
     TRY(check_needs(config, needs_of(config, &seen), reader->error));
     const DeckNode *section = deck_child(deck_root(reader->given), "model");
-    Error doubt;
-    if (check_needs(config, needs_of(config, NULL), &doubt) != STATUS_OK)
+    Error cause;
+    if (check_needs(config, needs_of(config, NULL), &cause) != STATUS_OK)
         reader_warn(reader, section, "if the kernels read every port that is bound, then %s",
-                    doubt.message);
+                    cause.message);
     warn_of_losses(reader, section, needs_of(config, &seen));
     warn_of_unloaded_inputs(reader, section);
     return STATUS_OK;

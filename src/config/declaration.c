@@ -1,4 +1,4 @@
-/* Checks of a user's model, and of the plan that it makes. */
+/* Checks a user's model and its plan for mistakes that the C compiler cannot find. */
 #include "src/config/user_model.h"
 
 #include "io/base/text.h"

@@ -1,3 +1,4 @@
+/* Finds what a kernel reads by perturbing its inputs and watching its outputs. */
 #include "src/config/footprint.h"
 
 #include "kernels/base/bits.h"
@@ -11,30 +12,30 @@
 /* The sample reaches far enough to catch a stencil that is wider than any allowed. */
 enum { REACH = 2 * CURLEW_MAX_RADIUS, WIDTH = 2 * REACH + 1, NO_CELL = -1 };
 
-/* Stands in an output until the kernel puts something there. */
+/* An output holds this NaN until the kernel writes it. */
 static const uint32_t UNSET = 0x7fc5a5a5;
 
 /* A cube of cells around the one that kernels run on. */
 typedef struct Sample {
     int dims;
     ptrdiff_t stride[3], cells;
-    float *values; /* input port n starts at values + n, so that all ports differ */
-    float *spoilt; /* stands in for one port */
+    float *values;    /* input port n starts at values + n, so that all ports differ */
+    float *perturbed; /* replaces the values of one port */
 } Sample;
 
 typedef struct Outputs {
     float of[CURLEW_MAX_PORTS];
 } Outputs;
 
-/* Runs the kernel with `spoilt_port` reading the spoilt values; -1 is none. */
-static Outputs run_kernel(const Sample *sample, const CurlewStage *stage, int spoilt_port)
+/* Runs the kernel with one port reading the perturbed values, or none for -1. */
+static Outputs run_kernel(const Sample *sample, const CurlewStage *stage, int perturbed_port)
 {
     Outputs outputs;
     CurlewBlock block = {.n = {1, 1, 1}, .k = stage->k, .dt = 1};
     memcpy(block.stride, sample->stride, sizeof block.stride);
     for (int port = 0; port < CURLEW_MAX_PORTS; port++) {
-        block.in[port] =
-            (port == spoilt_port ? sample->spoilt : sample->values + port) + sample->cells / 2;
+        block.in[port] = (port == perturbed_port ? sample->perturbed : sample->values + port) +
+                         sample->cells / 2;
         block.out[port] = &outputs.of[port];
         outputs.of[port] = float_of(UNSET);
     }
@@ -42,7 +43,7 @@ static Outputs run_kernel(const Sample *sample, const CurlewStage *stage, int sp
     return outputs;
 }
 
-/* Copies a port's values into the spoilt ones, out to `radius` from the centre. */
+/* Copies a port's values into the perturbed ones, out to `radius` from the centre. */
 static void keep_near(const Sample *sample, int port, int radius)
 {
     const int dy = sample->dims > 1 ? radius : 0, dz = sample->dims > 2 ? radius : 0;
@@ -50,7 +51,7 @@ static void keep_near(const Sample *sample, int port, int radius)
         for (int j = -dy; j <= dy; j++) {
             const ptrdiff_t at =
                 sample->cells / 2 - radius + j * sample->stride[1] + k * sample->stride[2];
-            memcpy(sample->spoilt + at, sample->values + port + at,
+            memcpy(sample->perturbed + at, sample->values + port + at,
                    (size_t)(2 * radius + 1) * sizeof(float));
         }
 }
@@ -63,7 +64,7 @@ static bool reads_beyond(const Sample *sample, const CurlewStage *stage, int por
     const Outputs usual = run_kernel(sample, stage, -1);
     for (size_t p = 0; p < sizeof poison / sizeof *poison; p++) {
         for (ptrdiff_t i = 0; i < sample->cells; i++)
-            sample->spoilt[i] = poison[p];
+            sample->perturbed[i] = poison[p];
         if (radius != NO_CELL)
             keep_near(sample, port, radius);
         const Outputs changed = run_kernel(sample, stage, port);
@@ -142,8 +143,8 @@ static Status fit_plan(const Sample *sample, const CurlewModel *model, CurlewPla
     return fit_measure(sample, model, &plan->measure, &footprint->measure, error);
 }
 
-Status footprint_take(const CurlewModel *model, int dims, CurlewPlan *plan, Footprint *footprint,
-                      Error *error)
+Status footprint_measure(const CurlewModel *model, int dims, CurlewPlan *plan, Footprint *footprint,
+                         Error *error)
 {
     *footprint = (Footprint){0};
     Sample sample = {.dims = dims, .cells = 1};
@@ -155,7 +156,7 @@ Status footprint_take(const CurlewModel *model, int dims, CurlewPlan *plan, Foot
     sample.values = allocate(2 * (size_t)count, sizeof(float), error);
     if (!sample.values)
         return error->status;
-    sample.spoilt = sample.values + count;
+    sample.perturbed = sample.values + count;
     /* Irregular, and between 0 and 1, where densities, depths and fractions all make sense. */
     for (ptrdiff_t i = 0; i < count; i++)
         sample.values[i] = 0.25F + (float)((uint32_t)(i * i) * 2654435761U >> 8) * 0x1p-25F;

@@ -14,7 +14,7 @@ typedef struct Footprint {
 
 /* Widens the radius and the stencil of each stage that reads farther than it declares. Refuses a
  * kernel that uses a port which is not bound, and a measure that leaves a quantity out. */
-Status footprint_take(const CurlewModel *model, int dims, CurlewPlan *plan, Footprint *footprint,
-                      Error *error);
+Status footprint_measure(const CurlewModel *model, int dims, CurlewPlan *plan, Footprint *footprint,
+                         Error *error);
 
 #endif

@@ -1,4 +1,4 @@
-/* The grid, and the other keys that have a value for each axis. */
+/* Reads the grid section, and the other keys that have a value for each axis. */
 #include "src/config/reader.h"
 
 #include "io/base/text.h"

@@ -1,3 +1,4 @@
+/* Writes and parses the checksums of a deck's input files. */
 #include "src/config/input_sums.h"
 
 #include <inttypes.h>

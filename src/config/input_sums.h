@@ -18,10 +18,10 @@ static inline const char *input_file(const Config *config, int input)
     return field < 0 ? config->input[input].file : config->initial[field].file;
 }
 
-/* 0 stands for unknown. See io/base/file_sum.h for both. */
+/* 0 stands for unknown. */
 typedef struct InputSums {
     uint64_t checksum[INPUT_FILES];
-    uint64_t stamp[INPUT_FILES]; /* when the checksum was taken; it is not stored */
+    uint64_t stamp[INPUT_FILES]; /* file_stamp when the checksum was taken; not stored */
 } InputSums;
 
 /* The comments and then the resolved deck, for free(). */

@@ -1,4 +1,5 @@
-/* The keys that a model declares: its parameters and its fields. */
+/* Reads the parts of a deck that depend on the model (its name, parameters, initial fields and
+ * output fields), and has the model make its plan. */
 #include "src/config/reader.h"
 
 #include "io/base/text.h"
@@ -11,7 +12,7 @@
 
 enum { LONGEST_KEY = 64, OWN_KEYS = 3 };
 
-/* model.code is the record of what model.file held, and is void if an override names another. */
+/* model.code records what model.file held. It is ignored if an override names another file. */
 static Status read_user_model(Reader *reader, const DeckNode *file, const DeckNode *code,
                               const char **path)
 {
@@ -43,8 +44,8 @@ Status read_model_name(Reader *reader, const DeckNode *map, DeckNode *resolved)
     Error cause;
     if (node && (!node->text || !*node->text))
         return refuse_value(reader, node, "the name of a model");
-    if (reader->lent)
-        *model = reader->lent;
+    if (reader->known_model)
+        *model = reader->known_model;
     else if (file || code)
         TRY(read_user_model(reader, file, code, &path));
     else if (!node)
@@ -96,7 +97,7 @@ static Status check_expression(const Reader *reader, const DeckNode *node, bool 
     return STATUS_OK;
 }
 
-/* Stages stand in one text, or in a list of them. */
+/* The filter's stages are one string, or a list of strings. */
 static Status read_filter(const Reader *reader, const DeckNode *node, DeckNode *resolved,
                           FieldSpec *spec)
 {
@@ -316,7 +317,7 @@ static Status make_plan(const Reader *reader)
     return STATUS_OK;
 }
 
-/* The boundary is read after the parameters, so their files learn of it only here. */
+/* The boundary is read after the parameters, so the fields learn only here which axes wrap. */
 static void mark_periodic_axes(Config *config)
 {
     for (int axis = 0; axis < config->setup.grid.dims; axis++) {

@@ -1,3 +1,4 @@
+/* Messages for unknown names, and finding a built-in model by name. */
 #include "src/config/names.h"
 
 #include "io/base/text.h"

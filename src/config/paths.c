@@ -1,4 +1,4 @@
-/* Paths in a deck: input files and the output folder. */
+/* Reads the paths in a deck: input files and the output folder. */
 #include "src/config/reader.h"
 
 #include "io/base/file.h"
@@ -16,8 +16,8 @@ const char *base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
-/* Keeps `path`, after `folder` unless that is NULL or the path does not depend on it. A shell
- * leaves the ~ of output.dir=~/runs alone, so it is expanded here. */
+/* Stores `path`, joined to `folder` unless that is NULL or the path is absolute. A shell leaves the
+ * ~ of output.dir=~/runs alone, so it is expanded here. */
 static Status keep_path(const Reader *reader, const char *folder, const char *path,
                         const char **kept)
 {
@@ -30,9 +30,9 @@ static Status keep_path(const Reader *reader, const char *folder, const char *pa
     }
     while (folder && strncmp(path, "./", 2) == 0)
         path += 2;
-    const bool joint = folder && strcmp(folder, "/") != 0;
+    const bool needs_slash = folder && strcmp(folder, "/") != 0;
     char *joined =
-        text_format(reader->error, "%s%s%s", folder ? folder : "", joint ? "/" : "", path);
+        text_format(reader->error, "%s%s%s", folder ? folder : "", needs_slash ? "/" : "", path);
     if (!joined)
         return STATUS_FAILED;
     *kept = deck_keep(reader->resolved, joined);
@@ -71,7 +71,7 @@ Status default_output_dir(const Reader *reader, DeckNode *output)
     return deck_check(reader->given, reader->error);
 }
 
-/* The deck in an output folder names the place where that folder was, and from where. */
+/* An output folder's deck.yaml names that folder by its old path, which may be relative. */
 static void warn_of_moved_folder(const Reader *reader, const DeckNode *node)
 {
     const char *deck = reader->config->path, *dir = reader->config->output.dir;

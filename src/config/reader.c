@@ -1,4 +1,4 @@
-/* Finds keys, checks plain values against them, and words the refusals. */
+/* Finds a deck's keys, checks plain values against them, and writes the error messages. */
 #include "src/config/reader.h"
 
 #include "io/base/text.h"
@@ -16,7 +16,7 @@ enum { MOST_KEYS = 32, LONGEST_CHOICE = 64 };
 /* Whole numbers pass through a double, and step numbers are added to one another. */
 static const double largest_whole = 1e15;
 
-void reader_blame(const Reader *reader, const DeckNode *node, const char *format, ...)
+void reader_fail(const Reader *reader, const DeckNode *node, const char *format, ...)
 {
     char where[DECK_WHERE], cause[sizeof reader->error->message];
     va_list arguments;
@@ -70,7 +70,7 @@ static int key_names(const Key *keys, const char *names[MOST_KEYS])
     return count;
 }
 
-/* The sections are checked before the model is read, and then only a built-in one is at hand. */
+/* The sections are checked before the model is read; until then only a built-in one is known. */
 static const CurlewModel *model_so_far(const Reader *reader)
 {
     const char *name = deck_text(deck_child(deck_root(reader->given), "model"), "name");
@@ -95,7 +95,7 @@ static Status check_misplaced_in_model(const Reader *reader, const DeckNode *ent
     return STATUS_OK;
 }
 
-/* Wrong indentation puts a good key in the wrong place. */
+/* Recognises a valid key that wrong indentation has put in the wrong place. */
 static Status check_misplaced(const Reader *reader, const DeckNode *entry)
 {
     for (const Section *section = schema; section < schema + SECTIONS; section++) {
@@ -232,8 +232,7 @@ Status read_text(const Reader *reader, const Key *key, const DeckNode *node, Dec
 
 /* ---- Keys ---- */
 
-/* Gives NULL if the key is absent and has no default, or if its rival stands in its place. */
-static Status find_entry(const Reader *reader, const Key *key, DeckNode *map, const DeckNode **node)
+Status find_entry(const Reader *reader, const Key *key, DeckNode *map, const DeckNode **node)
 {
     const DeckNode *own = given_entry(map, key->name);
     const DeckNode *rival = key->rival ? given_entry(map, key->rival) : NULL;
@@ -253,9 +252,10 @@ static Status find_entry(const Reader *reader, const Key *key, DeckNode *map, co
     return deck_check(reader->given, reader->error);
 }
 
-static Status store(const Reader *reader, const Key *key, const DeckNode *node, DeckNode *resolved,
-                    void *place)
+Status read_plain(const Reader *reader, const Key *key, const DeckNode *node, DeckNode *resolved,
+                  void *base)
 {
+    void *place = (char *)base + key->offset;
     if (key->type == KEY_TEXT)
         return read_text(reader, key, node, resolved, (const char **)place);
     double value = 0;
@@ -271,16 +271,15 @@ static Status store(const Reader *reader, const Key *key, const DeckNode *node, 
 
 static_assert(sizeof(Device) == sizeof(int), "choices are stored in enums as int");
 
-Status read_keys(Reader *reader, const Key *keys, DeckNode *map, DeckNode *resolved, void *base)
+Status read_keys(const Reader *reader, const Key *keys, DeckNode *map, DeckNode *resolved,
+                 void *base)
 {
     TRY(check_keys(reader, map, keys));
     for (const Key *key = keys; key->name; key++) {
         const DeckNode *node = NULL;
         TRY(find_entry(reader, key, map, &node));
-        if (node && key->read)
-            TRY(key->read(reader, key, node, resolved));
-        else if (node)
-            TRY(store(reader, key, node, resolved, (char *)base + key->offset));
+        if (node)
+            TRY(read_plain(reader, key, node, resolved, base));
     }
     return STATUS_OK;
 }

@@ -1,7 +1,8 @@
-/* What the parts of the deck reader share.
+/* Private to the deck reader: what its files share.
  *
- * Reading walks the schema over the deck that was given. Each value goes into the Config and, in
- * one fixed spelling, into a second tree: the resolved deck. */
+ * Reading goes through the schema and looks each key up in the deck that was given. Each value goes
+ * into the Config and, in one fixed spelling, into a second tree: the resolved deck. config.c calls
+ * the readers of the sections, and they call reader.c. */
 #ifndef CURLEW_READER_H
 #define CURLEW_READER_H
 
@@ -14,13 +15,13 @@ struct ConfigStorage {
     UserModel *user;
 };
 
-struct Reader {
+typedef struct Reader {
     Config *config;
     Deck *given, *resolved;
     double upper[3]; /* grid.upper as given, which the spacing does not give back exactly */
     Error *error;
-    const CurlewModel *lent; /* stands in for the model that the deck names; usually NULL */
-};
+    const CurlewModel *known_model; /* used instead of the one that the deck names; usually NULL */
+} Reader;
 
 /* ---- config.c ---- */
 
@@ -31,9 +32,9 @@ Status config_resolve_stored(Deck *stored, const CurlewModel *model, Config **co
 /* ---- reader.c: keys and plain values ---- */
 
 /* Sets the error, with the place of `node` in front. */
-void reader_blame(const Reader *reader, const DeckNode *node, const char *format, ...)
+void reader_fail(const Reader *reader, const DeckNode *node, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-#define REFUSE(reader, node, ...) (reader_blame((reader), (node), __VA_ARGS__), STATUS_BAD_INPUT)
+#define REFUSE(reader, node, ...) (reader_fail((reader), (node), __VA_ARGS__), STATUS_BAD_INPUT)
 
 /* Adds a warning to the Config, with the place of `node` in front. */
 void reader_warn(const Reader *reader, const DeckNode *node, const char *format, ...)
@@ -52,7 +53,7 @@ Status check_keys(const Reader *reader, const DeckNode *map, const Key *keys);
 /* The entry `name` of `map`, unless it is absent or null. */
 DeckNode *given_entry(const DeckNode *map, const char *name);
 
-/* The entry, or else a new one that holds `fallback`; NULL if there is neither. */
+/* The same, or else a new entry that holds `fallback`; NULL if there is neither. */
 DeckNode *entry_or(const Reader *reader, DeckNode *map, const char *name, const char *fallback);
 
 /* One value of any type but text, checked against the key. It is added to `resolved`, under the
@@ -62,8 +63,17 @@ Status read_value(const Reader *reader, const Key *key, const DeckNode *node, De
 Status read_text(const Reader *reader, const Key *key, const DeckNode *node, DeckNode *resolved,
                  const char **text);
 
-/* Reads all `keys` from `map` into the structure at `base`. */
-Status read_keys(Reader *reader, const Key *keys, DeckNode *map, DeckNode *resolved, void *base);
+/* The entry for `key`, or its default. NULL if it has neither, or if its rival is given instead. */
+Status find_entry(const Reader *reader, const Key *key, DeckNode *map, const DeckNode **node);
+
+/* Reads one key, or all `keys` of `map`, into the structure at `base`. Only for FORM_PLAIN. */
+Status read_plain(const Reader *reader, const Key *key, const DeckNode *node, DeckNode *resolved,
+                  void *base);
+Status read_keys(const Reader *reader, const Key *keys, DeckNode *map, DeckNode *resolved,
+                 void *base);
+
+/* For the other forms: checks `node`, stores it in the Config, and adds it to `resolved`. */
+typedef Status KeyReader(Reader *reader, const Key *key, const DeckNode *node, DeckNode *resolved);
 
 /* ---- grid.c: the grid, and keys that have a value for each axis ---- */
 
@@ -83,8 +93,7 @@ KeyReader read_output_fields;
 
 /* ---- dataflow.c ---- */
 
-/* For a user's model, once its plan is known to be well formed. It may widen the plan's stencils.
- */
+/* For a user's model whose plan is well formed. It may widen the plan's stencils. */
 Status check_dataflow(const Reader *reader);
 
 /* ---- paths.c ---- */

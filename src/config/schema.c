@@ -1,4 +1,5 @@
-#include "src/config/reader.h"
+/* The deck's sections and keys, with their defaults, limits and descriptions. */
+#include "src/config/schema.h"
 
 #include "io/base/text.h"
 
@@ -17,17 +18,17 @@ static const Key model_keys[] = {
     {"file", KEY_TEXT, 0, NULL, "a model of your own, whose code Curlew will run", .resumable = true,
      .takes = "the path of a C file, or of a shared object (.so)"},
     {"code", KEY_TEXT, 0, NULL,
-     "what `file` holds; a resolved deck records it here, and it is then compiled in the file's place",
+     "the source in `file`, as a resolved deck records it; if present, it is compiled instead of the file",
      .resumable = true, .takes = "C source"},
     {NULL}};
 
 static const Key grid_keys[] = {
     {"cells", KEY_LONG, 0, NULL, "cells along x, y and z", 1, INT_MAX, .required = true,
-     .read = read_cells, .takes = "1 to 3 whole numbers, as [512, 256] or 512x256"},
+     .form = FORM_CELLS, .takes = "1 to 3 whole numbers, as [512, 256] or 512x256"},
     {"lower", KEY_NUMBER, 0, "0", "coordinates of the low faces",
-     .read = read_lower, .takes = "a number for each axis, or one for all"},
+     .form = FORM_LOWER, .takes = "a number for each axis, or one for all"},
     {"upper", KEY_NUMBER, 0, "1", "coordinates of the high faces",
-     .read = read_upper, .takes = "a number for each axis, or one for all"},
+     .form = FORM_UPPER, .takes = "a number for each axis, or one for all"},
     {NULL}};
 
 /* After `all`, in the order of CurlewSetup's boundary[][axis][side]. */
@@ -53,7 +54,7 @@ static const Key time_keys[] = {
      1e-12, 0.1},
     {"max_dt", KEY_NUMBER, AT(time.max_dt), NULL, "upper bound on the automatic step", POSITIVE},
     {"check_every", KEY_LONG, AT(time.check_every), "auto",
-     "steps between checks of the fields and choices of an automatic time step; auto is the model's choice",
+     "steps between checks of the fields, at which an automatic time step is also chosen; auto lets the model decide",
      1, HUGE_VAL, .word = "auto"},
     {"limit", KEY_NUMBER, AT(time.limit), "auto",
      "magnitude at which a field counts as unstable; auto is 1e6 times the larger of 1 and the initial magnitude",
@@ -66,7 +67,7 @@ static const Key time_keys[] = {
 static const Key output_keys[] = {
     {"dir", KEY_TEXT, 0, NULL,
      "output folder, relative to the working folder; default out/NAME for a deck NAME.yaml",
-     .read = read_output_dir, .takes = "a path"},
+     .form = FORM_DIR, .takes = "a path"},
     {"every", KEY_LONG, AT(output.every), NULL,
      "steps between snapshots; by default, and with 0, only the first and last are written",
      0, HUGE_VAL, .rival = "interval"},
@@ -74,12 +75,12 @@ static const Key output_keys[] = {
      0, HUGE_VAL, .rival = "every"},
     {"history_every", KEY_LONG, AT(output.history_every), "100", "steps between rows of history.csv",
      1, HUGE_VAL},
-    {"fields", KEY_TEXT, 0, "all", "fields and derived fields that snapshots hold",
-     .read = read_output_fields, .takes = "a list of names, or all"},
+    {"fields", KEY_TEXT, 0, "all", "fields and derived fields to write to snapshots",
+     .form = FORM_FIELDS, .takes = "a list of names, or all"},
     {"coarsen", KEY_INT, AT(output.coarsen), "1", "snapshots keep every n-th cell along each axis",
      1, 1e6},
     {"probes", KEY_NUMBER, 0, NULL, "up to 16 points whose values go into history.csv",
-     .read = read_probes, .takes = "names with coordinates, as {centre: [0.5, 0.5]}"},
+     .form = FORM_PROBES, .takes = "names with coordinates, as {centre: [0.5, 0.5]}"},
     {NULL}};
 
 static const Key checkpoint_keys[] = {
@@ -92,46 +93,46 @@ static const Key checkpoint_keys[] = {
 static const Key parallel_keys[] = {
     {"threads", KEY_INT, AT(parallel.threads), "1", "threads in each worker", 1, 1024},
     {"standby", KEY_INT, AT(parallel.standby), "0",
-     "spare ranks that take over from failed ones; any at all also adds a coordinator", 0, 4096},
+     "spare ranks that take over from failed ones; with one or more, a coordinator rank is added too", 0, 4096},
     {"device", KEY_CHOICE, AT(parallel.device), "auto",
      "where the kernels run; auto takes GPUs if every worker has one", .choices = "auto|cpu|cuda"},
     {"hang_timeout", KEY_NUMBER, AT(parallel.hang_timeout), "10",
-     "seconds of silence after which a rank counts as hung", 0, 1e6, .above = true},
+     "seconds without a heartbeat after which a rank counts as hung", 0, 1e6, .above = true},
     {"stall_timeout", KEY_NUMBER, AT(parallel.stall_timeout), "auto",
      "seconds without progress after which the job is relaunched; auto is 30 times hang_timeout",
      0, 1e8, .above = true, .word = "auto"},
     {"relaunches", KEY_INT, AT(parallel.relaunches), "3",
-     "times that `curlew run -n` starts a lost job again", 0, 1000},
+     "how many times `curlew run -n` relaunches a lost job", 0, 1000},
     {"kernels", KEY_CHOICE, AT(parallel.kernels), "auto",
      "instruction set of the kernels; all give the same bits",
      .choices = "plain|avx2|avx512|neon", .word = "auto", .word_value = -1},
     {"shards", KEY_INT, 0, "auto", "shards along each axis; their product is the number of workers",
-     1, 1e6, .read = read_shards, .takes = "a whole number for each axis, or auto"},
-    {"halo_depth", KEY_INT, AT(parallel.halo_depth), "auto", "cells in the halo; a deeper one is exchanged less often",
+     1, 1e6, .form = FORM_SHARDS, .takes = "a whole number for each axis, or auto"},
+    {"halo_depth", KEY_INT, AT(parallel.halo_depth), "auto", "depth of the halo in cells; a deeper halo is exchanged less often",
      1, 128, .word = "auto"},
     {"commit_seconds", KEY_NUMBER, AT(parallel.commit_seconds), "auto",
-     "seconds between commits, which is the work that a recovery repeats at most",
+     "seconds between commits; a recovery repeats at most this much work",
      POSITIVE, .word = "auto"},
     {"message_delay", KEY_NUMBER, AT(parallel.message_delay), "0",
-     "seconds added to each halo message, to try out a slower network", 0, 60},
+     "seconds added to each halo message, to simulate a slower network", 0, 60},
     {NULL}};
 
 static const Key drill_keys[] = {
-    {"fault", KEY_CHOICE, offsetof(Drill, fault), NULL, "what the rank does to itself",
+    {"fault", KEY_CHOICE, offsetof(Drill, fault), NULL, "the fault to inject",
      .choices = "kill|hang|flip|nan|slow|stall", .required = true},
-    {"step", KEY_LONG, offsetof(Drill, step), NULL, "it strikes at or after this step",
+    {"step", KEY_LONG, offsetof(Drill, step), NULL, "the fault is injected at or after this step",
      0, HUGE_VAL, .required = true},
-    {"rank", KEY_INT, offsetof(Drill, rank), "0", "the rank that it strikes", 0, 1e6},
+    {"rank", KEY_INT, offsetof(Drill, rank), "0", "the rank in which it is injected", 0, 1e6},
     {"phase", KEY_CHOICE, offsetof(Drill, phase), "step", "what the rank is doing at the time",
      .choices = "step|halo|solve|mirror|commit|snapshot|checkpoint|recovery|trial"},
     {"target", KEY_CHOICE, offsetof(Drill, target), "planes",
-     "what flip and nan damage: the working fields, the committed cells or the mirror copy",
+     "what flip and nan damage: the working field arrays (planes), the committed cells or the mirror copy",
      .choices = "planes|cells|mirror"},
-    {"times", KEY_INT, offsetof(Drill, times), "1", "passes through that step in which it strikes",
+    {"times", KEY_INT, offsetof(Drill, times), "1", "how many times it is injected, if that step is repeated",
      1, 1e6},
     {"launch", KEY_INT, offsetof(Drill, launch), "0",
-     "the launch in which it strikes; 0 is the first, and -1 is every one", -1, 1000},
-    {"seconds", KEY_NUMBER, offsetof(Drill, seconds), NULL, "time lost; required by slow",
+     "the launch in which it is injected; 0 is the first, and -1 is every one", -1, 1000},
+    {"seconds", KEY_NUMBER, offsetof(Drill, seconds), NULL, "the delay; required by slow",
      0, 1e6},
     {NULL}};
 
@@ -146,7 +147,7 @@ const Section schema[SECTIONS] = {
     {"checkpoint", "How often a checkpoint is written. One is also written at the end.",
      "{minutes: 10}", checkpoint_keys, true},
     {"parallel", "How the job uses the machine.", "{standby: 1}", parallel_keys, true},
-    {"drills", "A list of up to 32 faults that ranks inflict on themselves, to exercise recovery.",
+    {"drills", "A list of up to 32 faults to inject, to test recovery.",
      "[{fault: kill, step: 100, rank: 1}]", drill_keys, true}};
 /* clang-format on */
 
@@ -196,8 +197,9 @@ static void describe_choices(const char *choices, char text[TAKES_TEXT])
     int used = 0;
     for (const char *rest = choices; *rest && used < TAKES_TEXT;) {
         const int length = (int)strcspn(rest, "|");
-        const char *joint = rest == choices ? "" : rest[length] ? ", " : " or ";
-        used += snprintf(text + used, (size_t)(TAKES_TEXT - used), "%s%.*s", joint, length, rest);
+        const char *separator = rest == choices ? "" : rest[length] ? ", " : " or ";
+        used +=
+            snprintf(text + used, (size_t)(TAKES_TEXT - used), "%s%.*s", separator, length, rest);
         rest += length + (rest[length] != '\0');
     }
 }

@@ -1,5 +1,5 @@
-/* Every key that a deck may hold. Reading, the resume check and the reference all follow from it.
- */
+/* The table of every key that a deck may hold. It is plain data, from which the reader, the resume
+ * check and the reference page all work. */
 #ifndef CURLEW_SCHEMA_H
 #define CURLEW_SCHEMA_H
 
@@ -15,17 +15,23 @@ typedef enum KeyType {
     KEY_TEXT    /* const char * */
 } KeyType;
 
-typedef struct Reader Reader;
-typedef struct Key Key;
+/* Any form but the first is more than one plain value, and needs a reader of its own. */
+typedef enum KeyForm {
+    FORM_PLAIN,
+    FORM_CELLS,
+    FORM_LOWER,
+    FORM_UPPER,
+    FORM_SHARDS,
+    FORM_PROBES,
+    FORM_FIELDS,
+    FORM_DIR
+} KeyForm;
 
-/* Checks `node`, stores its value, and adds it to `resolved`, the resolved deck's section. */
-typedef Status KeyReader(Reader *reader, const Key *key, const DeckNode *node, DeckNode *resolved);
-
-struct Key {
+typedef struct Key {
     const char *name;
     KeyType type;
     size_t offset;        /* of the value in Config, or in Drill */
-    const char *fallback; /* as written in a deck, or NULL */
+    const char *fallback; /* the default, as written in a deck, or NULL */
     const char *help;
     double min, max;     /* inclusive; both 0 allows any finite number */
     bool above;          /* `min` itself is not allowed */
@@ -35,10 +41,9 @@ struct Key {
     bool required;
     const char *rival; /* the key of the same section that may be given instead */
     bool resumable;    /* may change on a resume */
-    /* A key that is more than one plain value has a reader, and says what it takes in words. */
-    KeyReader *read;
-    const char *takes;
-};
+    KeyForm form;
+    const char *takes; /* what it takes in words, if its type and range do not say */
+} Key;
 
 typedef struct Section {
     const char *name;
