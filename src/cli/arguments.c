@@ -1,29 +1,50 @@
+/* Reads a subcommand's words with getopt_long, and explains those that it cannot take. */
 #include "src/cli/arguments.h"
 
 #include "io/base/text.h"
 
+#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* `*value` is set if the word holds the value too. */
-static const Flag *find_flag(const Syntax *syntax, const char *word, const char **value)
+/* What getopt_long returns for a word that is no flag, and for the first long flag. */
+enum { PLAIN_WORD = 1, FIRST_LONG = 256 };
+
+/* A Syntax as getopt_long wants it. */
+typedef struct Options {
+    char letters[2 * MAX_FLAGS + 3];
+    struct option names[MAX_FLAGS + 1];
+} Options;
+
+static Options options_of(const Syntax *syntax)
 {
+    /* '-' gives the words in their order, whatever POSIXLY_CORRECT says; ':' prints no messages. */
+    Options options = {"-:"};
+    struct option *name = options.names;
     for (int i = 0; i < MAX_FLAGS && syntax->flags[i].name; i++) {
         const Flag *flag = &syntax->flags[i];
-        const size_t length = strlen(flag->name);
-        if (strncmp(word, flag->name, length) != 0)
-            continue;
-        const char *rest = word + length;
-        if (*rest == '=')
-            *value = rest + 1;
-        else if (length == 2 && flag->count && *rest >= '0' && *rest <= '9')
-            *value = rest;
-        else if (*rest)
-            continue;
-        return flag;
+        if (flag->name[1] == '-')
+            *name++ = (struct option){flag->name + 2, flag->given ? no_argument : required_argument,
+                                      NULL, FIRST_LONG + i};
+        else
+            memcpy(strchr(options.letters, '\0'), (char[]){flag->name[1], ':'}, 2);
     }
+    return options;
+}
+
+/* The flag that getopt_long has found in `word`, or NULL. It also finds flags in abbreviations and
+ * in words such as -np or -output, but those are more likely mistakes, and get a hint. */
+static const Flag *flag_of(const Syntax *syntax, int code, const char *word)
+{
+    if (code >= FIRST_LONG) {
+        const Flag *flag = &syntax->flags[code - FIRST_LONG];
+        return strcspn(word, "=") == strlen(flag->name) ? flag : NULL;
+    }
+    for (const Flag *flag = syntax->flags; flag < syntax->flags + MAX_FLAGS && flag->name; flag++)
+        if (flag->name[1] == code)
+            return strchr(flag->count ? "=0123456789" : "=", word[2]) ? flag : NULL;
     return NULL;
 }
 
@@ -62,20 +83,21 @@ static Status take_count(const Flag *flag, const char *value, Error *error)
     return STATUS_OK;
 }
 
-/* Moves `*at` on to the flag's value if that is a word of its own. */
-static Status take_flag(const Syntax *syntax, int argc, char **argv, int *at, Error *error)
+/* `code` is what getopt_long has returned for word[0]. */
+static Status take_flag(const Syntax *syntax, int code, char *const *word, Error *error)
 {
-    const char *value = NULL;
-    const Flag *flag = find_flag(syntax, argv[*at], &value);
+    const bool wrong = code == '?' || code == ':'; /* unknown, or a value too many or too few */
+    const Flag *flag = flag_of(syntax, wrong ? optopt : code, word[0]);
     if (!flag)
-        return refuse_flag(syntax, argv[*at], *at + 1 < argc ? argv[*at + 1] : NULL, error);
+        return refuse_flag(syntax, word[0], word[1], error);
     if (flag->given) {
         *flag->given = true;
-        return value ? FAIL(error, STATUS_BAD_INPUT, "%s takes no value", flag->name) : STATUS_OK;
+        return wrong ? FAIL(error, STATUS_BAD_INPUT, "%s takes no value", flag->name) : STATUS_OK;
     }
-    if (!value && *at + 1 < argc && strncmp(argv[*at + 1], "--", 2) != 0)
-        value = argv[++*at];
-    if (!value || !*value)
+    const char *value = wrong ? "" : optarg;
+    if (value == word[0] + 2 && *value == '=') /* -o=FILE */
+        value++;
+    if (!*value || (value == word[1] && strncmp(value, "--", 2) == 0))
         return FAIL(error, STATUS_BAD_INPUT, "%s needs a value", flag->name);
     if (flag->count)
         return take_count(flag, value, error);
@@ -97,17 +119,20 @@ static Status take_words(int argc, char **argv, const Syntax *syntax, Arguments 
     int most = 0, found = 0;
     while (most < MAX_OPERANDS && syntax->operands[most])
         most++;
-    bool literal = false;
-    for (int i = 1; i < argc; i++) {
-        char *word = argv[i];
-        /* Sweeps breed paths such as nu=0.01/deck.yaml, so a file that exists is not an override.
-         */
+    const Options options = options_of(syntax);
+    bool literal = false; /* after `--` */
+    optind = 0;           /* makes getopt_long start afresh */
+    for (int at = 1; at < argc; at = literal ? optind++ : optind) {
+        char *word = argv[at];
+        const int code =
+            literal ? PLAIN_WORD : getopt_long(argc, argv, options.letters, options.names, NULL);
+        /* Sweeps write paths such as nu=0.01/deck.yaml, so an existing file is not an override. */
         const bool assigns = syntax->overrides && !literal && strchr(word, '=') &&
                              (found == most || access(word, F_OK) != 0);
-        if (!literal && strcmp(word, "--") == 0)
+        if (code == -1)
             literal = true;
-        else if (!literal && word[0] == '-' && word[1])
-            TRY(take_flag(syntax, argc, argv, &i, error));
+        else if (code != PLAIN_WORD)
+            TRY(take_flag(syntax, code, argv + at, error));
         else if (assigns)
             TRY(take_override(word, arguments, error));
         else if (found < most)

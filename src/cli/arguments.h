@@ -1,7 +1,7 @@
-/* The command line of a subcommand.
+/* Parses a subcommand's words into flags, operands and KEY=VALUE overrides.
  *
- * Flags may stand anywhere. A value follows its flag as the next word, after `=`, or, for a flag of
- * one letter, directly (-n4). After `--` every word is an operand. */
+ * Flags may stand anywhere, and may not be abbreviated. A value follows its flag as the next word
+ * or after `=`; a count may follow a letter directly (-n4). After `--` every word is an operand. */
 #ifndef CURLEW_ARGUMENTS_H
 #define CURLEW_ARGUMENTS_H
 
@@ -13,7 +13,7 @@ enum { MAX_FLAGS = 16, MAX_OPERANDS = 4, MAX_OVERRIDES = 256, MAX_FLAG_COUNT = 1
 
 /* Exactly one of the pointers is set. What it points at is left alone if the flag is not given. */
 typedef struct Flag {
-    const char *name;  /* with its dashes */
+    const char *name;  /* with its dashes: -n, which must take a value, or --name */
     bool *given;       /* takes no value */
     int *count;        /* takes a whole number from 1 to MAX_FLAG_COUNT */
     const char **text; /* takes any word */
@@ -38,7 +38,7 @@ typedef struct Arguments {
     char *override[MAX_OVERRIDES];
 } Arguments;
 
-/* argv[0] is the command's name. */
+/* argv[0] is the command's name, and argv[argc] is NULL. Bad usage is STATUS_BAD_INPUT. */
 Status arguments_parse(int argc, char **argv, const Syntax *syntax, Arguments *arguments,
                        Error *error);
 

@@ -34,6 +34,15 @@ def test_every_command_has_help(curlew):
         ("run time.steps=3", "DECK is missing"),
         ("run a.yaml b.yaml", "unexpected word 'b.yaml'"),
         ("run a.yaml --resum", "did you mean '--resume'"),
+        ("run a.yaml --rest b.h5", "unknown option '--rest'"),
+        ("run a.yaml --res", "unknown option '--res'"),
+        ("render a.h5 -output b.png", "unknown option '-output'"),
+        ("run a.yaml -5", "unknown option '-5'"),
+        ("run a.yaml -n -5", "not '-5'"),
+        ("run a.yaml -n=0", "not '0'"),
+        ("run a.yaml --restart=", "--restart needs a value"),
+        ("run -- --force", "--force: No such file"),
+        ("run -- a.yaml a=1", "unexpected word 'a=1'"),
         ("run a.yaml -np 4", "did you mean '-n'"),
         ("run a.yaml --time.end=2", "write time.end=2"),
         ("sweep a.yaml -time.end 2", "write time.end=2"),
@@ -59,7 +68,8 @@ def test_bad_usage_is_explained(curlew, words, message):
 def test_flags_stand_anywhere_and_words_reach_the_ranks_as_typed(curlew):
     deck = curlew.write_deck(DECK).rename(curlew.folder / "nu=1 $x.yaml")
     out = "a 'b' \"c\" $HOME & ; d"
-    curlew("run", f"output.dir={out}", "-n2", deck.name, "--force", "grid.cells=[9, 8]")
+    words = [f"output.dir={out}", "-n2", deck.name, "--force", "grid.cells=[9, 8]"]
+    curlew("run", *words, env={"POSIXLY_CORRECT": "1"})
     assert '"workers": 2' in (curlew.folder / out / "summary.json").read_text()
 
 
