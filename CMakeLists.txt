@@ -16,6 +16,7 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(build_lib ${PROJECT_BINARY_DIR}/lib) # for the shared libraries, laid out as an installation is
 
 add_compile_definitions(_GNU_SOURCE CURLEW_VERSION="${PROJECT_VERSION}")
 # Contraction would make the bits depend on the compiler and the instruction set. The other two

@@ -13,7 +13,6 @@ dependencies:
   - yaml
   - muparser
   - xxhash
-  - libpng
   - jansson
   - cairo
   - cmake>=3.20

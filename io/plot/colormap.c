@@ -1,3 +1,4 @@
+/* The colour maps, as tables of colours with linear interpolation between them. */
 #include "io/plot/colormap.h"
 
 #include <math.h>
@@ -40,5 +41,10 @@ Colour colormap_colour(Colormap map, double share)
 {
     const double place = fmin(1, fmax(0, share)) * INTERVALS;
     const int below = (int)fmin(place, INTERVALS - 1);
-    return colour_mix(maps[map].knot[below], maps[map].knot[below + 1], place - below);
+    const Colour from = maps[map].knot[below], to = maps[map].knot[below + 1];
+    const double t = place - below;
+    Colour mixed = 0;
+    for (int shift = 0; shift < 24; shift += 8)
+        mixed |= (Colour)lround((from >> shift & 255) * (1 - t) + (to >> shift & 255) * t) << shift;
+    return mixed;
 }

@@ -1,8 +1,11 @@
-/* Colour maps whose lightness changes evenly: upwards, or away from the middle if diverging. */
+/* Colour maps for plots. Their lightness rises evenly, or, in the diverging map, falls evenly to
+ * both sides of the middle. */
 #ifndef CURLEW_COLORMAP_H
 #define CURLEW_COLORMAP_H
 
-#include "io/plot/canvas.h"
+#include <stdint.h>
+
+typedef uint32_t Colour; /* 0xRRGGBB */
 
 typedef enum Colormap { MAP_VIRIDIS, MAP_INFERNO, MAP_COOLWARM, COLORMAPS } Colormap;
 

@@ -1,3 +1,4 @@
+/* Reads a line or plane of a stored field piece by piece, and gathers its cells into bins. */
 #include "io/plot/section.h"
 
 #include <math.h>
@@ -11,21 +12,39 @@ void bin_merge(Bin *bin, const Bin *more)
     }
     bin->sum += more->sum;
     bin->finite += more->finite;
-    bin->other += more->other;
+    bin->not_finite += more->not_finite;
 }
 
-Section section_of(const State *state, int field, int cut, int64_t index)
+Section section_of(const State *state, int field, int normal, int64_t index)
 {
-    Section section = {state,
-                       field,
-                       state->grid.dims - (cut >= 0),
-                       {cut == 0 ? 1 : 0, cut == 0 || cut == 1 ? 2 : 1, cut >= 0 ? cut : 2},
-                       grid_box(&state->grid)};
-    if (cut >= 0) {
-        section.box.lo[cut] = index;
-        section.box.hi[cut] = index + 1;
+    Section section = {
+        state,
+        field,
+        state->grid.dims - (normal >= 0),
+        {normal == 0 ? 1 : 0, normal == 0 || normal == 1 ? 2 : 1, normal >= 0 ? normal : 2},
+        grid_box(&state->grid)};
+    if (normal >= 0) {
+        section.box.lo[normal] = index;
+        section.box.hi[normal] = index + 1;
     }
     return section;
+}
+
+double section_length(const Section *section, int side)
+{
+    const int axis = section->axis[side];
+    return (double)section->state->grid.cells[axis] * section->state->grid.spacing[axis];
+}
+
+bool section_extent(const Section *section, int size, int extent[2])
+{
+    const double thinnest = 1.0 / 16, curve_shape = 0.6; /* shapes are height over width */
+    const double true_shape =
+        section->dims == 1 ? curve_shape : section_length(section, 1) / section_length(section, 0);
+    const double shape = fmin(1 / thinnest, fmax(thinnest, true_shape));
+    extent[0] = (int)lround(size / fmax(1, shape));
+    extent[1] = (int)lround(size * fmin(1, shape));
+    return shape == true_shape;
 }
 
 /* `piece` counts cells across and up. A cell goes to the bin that holds its centre. */
@@ -38,7 +57,8 @@ static void add_piece(Section *section, const CurlewGrid *flat, Box piece, const
         Bin *row = section->bin + (int64_t)(((double)j + 0.5) * up) * section->bins[0];
         for (int64_t i = piece.lo[0]; i < piece.hi[0]; i++) {
             const double value = state_number(field, *values++);
-            const Bin cell = isfinite(value) ? (Bin){value, value, value, 1} : (Bin){.other = 1};
+            const Bin cell =
+                isfinite(value) ? (Bin){value, value, value, 1} : (Bin){.not_finite = 1};
             bin_merge(&row[(int64_t)(((double)i + 0.5) * across)], &cell);
         }
     }

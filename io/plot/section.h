@@ -5,10 +5,10 @@
 
 #include "io/store/state.h"
 
-/* What is known of some cells. `min`, `max` and `sum` are of the finite ones. */
+/* Statistics of a group of cells. `min`, `max` and `sum` are of the finite ones. */
 typedef struct Bin {
     double min, max, sum;
-    int64_t finite, other;
+    int64_t finite, not_finite;
 } Bin;
 
 void bin_merge(Bin *bin, const Bin *more);
@@ -24,10 +24,17 @@ typedef struct Section {
     Bin all;
 } Section;
 
-/* Takes layer `index` of axis `cut`, or all of a grid of up to two dimensions if `cut` is -1. */
-Section section_of(const State *state, int field, int cut, int64_t index);
+/* Takes layer `index` along axis `normal`, or all of a 1-D or 2-D grid if `normal` is -1. */
+Section section_of(const State *state, int field, int normal, int64_t index);
 
-/* Fills `all`, and at most `most` bins across and up. */
+/* The length of the domain across (side 0) or up (side 1). */
+double section_length(const Section *section, int side);
+
+/* The pixels across and up that a plot takes inside its axes, the larger being `size`. Returns
+ * false if a plane is so thin that it has been stretched. */
+bool section_extent(const Section *section, int size, int extent[2]);
+
+/* Fills `all`, and at most `most` bins across and up. Free `bin` even after a failure. */
 Status section_read(Section *section, hid_t file, const int most[2], Error *error);
 
 #endif

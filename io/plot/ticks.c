@@ -1,3 +1,4 @@
+/* Chooses the ticks of an axis and formats their labels. */
 #include "io/plot/ticks.h"
 
 #include <math.h>

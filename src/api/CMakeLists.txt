@@ -10,21 +10,10 @@ target_include_directories(curlew_shared INTERFACE
 target_link_options(curlew_shared PRIVATE
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(curlew_shared PROPERTIES OUTPUT_NAME curlew
-                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+                      LIBRARY_OUTPUT_DIRECTORY ${build_lib}
                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
-if(SKBUILD)
-  # A wheel holds the library and the program, and finds the rest where this build found it.
-  # It cannot hold the links that a versioned name needs.
-  set(parts curlew_shared curlew)
-  if(TARGET curlew_petsc)
-    list(APPEND parts curlew_petsc)
-  endif()
-  set_target_properties(${parts} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-  install(TARGETS ${parts}
-          LIBRARY DESTINATION curlew/lib COMPONENT python
-          RUNTIME DESTINATION curlew/bin COMPONENT python)
-else()
+if(NOT SKBUILD) # a wheel cannot hold the links that a versioned name needs
   set_target_properties(curlew_shared PROPERTIES VERSION ${abi}.${PROJECT_VERSION} SOVERSION ${abi})
   add_executable(two_simulations examples/two_simulations.c)
   target_link_libraries(two_simulations PRIVATE curlew_shared)

@@ -4,6 +4,7 @@ file(GLOB commands CONFIGURE_DEPENDS commands/*.c)
 curlew_list(command_list.h ${commands})
 
 add_executable(curlew ${sources} ${commands})
+add_dependencies(curlew curlew_plot)
 target_link_libraries(curlew PRIVATE curlew_library)
 set_source_files_properties(../launch/mpirun.c PROPERTIES COMPILE_DEFINITIONS
                             CURLEW_MPIEXEC="${MPIEXEC_EXECUTABLE}")
@@ -12,7 +13,7 @@ target_include_directories(curlew PRIVATE ${PROJECT_SOURCE_DIR}/src/tools/attent
 if(TARGET curlew_wave)
   add_dependencies(curlew curlew_wave)
   set_source_files_properties(../tools/attention/loader.c PROPERTIES COMPILE_DEFINITIONS
-    "CURLEW_WAVE_FOLDER=\"${PROJECT_BINARY_DIR}/lib\";CURLEW_WAVE_FILE=\"$<TARGET_SONAME_FILE_NAME:curlew_wave>\"")
+                              CURLEW_WAVE_FILE="$<TARGET_SONAME_FILE_NAME:curlew_wave>")
 endif()
 
 # `curlew sweep --slurm` finds the job scripts where an installation has them.

@@ -19,7 +19,7 @@ endfunction()
 curlew_find(yaml yaml.h yaml)
 curlew_find(muparser muParserDLL.h muparser)
 curlew_find(jansson jansson.h jansson)
-curlew_find(png png.h png)
+curlew_find(cairo cairo/cairo.h cairo)
 find_path(xxhash_INCLUDE_DIR xxhash.h REQUIRED)
 
 # iconv is part of the C library. But GNU libiconv has an iconv.h too, which hides the system's if

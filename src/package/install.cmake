@@ -1,26 +1,25 @@
-# What `cmake --install` and `cpack` deliver. The folders under the prefix are fixed, and refer to
-# each other by relative paths, so the whole can be moved.
-if(SKBUILD)
-  return() # a wheel has its own layout
-endif()
-include(CMakePackageConfigHelpers)
-set(templates ${CMAKE_CURRENT_LIST_DIR})
-set(staged ${PROJECT_BINARY_DIR}/package)
-
-# The installed files find their libraries where the built ones did, with nothing to activate.
-set(binaries curlew curlew_shared)
+# What `cmake --install`, `cpack` and the wheel deliver. The folders under the prefix are fixed, and
+# refer to each other by relative paths, so an installation can be moved.
+set(modules curlew_plot)
+set(libraries curlew_shared)
 if(TARGET curlew_petsc)
-  list(APPEND binaries curlew_petsc)
+  list(APPEND modules curlew_petsc)
 endif()
 if(TARGET curlew_wave)
-  list(APPEND binaries curlew_wave)
-  install(TARGETS curlew_wave EXPORT CurlewTargets LIBRARY DESTINATION lib
-          INCLUDES DESTINATION include)
-  install(DIRECTORY tools/attention/include/ DESTINATION include)
+  list(APPEND libraries curlew_wave)
+endif()
+
+# The installed files find their libraries where the built ones did, with nothing to activate.
+set(binaries curlew ${libraries} ${modules})
+set_target_properties(${binaries} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+if(SKBUILD)
+  install(TARGETS ${binaries} LIBRARY DESTINATION curlew/lib COMPONENT python
+          RUNTIME DESTINATION curlew/bin COMPONENT python)
+  return()
 endif()
 set_property(TARGET ${binaries} APPEND PROPERTY INSTALL_RPATH ${CMAKE_BUILD_RPATH})
-set_target_properties(${binaries} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-foreach(library IN LISTS MPI_C_LIBRARIES HDF5_C_LIBRARIES yaml_LIBRARY muparser_LIBRARY png_LIBRARY)
+foreach(library IN LISTS MPI_C_LIBRARIES HDF5_C_LIBRARIES yaml_LIBRARY muparser_LIBRARY
+                         jansson_LIBRARY cairo_LIBRARY)
   cmake_path(IS_PREFIX PROJECT_SOURCE_DIR ${library} NORMALIZE in_checkout)
   if(in_checkout)
     install(CODE "message(WARNING [[This installation needs ${library} and its neighbours.]]
@@ -29,10 +28,17 @@ foreach(library IN LISTS MPI_C_LIBRARIES HDF5_C_LIBRARIES yaml_LIBRARY muparser_
   endif()
 endforeach()
 
-install(TARGETS curlew RUNTIME DESTINATION bin)
+include(CMakePackageConfigHelpers)
+set(templates ${CMAKE_CURRENT_LIST_DIR})
+set(staged ${PROJECT_BINARY_DIR}/package)
+
+install(TARGETS curlew ${modules} RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
 set_target_properties(curlew_shared PROPERTIES EXPORT_NAME curlew)
-install(TARGETS curlew_shared EXPORT CurlewTargets LIBRARY DESTINATION lib
+install(TARGETS ${libraries} EXPORT CurlewTargets LIBRARY DESTINATION lib
         INCLUDES DESTINATION include)
+if(TARGET curlew_wave)
+  install(DIRECTORY tools/attention/include/ DESTINATION include)
+endif()
 install(DIRECTORY api/include/ ../kernels/include/ DESTINATION include)
 install(DIRECTORY ../inputs ../jobs api/examples DESTINATION share/curlew USE_SOURCE_PERMISSIONS
         PATTERN __pycache__ EXCLUDE PATTERN out EXCLUDE)
@@ -51,7 +57,7 @@ write_basic_package_version_file(${staged}/CurlewConfigVersion.cmake COMPATIBILI
 install(FILES ${staged}/CurlewConfig.cmake ${staged}/CurlewConfigVersion.cmake
         DESTINATION lib/cmake/Curlew)
 
-# pkg-config. MPIs have no common name there, so the flags of this one are spelt out.
+# pkg-config. MPIs have no common name there, so the flags of this one are spelled out.
 list(TRANSFORM MPI_C_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE mpi_cflags)
 set(mpi_libs ${MPI_C_LIBRARIES})
 foreach(library IN LISTS MPI_C_LIBRARIES)

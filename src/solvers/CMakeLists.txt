@@ -6,7 +6,7 @@ add_library(curlew_solver_parts STATIC solid_mask.c)
 target_link_libraries(curlew_solver_parts PUBLIC curlew_mpi)
 
 target_sources(curlew_library PRIVATE adamw.c poisson.c solver.c streamfunction.c walls.c)
-target_link_libraries(curlew_library PUBLIC curlew_solver_parts ${CMAKE_DL_LIBS})
+target_link_libraries(curlew_library PUBLIC curlew_solver_parts)
 
 if(CURLEW_FFTW)
   find_path(fftw_INCLUDE_DIR fftw3.h)
@@ -31,14 +31,11 @@ if(CURLEW_PETSC AND petsc_FOUND)
   message(STATUS "PETSc flow solver: ${petsc_LINK_LIBRARIES}")
   add_library(curlew_petsc MODULE petsc/krylov.c petsc/levels.c petsc/space.c)
   target_link_libraries(curlew_petsc PRIVATE curlew_solver_parts PkgConfig::petsc)
-  set_target_properties(curlew_petsc PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
-                        INSTALL_RPATH_USE_LINK_PATH ON)
+  set_target_properties(curlew_petsc PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${build_lib})
   add_dependencies(curlew_library curlew_petsc)
   set_property(SOURCE poisson.c solver.c TARGET_DIRECTORY curlew_library
                PROPERTY COMPILE_DEFINITIONS CURLEW_PETSC_VERSION="${petsc_VERSION}"
-               CURLEW_PETSC_FOLDER="${PROJECT_BINARY_DIR}/lib"
                CURLEW_PETSC_MODULE="${CMAKE_SHARED_MODULE_PREFIX}curlew_petsc${CMAKE_SHARED_MODULE_SUFFIX}")
-  install(TARGETS curlew_petsc LIBRARY DESTINATION lib)
 else()
   message(STATUS "PETSc flow solver: not built")
 endif()

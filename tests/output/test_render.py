@@ -230,3 +230,39 @@ def test_bad_places_are_named(curlew, plane):
     assert "gone.h5: No such file" in curlew("render", "gone.h5", expect=2).stderr
     assert "not a whole HDF5" in curlew("render", plane.dir / "history.csv", expect=2).stderr
     assert "no/u.png: could not" in curlew("render", plane.dir, "-o", "no/u.png", expect=1).stderr
+
+
+def test_a_full_disk_leaves_the_earlier_picture(curlew, plane):
+    (curlew.folder / "u.png").write_text("earlier")
+    (curlew.folder / "u.png.partial").symlink_to("/dev/full")
+    assert "u.png: could not write: No space left" in curlew("render", plane.dir, expect=1).stderr
+    assert [path.read_text() for path in curlew.folder.glob("u.png*")] == ["earlier"]
+
+
+def test_bytes_that_the_font_lacks_are_question_marks(curlew, plane):
+    def picture(model):
+        path = shutil.copy(plane.dir / "final.h5", curlew.folder / "named.h5")
+        with h5py.File(path, "r+") as file:
+            file.attrs["model"] = np.bytes_(model)
+        curlew("render", path)
+        return (curlew.folder / "u.png").read_bytes()
+
+    assert picture(b"caf\xc3\xa9\xff\n") == picture(b"caf????") != picture(b"caf")
+
+
+@pytest.mark.core
+def test_pictures_do_not_depend_on_fontconfig(curlew, plane):
+    curlew("render", plane.dir, "-o", "plain.png")
+    # Once started, fontconfig would print its debug level, and complain of the file.
+    bare = curlew("render", plane.dir, env={"FC_DEBUG": "1", "FONTCONFIG_FILE": "absent.conf"})
+    assert bare.text == "u.png\n"
+    assert (curlew.folder / "u.png").read_bytes() == (curlew.folder / "plain.png").read_bytes()
+
+
+@pytest.mark.core
+def test_nothing_else_loads_cairo(curlew, plane):
+    env = {"LD_DEBUG": "libs"}
+    assert "libcairo" in curlew("render", plane.dir, env=env).stderr
+    assert "libcairo" not in curlew.run(deck([4, 4], 0), env=env).stderr
+    for binary in curlew.build.program, curlew.build.folder / "lib/libcurlew.so":
+        assert "libcairo" not in curlew.spawn(["ldd", binary]).wait().stdout

@@ -72,6 +72,12 @@ def test_a_missing_compiler_comes_from_conda(curlew):
     assert "-DCMAKE_C_COMPILER=" + str(curlew.folder / ".deps/conda/bin/gcc") in calls
 
 
+def test_conda_gives_the_libraries_that_the_modules_lack(curlew):
+    machine = Machine(curlew, ["micromamba", "h5cc"])
+    machine.provide("mpicc", "! grep -qE 'cairo|jansson'")
+    assert " conda-forge cairo jansson\n" in machine.bootstrap("build", "--stack=modules")[1]
+
+
 def test_an_install_that_broke_off_starts_again(curlew):
     machine = Machine(curlew, ["cc"])
     machine.provide("micromamba", 'mkdir -p "$5"; exit 1')
@@ -91,11 +97,11 @@ def test_a_new_stack_rebuilds_and_is_remembered(curlew):
 @pytest.mark.parametrize(
     ("user", "tools", "installer"), [("0", [], "apt-get"), ("7", ["sudo"], "sudo"), ("7", [], None)]
 )
-def test_apt_installs_only_what_is_missing_and_only_with_leave(curlew, user, tools, installer):
+def test_apt_installs_only_what_is_missing_and_only_as_root(curlew, user, tools, installer):
     text, calls = Machine(curlew, ["apt-get", *tools]).bootstrap("build", USER_ID=user)
     installs = [call.split() for call in calls.splitlines() if " install " in call]
     assert "libyaml-dev" in text
-    assert "libpng-dev" not in text
+    assert "libcairo2-dev" not in text
     assert [words[0] for words in installs] == ([installer] if installer else [])
 
 

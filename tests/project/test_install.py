@@ -92,6 +92,14 @@ def check_petsc(curlew, prefix):
     assert os.path.samefile(loaded, prefix / "lib/libcurlew_petsc.so")
 
 
+def check_render(curlew, prefix):
+    run = curlew.run(INPUTS / DEMO, *SMALL)
+    drawn = as_installed(curlew, prefix)("render", run.dir, "-o", "a.png", env={"LD_DEBUG": "libs"})
+    (loaded,) = set(re.findall(r"calling init: (.*libcurlew_plot\.so)", drawn.stderr))
+    assert os.path.samefile(loaded, prefix / "lib/libcurlew_plot.so")
+    assert (curlew.folder / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
 def check_outside_program(curlew, prefix, tool):
     """The example checks both of its simulations against the exact solution."""
     shutil.copy(prefix / "share/curlew/examples/two_simulations.c", curlew.folder)
@@ -114,6 +122,10 @@ def check_outside_program(curlew, prefix, tool):
 @pytest.mark.core
 def test_the_package_runs_the_demo(curlew, prefix):
     check_demo(curlew, prefix)
+
+
+def test_the_package_draws_with_its_own_plot_module(curlew, prefix):
+    check_render(curlew, prefix)
 
 
 def test_the_package_loads_its_own_petsc_module(curlew, prefix):
@@ -181,7 +193,7 @@ def test_a_clone_installs_what_outlives_it(curlew, stack, tool):
         pack(curlew, clone / "build-install", "DEB")
         (package,) = curlew.folder.glob("curlew_*.deb")
         needs = call(curlew, "dpkg-deb", "--field", package, "Depends").stdout
-        assert all(name in needs for name in ("openmpi-bin", "libhdf5", "libpetsc"))
+        assert all(name in needs for name in ("openmpi-bin", "libhdf5", "libpetsc", "libcairo"))
         call(curlew, "apt-get", "--simulate", "install", package)
         call(curlew, "dpkg-deb", "--extract", package, "root")
         prefixes.append(curlew.folder / "root/usr")
@@ -189,5 +201,6 @@ def test_a_clone_installs_what_outlives_it(curlew, stack, tool):
     for prefix in prefixes:
         check_demo(curlew, prefix)
         check_petsc(curlew, prefix)
+        check_render(curlew, prefix)
     for way in "cmake", "pkg-config":
         check_outside_program(curlew, prefixes[-1], way)

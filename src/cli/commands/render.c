@@ -1,4 +1,5 @@
-#include "io/base/text.h"
+/* curlew render: chooses the files, field, slice and scale, and has the plot module draw them. */
+#include "io/base/module.h"
 #include "io/deck/deck.h"
 #include "io/plot/figure.h"
 #include "io/store/checkpoint.h"
@@ -23,9 +24,9 @@ typedef struct Choices {
     const char *field, *slice, *range, *colormap, *output; /* as given, or NULL */
     int size;
     bool series;
-    int cut; /* the axis of `slice`, or -1 */
+    int normal; /* the axis of `slice`, or -1 */
     double position;
-    Scale scale; /* what `range` and `colormap` say of it */
+    Scale scale; /* as far as `range` and `colormap` set it */
 } Choices;
 
 /* Reads a finite number that is followed by `stop`, and returns what comes after, or NULL. */
@@ -37,14 +38,14 @@ static const char *take_number(const char *text, char stop, double *value)
     return end > text && *next == stop && fabs(*value) < DBL_MAX / 4 ? next + 1 : NULL;
 }
 
-static Status understand(Choices *choices, Error *error)
+static Status parse_choices(Choices *choices, Error *error)
 {
     if (choices->size < SMALLEST || choices->size > LARGEST)
         return FAIL(error, STATUS_BAD_INPUT, "--size must be from %d to %d pixels, not %d",
                     SMALLEST, LARGEST, choices->size);
     const char *slice = choices->slice;
-    choices->cut = slice ? tolower((unsigned char)slice[0]) - 'x' : -1;
-    if (slice && (choices->cut < 0 || choices->cut > 2 || slice[1] != '=' ||
+    choices->normal = slice ? tolower((unsigned char)slice[0]) - 'x' : -1;
+    if (slice && (choices->normal < 0 || choices->normal > 2 || slice[1] != '=' ||
                   !take_number(slice + 2, '\0', &choices->position)))
         return FAIL(error, STATUS_BAD_INPUT,
                     "--slice needs an axis and a coordinate, such as z=0.5, not '%s'", slice);
@@ -128,23 +129,23 @@ static Status choose_section(const State *state, const Choices *choices, Section
                              Error *error)
 {
     const CurlewGrid *grid = &state->grid;
-    const int cut = choices->cut;
+    const int normal = choices->normal;
     int field = 0;
     TRY(choose_field(state, choices->field, &field, error));
-    if (cut < 0) {
+    if (normal < 0) {
         *section = section_of(state, field, grid->dims == 3 ? 2 : -1, grid->cells[2] / 2);
         return STATUS_OK;
     }
-    if (cut >= grid->dims || grid->dims == 1)
+    if (normal >= grid->dims || grid->dims == 1)
         return FAIL(error, STATUS_BAD_INPUT, "a %d-D grid cannot be sliced at %s", grid->dims,
                     choices->slice);
-    /* Half a cell of grace, since a coarsened grid can end that far inside the domain. */
-    const double cells = (double)grid->cells[cut], lower = grid->lower[cut];
-    const double place = (choices->position - lower) / grid->spacing[cut];
+    /* Allow half a cell more, since a coarsened grid can end that far inside the domain. */
+    const double cells = (double)grid->cells[normal], lower = grid->lower[normal];
+    const double place = (choices->position - lower) / grid->spacing[normal];
     if (!(place >= -0.5 && place <= cells + 0.5))
         return FAIL(error, STATUS_BAD_INPUT, "the slice %s misses the grid, which spans [%g, %g]",
-                    choices->slice, lower, lower + cells * grid->spacing[cut]);
-    *section = section_of(state, field, cut, (int64_t)fmin(cells - 1, fmax(0, place + 1e-9)));
+                    choices->slice, lower, lower + cells * grid->spacing[normal]);
+    *section = section_of(state, field, normal, (int64_t)fmin(cells - 1, fmax(0, place + 1e-9)));
     return STATUS_OK;
 }
 
@@ -161,7 +162,7 @@ static Status load(const char *path, const Choices *choices, bool drawing, State
     if (status == STATUS_OK) {
         int extent[2] = {1, 1};
         if (drawing)
-            figure_extent(section, choices->size, extent);
+            section_extent(section, choices->size, extent);
         status = section_read(section, file, extent, error);
     }
     h5_close(file);
@@ -194,6 +195,10 @@ static Scale choose_scale(const Choices *choices, const Bin *all, int dims)
 static Status draw(const char *path, const Choices *choices, const Bin *shared, const char *output,
                    Error *error)
 {
+    FigureSave *figure_save =
+        module_symbol("the plot module", FIGURE_MODULE, RTLD_NOW, "curlew_figure_save", error);
+    if (!figure_save)
+        return STATUS_FAILED;
     State state;
     Section section = {0};
     Status status = load(path, choices, true, &state, &section, error);
@@ -268,7 +273,7 @@ static Status run(int argc, char **argv, Error *error)
                            .operands = {"SOURCE"}};
     Arguments arguments;
     TRY(arguments_parse(argc, argv, &syntax, &arguments, error));
-    TRY(understand(&choices, error));
+    TRY(parse_choices(&choices, error));
     const char *source = arguments.operand[0], *slash = strrchr(source, '/');
     struct stat about;
     if (stat(source, &about) == 0 && S_ISDIR(about.st_mode))

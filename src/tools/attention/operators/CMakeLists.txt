@@ -15,11 +15,8 @@ target_link_libraries(curlew_wave PRIVATE curlew_kernels deps::cblas Threads::Th
                       ${CMAKE_DL_LIBS})
 set(exports ${PROJECT_SOURCE_DIR}/src/api/exports.map)
 target_link_options(curlew_wave PRIVATE LINKER:--version-script=${exports})
-set_target_properties(curlew_wave PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
-                      LINK_DEPENDS ${exports} EXPORT_NAME wave INSTALL_RPATH_USE_LINK_PATH ON)
-
-if(SKBUILD)
-  install(TARGETS curlew_wave LIBRARY DESTINATION curlew/lib COMPONENT python)
-else()
+set_target_properties(curlew_wave PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${build_lib}
+                      LINK_DEPENDS ${exports} EXPORT_NAME wave)
+if(NOT SKBUILD) # a wheel cannot hold the links that a versioned name needs
   set_target_properties(curlew_wave PROPERTIES VERSION ${abi}.${PROJECT_VERSION} SOVERSION ${abi})
 endif()
