@@ -13,6 +13,7 @@ dependencies:
   - yaml
   - muparser
   - xxhash
+  - libiconv
   - jansson
   - cairo
   - cmake>=3.20

@@ -1,9 +1,11 @@
+# Reading and writing files: decks, expressions, imported data, checkpoints and plots.
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
 list(FILTER sources EXCLUDE REGEX /plot/figure.c$)
 add_library(curlew_io STATIC ${sources})
 # A parallel build of HDF5 includes mpi.h, although nothing here uses MPI.
 target_link_libraries(curlew_io PUBLIC curlew_kernels HDF5::HDF5 deps::yaml deps::muparser
-                      deps::jansson ${CMAKE_DL_LIBS} $<$<BOOL:${HDF5_IS_PARALLEL}>:MPI::MPI_C>)
+                      deps::jansson deps::iconv ${CMAKE_DL_LIBS}
+                      $<$<BOOL:${HDF5_IS_PARALLEL}>:MPI::MPI_C>)
 set_source_files_properties(base/module.c PROPERTIES COMPILE_DEFINITIONS
                             CURLEW_BUILD_LIB="${build_lib}")
 

@@ -1,7 +1,7 @@
+# The static library that the program, libcurlew.so and the unit tests are built on.
 file(GLOB sources CONFIGURE_DEPENDS config/*.c engine/*.c output/*.c tools/filter/*.c)
 add_library(curlew_library STATIC ${sources})
 set_target_properties(curlew_library PROPERTIES OUTPUT_NAME curlew)
-target_link_libraries(curlew_io PUBLIC deps::iconv)
 target_link_libraries(curlew_library PUBLIC curlew_mpi curlew_io)
 set_source_files_properties(config/compile.c PROPERTIES COMPILE_DEFINITIONS
                             CURLEW_BUILD_CC="${CMAKE_C_COMPILER}")

@@ -1,3 +1,4 @@
+/* Lays out the header of a checkpoint, and reads it back. */
 #include "io/store/checkpoint.h"
 
 #include <stdlib.h>

@@ -1,4 +1,6 @@
-/* The checkpoint format. Its body is /cells; docs/reference/output.md describes the rest. */
+/* The checkpoint format: an HDF5 file with the grid, step and time as root attributes, the resolved
+ * deck in /deck, and every cell in /cells. This builds and reads all but the cells, which the
+ * workers write and read directly. */
 #ifndef CURLEW_CHECKPOINT_H
 #define CURLEW_CHECKPOINT_H
 
@@ -7,7 +9,7 @@
 /* A number that the run needs besides step and time, kept as a root attribute. */
 typedef struct Scalar {
     const char *name; /* NULL ends a list */
-    int64_t *integer; /* one of these two */
+    int64_t *integer; /* set either this or `real` */
     double *real;
     bool optional; /* a checkpoint may lack it, and then it is left as it is */
 } Scalar;

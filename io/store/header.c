@@ -1,3 +1,4 @@
+/* Builds the header of an HDF5 file in memory, with HDF5's core driver. */
 #include "io/store/header.h"
 
 #include <stdio.h>
@@ -8,14 +9,14 @@
  * take about half of it. */
 enum { STRUCTURE_BYTES = 24 << 10 };
 
-/* HDF5's in-memory driver keeps the file in a buffer that these manage. It hands over what it has
- * written when the file is closed, whereas H5Fget_file_image would want room for the arrays too. */
+/* HDF5's core driver keeps the file in a buffer that these callbacks manage, and hands the buffer
+ * over when the file is closed. H5Fget_file_image would need memory for the arrays too. */
 static void *grow_image(void *image, size_t bytes, H5FD_file_image_op_t why, void *context)
 {
     (void)why;
     void *grown = bytes <= LONGEST_HEADER ? realloc(image, bytes) : NULL;
     if (grown)
-        ((Header *)context)->held = bytes;
+        ((Header *)context)->image_bytes = bytes;
     return grown;
 }
 
@@ -65,7 +66,7 @@ static void create_file(Header *header)
     H5Pset_meta_block_size(access, STRUCTURE_BYTES);
     H5Pset_small_data_block_size(access, 0); /* no gaps between arrays */
     H5Pset_userblock(create, SEAL_BYTES);
-    /* The driver would load a file of this name, if there could be one. */
+    /* The driver would load an existing file, so this is a name that cannot exist. */
     header->file =
         header_check(header, H5Fcreate("/dev/null/header", H5F_ACC_TRUNC, create, access));
     h5_close(create);
@@ -98,14 +99,14 @@ Status header_end(Header *header, Error *error)
 {
     header_check(header, H5Fclose(header->file));
     char *image = header->bytes;
-    const int64_t held = (int64_t)header->held, wanted = header->seal.header_bytes;
+    const int64_t written = (int64_t)header->image_bytes, wanted = header->seal.header_bytes;
     header->bytes = NULL;
-    if (header->failure[0] || !image || held >= wanted + SEAL_BYTES)
+    if (header->failure[0] || !image || written >= wanted + SEAL_BYTES)
         error_set(error, STATUS_FAILED, "HDF5 could not lay out a %s: %s",
                   file_kind_name(header->seal.kind),
                   header->failure[0] ? header->failure : "its structures overflow the header");
     else if ((header->bytes = allocate((size_t)wanted, 1, error)))
-        memcpy(header->bytes, image, (size_t)min64(held, wanted));
+        memcpy(header->bytes, image, (size_t)min64(written, wanted));
     free(image);
     return header->bytes ? STATUS_OK : STATUS_FAILED;
 }
@@ -144,7 +145,7 @@ void header_text(Header *header, const char *owner, const char *name, const char
     h5_close(type);
 }
 
-/* Takes over `space`. */
+/* Closes `space`. */
 static hid_t create_contiguous(Header *header, const char *path, hid_t type, hid_t space)
 {
     const hid_t list = header_list(H5P_DATASET_CREATE);

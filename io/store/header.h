@@ -1,6 +1,6 @@
-/* Lays out an HDF5 file in memory, with room for arrays that are later written straight to disk.
+/* Lays out an HDF5 file in memory, with space for arrays that are later written straight to disk.
  *
- * HDF5 never touches the disk here. It does not recover from a failed write, and this way a full
+ * HDF5 never touches the disk here, because it does not recover from a failed write. So a full
  * disk is one plain error from pwrite. All its structures come before the first array, so that
  * only they are ever in memory, and the same content always gives the same bytes.
  *
@@ -11,11 +11,11 @@
 #include "io/store/state.h"
 
 typedef struct Header {
-    Seal seal;   /* all but `body` is filled in */
+    Seal seal;   /* complete but for `body`, the checksum of the arrays */
     char *bytes; /* seal.header_bytes of them, for free() */
-    /* The rest serves only while it is being built. */
+    /* The rest is private. */
     hid_t file;
-    size_t held;
+    size_t image_bytes;
     char failure[H5_CAUSE];
 } Header;
 
@@ -24,10 +24,10 @@ void header_begin(Header *header, const State *state);
 void header_begin_bare(Header *header); /* with none, for a file that is not a state */
 Status header_end(Header *header, Error *error);
 
-/* Passes on the result of an HDF5 call, noting a failure. */
+/* Returns the result of an HDF5 call, and records a failure for header_end to report. */
 hid_t header_check(Header *header, hid_t result);
 
-/* A creation list of the given class that records no time of day, for h5_close. */
+/* A creation property list of the given class that records no timestamps, for h5_close. */
 hid_t header_list(hid_t class);
 
 void header_group(Header *header, const char *path);

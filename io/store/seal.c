@@ -1,3 +1,4 @@
+/* Writes and checks the checksummed first block of a checkpoint or snapshot. */
 #include "io/store/seal.h"
 
 #include "io/base/file.h"
@@ -18,8 +19,9 @@ const char *file_kind_name(FileKind kind)
     return kind == FILE_CHECKPOINT ? "checkpoint" : "snapshot";
 }
 
-/* A digest of 4-byte values would cost more than writing them. Each step here can be undone, so a
- * change to any one value changes the sum. The multipliers are two of SplitMix64's. */
+/* A snapshot's checksum; a full digest would cost more than writing the values. Each step is
+ * invertible, so changing any one value changes the sum. The multipliers are two of SplitMix64's.
+ */
 static uint64_t sum_words(const char *data, int64_t first, int64_t count)
 {
     uint64_t sum = 0;
@@ -55,7 +57,8 @@ void seal_apply(const Seal *seal, char *header)
              checksum_bytes(header, (size_t)seal->header_bytes, 0));
 }
 
-/* Loose on purpose: the seal is written again from what this finds, and must come out the same. */
+/* This need not be strict: check_header rebuilds the seal from the numbers and compares the bytes.
+ */
 static uint64_t number_after(const char *text, const char *label, int skip, int base)
 {
     const char *at = strstr(text, label);

@@ -1,9 +1,11 @@
-/* The first 512 bytes of a checkpoint or snapshot: an HDF5 user block, which other readers skip.
+/* The seal: the first 512 bytes of a checkpoint or snapshot, which hold its checksums. It is an
+ * HDF5 user block, so other readers skip it.
  *
  *     | seal | rest of the header: all of HDF5's own structures | body: bare arrays |
  *
- * The seal is a few lines of text with the file's length and a checksum of the header. It is
- * checked before HDF5 sees the file, because HDF5 can crash or hang on damaged structures. */
+ * The seal is a few lines of text with the file's length and the checksums of header and body.
+ * The header is checked before HDF5 sees it, because HDF5 can crash or hang on damaged structures.
+ */
 #ifndef CURLEW_SEAL_H
 #define CURLEW_SEAL_H
 
@@ -22,15 +24,15 @@ typedef struct Seal {
     Digest body;
 } Seal;
 
-/* Adds a stretch of the body that starts `offset` bytes into it. A checkpoint's sum is the digest
- * of its cells. Either kind of sum is the same however the body is cut up. */
+/* Adds to `body` the checksum of a part that starts `offset` bytes into the body. A checkpoint's
+ * checksum is the digest of its cells. The total does not depend on how the body is split. */
 void seal_add(FileKind kind, Digest *body, const void *data, int64_t offset, int64_t bytes);
 
 /* Writes the seal over the start of a finished header. */
 void seal_apply(const Seal *seal, char *header);
 
-/* Checks the length and the header. Damage is STATUS_BAD_INPUT, as is a later format, for which
- * alone seal->version is then above FORMAT_VERSION. STATUS_FAILED is a failure to read. */
+/* Checks the file's length and its header. Damage and a newer format are both STATUS_BAD_INPUT;
+ * only the latter leaves seal->version above FORMAT_VERSION. A read error is STATUS_FAILED. */
 Status seal_read(const char *path, Seal *seal, Error *error);
 
 /* Compares the sum of a body that has been read with the seal's. */

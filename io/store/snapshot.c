@@ -1,3 +1,4 @@
+/* Lays out the header of a snapshot, with its VTKHDF groups. */
 #include "io/store/snapshot.h"
 
 #include "io/base/file.h"
@@ -27,7 +28,7 @@ static void add_image(Header *header, const State *state)
     header_dataset(header, "VTKHDF/FieldData/TimeValue", H5T_NATIVE_DOUBLE, 1, &state->time);
 }
 
-/* A virtual dataset interleaves the components when it is read, so it takes no room. */
+/* A virtual dataset interleaves the components when it is read, so it takes no disk space. */
 static void add_vector(Header *header, const State *state, const int component[3])
 {
     const int dims = state->grid.dims;

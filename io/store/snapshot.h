@@ -1,4 +1,5 @@
-/* The snapshot format: /fields and /grid, and the same arrays again by link as a VTKHDF image. */
+/* The snapshot format: an HDF5 file with one array for each field in /fields, and the cell centres
+ * in /grid. Links present the same arrays as a VTKHDF image, for ParaView. */
 #ifndef CURLEW_SNAPSHOT_H
 #define CURLEW_SNAPSHOT_H
 

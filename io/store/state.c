@@ -1,3 +1,4 @@
+/* Reads the description and the fields of a checkpoint or snapshot through HDF5. */
 #include "io/store/state.h"
 
 #include "io/base/file.h"
@@ -172,7 +173,7 @@ Box state_piece(const CurlewGrid *grid, int64_t first)
 }
 
 /* The type in memory that picks one field out of its dataset. */
-static hid_t picking_type(const State *state, int field)
+static hid_t field_type(const State *state, int field)
 {
     const hid_t value = state->field[field].integer ? H5T_NATIVE_UINT32 : H5T_NATIVE_FLOAT;
     if (state->kind == FILE_SNAPSHOT)
@@ -195,7 +196,7 @@ Status state_read(hid_t file, const State *state, int field, Box box, StateValue
                           ? path_of("/cells")
                           : path_of("/fields/%s", state->field[field].name);
     const hid_t set = H5Dopen2(file, name.text, H5P_DEFAULT), stored = H5Dget_space(set);
-    const hid_t type = picking_type(state, field), dense = H5Screate_simple(dims, count, NULL);
+    const hid_t type = field_type(state, field), dense = H5Screate_simple(dims, count, NULL);
     H5Encoding encoding = {0};
     Status status =
         state->kind == FILE_SNAPSHOT ? h5_encoding_find(set, &encoding, error) : STATUS_OK;

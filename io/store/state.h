@@ -1,4 +1,5 @@
-/* What checkpoints and snapshots have in common: named fields on a grid, at one time. */
+/* Describes and reads what checkpoints and snapshots have in common: named fields on a grid, at one
+ * time. */
 #ifndef CURLEW_STATE_H
 #define CURLEW_STATE_H
 
@@ -23,7 +24,7 @@ typedef struct State {
     char digest[DIGEST_TEXT]; /* empty if the file carries none */
     int fields;
     StateField field[STATE_FIELDS];
-    bool vector; /* a snapshot has STATE_VECTOR */
+    bool vector; /* whether a snapshot also shows some fields as the vector STATE_VECTOR */
 } State;
 
 #define STATE_VECTOR "velocity"
@@ -41,12 +42,12 @@ const char *state_grid_text(const CurlewGrid *grid, char text[GRID_TEXT]);
 /* The grid's lengths, slowest first, as HDF5 wants them. */
 void state_shape(const CurlewGrid *grid, hsize_t shape[3]);
 
-/* Opens and describes a file, for h5_close. It does not look at the seal, so it also takes files
+/* Opens a file, for h5_close, and describes it. It verifies no checksum, so it also takes files
  * that other tools have edited or compressed. */
 Status state_open(const char *path, hid_t *file, State *state, Error *error);
 
-/* For going through a file in bounded memory: the next box of at most STATE_PIECE cells, from
- * position `first` of the grid, where the box before it ended. */
+/* For reading a file in bounded memory. Returns a box of at most STATE_PIECE cells that starts at
+ * linear index `first` of the grid, which must be 0 or where the previous box ended. */
 enum { STATE_PIECE = 1 << 18 };
 Box state_piece(const CurlewGrid *grid, int64_t first);
 

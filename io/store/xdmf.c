@@ -1,3 +1,4 @@
+/* Writes the XML of an XDMF index, and recognises its entries. */
 #include "io/store/xdmf.h"
 
 #include "io/base/quote.h"

@@ -1,5 +1,5 @@
-/* An XDMF time series of snapshots. Each takes one line, so that an index can be carried over into
- * its successor without parsing XML. */
+/* Writes the XDMF index that lets a viewer open a run's snapshots as a time series. Each snapshot
+ * takes one line, so that entries can be copied into the next index without parsing XML. */
 #ifndef CURLEW_XDMF_H
 #define CURLEW_XDMF_H
 

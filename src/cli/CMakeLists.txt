@@ -1,3 +1,4 @@
+# The `curlew` program: its commands, the launcher and the tools.
 file(GLOB sources CONFIGURE_DEPENDS *.c ../launch/*.c ../tools/attention/*.c ../tools/calibrate/*.c
      ../tools/sweep/*.c)
 file(GLOB commands CONFIGURE_DEPENDS commands/*.c)

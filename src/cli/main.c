@@ -1,4 +1,4 @@
-/* Finds the subcommand, shows help, and prints the error that a command returns. */
+/* The `curlew` program: finds the subcommand, shows help, and prints the error that it returns. */
 #include "io/base/text.h"
 #include "src/cli/commands/command.h"
 #include "src/config/compile.h"

@@ -1,4 +1,4 @@
-/* Operands that name a state. */
+/* Resolves an operand that names a checkpoint, a snapshot or an output folder. */
 #ifndef CURLEW_OPERAND_H
 #define CURLEW_OPERAND_H
 

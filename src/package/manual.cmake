@@ -1,4 +1,4 @@
-# Writes the man page `page` from what `program` says in its help, so that the two cannot differ.
+# Writes the man page `page` from the help texts of `program`, so that the two cannot differ.
 # Help has semicolons and brackets in it, so it is never treated as a CMake list.
 cmake_policy(VERSION 3.20)
 

@@ -1,5 +1,5 @@
-/* Validates a deck and shows what a run of it would do. The findings are YAML comments under the
- * resolved deck, so that the whole output is itself a deck. */
+/* curlew check: validates a deck and shows what a run of it would do. The results are printed as
+ * YAML comments under the resolved deck, so that the whole output is itself a deck. */
 #include "src/cli/commands/command.h"
 
 #include "io/base/file.h"
@@ -22,43 +22,44 @@ static const double MANY_SNAPSHOTS = 1e4;
 
 enum { SIZE_TEXT = 32 };
 
-/* What a run would leave in its folder. */
-typedef struct Yield {
-    double steps;     /* NaN while the time step is unknown; what follows from it is left out */
+/* An estimate of what a run would write to its folder. */
+typedef struct Usage {
+    double steps; /* NaN while the time step is unknown; output that depends on it is not counted */
     double snapshots; /* at least */
     double bytes;
-} Yield;
+} Usage;
 
-static Yield estimate_yield(const Config *config, const Preview *preview)
+static Usage estimate_usage(const Config *config, const Preview *preview)
 {
     enum { HEADER_BYTES = 25000, ROW_BYTES = 100, CHECKPOINTS_AT_ONCE = 3 };
     const double given = config->time.dt > 0 ? config->time.dt : preview->dt;
     const double dt = given > 0 && isfinite(given) ? given : NAN;
     const bool counted = config->time.steps >= 0;
-    Yield yield = {counted ? (double)config->time.steps : ceil(config->time.end / dt)};
+    Usage usage = {counted ? (double)config->time.steps : ceil(config->time.end / dt)};
     double periods = 0;
     if (config->output.interval > 0)
-        periods = (counted ? yield.steps * dt : config->time.end) / config->output.interval;
+        periods = (counted ? usage.steps * dt : config->time.end) / config->output.interval;
     else if (config->output.every > 0)
-        periods = yield.steps / (double)config->output.every;
-    yield.snapshots = 1 + fmax(1, ceil(periods * (1 - 1e-12)));
+        periods = usage.steps / (double)config->output.every;
+    usage.snapshots = 1 + fmax(1, ceil(periods * (1 - 1e-12)));
 
     const CurlewGrid *grid = &config->setup.grid;
     const double cells = (double)box_count(grid_box(grid));
-    double kept = 1;
+    double coarse_cells = 1;
     for (int axis = 0; axis < grid->dims; axis++)
-        kept *= ceil((double)grid->cells[axis] / config->output.coarsen);
-    const double snapshot = HEADER_BYTES + 4 * kept * __builtin_popcount(config->output.fields);
+        coarse_cells *= ceil((double)grid->cells[axis] / config->output.coarsen);
+    const double snapshot =
+        HEADER_BYTES + 4 * coarse_cells * __builtin_popcount(config->output.fields);
     const double final =
         HEADER_BYTES +
         4 * cells * (model_field_count(config->model) + quantity_count(config->model->derived));
-    const double rows = fmax(1, yield.steps / (double)config->output.history_every);
-    yield.bytes = yield.snapshots * snapshot + final + rows * ROW_BYTES +
+    const double rows = fmax(1, usage.steps / (double)config->output.history_every);
+    usage.bytes = usage.snapshots * snapshot + final + rows * ROW_BYTES +
                   CHECKPOINTS_AT_ONCE * (HEADER_BYTES + cells * sizeof(PinnCell32));
-    return yield;
+    return usage;
 }
 
-/* On the file system where `dir` is or would be made. */
+/* The free space of the file system where `dir` is or would be made. */
 static double free_bytes(const char *dir)
 {
     Path path = path_of("%s", dir);
@@ -154,28 +155,28 @@ static void print_warnings(const Config *config, const Preview *preview)
                 config->time.dt, preview->stable_dt);
 }
 
-/* Not refusals: a deck is often checked on one machine and run on others. */
-static void warn_of_size(const Config *config, int workers, const Preview *preview, Yield yield)
+/* These are only warnings, since a deck is often checked on one machine and run on others. */
+static void warn_of_size(const Config *config, int workers, const Preview *preview, Usage usage)
 {
-    const double needed = workers * preview->worker_bytes, room = free_bytes(config->output.dir);
+    const double needed = workers * preview->worker_bytes, space = free_bytes(config->output.dir);
     const Memory allowed = memory_allowed(workers);
     if (needed > allowed.bytes)
         fprintf(stderr,
                 "curlew: warning: the run needs about %.1f GB of memory in all, too much for this "
                 "machine, %s %.1f GB\n",
                 needed / 1e9, allowed.limit, allowed.bytes / 1e9);
-    if (yield.snapshots > MANY_SNAPSHOTS)
+    if (usage.snapshots > MANY_SNAPSHOTS)
         fprintf(stderr, "curlew: warning: the run would write %.9g snapshots; raise output.%s\n",
-                yield.snapshots, config->output.every > 0 ? "every" : "interval");
-    if (yield.bytes > room)
+                usage.snapshots, config->output.every > 0 ? "every" : "interval");
+    if (usage.bytes > space)
         fprintf(stderr,
                 "curlew: warning: the run needs about %s of disk, and %s has %s free; see "
                 "output.fields and output.coarsen\n",
-                size_text(yield.bytes, (char[SIZE_TEXT]){0}), config->output.dir,
-                size_text(room, (char[SIZE_TEXT]){0}));
+                size_text(usage.bytes, (char[SIZE_TEXT]){0}), config->output.dir,
+                size_text(space, (char[SIZE_TEXT]){0}));
 }
 
-/* What a solver's options make it print must not get into the deck. */
+/* Sends stdout to stderr meanwhile, so that what a solver prints stays out of the deck. */
 static Status try_solver(const Config *config, bool *checked, Error *error)
 {
     const int deck = dup(STDOUT_FILENO);
@@ -194,22 +195,22 @@ static Status check(const Config *config, const Problem *problem, int workers, E
     TRY(job_preview(config, workers, true, &preview, error));
     if (plan_solver(&config->plan))
         TRY(try_solver(config, &checked, error));
-    const Yield yield = estimate_yield(config, &preview);
+    const Usage usage = estimate_usage(config, &preview);
     printf("%s\n", config->text);
     print_layout(config, workers, &preview);
-    printf("# disk:        %s%s, with %.9g snapshots\n", isnan(yield.steps) ? "at least " : "",
-           size_text(yield.bytes, (char[SIZE_TEXT]){0}), yield.snapshots);
+    printf("# disk:        %s%s, with %.9g snapshots\n", isnan(usage.steps) ? "at least " : "",
+           size_text(usage.bytes, (char[SIZE_TEXT]){0}), usage.snapshots);
     if (!checked)
         puts(
             "# solver:      not tried on a grid this large; to check its options, use fewer cells");
     print_time_step(config, &preview);
-    print_projection(config, &preview, yield.steps);
+    print_projection(config, &preview, usage.steps);
     char text[PROBLEM_TEXT];
     if (problem->unknowns > 0)
         printf("# calibrate:   %s\n", problem_text(problem, text));
     fflush(stdout);
     print_warnings(config, &preview);
-    warn_of_size(config, workers, &preview, yield);
+    warn_of_size(config, workers, &preview, usage);
     return STATUS_OK;
 }
 

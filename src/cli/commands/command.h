@@ -1,5 +1,5 @@
 /* A subcommand of the program. src/cli/commands/NAME.c defines `command_NAME`, and the build lists
- * it. What commands share lives in src/cli/. */
+ * it. Code that commands share is in src/cli/. */
 #ifndef CURLEW_COMMAND_H
 #define CURLEW_COMMAND_H
 

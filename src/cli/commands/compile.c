@@ -1,4 +1,4 @@
-/* Builds a model ahead of time, for machines that have no compiler. */
+/* curlew compile: builds a user's model ahead of time, for machines that have no compiler. */
 #include "src/cli/commands/command.h"
 
 #include "src/cli/arguments.h"
@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-/* By way of a draft, since a running job may have the old object mapped. */
+/* Writes a new file and renames it, since a running job may have the old one mapped. */
 static Status copy(const char *from, const char *to, Error *error)
 {
     Draft draft;
@@ -39,8 +39,8 @@ static Status run(int argc, char **argv, Error *error)
 const Command command_compile = {
     "compile", "FILE [-o OBJECT]", "build a model ahead of time, for nodes with no compiler",
     "Compiles and checks the model in FILE, as a run would, and writes a shared object that\n"
-    "model.file can name in its place. The object holds its source and serves every instruction\n"
-    "set of this kind of processor.\n"
+    "model.file can name in its place. The object holds its source, and code for every\n"
+    "instruction set of this processor architecture.\n"
     "\n"
     "  -o OBJECT   where to write it (default: FILE with .so for .c)\n"
     "\n"

@@ -1,3 +1,4 @@
+/* curlew diff: compares two checkpoints or snapshots bit for bit, in bounded memory. */
 #include "io/base/text.h"
 #include "io/store/state.h"
 #include "src/cli/arguments.h"
@@ -82,7 +83,7 @@ static bool same_number(const char *what, double a, double b)
     return same_text(what, text_number(a, text[0]), text_number(b, text[1]));
 }
 
-static bool same_setting(const State *a, const State *b)
+static bool same_metadata(const State *a, const State *b)
 {
     bool same = same_text("model", a->model, b->model);
     same &= same_number("step", (double)a->step, (double)b->step);
@@ -116,7 +117,7 @@ static Status compare(Side side[2], bool *same, Error *error)
         same_text("grid", state_grid_text(&a->grid, cells[0]), state_grid_text(&b->grid, cells[1]));
     if (!*same)
         return STATUS_OK;
-    *same = same_setting(a, b);
+    *same = same_metadata(a, b);
     int compared = 0;
     for (int field = 0; field < a->fields; field++) {
         side[0].field = field;

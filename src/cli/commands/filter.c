@@ -1,3 +1,4 @@
+/* curlew filter: cleans a file of measured data, and reports what each stage did. */
 #include "src/cli/arguments.h"
 #include "src/cli/commands/command.h"
 #include "src/output/record.h"
@@ -11,7 +12,7 @@ enum { LISTED = 32 }; /* columns or arrays that get a line of their own */
 typedef struct Report {
     FILE *stream;
     const FilterChain *chain;
-    int64_t told, doubts;
+    int64_t columns, warnings;
     FilterTally total;
 } Report;
 
@@ -20,7 +21,7 @@ static bool rejects(FilterKind kind)
     return kind == FILTER_GATE || kind == FILTER_DESPIKE;
 }
 
-static void tell(void *context, const FilterTally *tally)
+static void report_column(void *context, const FilterTally *tally)
 {
     Report *report = context;
     int64_t rejected = 0;
@@ -29,14 +30,14 @@ static void tell(void *context, const FilterTally *tally)
         filter_merge_count(&report->total.count[s], tally->count[s]);
         rejected += tally->count[s].rejected;
     }
-    if (report->told++ < LISTED)
+    if (report->columns++ < LISTED)
         fprintf(report->stream, "%s%s%s: %" PRId64 " of %" PRId64 " rejected\n", tally->name,
                 tally->how ? ", " : "", tally->how ? tally->how : "", rejected, tally->samples);
     char warning[FILTER_WARNING];
-    if (tally->doubt.kind && report->doubts++ < LISTED)
+    if (tally->doubt.kind && report->warnings++ < LISTED)
         fprintf(stderr, "curlew: warning: %s: %s\n", tally->name,
                 filter_warning(tally->doubt, warning));
-    if (!tally->doubt.kind && tally->unlike_spikes && report->doubts++ < LISTED)
+    if (!tally->doubt.kind && tally->unlike_spikes && report->warnings++ < LISTED)
         fprintf(stderr,
                 "curlew: warning: %s: the samples that have been overwritten as spikes are too %s "
                 "for chance faults. If the rows hold several quantities, as in a table of time, "
@@ -45,11 +46,11 @@ static void tell(void *context, const FilterTally *tally)
                 tally->name, tally->unlike_spikes);
 }
 
-static void sum_up(const Report *report, const FilterJob *job)
+static void print_summary(const Report *report, const FilterJob *job)
 {
     FILE *stream = report->stream;
-    if (report->told > LISTED)
-        fprintf(stream, "... and %" PRId64 " more\n", report->told - LISTED);
+    if (report->columns > LISTED)
+        fprintf(stream, "... and %" PRId64 " more\n", report->columns - LISTED);
     if (*job->passed.text)
         fprintf(stream, "Passed through: %s\n", job->passed.text);
     fprintf(stream, "\n%-10s %12s %12s\n", "stage", "rejected", "changed");
@@ -95,7 +96,7 @@ static Status read_chain(const char *stages, const char *preset, FilterChain *ch
 static Status run(int argc, char **argv, Error *error)
 {
     Report report = {stdout};
-    FilterJob job = {.tell = tell, .context = &report};
+    FilterJob job = {.tell = report_column, .context = &report};
     const char *stages = NULL, *preset = NULL;
     const Syntax syntax = {.flags = {{"-o", .text = &job.out},
                                      {"--columns", .text = &job.columns},
@@ -116,7 +117,7 @@ static Status run(int argc, char **argv, Error *error)
     if (!file_is_same(job.in, job.out))
         TRY(folder_spare_result(job.out, error));
     TRY(filter_file(&job, error));
-    sum_up(&report, &job);
+    print_summary(&report, &job);
     return STATUS_OK;
 }
 

@@ -1,3 +1,4 @@
+/* curlew info: verifies the checksums of a checkpoint or snapshot, and describes its fields. */
 #include "io/base/text.h"
 #include "io/store/checkpoint.h"
 #include "src/cli/arguments.h"

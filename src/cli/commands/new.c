@@ -1,4 +1,4 @@
-/* Writes a model and its deck from the files in src/cli/templates/. */
+/* curlew new: writes a starter model and its deck, from the templates built into the program. */
 #include "src/cli/commands/command.h"
 
 #include "io/base/file.h"
