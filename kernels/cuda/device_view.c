@@ -15,8 +15,7 @@ static uint64_t hash_on_host(const Shard *shard)
 /* The caller's streams are not known, so this waits for the whole context, which they share. */
 static void synchronize(Gpu *gpu)
 {
-    if (gpu_ready(gpu))
-        gpu_check(gpu, gpu->driver.cuCtxSynchronize(), "cuCtxSynchronize");
+    (void)GPU_CALL(gpu, cuCtxSynchronize, );
 }
 
 Status device_view_refresh(Backend *backend, const Shard *shard, Error *error)

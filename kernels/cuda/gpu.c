@@ -9,7 +9,7 @@
 bool gpu_check(Gpu *gpu, CUresult result, const char *call)
 {
     const char *text = NULL;
-    if (result == CUDA_SUCCESS || gpu->failure->status != STATUS_OK)
+    if (result == CUDA_SUCCESS || !gpu_ready(gpu))
         return result == CUDA_SUCCESS;
     if (gpu->driver.cuGetErrorString(result, &text) != CUDA_SUCCESS)
         text = "an unknown error";
@@ -18,11 +18,18 @@ bool gpu_check(Gpu *gpu, CUresult result, const char *call)
     return false;
 }
 
-bool gpu_ready(Gpu *gpu)
+Gpu *gpu_push(Gpu *gpu)
 {
-    return gpu->failure->status == STATUS_OK &&
-           (!gpu->context ||
-            gpu_check(gpu, gpu->driver.cuCtxSetCurrent(gpu->context), "cuCtxSetCurrent"));
+    if (!gpu->context)
+        return NULL;
+    return gpu_check(gpu, gpu->driver.cuCtxPushCurrent(gpu->context), "cuCtxPushCurrent") ? gpu
+                                                                                          : NULL;
+}
+
+void gpu_pop(Gpu **pushed)
+{
+    if (*pushed)
+        gpu_check(*pushed, (*pushed)->driver.cuCtxPopCurrent(&(CUcontext){0}), "cuCtxPopCurrent");
 }
 
 /* Loads the driver. The answer is that of backend_count_gpus. */
@@ -72,11 +79,9 @@ bool gpu_open(Gpu *gpu, int place)
 #define RELEASE(gpu, function, handle)                                                             \
     (void)(!(handle) || gpu_check(gpu, (gpu)->driver.function(handle), #function))
 
-void gpu_close(Gpu *gpu)
+static void release_objects(Gpu *gpu)
 {
-    if (!gpu->context)
-        return;
-    gpu_check(gpu, gpu->driver.cuCtxSetCurrent(gpu->context), "cuCtxSetCurrent");
+    GPU_SCOPE(gpu);
     for (int s = 0; s < STREAMS; s++)
         while (gpu->stream[s] && gpu->driver.cuStreamQuery(gpu->stream[s]) == CUDA_ERROR_NOT_READY)
             sched_yield();
@@ -89,7 +94,13 @@ void gpu_close(Gpu *gpu)
     for (int i = 0; i < gpu->modules; i++)
         RELEASE(gpu, cuModuleUnload, gpu->module[i].handle);
     RELEASE(gpu, cuMemFreeHost, gpu->pinned);
-    gpu_check(gpu, gpu->driver.cuCtxSetCurrent(NULL), "cuCtxSetCurrent");
+}
+
+void gpu_close(Gpu *gpu)
+{
+    if (!gpu->context)
+        return;
+    release_objects(gpu);
     gpu_check(gpu, gpu->driver.cuDevicePrimaryCtxRelease(gpu->device), "cuDevicePrimaryCtxRelease");
     gpu->context = NULL;
 }
@@ -167,6 +178,7 @@ void gpu_stream_wait(Gpu *gpu, Stream stream, Stream other)
 
 bool gpu_is_idle(Gpu *gpu, Stream stream)
 {
+    GPU_SCOPE(gpu);
     if (!gpu_ready(gpu))
         return true;
     const CUresult result = gpu->driver.cuStreamQuery(gpu->stream[stream]);
@@ -182,7 +194,7 @@ bool gpu_wait(Gpu *gpu, Stream stream)
             gpu->tick(gpu->tick_context, true);
         sched_yield();
     }
-    return gpu->failure->status == STATUS_OK;
+    return gpu_ready(gpu);
 }
 
 static CUmodule module_of(Gpu *gpu, const CurlewImage *image)

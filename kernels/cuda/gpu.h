@@ -15,12 +15,13 @@
 /* clang-format off */
 #define DRIVER_FUNCTIONS(F)                                                                        \
     F(cuInit) F(cuGetErrorString) F(cuDeviceGetCount) F(cuDeviceGet) F(cuDeviceGetName)            \
-    F(cuDeviceGetUuid) F(cuDevicePrimaryCtxRetain) F(cuDevicePrimaryCtxRelease) F(cuCtxSetCurrent) \
+    F(cuDeviceGetUuid) F(cuDevicePrimaryCtxRetain) F(cuDevicePrimaryCtxRelease)                    \
+    F(cuCtxPushCurrent) F(cuCtxPopCurrent) F(cuCtxSynchronize)                                     \
     F(cuModuleLoadData) F(cuModuleUnload) F(cuModuleGetFunction) F(cuLaunchKernel)                 \
     F(cuMemAlloc) F(cuMemFree) F(cuMemAllocHost) F(cuMemFreeHost) F(cuMemsetD8Async)               \
     F(cuMemcpyHtoDAsync) F(cuMemcpyDtoHAsync) F(cuMemcpyDtoDAsync)                                 \
     F(cuStreamCreate) F(cuStreamDestroy) F(cuStreamQuery) F(cuStreamWaitEvent)                     \
-    F(cuEventCreate) F(cuEventDestroy) F(cuEventRecord) F(cuCtxSynchronize)
+    F(cuEventCreate) F(cuEventDestroy) F(cuEventRecord)
 /* clang-format on */
 
 enum { GPU_MODULES = 8, GPU_FUNCTIONS = 128, GPU_ALLOCATIONS = 16 };
@@ -60,11 +61,25 @@ typedef struct Gpu {
 bool gpu_open(Gpu *gpu, int place);
 void gpu_close(Gpu *gpu);
 
-/* Whether nothing has failed. It also makes this GPU the calling thread's. */
-bool gpu_ready(Gpu *gpu);
+/* Makes this GPU's context the thread's until the end of the enclosing block. Every call of an
+ * NVIDIA library needs that. The caller's context is then restored, since CuPy and others rely on
+ * finding it as they left it. */
+#define GPU_SCOPE(gpu) Gpu *pushed __attribute__((cleanup(gpu_pop), unused)) = gpu_push(gpu)
+Gpu *gpu_push(Gpu *gpu);
+void gpu_pop(Gpu **pushed);
+
+/* Whether nothing has failed. */
+static inline bool gpu_ready(const Gpu *gpu)
+{
+    return gpu->failure->status == STATUS_OK;
+}
+
 bool gpu_check(Gpu *gpu, CUresult result, const char *call);
 #define GPU_CALL(gpu, function, ...)                                                               \
-    (gpu_ready(gpu) && gpu_check(gpu, (gpu)->driver.function(__VA_ARGS__), #function))
+    __extension__({                                                                                \
+        GPU_SCOPE(gpu);                                                                            \
+        gpu_ready(gpu) && gpu_check(gpu, (gpu)->driver.function(__VA_ARGS__), #function);          \
+    })
 
 /* Zeros on the device, or NULL. The host may do arithmetic on the pointer, but never follow it. */
 void *gpu_allocate(Gpu *gpu, size_t bytes);

@@ -33,6 +33,7 @@ bool nccl_load(Backend *backend, NcclId *nccl_id)
 {
     static const char *const names[] = {NCCL_FUNCTIONS(LIBRARY_NAME) NULL};
     CudaState *cuda = cuda_state(backend);
+    GPU_SCOPE(&cuda->gpu);
     Error ignored;
     Nccl *nccl = cuda->nccl = allocate(1, sizeof *nccl, &ignored);
     if (!nccl || !gpu_ready(&cuda->gpu) ||
@@ -52,8 +53,7 @@ static bool keep_waiting(Backend *backend, Timeout timeout, double began)
            !(timeout.interrupted && timeout.interrupted(timeout.context));
 }
 
-/* Waits for a call that returned `result` to complete, and with `drains` for the halo stream too.
- */
+/* Waits for a call that returned `result` to finish, and with `drains` for the halo stream. */
 static ncclResult_t complete(Backend *backend, ncclResult_t result, bool drains, Timeout timeout)
 {
     CudaState *cuda = cuda_state(backend);
@@ -74,6 +74,7 @@ static ncclResult_t complete(Backend *backend, ncclResult_t result, bool drains,
 
 bool nccl_join(Backend *backend, const NcclId *nccl_id, int shard, int shards, Timeout timeout)
 {
+    GPU_SCOPE(&cuda_state(backend)->gpu);
     Nccl *nccl = cuda_state(backend)->nccl;
     ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
     config.blocking = 0;
@@ -115,6 +116,7 @@ void nccl_exchange(Backend *backend, const Transfer *transfers, int count, Timeo
     CudaState *cuda = cuda_state(backend);
     if (!gpu_ready(&cuda->gpu) || !cuda->nccl)
         return;
+    GPU_SCOPE(&cuda->gpu);
     const double began = cpu_seconds();
     const ncclResult_t result = complete(backend, post(cuda, transfers, count), true, timeout);
     if (result == ncclSuccess)
@@ -141,6 +143,7 @@ void nccl_leave(Backend *backend)
     Nccl *nccl = cuda->nccl;
     if (!nccl)
         return;
+    GPU_SCOPE(&cuda->gpu);
     const bool healthy = gpu_ready(&cuda->gpu);
     if (nccl->comm && nccl->api.ncclCommAbort(nccl->comm) != ncclSuccess && healthy)
         error_set(&backend->failure, STATUS_FAILED, "%s: ncclCommAbort failed", cuda->gpu.name);

@@ -102,6 +102,7 @@ bool spectral_prepare(Backend *backend)
     launch->spectrum = gpu_allocate(gpu, (size_t)((nx / 2 + 1) * ny) * sizeof(cufftDoubleComplex));
     launch->line = gpu_allocate(gpu, (size_t)launch->along.cells * CHANNEL_SUMS * sizeof(double));
     launch->wall = gpu_allocate(gpu, CHANNEL_SUMS * sizeof(double));
+    GPU_SCOPE(gpu);
     /* cuFFT's first size is that of the slower axis. */
     for (int i = 0; i < 2; i++) {
         spectral->plans += CUFFT_CALL(cuda, cufftPlan2d, &spectral->plan[i], (int)ny, (int)nx,
@@ -143,6 +144,7 @@ void spectral_solve(Backend *backend, const CurlewStage *stage)
     const int64_t count = (int64_t)launch.x.period * launch.y.period;
     cufftDoubleComplex *spectrum = (cufftDoubleComplex *)launch.spectrum;
     cuda->read_ahead = (ReadAhead){0};
+    GPU_SCOPE(&cuda->gpu);
     run(cuda, "extend", count, &launch);
     (void)CUFFT_CALL(cuda, cufftExecD2Z, plan[0], launch.values, spectrum);
     run(cuda, "divide", count, &launch);
@@ -157,6 +159,7 @@ void spectral_solve(Backend *backend, const CurlewStage *stage)
 void spectral_destroy(CudaState *cuda)
 {
     Spectral *spectral = cuda->spectral;
+    GPU_SCOPE(&cuda->gpu);
     if (spectral)
         gpu_wait(&cuda->gpu, STREAM_WORK);
     for (int i = 0; spectral && i < spectral->plans; i++)

@@ -32,7 +32,7 @@ class Tensor(ctypes.Structure):
 
 
 class Consumer:
-    """Copies on a stream of its own, and waits only for what it reads."""
+    """Binds its context once, copies on a stream of its own, and waits only for what it reads."""
 
     def __init__(self, device):
         self.device, self.context, self.stream = device, c_void_p(), c_void_p()
@@ -42,7 +42,6 @@ class Consumer:
 
     def read(self, address):
         cells = np.empty(SHAPE, CELL)
-        cuda.cuCtxSetCurrent(self.context)
         size = c_size_t(cells.nbytes)
         cuda.cuMemcpyDtoHAsync_v2(c_void_p(cells.ctypes.data), c_void_p(address), size, self.stream)
         while cuda.cuStreamQuery(self.stream):
@@ -57,7 +56,6 @@ class Consumer:
 
     def close(self):
         """The stand-in aborts here if anything is left on the device."""
-        cuda.cuCtxSetCurrent(self.context)
         cuda.cuStreamDestroy_v2(self.stream)
         cuda.cuDevicePrimaryCtxRelease_v2(self.device)
 
@@ -96,6 +94,9 @@ def main():
         cpu.on_device("u")
     u = gpu.on_device("u")
     base = gpu.on_device("param_w").__cuda_array_interface__["data"][0]
+    current = c_void_p()
+    cuda.cuCtxGetCurrent(byref(current))
+    assert not current, "Curlew left its context bound to the caller's thread"
     consumer = Consumer(u.device)
     check_layout(gpu, base)
 

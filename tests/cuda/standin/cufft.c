@@ -38,6 +38,7 @@ cufftResult cufftSetStream(cufftHandle plan, cudaStream_t stream)
 cufftResult cufftDestroy(cufftHandle plan)
 {
     REQUIRE(plans[plan].rows > 0, "a plan is destroyed twice");
+    standin_device();
     plans[plan] = (Plan){0};
     return CUFFT_SUCCESS;
 }

@@ -53,7 +53,8 @@ static struct CUctx_st {
     CUstream newest;
     Block block[MAX_BLOCKS];
 } context;
-static bool initialised, is_current;
+static bool initialised, is_set;
+static int pushes;
 
 void standin_die(const char *format, ...)
 {
@@ -74,7 +75,7 @@ long standin_setting(const char *name, long fallback)
 
 static CUresult health(void)
 {
-    REQUIRE(is_current && context.users > 0, "a call with no current context");
+    REQUIRE((is_set || pushes > 0) && context.users > 0, "a call with no current context");
     return context.health;
 }
 
@@ -144,7 +145,26 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice dev)
 
 CUresult cuCtxSetCurrent(CUcontext ctx)
 {
-    is_current = ctx == &context;
+    is_set = ctx == &context;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetCurrent(CUcontext *pctx)
+{
+    *pctx = is_set || pushes > 0 ? &context : NULL;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPushCurrent(CUcontext ctx)
+{
+    pushes++;
+    return ctx == &context && context.users > 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+CUresult cuCtxPopCurrent(CUcontext *pctx)
+{
+    REQUIRE(pushes-- > 0, "a pop of the caller's context");
+    *pctx = &context;
     return CUDA_SUCCESS;
 }
 

@@ -133,6 +133,7 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *asyncError)
 ncclResult_t ncclCommAbort(ncclComm_t comm)
 {
     REQUIRE(!comm->aborted, "a communicator is aborted twice");
+    standin_device();
     comm->aborted = true;
     return ncclSuccess;
 }
@@ -148,6 +149,7 @@ ncclResult_t ncclGroupStart(void)
 ncclResult_t ncclGroupEnd(void)
 {
     REQUIRE(grouping && open_group.count > 0, "the end of a group with nothing in it");
+    standin_device();
     grouping = false;
     open_group.comm->unqueued = open_group;
     return ncclInProgress;
