@@ -60,6 +60,7 @@ Status backend_move_in(Backend *backend, const CurlewModel *model, void *code, E
     cuda->ghosted = model->walls ? 0 : backend->tiler->ghosted;
     const int passes = stencil_tiled_passes(backend);
     cuda->tiles = passes > 0;
+    cuda->prefers_plain = stencil_plain_is_faster(host);
     backend->longest_time_block =
         passes > 0 ? passes : max64(CURLEW_TILED_PASSES, plan->step.count);
     TRY(stencil_load(cuda, error));

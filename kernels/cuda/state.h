@@ -28,8 +28,9 @@ typedef struct CudaState {
     CurlewImage user_image;
     FieldArrays arrays; /* every row starts on a multiple of 128 bytes */
     Slots ghosted;
-    bool tiles;        /* whether the step uses the tiled kernel */
-    PinnCell32 *cells; /* the committed cells, a copy of the host's */
+    bool tiles;         /* whether the tiled kernel can run the step */
+    bool prefers_plain; /* because it is faster */
+    PinnCell32 *cells;  /* the committed cells, a copy of the host's */
     bool holds_cells;
     uint64_t checksum; /* of `cells` */
     size_t batch;      /* the floats in `staging`, in `buffer`, and in each of `terms` */
@@ -81,6 +82,8 @@ void cuda_fill_halo_ghosts(CudaState *cuda, const HaloPiece *pieces, int count);
 
 /* How many stages one launch of the tiled kernel can run; 0 if it cannot run this step. */
 int stencil_tiled_passes(const Backend *backend);
+
+bool stencil_plain_is_faster(const FieldArrays *arrays);
 
 /* Loads every kernel of the plan, or says why not. */
 Status stencil_load(CudaState *cuda, Error *error);

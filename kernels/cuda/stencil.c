@@ -129,6 +129,16 @@ int stencil_tiled_passes(const Backend *backend)
     return passes > 1 ? passes : 0;
 }
 
+/* Tiling saves launches and memory traffic, but issues more instructions. On an H100 it was
+ * measured to lose for one-stage 2-D stencils on large shards, and soonest for those that read one
+ * array and write one. Shards may choose differently, since their time blocks stay the same. */
+bool stencil_plain_is_faster(const FieldArrays *arrays)
+{
+    const CurlewPlan *plan = arrays->plan;
+    return arrays->setup->grid.dims == 2 && plan->step.count == 1 && plan_radius(plan) > 0 &&
+           box_count(arrays->patch.box) > (arrays_needed(plan) <= 2 ? 1 << 21 : 1 << 24);
+}
+
 static int margin_of(const TimeBlock *time_block)
 {
     int64_t margin = 0;
@@ -143,7 +153,7 @@ static bool is_tiled(const CudaState *cuda, const TimeBlock *time_block)
     bool of_step = false;
     for (int s = 0; s < step->count; s++)
         of_step |= time_block->pass[0].stage == &step->stage[s];
-    return cuda->tiles && of_step && time_block->count > 1;
+    return cuda->tiles && !cuda->prefers_plain && of_step && time_block->count > 1;
 }
 
 static Slots time_block_writes(const TimeBlock *time_block)

@@ -158,6 +158,18 @@ def test_one_and_three_workers_give_the_results_of_the_cpu(curlew, gpus, name):
     assert ("halos by NCCL" in three.text) == (name != "curl_fixed")
 
 
+@long
+def test_only_the_larger_shard_takes_the_plain_kernel(curlew, gpus):
+    """One shard has 2^21 cells, and the other a row more."""
+    large = {**DECK, "model": {"name": "diffusion"}, "time": {"steps": 2}, "output": {}}
+    words = "grid.cells=[2048, 2049]", "parallel.shards=[1, 2]"
+    result = curlew.run(large, *words, CUDA, workers=2, env=gpus(2))
+    assert result.digest == curlew.run(large, words[0], CPU).digest
+    env = gpus(missing="_tiled")
+    curlew.run(large, "grid.cells=[2048, 1025]", CUDA, env=env)
+    assert "cuModuleGetFunction" in curlew.run(large, CUDA, env=env, expect=1).stderr
+
+
 @pytest.mark.parametrize("name", ["reaction", "inflow"])
 def test_trial_steps_choose_the_steps_of_the_cpu(curlew, gpus, name):
     small = SHORTENED[name], "grid.cells=[12, 8]", "time.end=0.3"

@@ -1,4 +1,4 @@
-/* Each step's speed as a share of the device's copy bandwidth. A stage is charged for reading each
+/* Times each model's step against the device's copy bandwidth. A stage is charged for reading each
  * of its inputs and writing each of its outputs once, so a share above 100% is traffic saved. */
 #include "rig.h"
 
@@ -48,13 +48,16 @@ static Status time_rig(Rig *rig, const char *name, Error *error)
                 4 * cells *
                 (__builtin_popcount(stage_reads(stage)) + __builtin_popcount(stage_writes(stage)));
     }
-    const double single = steps_per_second(rig, 1);
-    const double several = cuda_state(&rig->backend)->tiles ? steps_per_second(rig, MAX_PASSES) : 0;
+    CudaState *cuda = cuda_state(&rig->backend);
+    const char *chosen = cuda->tiles && !cuda->prefers_plain ? "tiled" : "plain";
+    cuda->prefers_plain = false;
+    const double plain = steps_per_second(rig, 1);
+    const double tiled = cuda->tiles ? steps_per_second(rig, MAX_PASSES) : 0;
     TRY(backend_status(&rig->backend, error));
-    printf("%-24s %d-D %10.1f %10.2f %7.0f%%", name, rig->setup.grid.dims, copy / 1e9,
-           single * cells / 1e9, 100 * single * bytes / copy);
-    if (several > 0)
-        printf(" %10.2f %7.0f%%", several * cells / 1e9, 100 * several * bytes / copy);
+    printf("%-24s %d-D %10.1f %8s %10.2f %7.0f%%", name, rig->setup.grid.dims, copy / 1e9, chosen,
+           plain * cells / 1e9, 100 * plain * bytes / copy);
+    if (tiled > 0)
+        printf(" %10.2f %7.0f%%", tiled * cells / 1e9, 100 * tiled * bytes / copy);
     printf("\n");
     return STATUS_OK;
 }
@@ -62,8 +65,8 @@ static Status time_rig(Rig *rig, const char *name, Error *error)
 Status time_all(int64_t cells, Error *error)
 {
     static Rig rig;
-    printf("%-28s %10s %19s %19s\n%-28s %10s %10s %8s %10s %8s\n", "", "copy", "a stage a launch",
-           "several a launch", "", "GB/s", "Gcell/s", "of copy", "Gcell/s", "of copy");
+    printf("%39s %8s %19s %19s\n", "copy", "a run", "plain kernel", "tiled kernel");
+    printf("%39s %8s %19s %19s\n", "GB/s", "uses", "Gcell/s  of copy", "Gcell/s  of copy");
     for (const Case *test = cases; test->name; test++)
         for (int dims = 2; dims <= model_named(test->model)->max_dims; dims++) {
             const int64_t side = llround(pow((double)cells, 1.0 / dims));

@@ -463,7 +463,8 @@ CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
     const char *users = strstr(name, "curlew_user_") ? getenv("STANDIN_KERNELS") : NULL;
     void *library = dlopen(users ? users : "libcuda.so.1", RTLD_NOW);
     const size_t *bytes = library ? dlsym(library, size_name) : NULL;
-    if (!bytes || *bytes > MAX_ARGUMENT)
+    const char *missing = getenv("STANDIN_MISSING");
+    if (!bytes || *bytes > MAX_ARGUMENT || (missing && strstr(name, missing)))
         return CUDA_ERROR_NOT_FOUND;
     *hfunc = create(sizeof **hfunc);
     **hfunc = (struct CUfunc_st){(Kernel *)dlsym(library, name), *bytes, hmod->functions};

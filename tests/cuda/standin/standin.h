@@ -9,6 +9,7 @@
  *   STANDIN_DEVICES=N        how many GPUs there are; 1 by default
  *   STANDIN_MESSAGES=FOLDER  where NCCL's messages go; without it NCCL fails to start
  *   STANDIN_FAIL_DEVICE=N    that GPU breaks for good, at launch number STANDIN_FAIL_LAUNCH
+ *   STANDIN_MISSING=TEXT     kernels with that in their names are not found
  *   STANDIN_DROP_BARRIER=N   the Nth barrier that the kernels reach is skipped
  *   STANDIN_DROP_WAIT=N      the Nth stream to be created ignores its waits for events */
 #ifndef STANDIN_H
