@@ -1,7 +1,7 @@
 # Adds the CUDA back end to curlew_kernels, whose model files are `models`. nvcc makes only device
 # code, which is embedded as data; the host's side is C, and links to no library of NVIDIA's.
-set(CURLEW_CUDA_ARCHITECTURES 80 CACHE STRING
-    "Compute capabilities to compile for, lowest first, such as 80;90; later GPUs use the PTX")
+set(CURLEW_CUDA_ARCHITECTURES "80;90" CACHE STRING
+    "Compute capabilities to compile for, lowest first; later GPUs use the PTX")
 set(cuda_folder ${CMAKE_CURRENT_LIST_DIR})
 get_filename_component(cuda_root ${cuda_folder}/../.. ABSOLUTE)
 # No contraction, and IEEE division, square roots and subnormals: the bits are the CPU's. A model's
