@@ -1,10 +1,8 @@
 """Synthetic observations of the Burgers benchmark. As a script, writes those of the example."""
 
-from collections.abc import Mapping
-from pathlib import Path
-
 import numpy as np
 
+from fitting import write_table
 from harness import INPUTS
 from reference import cole_hopf
 
@@ -20,14 +18,6 @@ def samples(seed: int, noise: float = 0) -> dict[str, np.ndarray]:
     return {"t": t, "x": x, "u": u + noise * u.std() * random.standard_normal(u.size)}
 
 
-def write_table(path: Path, columns: Mapping[str, np.ndarray], title: str = "") -> Path:
-    rows = np.column_stack(list(columns.values()))
-    np.savetxt(path, rows, "%.9g", ",", header=title + ",".join(columns), comments="")
-    return path
-
-
 if __name__ == "__main__":
-    TITLE = (
-        "# Synthetic: the Cole-Hopf solution with no noise, from burgers_fit.py in tests/\n"
-    )
+    TITLE = "# Synthetic: the Cole-Hopf solution with no noise, from burgers_fit.py in tests/\n"
     write_table(SHIPPED, samples(0), TITLE)

@@ -7,52 +7,16 @@ import signal
 import numpy as np
 import pytest
 
-from burgers_fit import EXACT, SHIPPED, samples, write_table
+from burgers_fit import EXACT, SHIPPED, samples
+from fitting import KAPPA, fit, outcome, rod, start, with_fit, write_table
 from harness import INPUTS
 
 BURGERS = INPUTS / "burgers_fit.yaml"
-KAPPA = "model.diffusivity"
-
-
-def start(curlew, deck, *words, out=None):
-    out = out or f"fit{next(curlew.serial)}"
-    argv = [curlew.build.program, "calibrate", curlew.write_deck(deck), *words, f"output.dir={out}"]
-    return curlew.spawn(argv, out)
-
-
-def fit(curlew, deck, *words, out=None, expect=0):
-    return start(curlew, deck, *words, out=out).wait(expect)
 
 
 def column(result, file, name):
     with (result.dir / file).open() as stream:
         return [row[name] for row in csv.DictReader(stream)]
-
-
-def outcome(result):
-    """All that must not depend on how the fit was run."""
-    files = [(result.dir / name).read_text() for name in ("misfit.csv", "residuals.csv")]
-    return files, [result.summary[key] for key in ("digest", "standard_errors", "runs")]
-
-
-def with_fit(curlew, deck, columns, parameters, **settings):
-    table = write_table(curlew.folder / f"table{next(curlew.serial)}.csv", columns)
-    return deck | {"calibrate": {"observations": table.name, "parameters": parameters, **settings}}
-
-
-def rod(curlew, parameters=None, noise=0.0):
-    """A sine of height 2 that fades at a diffusivity of 0.1."""
-    random = np.random.default_rng(3)
-    t, x = random.uniform(0, 1, (2, 200))
-    u = 2 * np.exp(-0.1 * np.pi**2 * t) * np.sin(np.pi * x) + noise * random.standard_normal(200)
-    deck = {
-        "model": {"name": "diffusion", "diffusivity": 0.05, "integrator": "rk3"},
-        "grid": {"cells": [64]},
-        "boundary": {"all": {"dirichlet": 0}},
-        "initial": {"u": "2*sin(pi*x)"},
-        "time": {"end": 1},
-    }
-    return with_fit(curlew, deck, {"t": t, "x": x, "u": u}, parameters or {KAPPA: {}})
 
 
 # ---- Accuracy ----

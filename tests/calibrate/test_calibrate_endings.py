@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from test_calibrate import KAPPA, fit, outcome, rod, with_fit
+from fitting import KAPPA, fit, outcome, rod, with_fit
 
 T, X = np.random.default_rng(9).uniform(0.1, 1, (2, 40))
 NOISE = np.random.default_rng(10).standard_normal(40)

@@ -6,36 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from fitting import fit, with_fit
 from recovering import assert_same_results, drills, recoveries
-from test_calibrate import fit, with_fit
+from time_step_decks import SHORTENED, inflow, periodic_flow, rod
 
 OSCILLATOR = Path(__file__).parent / "oscillator.c"
-
-
-def rod(source, end, cells=100, **parameters):
-    """An insulated rod. Its stable step is 40, and its total is the integral of the source."""
-    model = {"name": "diffusion", "diffusivity": 1e-6, "source": source, **parameters}
-    return {"model": model, "grid": {"cells": [cells]}, "time": {"end": end}}
-
-
-def periodic_flow(end, vorticity=0, cells=32, **parameters):
-    return {
-        "model": {"name": "flow", "viscosity": 0, **parameters},
-        "grid": {"cells": [cells, cells], "upper": "2*pi"},
-        "boundary": {"all": "periodic"},
-        "initial": {"vorticity": vorticity},
-        "time": {"end": end},
-    }
-
-
-def inflow(cells, **parameters):
-    """A shock that enters at half the speed behind it."""
-    return {
-        "model": {"name": "burgers", "viscosity": 0, **parameters},
-        "grid": {"cells": cells},
-        "boundary": {"x_low": {"dirichlet": 1}},
-        "time": {"end": 1},
-    }
 
 
 def oscillators(end, **parameters):
@@ -184,7 +159,7 @@ def test_a_model_that_counts_its_steps_keeps_them(curlew):
         (inflow([200], viscosity=1e-4) | {"boundary": {"x_low": {"neumann": 5}}}, "fallen steeply"),
     ],
 )
-def test_a_step_that_may_be_wrong_is_owned_up_to(curlew, deck, cause):
+def test_a_step_that_may_be_wrong_gives_a_warning(curlew, deck, cause):
     (warning,) = curlew.run(deck).stderr.splitlines()
     assert cause in warning and "set time.dt" in warning
     assert "time.dt" not in curlew.run(deck, "time.dt=1e-3", "time.end=0.5").stderr
@@ -198,7 +173,7 @@ def test_a_file_of_frames_needs_a_fixed_step(curlew):
     assert last(curlew.run(deck, "time.dt=30"), "total") == pytest.approx(600)
 
 
-def test_a_stop_before_the_last_frame_is_owned_up_to(curlew):
+def test_a_stop_before_the_last_frame_gives_a_warning(curlew):
     np.save(curlew.folder / "calm.npy", np.arange(40)[:, None, None] // 30 * np.ones((8, 8)))
     deck = periodic_flow(0.4, cells=8, steady_tolerance=1e-4, forcing={"file": "calm.npy"})
     assert "later frames of" in curlew.run(deck, "time.dt=0.01").stderr
@@ -210,20 +185,6 @@ def test_rounding_is_still_noticed_under_a_shortened_step(curlew):
 
 
 # ---- The same bits ----
-
-OUTPUT = {"output": {"interval": 0.1, "history_every": 10}}
-SHORTENED = {
-    "pulse": rod("sin(pi*x)*(t > 0.35)*(t < 0.36)", 1) | OUTPUT,
-    "wave": periodic_flow(1, "sin(x)*cos(y)/100", cells=16, beta=50) | OUTPUT,
-    "inflow": inflow([40, 12]) | OUTPUT,
-    "reaction": {
-        "model": {"name": "gray_scott"},
-        "grid": {"cells": [24, 20]},
-        "initial": {"u": 0.5, "v": "2 + cos(pi*x)*cos(pi*y)/4"},
-        "time": {"end": 1},
-        **OUTPUT,
-    },
-}
 
 
 @pytest.mark.parametrize("name", SHORTENED)
