@@ -1,4 +1,5 @@
-/* Builds a tree from libyaml's events, which lets the limits apply before the memory is spent. */
+/* Parses YAML into a deck's tree, and applies KEY=VALUE overrides to it. The tree is built from
+ * libyaml's events, so that the size limits apply before the memory is spent. */
 #include "io/deck/deck.h"
 
 #include <errno.h>
@@ -30,8 +31,8 @@ static int current_line(const Builder *builder)
     return builder->override ? DECK_OVERRIDDEN : (int)builder->event.start_mark.line + 1;
 }
 
-__attribute__((format(printf, 3, 4))) static void blame(const Builder *builder, int line,
-                                                        const char *format, ...)
+__attribute__((format(printf, 3, 4))) static void set_error(const Builder *builder, int line,
+                                                            const char *format, ...)
 {
     Error *error = builder->error;
     va_list arguments;
@@ -44,7 +45,7 @@ __attribute__((format(printf, 3, 4))) static void blame(const Builder *builder, 
     else
         error_context(error, "%s:%d", builder->name, line);
 }
-#define REFUSE(...) (blame(__VA_ARGS__), STATUS_BAD_INPUT)
+#define REFUSE(...) (set_error(__VA_ARGS__), STATUS_BAD_INPUT)
 
 /* ---- Syntax errors ---- */
 
@@ -93,7 +94,7 @@ static Status refuse_syntax(const Builder *builder)
         return REFUSE(builder, line, "not readable as text (%s); a deck is YAML, saved as UTF-8",
                       parser->problem);
     }
-    /* What is left open is noticed far from where it started. */
+    /* An unclosed bracket or quote is noticed far from where it began, so report its start. */
     const bool open = parser->context && !strstr(parser->context, "block") &&
                       !line_holds(builder, parser->problem_mark.line, "\t");
     const yaml_mark_t mark = open ? parser->context_mark : parser->problem_mark;
@@ -126,7 +127,7 @@ static Status add_child(Builder *builder, DeckNode *parent, int depth, DeckNode 
     return STATUS_OK;
 }
 
-/* The copy shares the strings, but whoever writes the tree out again spells each in full. */
+/* The copy shares the strings, but they count: writing the tree out repeats each in full. */
 static Status copy_value(Builder *builder, const DeckNode *from, DeckNode *node, int depth)
 {
     builder->repeated +=
@@ -196,7 +197,7 @@ static Status read_key(Builder *builder, const DeckNode *map, const char **key)
     return earlier ? REFUSE(builder, line, "'%.60s' is given twice", *key) : STATUS_OK;
 }
 
-/* Opening less closing parentheses in the current event, if that is a scalar without quotes. */
+/* How many parentheses the current event leaves open, if it is a scalar without quotes. */
 static int open_parentheses(const Builder *builder)
 {
     const yaml_event_t *event = &builder->event;

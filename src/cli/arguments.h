@@ -5,11 +5,9 @@
 #ifndef CURLEW_ARGUMENTS_H
 #define CURLEW_ARGUMENTS_H
 
-#include "kernels/base/error.h"
+#include "src/config/config.h"
 
-#include <stdbool.h>
-
-enum { MAX_FLAGS = 16, MAX_OPERANDS = 4, MAX_OVERRIDES = 256, MAX_FLAG_COUNT = 1 << 20 };
+enum { MAX_FLAGS = 16, MAX_OPERANDS = 4, MAX_FLAG_COUNT = 1 << 20 };
 
 /* Exactly one of the pointers is set. What it points at is left alone if the flag is not given. */
 typedef struct Flag {

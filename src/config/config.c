@@ -229,7 +229,7 @@ Status config_resolve_stored(Deck *stored, const CurlewModel *model, Config **co
     return resolve(STORED_DECK, stored, model, 0, NULL, config, error);
 }
 
-void config_make_solitary(Config *config)
+void config_make_serial(Config *config)
 {
     config->parallel.standby = config->drills = 0;
     memset(config->parallel.shards, 0, sizeof config->parallel.shards);

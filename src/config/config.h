@@ -5,7 +5,7 @@
 #include "io/import/field.h"
 #include "kernels/grid/plan.h"
 
-enum { MAX_PROBES = 16, MAX_DRILLS = 32, MAX_WARNINGS = 16 };
+enum { MAX_OVERRIDES = 256, MAX_PROBES = 16, MAX_DRILLS = 32, MAX_WARNINGS = 16 };
 
 typedef struct Probe {
     const char *name;
@@ -115,7 +115,7 @@ Status config_parse(const char *path, const char *text, int override_count, char
 void config_free(Config *config); /* accepts NULL */
 
 /* Drops the standbys, parallel.shards and the drills, so that one worker can run the deck alone. */
-void config_make_solitary(Config *config);
+void config_make_serial(Config *config);
 
 /* Whether a run of `config` may go on from a checkpoint that holds the resolved deck `stored`. A
  * refusal names the key and both values. A resume may change only the end (with time.limit and

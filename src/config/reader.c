@@ -235,17 +235,18 @@ Status read_text(const Reader *reader, const Key *key, const DeckNode *node, Dec
 Status find_entry(const Reader *reader, const Key *key, DeckNode *map, const DeckNode **node)
 {
     const DeckNode *own = given_entry(map, key->name);
-    const DeckNode *rival = key->rival ? given_entry(map, key->rival) : NULL;
-    if (own && rival && (own->line == DECK_OVERRIDDEN) == (rival->line == DECK_OVERRIDDEN))
-        return REFUSE(reader, own->line > rival->line ? own : rival, "give %s or %s, not both",
-                      key->name, key->rival);
+    const DeckNode *alternative = key->alternative ? given_entry(map, key->alternative) : NULL;
+    if (own && alternative &&
+        (own->line == DECK_OVERRIDDEN) == (alternative->line == DECK_OVERRIDDEN))
+        return REFUSE(reader, own->line > alternative->line ? own : alternative,
+                      "give %s or %s, not both", key->name, key->alternative);
     *node = NULL;
-    if (rival && (!own || rival->line == DECK_OVERRIDDEN))
+    if (alternative && (!own || alternative->line == DECK_OVERRIDDEN))
         return STATUS_OK;
     if (!own && key->required) {
         char takes[TAKES_TEXT];
-        if (key->rival)
-            return REFUSE(reader, map, "one of %s and %s is required", key->name, key->rival);
+        if (key->alternative)
+            return REFUSE(reader, map, "one of %s and %s is required", key->name, key->alternative);
         return REFUSE(reader, map, "%s is required: %s", key->name, schema_takes(key, takes));
     }
     *node = entry_or(reader, map, key->name, key->fallback);

@@ -63,7 +63,7 @@ Status read_value(const Reader *reader, const Key *key, const DeckNode *node, De
 Status read_text(const Reader *reader, const Key *key, const DeckNode *node, DeckNode *resolved,
                  const char **text);
 
-/* The entry for `key`, or its default. NULL if it has neither, or if its rival is given instead. */
+/* The entry for `key`, or its default. NULL if it has neither, or its alternative is given. */
 Status find_entry(const Reader *reader, const Key *key, DeckNode *map, const DeckNode **node);
 
 /* Reads one key, or all `keys` of `map`, into the structure at `base`. Only for FORM_PLAIN. */

@@ -14,7 +14,7 @@
 /* clang-format off */
 static const Key model_keys[] = {
     {"name", KEY_TEXT, 0, NULL, "the model to run; `curlew models` lists them", .required = true,
-     .rival = "file"},
+     .alternative = "file"},
     {"file", KEY_TEXT, 0, NULL, "a model of your own, whose code Curlew will run", .resumable = true,
      .takes = "the path of a C file, or of a shared object (.so)"},
     {"code", KEY_TEXT, 0, NULL,
@@ -44,9 +44,9 @@ static const Key initial_keys[] = {{NULL}};
 
 static const Key time_keys[] = {
     {"end", KEY_NUMBER, AT(time.end), NULL, "simulated time at which the run ends, exactly",
-     0, HUGE_VAL, .required = true, .rival = "steps", .resumable = true},
+     0, HUGE_VAL, .required = true, .alternative = "steps", .resumable = true},
     {"steps", KEY_LONG, AT(time.steps), NULL, "step at which the run ends, counted from step 0",
-     0, HUGE_VAL, .required = true, .rival = "end", .resumable = true},
+     0, HUGE_VAL, .required = true, .alternative = "end", .resumable = true},
     {"dt", KEY_NUMBER, AT(time.dt), "auto", "time step; auto is the model's stable step, shortened where accuracy needs it",
      POSITIVE, .word = "auto"},
     {"tolerance", KEY_NUMBER, AT(time.tolerance), NULL,
@@ -70,9 +70,9 @@ static const Key output_keys[] = {
      .form = FORM_DIR, .takes = "a path"},
     {"every", KEY_LONG, AT(output.every), NULL,
      "steps between snapshots; by default, and with 0, only the first and last are written",
-     0, HUGE_VAL, .rival = "interval"},
+     0, HUGE_VAL, .alternative = "interval"},
     {"interval", KEY_NUMBER, AT(output.interval), NULL, "simulated time between snapshots",
-     0, HUGE_VAL, .rival = "every"},
+     0, HUGE_VAL, .alternative = "every"},
     {"history_every", KEY_LONG, AT(output.history_every), "100", "steps between rows of history.csv",
      1, HUGE_VAL},
     {"fields", KEY_TEXT, 0, "all", "fields and derived fields to write to snapshots",
@@ -85,9 +85,9 @@ static const Key output_keys[] = {
 
 static const Key checkpoint_keys[] = {
     {"every", KEY_LONG, AT(checkpoint.every), NULL, "steps between checkpoints",
-     1, HUGE_VAL, .rival = "minutes"},
+     1, HUGE_VAL, .alternative = "minutes"},
     {"minutes", KEY_NUMBER, AT(checkpoint.minutes), "30", "wall-clock minutes between checkpoints",
-     POSITIVE, .rival = "every"},
+     POSITIVE, .alternative = "every"},
     {NULL}};
 
 static const Key parallel_keys[] = {

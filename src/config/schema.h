@@ -39,8 +39,8 @@ typedef struct Key {
     const char *word;    /* may stand in place of a value, such as "auto" ... */
     double word_value;   /* ... and is stored as this */
     bool required;
-    const char *rival; /* the key of the same section that may be given instead */
-    bool resumable;    /* may change on a resume */
+    const char *alternative; /* the key of the same section that may be given instead */
+    bool resumable;          /* may change on a resume */
     KeyForm form;
     const char *takes; /* what it takes in words, if its type and range do not say */
 } Key;

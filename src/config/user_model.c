@@ -1,3 +1,5 @@
+/* Loads a user's model: reads or compiles it, opens the shared object, and finds the model in
+ * it. */
 #include "src/config/user_model.h"
 
 #include "io/base/encoding.h"
@@ -44,7 +46,7 @@ static Status read_whole(const char *path, int64_t most, Bytes *bytes, Error *er
 
 /* The source goes into a deck, which is UTF-8, and must not change with the editor that saved it.
  * Bytes of an older encoding can only be in comments and help, and become question marks. */
-static char *tidy_source(const char *saved, size_t length, Error *error)
+static char *normalize_source(const char *saved, size_t length, Error *error)
 {
     size_t bom;
     encoding_of(saved, length, &bom);
@@ -66,7 +68,7 @@ static Status read_source(const char *path, char **code, Error *error)
         status =
             FAIL(error, STATUS_BAD_INPUT,
                  "%s: expected C source, but the file is binary or UTF-16; save it as UTF-8", path);
-    if (status == STATUS_OK && !(*code = tidy_source(bytes.data, bytes.count, error)))
+    if (status == STATUS_OK && !(*code = normalize_source(bytes.data, bytes.count, error)))
         status = STATUS_FAILED;
     free(bytes.data);
     return status;

@@ -1,9 +1,10 @@
-/* Slurm takes minutes to notice that a node is gone, and until then mpirun would wait for it. So
- * the nodes are asked directly, each in a step of its own: one failure ends a step of several. */
+/* Checks the nodes of a Slurm job. Slurm takes minutes to notice that a node is gone, and until
+ * then mpirun would wait for it. So each node is asked directly, in a job step of its own: one
+ * failure would end a step that spans several. */
 #include "src/launch/allocation.h"
 
+#include "src/launch/environment.h"
 #include "src/launch/keeper.h"
-#include "src/launch/place.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -26,7 +27,7 @@ typedef struct Nodes {
     int count, capacity;
 } Nodes;
 
-static void hear(void *context, FILE *stream, char *line)
+static void on_line(void *context, FILE *stream, char *line)
 {
     Nodes *nodes = context;
     const char *blank = strchr(line, ' ');
@@ -41,12 +42,12 @@ static void hear(void *context, FILE *stream, char *line)
 
 static Status ask(double seconds, Nodes *nodes, Error *error)
 {
-    char patience[32];
-    snprintf(patience, sizeof patience, "%g", seconds);
+    char timeout[32];
+    snprintf(timeout, sizeof timeout, "%g", seconds);
     Program program = {0};
-    PROGRAM_ADD(&program, "sh", "-c", ASK_NODES, "sh", patience);
+    PROGRAM_ADD(&program, "sh", "-c", ASK_NODES, "sh", timeout);
     Keeper keeper;
-    TRY(keeper_start(&program, hear, nodes, &keeper, error));
+    TRY(keeper_start(&program, on_line, nodes, &keeper, error));
     while (keeper_listen(&keeper, 1)) {
     }
     keeper_end(&keeper);
@@ -74,7 +75,7 @@ static void set_number(const char *variable, const char *older_name, int value)
     setenv(older_name, text, true);
 }
 
-static Status keep_the_living(const Nodes *nodes, const RollCall *roll, Error *error)
+static Status remove_lost_nodes(const Nodes *nodes, const NodeCheck *check, Error *error)
 {
     const size_t size = (size_t)nodes->count * (sizeof nodes->node->name + 1);
     char *names = allocate(2, size, error);
@@ -91,30 +92,30 @@ static Status keep_the_living(const Nodes *nodes, const RollCall *roll, Error *e
     setenv("SLURM_JOB_NODELIST", names, true);
     setenv("SLURM_NODELIST", names, true);
     setenv("SLURM_TASKS_PER_NODE", tasks, true);
-    set_number("SLURM_JOB_NUM_NODES", "SLURM_NNODES", nodes->count - roll->lost);
-    set_number("SLURM_NTASKS", "SLURM_NPROCS", roll->tasks);
+    set_number("SLURM_JOB_NUM_NODES", "SLURM_NNODES", nodes->count - check->lost);
+    set_number("SLURM_NTASKS", "SLURM_NPROCS", check->tasks);
     free(names);
     return STATUS_OK;
 }
 
-static RollCall count_answers(const Nodes *nodes)
+static NodeCheck count_answers(const Nodes *nodes)
 {
-    RollCall roll = {0};
+    NodeCheck check = {0};
     for (const Node *node = nodes->node; node < nodes->node + nodes->count; node++) {
-        const size_t used = strlen(roll.names);
+        const size_t used = strlen(check.names);
         if (node->answered)
-            roll.tasks += node->tasks;
+            check.tasks += node->tasks;
         else
-            snprintf(roll.names + used, sizeof roll.names - used, "%s%s", roll.lost++ ? ", " : "",
-                     node->name);
+            snprintf(check.names + used, sizeof check.names - used, "%s%s",
+                     check.lost++ ? ", " : "", node->name);
     }
-    return roll.tasks > 0 ? roll : (RollCall){0};
+    return check.tasks > 0 ? check : (NodeCheck){0};
 }
 
-Status allocation_call_roll(double seconds, RollCall *roll, Error *error)
+Status allocation_check_nodes(double seconds, NodeCheck *check, Error *error)
 {
-    *roll = (RollCall){0};
-    Nodes nodes = {.capacity = place_number("SLURM_JOB_NUM_NODES", 0)};
+    *check = (NodeCheck){0};
+    Nodes nodes = {.capacity = environment_number("SLURM_JOB_NUM_NODES", 0)};
     if (nodes.capacity < 2)
         return STATUS_OK;
     /* The step of the launch that was lost can hold its processors for a long time. */
@@ -123,10 +124,10 @@ Status allocation_call_roll(double seconds, RollCall *roll, Error *error)
     Status status = nodes.node ? ask(seconds, &nodes, error) : STATUS_FAILED;
     if (status == STATUS_OK) {
         read_tasks(getenv("SLURM_TASKS_PER_NODE"), &nodes);
-        *roll = count_answers(&nodes);
+        *check = count_answers(&nodes);
     }
-    if (roll->lost > 0)
-        status = keep_the_living(&nodes, roll, error);
+    if (check->lost > 0)
+        status = remove_lost_nodes(&nodes, check, error);
     free(nodes.node);
     return status;
 }

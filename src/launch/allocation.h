@@ -1,18 +1,18 @@
-/* The nodes of the Slurm job that this process runs in. */
+/* Finds which nodes of this process's Slurm job are still alive, before a relaunch. */
 #ifndef CURLEW_ALLOCATION_H
 #define CURLEW_ALLOCATION_H
 
 #include "kernels/base/error.h"
 
-typedef struct RollCall {
-    int tasks;      /* that the nodes which answered have room for */
-    int lost;       /* how many did not */
+typedef struct NodeCheck {
+    int tasks;      /* the task slots of the nodes that answered */
+    int lost;       /* how many nodes did not */
     char names[96]; /* the first of those */
-} RollCall;
+} NodeCheck;
 
-/* Gives each node so long to run a command. Those that do not are taken out of this process's
+/* Gives each node `seconds` to run a command. Those that do not are removed from this process's
  * environment, which is where mpirun finds the allocation. Outside a job of several nodes, or if no
  * node answers, none counts as lost. */
-Status allocation_call_roll(double seconds, RollCall *roll, Error *error);
+Status allocation_check_nodes(double seconds, NodeCheck *check, Error *error);
 
 #endif

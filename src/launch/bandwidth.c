@@ -1,8 +1,8 @@
+/* A ping-pong between two ranks, and the launch that runs it. */
 #include "src/launch/bandwidth.h"
 
 #include "kernels/base/cpu.h"
-#include "src/launch/launch.h"
-#include "src/launch/mpirun.h"
+#include "src/launch/monitor.h"
 
 #include <math.h>
 #include <mpi.h>
@@ -12,22 +12,22 @@
 enum { LARGE_MESSAGE = 4 << 20, SMALL_MESSAGE = 8, ROUNDS = 64 };
 
 /* The best of many rounds, since a busy machine only ever adds time. */
-static double one_way_seconds(char *data, int bytes, int trips, int rank)
+static double one_way_seconds(char *data, int bytes, int round_trips, int rank)
 {
     double best = INFINITY;
     for (int round = 0; round < ROUNDS; round++) {
         const double start = cpu_seconds();
-        for (int leg = 0; leg < 2 * trips; leg++)
+        for (int leg = 0; leg < 2 * round_trips; leg++)
             if (leg % 2 == rank)
                 MPI_Send(data, bytes, MPI_BYTE, 1 - rank, 0, MPI_COMM_WORLD);
             else
                 MPI_Recv(data, bytes, MPI_BYTE, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-        best = fmin(best, (cpu_seconds() - start) / (2 * trips));
+        best = fmin(best, (cpu_seconds() - start) / (2 * round_trips));
     }
     return best;
 }
 
-static void measure_and_tell(char *data, int rank)
+static void measure_and_report(char *data, int rank)
 {
     char host[MPI_MAX_PROCESSOR_NAME] = "", other[MPI_MAX_PROCESSOR_NAME] = "";
     int length = 0;
@@ -39,8 +39,8 @@ static void measure_and_tell(char *data, int rank)
     const double small = one_way_seconds(data, SMALL_MESSAGE, 10, rank);
     if (rank > 0)
         return;
-    const Reporter relay = status_channel_reporter();
-    report(&relay, TONE_NOTE, "%.3g GB/s, latency %.1f us, %s", LARGE_MESSAGE / large / 1e9,
+    const Reporter reporter = status_channel_reporter();
+    report(&reporter, TONE_NOTE, "%.3g GB/s, latency %.1f us, %s", LARGE_MESSAGE / large / 1e9,
            small * 1e6, strcmp(host, other) == 0 ? "on one host" : "between two hosts");
     status_channel_send_outcome(STATUS_OK, NULL);
 }
@@ -55,7 +55,7 @@ Status bandwidth_ping_pong(Error *error)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     if (size == 2)
-        measure_and_tell(data, rank);
+        measure_and_report(data, rank);
     MPI_Finalize();
     free(data);
     return size == 2 ? STATUS_OK : FAIL(error, STATUS_FAILED, "expected 2 ranks, found %d", size);
@@ -72,15 +72,16 @@ Status bandwidth_measure(bool ulfm, const volatile sig_atomic_t *stop, Display *
                          Bandwidth *bandwidth, Error *error)
 {
     Mpirun mpirun;
-    TRY(mpirun_prepare((Shape){.ranks = 2, .threads = 1, .ulfm = ulfm}, &mpirun, error));
+    TRY(mpirun_prepare((JobShape){.ranks = 2, .threads = 1, .ulfm = ulfm}, &mpirun, error));
     PROGRAM_ADD(&mpirun.program, "doctor", "--ping-pong");
-    Launch launch = {.stall_timeout = 60,
-                     .stop = stop,
-                     .reporter = {.say = keep_text, .context = bandwidth},
-                     .display = display};
-    TRY(launch_follow(&mpirun, &launch, error));
-    if (launch.heard.ended)
+    const Monitor monitor = {.stall_timeout = 60,
+                             .stop = stop,
+                             .reporter = {.say = keep_text, .context = bandwidth},
+                             .display = display};
+    JobState job;
+    TRY(monitor_launch(&monitor, &mpirun, &job, error));
+    if (job.ended)
         return STATUS_OK;
     return FAIL(error, STATUS_FAILED, "two ranks %s",
-                launch.stalled ? "did not finish within a minute" : "could not exchange messages");
+                job.stalled ? "did not finish within a minute" : "could not exchange messages");
 }

@@ -1,10 +1,9 @@
-/* How fast two ranks exchange messages. */
+/* Measures the bandwidth and latency between two ranks, for `curlew doctor`. */
 #ifndef CURLEW_BANDWIDTH_H
 #define CURLEW_BANDWIDTH_H
 
-#include "src/launch/display.h"
-
 #include "kernels/base/error.h"
+#include "src/launch/display.h"
 
 #include <signal.h>
 

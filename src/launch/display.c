@@ -1,3 +1,4 @@
+/* Prints a run's notes, warnings and progress, to a terminal or to a log. */
 #include "src/launch/display.h"
 
 #include "kernels/base/cpu.h"
@@ -62,7 +63,8 @@ static int parent_columns(void)
     struct stat about;
     if (stat(path, &about) != 0 || !S_ISCHR(about.st_mode))
         return 0;
-    /* A script between mpirun and the rank holds mpirun's stand-in, not the user's terminal. */
+    /* A script between mpirun and the rank has mpirun's pseudo-terminal, not the user's
+     * terminal. */
     struct stat own;
     if (fstat(STDOUT_FILENO, &own) == 0 && own.st_rdev == about.st_rdev)
         return 0;

@@ -1,3 +1,4 @@
+/* The keeper process, and its owner's side of the pipes to it. */
 #include "src/launch/keeper.h"
 
 #include "kernels/base/cpu.h"
@@ -27,7 +28,7 @@ static int shell_status(int status)
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-/* ---- In the keeper, whose stdin is the pipe of orders: each byte is a signal to pass on ---- */
+/* ---- In the keeper. Each byte on its stdin is a signal to send to the program ---- */
 
 static _Noreturn void become_program(const Program *program, const char *scratch, pid_t keeper)
 {
@@ -38,7 +39,7 @@ static _Noreturn void become_program(const Program *program, const char *scratch
         const Setting *setting = &program->setting[i];
         const char *value = setting->value ? setting->value : scratch;
         if (value)
-            setenv(setting->variable, value, setting->insist);
+            setenv(setting->variable, value, setting->overwrite);
     }
     close(STDIN_FILENO);
     open("/dev/null", O_RDONLY);
@@ -51,8 +52,8 @@ static _Noreturn void become_program(const Program *program, const char *scratch
     _exit(CANNOT_EXECUTE);
 }
 
-/* Buries whoever has died, and tells whether `child` was among them. */
-static bool bury(pid_t child, int *exit_status)
+/* Reaps every process that has died, and returns whether `child` was among them. */
+static bool reap(pid_t child, int *exit_status)
 {
     int status = 0;
     for (pid_t dead; (dead = waitpid(-1, &status, WNOHANG)) > 0;)
@@ -64,22 +65,22 @@ static bool bury(pid_t child, int *exit_status)
 }
 
 /* Returns the child's exit status when it has ended, or as soon as it is time to kill it. */
-static int attend(pid_t child, double grace)
+static int wait_for_program(pid_t child, double grace)
 {
     sigset_t deaths;
     sigemptyset(&deaths);
     sigaddset(&deaths, SIGCHLD);
-    struct pollfd news[] = {{STDIN_FILENO, POLLIN}, {signalfd(-1, &deaths, 0), POLLIN}};
+    struct pollfd events[] = {{STDIN_FILENO, POLLIN}, {signalfd(-1, &deaths, 0), POLLIN}};
     int status = 128 + SIGKILL;
-    while (!bury(child, &status)) {
+    while (!reap(child, &status)) {
         struct signalfd_siginfo death;
-        unsigned char order = 0;
-        if (poll(news, 2, 1000) <= 0)
+        unsigned char byte = 0;
+        if (poll(events, 2, 1000) <= 0)
             continue;
-        if (news[1].revents && read(news[1].fd, &death, sizeof death) > 0)
+        if (events[1].revents && read(events[1].fd, &death, sizeof death) > 0)
             continue;
-        if (read(STDIN_FILENO, &order, 1) == 1) {
-            kill(child, order);
+        if (read(STDIN_FILENO, &byte, 1) == 1) {
+            kill(child, byte);
             continue;
         }
         if (grace > 0) {
@@ -87,19 +88,19 @@ static int attend(pid_t child, double grace)
             kill(child, SIGCONT);
         }
         for (const double end = cpu_seconds() + grace;
-             cpu_seconds() < end && !bury(child, &status);)
+             cpu_seconds() < end && !reap(child, &status);)
             usleep(10000);
         break;
     }
     return status;
 }
 
-/* The children of those that die become the keeper's own. A process that is stuck in the kernel,
- * on a file server that has gone, dies when it comes out, and is not waited for. */
+/* Orphans become the keeper's children, so this repeats until none is left. A process stuck in the
+ * kernel, as on a lost file server, dies when it comes out, and is not waited for. */
 static void kill_descendants(void)
 {
-    enum { PATIENCE = 30 };
-    const double end = cpu_seconds() + PATIENCE;
+    enum { TIMEOUT_SECONDS = 30 };
+    const double end = cpu_seconds() + TIMEOUT_SECONDS;
     for (pid_t dead; (dead = waitpid(-1, NULL, WNOHANG)) >= 0 && cpu_seconds() < end;)
         if (dead == 0) {
             process_kill_children();
@@ -124,7 +125,7 @@ static _Noreturn void become_keeper(const Program *program, const int ends[3])
         become_program(program, scratch, keeper);
     if (child < 0)
         dprintf(STDERR_FILENO, "%s: %s\n", program->word[0], strerror(errno));
-    const int status = child > 0 ? attend(child, program->grace) : CANNOT_EXECUTE;
+    const int status = child > 0 ? wait_for_program(child, program->grace) : CANNOT_EXECUTE;
     kill_descendants();
     if (scratch)
         scratch_remove(scratch);
@@ -180,43 +181,43 @@ Status keeper_start(const Program *program, Listener *listener, void *context, K
     return STATUS_OK;
 }
 
-static void take_output(Keeper *keeper, Outlet *outlet, FILE *stream)
+static void take_output(Keeper *keeper, OutputPipe *output, FILE *stream)
 {
     const ssize_t got =
-        read(outlet->file, outlet->text + outlet->held, KEEPER_LINE - 1 - outlet->held);
+        read(output->file, output->text + output->held, KEEPER_LINE - 1 - output->held);
     if (got < 0 && errno == EINTR)
         return;
-    char *line = outlet->text, *end = outlet->text + outlet->held + (got > 0 ? got : 0);
+    char *line = output->text, *end = output->text + output->held + (got > 0 ? got : 0);
     for (char *stop; (stop = memchr(line, '\n', (size_t)(end - line))); line = stop + 1) {
         stop[stop > line && stop[-1] == '\r' ? -1 : 0] = '\0';
         keeper->listener(keeper->context, stream, line);
     }
-    outlet->held = (size_t)(end - line);
-    memmove(outlet->text, line, outlet->held);
-    if (outlet->held == KEEPER_LINE - 1 || (got <= 0 && outlet->held > 0)) {
-        outlet->text[outlet->held] = '\0';
-        outlet->held = 0;
-        keeper->listener(keeper->context, stream, outlet->text);
+    output->held = (size_t)(end - line);
+    memmove(output->text, line, output->held);
+    if (output->held == KEEPER_LINE - 1 || (got <= 0 && output->held > 0)) {
+        output->text[output->held] = '\0';
+        output->held = 0;
+        keeper->listener(keeper->context, stream, output->text);
     }
     if (got <= 0) {
-        close(outlet->file);
-        outlet->file = -1;
+        close(output->file);
+        output->file = -1;
     }
 }
 
-static bool has_outlet(const Keeper *keeper)
+static bool has_output(const Keeper *keeper)
 {
-    return keeper->outlet[0].file >= 0 || keeper->outlet[1].file >= 0;
+    return keeper->output[0].file >= 0 || keeper->output[1].file >= 0;
 }
 
 static bool take_any_output(Keeper *keeper, double seconds)
 {
-    struct pollfd news[] = {{keeper->outlet[0].file, POLLIN}, {keeper->outlet[1].file, POLLIN}};
-    if (!has_outlet(keeper) || poll(news, 2, (int)(seconds * 1000)) <= 0)
+    struct pollfd events[] = {{keeper->output[0].file, POLLIN}, {keeper->output[1].file, POLLIN}};
+    if (!has_output(keeper) || poll(events, 2, (int)(seconds * 1000)) <= 0)
         return false;
     for (int i = 0; i < 2; i++)
-        if (news[i].revents)
-            take_output(keeper, &keeper->outlet[i], i == 0 ? stdout : stderr);
+        if (events[i].revents)
+            take_output(keeper, &keeper->output[i], i == 0 ? stdout : stderr);
     return true;
 }
 
@@ -224,8 +225,8 @@ static bool take_any_output(Keeper *keeper, double seconds)
  * so there is nothing to suspend. */
 static void wake_if_stopped(const Keeper *keeper)
 {
-    siginfo_t news = {0};
-    if (waitid(P_PID, (id_t)keeper->pid, &news, WSTOPPED | WNOHANG) == 0 && news.si_pid != 0)
+    siginfo_t info = {0};
+    if (waitid(P_PID, (id_t)keeper->pid, &info, WSTOPPED | WNOHANG) == 0 && info.si_pid != 0)
         kill(keeper->pid, SIGCONT);
 }
 
@@ -233,19 +234,19 @@ bool keeper_listen(Keeper *keeper, double seconds)
 {
     wake_if_stopped(keeper);
     take_any_output(keeper, seconds);
-    return has_outlet(keeper);
+    return has_output(keeper);
 }
 
 void keeper_signal(Keeper *keeper, int number)
 {
-    const unsigned char order = (unsigned char)number;
-    while (write(keeper->orders, &order, 1) < 0 && errno == EINTR) {
+    const unsigned char byte = (unsigned char)number;
+    while (write(keeper->signal_pipe, &byte, 1) < 0 && errno == EINTR) {
     }
 }
 
 int keeper_end(Keeper *keeper)
 {
-    close(keeper->orders);
+    close(keeper->signal_pipe);
     int status = 0;
     pid_t ended = 0;
     while (ended == 0 || (ended < 0 && errno == EINTR)) {
@@ -255,6 +256,6 @@ int keeper_end(Keeper *keeper)
     }
     while (take_any_output(keeper, 0)) {
     }
-    close_ends((const int[]){keeper->outlet[0].file, keeper->outlet[1].file, -1});
+    close_ends((const int[]){keeper->output[0].file, keeper->output[1].file, -1});
     return shell_status(status);
 }

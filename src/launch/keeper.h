@@ -1,9 +1,9 @@
-/* Runs a program so that nothing of it stays behind.
+/* The keeper: runs a program so that none of its processes or temporary files stay behind.
  *
  * The program is the child of a keeper process, in a process group that the terminal's signals do
  * not reach. The keeper adopts every orphan among its descendants. When the program ends, or the
- * pipe from its owner closes, as it also does when the owner is killed, the keeper kills them all,
- * removes the scratch folder and exits. */
+ * pipe from the keeper's owner closes (as it does when the owner is killed), the keeper kills them
+ * all, removes the scratch folder and exits. */
 #ifndef CURLEW_KEEPER_H
 #define CURLEW_KEEPER_H
 
@@ -18,7 +18,7 @@ enum { MAX_WORDS = 384, MAX_SETTINGS = 32, KEEPER_LINE = 8192 };
 typedef struct Setting {
     const char *variable;
     const char *value; /* NULL stands for the scratch folder */
-    bool insist;       /* on replacing what the user has set */
+    bool overwrite;    /* a value that the user has set */
 } Setting;
 
 /* It owns none of its strings. */
@@ -36,16 +36,16 @@ void program_add(Program *program, const char *const *words);
 /* Given each line of the program's output, and stdout or stderr for where it was written. */
 typedef void Listener(void *context, FILE *stream, char *line);
 
-typedef struct Outlet {
+typedef struct OutputPipe {
     int file; /* -1 once it has closed */
     size_t held;
     char text[KEEPER_LINE];
-} Outlet;
+} OutputPipe;
 
 typedef struct Keeper {
     pid_t pid;
-    int orders;
-    Outlet outlet[2];
+    int signal_pipe;
+    OutputPipe output[2];
     Listener *listener;
     void *context;
 } Keeper;
@@ -54,7 +54,7 @@ typedef struct Keeper {
 Status keeper_start(const Program *program, Listener *listener, void *context, Keeper *keeper,
                     Error *error);
 
-/* Waits for output for at most so long. False once all is over and has been heard. */
+/* Waits up to `seconds` for output. False once the program has ended and all its output is read. */
 bool keeper_listen(Keeper *keeper, double seconds);
 
 void keeper_signal(Keeper *keeper, int number);

@@ -1,4 +1,4 @@
-/* The command that starts ranks of this program, for the MPI that it was built with. */
+/* Builds the mpirun command that starts ranks of this program, for the MPI it was built with. */
 #ifndef CURLEW_MPIRUN_H
 #define CURLEW_MPIRUN_H
 
@@ -6,11 +6,11 @@
 
 #include <limits.h>
 
-typedef struct Shape {
+typedef struct JobShape {
     int ranks, threads;
     int spares; /* of the ranks, the standbys and the coordinator */
     bool ulfm;
-} Shape;
+} JobShape;
 
 /* `program` points into the rest, so this must not be copied. */
 typedef struct Mpirun {
@@ -20,9 +20,9 @@ typedef struct Mpirun {
 } Mpirun;
 
 /* The words end with this program's path, for the caller to add its arguments. */
-Status mpirun_prepare(Shape shape, Mpirun *mpirun, Error *error);
+Status mpirun_prepare(JobShape shape, Mpirun *mpirun, Error *error);
 
-/* Spares a process that runs alone the search for networks, should a library start MPI in it. */
-void mpirun_stay_alone(void);
+/* For a process that runs alone: if a library starts MPI in it, skip the search for networks. */
+void mpirun_skip_networks(void);
 
 #endif

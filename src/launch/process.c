@@ -1,3 +1,4 @@
+/* Reads /proc to inspect, count and kill processes. */
 #include "src/launch/process.h"
 
 #include "io/base/file.h"

@@ -1,6 +1,6 @@
+/* Runs a request in this process: alone, under a supervisor, or under the user's own mpirun. */
 #include "src/launch/rank.h"
 
-#include "src/engine/job.h"
 #include "src/launch/display.h"
 #include "src/launch/mpirun.h"
 #include "src/launch/status_channel.h"
@@ -30,11 +30,11 @@ Status rank_run_alone(const Request *request, const Config *config, Error *error
 {
     char token[TOKEN_TEXT];
     token_make(token);
-    mpirun_stay_alone();
+    mpirun_skip_networks();
     Display display = display_open(false);
     const JobOptions options = options_of(request, token, display_reporter(&display));
-    bool speaks = false;
-    const Status status = request_carry_out(request, config, &options, &speaks, error);
+    bool reports = false;
+    const Status status = request_execute(request, config, &options, &reports, error);
     display_clear(&display);
     finalize_mpi();
     return status;
@@ -45,7 +45,7 @@ typedef struct Rank {
     Config *config;
     Watchdog *watchdog;
     int rank, size;
-    bool speaks;
+    bool reports;
 } Rank;
 
 static Status prepare(Rank *self, Error *error)
@@ -64,7 +64,7 @@ static void start_mpi(Rank *self)
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &self->rank);
     MPI_Comm_size(MPI_COMM_WORLD, &self->size);
-    self->speaks = self->rank == 0;
+    self->reports = self->rank == 0;
 }
 
 static Status choose_roles(const Rank *self, JobOptions *options, Error *error)
@@ -76,8 +76,8 @@ static Status choose_roles(const Rank *self, JobOptions *options, Error *error)
                     "parallel.standby is %d, so with a coordinator and one worker the job needs %d "
                     "ranks or more, but it has %d",
                     standby, standby + 2, self->size);
-    const bool already_said = self->request->token && !job_can_protect(MPI_COMM_NULL);
-    if (standby > 0 && !options->protect && self->speaks && !already_said)
+    const bool already_warned = self->request->token && !job_can_protect(MPI_COMM_NULL);
+    if (standby > 0 && !options->protect && self->reports && !already_warned)
         report(&options->reporter, TONE_WARNING,
                "parallel.standby has no effect, as this MPI job was started without ULFM: all %d "
                "ranks work. `curlew run DECK -n WORKERS` starts a job that can recover",
@@ -85,7 +85,7 @@ static Status choose_roles(const Rank *self, JobOptions *options, Error *error)
     return STATUS_OK;
 }
 
-static Status take_part(Rank *self, JobOptions options, Error *error)
+static Status execute(Rank *self, JobOptions options, Error *error)
 {
     options.comm = MPI_COMM_WORLD;
     TRY(choose_roles(self, &options, error));
@@ -95,25 +95,25 @@ static Status take_part(Rank *self, JobOptions options, Error *error)
         self->watchdog = NULL;
     }
     if (self->watchdog)
-        watchdog_place(self->watchdog, self->config->output.dir, options.token, self->rank);
+        watchdog_set_folder(self->watchdog, self->config->output.dir, options.token, self->rank);
     options.heartbeat = self->watchdog ? &self->watchdog->heartbeat : NULL;
     WATCHED_IN_SCOPE(options.heartbeat);
-    return request_carry_out(self->request, self->config, &options, &self->speaks, error);
+    return request_execute(self->request, self->config, &options, &self->reports, error);
 }
 
-/* The supervisor has the outcome from the relay. An exit status would only make mpirun complain. */
+/* The outcome goes by the status channel. A failing exit status would only make mpirun complain. */
 static Status run_supervised(Rank *self, Status status, Error *error)
 {
-    self->speaks = true;
+    self->reports = true;
     if (status == STATUS_OK) {
         start_mpi(self);
         status_channel_send_started();
         JobOptions options =
             options_of(self->request, self->request->token, status_channel_reporter());
         options.launch = self->request->launch - 1;
-        status = take_part(self, options, error);
+        status = execute(self, options, error);
     }
-    if (self->speaks)
+    if (self->reports)
         status_channel_send_outcome(status, error);
     return STATUS_OK;
 }
@@ -130,31 +130,30 @@ static Status agree_to_start(Status status, char token[TOKEN_TEXT], Error *error
     return status;
 }
 
-static Status run_unsupervised(Rank *self, Place place, Status status, Error *error)
+static Status run_unsupervised(Rank *self, Environment environment, Status status, Error *error)
 {
     start_mpi(self);
     char token[TOKEN_TEXT];
-    if (place.srun_tasks > 0 && self->size == 1)
-        status = place_refuse_copies(place, error);
+    if (environment.srun_tasks > 0 && self->size == 1)
+        status = environment_refuse_copies(environment, error);
     else
         status = agree_to_start(status, token, error);
-    Display display = display_open(place.by_mpirun);
+    Display display = display_open(environment.by_mpirun);
     if (status == STATUS_OK)
-        status =
-            take_part(self, options_of(self->request, token, display_reporter(&display)), error);
+        status = execute(self, options_of(self->request, token, display_reporter(&display)), error);
     display_clear(&display);
     /* Now, because mpirun ends the job when the first rank exits with a failure. */
-    if (status != STATUS_OK && self->speaks && error->message[0])
+    if (status != STATUS_OK && self->reports && error->message[0])
         fprintf(stderr, "curlew: %s\n", error->message);
     return status;
 }
 
-Status rank_run(const Request *request, Place place, Status so_far, Error *error)
+Status rank_run(const Request *request, Environment environment, Status so_far, Error *error)
 {
     Rank self = {.request = request};
     Status status = so_far == STATUS_OK ? prepare(&self, error) : so_far;
     status = request->token ? run_supervised(&self, status, error)
-                            : run_unsupervised(&self, place, status, error);
+                            : run_unsupervised(&self, environment, status, error);
     finalize_mpi();
     watchdog_end(self.watchdog);
     config_free(self.config);

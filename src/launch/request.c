@@ -1,3 +1,4 @@
+/* Loads a request's deck, executes the request, and makes job tokens. */
 #include "src/launch/request.h"
 
 #include <inttypes.h>
@@ -9,18 +10,18 @@
 Status request_load(const Request *request, Config **config, Error *error)
 {
     TRY(config_load(request->deck, request->overrides, request->override, config, error));
-    if (request->mission)
-        config_make_solitary(*config);
+    if (request->workload)
+        config_make_serial(*config);
     return STATUS_OK;
 }
 
-Status request_carry_out(const Request *request, const Config *config, const JobOptions *options,
-                         bool *speaks, Error *error)
+Status request_execute(const Request *request, const Config *config, const JobOptions *options,
+                       bool *reports, Error *error)
 {
-    if (!request->mission)
-        return job_run(config, options, speaks, error);
-    *speaks = team_of(options->comm).shard == 0;
-    return request->mission->carry_out(request, config, options, error);
+    if (!request->workload)
+        return job_run(config, options, reports, error);
+    *reports = team_of(options->comm).shard == 0;
+    return request->workload->execute(request, config, options, error);
 }
 
 void token_make(char token[TOKEN_TEXT])

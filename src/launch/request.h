@@ -11,17 +11,17 @@ enum { TOKEN_TEXT = 33 };
 
 typedef struct Request Request;
 
-/* Work other than a run, in which each worker takes whole runs of its own. It is launched, watched
- * and relaunched as a run is, but has no standbys. */
-typedef struct Mission {
+/* Work other than a run, such as a calibration, in which each worker makes whole runs of its own.
+ * It is launched, monitored and relaunched as a run is, but has no standbys. */
+typedef struct Workload {
     const char *command;
     /* Collective over options->comm. All ranks return the same status. */
-    Status (*carry_out)(const Request *request, const Config *config, const JobOptions *options,
-                        Error *error);
-} Mission;
+    Status (*execute)(const Request *request, const Config *config, const JobOptions *options,
+                      Error *error);
+} Workload;
 
 struct Request {
-    const Mission *mission; /* NULL for a run */
+    const Workload *workload; /* NULL for a run */
     const char *deck;
     int overrides;
     char *const *override;
@@ -36,9 +36,10 @@ struct Request {
 
 Status request_load(const Request *request, Config **config, Error *error);
 
-/* As job_run. */
-Status request_carry_out(const Request *request, const Config *config, const JobOptions *options,
-                         bool *speaks, Error *error);
+/* Executes the workload, or else job_run. Sets `*reports` on the rank that should show the
+ * error. */
+Status request_execute(const Request *request, const Config *config, const JobOptions *options,
+                       bool *reports, Error *error);
 
 /* A token that no other job has. */
 void token_make(char token[TOKEN_TEXT]);

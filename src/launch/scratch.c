@@ -1,3 +1,4 @@
+/* Makes and removes scratch folders. A lock on each shows whether its owner is still alive. */
 #include "src/launch/scratch.h"
 
 #include <dirent.h>
@@ -13,11 +14,11 @@
 /* A file that is made only once the folder's lock is held: if that is free, its owner has died. */
 #define MARK ".locked"
 
-static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *walk)
+static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *position)
 {
     (void)about;
     (void)kind;
-    (void)walk;
+    (void)position;
     remove(path);
     return 0;
 }

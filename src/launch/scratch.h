@@ -1,4 +1,4 @@
-/* Folders for files that last as long as a job. */
+/* Temporary folders that last as long as a job. */
 #ifndef CURLEW_SCRATCH_H
 #define CURLEW_SCRATCH_H
 

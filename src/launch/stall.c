@@ -1,3 +1,4 @@
+/* Detects a stalled job by the modification times of the files in its output folder. */
 #include "src/launch/stall.h"
 
 #include <dirent.h>
@@ -33,9 +34,14 @@ static int64_t last_write(const char *dir)
     return last;
 }
 
+StallWatch stall_watch(double timeout)
+{
+    return (StallWatch){.timeout = timeout};
+}
+
 bool stall_seen(StallWatch *watch, const char *dir, double now)
 {
-    enum { LOOKS = 8 }; /* in a time-out; a folder may hold many thousands of snapshots */
+    enum { LOOKS = 8 }; /* in a timeout; a folder may hold many thousands of snapshots */
     if (now - watch->looked_at < watch->timeout / LOOKS)
         return false;
     watch->looked_at = now;

@@ -1,4 +1,4 @@
-/* Tells from outside whether a job has stalled. A job that moves replaces status.json every second,
+/* Detects from outside that a job has stalled. A running job replaces status.json every second,
  * unless it is in a long write; either way, some file in its folder keeps changing. */
 #ifndef CURLEW_STALL_H
 #define CURLEW_STALL_H
@@ -7,12 +7,14 @@
 #include <stdint.h>
 
 typedef struct StallWatch {
-    double timeout; /* in seconds; the rest starts as zeros */
+    double timeout; /* in seconds */
     int64_t last_write;
     double seen_at, looked_at;
 } StallWatch;
 
-/* Whether nothing has been written in `dir`, which may be NULL, for the time-out. `now` counts
+StallWatch stall_watch(double timeout);
+
+/* Whether nothing has been written in `dir`, which may be NULL, for the timeout. `now` counts
  * seconds from the start of the job. */
 bool stall_seen(StallWatch *watch, const char *dir, double now);
 

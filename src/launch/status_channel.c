@@ -1,3 +1,4 @@
+/* Formats and parses the status messages that ranks send to their supervisor. */
 #include "src/launch/status_channel.h"
 
 #include <inttypes.h>
@@ -25,7 +26,7 @@ static void send_message(char kind, int64_t number, const char *text)
     fflush(stdout);
 }
 
-static void send_words(void *context, Tone tone, const char *text)
+static void send_text(void *context, Tone tone, const char *text)
 {
     (void)context;
     send_message(SAY, tone, text);
@@ -42,7 +43,7 @@ static void send_progress(void *context, const Progress *progress)
 
 Reporter status_channel_reporter(void)
 {
-    return (Reporter){.say = send_words, .progress = send_progress};
+    return (Reporter){.say = send_text, .progress = send_progress};
 }
 
 void status_channel_send_started(void)
@@ -65,7 +66,7 @@ static Progress read_progress(int64_t step, char *text)
     return progress;
 }
 
-bool status_channel_receive(char *line, const Reporter *reporter, Heard *heard)
+bool status_channel_receive(char *line, const Reporter *reporter, JobState *job)
 {
     /* A launcher may put a tag in front of each line. */
     char *message = strstr(line, MARK);
@@ -76,16 +77,17 @@ bool status_channel_receive(char *line, const Reporter *reporter, Heard *heard)
     if (text == kind + 1 || *text++ != ' ')
         return false;
     replace(text, NEWLINE_STAND_IN, '\n');
-    heard->started = true;
+    job->started = true;
     if (*kind == SAY) {
         report(reporter, number == TONE_NOTE ? TONE_NOTE : TONE_WARNING, "%s", text);
     } else if (*kind == PROGRESS) {
-        heard->progress = read_progress(number, text);
+        job->progressed = true;
+        job->progress = read_progress(number, text);
         if (reporter->progress)
-            reporter->progress(reporter->context, &heard->progress);
-    } else if (*kind == OUTCOME && !heard->ended) {
-        heard->ended = true;
-        error_set(&heard->outcome, (Status)number, "%s", text);
+            reporter->progress(reporter->context, &job->progress);
+    } else if (*kind == OUTCOME && !job->ended) {
+        job->ended = true;
+        error_set(&job->outcome, (Status)number, "%s", text);
     }
     return true;
 }

@@ -1,5 +1,5 @@
-/* What ranks tell their supervisor. It travels as marked lines on their stdout, the one channel
- * that every launcher carries from every host, and which needs no folder. */
+/* The status channel from the ranks to their supervisor. Messages are marked lines on the ranks'
+ * stdout, which every launcher forwards from every host, and which needs no shared folder. */
 #ifndef CURLEW_STATUS_CHANNEL_H
 #define CURLEW_STATUS_CHANNEL_H
 
@@ -13,14 +13,14 @@ Reporter status_channel_reporter(void);
 void status_channel_send_started(void); /* every rank can now take a signal */
 void status_channel_send_outcome(Status status, const Error *error);
 
-/* What the supervisor has heard. */
-typedef struct Heard {
-    bool started, ended;
-    Error outcome;     /* the first that came */
-    Progress progress; /* the latest */
-} Heard;
+/* What the supervisor knows of one launch. */
+typedef struct JobState {
+    bool started, progressed, ended, stalled;
+    Error outcome;     /* if it ended: the first that came */
+    Progress progress; /* if it progressed: the latest */
+} JobState;
 
-/* Takes in a line of the job's output, and passes reports on. False if it is not a message. */
-bool status_channel_receive(char *line, const Reporter *reporter, Heard *heard);
+/* Parses a line of the job's output, and passes reports on. False if it is not a message. */
+bool status_channel_receive(char *line, const Reporter *reporter, JobState *job);
 
 #endif

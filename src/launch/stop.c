@@ -1,3 +1,4 @@
+/* The handlers of the signals that stop a run. */
 #include "src/launch/stop.h"
 
 #include <stdatomic.h>

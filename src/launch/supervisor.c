@@ -1,18 +1,19 @@
-/* A launch ends with an outcome, which one rank hands over through the relay, or it was lost:
- * mpirun's exit status says nothing, as it is 0 when every rank has crashed.
+/* Launches a job until it gives an outcome or no relaunch is left.
  *
- * A lost job is launched again under the next token, which takes the folder from all earlier ones.
- * If it had claimed the output folder, all that is there is its own, and it resumes. If not, the
- * folder may hold another run's results: they are left alone, and the launch is repeated just
- * as the user asked for it. */
+ * A launch ends with an outcome, which one rank sends on the status channel; otherwise it was lost.
+ * mpirun's exit status cannot tell which, as it is 0 when every rank has crashed.
+ *
+ * A lost job is launched again with the next token, whose lease on the output folder shuts out all
+ * earlier launches. If the job held the lease, everything in the folder is its own, and it resumes.
+ * If not, the folder may hold another run's results: they are left alone, and the launch is
+ * repeated just as the user asked for it. */
 #include "src/launch/supervisor.h"
 
 #include "kernels/base/cpu.h"
 #include "src/engine/cost.h"
 #include "src/engine/job.h"
 #include "src/launch/allocation.h"
-#include "src/launch/launch.h"
-#include "src/launch/mpirun.h"
+#include "src/launch/monitor.h"
 #include "src/output/folder.h"
 #include "src/output/lease.h"
 #include "src/output/names.h"
@@ -23,30 +24,30 @@
 typedef struct Supervisor {
     Request request; /* for the next launch */
     const Config *config;
-    Shape shape;
+    JobShape shape;
     Display *display;
     Reporter reporter;
-    char job[TOKEN_TEXT];
+    char job_token[TOKEN_TEXT];
     Path token; /* of the next launch */
     Path resolved_deck;
     Progress progress; /* the latest of any launch */
     double began;
 } Supervisor;
 
-static Status launch_job(Supervisor *self, Launch *launch, Error *error)
+static Status launch_job(Supervisor *self, JobState *job, Error *error)
 {
     const Request *request = &self->request;
     Mpirun mpirun;
     TRY(mpirun_prepare(self->shape, &mpirun, error));
     Program *program = &mpirun.program;
     const Path token = self->token;
-    self->token = lease_token(self->job, request->launch + 1);
+    self->token = lease_token(self->job_token, request->launch + 1);
     char number[16], deck[PATH_MAX + 2], restart[PATH_MAX + 16], standby[32];
     snprintf(number, sizeof number, "%d", request->launch);
     /* mpirun reads some words as its own, wherever they stand. */
     snprintf(deck, sizeof deck, "%s%s", strchr("-:", request->deck[0]) ? "./" : "", request->deck);
-    PROGRAM_ADD(program, request->mission ? request->mission->command : "run", deck, "--job-token",
-                token.text, "--job-launch", number);
+    PROGRAM_ADD(program, request->workload ? request->workload->command : "run", deck,
+                "--job-token", token.text, "--job-launch", number);
     if (request->resume)
         PROGRAM_ADD(program, "--resume");
     if (request->force)
@@ -60,18 +61,18 @@ static Status launch_job(Supervisor *self, Launch *launch, Error *error)
     snprintf(standby, sizeof standby, "parallel.standby=%d", self->shape.spares - 1);
     if (self->shape.ulfm && self->shape.spares != self->config->parallel.standby + 1)
         PROGRAM_ADD(program, standby);
-    *launch = (Launch){.dir = self->config->output.dir,
-                       .stall_timeout = self->config->parallel.stall_timeout,
-                       .stop = request->stop,
-                       .reporter = self->reporter,
-                       .display = self->display,
-                       .heard.progress = self->progress};
-    TRY(launch_follow(&mpirun, launch, error));
-    self->progress = launch->heard.progress;
+    const Monitor monitor = {.dir = self->config->output.dir,
+                             .stall_timeout = self->config->parallel.stall_timeout,
+                             .stop = request->stop,
+                             .reporter = self->reporter,
+                             .display = self->display};
+    TRY(monitor_launch(&monitor, &mpirun, job, error));
+    if (job->progressed)
+        self->progress = job->progress;
     return STATUS_OK;
 }
 
-/* Holds the folder between launches. One with no results in it can be had for the asking. */
+/* Takes the folder's lease between launches. Fails if the folder has another job's results. */
 static bool hold_folder(const Supervisor *self)
 {
     const char *dir = self->config->output.dir;
@@ -92,40 +93,43 @@ static bool file_ends_with(const char *path, const char *text)
     return !*text;
 }
 
-/* For a job that died between writing its summary and handing over the outcome. */
+/* For a job that died between writing its summary and sending the outcome. */
 static bool read_outcome(const Supervisor *self, Error *outcome)
 {
-    return record_read_outcome(self->config->output.dir, self->job, outcome);
+    return record_read_outcome(self->config->output.dir, self->job_token, outcome);
 }
 
-/* Fits the job into the nodes that are left. Standbys make way first, all but one. */
+/* Fits the job into the nodes that are left. All standbys but one are given up before any
+ * worker. */
 static void leave_out_lost_nodes(Supervisor *self, char *cause, size_t size)
 {
-    RollCall roll;
+    NodeCheck nodes;
     Error failure;
-    if (allocation_call_roll(2 * self->config->parallel.hang_timeout, &roll, &failure) != STATUS_OK)
+    if (allocation_check_nodes(2 * self->config->parallel.hang_timeout, &nodes, &failure) !=
+        STATUS_OK)
         report(&self->reporter, TONE_WARNING, "%s", failure.message);
-    if (roll.lost == 0)
+    if (nodes.lost == 0)
         return;
-    Shape *shape = &self->shape;
+    JobShape *shape = &self->shape;
     int *workers = &self->request.workers;
     const int fewest_spares = shape->ulfm ? 2 : 0, *shards = self->config->parallel.shards;
     if (shards[0] == 0)
         *workers = cost_most_workers(self->config,
-                                     (int)min64(*workers, max64(1, roll.tasks - fewest_spares)));
-    shape->spares = (int)min64(shape->spares, max64(fewest_spares, roll.tasks - *workers));
+                                     (int)min64(*workers, max64(1, nodes.tasks - fewest_spares)));
+    shape->spares = (int)min64(shape->spares, max64(fewest_spares, nodes.tasks - *workers));
     shape->ranks = *workers + shape->spares;
     const size_t used = strlen(cause);
     snprintf(cause + used, size - used, "; no answer from %d node%s (%s), which leaves %d worker%s",
-             roll.lost, roll.lost == 1 ? "" : "s", roll.names, *workers, *workers == 1 ? "" : "s");
+             nodes.lost, nodes.lost == 1 ? "" : "s", nodes.names, *workers,
+             *workers == 1 ? "" : "s");
 }
 
-static void prepare_relaunch(Supervisor *self, const Launch *lost, const char *cause)
+static void prepare_relaunch(Supervisor *self, const JobState *lost, const char *cause)
 {
     Request *request = &self->request;
-    const bool claimed = folder_is_taken_by(self->config->output.dir, self->token.text);
-    const bool owned = hold_folder(self) || claimed;
-    /* Once the job has told of any progress, results that are not its own are a later job's. */
+    const bool leased = folder_is_taken_by(self->config->output.dir, self->token.text);
+    const bool owned = hold_folder(self) || leased;
+    /* Once the job has made progress, any other results there are a later job's: keep them. */
     if (self->progress.step > 0 || self->progress.seconds_left != 0)
         request->force = false;
     report(&self->reporter, TONE_WARNING, "%s; relaunch %d of %d%s", cause, request->launch,
@@ -146,7 +150,7 @@ static void prepare_relaunch(Supervisor *self, const Launch *lost, const char *c
     request->resume = true;
     request->force = false;
     /* Days into a run, the user's deck may have been edited for the next one. */
-    if (!request->mission && file_ends_with(self->resolved_deck.text, self->config->text)) {
+    if (!request->workload && file_ends_with(self->resolved_deck.text, self->config->text)) {
         request->deck = self->resolved_deck.text;
         request->overrides = 0;
     }
@@ -174,25 +178,25 @@ static Status launch_until_outcome(Supervisor *self, Error *error)
 {
     const Config *config = self->config;
     for (;;) {
-        Launch launch;
-        if (launch_job(self, &launch, error) != STATUS_OK)
+        JobState job;
+        if (launch_job(self, &job, error) != STATUS_OK)
             return self->request.launch > 1 ? give_up(self, error) : error->status;
-        if (launch.heard.ended) {
+        if (job.ended) {
             /* A relaunch that fails before its first step has written no summary. */
             const bool unrecorded = self->request.launch > 1 && !read_outcome(self, error);
-            *error = launch.heard.outcome;
+            *error = job.outcome;
             return unrecorded && error->status != STATUS_OK ? give_up(self, error) : error->status;
         }
         if (read_outcome(self, error))
             return error->status;
         char cause[320];
-        if (launch.stalled)
+        if (job.stalled)
             snprintf(cause, sizeof cause,
                      "the job stalled: it made no progress for %g s (parallel.stall_timeout)",
                      config->parallel.stall_timeout);
         else
             snprintf(cause, sizeof cause, "the job was lost%s",
-                     launch.heard.started ? "" : " while it started");
+                     job.started ? "" : " while it started");
         if (*self->request.stop) {
             error_set(error, STATUS_STOPPED,
                       "%s before it could stop; --resume goes on from the newest checkpoint",
@@ -206,11 +210,11 @@ static Status launch_until_outcome(Supervisor *self, Error *error)
             return give_up(self, error);
         }
         leave_out_lost_nodes(self, cause, sizeof cause);
-        prepare_relaunch(self, &launch, cause);
+        prepare_relaunch(self, &job, cause);
     }
 }
 
-static Shape shape_of(const Supervisor *self)
+static JobShape shape_of(const Supervisor *self)
 {
     const int workers = self->request.workers, standby = self->config->parallel.standby;
     const bool ulfm = standby > 0 && job_can_protect(MPI_COMM_NULL);
@@ -219,17 +223,17 @@ static Shape shape_of(const Supervisor *self)
                "this MPI has no ULFM, so no standby is started: recovery is by relaunch from the "
                "newest checkpoint");
     const int spares = ulfm ? standby + 1 : 0;
-    return (Shape){.ranks = workers + spares,
-                   .spares = spares,
-                   .threads = self->config->parallel.threads,
-                   .ulfm = ulfm};
+    return (JobShape){.ranks = workers + spares,
+                      .spares = spares,
+                      .threads = self->config->parallel.threads,
+                      .ulfm = ulfm};
 }
 
 Status supervise(const Request *request, const Config *config, Reporter reporter, Display *display,
                  Error *error)
 {
     Preview preview;
-    TRY(job_preview(config, request->mission ? 1 : request->workers, false, &preview, error));
+    TRY(job_preview(config, request->workload ? 1 : request->workers, false, &preview, error));
     Supervisor self = {.request = *request,
                        .config = config,
                        .display = display,
@@ -238,7 +242,7 @@ Status supervise(const Request *request, const Config *config, Reporter reporter
                        .began = cpu_seconds()};
     self.request.launch = 1;
     self.shape = shape_of(&self);
-    token_make(self.job);
-    self.token = lease_token(self.job, 1);
+    token_make(self.job_token);
+    self.token = lease_token(self.job_token, 1);
     return launch_until_outcome(&self, error);
 }

@@ -1,4 +1,4 @@
-/* Starts a run's MPI job, and starts it again when it is lost. */
+/* The supervisor: the process that starts a run's MPI job, and relaunches it when it is lost. */
 #ifndef CURLEW_SUPERVISOR_H
 #define CURLEW_SUPERVISOR_H
 

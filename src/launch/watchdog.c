@@ -1,3 +1,4 @@
+/* The watchdog process: polls a rank's heartbeat, and kills the rank when it has hung. */
 #include "src/launch/watchdog.h"
 
 #include "src/launch/process.h"
@@ -20,15 +21,15 @@ static void watch(Watchdog *watchdog, pid_t rank, double hang_timeout)
 {
     const double tick = fmin(hang_timeout / 20, 0.5);
     /* The last beat may have come a tick before it was seen, and the verdict comes on a tick. */
-    const double patience = hang_timeout - 3 * tick;
+    const double limit = hang_timeout - 3 * tick;
     unsigned seen = 0;
-    for (Stopwatch silence = stopwatch_start(tick); stopwatch_read(&silence) < patience;) {
+    for (Stopwatch silence = stopwatch_start(tick); stopwatch_read(&silence) < limit;) {
         usleep((useconds_t)(tick * 1e6));
         Process process = {0};
         process_read(rank, &process);
-        const bool excused = watchdog->heartbeat.busy && process.state != 'T';
+        const bool busy = watchdog->heartbeat.busy && process.state != 'T';
         const unsigned beats = watchdog->heartbeat.beats;
-        if (beats != seen || excused || process.traced)
+        if (beats != seen || busy || process.traced)
             silence = stopwatch_start(tick);
         seen = beats;
     }
@@ -46,8 +47,8 @@ static _Noreturn void become_watchdog(Watchdog *watchdog, pid_t rank, double han
     if (getppid() != rank)
         _exit(0);
     watch(watchdog, rank, hang_timeout);
-    if (watchdog->placed && file_exists(watchdog->lease.text))
-        close(open(watchdog->mark.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+    if (watchdog->has_paths && file_exists(watchdog->lease.text))
+        close(open(watchdog->fence_file.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
     kill(rank, SIGKILL);
     _exit(0);
 }
@@ -73,11 +74,11 @@ Status watchdog_start(double hang_timeout, Watchdog **watchdog, Error *error)
     return STATUS_OK;
 }
 
-void watchdog_place(Watchdog *watchdog, const char *dir, const char *token, int rank)
+void watchdog_set_folder(Watchdog *watchdog, const char *dir, const char *token, int rank)
 {
     watchdog->lease = lease_path(dir, token);
-    watchdog->mark = series_path(dir, SERIES_FENCE, rank);
-    watchdog->placed = true;
+    watchdog->fence_file = series_path(dir, SERIES_FENCE, rank);
+    watchdog->has_paths = true;
 }
 
 void watchdog_end(Watchdog *watchdog)

@@ -146,7 +146,7 @@ static void a_constant_field_parameter_has_a_number_and_a_spec(void **state)
     config_free(config);
 }
 
-static void an_override_replaces_its_rival(void **state)
+static void an_override_replaces_its_alternative(void **state)
 {
     (void)state;
     Config *config = load(full, "time.steps=7;output.every=2;checkpoint.minutes=5;time.dt=null;"
@@ -393,7 +393,7 @@ int main(void)
         cmocka_unit_test(defaults_are_filled_in),
         cmocka_unit_test(every_key_arrives_and_the_resolved_deck_gives_the_same),
         cmocka_unit_test(a_constant_field_parameter_has_a_number_and_a_spec),
-        cmocka_unit_test(an_override_replaces_its_rival),
+        cmocka_unit_test(an_override_replaces_its_alternative),
         cmocka_unit_test(input_files_are_found_from_where_they_were_named),
         cmocka_unit_test(a_model_with_walls_takes_wall_conditions),
         cmocka_unit_test(mistakes_in_a_deck_get_their_line),

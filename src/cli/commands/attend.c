@@ -2,8 +2,8 @@
 #include "io/base/file.h"
 #include "src/cli/arguments.h"
 #include "src/cli/commands/command.h"
-#include "src/launch/launch.h"
-#include "src/launch/place.h"
+#include "src/launch/environment.h"
+#include "src/launch/monitor.h"
 #include "src/launch/stop.h"
 #include "src/tools/attention/shards.h"
 
@@ -51,14 +51,14 @@ static Status work(const Attend *attend, MPI_Comm comm, Reporter reporter, Error
 }
 
 /* One rank tells the outcome, and does so before mpirun ends the job for a failure. */
-static Status work_as_rank(const Call *call, Place place, Status status, Error *error)
+static Status work_as_rank(const Call *call, Environment environment, Status status, Error *error)
 {
     int rank = 0, size = 0;
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    if (!call->launched && place.srun_tasks > 0 && size == 1)
-        status = place_refuse_copies(place, error);
+    if (!call->launched && environment.srun_tasks > 0 && size == 1)
+        status = environment_refuse_copies(environment, error);
     Display display = display_open(true);
     if (call->launched) {
         MPI_Barrier(MPI_COMM_WORLD);
@@ -77,7 +77,7 @@ static Status work_as_rank(const Call *call, Place place, Status status, Error *
     return call->launched ? STATUS_OK : status;
 }
 
-/* What launch_follow says of checkpoints on a signal does not apply here. */
+/* What monitor_launch says of checkpoints on a signal does not apply here. */
 static void say_unless_stopping(void *context, Tone tone, const char *text)
 {
     const Attend *attend = context;
@@ -90,7 +90,7 @@ static Status launch_workers(Call *call, Error *error)
     Attend *attend = &call->attend;
     TRY(shards_check(attend, error));
     Mpirun mpirun;
-    TRY(mpirun_prepare((Shape){.ranks = call->workers, .threads = 1}, &mpirun, error));
+    TRY(mpirun_prepare((JobShape){.ranks = call->workers, .threads = 1}, &mpirun, error));
     Program *program = &mpirun.program;
     const Path out = path_of("-o=%s", attend->out);
     PROGRAM_ADD(program, "attend", "--job-rank", out.text);
@@ -103,13 +103,14 @@ static Status launch_workers(Call *call, Error *error)
     const Path in = path_of("%s%s", attend->in[0] == '-' ? "./" : "", attend->in);
     PROGRAM_ADD(program, in.text);
     Display display = display_open(false);
-    Launch launch = {.stall_timeout = INFINITY,
-                     .stop = attend->stop,
-                     .reporter = {.say = say_unless_stopping, .context = attend},
-                     .display = &display};
-    TRY(launch_follow(&mpirun, &launch, error));
-    if (launch.heard.ended) {
-        *error = launch.heard.outcome;
+    const Monitor monitor = {.stall_timeout = INFINITY,
+                             .stop = attend->stop,
+                             .reporter = {.say = say_unless_stopping, .context = attend},
+                             .display = &display};
+    JobState job;
+    TRY(monitor_launch(&monitor, &mpirun, &job, error));
+    if (job.ended) {
+        *error = job.outcome;
         return error->status;
     }
     unlink(path_of("%s" PARTIAL_SUFFIX, attend->out).text);
@@ -120,9 +121,9 @@ static Status run(int argc, char **argv, Error *error)
 {
     Call call = {.attend.stop = stop_on_signals()};
     Status status = read_call(argc, argv, &call, error);
-    const Place place = place_find();
-    if (call.launched || place_is_rank(place, call.workers, &status, error))
-        return work_as_rank(&call, place, status, error);
+    const Environment environment = environment_read();
+    if (call.launched || environment_is_rank(environment, call.workers, &status, error))
+        return work_as_rank(&call, environment, status, error);
     TRY(status);
     if (call.workers > 0)
         return launch_workers(&call, error);

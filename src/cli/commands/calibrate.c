@@ -1,20 +1,20 @@
 /* curlew calibrate: its command line. */
 #include "src/cli/arguments.h"
 #include "src/cli/commands/command.h"
-#include "src/launch/start.h"
+#include "src/launch/dispatch.h"
 #include "src/launch/stop.h"
 #include "src/tools/calibrate/calibration.h"
 
-static Status carry_out(const Request *request, const Config *config, const JobOptions *options,
-                        Error *error)
+static Status execute(const Request *request, const Config *config, const JobOptions *options,
+                      Error *error)
 {
     return calibration_run(config, request->overrides, request->override, options, error);
 }
 
 static Status run(int argc, char **argv, Error *error)
 {
-    static const Mission mission = {"calibrate", carry_out};
-    Request request = {.mission = &mission, .stop = stop_on_signals(), .launch = 1};
+    static const Workload workload = {"calibrate", execute};
+    Request request = {.workload = &workload, .stop = stop_on_signals(), .launch = 1};
     const Syntax syntax = {.flags = {{"-n", .count = &request.workers},
                                      {"--resume", .given = &request.resume},
                                      {"--force", .given = &request.force},
@@ -28,7 +28,7 @@ static Status run(int argc, char **argv, Error *error)
     request.deck = arguments.operand[0];
     request.overrides = arguments.overrides;
     request.override = arguments.override;
-    return start_request(&request, status, error);
+    return dispatch_request(&request, status, error);
 }
 
 const Command command_calibrate = {

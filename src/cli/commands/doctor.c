@@ -7,8 +7,8 @@
 #include "src/cli/commands/command.h"
 #include "src/engine/job.h"
 #include "src/launch/bandwidth.h"
+#include "src/launch/environment.h"
 #include "src/launch/mpirun.h"
-#include "src/launch/place.h"
 #include "src/launch/scratch.h"
 #include "src/launch/stop.h"
 #include "src/launch/supervisor.h"
@@ -48,7 +48,7 @@ typedef struct Trial {
 static Status describe_build(Error *error)
 {
     Mpirun mpirun;
-    TRY(mpirun_prepare((Shape){.ranks = 1, .threads = 1}, &mpirun, error));
+    TRY(mpirun_prepare((JobShape){.ranks = 1, .threads = 1}, &mpirun, error));
     char mpi[MPI_MAX_LIBRARY_VERSION_STRING] = "";
     int length = 0;
     MPI_Get_library_version(mpi, &length);
@@ -62,7 +62,7 @@ static Status describe_build(Error *error)
     for (int isa = 0; isa < CURLEW_ISAS; isa++)
         if (cpu_supports((CurlewIsa)isa))
             printf(" %s", cpu_isa_name((CurlewIsa)isa));
-    printf(")\n" ROW "%d\n", "processors", place_processors());
+    printf(")\n" ROW "%d\n", "processors", environment_processors());
     Error why;
     const int gpus = backend_count_gpus(&why);
     if (gpus > 0)
@@ -192,7 +192,7 @@ static Status run(int argc, char **argv, Error *error)
     TRY(arguments_parse(argc, argv, &syntax, &arguments, error));
     if (ping_pong)
         return bandwidth_ping_pong(error);
-    TRY(place_refuse_launcher("doctor starts its own jobs: leave out mpirun or srun", error));
+    TRY(environment_refuse_launcher("doctor starts its own jobs: leave out mpirun or srun", error));
     TRY(describe_build(error));
     Doctor doctor = {.stop = stop_on_signals()};
     TRY(write_deck(&doctor, error));

@@ -47,9 +47,9 @@ static void print_key(bool markdown, const Key *key)
         snprintf(note, sizeof note, markdown ? "`%s`" : "default %s", key->fallback);
     else if (key->required)
         snprintf(note, sizeof note, "required");
-    if (key->rival)
+    if (key->alternative)
         snprintf(note + strlen(note), sizeof note - strlen(note), "%s `%s`",
-                 *note ? ", unless there is" : "instead of", key->rival);
+                 *note ? ", unless there is" : "instead of", key->alternative);
     if (!markdown) {
         printf("  %-17s %s\n  %-17s (%s%s%s)\n", key->name, key->help, "", takes, *note ? "; " : "",
                note);

@@ -1,8 +1,8 @@
 /* curlew run: its command line. */
 #include "src/cli/arguments.h"
 #include "src/cli/commands/command.h"
-#include "src/launch/place.h"
-#include "src/launch/start.h"
+#include "src/launch/dispatch.h"
+#include "src/launch/environment.h"
 #include "src/launch/stop.h"
 
 static Status read_request(int argc, char **argv, Arguments *arguments, Request *request,
@@ -22,7 +22,7 @@ static Status read_request(int argc, char **argv, Arguments *arguments, Request 
     request->overrides = arguments->overrides;
     request->override = arguments->override;
     /* A job that was launched again may or may not have got as far as a checkpoint of its own. */
-    const bool again = request->token || place_number("SLURM_RESTART_COUNT", 0) > 0;
+    const bool again = request->token || environment_number("SLURM_RESTART_COUNT", 0) > 0;
     if (request->resume && request->restart && !again)
         return FAIL(error, STATUS_BAD_INPUT,
                     "--resume goes on with a run and --restart begins a new one: give only one");
@@ -34,7 +34,7 @@ static Status run(int argc, char **argv, Error *error)
     Arguments arguments;
     Request request = {.stop = stop_on_signals(), .launch = 1};
     const Status status = read_request(argc, argv, &arguments, &request, error);
-    return start_request(&request, status, error);
+    return dispatch_request(&request, status, error);
 }
 
 const Command command_run = {

@@ -2,7 +2,7 @@
 #include "kernels/base/box.h"
 #include "src/cli/arguments.h"
 #include "src/cli/commands/command.h"
-#include "src/launch/place.h"
+#include "src/launch/environment.h"
 #include "src/launch/request.h"
 #include "src/launch/stop.h"
 #include "src/output/lease.h"
@@ -25,8 +25,9 @@ static Status run_here(const Options *options, Cases *cases, const char *token, 
 {
     const int64_t each = (int64_t)max64(options->workers, 1) * cases->threads;
     const Runner runner = {.stride = 1,
-                           .at_once = options->at_once ? options->at_once
-                                                       : (int)max64(1, place_processors() / each),
+                           .at_once = options->at_once
+                                          ? options->at_once
+                                          : (int)max64(1, environment_processors() / each),
                            .workers = options->workers,
                            .token = token,
                            .stop = stop_on_signals()};
@@ -130,9 +131,10 @@ static Status run(int argc, char **argv, Error *error)
                            .overrides = true};
     Arguments arguments;
     TRY(arguments_parse(argc, argv, &syntax, &arguments, error));
-    TRY(place_refuse_launcher("a sweep starts its own processes: leave out mpirun or srun, and use "
-                              "-n, -j or --slurm",
-                              error));
+    TRY(environment_refuse_launcher(
+        "a sweep starts its own processes: leave out mpirun or srun, and use "
+        "-n, -j or --slurm",
+        error));
     if (options.collect && argc > 3)
         return FAIL(error, STATUS_BAD_INPUT, "--collect takes a sweep's folder and nothing else");
     Cases cases = {0};

@@ -97,7 +97,7 @@ Status problem_config(const Problem *problem, const double *value, Config **conf
         free(word[i]);
     free((void *)word);
     TRY(status);
-    config_make_solitary(*config);
+    config_make_serial(*config);
     const char *code = (*config)->code;
     if (!code || strcmp(code, problem->config->code) == 0)
         return STATUS_OK;

@@ -12,9 +12,10 @@ Status timeouts_start(const Cases *cases, const Case *item, int workers, double 
     TRY(config_load(case_path(cases, item, CASE_DECK_NAME).text, 0, NULL, &config, error));
     /* A supervisor watches for stalls itself, and can relaunch. */
     const bool supervised = workers > 0 || config->parallel.standby > 0;
-    *timeouts = (Timeouts){.watch = stopwatch_start(tick),
-                           .hang_timeout = config->parallel.hang_timeout,
-                           .stall.timeout = supervised ? INFINITY : config->parallel.stall_timeout};
+    *timeouts =
+        (Timeouts){.watch = stopwatch_start(tick),
+                   .hang_timeout = config->parallel.hang_timeout,
+                   .stall = stall_watch(supervised ? INFINITY : config->parallel.stall_timeout)};
     config_free(config);
     return STATUS_OK;
 }

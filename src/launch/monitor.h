@@ -1,6 +1,6 @@
-/* One launch of a job, followed from outside until it has ended, been lost or stalled. */
-#ifndef CURLEW_LAUNCH_H
-#define CURLEW_LAUNCH_H
+/* Runs mpirun once and monitors the job from outside, until it has ended, been lost or stalled. */
+#ifndef CURLEW_MONITOR_H
+#define CURLEW_MONITOR_H
 
 #include "src/launch/display.h"
 #include "src/launch/mpirun.h"
@@ -8,19 +8,15 @@
 
 #include <signal.h>
 
-typedef struct Launch {
+typedef struct Monitor {
     const char *dir; /* the job has stalled if it writes nothing there in time; may be NULL */
     double stall_timeout;
     const volatile sig_atomic_t *stop; /* passed on to the ranks */
     Reporter reporter;
     Display *display; /* for output that is not Curlew's own; NULL drops it */
+} Monitor;
 
-    Heard heard;
-    bool stalled;
-    int exit_status; /* mpirun's, which proves nothing */
-} Launch;
-
-/* Fills in the second part. No process of the launch is left when it returns. */
-Status launch_follow(const Mpirun *mpirun, Launch *launch, Error *error);
+/* Sets `job` to what was learnt. No process of the launch is left when it returns. */
+Status monitor_launch(const Monitor *monitor, const Mpirun *mpirun, JobState *job, Error *error);
 
 #endif

@@ -1,4 +1,5 @@
-#include "src/launch/start.h"
+/* Sends a request to a run without MPI, to a rank, or to the supervisor. */
+#include "src/launch/dispatch.h"
 
 #include "src/launch/rank.h"
 #include "src/launch/supervisor.h"
@@ -20,15 +21,15 @@ static Status run_supervised(Request request, const Config *config, Error *error
     return status;
 }
 
-Status start_request(const Request *request, Status so_far, Error *error)
+Status dispatch_request(const Request *request, Status so_far, Error *error)
 {
     Status status = so_far;
     if (status == STATUS_OK && request->resume && request->force)
         status = FAIL(error, STATUS_BAD_INPUT,
                       "--resume keeps the earlier results and --force deletes them: give only one");
-    const Place place = place_find();
-    if (request->token || place_is_rank(place, request->workers, &status, error))
-        return rank_run(request, place, status, error);
+    const Environment environment = environment_read();
+    if (request->token || environment_is_rank(environment, request->workers, &status, error))
+        return rank_run(request, environment, status, error);
     TRY(status);
     Config *config = NULL;
     TRY(request_load(request, &config, error));
