@@ -28,7 +28,7 @@ slurm_misreads() {
 }
 
 # Runs `curlew WORDS`, and requeues the job if that stops at a checkpoint. Slurm sends USR1 before
-# the time limit. It sends TERM to cancel or preempt, and has then decided the job's fate itself.
+# the time limit. It sends TERM to cancel or preempt, and then decides itself whether to requeue.
 run_or_requeue() {
     local child status signals=0 seen=-1 cancelled=
     trap 'signals=$((signals + 1)); kill -USR1 "$child" 2>/dev/null || true' USR1

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# A run that outlives ranks and nodes: jobs/submit protected [OPTIONS] DECK [WORDS]
+# A run that survives the loss of ranks and nodes: jobs/submit protected [OPTIONS] DECK [WORDS]
 # Standbys and a coordinator come out of the tasks. --no-kill keeps the job when a node fails.
 #SBATCH --job-name=curlew-protected
 #SBATCH --nodes=3

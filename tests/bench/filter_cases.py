@@ -14,7 +14,7 @@ import numpy as np
 from benchmark import HERE, ROOT, Bench, BenchError, Case, Figure, pinned
 
 sys.path.append(str(ROOT / "tests/support"))
-from filter_reference import hampel, signals, spoil
+from filter_reference import add_faults, hampel, signals
 
 PERIOD = 100_000  # rows, after which the log's values repeat
 
@@ -37,7 +37,7 @@ def _run(*command: object) -> tuple[float, float, str]:
 
 
 def speed(bench: Bench) -> Iterator[Figure]:
-    rows, log = bench.sized(10_000_000, 2 * PERIOD), spoil(*signals(PERIOD)["sine"][:2])
+    rows, log = bench.sized(10_000_000, 2 * PERIOD), add_faults(*signals(PERIOD)["sine"][:2])
     source, result = bench.scratch / "log.csv", bench.scratch / "out.csv"
     cells = [f".{i % 1000:03},{value:.5f}\n" for i, value in enumerate(log.values)]
     with source.open("w") as file:
@@ -73,7 +73,7 @@ def speed(bench: Bench) -> Iterator[Figure]:
 def quality(bench: Bench) -> Iterator[Figure]:
     source, result = bench.scratch / "in.npy", bench.scratch / "out.npy"
     for name, (truth, noise, edges) in signals(20_000).items():
-        logs = [spoil(truth, noise, seed, edges) for seed in range(bench.sized(400, 2))]
+        logs = [add_faults(truth, noise, seed, edges) for seed in range(bench.sized(400, 2))]
         np.save(source, [log.values for log in logs])
         _run(bench.curlew, "filter", source, "-o", result, "--along", 1)
         ours, theirs = (

@@ -21,7 +21,7 @@ STEPPING_SECONDS = 2.5  # the least that a timing of Curlew aims for on one core
 
 
 @dataclass(frozen=True)
-class Rival:
+class PeerSpec:
     name: str
     script: str
     steps: int  # to a timing. A peer's speed does not depend on it, so about a second's worth
@@ -58,12 +58,12 @@ def _difference(problem: Problem, ours: list[Field], theirs: Path) -> float:
 
 
 @dataclass(frozen=True)
-class Contest:
+class PeerCase:
     title: str
     full: Problem  # with the fewest steps to time
     small: Problem  # for checking answers
     cost: Cost
-    rivals: tuple[Rival, ...]
+    specs: tuple[PeerSpec, ...]
 
     def measure(self, bench: Bench) -> Iterator[Comparison]:
         with runner.start(bench, self.small.deck(bench.scratch)) as job:
@@ -72,47 +72,45 @@ class Contest:
         timed = bench.sized(self.full.with_steps(max(self.full.steps, steps)), self.small)
         deck = timed.deck(bench.scratch)
         for cores in bench.cores:
-            rivals = [rival for rival in self.rivals if rival.threaded or cores == 1]
-            if not rivals:
+            specs = [spec for spec in self.specs if spec.threaded or cores == 1]
+            if not specs:
                 continue
             with ExitStack() as stack:
                 peers, differences = [], []
-                for rival in rivals:
-                    peers.append(stack.enter_context(self._start(bench, rival, timed, cores)))
-                    differences.append(self._check(bench, rival, answer))
+                for spec in specs:
+                    peers.append(stack.enter_context(self._start(bench, spec, timed, cores)))
+                    differences.append(self._check(bench, spec, answer))
                 layout, ours, theirs = _take_turns(bench, deck, cores, peers)
-            for rival, peer, rates, gap in zip(rivals, peers, theirs, differences, strict=True):
+            for spec, peer, rates, gap in zip(specs, peers, theirs, differences, strict=True):
                 yield Comparison(
                     title=self.title,
                     cores=cores,
-                    peer=rival.name,
+                    peer=spec.name,
                     curlew_rates=ours,
                     peer_rates=rates,
-                    target=rival.target,
+                    target=spec.target,
                     difference=gap,
                     layout=layout.name,
-                    settings=f"{rival.name}: {peer.settings}",
+                    settings=f"{spec.name}: {peer.settings}",
                     cost=self.cost,
                 )
 
     def _start(
-        self, bench: Bench, rival: Rival, timed: Problem, cores: int
+        self, bench: Bench, spec: PeerSpec, timed: Problem, cores: int
     ) -> AbstractContextManager[Peer]:
         task = {
-            "timed": asdict(timed.with_steps(rival.steps)),
+            "timed": asdict(timed.with_steps(spec.steps)),
             "small": asdict(self.small),
-            "style": rival.style,
+            "style": spec.style,
             "answer": bench.scratch / "answer.npy",
             "disk": bench.disk,
         }
-        return start_peer(rival.script, task, cores)
+        return start_peer(spec.script, task, cores)
 
-    def _check(self, bench: Bench, rival: Rival, answer: list[Field]) -> float:
+    def _check(self, bench: Bench, spec: PeerSpec, answer: list[Field]) -> float:
         difference = _difference(self.small, answer, bench.scratch / "answer.npy")
         if not difference <= TOLERANCE:
-            raise BenchError(
-                f"the answer of {rival.name} differs from Curlew's by {difference:.1e}"
-            )
+            raise BenchError(f"the answer of {spec.name} differs from Curlew's by {difference:.1e}")
         return difference
 
 
@@ -135,52 +133,55 @@ def _take_turns(
     return best, ours, theirs
 
 
-def _jax(target: float, jit_steps: int, tuned_steps: int) -> tuple[Rival, ...]:
+def _jax(target: float, jit_steps: int, tuned_steps: int) -> tuple[PeerSpec, ...]:
     return (
-        Rival("JAX, jit", JAX, jit_steps, target, "jit"),
-        Rival("JAX, tuned", JAX, tuned_steps, target, "tuned"),
+        PeerSpec("JAX, jit", JAX, jit_steps, target, "jit"),
+        PeerSpec("JAX, tuned", JAX, tuned_steps, target, "tuned"),
     )
 
 
 SQUARE, SMALL = (4096, 4096), (320, 384)
 DEVITO, JAX = "peer_devito.py", "peer_jax.py"
-CONTESTS = {
-    "diffusion": Contest(
+PEER_CASES = {
+    "diffusion": PeerCase(
         "diffusion 4096²",
         Problem("diffusion", SQUARE, 1000),
         Problem("diffusion", SMALL, 51),
         Cost(flops=11, bytes=8),
-        (Rival("Devito", DEVITO, 100, 2), Rival("C loop", "peer_loop.py", 60, 0.9, threaded=False)),
+        (
+            PeerSpec("Devito", DEVITO, 100, 2),
+            PeerSpec("C loop", "peer_loop.py", 60, 0.9, threaded=False),
+        ),
     ),
-    "diffusion3d": Contest(
+    "diffusion3d": PeerCase(
         "diffusion 384³",
         Problem("diffusion", (384, 384, 384), 200),
         Problem("diffusion", (64, 72, 80), 15),
         Cost(flops=16, bytes=8),
-        (Rival("Devito", DEVITO, 30, 1.5),),
+        (PeerSpec("Devito", DEVITO, 30, 1.5),),
     ),
-    "central": Contest(
+    "central": PeerCase(
         "burgers, central, Euler 4096²",
         Problem("central", SQUARE, 1000),
         Problem("central", SMALL, 51),
         Cost(flops=15, bytes=8),
-        (Rival("Devito", DEVITO, 100, 2),),
+        (PeerSpec("Devito", DEVITO, 100, 2),),
     ),
-    "weno5": Contest(
+    "weno5": PeerCase(
         "burgers, WENO5, RK3 2048²",
         Problem("weno5", (2048, 2048), 20),
         Problem("weno5", SMALL, 10),
         Cost(flops=717, bytes=8),
         _jax(4, jit_steps=4, tuned_steps=10),
     ),
-    "curl_fixed": Contest(
+    "curl_fixed": PeerCase(
         "curl_inversion, fixed 4096²",
         Problem("fixed", SQUARE, 1000),
         Problem("fixed", SMALL, 101),
         Cost(flops=14, bytes=36),
         _jax(15, jit_steps=12, tuned_steps=28),
     ),
-    "curl_burgers": Contest(
+    "curl_burgers": PeerCase(
         "curl_inversion, burgers 4096²",
         Problem("driven", SQUARE, 8),
         Problem("driven", SMALL, 10),
@@ -189,10 +190,13 @@ CONTESTS = {
     ),
 }
 TILED = replace(
-    CONTESTS["curl_fixed"],
-    rivals=(Rival("JAX, tiled by hand", JAX, 100, style="tiled", threaded=False),),
+    PEER_CASES["curl_fixed"],
+    specs=(PeerSpec("JAX, tiled by hand", JAX, 100, style="tiled", threaded=False),),
 )
 CASES = (
-    *(Case(name, f"{one.title}, against its peers", one.measure) for name, one in CONTESTS.items()),
+    *(
+        Case(name, f"{one.title}, against its peers", one.measure)
+        for name, one in PEER_CASES.items()
+    ),
     Case("curl_tiled", "curl_fixed against JAX tiled by hand; only if named", TILED.measure, False),
 )

@@ -13,16 +13,16 @@ from problems import Problem
 
 
 def _solver(library: ctypes.CDLL, problem: Problem) -> Solver:
-    planes = [np.pad(problem.initial("u"), 1) for _ in range(2)]
-    sizes = [ctypes.c_long(n) for n in planes[0].shape]
+    arrays = [np.pad(problem.initial("u"), 1) for _ in range(2)]
+    sizes = [ctypes.c_long(n) for n in arrays[0].shape]
     weights = [ctypes.c_float(problem.dt * n * n) for n in reversed(problem.shape)]
 
     def advance(steps: int) -> None:
-        library.diffuse(*(plane.ctypes for plane in planes), *sizes, *weights, ctypes.c_long(steps))
+        library.diffuse(*(array.ctypes for array in arrays), *sizes, *weights, ctypes.c_long(steps))
         if steps % 2:
-            planes.reverse()
+            arrays.reverse()
 
-    return Solver("-O3 -march=native", advance, lambda: {"u": planes[0][1:-1, 1:-1]})
+    return Solver("-O3 -march=native", advance, lambda: {"u": arrays[0][1:-1, 1:-1]})
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ MODELS: dict[Scheme, dict[str, str]] = {
 INPUTS = {"fixed": ("param_w", "spatial_u", "spatial_v"), "driven": ("param_w",)}
 ADAPTED = tuple(UNIFORM)
 ANSWERS = {"fixed": ADAPTED, "driven": ("param_w", *ADAPTED)}
-# How many cells an error at the boundary travels in a step.
+# How many cells an error at the boundary spreads in a step.
 REACH = {"diffusion": 1, "central": 1, "weno5": 9, "fixed": 0, "driven": 10}
 
 

@@ -91,9 +91,9 @@ def protection(bench: Bench) -> Iterator[Figure]:
         return float(100 * (seconds["mirror"] + seconds["commit"]) / stepping)
 
     pairs = [(run(0), run(1)) for _ in range(bench.repeats)]
-    whole = [100 * (bare.rate / guarded.rate - 1) for bare, guarded in pairs]
+    whole = [100 * (unprotected.rate / protected.rate - 1) for unprotected, protected in pairs]
     note = f"whole runs differ by {min(whole):+.1f}% to {max(whole):+.1f}% from unprotected ones"
-    shares = [share(guarded) for _, guarded in pairs]
+    shares = [share(protected) for _, protected in pairs]
     yield Figure("Time in commits and mirrors, with a standby", shares, "%", at_most=3, note=note)
 
 

@@ -96,7 +96,7 @@ def coefficients(bench: Bench) -> Iterator[Figure]:
     deck |= {"parallel.commit_seconds": 1e-9, "parallel.standby": 1}
     seconds = runner.run(bench, deck, 2, 2).summary["seconds"]
     for title, activity in (
-        ("Surveying", "verify"),
+        ("Scanning", "verify"),
         ("Committing", "commit"),
         ("Mirroring", "mirror"),
     ):

@@ -70,7 +70,7 @@ def markdown(report: Report) -> str:
             [_speeds(row, quick) for row in rows],
         ),
         _table("Case | Cores | Bytes a cell | Of bandwidth | Flops a cell | Of arithmetic", shares),
-        "Bytes are those of one trip through memory for each step, so a share above 100% is gained "
+        "Bytes are those of one pass through memory for each step, so a share above 100% is gained "
         "by taking several steps in cache. A multiply-add is two flops."
         if shares
         else "",

@@ -196,7 +196,7 @@ static void a_value_does_not_depend_on_the_box(void **state)
 }
 
 /* Rows longer than a strip, and one expression used again at another time and place. */
-static void calls_that_are_cut_out_keep_their_values(void **state)
+static void hoisted_calls_keep_their_values(void **state)
 {
     (void)state;
     enum { NX = 9000, NY = 3 };
@@ -287,7 +287,7 @@ int main(void)
         cmocka_unit_test(length_and_depth_are_limited),
         cmocka_unit_test(variables_are_the_cell_centres),
         cmocka_unit_test(a_value_does_not_depend_on_the_box),
-        cmocka_unit_test(calls_that_are_cut_out_keep_their_values),
+        cmocka_unit_test(hoisted_calls_keep_their_values),
         cmocka_unit_test(noise_has_its_moments_and_seeds_are_independent),
         cmocka_unit_test(spelling_does_not_count)};
     return cmocka_run_group_tests(tests, NULL, NULL);

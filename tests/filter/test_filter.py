@@ -6,7 +6,7 @@ import pytest
 import curlew as package
 import filter_reference as reference
 from curlew import InputError
-from filter_reference import hampel, signals, spoil
+from filter_reference import add_faults, hampel, signals
 
 SHAPES = [(70_001,), (9, 530), (5, 83, 7)]  # each is more than one block
 STAGES = {
@@ -44,7 +44,7 @@ def test_a_stage_matches_its_formula(stages, shape):
 @pytest.mark.core
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
 def test_the_gate_and_the_published_chain(shape):
-    x = spoil(np.zeros(shape), 0.5).values
+    x = add_faults(np.zeros(shape), 0.5).values
     x.flat[:7] = np.inf, -np.inf, 1e6, -1.000001e6, -99.0009, -99.0011, 60
     for stages, expected in (
         ("gate", reference.gate(x)),
@@ -59,7 +59,7 @@ def test_the_gate_and_the_published_chain(shape):
 @pytest.mark.parametrize("shape", [(2500,), (30, 41), (11, 12, 13)], ids=str)
 def test_despike_matches_its_formula(shape):
     place = np.indices(shape)
-    x = spoil(np.sin(place.sum(0) / 15) + (place[-1] % 300 > 20), 0.02).values
+    x = add_faults(np.sin(place.sum(0) / 15) + (place[-1] % 300 > 20), 0.02).values
     x.flat[0], x.flat[-2:], x.flat[700:730] = 9, np.nan, np.nan
     x.flat[900:908] += [6, 6, 6, 0, 0, 5, 5, 5]
     values, (gate, despike) = package.filter(x)
@@ -75,7 +75,7 @@ def test_despike_matches_its_formula(shape):
 def test_where_the_blocks_end_does_not_show(shape):
     """Cutting off the start moves every block's ends."""
     axis = int(np.argmax(shape))
-    x = spoil(np.sin(np.indices(shape).sum(0) / 15), 0.02).values
+    x = add_faults(np.sin(np.indices(shape).sum(0) / 15), 0.02).values
     if x.ndim == 1:
         x[64_700:65_600] = np.nan
     cut, margin = (3000, 1100) if x.ndim == 1 else (17, 25)
@@ -91,7 +91,7 @@ def test_where_the_blocks_end_does_not_show(shape):
 )
 def test_clean_leaves_the_noise_and_nothing_else(name, scale, offset):
     truth, noise, edges = signals(20_000)[name]
-    log = spoil(scale * truth + offset, scale * noise, spare=edges)
+    log = add_faults(scale * truth + offset, scale * noise, spare=edges)
     values = filtered(log.values)
     assert log.error(values) < 1.2
     assert log.moved(values) < 0.01
@@ -102,7 +102,7 @@ def test_clean_leaves_the_noise_and_nothing_else(name, scale, offset):
 def test_clean_against_a_hampel_filter(name):
     """A median refills as well where the slope is below the noise, and far worse elsewhere."""
     truth, noise, edges = signals(10_000)[name]
-    logs = [spoil(truth, noise, seed, edges) for seed in range(3)]
+    logs = [add_faults(truth, noise, seed, edges) for seed in range(3)]
     ours, theirs = (
         np.median([log.error(f(log.values)) for log in logs]) for f in (filtered, hampel)
     )
@@ -162,7 +162,7 @@ def test_moments_leave_out_what_is_missing_and_bear_an_offset():
 
 
 def test_axes_masks_and_tiny_arrays():
-    x = spoil(np.zeros((300, 3)), 1).values
+    x = add_faults(np.zeros((300, 3)), 1).values
     by_column = np.stack([filtered(column) for column in x.T], 1)
     assert np.array_equal(filtered(x, axis=0), by_column)
     assert filtered(np.ma.array([1, 7, 3], mask=[0, 1, 0])).tolist() == [1, 2, 3]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import curlew as package
-from filter_reference import spoil
+from filter_reference import add_faults
 from harness import INPUTS, read_fields
 from recovering import assert_same_results, drills, recoveries
 
@@ -14,7 +14,7 @@ CHAIN = ["clean", "smooth", "deskew:cubic", "normalize"]
 
 
 def faulty(*shape):
-    return spoil(np.sin(np.indices(shape).sum(0) / 15), 0.02).values
+    return add_faults(np.sin(np.indices(shape).sum(0) / 15), 0.02).values
 
 
 @pytest.mark.parametrize("shape", [(4001,), (70, 61), (53, 11, 12)], ids=str)

@@ -13,14 +13,14 @@ import numpy as np
 import pytest
 
 import curlew as package
-from filter_reference import spoil
+from filter_reference import add_faults
 from harness import INPUTS
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
 
 def faulty(*shape, offset=0.0):
-    return spoil(offset + np.sin(np.indices(shape)[0] / 40), 0.02).values
+    return add_faults(offset + np.sin(np.indices(shape)[0] / 40), 0.02).values
 
 
 def piped(build, text, *words):

@@ -148,8 +148,8 @@ def test_a_job_is_requeued_when_its_first_node_is_lost(login, cluster, digest):
     first = login.fact(job, "BatchHost")
     cluster.crash(first)
     login("scontrol", "update", f"NodeName={first}", "State=DOWN", "Reason=crashed")
-    for claim in login.out.dir.glob(".claim*"):
-        os.utime(claim, (0, 0))  # as after the wait that `hurry` skips
+    for lease in login.out.dir.glob(".lease*"):
+        os.utime(lease, (0, 0))  # as after the wait that `hurry` skips
     login.hurry(job)
     login.finish(job)
     assert "from step 600" in login.log(job)

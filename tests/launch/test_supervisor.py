@@ -63,7 +63,7 @@ def test_relaunches_are_bounded(curlew):
     assert job.pids() == []
 
 
-def test_a_job_lost_before_its_claim_does_not_adopt_older_results(curlew, undisturbed):
+def test_a_job_lost_before_its_lease_does_not_adopt_older_results(curlew, undisturbed):
     earlier = curlew.run(DECK, "time.steps=100", out="a")
     before = earlier.summary, earlier.events
     env = mpirun_wrapper(curlew, FAIL_ONCE)

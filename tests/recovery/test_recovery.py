@@ -1,4 +1,4 @@
-"""Each kind of fault, inflicted by a drill. The results must equal an undisturbed run's."""
+"""Each kind of fault, injected by a drill. The results must equal an undisturbed run's."""
 
 import pytest
 
@@ -130,10 +130,10 @@ def test_a_shard_and_its_mirror_are_both_lost(survive, step, origin):
 
 @ulfm
 def test_a_damaged_mirror_is_not_taken_over(survive):
-    spoil = {"fault": "flip", "target": "mirror", "rank": 2, "step": 230}
+    damage = {"fault": "flip", "target": "mirror", "rank": 2, "step": 230}
     # A commit by the time of day would replace the mirror before the death.
     words = ["parallel.halo_depth=3", "parallel.commit_seconds=1000"]
-    assert "a checkpoint" in details(survive(spoil, kill(1, 231), words=words))
+    assert "a checkpoint" in details(survive(damage, kill(1, 231), words=words))
 
 
 @pytest.mark.parametrize("fault", ["nan", "flip"])
@@ -191,8 +191,8 @@ def test_a_fault_that_repeats_anywhere_is_the_simulations(curlew, standby):
 
 
 def test_memory_that_keeps_failing_ends_the_run(curlew):
-    spoil = {"fault": "flip", "target": "cells", "rank": 0, "step": 130, "times": 99}
-    result = curlew.run(DECK, drills(spoil), expect=1)
+    damage = {"fault": "flip", "target": "cells", "rank": 0, "step": 130, "times": 99}
+    result = curlew.run(DECK, drills(damage), expect=1)
     assert "memory of rank 0 has failed" in result.stderr
 
 
@@ -214,7 +214,7 @@ def test_a_checkpoint_that_a_fault_left_unflushed_is_written_again(curlew):
 
 
 def test_an_unstable_run_keeps_the_checkpoint_that_it_was_flushing(curlew):
-    spoil = {"fault": "nan", "rank": 0, "step": 45, "times": 9}
-    result = curlew.run(LARGE, drills(spoil), expect=3)
+    damage = {"fault": "nan", "rank": 0, "step": 45, "times": 9}
+    result = curlew.run(LARGE, drills(damage), expect=3)
     assert [path.name for path in result.checkpoints] == ["step_000000000040.h5"]
     curlew("info", result.checkpoints[0])

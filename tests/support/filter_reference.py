@@ -200,7 +200,7 @@ class Log:
         return np.mean(abs(result - self.values)[self.good] >= self.noise)
 
 
-def spoil(truth: Array, noise: float, seed: int = 0, spare: Array | None = None) -> Log:
+def add_faults(truth: Array, noise: float, seed: int = 0, spare: Array | None = None) -> Log:
     """Adds noise, and makes 1% each of the samples spikes, NaN and tokens, in runs of 1 to 3.
     Spikes are 5 to 1000 times the noise. No fault falls on the places in `spare`."""
     random = np.random.default_rng(seed)

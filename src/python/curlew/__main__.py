@@ -1,4 +1,4 @@
-"""The `curlew` program that a wheel carries."""
+"""The `curlew` program that is bundled in a wheel."""
 
 import os
 import sys

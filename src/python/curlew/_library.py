@@ -110,7 +110,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "filter": (STATUS, c_char_p, c_int, c_void_p, c_void_p, c_void_p, POINTER(FilterReport)),
 }
 
-# The library takes one caller at a time. A collection may destroy a simulation in mid-call.
+# The library takes one caller at a time. Re-entrant, as garbage collection may call it too.
 LOCK = threading.RLock()
 
 
@@ -154,9 +154,9 @@ def _advice(cause: str) -> str:
 @functools.cache
 def load() -> Functions:
     """The library named by CURLEW_LIBRARY, or else the wheel's, or else the system's."""
-    carried = Path(__file__).parent / "lib/libcurlew.so"
+    bundled = Path(__file__).parent / "lib/libcurlew.so"
     path = os.environ.get("CURLEW_LIBRARY") or (
-        str(carried) if carried.exists() else f"libcurlew.so.{ABI_VERSION}"
+        str(bundled) if bundled.exists() else f"libcurlew.so.{ABI_VERSION}"
     )
     try:
         return bind(path, "curlew", ABI_VERSION, SIGNATURES)
@@ -172,7 +172,7 @@ def call(name: str, *arguments: object) -> Any:
 
 
 def c_text(text: str | os.PathLike[str]) -> bytes:
-    """C would take a NUL for the end."""
+    """Encodes text for C, and refuses a NUL, which would cut it short."""
     encoded = os.fsencode(text)
     if b"\0" in encoded:
         raise InputError(f"{text!r:.80} holds a NUL character")

@@ -64,7 +64,7 @@ def flags(mask: Any, shape: tuple[int, int]) -> np.ndarray:
     return np.ascontiguousarray(array, bool)
 
 
-def room(out: Any, shape: tuple[int, ...], *inputs: np.ndarray) -> np.ndarray:
+def output(out: Any, shape: tuple[int, ...], *inputs: np.ndarray) -> np.ndarray:
     """Where a result goes: `out`, or a new array."""
     if out is None:
         return np.empty(shape, np.float32)
@@ -82,7 +82,7 @@ def room(out: Any, shape: tuple[int, ...], *inputs: np.ndarray) -> np.ndarray:
 
 
 def view(array: np.ndarray) -> Tensor:
-    """Borrows from `array`, which the caller keeps."""
+    """A CurlewTensor on the memory of `array`, which the caller must keep alive."""
     missing = 4 - array.ndim
     strides = (0,) * missing + tuple(stride // 4 for stride in array.strides)
     return Tensor(array.ctypes.data, (1,) * missing + array.shape, strides[:3])

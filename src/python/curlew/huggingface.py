@@ -71,7 +71,7 @@ class StateLayer(CacheLayerMixin):
 def _padding(
     q_length: int, kv_length: int, q_offset: int, kv_offset: int, attention_mask: Any, **_: Any
 ) -> Any:
-    """Stands in for the making of a mask of query by key, whose size is quadratic."""
+    """Returns the padding mask, instead of building a query-by-key mask of quadratic size."""
     if kv_offset + kv_length != q_offset + q_length:
         raise InputError("the wave operators need a dynamic cache, and a mask as long as the text")
     return attention_mask
@@ -138,7 +138,7 @@ for _features in FEATURES:
     AttentionMaskInterface.register(f"curlew_{_features}", _padding)
 
 
-def _hand_over_state(module: Any, args: Any, keywords: dict[str, Any]) -> Any:
+def _pass_state(module: Any, args: Any, keywords: dict[str, Any]) -> Any:
     """Puts a StateLayer into whatever cache the model is using, and passes it to `_attend`."""
     cache = next((value for value in keywords.values() if isinstance(value, Cache)), None)
     if cache is None:
@@ -171,7 +171,7 @@ def replace_attention(
     if unknown := sorted(indices - set(modules)):
         raise InputError(f"the layers are 0 to {len(modules) - 1}, so there is no {unknown[0]}")
     chosen = [modules[index] for index in indices]
-    if any(_hand_over_state in module._forward_pre_hooks.values() for module in chosen):
+    if any(_pass_state in module._forward_pre_hooks.values() for module in chosen):
         raise InputError("one of these layers has been replaced already")
     undo = contextlib.ExitStack()
     for module in chosen:
@@ -182,5 +182,5 @@ def replace_attention(
         config = module.config
         undo.callback(setattr, config, "_attn_implementation", config._attn_implementation)
         config._attn_implementation = f"curlew_{features}"
-        undo.callback(module.register_forward_pre_hook(_hand_over_state, with_kwargs=True).remove)
+        undo.callback(module.register_forward_pre_hook(_pass_state, with_kwargs=True).remove)
     return undo

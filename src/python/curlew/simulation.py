@@ -57,9 +57,9 @@ class _Memory:
     def __init__(self, comm: Communicator | None, options: _library.Options) -> None:
         if comm is not None and (not comm or comm.Is_inter()):
             raise InputError("comm must be an intracommunicator, and not a null one")
-        said: list[bytes] = []
-        self.said = said
-        self.warn = options.warn = _library.Warn(lambda _, text: said.append(text))
+        pending_warnings: list[bytes] = []
+        self.pending_warnings = pending_warnings
+        self.warn = options.warn = _library.Warn(lambda _, text: pending_warnings.append(text))
         self.handle = ctypes.c_void_p()
         fortran = None if comm is None else ctypes.c_int(comm.py2f())
         call("create_fortran", fortran, options, self.handle)
@@ -127,8 +127,8 @@ class Simulation:
         try:
             return call(name, self._memory.handle, *arguments)
         finally:
-            while self._memory.said:
-                text = self._memory.said.pop(0).decode(errors="replace")
+            while self._memory.pending_warnings:
+                text = self._memory.pending_warnings.pop(0).decode(errors="replace")
                 warnings.warn(text, CurlewWarning, stacklevel=3)
 
     def _positions(self, offset: float) -> dict[str, NDArray[np.float64]]:

@@ -4,7 +4,7 @@
 >>> out = wave.attention(q, k, v, causal=True)  # each [batch, head, position, dim]
 
 They take NumPy arrays or PyTorch CPU tensors, and give f32 of the same kind, in `out` if that is
-given. An f32 input with a dense last axis is read where it lies; any other is converted first.
+given. An f32 input with a dense last axis is read in place; any other is converted first.
 There are no gradients. docs/reference/attention.md has the formulas.
 """
 
@@ -17,7 +17,7 @@ from typing import Any, Self
 import numpy as np
 
 from curlew._library import InputError
-from curlew._tensors import flags, floats, result, room, vector, view
+from curlew._tensors import flags, floats, output, result, vector, view
 from curlew._wave_library import Block, Options, call
 
 __all__ = ["FEATURES", "ROPE_BASE", "State", "attention", "rectify", "rope", "taylor_glu"]
@@ -30,7 +30,7 @@ Array = Any
 
 
 def _whole(value: int, name: str, bits: int = 63) -> int:
-    """ctypes would let it wrap round."""
+    """Checks an integer's range, which ctypes would silently wrap."""
     if not 0 <= operator.index(value) < 2**bits:
         raise InputError(f"{name} is out of range: {value}")
     return value
@@ -42,10 +42,10 @@ def rectify(
     """R(x), times (offset + gamma) along the last axis. The offset is 0 in Llama, 1 in Gemma."""
     given = floats(x, "x", range(1, 5))
     gains = None if gamma is None else vector(gamma, "gamma", given.shape[-1])
-    made = room(out, given.shape, given)
+    target = output(out, given.shape, given)
     address = None if gains is None else gains.ctypes.data
-    call("rectify", view(given), alpha, address, offset, view(made))
-    return result(made, out, x)
+    call("rectify", view(given), alpha, address, offset, view(target))
+    return result(target, out, x)
 
 
 def taylor_glu(gate: Array, up: Array, *, out: Array = None) -> Array:
@@ -53,17 +53,17 @@ def taylor_glu(gate: Array, up: Array, *, out: Array = None) -> Array:
     gates, ups = floats(gate, "gate", range(1, 5)), floats(up, "up", range(1, 5))
     if ups.shape != gates.shape:
         raise InputError(f"up: expected the shape {list(gates.shape)}, found {list(ups.shape)}")
-    made = room(out, gates.shape, gates, ups)
-    call("glu", view(gates), view(ups), view(made))
-    return result(made, out, gate)
+    target = output(out, gates.shape, gates, ups)
+    call("glu", view(gates), view(ups), view(target))
+    return result(target, out, gate)
 
 
 def rope(x: Array, first: int = 0, *, base: float = ROPE_BASE, out: Array = None) -> Array:
     """The rotary embedding of x[..., position, dim], whose positions count from `first`."""
     given = floats(x, "x", range(2, 5))
-    made = room(out, given.shape, given)
-    call("rope", view(given), _whole(first, "first"), base, view(made))
-    return result(made, out, x)
+    target = output(out, given.shape, given)
+    call("rope", view(given), _whole(first, "first"), base, view(target))
+    return result(target, out, x)
 
 
 class State:
@@ -71,7 +71,7 @@ class State:
 
     `heads` and `dim` are the keys'; queries may have any multiple of `heads`. `scale` multiplies
     q.k in `taylor`, and is 1 / sqrt(dim) by default. `rope` is True, or a base, to rotate queries
-    and keys. Threads share out the batch entries and key heads.
+    and keys. Threads divide up the batch entries and key heads.
 
     Each method takes any number of positions. A `mask` is [batch, position], and false where a
     position is padding. `first` is the place of the first position in the sequence.
@@ -117,7 +117,7 @@ class State:
         positions = arrays["k" if "k" in arrays else "q"].shape[2]
         kept = None if mask is None else flags(mask, (self.batch, positions))
         if "q" in arrays:
-            arrays["out"] = room(out, (*arrays["q"].shape[:3], self.value_dim), *arrays.values())
+            arrays["out"] = output(out, (*arrays["q"].shape[:3], self.value_dim), *arrays.values())
         block = Block(
             **{key: view(array) for key, array in arrays.items()},
             mask=None if kept is None else kept.ctypes.data,

@@ -1,3 +1,4 @@
+/* Finds the wave operators in libcurlew_wave.so at run time. */
 #include "src/tools/attention/loader.h"
 
 #ifdef CURLEW_WAVE_FILE

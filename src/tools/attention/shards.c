@@ -1,11 +1,11 @@
-/* Each worker owns a run of positions, and goes over it twice for each batch entry:
+/* Sharded attention. Each worker owns a range of positions, and reads it twice per batch entry:
  *
- *  1. It absorbs its keys and values into an empty state.
- *  2. The states are combined. Each worker gets the sum of all or, if attention is causal, of those
- *     before its own. Only states travel, so messages do not grow with the sequence.
- *  3. It reads that state with its queries or, if causal, goes on from it.
+ * 1. It absorbs its keys and values into an empty state.
+ * 2. The states are combined. Each worker gets the sum of all or, if attention is causal, of those
+ *    before its own. Only states are sent, so messages do not grow with the sequence.
+ * 3. It reads that state with its queries or, if causal, goes on from it.
  *
- * Workers agree on failures before each exchange, so none waits for one that has left. */
+ * Workers agree on failures before each exchange, so none waits for one that has exited. */
 #include "src/tools/attention/shards.h"
 
 #include "kernels/base/box.h"
@@ -26,7 +26,7 @@ typedef struct Worker {
     CurlewWave *wave;
 } Worker;
 
-static Status begin(Worker *self, Error *error)
+static Status open_worker(Worker *self, Error *error)
 {
     const Attend *attend = self->attend;
     TRY(operators_load(&self->operators, error));
@@ -43,7 +43,7 @@ static Status begin(Worker *self, Error *error)
     return status ? FAIL(error, (Status)status, "%s: %s", attend->in, cause.message) : STATUS_OK;
 }
 
-static void end(Worker *self)
+static void close_worker(Worker *self)
 {
     if (self->wave)
         self->operators.destroy(self->wave);
@@ -53,8 +53,8 @@ static void end(Worker *self)
 Status shards_check(const Attend *attend, Error *error)
 {
     Worker self = {.attend = attend};
-    const Status status = begin(&self, error);
-    end(&self);
+    const Status status = open_worker(&self, error);
+    close_worker(&self);
     return status;
 }
 
@@ -65,23 +65,23 @@ static int64_t first_of(const Worker *self, int shard)
 
 static Status stream(Worker *self, int64_t entry, Pass *pass, Error *error)
 {
-    Wanted wanted = {.entry = entry,
-                     .first = first_of(self, self->team->shard),
-                     .queries = pass != self->operators.absorb,
-                     .keys_and_values = pass != self->operators.read};
+    BlockRequest request = {.entry = entry,
+                            .first = first_of(self, self->team->shard),
+                            .queries = pass != self->operators.absorb,
+                            .keys_and_values = pass != self->operators.read};
     const int64_t last = first_of(self, self->team->shard + 1);
-    for (; wanted.first < last; wanted.first += wanted.count) {
+    for (; request.first < last; request.first += request.count) {
         if (*self->attend->stop)
             return FAIL(error, STATUS_FAILED, "interrupted; %s was not written", self->attend->out);
-        wanted.count = min64(self->source.most, last - wanted.first);
+        request.count = min64(self->source.block_positions, last - request.first);
         CurlewWaveBlock block;
         CurlewWaveError cause;
-        TRY(source_read(&self->source, wanted, &block, error));
+        TRY(source_read(&self->source, request, &block, error));
         const int status = pass(self->wave, &block, &cause);
         if (status)
             return FAIL(error, (Status)status, "%s: batch entry %" PRId64 ": %s", self->attend->in,
                         entry, cause.message);
-        if (wanted.queries)
+        if (request.queries)
             TRY(sink_write(&self->sink, &self->source, entry, &block, error));
     }
     return STATUS_OK;
@@ -127,28 +127,29 @@ static Status write_output(Worker *self, const char *how, Error *error)
 {
     Team *team = self->team;
     Sink *sink = &self->sink;
-    const bool leads = team->shard == 0;
-    TRY(team_agree(team, leads ? sink_create(sink, &self->source, how, error) : STATUS_OK, error));
+    const bool is_leader = team->shard == 0;
+    TRY(team_agree(team, is_leader ? sink_create(sink, &self->source, how, error) : STATUS_OK,
+                   error));
     TRY(team_broadcast(team, &sink->offset, sizeof sink->offset, error));
     Status status = team_agree(team, sink_open(sink, error), error);
     for (int64_t entry = 0; status == STATUS_OK && entry < self->source.batch; entry++)
         status = attend_entry(self, entry, error);
     TRY(team_agree(team, sink_close(sink, status, error), error));
-    status = leads ? file_rename(sink->partial.text, self->attend->out, error) : STATUS_OK;
+    status = is_leader ? file_rename(sink->partial.text, self->attend->out, error) : STATUS_OK;
     return team_agree(team, status, error);
 }
 
 static Status reserve_and_write(Worker *self, const char *how, Error *error)
 {
-    const bool leads = self->team->shard == 0;
+    const bool is_leader = self->team->shard == 0;
     int reservation = -1;
     TRY(team_agree(self->team,
-                   leads ? file_reserve(self->attend->out, &reservation, error) : STATUS_OK,
+                   is_leader ? file_reserve(self->attend->out, &reservation, error) : STATUS_OK,
                    error));
     const Status status = write_output(self, how, error);
-    if (leads && status != STATUS_OK)
+    if (is_leader && status != STATUS_OK)
         unlink(self->sink.partial.text);
-    if (leads)
+    if (is_leader)
         close(reservation);
     return status;
 }
@@ -161,7 +162,7 @@ Status shards_attend(const Attend *attend, Team *team, const Reporter *reporter,
     snprintf(how, sizeof how, "%s%s%s",
              attend->features == CURLEW_FEATURES_WAVE ? "wave" : "taylor",
              attend->causal ? ", causal" : "", attend->rope ? ", rope" : "");
-    Status status = team_agree(team, begin(&self, error), error);
+    Status status = team_agree(team, open_worker(&self, error), error);
     if (status == STATUS_OK)
         status = reserve_and_write(&self, how, error);
     const Source *source = &self.source;
@@ -172,6 +173,6 @@ Status shards_attend(const Attend *attend, Team *team, const Reporter *reporter,
                attend->out, source->batch, source->query_heads, source->positions,
                source->value_dim, how, cpu_seconds() - began, team->size,
                team->size == 1 ? "" : "s");
-    end(&self);
+    close_worker(&self);
     return status;
 }

@@ -1,4 +1,5 @@
-/* Attention from file to file, with positions sharded over a team. */
+/* `curlew attend`: attention from one HDF5 file to another, with the positions sharded over
+ * ranks. */
 #ifndef CURLEW_ATTEND_SHARDS_H
 #define CURLEW_ATTEND_SHARDS_H
 

@@ -1,3 +1,4 @@
+/* Creates the output file of `curlew attend`, and writes blocks of positions into it. */
 #include "src/tools/attention/sink.h"
 
 #include "io/store/header.h"

@@ -1,5 +1,5 @@
-/* The output of `curlew attend`. One worker lays out OUT.partial, all write their own positions of
- * /out straight into it, and the first gives it its name once all have finished. */
+/* The output of `curlew attend`. The first worker creates OUT.partial, all write their own
+ * positions of /out straight into it, and the first renames it to OUT once all have finished. */
 #ifndef CURLEW_ATTEND_SINK_H
 #define CURLEW_ATTEND_SINK_H
 

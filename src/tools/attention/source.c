@@ -1,3 +1,4 @@
+/* Opens and checks the input file of `curlew attend`, and reads blocks of positions from it. */
 #include "src/tools/attention/source.h"
 
 #include "io/base/h5.h"
@@ -80,7 +81,7 @@ static Status open_mask(const char *path, Source *source, Error *error)
     return check_length(source, source->mask, 1, 2, error);
 }
 
-static Status take_shapes(Source *source, Error *error)
+static Status read_shapes(Source *source, Error *error)
 {
     for (int axis = 0; axis < 4; axis++) {
         if (axis != 1)
@@ -123,14 +124,14 @@ Status source_open(const char *path, Source *source, Error *error)
     TRY(open_tensor(path, "/q", &source->q, error));
     TRY(open_tensor(path, "/k", &source->k, error));
     TRY(open_tensor(path, "/v", &source->v, error));
-    if (take_shapes(source, error))
+    if (read_shapes(source, error))
         return add_shapes(source, error);
     TRY(open_mask(path, source, error));
     const int64_t each = (source->query_heads + source->heads) * (source->dim + source->value_dim);
-    source->most =
+    source->block_positions =
         min64(source->positions, max64(BLOCK_FLOATS / each / BLOCK_STEP, 1) * BLOCK_STEP);
-    source->memory = allocate((size_t)(source->most * each), sizeof(float), error);
-    source->kept = allocate((size_t)source->most, 1, error);
+    source->memory = allocate((size_t)(source->block_positions * each), sizeof(float), error);
+    source->kept = allocate((size_t)source->block_positions, 1, error);
     return source->memory && source->kept ? STATUS_OK : STATUS_FAILED;
 }
 
@@ -146,52 +147,53 @@ void source_close(Source *source)
 }
 
 /* An additive mask, of 0 and -inf, would mean the opposite if any number but 0 were true. */
-static Status read_mask(Source *source, Wanted wanted, Error *error)
+static Status read_mask(Source *source, BlockRequest request, Error *error)
 {
-    const Slab slab = {{wanted.entry, wanted.first}, {1, wanted.count}};
+    const Slab slab = {{request.entry, request.first}, {1, request.count}};
     const float *values = source->memory;
     TRY(h5_array_read(source->mask, &slab, source->memory, error));
-    for (int64_t i = 0; i < wanted.count; i++) {
+    for (int64_t i = 0; i < request.count; i++) {
         if (values[i] != 0 && values[i] != 1)
             return FAIL(error, STATUS_BAD_INPUT,
                         "%s: expected 1 to keep a position or 0 to mask it, found %g at batch "
                         "entry %" PRId64 ", position %" PRId64,
-                        h5_array_name(source->mask), values[i], wanted.entry, wanted.first + i);
+                        h5_array_name(source->mask), values[i], request.entry, request.first + i);
         source->kept[i] = values[i] == 1;
     }
     return STATUS_OK;
 }
 
-static CurlewTensor take_room(float **next, int64_t heads, int64_t count, int64_t dim)
+static CurlewTensor next_tensor(float **next, int64_t heads, int64_t count, int64_t dim)
 {
     const CurlewTensor tensor = curlew_dense(*next, 1, heads, count, dim);
     *next += heads * count * dim;
     return tensor;
 }
 
-static Status read_tensor(H5Array *array, Wanted wanted, const CurlewTensor *tensor, Error *error)
+static Status read_tensor(H5Array *array, BlockRequest request, const CurlewTensor *tensor,
+                          Error *error)
 {
-    const Slab slab = {{wanted.entry, 0, wanted.first, 0},
-                       {1, tensor->shape[1], wanted.count, tensor->shape[3]}};
+    const Slab slab = {{request.entry, 0, request.first, 0},
+                       {1, tensor->shape[1], request.count, tensor->shape[3]}};
     return h5_array_read(array, &slab, tensor->data, error);
 }
 
-Status source_read(Source *source, Wanted wanted, CurlewWaveBlock *block, Error *error)
+Status source_read(Source *source, BlockRequest request, CurlewWaveBlock *block, Error *error)
 {
     float *next = source->memory;
-    block->q = take_room(&next, source->query_heads, wanted.count, source->dim);
-    block->k = take_room(&next, source->heads, wanted.count, source->dim);
-    block->v = take_room(&next, source->heads, wanted.count, source->value_dim);
-    block->out = take_room(&next, source->query_heads, wanted.count, source->value_dim);
+    block->q = next_tensor(&next, source->query_heads, request.count, source->dim);
+    block->k = next_tensor(&next, source->heads, request.count, source->dim);
+    block->v = next_tensor(&next, source->heads, request.count, source->value_dim);
+    block->out = next_tensor(&next, source->query_heads, request.count, source->value_dim);
     block->mask = source->mask ? source->kept : NULL;
-    block->first = wanted.first;
+    block->first = request.first;
     if (source->mask)
-        TRY(read_mask(source, wanted, error));
-    if (wanted.queries)
-        TRY(read_tensor(source->q, wanted, &block->q, error));
-    if (wanted.keys_and_values) {
-        TRY(read_tensor(source->k, wanted, &block->k, error));
-        TRY(read_tensor(source->v, wanted, &block->v, error));
+        TRY(read_mask(source, request, error));
+    if (request.queries)
+        TRY(read_tensor(source->q, request, &block->q, error));
+    if (request.keys_and_values) {
+        TRY(read_tensor(source->k, request, &block->k, error));
+        TRY(read_tensor(source->v, request, &block->v, error));
     }
     return STATUS_OK;
 }

@@ -40,7 +40,7 @@ static void gather(const Chunk *chunk, const CurlewTensor *tensor, int64_t head,
     static const float zeros[CURLEW_WAVE_MAX_DIM];
     const Rope *rope = &chunk->wave->rope;
     const int dim = (int)tensor->shape[DIM];
-    float turned[CURLEW_WAVE_MAX_DIM];
+    float rotated[CURLEW_WAVE_MAX_DIM];
     Phases phases;
     if (rotate)
         rope_seek(rope, chunk->block->first + chunk->start, &phases);
@@ -48,8 +48,8 @@ static void gather(const Chunk *chunk, const CurlewTensor *tensor, int64_t head,
         const float *row =
             is_kept(chunk, p) ? tensor_row(tensor, chunk->entry, head, chunk->start + p) : zeros;
         if (rotate) {
-            rope_turn(rope, &phases, row, turned);
-            row = turned;
+            rope_rotate(rope, &phases, row, rotated);
+            row = rotated;
         }
         for (int i = 0; i < dim; i++)
             to.data[i * PITCH + p] = row[i];
@@ -87,7 +87,7 @@ static void take_keys_and_values(const Chunk *chunk)
         matrix_row(space->values, wave->width - 1)[p] = is_kept(chunk, p);
 }
 
-/* A panel's features, and room for as many columns of S. */
+/* A panel's features, and a buffer for as many columns of S. */
 typedef struct Panel {
     Matrix features, part;
     double *state;
@@ -97,8 +97,8 @@ static Panel panel_at(const Chunk *chunk, Matrix code, int first, bool query)
 {
     const CurlewWave *wave = chunk->wave;
     const int count = (int)min64(PANEL, wave->features - first);
-    const Matrix room = {chunk->space->features.data, count, code.columns, PITCH};
-    return (Panel){wave->kind->expand(code, first, query, room),
+    const Matrix buffer = {chunk->space->features.data, count, code.columns, PITCH};
+    return (Panel){wave->kind->expand(code, first, query, buffer),
                    matrix_columns(chunk->space->part, 0, count),
                    chunk->state + (ptrdiff_t)first * wave->width};
 }
@@ -203,7 +203,8 @@ static int64_t positions_of(const CurlewWaveBlock *block, Action action)
     return (action & ABSORB ? block->k : block->q).shape[POSITION];
 }
 
-/* W costs each position as much as a chunk's length in features, so few features get short ones. */
+/* W costs each position as much as one feature for each position of the chunk, so chunks are short
+ * when there are few features. */
 static int chunk_length(const CurlewWave *wave, Action action)
 {
     return action == CAUSAL && wave->features < 4 * CHUNK ? CHUNK / 4 : CHUNK;
@@ -220,18 +221,18 @@ static void pass_head(const CurlewWave *wave, const CurlewWaveBlock *block, Acti
                    .head = which % wave->options.heads,
                    .mask = block->mask ? block->mask + entry * positions : NULL,
                    .state = wave->sums + which * wave->width * wave->features};
-    const int confined = blas_confine();
+    const int before = blas_use_one_thread();
     for (; chunk.start < positions; chunk.start += chunk.length) {
         chunk.length = (int)min64(chunk_length(wave, action), positions - chunk.start);
         pass_chunk(&chunk, action);
     }
-    blas_release(confined);
+    blas_restore_threads(before);
 }
 
 static void pass_heads(const CurlewWave *wave, const CurlewWaveBlock *block, Action action)
 {
     const int64_t heads = wave->options.batch * wave->options.heads;
-    const int confined = blas_confine();
+    const int before = blas_use_one_thread();
 #ifdef _OPENMP
 #pragma omp parallel for num_threads(wave->options.threads) schedule(dynamic)
     for (int64_t which = 0; which < heads; which++)
@@ -240,7 +241,7 @@ static void pass_heads(const CurlewWave *wave, const CurlewWaveBlock *block, Act
     for (int64_t which = 0; which < heads; which++)
         pass_head(wave, block, action, which, 0);
 #endif
-    blas_release(confined);
+    blas_restore_threads(before);
 }
 
 static Status check_block(const CurlewWave *wave, const CurlewWaveBlock *block, Action action,
@@ -275,14 +276,15 @@ static Status check_block(const CurlewWave *wave, const CurlewWaveBlock *block, 
 static int attend(CurlewWave *wave, const CurlewWaveBlock *block, Action action,
                   CurlewWaveError *error)
 {
-    Error own;
-    if (check_block(wave, block, action, &own) != STATUS_OK)
-        return answer(own.status, &own, error);
+    Error cause;
+    if (check_block(wave, block, action, &cause) != STATUS_OK)
+        return return_status(cause.status, &cause, error);
     pass_heads(wave, block, action);
     if (action & ABSORB)
         wave->position = block->first + positions_of(block, action);
-    if (action & READ && tensor_check_finite(&block->out, "out", block, &own) != STATUS_OK)
-        return answer(error_context(&own, "q, k or v is so large that f32 overflows"), &own, error);
+    if (action & READ && tensor_check_finite(&block->out, "out", block, &cause) != STATUS_OK)
+        return return_status(error_context(&cause, "q, k or v is so large that f32 overflows"),
+                             &cause, error);
     return STATUS_OK;
 }
 

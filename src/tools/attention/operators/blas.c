@@ -1,3 +1,4 @@
+/* Matrix products by CBLAS, with the BLAS's own threads turned off. */
 #include "src/tools/attention/operators/blas.h"
 
 #include <cblas.h>
@@ -6,13 +7,13 @@
 #include <stdint.h>
 #include <string.h>
 
-/* Which BLAS stands behind cblas_sgemm is known only at run time. */
+/* Which BLAS provides cblas_sgemm is known only at run time. */
 static struct {
     int64_t (*blis_get)(void);
     void (*blis_set)(int64_t);
     int (*openblas_get)(void);
     void (*openblas_set)(int);
-    bool take_turns; /* a serial OpenBLAS may have been built without locks */
+    bool needs_lock; /* a serial OpenBLAS may have been built without locks */
 } threads;
 
 static void find(const char *name, void *function)
@@ -29,7 +30,7 @@ static void find_controls(void)
     find("openblas_set_num_threads", &threads.openblas_set);
     int (*openblas_parallel)(void) = NULL;
     find("openblas_get_parallel", &openblas_parallel);
-    threads.take_turns = openblas_parallel && openblas_parallel() == 0;
+    threads.needs_lock = openblas_parallel && openblas_parallel() == 0;
 }
 
 static int get_threads(void)
@@ -47,8 +48,8 @@ static void set_threads(int count)
         threads.openblas_set(count);
 }
 
-/* Where the setting is the whole process's, only a caller that changed it changes it back. */
-int blas_confine(void)
+/* The setting may be global to the process, so only a caller that changed it changes it back. */
+int blas_use_one_thread(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, find_controls);
@@ -58,10 +59,10 @@ int blas_confine(void)
     return before;
 }
 
-void blas_release(int confined)
+void blas_restore_threads(int before)
 {
-    if (confined > 1)
-        set_threads(confined);
+    if (before > 1)
+        set_threads(before);
 }
 
 static void multiply(Matrix a, Matrix b, bool add, Matrix c)
@@ -81,10 +82,10 @@ static void multiply(Matrix a, Matrix b, bool add, Matrix c)
 
 void blas_multiply(Matrix a, Matrix b, bool add, Matrix c)
 {
-    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-    if (threads.take_turns)
-        pthread_mutex_lock(&turn);
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    if (threads.needs_lock)
+        pthread_mutex_lock(&lock);
     multiply(a, b, add, c);
-    if (threads.take_turns)
-        pthread_mutex_unlock(&turn);
+    if (threads.needs_lock)
+        pthread_mutex_unlock(&lock);
 }

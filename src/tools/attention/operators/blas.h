@@ -30,9 +30,9 @@ static inline Matrix matrix_transpose(Matrix matrix)
 /* c = a b, or with `add` c += a b. Call it between the next two. */
 void blas_multiply(Matrix a, Matrix b, bool add, Matrix c);
 
-/* The products are too small to share out, so threads take whole heads instead. Between these two
- * calls, BLIS and OpenBLAS keep to the thread that calls them. */
-int blas_confine(void);
-void blas_release(int confined);
+/* The products are too small to split, so threads take whole heads instead. Between these two
+ * calls, BLIS and OpenBLAS use only the calling thread. The first returns `before`. */
+int blas_use_one_thread(void);
+void blas_restore_threads(int before);
 
 #endif

@@ -1,4 +1,4 @@
-/* A kind of attention is a map f to features, such that f(q) . f(k) is the weight of a position.
+/* The feature maps of linear attention. A map f is such that f(q) . f(k) is a position's weight.
  * Then sum_j (f(q) . f(k_j)) v_j = S f(q), with the state S = sum_j v_j f(k_j)^T.
  *
  * Matrices here have one column for each position, so that every loop vectorises along a row. */
@@ -12,17 +12,17 @@
 typedef struct Features {
     const char *name;
     bool counts;   /* values get a last row of ones, whose attention is the sum of the weights */
-    bool even_dim; /* is needed */
+    bool even_dim; /* dim must be even */
     int (*count)(int dim);
     /* A table for `encode`, of count(dim) x dim. May be NULL. */
     void (*tabulate)(Matrix table);
-    /* The code of a position is what its weights and features are quickest made from. */
+    /* A position's code is the short vector from which its weights and features are computed. */
     int (*code_rows)(int dim);
     void (*encode)(Matrix x, float scale, Matrix table, Matrix code); /* may overwrite x */
     /* Turns products of a key's code and a query's into weights. May be NULL. */
     void (*weigh)(float *products, int count);
-    /* Features `first` onwards. They are made in `room` if they have to be made. */
-    Matrix (*expand)(Matrix code, int first, bool query, Matrix room);
+    /* Features `first` onwards: a view of `code`, or else computed into `buffer`. */
+    Matrix (*expand)(Matrix code, int first, bool query, Matrix buffer);
     /* Turns weighted sums into outputs, in the first value_dim rows. */
     void (*finish)(Matrix sums);
 } Features;

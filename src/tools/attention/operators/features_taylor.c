@@ -1,7 +1,7 @@
-/* Weights 1 + s + s^2 / 2 with s = scale q . k, normalised to sum 1. None is below 1/2.
+/* Taylor features: weights 1 + s + s^2 / 2 >= 1/2, with s = scale q . k, normalised to sum 1.
  *
  * With the code y = (1, x), the features are the products y_i y_j for i <= j: the moments of order
- * 0, 1 and 2. In s^2 / 2 a mixed product stands twice and a square once, so a query's squares are
+ * 0, 1 and 2. In s^2 / 2 a mixed product occurs twice and a square once, so a query's squares are
  * halved. */
 #include "kernels/base/bits.h"
 #include "src/tools/attention/operators/features.h"
@@ -36,21 +36,21 @@ VECTORISED static void weigh(float *products, int length)
         products[p] = 0.5F * products[p] * products[p] + 0.5F;
 }
 
-VECTORISED static Matrix expand(Matrix code, int first, bool query, Matrix room)
+VECTORISED static Matrix expand(Matrix code, int first, bool query, Matrix buffer)
 {
     int i = 0, j = first;
     while (j >= code.rows)
         j -= code.rows - ++i;
-    for (int feature = 0; feature < room.rows; feature++) {
+    for (int feature = 0; feature < buffer.rows; feature++) {
         const float *restrict a = matrix_row(code, i), *restrict b = matrix_row(code, j);
-        float *restrict to = matrix_row(room, feature);
+        float *restrict to = matrix_row(buffer, feature);
         const float share = query && i == j && i > 0 ? 0.5F : 1;
         for (int p = 0; p < code.columns; p++)
             to[p] = share * a[p] * b[p];
         if (++j == code.rows)
             j = ++i;
     }
-    return room;
+    return buffer;
 }
 
 /* A query that has seen no key gives 0. A total that overflowed gives NaN, and so is noticed. */

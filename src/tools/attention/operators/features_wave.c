@@ -1,5 +1,6 @@
-/* Features f(x) = B R(P(x)). With o = max(S f(q), 0), the output is
- * o / sqrt(max(sum o^2, 1e-4) + 1e-6). The code of a position is its features. */
+/* Wave features: f(x) = B R(P(x)), with the cubic P, the rectifier R and a basis B of sinusoids.
+ * With o = max(S f(q), 0), the output is o / sqrt(max(sum o^2, 1e-4) + 1e-6). The code of a
+ * position is its features. */
 #include "kernels/base/bits.h"
 #include "src/tools/attention/operators/features.h"
 #include "src/tools/attention/operators/pointwise.h"
@@ -36,10 +37,10 @@ VECTORISED static void encode(Matrix x, float scale, Matrix basis, Matrix code)
     blas_multiply(basis, x, false, code);
 }
 
-static Matrix expand(Matrix code, int first, bool query, Matrix room)
+static Matrix expand(Matrix code, int first, bool query, Matrix buffer)
 {
     (void)query;
-    return (Matrix){matrix_row(code, first), room.rows, code.columns, code.pitch};
+    return (Matrix){matrix_row(code, first), buffer.rows, code.columns, code.pitch};
 }
 
 /* A sum that overflowed downwards gives NaN, and so is noticed. */

@@ -1,4 +1,4 @@
-/* The rectifier and Taylor GLU. */
+/* The operators that act on each value by itself: the rectifier and the Taylor GLU. */
 #include "src/tools/attention/operators/pointwise.h"
 
 #include "kernels/base/bits.h"
@@ -29,8 +29,8 @@ static Status rectify(const CurlewTensor *x, float alpha, const float *gamma, fl
 int curlew_wave_rectify(const CurlewTensor *x, float alpha, const float *gamma, float offset,
                         const CurlewTensor *out, CurlewWaveError *error)
 {
-    Error own;
-    return answer(rectify(x, alpha, gamma, offset, out, &own), &own, error);
+    Error cause;
+    return return_status(rectify(x, alpha, gamma, offset, out, &cause), &cause, error);
 }
 
 VECTORISED static void glu_row(const float *gate, const float *up, int64_t dim, float *out)
@@ -56,6 +56,6 @@ static Status glu(const CurlewTensor *gate, const CurlewTensor *up, const Curlew
 int curlew_wave_glu(const CurlewTensor *gate, const CurlewTensor *up, const CurlewTensor *out,
                     CurlewWaveError *error)
 {
-    Error own;
-    return answer(glu(gate, up, out, &own), &own, error);
+    Error cause;
+    return return_status(glu(gate, up, out, &cause), &cause, error);
 }

@@ -14,13 +14,13 @@ static inline float clipped(float x, float limit)
     return at_least(x > limit ? limit : x, -limit);
 }
 
-/* P */
+/* P(x) = x + x^2 + x^3 / 2 */
 static inline float cubic(float x)
 {
     return x * (1 + x * (1 + x / 2));
 }
 
-/* R. The root of max(x^2, 1e-4) is max(|x|, 0.01). */
+/* R(x) = z - alpha z^3, with z = x / sqrt(max(x^2, 1e-4)), which is x / max(|x|, 0.01). */
 static inline float rectified(float x, float alpha)
 {
     x = clipped(x, 50);

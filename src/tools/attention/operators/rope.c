@@ -1,3 +1,4 @@
+/* Rotary position embedding (RoPE), with its angles in f64. */
 #include "src/tools/attention/operators/rope.h"
 
 #include "kernels/base/bits.h"
@@ -28,8 +29,8 @@ void rope_seek(const Rope *rope, int64_t position, Phases *phases)
         sincos((double)position * rope->frequency[j], &phases->sin[j], &phases->cos[j]);
 }
 
-VECTORISED static void turn(int pairs, const Phases *restrict step, Phases *restrict phases,
-                            const float *x, float *out)
+VECTORISED static void rotate_pairs(int pairs, const Phases *restrict step, Phases *restrict phases,
+                                    const float *x, float *out)
 {
     for (int j = 0; j < pairs; j++) {
         const double c = phases->cos[j], s = phases->sin[j], low = x[j], high = x[pairs + j];
@@ -40,9 +41,9 @@ VECTORISED static void turn(int pairs, const Phases *restrict step, Phases *rest
     }
 }
 
-void rope_turn(const Rope *rope, Phases *phases, const float *x, float *out)
+void rope_rotate(const Rope *rope, Phases *phases, const float *x, float *out)
 {
-    turn(rope->pairs, &rope->step, phases, x, out);
+    rotate_pairs(rope->pairs, &rope->step, phases, x, out);
 }
 
 static Status rotate(const CurlewTensor *x, int64_t first, double base, const CurlewTensor *out,
@@ -58,7 +59,7 @@ static Status rotate(const CurlewTensor *x, int64_t first, double base, const Cu
         const int64_t position = row % x->shape[POSITION];
         if (position % SEEK_EVERY == 0)
             rope_seek(&rope, first + position, &phases);
-        rope_turn(&rope, &phases, tensor_nth_row(x, row), tensor_nth_row(out, row));
+        rope_rotate(&rope, &phases, tensor_nth_row(x, row), tensor_nth_row(out, row));
     }
     return STATUS_OK;
 }
@@ -66,6 +67,6 @@ static Status rotate(const CurlewTensor *x, int64_t first, double base, const Cu
 int curlew_wave_rope(const CurlewTensor *x, int64_t first, double base, const CurlewTensor *out,
                      CurlewWaveError *error)
 {
-    Error own;
-    return answer(rotate(x, first, base, out, &own), &own, error);
+    Error cause;
+    return return_status(rotate(x, first, base, out, &cause), &cause, error);
 }

@@ -1,4 +1,5 @@
-/* Torus RoPE. Pair j, of dims j and j + dim / 2, turns by position * base^(-2 j / dim).
+/* Rotary position embedding (RoPE). Pair j, of dims j and j + dim / 2, is rotated by the angle
+ * position * base^(-2 j / dim).
  *
  * An angle is never held in f32. Seeking takes its sine and cosine in f64, which reduces it modulo
  * 2 pi exactly; from there each position is one more f64 rotation. */
@@ -23,6 +24,6 @@ Status rope_prepare(Rope *rope, int64_t dim, double base, Error *error);
 void rope_seek(const Rope *rope, int64_t position, Phases *phases);
 
 /* Rotates one row, which may be in place, and moves on to the next position. */
-void rope_turn(const Rope *rope, Phases *phases, const float *x, float *out);
+void rope_rotate(const Rope *rope, Phases *phases, const float *x, float *out);
 
 #endif

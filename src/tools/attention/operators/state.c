@@ -1,4 +1,4 @@
-/* Making, adding, saving and restoring states. */
+/* Creates, adds, saves and restores the states of linear attention. */
 #include "src/tools/attention/operators/state.h"
 
 #include "kernels/base/box.h"
@@ -25,7 +25,7 @@ static Status check_range(const char *name, int64_t value, int64_t most, Error *
     return STATUS_OK;
 }
 
-static Status settle_options(CurlewWave *wave, Error *error)
+static Status resolve_options(CurlewWave *wave, Error *error)
 {
     CurlewWaveOptions *options = &wave->options;
     options->value_dim = options->value_dim ? options->value_dim : options->dim;
@@ -80,9 +80,9 @@ static Status make_workspace(const CurlewWave *wave, Workspace *space, Error *er
     return STATUS_OK;
 }
 
-static Status fill(CurlewWave *wave, Error *error)
+static Status initialise(CurlewWave *wave, Error *error)
 {
-    TRY(settle_options(wave, error));
+    TRY(resolve_options(wave, error));
     const CurlewWaveOptions *options = &wave->options;
     const int dim = (int)options->dim;
     wave->width = (int)options->value_dim + wave->kind->counts;
@@ -108,17 +108,17 @@ static Status fill(CurlewWave *wave, Error *error)
 
 int curlew_wave_create(const CurlewWaveOptions *options, CurlewWave **wave, CurlewWaveError *error)
 {
-    Error own;
-    *wave = allocate(1, sizeof **wave, &own);
+    Error cause;
+    *wave = allocate(1, sizeof **wave, &cause);
     if (!*wave)
-        return answer(STATUS_FAILED, &own, error);
+        return return_status(STATUS_FAILED, &cause, error);
     (*wave)->options = *options;
-    const Status status = fill(*wave, &own);
+    const Status status = initialise(*wave, &cause);
     if (status != STATUS_OK) {
         curlew_wave_destroy(*wave);
         *wave = NULL;
     }
-    return answer(status, &own, error);
+    return return_status(status, &cause, error);
 }
 
 void curlew_wave_destroy(CurlewWave *wave)
@@ -145,46 +145,46 @@ double *curlew_wave_sums(CurlewWave *wave, size_t *count)
 }
 
 /* A saved state is this, then the sums, in the machine's byte order. The checksum covers all that
- * follows it. Two states have the same meaning if they have the same `about`. */
-typedef struct Label {
+ * follows it. Two states have the same meaning if they have the same `options_text`. */
+typedef struct SavedHeader {
     char format[16];
     uint64_t checksum;
     int64_t position;
-    char about[224];
-} Label;
+    char options_text[224];
+} SavedHeader;
 
-static Label label_of(const CurlewWave *wave)
+static SavedHeader header_of(const CurlewWave *wave)
 {
     const CurlewWaveOptions *options = &wave->options;
-    Label label = {.format = "curlew wave 1", .position = wave->position};
-    snprintf(label.about, sizeof label.about,
+    SavedHeader header = {.format = "curlew wave 1", .position = wave->position};
+    snprintf(header.options_text, sizeof header.options_text,
              "%s, batch %" PRId64 ", heads %" PRId64 ", dim %" PRId64 ", value dim %" PRId64
              ", scale %.9g, RoPE base %.17g",
              wave->kind->name, options->batch, options->heads, options->dim, options->value_dim,
              (float)options->scale, options->rope_base);
-    return label;
+    return header;
 }
 
 static uint64_t checksum_of(const void *bytes, size_t size)
 {
-    const size_t skipped = offsetof(Label, position);
+    const size_t skipped = offsetof(SavedHeader, position);
     return XXH64((const char *)bytes + skipped, size - skipped, 0);
 }
 
-static Status check_alike(const Label *own, const Label *other, Error *error)
+static Status check_alike(const SavedHeader *own, const SavedHeader *other, Error *error)
 {
-    if (memcmp(own->about, other->about, sizeof own->about) != 0)
+    if (memcmp(own->options_text, other->options_text, sizeof own->options_text) != 0)
         return FAIL(error, STATUS_BAD_INPUT, "expected a state of (%s), found one of (%.*s)",
-                    own->about, (int)sizeof other->about, other->about);
+                    own->options_text, (int)sizeof other->options_text, other->options_text);
     return STATUS_OK;
 }
 
 int curlew_wave_add(CurlewWave *into, const CurlewWave *from, CurlewWaveError *error)
 {
-    Error own;
-    const Label ours = label_of(into), theirs = label_of(from);
-    if (check_alike(&ours, &theirs, &own) != STATUS_OK)
-        return answer(own.status, &own, error);
+    Error cause;
+    const SavedHeader ours = header_of(into), theirs = header_of(from);
+    if (check_alike(&ours, &theirs, &cause) != STATUS_OK)
+        return return_status(cause.status, &cause, error);
     for (size_t i = 0; i < into->count; i++)
         into->sums[i] += from->sums[i];
     into->position = max64(into->position, from->position);
@@ -193,7 +193,7 @@ int curlew_wave_add(CurlewWave *into, const CurlewWave *from, CurlewWaveError *e
 
 static size_t saved_size(const CurlewWave *wave)
 {
-    return sizeof(Label) + wave->count * sizeof(double);
+    return sizeof(SavedHeader) + wave->count * sizeof(double);
 }
 
 size_t curlew_wave_save(const CurlewWave *wave, void *bytes, size_t size)
@@ -201,18 +201,18 @@ size_t curlew_wave_save(const CurlewWave *wave, void *bytes, size_t size)
     const size_t needed = saved_size(wave);
     if (size < needed)
         return needed;
-    Label label = label_of(wave);
-    memcpy(bytes, &label, sizeof label);
-    memcpy((char *)bytes + sizeof label, wave->sums, needed - sizeof label);
-    label.checksum = checksum_of(bytes, needed);
-    memcpy(bytes, &label, sizeof label);
+    SavedHeader header = header_of(wave);
+    memcpy(bytes, &header, sizeof header);
+    memcpy((char *)bytes + sizeof header, wave->sums, needed - sizeof header);
+    header.checksum = checksum_of(bytes, needed);
+    memcpy(bytes, &header, sizeof header);
     return needed;
 }
 
 static Status restore(CurlewWave *wave, const void *bytes, size_t size, Error *error)
 {
-    const Label own = label_of(wave);
-    Label saved = {0};
+    const SavedHeader own = header_of(wave);
+    SavedHeader saved = {0};
     if (size >= sizeof saved)
         memcpy(&saved, bytes, sizeof saved);
     if (memcmp(saved.format, own.format, sizeof own.format) != 0)
@@ -227,6 +227,6 @@ static Status restore(CurlewWave *wave, const void *bytes, size_t size, Error *e
 
 int curlew_wave_restore(CurlewWave *wave, const void *bytes, size_t size, CurlewWaveError *error)
 {
-    Error own;
-    return answer(restore(wave, bytes, size, &own), &own, error);
+    Error cause;
+    return return_status(restore(wave, bytes, size, &cause), &cause, error);
 }

@@ -11,7 +11,7 @@ enum { PANEL = 192, PITCH = CHUNK + 16 };
 
 /* One thread's matrices, each with room for CHUNK columns. */
 typedef struct Workspace {
-    Matrix x;              /* queries or keys as they came */
+    Matrix x;              /* queries or keys, as given */
     Matrix queries, keys;  /* their codes */
     Matrix values, sums;   /* `width` rows */
     Matrix weights;        /* of a chunk's keys for its queries */

@@ -1,3 +1,4 @@
+/* Indexes the caller's tensors, and checks their shapes and values. */
 #include "src/tools/attention/operators/tensor.h"
 
 #include "kernels/base/bits.h"
@@ -84,9 +85,9 @@ Status tensor_check_finite(const CurlewTensor *tensor, const char *name,
     return STATUS_OK;
 }
 
-int answer(Status status, const Error *error, CurlewWaveError *callers)
+int return_status(Status status, const Error *error, CurlewWaveError *out)
 {
-    if (status != STATUS_OK && callers)
-        snprintf(callers->message, sizeof callers->message, "%s", error->message);
+    if (status != STATUS_OK && out)
+        snprintf(out->message, sizeof out->message, "%s", error->message);
     return (int)status;
 }

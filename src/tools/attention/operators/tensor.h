@@ -1,4 +1,4 @@
-/* The caller's tensors: finding their rows, checking them, and answering the caller. */
+/* The caller's tensors: finding their rows, checking them, and reporting errors. */
 #ifndef CURLEW_WAVE_TENSOR_H
 #define CURLEW_WAVE_TENSOR_H
 
@@ -23,11 +23,11 @@ Status tensor_check_shape(const CurlewTensor *tensor, const char *name, const in
                           Error *error);
 Status tensor_check_positions(int64_t first, int64_t positions, Error *error);
 
-/* Passes over the positions that the block masks. */
+/* Skips the positions that the block masks. */
 Status tensor_check_finite(const CurlewTensor *tensor, const char *name,
                            const CurlewWaveBlock *block, Error *error);
 
-/* What a public function returns. */
-int answer(Status status, const Error *error, CurlewWaveError *callers);
+/* For a public function to return: copies a failure's message to `out`, which may be NULL. */
+int return_status(Status status, const Error *error, CurlewWaveError *out);
 
 #endif
