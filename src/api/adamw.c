@@ -1,4 +1,4 @@
-/* curlew/adamw.h: checks the settings, and deals the groups out to threads. */
+/* curlew/adamw.h: checks the settings, and divides the parameters among threads. */
 #include "src/api/simulation.h"
 
 #include "kernels/base/cpu.h"
@@ -20,9 +20,9 @@ static Status check_range(const char *name, double value, double least, double a
                 least, above, value);
 }
 
-static Status check_group(const CurlewAdamwGroup *group, int64_t room, Error *error)
+static Status check_group(const CurlewAdamwGroup *group, int64_t most, Error *error)
 {
-    TRY(check_range("count", (double)group->count, 0, (double)room, error));
+    TRY(check_range("count", (double)group->count, 0, (double)most, error));
     TRY(check_range("learning_rate", group->learning_rate, 0, INFINITY, error));
     TRY(check_range("weight_decay", group->weight_decay, 0, INFINITY, error));
     return check_range("depth", group->depth, 0, INFINITY, error);

@@ -1,11 +1,10 @@
-/* The beginning and the end of an embedded simulation. */
+/* The calls of curlew.h that create, finish and destroy a simulation. */
 #include "src/api/simulation.h"
 
 #include "io/base/text.h"
 #include "kernels/base/cpu.h"
-#include "src/engine/schedule.h"
+#include "src/output/output.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -22,14 +21,6 @@ const char *curlew_version(void)
 int curlew_abi_version(void)
 {
     return CURLEW_ABI_VERSION;
-}
-
-CurlewStatus simulation_outcome(Status status, const Error *cause, CurlewError *error)
-{
-    if (error)
-        snprintf(error->message, sizeof error->message, "%s",
-                 status == STATUS_OK ? "" : cause->message);
-    return (CurlewStatus)status;
 }
 
 static bool mpi_is_running(void)
@@ -55,7 +46,7 @@ static Status add_diagnostic(CurlewSimulation *simulation, const char *probe, co
     return text ? STATUS_OK : STATUS_FAILED;
 }
 
-/* In the order of inspect_add_row. */
+/* In the order of history.csv's columns. */
 static Status name_diagnostics(CurlewSimulation *simulation, Error *error)
 {
     const Config *config = simulation->config;
@@ -130,12 +121,8 @@ static Status begin(CurlewSimulation *simulation, const CurlewOptions *options, 
         status = team_agree(&team, agree_on_deck(simulation, &team, error), error);
     team_destroy(&team);
     TRY(status);
-    TRY(job_open(simulation->config, &simulation->options, &simulation->run, error));
-    simulation->shard = simulation->run->replicas.own.shard;
-    if (simulation->config->parallel.standby > 0)
-        report(&simulation->run->reporter, TONE_WARNING,
-               "parallel.standby has no effect in an embedded simulation: every rank works");
-    return STATUS_OK;
+    return steered_open(simulation->config, &simulation->options, &simulation->run,
+                        &simulation->shard, error);
 }
 
 CurlewStatus curlew_create(MPI_Comm comm, const CurlewOptions *options,
@@ -159,9 +146,7 @@ CurlewStatus curlew_create(MPI_Comm comm, const CurlewOptions *options,
         status = begin(created, options, &cause);
     text_locale_leave(callers);
     /* The first state is published with the first step, since the caller may write to it before. */
-    const bool over =
-        status == STATUS_OK && schedule_ends_by(created->config, &created->run->committed.clock,
-                                                created->run->committed.clock.step);
+    const bool over = status == STATUS_OK && steered_has_no_steps(created->run);
     const CurlewStatus outcome =
         over ? curlew_step(created, 0, error) : simulation_outcome(status, &cause, error);
     if (outcome == CURLEW_OK)
@@ -189,15 +174,15 @@ CurlewStatus curlew_finish(CurlewSimulation *simulation, CurlewError *error)
 {
     Error cause = {0};
     Status status = STATUS_OK;
-    Run *run = simulation->run;
+    Steered *run = simulation->run;
     MPI_Comm *comm = &simulation->options.comm;
     const bool can_talk = *comm == MPI_COMM_NULL || mpi_is_running();
-    if (run && run->owns_folder && can_talk)
-        status = simulation_stop(simulation, &cause);
     if (run) {
-        simulation->clock = run->committed.clock;
-        run->replicas.own.shard = (Shard){0};
-        job_close(run);
+        locale_t callers = text_locale_enter();
+        status = can_talk ? steered_stop(run, &cause) : STATUS_OK;
+        text_locale_leave(callers);
+        simulation->last_clock = curlew_clock(simulation);
+        steered_close(run);
         simulation->run = NULL;
     }
     if (*comm != MPI_COMM_NULL && can_talk)

@@ -1,3 +1,4 @@
+/* curlew_filter: runs a filter over an array in memory. */
 #include "src/api/simulation.h"
 
 #include "src/tools/filter/text.h"

@@ -1,17 +1,14 @@
-/* The calls that look into a simulation. */
+/* The calls of curlew.h that look into a simulation. */
 #include "src/api/simulation.h"
-
-#include "src/output/writer.h"
-
-/* A row of history starts with the step and the time. */
-enum { CLOCK_COLUMNS = 2 };
 
 static_assert((int)CURLEW_DIGEST_TEXT == (int)DIGEST_TEXT, "a digest fits the caller's buffer");
 
 CurlewClock curlew_clock(const CurlewSimulation *simulation)
 {
-    const Clock *clock = simulation->run ? &simulation->run->committed.clock : &simulation->clock;
-    return (CurlewClock){clock->step, clock->time, clock->dt, simulation->done};
+    if (!simulation->run)
+        return simulation->last_clock;
+    const Clock clock = steered_clock(simulation->run);
+    return (CurlewClock){clock.step, clock.time, clock.dt, steered_is_done(simulation->run)};
 }
 
 CurlewShard curlew_shard(const CurlewSimulation *simulation)
@@ -30,32 +27,26 @@ CurlewShard curlew_shard(const CurlewSimulation *simulation)
 
 PinnCell32 *curlew_cells(CurlewSimulation *simulation)
 {
-    simulation->lent = true;
+    if (simulation->run)
+        steered_share_cells(simulation->run);
     return simulation->shard.cells;
 }
 
-static Status lend_from_device(CurlewSimulation *simulation, Error *error)
+static Status share_device_cells(CurlewSimulation *simulation, Error *error)
 {
     if (simulation->device_view.cells)
         return STATUS_OK;
-    Run *run = simulation->run;
-    if (!run || !run->stepper.backend.ops->device)
-        return FAIL(error, STATUS_BAD_INPUT, "the simulation %s, so it has no cells on a GPU",
-                    run ? "runs on the CPU" : "has been finished");
-    const Status status = device_view_open(&simulation->device_view, &run->stepper.backend,
-                                           &run->replicas.own.shard, error);
-    if (status == STATUS_OK)
-        simulation->lent = true;
-    else
-        device_view_close(&simulation->device_view);
-    return status;
+    if (!simulation->run)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "the simulation has been finished, so it has no cells on a GPU");
+    return steered_share_device_cells(simulation->run, &simulation->device_view, error);
 }
 
 CurlewStatus curlew_device_cells(CurlewSimulation *simulation, PinnCell32 **cells, int *device,
                                  CurlewError *error)
 {
     Error cause = {0};
-    const Status status = lend_from_device(simulation, &cause);
+    const Status status = share_device_cells(simulation, &cause);
     *cells = simulation->device_view.cells;
     *device = simulation->device_view.device;
     return simulation_outcome(status, &cause, error);
@@ -96,48 +87,24 @@ const char *curlew_diagnostic_name(const CurlewSimulation *simulation, int index
     return index >= 0 && index < simulation->diagnostics ? simulation->diagnostic[index] : NULL;
 }
 
-/* This borrows the working ledger for a row of history. */
-static Status measure(CurlewSimulation *simulation, double *values, Error *error)
-{
-    TRY(simulation_resume(simulation, error));
-    Run *run = simulation->run;
-    ScanResults results;
-    run->working.rows = 0;
-    TRY(inspect(run, true, &results, error));
-    TRY(inspect_add_row(run, &results, error));
-    for (int i = 0; i < simulation->diagnostics; i++)
-        values[i] = run->working.value[CLOCK_COLUMNS + i];
-    return STATUS_OK;
-}
-
 CurlewStatus curlew_diagnostics(CurlewSimulation *simulation, double *values, CurlewError *error)
 {
     Error cause = {0};
-    const Status status = measure(simulation, values, &cause);
-    if (simulation->run) {
-        simulation->run->working = simulation->run->committed;
-        simulation->run->stepper.failure = (Error){0};
-    }
+    Status status = simulation_check_open(simulation, &cause);
+    if (status == STATUS_OK)
+        status = steered_diagnostics(simulation->run, values, &cause);
     return simulation_outcome(status, &cause, error);
-}
-
-static Status take_digest(Run *run, char text[DIGEST_TEXT], Error *error)
-{
-    Digest digest;
-    const Status status =
-        backend_digest(&run->stepper.backend, &run->replicas.own.shard, &digest, error);
-    TRY(team_agree(&run->team, status, error));
-    TRY(writer_add_sums(&run->team, &digest, error));
-    digest_text(digest, text);
-    return STATUS_OK;
 }
 
 CurlewStatus curlew_digest(CurlewSimulation *simulation, char text[CURLEW_DIGEST_TEXT],
                            CurlewError *error)
 {
     Error cause = {0};
-    Status status = simulation_resume(simulation, &cause);
+    Digest digest;
+    Status status = simulation_check_open(simulation, &cause);
     if (status == STATUS_OK)
-        status = take_digest(simulation->run, text, &cause);
+        status = steered_digest(simulation->run, &digest, &cause);
+    if (status == STATUS_OK)
+        digest_text(digest, text);
     return simulation_outcome(status, &cause, error);
 }

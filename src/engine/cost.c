@@ -1,11 +1,12 @@
-/* For the largest shard, with S steps in a trip:
+/* The cost model, which chooses the decomposition and the halo depth. For the largest shard, with S
+ * steps in a time block:
  *
- *   step = (cells + cells repeated in the halo) * cell / threads       sweeps, in cache
- *        + plane bytes / (S * memory bandwidth)                        one journey through memory
+ *   step = (cells + cells repeated in the halo) * cell / threads       kernels, in cache
+ *        + array bytes / (S * memory bandwidth)                        one pass through memory
  *        + (messages * latency + bytes / bandwidth + rows * row) / S   one halo exchange
  *        + verification and diagnostics, spread over the steps between them
  *
- * and each stretch adds a commit and a mirror. `tests/bench/run coefficients` measures the
+ * Commits and mirrors add their share. `tests/bench/run coefficients` measures the
  * constants. */
 #include "src/engine/cost.h"
 
@@ -14,21 +15,22 @@
 
 #include <inttypes.h>
 
-static const double MEMORY_BYTES_PER_SECOND = 13e9; /* of planes that are read and written back */
+static const double MEMORY_BYTES_PER_SECOND = 13e9; /* of arrays that are read and written back */
 static const double CACHE_BYTES = 8e6;
 static const double MESSAGE_SECONDS = 1.5e-6, MESSAGE_BYTES_PER_SECOND = 2e9, ROW_SECONDS = 13e-9;
 static const double SCAN_SECONDS_PER_VALUE = 0.15e-9;
 static const double COMMIT_CELL_SECONDS = 4.3e-9, MIRROR_CELL_SECONDS = 24e-9;
 
 /* Commits take about one part in COMMIT_RATIO of the time. */
-static const double COMMIT_RATIO = 80, SHORTEST_STRETCH = 0.2;
+static const double COMMIT_RATIO = 80, SHORTEST_INTERVAL = 0.2;
 
-/* Beyond these lags, tiles lean out of the cache faster than they save memory traffic. */
+/* By dimensions. With deeper halos, the skewed tiles no longer fit in the cache. */
 static const int DEEPEST[3] = {64, 100, 25};
 
+/* Halos may add this much to a large shard's memory. */
 static const double MOST_PADDING = 1.12;
 
-/* A guess from the ports and the stencil, good enough to weigh sweeps against messages. */
+/* A guess from the ports and the stencil, good enough to weigh kernels against messages. */
 static double guess_cell_seconds(const Config *config)
 {
     double values = 0;
@@ -68,16 +70,16 @@ static double exchange_seconds(const Config *config, Patch patch, int depth)
     const double cells = cells_with(patch, 0), bytes = 4 * (cells_with(patch, depth) - cells);
     const double rows =
         cells / (double)box_length(patch.box, 0) * (patch.joined[0][0] + patch.joined[0][1]);
-    /* Short rows cost as much in the rim's sweeps as in packing. */
+    /* Short rows cost as much in the boundary region's update as in packing. */
     return (messages - 1) * MESSAGE_SECONDS + bytes / MESSAGE_BYTES_PER_SECOND +
            rows * ROW_SECONDS * (1 + depth / 4.0) +
            (messages > 1 ? config->parallel.message_delay : 0);
 }
 
-double cost_stretch_seconds(const Config *config, double commit_seconds)
+double cost_commit_interval(const Config *config, double commit_seconds)
 {
     const double given = config->parallel.commit_seconds;
-    return given > 0 ? given : fmax(SHORTEST_STRETCH, COMMIT_RATIO * commit_seconds);
+    return given > 0 ? given : fmax(SHORTEST_INTERVAL, COMMIT_RATIO * commit_seconds);
 }
 
 double cost_step_seconds(const Config *config, const Decomposition *decomposition,
@@ -85,23 +87,23 @@ double cost_step_seconds(const Config *config, const Decomposition *decompositio
 {
     const Patch patch = worst_patch(&decomposition->layout);
     const double cells = cells_with(patch, 0), threads = config->parallel.threads;
-    const double swept =
+    const double updated =
         cells_with(patch, (decomposition->depth - plan_radius(&config->plan)) / 2.0);
     const double bytes = 4 * cells * arrays_needed(&config->plan);
-    const double journey = bytes > CACHE_BYTES ? bytes / MEMORY_BYTES_PER_SECOND : 0;
+    const double memory = bytes > CACHE_BYTES ? bytes / MEMORY_BYTES_PER_SECOND : 0;
     const double values =
         model_field_count(config->model) / (double)config->time.check_every +
         2 * quantity_count(config->model->diagnostics) / (double)config->output.history_every;
     const double seconds =
-        (swept * cell_seconds + cells * values * SCAN_SECONDS_PER_VALUE) / threads +
-        (journey / threads + exchange_seconds(config, patch, decomposition->depth)) /
+        (updated * cell_seconds + cells * values * SCAN_SECONDS_PER_VALUE) / threads +
+        (memory / threads + exchange_seconds(config, patch, decomposition->depth)) /
             decomposition->steps_per_time_block;
     const double commit =
         cells * (COMMIT_CELL_SECONDS / threads + (mirrored ? MIRROR_CELL_SECONDS : 0));
-    return seconds + commit * fmin(1, seconds / cost_stretch_seconds(config, commit));
+    return seconds + commit * fmin(1, seconds / cost_commit_interval(config, commit));
 }
 
-static Decomposition cut_at(const Config *config, const Layout *layout, int depth)
+static Decomposition with_depth(const Config *config, const Layout *layout, int depth)
 {
     Decomposition decomposition = {.layout = *layout, .depth = depth};
     TimeBlock time_block = {.count = 1};
@@ -123,11 +125,11 @@ static Decomposition best_depth(const Config *config, const Layout *layout)
         if (patch.joined[axis][1])
             deepest = min64(deepest, layout_thinnest(layout, axis));
     deepest = plan_solver(&config->plan) || radius == 0 ? radius : max64(deepest, radius);
-    Decomposition best = cut_at(config, layout, asked > 0 ? (int)deepest : radius);
+    Decomposition best = with_depth(config, layout, asked > 0 ? (int)deepest : radius);
     for (int depth = best.depth + 1; depth <= deepest; depth++) {
         if (cells_with(patch, depth) > MOST_PADDING * cells_with(patch, 0) + 1e5)
             break;
-        const Decomposition decomposition = cut_at(config, layout, depth);
+        const Decomposition decomposition = with_depth(config, layout, depth);
         best = decomposition.step_seconds <= best.step_seconds ? decomposition : best;
     }
     return best;

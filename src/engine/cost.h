@@ -1,5 +1,6 @@
-/* The cost model: it predicts the time of a step, and so chooses how to cut the grid and how deep
- * to make the halos. The choice uses fixed coefficients, so that every rank makes the same one. */
+/* The cost model: it predicts the time of a step, and so chooses how to decompose the grid and how
+ * deep to make the halos. The choice uses fixed coefficients, so that every rank makes the same
+ * one. */
 #ifndef CURLEW_COST_H
 #define CURLEW_COST_H
 
@@ -8,7 +9,7 @@
 
 typedef struct Decomposition {
     Layout layout;
-    int depth; /* of the halos, and the greatest lag in a trip */
+    int depth; /* of the halos, and the greatest lag in a time block */
     double steps_per_time_block;
     double step_seconds;
     double worker_bytes; /* of the largest worker */
@@ -25,7 +26,7 @@ Status cost_choose(const Config *config, int workers, bool mirrored, Decompositi
                    Error *error);
 
 /* How long to go between commits that take `commit_seconds` each. */
-double cost_stretch_seconds(const Config *config, double commit_seconds);
+double cost_commit_interval(const Config *config, double commit_seconds);
 
 /* The time of a step, given what one core takes to update one cell while it is in cache. */
 double cost_step_seconds(const Config *config, const Decomposition *decomposition,

@@ -1,224 +1,208 @@
-/* The commit cycle.
+/* The commit cycle, which is the engine's main loop.
  *
- *   cells --check out--> planes --advance--> verify --> mirror --> agree --> commit --> publish
- *     ^                                                                                   |
- *     +------------------- on a fault: drop the planes, check out again ------------------+
+ *   cells --check out--> field arrays --advance--> verify --> mirror --> commit --> publish
+ *     ^                                                                                |
+ *     +----------------- on a fault: drop the arrays, check out again -----------------+
  *
- * A stretch of steps ends when something is to be published, or when the time of day says that a
- * commit is cheap enough. Where it ends never changes a result. */
+ * The workers commit when there is something to publish, or when they have stepped for long enough
+ * that a commit is cheap in comparison. Where they commit never changes a result.
+ *
+ * A snapshot or the end of the run may fall between two steps. It is then reached by a side step:
+ * a short step from the committed state, which is published but never committed. */
 #include "src/engine/run.h"
 
-#include "kernels/base/cpu.h"
+#include "src/engine/publish.h"
 #include "src/engine/schedule.h"
 
-/* Workers vote about once in VOTE_SECONDS. */
-static const double VOTE_SECONDS = 1;
+#include <inttypes.h>
 
-/* How long the disk gets to take a large checkpoint in, while the run goes on. */
-static const double SEAL_SECONDS = 5;
+/* ---- Stepping ---- */
 
-/* What depends on the time of day or on one rank, and so must be agreed. */
-typedef struct Vote {
-    double step_seconds;
-    bool commit, checkpoint, stop, seal;
-} Vote;
-
-static void count_votes(void *into, const void *from, size_t bytes)
+/* Steps on to the next scheduled stop or vote. `*wants_commit` is the outcome of that vote. */
+static Status advance(Run *run, int64_t pause_at, bool *wants_commit, Error *error)
 {
-    (void)bytes;
-    Vote *all = into;
-    const Vote *one = from;
-    *all =
-        (Vote){fmax(all->step_seconds, one->step_seconds), all->commit || one->commit,
-               all->checkpoint || one->checkpoint, all->stop || one->stop, all->seal || one->seal};
-}
-
-/* Until it is sealed, the committed ledger has the checkpoint as still due; so after a fault it is
- * written again. */
-static Status publish_and_go_on(Run *run, Error *error)
-{
-    const CommitMeta *meta = &run->committed;
-    run->output.may_defer = !meta->stopping && !schedule_is_over(run->config, &meta->clock) &&
-                            meta->clock.step < run->pause_at;
-    TRY(publish(run, error));
-    if (run->output.unsealed) {
-        run->committed.checkpointed = -1;
-        run->committed.checkpoint_due = true;
-    }
-    return STATUS_OK;
-}
-
-static Status seal_checkpoint(Run *run, Error *error)
-{
-    BUSY_IN_SCOPE(run->team.heartbeat);
-    if (!run->output.unsealed)
-        return STATUS_OK;
-    const double began = cpu_seconds();
-    TRY(output_seal(&run->output, error));
-    run->committed.checkpointed = run->committed.clock.step;
-    run->committed.checkpoint_due = false;
-    run->timers.seconds[SPENT_OUTPUT] += cpu_seconds() - began;
-    return STATUS_OK;
-}
-
-static Status hold_vote(Run *run, double step_seconds, bool *commit, Error *error)
-{
-    const Config *config = run->config;
-    const double now = cpu_seconds(), given = config->parallel.commit_seconds;
-    const double stretch = cost_stretch_seconds(config, run->pace.commit_cost);
-    const double minutes = config->checkpoint.minutes, budget = config->time.wall_minutes;
-    Vote vote = {step_seconds, now - run->pace.committed_at >= stretch};
-    vote.checkpoint = minutes > 0 && now - run->log.checkpointed_at >= 60 * minutes;
-    vote.stop = (run->options->stop && *run->options->stop) ||
-                (budget > 0 && now - run->log.began >= 60 * budget);
-    if (run->options->no_folder)
-        vote.checkpoint = vote.stop = false;
-    vote.seal = now - run->log.checkpointed_at >= SEAL_SECONDS;
-    TRY(team_reduce(&run->team, &vote, sizeof vote, count_votes, error));
-    run->timers.seconds[SPENT_HALO_WAIT] += cpu_seconds() - now;
-
-    /* A vote ends a trip, so on a slow grid it waits for a whole one, within reason. */
-    const double per_second = 1 / fmax(vote.step_seconds, 1e-9);
-    const double time_block = fmin(run->decomposition.steps_per_time_block, 10 * per_second);
-    const double period = given > 0 ? fmin(given, VOTE_SECONDS) : VOTE_SECONDS;
-    run->pace.stride = (int64_t)fmax(1, fmax(period * per_second, time_block));
-    run->working.checkpoint_due |= vote.checkpoint;
-    run->working.stopping |= vote.stop;
-    *commit = vote.commit || drill_wants_commit(run);
-    return vote.seal ? seal_checkpoint(run, error) : STATUS_OK;
-}
-
-/* Steps on to the next stop, and tells whether the workers would like to commit there. */
-static Status advance(Run *run, bool *commit, Error *error)
-{
-    Clock *clock = &run->working.clock;
-    const int64_t stop = min64(schedule_next_stop(run->config, clock), run->pause_at);
+    CommitMeta *working = &run->state.working;
+    Clock *clock = &working->clock;
+    const int64_t stop = min64(schedule_next_stop(run->job.config, clock), pause_at);
     const int64_t distance = stop - clock->step;
-    const int64_t legs = (distance + run->pace.stride - 1) / run->pace.stride;
-    const int64_t steps = fault_wants_care(run) ? 1 : (distance + legs - 1) / legs;
-    drill_phase(run, PHASE_STEP);
+    const int64_t parts = (distance + run->pace.stride - 1) / run->pace.stride;
+    const int64_t steps =
+        fault_verifies_each_step(&run->faults) ? 1 : (distance + parts - 1) / parts;
+    drill_phase(&run->drills, PHASE_STEP);
     const double began = cpu_seconds();
-    TRY(stepper_advance(&run->stepper, clock, steps, clock->dt, error));
+    TRY(stepper_advance(&run->epoch.stepper, clock, steps, clock->dt, error));
     clock_advance(clock, steps);
-    return hold_vote(run, (cpu_seconds() - began) / (double)steps, commit, error);
+
+    Vote vote;
+    TRY(pace_vote(&run->pace, (cpu_seconds() - began) / (double)steps, &vote, error));
+    working->checkpoint_due |= vote.checkpoint;
+    working->stopping |= vote.stop;
+    *wants_commit = vote.commit || drill_wants_commit(&run->drills);
+    return vote.finish_checkpoint ? publish_finish_checkpoint(&run->epoch, &run->state, error)
+                                  : STATUS_OK;
 }
 
-static bool has_news(const Run *run)
+static bool must_commit(const Run *run, int64_t pause_at)
 {
-    const Config *config = run->config;
-    const CommitMeta *meta = &run->working;
+    const Config *config = run->job.config;
+    const CommitMeta *meta = &run->state.working;
     double time;
-    if (meta->clock.step >= run->pause_at || schedule_is_over(config, &meta->clock) ||
-        (meta->rows + 2) * history_columns(config) > PENDING_VALUES)
+    if (meta->clock.step >= pause_at || schedule_is_over(config, &meta->clock) ||
+        (meta->rows + 2) * history_columns(config) > HISTORY_VALUES)
         return true;
-    return !run->options->no_folder &&
+    return !run->job.options->no_folder &&
            (meta->checkpoint_due || meta->stopping || schedule_checkpoint(config, &meta->clock) ||
             schedule_snapshot(config, &meta->clock, &time));
 }
 
-/* Advances and verifies the planes until they are ready to be committed. */
-static Status stretch(Run *run, Error *error)
+/* The working state is good if its input files have not changed and it has no bad value. */
+static Status verify(Run *run, const ScanResults *results, Error *error)
 {
-    const Config *config = run->config;
+    TRY(input_files_check(&run->input_files, error));
+    return fault_judge(&run->faults, results, error);
+}
+
+static Status advance_to_next_commit(Run *run, int64_t pause_at, Error *error)
+{
+    const Config *config = run->job.config;
+    CommitMeta *working = &run->state.working;
+    run->pace.stepping_since = cpu_seconds();
     for (;;) {
-        const bool careful = fault_wants_care(run);
-        bool commit = false;
-        TRY(advance(run, &commit, error));
-        const int64_t step = run->working.clock.step;
-        const bool checks = step % config->time.check_every == 0;
-        const bool records = step % config->output.history_every == 0;
-        const bool required = checks || records || careful || has_news(run);
-        if (!required && !commit)
+        const bool replaying = fault_verifies_each_step(&run->faults);
+        bool wants_commit = false;
+        TRY(advance(run, pause_at, &wants_commit, error));
+        const bool checks = working->clock.step % config->time.check_every == 0;
+        const bool records = working->clock.step % config->output.history_every == 0;
+        const bool required = checks || records || replaying || must_commit(run, pause_at);
+        if (!required && !wants_commit)
             continue;
         ScanResults results;
-        TRY(inspect(run, records || (checks && config->plan.stop_on >= 0), &results, error));
+        const bool measures = records || (checks && config->plan.stop_on >= 0);
+        TRY(inspect(&run->epoch, &working->clock, measures, &results, error));
         /* The time of day must not decide a verdict: this waits for the next scheduled check. */
         if (!required && results.scan.bad.count > 0)
             continue;
-        TRY(fault_judge(run, &results, error));
+        TRY(verify(run, &results, error));
         if (records)
-            TRY(inspect_add_row(run, &results, error));
+            TRY(inspect_add_row(&run->epoch, working, &results, error));
         if (checks)
-            TRY(inspect_check(run, &results, false, error));
-        if (commit || has_news(run))
+            TRY(check_decide(&run->checks, working, &results, false, error));
+        if (wants_commit || must_commit(run, pause_at))
             return STATUS_OK;
     }
 }
 
-Status cycle_check_out(Run *run, Error *error)
+/* Takes the working state to `time`, if it is not there, and verifies it. */
+static Status side_step(Run *run, double time, ScanResults *results, Error *error)
 {
-    BUSY_IN_SCOPE(run->team.heartbeat);
-    const double began = cpu_seconds();
-    const bool intact = stepper_check_out(&run->stepper, replicas_base(&run->replicas));
-    run->working = run->committed;
-    run->verified = run->working.clock.step;
-    run->timers.seconds[SPENT_COMMIT] += cpu_seconds() - began;
-    return fault_share_damage(run, !intact, error);
+    Clock *clock = &run->state.working.clock;
+    if (clock_is_before(clock, time)) {
+        TRY(stepper_advance(&run->epoch.stepper, clock, 1, time - clock->time, error));
+        clock->step++;
+        clock->time = time;
+    }
+    TRY(inspect(&run->epoch, clock, true, results, error));
+    return verify(run, results, error);
 }
 
-static void drill_mirror(void *run)
+/* ---- Publishing ---- */
+
+static Status verify_cells(Run *run, Error *error)
 {
-    drill_phase(run, PHASE_MIRROR);
+    const bool intact = shard_is_intact(&run->state.replicas.own.shard);
+    return fault_share_damage(&run->faults, !intact, error);
 }
 
-Status cycle_commit(Run *run, Error *error)
+/* After an interruption this can be done again: it goes on with the first item not yet counted. */
+static Status publish_what_is_due(Run *run, int64_t pause_at, Error *error)
 {
-    BUSY_IN_SCOPE(run->team.heartbeat);
-    run->working.version = ((int64_t)run->team.epoch << 40) + ++run->pace.commits;
-    const Commit commit = {&run->team,
-                           &run->decomposition.layout,
-                           &run->stepper.backend,
-                           run->control ? roster_tables(run->roster).buddy : NULL,
-                           run->working.version,
-                           drill_mirror,
-                           run};
-    const double began = cpu_seconds();
-    bool damaged = false;
-    Status status = replicas_prepare(&run->replicas, &commit, &damaged, error);
-    if (status == STATUS_OK && run->control)
-        status = fault_share_damage(run, damaged, error);
-    TRY(status);
-    const double agreed = cpu_seconds();
-
-    drill_phase(run, PHASE_COMMIT);
-    replicas_apply(&run->replicas, &commit, &damaged);
-    run->committed = run->working;
-    TRY(fault_share_damage(run, damaged, error));
-    run->pace.committed_at = cpu_seconds();
-    run->pace.commit_cost = run->pace.committed_at - began;
-    run->timers.seconds[SPENT_MIRROR] += agreed - began;
-    run->timers.seconds[SPENT_COMMIT] += run->pace.committed_at - agreed;
+    const Config *config = run->job.config;
+    RunState *state = &run->state;
+    CommitMeta *meta = &state->committed;
+    if (run->job.options->no_folder) {
+        state->working.rows = meta->rows = 0;
+        return STATUS_OK;
+    }
+    BUSY_IN_SCOPE(run->job.options->heartbeat);
+    TIMED_AS(&run->job.timers, SPENT_OUTPUT);
+    TRY(publish_history(&run->epoch, meta, error));
+    for (double time; schedule_snapshot(config, &meta->clock, &time);) {
+        ScanResults results;
+        TRY(side_step(run, time, &results, error));
+        TRY(publish_snapshot(&run->epoch, state, time, error));
+        if (state->working.clock.step != meta->clock.step)
+            TRY(commit_check_out(run, error));
+    }
+    const bool ends = meta->stopping || schedule_is_over(config, &meta->clock);
+    meta->checkpoint_due =
+        meta->checkpointed != meta->clock.step &&
+        (ends || meta->checkpoint_due || schedule_checkpoint(config, &meta->clock));
+    state->working = *meta;
+    if (!meta->checkpoint_due)
+        return STATUS_OK;
+    TRY(verify_cells(run, error));
+    TRY(publish_checkpoint(&run->epoch, state, !ends && meta->clock.step < pause_at, error));
+    run->pace.checkpointed_at = cpu_seconds();
     return STATUS_OK;
 }
 
-static Status cycle(Run *run, Error *error)
+static Status take_digest(Run *run, Error *error)
 {
+    TRY(inspect_digest(&run->epoch, &run->state, error));
+    TRY(stepper_agree_on_devices(&run->epoch.stepper, error));
+    return verify_cells(run, error);
+}
+
+static Status end_run(Run *run, Error *error)
+{
+    const Config *config = run->job.config;
+    const Clock *clock = &run->state.committed.clock;
+    BUSY_IN_SCOPE(run->job.options->heartbeat);
+    TIMED_AS(&run->job.timers, SPENT_OUTPUT);
+    if (!schedule_is_over(config, clock)) {
+        TRY(take_digest(run, error));
+        return FAIL(error, STATUS_STOPPED,
+                    "stopped at a checkpoint at step %" PRId64 "; go on with --resume",
+                    clock->step);
+    }
+    ScanResults results;
+    TRY(side_step(run, schedule_end_time(config, clock), &results, error));
+    if (run->job.options->no_folder)
+        return STATUS_OK;
+    TRY(take_digest(run, error));
+    return publish_final(&run->epoch, &run->state, &results, error);
+}
+
+/* ---- The cycle ---- */
+
+static Status cycle(Run *run, int64_t pause_at, Error *error)
+{
+    const CommitMeta *committed = &run->state.committed;
     for (;;) {
-        TRY(publish_and_go_on(run, error));
-        if (run->committed.stopping ||
-            schedule_ends_by(run->config, &run->committed.clock, run->pause_at))
-            return publish_end(run, error);
-        if (run->committed.clock.step >= run->pause_at)
+        TRY(publish_what_is_due(run, pause_at, error));
+        if (committed->stopping || schedule_ends_by(run->job.config, &committed->clock, pause_at))
+            return end_run(run, error);
+        if (committed->clock.step >= pause_at)
             return STATUS_OK;
-        TRY(stretch(run, error));
-        TRY(seal_checkpoint(run, error));
-        TRY(cycle_commit(run, error));
+        TRY(advance_to_next_commit(run, pause_at, error));
+        TRY(publish_finish_checkpoint(&run->epoch, &run->state, error));
+        TRY(commit_working_state(run, error));
     }
 }
 
-Status cycle_run(Run *run, Error *error)
+Status cycle_run(Run *run, int64_t pause_at, Error *error)
 {
     for (;;) {
-        const Status status = cycle(run, error);
+        Status status = cycle(run, pause_at, error);
         /* A run that ends badly still keeps its last good checkpoint. */
         Error ignored;
-        const Status sealed =
-            status == STATUS_INTERRUPTED ? status : seal_checkpoint(run, &ignored);
-        output_drop_unsealed(&run->output);
-        if (sealed == STATUS_INTERRUPTED)
-            return sealed;
+        if (status != STATUS_INTERRUPTED &&
+            publish_finish_checkpoint(&run->epoch, &run->state, &ignored) == STATUS_INTERRUPTED)
+            status = STATUS_INTERRUPTED;
+        output_drop_checkpoint(&run->epoch.output);
         if (status != STATUS_UNSTABLE)
             return status;
-        TRY(fault_replay(run, error));
+        TRY(fault_allow_replay(&run->faults, error));
+        TRY(commit_check_out(run, error));
     }
 }

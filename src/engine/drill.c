@@ -1,11 +1,11 @@
-/* Faults on purpose, in the real code paths, as the deck's `drills` ask for them. */
-#include "src/engine/run.h"
+/* Kills, hangs and slows this rank, or corrupts its data, at the steps that the deck names. */
+#include "src/engine/drill.h"
 
 #include "kernels/base/bits.h"
 
 #include <time.h>
 
-static void nap(double seconds)
+static void sleep_for(double seconds)
 {
     struct timespec left = {(time_t)seconds, (long)(fmod(seconds, 1) * 1e9)};
     while (nanosleep(&left, &left) != 0) {
@@ -20,7 +20,7 @@ static int live_slot(const CurlewPlan *plan)
 
 /* A flip sets the highest clear bit of the exponent of the largest value, which verification sees
  * unless the whole shard is close to zero. */
-static void spoil_arrays(Backend *backend, DrillFault fault)
+static void corrupt_arrays(Backend *backend, DrillFault fault)
 {
     enum { RUN = 512 };
     const Box box = backend->arrays->patch.box;
@@ -43,21 +43,21 @@ static void spoil_arrays(Backend *backend, DrillFault fault)
     backend->ops->write(backend, slot, cell, &largest);
 }
 
-static void spoil(Run *run, const Drill *drill)
+static void corrupt(Drills *drills, const Drill *drill)
 {
-    const Shard *shard =
-        drill->target == TARGET_CELLS ? &run->replicas.own.shard : &run->replicas.mirror.shard;
-    if (drill->target == TARGET_ARRAYS && run->stepper.backend.ops) {
-        spoil_arrays(&run->stepper.backend, drill->fault);
+    const Shard *shard = drill->target == TARGET_CELLS ? &drills->state->replicas.own.shard
+                                                       : &drills->state->replicas.mirror.shard;
+    if (drill->target == TARGET_ARRAYS && drills->epoch->stepper.backend.ops) {
+        corrupt_arrays(&drills->epoch->stepper.backend, drill->fault);
     } else if (drill->target != TARGET_ARRAYS && shard->cells) {
         float *value = &shard->cells[box_count(shard->box) / 2].param_w;
         *value = drill->fault == DRILL_NAN ? NAN : float_of(bits_of(*value) ^ 1);
     }
 }
 
-static void inflict(Run *run, const Drill *drill)
+static void inject(Drills *drills, const Drill *drill)
 {
-    Heartbeat *heartbeat = run->options->heartbeat;
+    Heartbeat *heartbeat = drills->job->options->heartbeat;
     switch (drill->fault) {
     case DRILL_KILL:
         raise(SIGKILL);
@@ -67,62 +67,63 @@ static void inflict(Run *run, const Drill *drill)
         heartbeat_mark(heartbeat, false);
         for (;;) {
             heartbeat_beat(drill->fault == DRILL_STALL ? heartbeat : NULL);
-            nap(0.01);
+            sleep_for(0.01);
         }
     case DRILL_SLOW: {
         BUSY_IN_SCOPE(heartbeat);
-        nap(drill->seconds);
+        sleep_for(drill->seconds);
         break;
     }
     default:
-        spoil(run, drill);
+        corrupt(drills, drill);
     }
 }
 
-static bool is_armed(const Run *run, const Drill *drill)
+static bool is_armed(const Drills *drills, const Drill *drill)
 {
-    return drill->launch < 0 || drill->launch == run->options->launch;
+    return drill->launch < 0 || drill->launch == drills->job->options->launch;
 }
 
-static void strike_if_due(Run *run, const Drill *drill, bool due)
+static void inject_if_due(Drills *drills, const Drill *drill, bool due)
 {
-    int *drilled = &run->drilled[drill - run->config->drill];
-    if (due && drill->rank == run->rank && is_armed(run, drill) && *drilled < drill->times) {
-        ++*drilled;
-        inflict(run, drill);
+    int *done = &drills->done[drill - drills->job->config->drill];
+    if (due && drill->rank == drills->job->rank && is_armed(drills, drill) &&
+        *done < drill->times) {
+        ++*done;
+        inject(drills, drill);
     }
 }
 
-void drill_phase(void *context, DrillPhase phase)
+void drill_phase(Drills *drills, DrillPhase phase)
 {
-    Run *run = context;
-    const Config *config = run->config;
-    const int64_t step = run->working.clock.step;
-    phase = run->stepper.in_trial ? PHASE_TRIAL : phase;
+    const Config *config = drills->job->config;
+    const int64_t step = drills->state->working.clock.step;
+    phase = drills->epoch->stepper.in_trial ? PHASE_TRIAL : phase;
     for (const Drill *drill = config->drill; drill < config->drill + config->drills; drill++) {
         const bool reached = phase == PHASE_STEP ? step == drill->step : step >= drill->step;
-        strike_if_due(run, drill, phase == drill->phase && (reached || phase == PHASE_RECOVERY));
-        if (phase == PHASE_STEP && reached && run->control && run_leads(run) &&
-            drill->rank < run->roster->ranks && roster_shard_of(run->roster, drill->rank) < 0)
-            member_cue(&run->control->member, drill->rank, step);
+        inject_if_due(drills, drill, phase == drill->phase && (reached || phase == PHASE_RECOVERY));
+        if (phase == PHASE_STEP && reached && drills->job->control && epoch_leads(drills->epoch) &&
+            drill->rank < drills->job->roster->ranks &&
+            roster_shard_of(drills->job->roster, drill->rank) < 0)
+            member_cue(&drills->job->control->member, drill->rank, step);
     }
 }
 
-void drill_idle(Run *run, DrillPhase phase)
+void drill_idle(Drills *drills, DrillPhase phase)
 {
-    const Config *config = run->config;
+    const Config *config = drills->job->config;
     const bool recovers = phase == PHASE_RECOVERY;
     for (const Drill *drill = config->drill; drill < config->drill + config->drills; drill++)
-        strike_if_due(run, drill,
+        inject_if_due(drills, drill,
                       recovers == (drill->phase == PHASE_RECOVERY) &&
-                          (recovers || run->control->member.cue >= drill->step));
+                          (recovers || drills->job->control->member.cue >= drill->step));
 }
 
-bool drill_wants_commit(const Run *run)
+bool drill_wants_commit(const Drills *drills)
 {
-    const Config *config = run->config;
+    const Config *config = drills->job->config;
     for (const Drill *drill = config->drill; drill < config->drill + config->drills; drill++)
-        if (drill->step == run->working.clock.step &&
+        if (drill->step == drills->state->working.clock.step &&
             (drill->phase == PHASE_MIRROR || drill->phase == PHASE_COMMIT))
             return true;
     return false;

@@ -1,15 +1,6 @@
-/* Whose fault was it? A replay gives the same bits, so a fault that does not repeat was the
- * machine's, and one that repeats on other hardware is the simulation's.
- *
- *   failure 1   replay from the last commit, verifying every step after the last clean one
- *   failure 2   move the suspect's shard to a standby and replay there, if there is one
- *   failure 3   the simulation is unstable
- *
- * A replay that passes counts as a strike against the suspect. So does a failed checksum, after
- * which the cells are restored from the mirror, or else from the newest checkpoint. */
-#include "src/engine/run.h"
-
-#include "kernels/base/cpu.h"
+/* Finds out whether a bad value or a failed checksum was the fault of a rank, and retires ranks
+ * that keep failing. */
+#include "src/engine/fault.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -18,58 +9,60 @@
  * second. */
 enum { STRIKES_TO_RETIRE = 3, STRIKES_TO_FAIL = 6 };
 
-static void set_marker(Run *run, Marker marker)
+static void set_marker(Faults *faults, Marker marker)
 {
-    const Suspicion *suspicion = &run->suspicion;
-    if (run->control)
-        member_mark(&run->control->member, suspicion->rank, suspicion->channel, marker,
-                    run_leads(run));
+    const Suspicion *suspicion = &faults->suspicion;
+    if (faults->job->control)
+        member_mark(&faults->job->control->member, suspicion->rank, suspicion->channel, marker,
+                    epoch_leads(faults->epoch));
     else
-        roster_tables(run->roster).rank_state[suspicion->rank].health[suspicion->channel] =
+        roster_tables(faults->job->roster).rank_state[suspicion->rank].health[suspicion->channel] =
             (int8_t)marker;
 }
 
-static void mark(Run *run, Marker marker, const char *detail)
+static void mark(Faults *faults, Marker marker, const char *detail)
 {
-    const Suspicion *suspicion = &run->suspicion;
-    set_marker(run, marker);
+    const Suspicion *suspicion = &faults->suspicion;
+    set_marker(faults, marker);
     const bool recovered = marker == MARK_RECOVERED;
     /* A bad value may be the simulation's own, so only a replay can blame a rank for it. */
     const bool blamed = recovered || suspicion->channel != CHANNEL_VERIFY;
-    run_log_event(run, &(Event){recovered ? "recovery" : "fault",
-                                suspicion->channel == CHANNEL_VERIFY ? "verify" : "checksum",
-                                blamed ? suspicion->rank : -1, run->working.clock.step,
-                                recovered ? cpu_seconds() - run->log.troubled_at : -1, detail});
+    run_log_event(faults->log,
+                  &(Event){recovered ? "recovery" : "fault",
+                           suspicion->channel == CHANNEL_VERIFY ? "verify" : "checksum",
+                           blamed ? suspicion->rank : -1, faults->state->working.clock.step,
+                           recovered ? cpu_seconds() - faults->log->fault_at : -1, detail});
 }
 
-static void suspect(Run *run, Channel channel, int shard, const char *detail)
+static void suspect(Faults *faults, Channel channel, int shard, const char *detail)
 {
-    const int rank = roster_tables(run->roster).route[shard];
-    run->suspicion = (Suspicion){1, channel, rank, run->working.clock.step, run->verified};
-    run->log.troubled_at = cpu_seconds();
-    mark(run, MARK_FAULT, detail);
+    const int rank = roster_tables(faults->job->roster).route[shard];
+    faults->suspicion =
+        (Suspicion){1, channel, rank, faults->state->working.clock.step, faults->state->verified};
+    faults->log->fault_at = cpu_seconds();
+    mark(faults, MARK_FAULT, detail);
 }
 
-static void strike(Run *run)
+static void strike(Faults *faults)
 {
-    run->strikes += run->suspicion.rank == run->rank;
-    run->retires |= run->control && run->strikes >= STRIKES_TO_RETIRE;
+    faults->strikes += faults->suspicion.rank == faults->job->rank;
+    faults->retires |= faults->job->control && faults->strikes >= STRIKES_TO_RETIRE;
 }
 
 /* The first rank to leave an epoch interrupts the others, so none leaves until all have drawn the
  * same conclusion. */
-static Status wait_for_all(Run *run)
+static Status wait_for_all(Faults *faults)
 {
     Error ignored;
-    return team_agree(&run->team, STATUS_OK, &ignored);
+    return team_agree(&faults->epoch->team, STATUS_OK, &ignored);
 }
 
-static void describe_cause(const Run *run, const BadValue *bad, char *text, size_t size)
+static void describe_cause(const Faults *faults, const BadValue *bad, char *text, size_t size)
 {
-    const Config *config = run->config;
-    if (config->time.dt > run->working.stable_dt && run->working.stable_dt > 0)
+    const Config *config = faults->job->config;
+    if (config->time.dt > faults->state->working.stable_dt && faults->state->working.stable_dt > 0)
         snprintf(text, size, "time.dt is %.6g, above the stable step of %.6g; use time.dt: auto",
-                 config->time.dt, run->working.stable_dt);
+                 config->time.dt, faults->state->working.stable_dt);
     else if (config->plan.warning)
         snprintf(text, size, "%s", config->plan.warning);
     else if (isfinite(bad->value))
@@ -80,16 +73,16 @@ static void describe_cause(const Run *run, const BadValue *bad, char *text, size
         snprintf(text, size, "%s", "time.dt is too long, or the parameters make f32 overflow");
 }
 
-static Status describe(const Run *run, const BadValue *bad, Error *error)
+static Status describe(const Faults *faults, const BadValue *bad, Error *error)
 {
-    const Config *config = run->config;
-    const Clock *clock = &run->working.clock;
+    const Config *config = faults->job->config;
+    const Clock *clock = &faults->state->working.clock;
     char cell[CELL_TEXT], value[80], cause[300];
     if (isfinite(bad->value))
         snprintf(value, sizeof value, "%.6g, above the limit of %.6g,", bad->value, clock->limit);
     else
         snprintf(value, sizeof value, "%s", isnan(bad->value) ? "NaN" : "infinite");
-    describe_cause(run, bad, cause, sizeof cause);
+    describe_cause(faults, bad, cause, sizeof cause);
     return FAIL(error, STATUS_UNSTABLE,
                 "the simulation is unstable at step %" PRId64 " (t = %.6g): field %s is %s in %s. "
                 "Likely cause: %s",
@@ -97,64 +90,65 @@ static Status describe(const Run *run, const BadValue *bad, Error *error)
                 cell_text(&config->setup.grid, bad->cell, cell), cause);
 }
 
-Status fault_judge(Run *run, const ScanResults *results, Error *error)
+Status fault_judge(Faults *faults, const ScanResults *results, Error *error)
 {
-    TRY(input_files_check(run, error));
-    Suspicion *suspicion = &run->suspicion;
+    Suspicion *suspicion = &faults->suspicion;
     const BadValue *bad = &results->scan.bad;
     if (bad->count > 0) {
         char cell[CELL_TEXT], detail[2 * CELL_TEXT];
         snprintf(detail, sizeof detail, "%s is %.6g in %s; replaying to find the cause",
-                 run->config->model->fields[bad->field].name, bad->value,
-                 cell_text(&run->config->setup.grid, bad->cell, cell));
+                 faults->job->config->model->fields[bad->field].name, bad->value,
+                 cell_text(&faults->job->config->setup.grid, bad->cell, cell));
         if (suspicion->failures == 0)
-            suspect(run, CHANNEL_VERIFY, results->suspect, detail);
+            suspect(faults, CHANNEL_VERIFY, results->suspect, detail);
         else if (++suspicion->failures == 2) /* this replay has found where it starts */
-            suspicion->rank = roster_tables(run->roster).route[results->suspect];
-        return describe(run, bad, error);
+            suspicion->rank = roster_tables(faults->job->roster).route[results->suspect];
+        return describe(faults, bad, error);
     }
-    run->verified = run->working.clock.step;
-    if (suspicion->failures == 0 || run->verified < suspicion->step)
+    faults->state->verified = faults->state->working.clock.step;
+    if (suspicion->failures == 0 || faults->state->verified < suspicion->step)
         return STATUS_OK;
-    mark(run, MARK_RECOVERED,
+    mark(faults, MARK_RECOVERED,
          suspicion->failures == 1 ? "the fault did not repeat"
                                   : "the fault did not repeat on a standby; the rank is retired");
-    strike(run);
+    strike(faults);
     *suspicion = (Suspicion){0};
-    TRY(wait_for_all(run));
-    return run->retires ? FAIL(error, STATUS_INTERRUPTED, "this rank retires") : STATUS_OK;
+    TRY(wait_for_all(faults));
+    return faults->retires ? FAIL(error, STATUS_INTERRUPTED, "this rank retires") : STATUS_OK;
 }
 
 /* No rank was at fault after all. */
-static Status blame_the_simulation(Run *run)
+static Status blame_the_simulation(Faults *faults)
 {
-    for (int rank = 0; rank < run->roster->ranks; rank++) {
-        run->suspicion.rank = rank;
-        if (roster_tables(run->roster).rank_state[rank].health[CHANNEL_VERIFY] == MARK_FAULT)
-            set_marker(run, MARK_NOMINAL);
+    for (int rank = 0; rank < faults->job->roster->ranks; rank++) {
+        faults->suspicion.rank = rank;
+        if (roster_tables(faults->job->roster).rank_state[rank].health[CHANNEL_VERIFY] ==
+            MARK_FAULT)
+            set_marker(faults, MARK_NOMINAL);
     }
     return STATUS_UNSTABLE;
 }
 
-Status fault_replay(Run *run, Error *error)
+Status fault_allow_replay(Faults *faults, Error *error)
 {
-    if (run->suspicion.failures == 1)
-        return cycle_check_out(run, error);
-    if (run->suspicion.failures > 2 || !run->control)
-        return blame_the_simulation(run);
+    if (faults->suspicion.failures == 1)
+        return STATUS_OK;
+    if (faults->suspicion.failures > 2 || !faults->job->control)
+        return blame_the_simulation(faults);
     /* Each rank hears of a standby's death in its own time, so the leader's count is the one. */
     const Error verdict = *error;
-    int pool = roster_pool(run->roster);
-    TRY(team_broadcast(&run->team, &pool, sizeof pool, error));
+    int pool = roster_pool(faults->job->roster);
+    TRY(team_broadcast(&faults->epoch->team, &pool, sizeof pool, error));
     *error = verdict;
-    run->retires |= pool > 0 && run->suspicion.rank == run->rank;
-    TRY(wait_for_all(run));
-    return pool > 0 ? STATUS_INTERRUPTED : blame_the_simulation(run);
+    faults->retires |= pool > 0 && faults->suspicion.rank == faults->job->rank;
+    TRY(wait_for_all(faults));
+    return pool > 0 ? STATUS_INTERRUPTED : blame_the_simulation(faults);
 }
 
-bool fault_wants_care(const Run *run)
+bool fault_verifies_each_step(const Faults *faults)
 {
-    return run->suspicion.failures > 0 && run->working.clock.step >= run->suspicion.clean;
+    return faults->suspicion.failures > 0 &&
+           faults->state->working.clock.step >= faults->suspicion.clean;
 }
 
 typedef struct Damage {
@@ -168,26 +162,41 @@ static void keep_first(void *into, const void *from, size_t bytes)
         *(Damage *)into = *(const Damage *)from;
 }
 
-Status fault_share_damage(Run *run, bool damaged, Error *error)
+Status fault_share_damage(Faults *faults, bool damaged, Error *error)
 {
-    Damage damage = {damaged ? run->team.shard : -1, run->strikes + 1};
-    TRY(team_reduce(&run->team, &damage, sizeof damage, keep_first, error));
+    Damage damage = {damaged ? faults->epoch->team.shard : -1, faults->strikes + 1};
+    TRY(team_reduce(&faults->epoch->team, &damage, sizeof damage, keep_first, error));
     if (damage.shard < 0)
         return STATUS_OK;
-    suspect(run, CHANNEL_CHECKSUM, damage.shard, "cells in its memory failed their checksum");
-    strike(run);
-    TRY(wait_for_all(run));
+    suspect(faults, CHANNEL_CHECKSUM, damage.shard, "cells in its memory failed their checksum");
+    strike(faults);
+    TRY(wait_for_all(faults));
     return FAIL(error, damage.strikes >= STRIKES_TO_FAIL ? STATUS_FAILED : STATUS_INTERRUPTED,
                 "the memory of rank %d has failed %d times; run again with --resume on another "
                 "machine",
-                run->suspicion.rank, damage.strikes);
+                faults->suspicion.rank, damage.strikes);
 }
 
-void fault_settle(Run *run)
+void fault_begin_epoch(Faults *faults)
 {
-    if (run->suspicion.failures == 0 || run->suspicion.channel != CHANNEL_CHECKSUM)
+    if (faults->suspicion.failures == 0 || faults->suspicion.channel != CHANNEL_CHECKSUM)
         return;
-    mark(run, MARK_RECOVERED,
-         run->roster->start.version ? "restored from intact copies" : "restored from files");
-    run->suspicion = (Suspicion){0};
+    mark(faults, MARK_RECOVERED,
+         faults->job->roster->start.version ? "restored from intact copies"
+                                            : "restored from files");
+    faults->suspicion = (Suspicion){0};
+}
+
+bool fault_end_epoch(Faults *faults)
+{
+    Stepper *stepper = &faults->epoch->stepper;
+    stepper_abandon(stepper);
+    const bool device_failed = stepper->backend.failure.status != STATUS_OK;
+    if (device_failed)
+        run_log_device_failure(faults->log, stepper->backend.failure.message);
+    if (faults->suspicion.failures == 0 || faults->log->fault_at == 0)
+        faults->log->fault_at = cpu_seconds();
+    const bool retires = faults->retires || device_failed;
+    faults->retires = false;
+    return retires;
 }

@@ -1,13 +1,14 @@
-/* A run computes with the input files that it began with, or stops and names the one that changed.
+/* Notices input files that change under a run.
  *
  * Each epoch reads its files afresh, so it compares their checksums with the run's: those in the
- * ledger, or else those in the folder's deck.yaml. Only a resume that the user asked for may go on
- * with another file, and warns. A file of frames is read as the run goes on, so it is also compared
- * before each verdict, and so before anything that depends on it is committed or published.
+ * commit metadata, or else those in the folder's deck.yaml. Only a resume that the user asked for
+ * may go on with another file, and warns. A file of frames is read as the run goes on, so it is
+ * also compared before each verdict, and so before anything that depends on it is committed or
+ * published.
  *
  * The workers share the reading for a checksum. It is not taken again while the file's stamp is the
  * same, and a new stamp alone, as from `touch`, stops nothing. */
-#include "src/engine/run.h"
+#include "src/engine/input_files.h"
 
 #include "io/base/file_sum.h"
 #include "src/output/names.h"
@@ -21,9 +22,10 @@ static uint64_t bit(int input)
 }
 
 /* Whether this job has been at work before, in an earlier epoch or launch. */
-static bool is_under_way(const Run *run)
+static bool is_under_way(const InputFiles *files)
 {
-    return run->roster->settled > 0 || run->roster->start.version || run->options->launch > 0;
+    return files->job->roster->settled > 0 || files->job->roster->start.version ||
+           files->job->options->launch > 0;
 }
 
 typedef struct Share {
@@ -39,22 +41,22 @@ static void merge_shares(void *into, const void *from, size_t bytes)
 }
 
 /* The flags that any worker has set. */
-static Status gather(Run *run, uint64_t *flags, Error *error)
+static Status gather(InputFiles *files, uint64_t *flags, Error *error)
 {
     Share share = {0, *flags};
-    TRY(team_reduce(&run->team, &share, sizeof share, merge_shares, error));
+    TRY(team_reduce(&files->epoch->team, &share, sizeof share, merge_shares, error));
     *flags = share.flags;
     return STATUS_OK;
 }
 
 /* It is 0 unless every worker could read its share. */
-static Status take_checksum(Run *run, int input, uint64_t *checksum, Error *error)
+static Status take_checksum(InputFiles *files, int input, uint64_t *checksum, Error *error)
 {
-    const InputFiles *files = &run->input_files;
     Share share = {0};
-    share.flags = !(files->open & bit(input)) ||
-                  !file_sum(files->fd[input], run->team.shard, run->team.size, &share.sum);
-    TRY(team_reduce(&run->team, &share, sizeof share, merge_shares, error));
+    share.flags =
+        !(files->open & bit(input)) ||
+        !file_sum(files->fd[input], files->epoch->team.shard, files->epoch->team.size, &share.sum);
+    TRY(team_reduce(&files->epoch->team, &share, sizeof share, merge_shares, error));
     *checksum = share.flags ? 0 : share.sum;
     return STATUS_OK;
 }
@@ -67,43 +69,42 @@ static void close_all_but(InputFiles *files, uint64_t kept)
     files->open &= kept;
 }
 
-void input_files_close(Run *run)
+void input_files_close(InputFiles *files)
 {
-    close_all_but(&run->input_files, 0);
-    run->input_files = (InputFiles){0};
+    close_all_but(files, 0);
 }
 
-Status input_files_open(Run *run, Error *error)
+Status input_files_open(InputFiles *files, Epoch *epoch, RunState *state, Error *error)
 {
-    InputFiles *files = &run->input_files;
+    *files = (InputFiles){epoch->job, epoch, state};
     Status status = STATUS_OK;
     for (int i = 0; i < INPUT_FILES; i++) {
-        const char *path = input_file(run->config, i);
+        const char *path = input_file(files->job->config, i);
         files->fd[i] = path ? file_open_regular(path) : -1;
         if (files->fd[i] >= 0) {
             files->open |= bit(i);
             files->own.stamp[i] = file_stamp_of_open(files->fd[i]);
-        } else if (path && i < CURLEW_MAX_PARAMETERS && is_under_way(run)) {
-            status = input_refuse_change(run->config, i, error);
+        } else if (path && i < CURLEW_MAX_PARAMETERS && is_under_way(files)) {
+            status = input_refuse_change(files->job->config, i, error);
         }
     }
-    return team_agree(&run->team, status, error);
+    return team_agree(&files->epoch->team, status, error);
 }
 
-static uint64_t streamed_files(const Run *run)
+static uint64_t streamed_files(const InputFiles *files)
 {
-    const CurlewPlan *plan = &run->config->plan;
+    const CurlewPlan *plan = &files->job->config->plan;
     uint64_t streamed = 0;
     for (int slot = 0; slot < plan->slots; slot++)
-        if (slots_have(run->stepper.inputs.changing, slot) &&
-            input_file(run->config, plan->slot[slot].parameter))
+        if (slots_have(files->epoch->stepper.inputs.changing, slot) &&
+            input_file(files->job->config, plan->slot[slot].parameter))
             streamed |= bit(plan->slot[slot].parameter);
     return streamed;
 }
 
-static bool folder_has(const Run *run, const char *name)
+static bool folder_has(const InputFiles *files, const char *name)
 {
-    return file_exists(path_of("%s/%s", run->config->output.dir, name).text);
+    return file_exists(path_of("%s/%s", files->job->config->output.dir, name).text);
 }
 
 /* What the results so far were computed with. */
@@ -113,53 +114,56 @@ typedef struct Record {
 } Record;
 
 /* deck.yaml is written before the history, and without one may be an earlier job's. */
-static Status recall(Run *run, Record *record, Error *error)
+static Status recall(InputFiles *files, Record *record, Error *error)
 {
-    *record = (Record){run->committed.inputs};
-    if (run->roster->start.version || !(run->options->resume || run->roster->settled > 0))
+    *record = (Record){files->state->committed.inputs};
+    if (files->job->roster->start.version ||
+        !(files->job->options->resume || files->job->roster->settled > 0))
         return STATUS_OK;
-    char *deck = run_leads(run) && folder_has(run, HISTORY_NAME)
-                     ? folder_read_deck(run->config->output.dir)
+    char *deck = epoch_leads(files->epoch) && folder_has(files, HISTORY_NAME)
+                     ? folder_read_deck(files->job->config->output.dir)
                      : NULL;
     if (deck)
-        *record = (Record){input_sums_parse(run->config, deck),
-                           run->committed.checkpointed < 0 && folder_has(run, FINAL_NAME)};
+        *record =
+            (Record){input_sums_parse(files->job->config, deck),
+                     files->state->committed.checkpointed < 0 && folder_has(files, FINAL_NAME)};
     free(deck);
-    return team_broadcast(&run->team, record, sizeof *record, error);
+    return team_broadcast(&files->epoch->team, record, sizeof *record, error);
 }
 
-static Status judge_change(Run *run, int input, const Record *record, Error *error)
+static Status judge_change(InputFiles *files, int input, const Record *record, Error *error)
 {
-    if (is_under_way(run))
-        return input_refuse_change(run->config, input, error);
-    const Path change = input_describe_change(run->config, input);
+    if (is_under_way(files))
+        return input_refuse_change(files->job->config, input, error);
+    const Path change = input_describe_change(files->job->config, input);
     if (record->finished)
         return FAIL(error, STATUS_BAD_INPUT, "%s; use --force to replace them", change.text);
-    report(&run->reporter, TONE_WARNING, "%s", change.text);
+    report(&files->epoch->reporter, TONE_WARNING, "%s", change.text);
     Error ignored;
-    const Event event = {"warning", NULL, -1, run->working.clock.step, -1, change.text};
-    if (run_leads(run))
-        (void)record_event(output_lease(&run->output), &event, &ignored);
+    const Event event = {"warning", NULL, -1, files->state->working.clock.step, -1, change.text};
+    if (epoch_leads(files->epoch))
+        (void)record_event(output_lease(&files->epoch->output), &event, &ignored);
     return STATUS_OK;
 }
 
 /* `used` tells whether this epoch has read the file. If not, the record stays as it is. */
-static Status compare(Run *run, int input, bool used, Record *record, Error *error)
+static Status compare(InputFiles *files, int input, bool used, Record *record, Error *error)
 {
-    InputSums *own = &run->input_files.own;
+    InputSums *own = &files->own;
     uint64_t *recorded = &record->sums.checksum[input];
     uint64_t restamped = own->stamp[input] != record->sums.stamp[input] || !own->stamp[input];
-    TRY(gather(run, &restamped, error));
+    TRY(gather(files, &restamped, error));
     own->checksum[input] = *recorded;
     if (restamped)
-        TRY(take_checksum(run, input, &own->checksum[input], error));
-    uint64_t unsteady = used && run->input_files.open & bit(input) &&
-                        file_stamp(input_file(run->config, input)) != own->stamp[input];
-    TRY(gather(run, &unsteady, error));
-    if (unsteady)
-        return input_refuse_change(run->config, input, error);
+        TRY(take_checksum(files, input, &own->checksum[input], error));
+    uint64_t changed_while_read =
+        used && files->open & bit(input) &&
+        file_stamp(input_file(files->job->config, input)) != own->stamp[input];
+    TRY(gather(files, &changed_while_read, error));
+    if (changed_while_read)
+        return input_refuse_change(files->job->config, input, error);
     if (*recorded && (used || own->checksum[input]) && own->checksum[input] != *recorded)
-        TRY(judge_change(run, input, record, error));
+        TRY(judge_change(files, input, record, error));
     if (used) {
         *recorded = own->checksum[input];
         record->sums.stamp[input] = own->stamp[input];
@@ -167,33 +171,31 @@ static Status compare(Run *run, int input, bool used, Record *record, Error *err
     return STATUS_OK;
 }
 
-Status input_files_settle(Run *run, Error *error)
+Status input_files_compare(InputFiles *files, Error *error)
 {
-    InputFiles *files = &run->input_files;
-    const bool from_initial =
-        !run->roster->start.version && run->committed.checkpointed < 0 && !run->options->restart;
+    const bool from_initial = !files->job->roster->start.version &&
+                              files->state->committed.checkpointed < 0 &&
+                              !files->job->options->restart;
     Record record;
-    TRY(recall(run, &record, error));
-    files->streamed = streamed_files(run);
+    TRY(recall(files, &record, error));
+    files->streamed = streamed_files(files);
     for (int i = 0; i < INPUT_FILES; i++) {
         const bool used = i < CURLEW_MAX_PARAMETERS || from_initial;
-        const bool matters = run->options->no_folder
+        const bool matters = files->job->options->no_folder
                                  ? files->streamed & bit(i)
-                                 : used || (record.sums.checksum[i] && !is_under_way(run));
-        if (input_file(run->config, i) && matters)
-            TRY(compare(run, i, used, &record, error));
+                                 : used || (record.sums.checksum[i] && !is_under_way(files));
+        if (input_file(files->job->config, i) && matters)
+            TRY(compare(files, i, used, &record, error));
     }
     close_all_but(files, files->streamed);
-    run->working.inputs = record.sums;
-    run->output.inputs = &run->committed.inputs;
+    files->state->working.inputs = record.sums;
     return STATUS_OK;
 }
 
 /* By the open file, which stays the run's own if its name is removed or given to another. */
-Status input_files_check(Run *run, Error *error)
+Status input_files_check(InputFiles *files, Error *error)
 {
-    BUSY_IN_SCOPE(run->team.heartbeat);
-    InputFiles *files = &run->input_files;
+    BUSY_IN_SCOPE(files->epoch->team.heartbeat);
     if (!files->streamed)
         return STATUS_OK;
     uint64_t restamped = 0;
@@ -203,14 +205,14 @@ Status input_files_check(Run *run, Error *error)
             restamped |= stamp != files->own.stamp[i] ? bit(i) : 0;
             files->own.stamp[i] = stamp;
         }
-    TRY(gather(run, &restamped, error));
+    TRY(gather(files, &restamped, error));
     for (int i = 0; i < INPUT_FILES; i++) {
         uint64_t checksum = files->own.checksum[i];
         if (restamped & bit(i))
-            TRY(take_checksum(run, i, &checksum, error));
+            TRY(take_checksum(files, i, &checksum, error));
         if (checksum != files->own.checksum[i]) {
             files->own.stamp[i] = 0; /* so that a caller who goes on is refused again */
-            return input_refuse_change(run->config, i, error);
+            return input_refuse_change(files->job->config, i, error);
         }
     }
     return STATUS_OK;

@@ -1,3 +1,4 @@
+/* Reads, filters and gates input fields, a piece at a time, on their way into the field arrays. */
 #include "src/engine/inputs.h"
 
 #include "io/base/file.h"
@@ -59,7 +60,7 @@ static Status refuse_non_finite(const Inputs *inputs, const FieldSpec *spec, Box
                 spec->filter ? ", even after the filter" : "");
 }
 
-/* One input on its way into a plane. */
+/* One input on its way into a field array. */
 typedef struct Filling {
     int slot;
     const FieldSpec *spec;
@@ -84,9 +85,7 @@ static Status fill_plainly(Inputs *inputs, Filling *filling, Error *error)
     const Input *input = filling->input;
     for (int64_t at = 0; at < box_count(inputs->box);) {
         const Box piece = next_piece(inputs->box, at);
-        const Status status =
-            field_read(input->field, piece, input->time, input->frame, inputs->buffer, error);
-        TRY(status);
+        TRY(field_read(input->field, piece, input->time, input->frame, inputs->buffer, error));
         TRY(deliver(inputs, filling, piece, error));
         at += box_count(piece);
     }
@@ -191,7 +190,7 @@ static bool needs_moments(const FieldSpec *spec)
 }
 
 /* Feeding is local, and makes a worker load its inputs again when the others may not. */
-static Status choose_company(Inputs *inputs, Error *error)
+static Status decide_if_collective(Inputs *inputs, Error *error)
 {
     const Config *config = inputs->config;
     const FieldSpec *global = NULL;
@@ -211,19 +210,19 @@ static Status choose_company(Inputs *inputs, Error *error)
 
 static Status open_field(Inputs *inputs, const FieldSpec *spec, Field **field, Error *error)
 {
-    const Status status = field_open(spec, &inputs->config->setup.grid, field, error);
-    if (status == STATUS_OK)
-        field_warnings_add(&inputs->warnings, field_warning(*field));
-    return status;
+    TRY(field_open(spec, &inputs->config->setup.grid, field, error));
+    field_warnings_add(&inputs->warnings, field_warning(*field));
+    return STATUS_OK;
 }
 
-Status inputs_open(Inputs *inputs, Error *error)
+Status inputs_open(Inputs *inputs, const Config *config, Box box, Team *team, Backend *backend,
+                   Error *error)
 {
-    const Config *config = inputs->config;
+    *inputs = (Inputs){config, backend, box, team};
     inputs->buffer = allocate(PIECE_CELLS, sizeof(float), error);
     if (!inputs->buffer)
         return error->status;
-    TRY(choose_company(inputs, error));
+    TRY(decide_if_collective(inputs, error));
     for (int slot = 0; slot < config->plan.slots; slot++) {
         const CurlewSlot *declared = &config->plan.slot[slot];
         if (declared->parameter < 0)

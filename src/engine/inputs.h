@@ -1,6 +1,6 @@
-/* Brings values from expressions and files into the planes: the initial fields, and the inputs
- * that stages read. A worker reads the margin that a filter needs by itself, and only the
- * moments of a global stage take the whole team. */
+/* Fills field arrays from expressions and files: the initial fields, and the inputs that stages
+ * read. Each worker reads its own part, with the margin that a filter needs. Workers communicate
+ * only for a filter that needs sums over the whole grid. */
 #ifndef CURLEW_INPUTS_H
 #define CURLEW_INPUTS_H
 
@@ -28,7 +28,6 @@ typedef struct Inputs {
     const Config *config;
     Backend *backend; /* NULL to read and check the values without keeping them */
     Box box;
-    Heartbeat *heartbeat;
     Team *team;      /* NULL if `box` is the grid */
     bool collective; /* whether inputs_load is; all workers then fail together */
     Input of[CURLEW_MAX_SLOTS];
@@ -40,14 +39,16 @@ typedef struct Inputs {
     FieldWarnings warnings; /* about the files that have been opened; the same on every worker */
 } Inputs;
 
-/* Fill in the first five members before. Refuses a file that has fewer frames than time.steps. */
-Status inputs_open(Inputs *inputs, Error *error);
+/* For the cells of `box`. `team` and `backend` may be NULL, as above. Refuses a file that has fewer
+ * frames than time.steps. Close it even after a failure. */
+Status inputs_open(Inputs *inputs, const Config *config, Box box, Team *team, Backend *backend,
+                   Error *error);
 void inputs_close(Inputs *inputs);
 
 /* Loads those of `slots` that are inputs and do not hold this time or frame already. */
 Status inputs_load(Inputs *inputs, Slots slots, double time, int64_t frame, Error *error);
 
-/* The planes have been checked out anew. */
+/* The arrays have been overwritten, so inputs that change must be loaded again. */
 void inputs_forget(Inputs *inputs);
 
 /* Collective. Sets the largest magnitude of each field as well. With `open_only`, checks without

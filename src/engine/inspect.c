@@ -1,17 +1,11 @@
-/* What the workers learn together about the state in their planes. */
-#include "src/engine/run.h"
+/* Scans each shard's field arrays, and merges the results over the workers. */
+#include "src/engine/inspect.h"
 
 #include "kernels/base/bits.h"
-#include "kernels/base/cpu.h"
 #include "src/engine/probes.h"
-#include "src/engine/schedule.h"
 #include "src/tools/filter/text.h"
 
 #include <float.h>
-#include <inttypes.h>
-
-/* An increment of this many units in the last place loses a few per cent to rounding. */
-static const double FEW_ULPS = 16;
 
 static bool is_worse(Onset a, Onset b)
 {
@@ -45,26 +39,15 @@ static Slots float_fields(const Config *config)
     return fields;
 }
 
-static void warn_of_filter(Run *run, InputDoubt doubted)
+Status inspect(Epoch *epoch, Clock *clock, bool measures, ScanResults *results, Error *error)
 {
-    char text[FILTER_WARNING];
-    if (!doubted.doubt.kind || run->log.warned_of_filter)
-        return;
-    run->log.warned_of_filter = true;
-    report(&run->reporter, TONE_WARNING, "%s: %s", inputs_doubted(run->config, doubted)->where,
-           filter_warning(doubted.doubt, text));
-}
-
-Status inspect(Run *run, bool measures, ScanResults *results, Error *error)
-{
-    WATCHED_IN_SCOPE(run->team.heartbeat);
-    Stepper *stepper = &run->stepper;
-    Clock *clock = &run->working.clock;
+    WATCHED_IN_SCOPE(epoch->team.heartbeat);
+    Stepper *stepper = &epoch->stepper;
     TRY(stepper_observe(stepper, clock, error));
-    const double began = cpu_seconds();
-    const Scanner scanner = {&stepper->tiler, run->config->model, float_fields(run->config),
+    TIMED_AS(stepper->timers, SPENT_VERIFY);
+    const Scanner scanner = {&stepper->tiler, epoch->config->model, float_fields(epoch->config),
                              (float)fmin(clock->limit, FLT_MAX), measures};
-    *results = (ScanResults){.rejected = stepper->inputs.rejected, .suspect = run->team.shard};
+    *results = (ScanResults){.rejected = stepper->inputs.rejected, .suspect = epoch->team.shard};
     results->doubted = stepper->inputs.doubted;
     stepper->backend.ops->scan(&stepper->backend, &scanner, &results->scan);
     for (int field = 0; field < CURLEW_MAX_FIELDS; field++)
@@ -75,22 +58,24 @@ Status inspect(Run *run, bool measures, ScanResults *results, Error *error)
         results->worst.bad_values = results->scan.bad.count;
     TRY(stepper_check_device(stepper, error));
     results->input_failed = stepper->failure.status != STATUS_OK;
-    TRY(team_reduce(&run->team, results, sizeof *results, merge_results, error));
+    TRY(team_reduce(&epoch->team, results, sizeof *results, merge_results, error));
     if (results->scan.bad.count == 0)
         stepper->onset = (Onset){0};
     clock->rejected += results->rejected;
     stepper->inputs.rejected = 0;
-    warn_of_filter(run, results->doubted);
-    run->timers.seconds[SPENT_VERIFY] += cpu_seconds() - began;
+    char text[FILTER_WARNING];
+    if (results->doubted.doubt.kind)
+        report(epoch_once(epoch, NOTICE_FILTER), TONE_WARNING, "%s: %s",
+               inputs_doubted(epoch->config, results->doubted)->where,
+               filter_warning(results->doubted.doubt, text));
     if (!results->input_failed)
         return STATUS_OK;
     return stepper_share_failure(stepper, error);
 }
 
-Status inspect_add_row(Run *run, const ScanResults *results, Error *error)
+Status inspect_add_row(Epoch *epoch, CommitMeta *meta, const ScanResults *results, Error *error)
 {
-    const Config *config = run->config;
-    CommitMeta *meta = &run->working;
+    const Config *config = epoch->config;
     double *value = meta->value + meta->rows++ * history_columns(config);
     *value++ = (double)meta->clock.step;
     *value++ = meta->clock.time;
@@ -98,80 +83,20 @@ Status inspect_add_row(Run *run, const ScanResults *results, Error *error)
         *value++ = scan_diagnostic(&results->scan, config->model, &config->setup.grid, d);
     if (plan_gated(&config->plan))
         *value++ = (double)meta->clock.rejected;
-    return probes_read(config, &run->team, &run->stepper.backend, float_fields(config), value,
+    return probes_read(config, &epoch->team, &epoch->stepper.backend, float_fields(config), value,
                        error);
 }
 
-static Status watch_rounding(Run *run, const ScanResults *results, Error *error)
+static void merge_digests(void *into, const void *from, size_t bytes)
 {
-    const Config *config = run->config;
-    const double began = cpu_seconds();
-    float increment[CURLEW_MAX_FIELDS];
-    Backend *backend = &run->stepper.backend;
-    backend->ops->increments(backend, (float)run->working.clock.dt, increment);
-    TRY(team_reduce(&run->team, increment, sizeof increment, team_keep_largest_floats, error));
-    run->timers.seconds[SPENT_VERIFY] += cpu_seconds() - began;
-    for (int port = 0; port < config->plan.increments; port++) {
-        const int field = config->plan.step.stage[config->plan.increment_stage].in[port];
-        if (field >= model_field_count(config->model) || increment[port] == 0)
-            continue;
-        const bool kept = increment[port] >= FEW_ULPS * FLT_EPSILON * results->magnitude[field];
-        run->pace.kept_increments |= kept;
-        /* Steps that are cut for the sake of a pulse add little just before and after it. */
-        const bool passing =
-            run->working.clock.shortened && (run->pace.kept_increments || run->pace.checks < 8);
-        if (kept || passing || run->log.warned_of_rounding)
-            continue;
-        run->log.warned_of_rounding = true;
-        report(&run->reporter, TONE_WARNING,
-               "step %" PRId64 ": f32 rounding is losing the increments of %s: a step adds at most "
-               "%.2g to values of up to %.6g. Unless the field is steady, %s",
-               run->working.clock.step, config->model->fields[field].name, increment[port],
-               results->magnitude[field],
-               model_parameter(config->model, "compensated") >= 0
-                   ? "set model.compensated: true"
-                   : "take longer steps or subtract the field's offset");
-    }
-    return STATUS_OK;
+    (void)bytes;
+    digest_merge(into, *(const Digest *)from);
 }
 
-Status inspect_is_settled(Run *run, const ScanResults *results, bool *settled, Error *error)
+Status inspect_digest(Epoch *epoch, RunState *state, Error *error)
 {
-    const Config *config = run->config;
-    const CurlewPlan *plan = &config->plan;
-    const Clock *clock = &run->working.clock;
-    *settled = plan->stop_on >= 0 && clock->step > 0 &&
-               scan_diagnostic(&results->scan, config->model, &config->setup.grid, plan->stop_on) <
-                   plan->stop_below;
-    if (*settled && run->lookahead.any) {
-        *settled = lookahead_is_steady(&run->lookahead, clock->time, clock->dt, plan->stop_below);
-        TRY(team_broadcast(&run->team, settled, sizeof *settled, error));
-    }
-    const FieldSpec *frames = inputs_frames(&run->stepper.inputs, ~0U);
-    if (*settled && frames)
-        report(&run->reporter, TONE_WARNING,
-               "step %" PRId64 ": the stopping test is met, but the later frames of %s have not "
-               "been looked at",
-               clock->step, frames->file);
-    return STATUS_OK;
-}
-
-Status inspect_check(Run *run, const ScanResults *results, bool anew, Error *error)
-{
-    const Config *config = run->config;
-    const CurlewPlan *plan = &config->plan;
-    Clock *clock = &run->working.clock;
-    const double stable_dt = stability_dt(config, results->magnitude);
-    run->working.stable_dt = run->working.stable_dt > 0 ? run->working.stable_dt : stable_dt;
-    double dt;
-    bool settled;
-    TRY(timestep_choose(run, results, anew, 1, &dt, error));
-    clock_set_dt(clock, dt);
-    TRY(inspect_is_settled(run, results, &settled, error));
-    clock->converged = settled;
-    /* At checks 1, 2, 4, 8..., so that it costs nothing in the long run. */
-    run->pace.checks++;
-    const bool due = (run->pace.checks & (run->pace.checks - 1)) == 0 ||
-                     (clock->shortened && !run->pace.kept_increments);
-    return plan->increments > 0 && due ? watch_rounding(run, results, error) : STATUS_OK;
+    const Status status =
+        backend_digest(&epoch->stepper.backend, &state->replicas.own.shard, &state->digest, error);
+    TRY(team_agree(&epoch->team, status, error));
+    return team_reduce(&epoch->team, &state->digest, sizeof state->digest, merge_digests, error);
 }

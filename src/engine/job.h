@@ -1,4 +1,4 @@
-/* A whole run, as one rank of the job sees it. */
+/* The engine's entry point: runs a deck from start to end, on one rank of a job. */
 #ifndef CURLEW_JOB_H
 #define CURLEW_JOB_H
 
@@ -31,9 +31,9 @@ typedef struct JobOptions {
 /* Whether this build's MPI has ULFM; needs no MPI_Init. With a communicator: whether it is on. */
 bool job_can_protect(MPI_Comm comm);
 
-/* Collective. All surviving ranks return the same status. `*speaks` is true on the one rank that
+/* Collective. All surviving ranks return the same status. `*reports` is true on the one rank that
  * should show the error and tell the supervisor. */
-Status job_run(const Config *config, const JobOptions *options, bool *speaks, Error *error);
+Status job_run(const Config *config, const JobOptions *options, bool *reports, Error *error);
 
 /* What a run on `workers` workers would do, found without running it or calling MPI. */
 typedef struct Preview {

@@ -1,9 +1,11 @@
-/* A step takes in an input f by a quadrature rule. Euler's rule errs by dt times half the change of
+/* Shortens the time step where an input that depends on t changes too fast for it.
+ *
+ * A step takes in an input f by a quadrature rule. Euler's rule errs by dt times half the change of
  * f in the step; a rule of higher order errs only by the rough part of that. Both are bounded for a
  * block of steps, at a sample of the cells where f changes. The block is accurate if
  *
- *   - its worst step, which may hold a jump, errs by a small share of all that f adds nearby in
- * time;
+ *   - its worst step, which may hold a jump, errs by a small share of all that f adds at nearby
+ *     times;
  *   - its other steps err by that share of what f adds in as many steps.
  *
  * The size of f is taken from before and after the block as well, so that the faint tail of a pulse
@@ -67,9 +69,9 @@ static Interval bounds_in(const Block *block, Box box, double first, double last
                        block->time + first * block->dt, block->time + last * block->dt);
 }
 
-/* Halves the grid down to one cell, with odds in proportion to the change in each half. `lot` is
- * from 0 to 1, and evenly spread lots give a fair sample. */
-static Box draw_cell(const Block *block, double lot)
+/* Halves the grid down to one cell, with odds in proportion to the change in each half. `draw` is
+ * from 0 to 1, and evenly spread draws give a fair sample. */
+static Box draw_cell(const Block *block, double draw)
 {
     Box box = grid_box(&block->config->setup.grid);
     while (box_count(box) > 1) {
@@ -81,9 +83,9 @@ static Box draw_cell(const Block *block, double lot)
         const double below = fmin(bounds_in(block, low, 0, (double)block->steps).change, FLT_MAX);
         const double above = fmin(bounds_in(block, high, 0, (double)block->steps).change, FLT_MAX);
         const double odds = below + above > 0 ? below / (below + above) : 0.5;
-        const bool goes_low = lot < odds || above == 0;
+        const bool goes_low = draw < odds || above == 0;
         box = goes_low ? low : high;
-        lot = goes_low ? lot / odds : (lot - odds) / (1 - odds);
+        draw = goes_low ? draw / odds : (draw - odds) / (1 - odds);
     }
     return box;
 }
@@ -186,8 +188,8 @@ static bool is_accurate(const Block *block, double share, double *magnitude)
 }
 
 /* The first coefficient for which steps of `dt` are too long, or -1. */
-static int objection(const Lookahead *lookahead, double time, double dt, double tolerance,
-                     const double *magnitude)
+static int first_too_fast(const Lookahead *lookahead, double time, double dt, double tolerance,
+                          const double *magnitude)
 {
     const Config *config = lookahead->config;
     double coming[MAGNITUDES];
@@ -209,16 +211,16 @@ static int objection(const Lookahead *lookahead, double time, double dt, double 
 Forecast lookahead_limit(const Lookahead *lookahead, double time, double dt, double tolerance,
                          const double *magnitude)
 {
-    Forecast forecast = {dt, objection(lookahead, time, dt, tolerance, magnitude)};
+    Forecast forecast = {dt, first_too_fast(lookahead, time, dt, tolerance, magnitude)};
     if (forecast.parameter < 0)
         return forecast;
     const double finest = fmin(dt, FINEST * (time > 0 ? time : dt));
-    const int hopeless = objection(lookahead, time, finest, tolerance, magnitude);
-    if (hopeless >= 0)
-        return (Forecast){dt, hopeless, true};
+    const int too_fast = first_too_fast(lookahead, time, finest, tolerance, magnitude);
+    if (too_fast >= 0)
+        return (Forecast){dt, too_fast, true};
     do
         forecast.dt = fmax(finest, forecast.dt / 2);
-    while (objection(lookahead, time, forecast.dt, tolerance, magnitude) >= 0);
+    while (first_too_fast(lookahead, time, forecast.dt, tolerance, magnitude) >= 0);
     return forecast;
 }
 

@@ -1,3 +1,4 @@
+/* Reads the memory limits of the host, the control group and the process. */
 #include "src/engine/memory.h"
 
 #include "io/base/file.h"

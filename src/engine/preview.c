@@ -1,8 +1,6 @@
 /* What a run would do, without running it. */
 #include "src/engine/job.h"
 
-#include "kernels/base/cpu.h"
-#include "src/engine/cost.h"
 #include "src/engine/lookahead.h"
 #include "src/engine/stability.h"
 #include "src/engine/step_error.h"
@@ -13,12 +11,13 @@
 static const int64_t MOST_CELLS_TO_READ = (int64_t)1 << 27, MOST_CELLS_TO_SOLVE = 1 << 22;
 static const double TIMING_SECONDS = 0.05;
 
-static Status read_inputs(Inputs *inputs, bool deep, Preview *preview, Error *error)
+static Status read_inputs(Inputs *inputs, const Config *config, bool deep, Preview *preview,
+                          Error *error)
 {
-    const Config *config = inputs->config;
-    const bool reads = deep && box_count(inputs->box) <= MOST_CELLS_TO_READ;
+    const Box grid = grid_box(&config->setup.grid);
+    const bool reads = deep && box_count(grid) <= MOST_CELLS_TO_READ;
     double magnitude[MAGNITUDES] = {0};
-    TRY(inputs_open(inputs, error));
+    TRY(inputs_open(inputs, config, grid, NULL, NULL, error));
     preview->frames = inputs_frames(inputs, inputs_coefficients(&config->plan));
     TRY(inputs_load_initial(inputs, !reads, magnitude, error));
     if (!reads)
@@ -90,8 +89,8 @@ Status job_preview(const Config *config, int workers, bool deep, Preview *previe
     preview->worker_bytes = decomposition.worker_bytes;
     preview->step_seconds = decomposition.step_seconds;
 
-    Inputs inputs = {.config = config, .box = grid_box(&config->setup.grid)};
-    const Status status = read_inputs(&inputs, deep, preview, error);
+    Inputs inputs;
+    const Status status = read_inputs(&inputs, config, deep, preview, error);
     preview->warnings = inputs.warnings;
     inputs_close(&inputs);
     if (status != STATUS_OK || !deep)
@@ -107,12 +106,9 @@ static void no_drill(void *context, DrillPhase phase)
     (void)context, (void)phase;
 }
 
-static Status solve_once(Stepper *stepper, int halo_depth, Error *error)
+static void no_progress(void *context)
 {
-    double magnitude[CURLEW_MAX_FIELDS];
-    TRY(stepper_create(stepper, halo_depth, error));
-    TRY(inputs_load_initial(&stepper->inputs, false, magnitude, error));
-    return stepper_observe(stepper, &(Clock){0}, error);
+    (void)context;
 }
 
 Status job_try_solver(const Config *config, bool *checked, Error *error)
@@ -126,8 +122,14 @@ Status job_try_solver(const Config *config, bool *checked, Error *error)
     TRY(cost_choose(&here, 1, false, &decomposition, error));
     Team team = team_of(MPI_COMM_NULL);
     Timers timers = {0};
-    Stepper stepper = {{&here, &team, &decomposition.layout, no_drill}, NULL, &timers};
-    const Status status = solve_once(&stepper, decomposition.depth, error);
+    const Hooks hooks = {no_drill, no_progress};
+    Stepper stepper;
+    double magnitude[CURLEW_MAX_FIELDS];
+    Status status = stepper_create(&stepper, &here, &team, &decomposition, &timers, hooks, error);
+    if (status == STATUS_OK)
+        status = inputs_load_initial(&stepper.inputs, false, magnitude, error);
+    if (status == STATUS_OK)
+        status = stepper_observe(&stepper, &(Clock){0}, error);
     stepper_destroy(&stepper);
     team_destroy(&team);
     return status;

@@ -1,3 +1,4 @@
+/* Interpolates the fields at the deck's probes, with the same bits on any decomposition. */
 #include "src/engine/probes.h"
 
 enum { CORNERS = 8 };

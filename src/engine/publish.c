@@ -1,174 +1,111 @@
-/* Output, always of a committed state or of a side step from one. The committed ledger counts each
- * item once all workers know that it is written, so after an interruption nothing is missed, and
- * whatever is written again is the same. */
-#include "src/engine/run.h"
+/* Hands history rows, snapshots and checkpoints to the output folder, and counts them. */
+#include "src/engine/publish.h"
 
-#include "kernels/base/cpu.h"
 #include "src/engine/schedule.h"
 
-#include <inttypes.h>
+typedef struct Source {
+    Backend *backend;
+    const CurlewModel *model;
+    const Shard *shard;
+} Source;
 
-static void read_field(void *context, int field, Box run_of_cells, void *values)
+/* An integer field that no stage uses has no array, and is read from the cells. */
+static void read_field(void *context, int field, Box row, void *values)
 {
-    Run *run = context;
-    const Config *config = run->config;
-    Backend *backend = &run->stepper.backend;
-    const int fields = model_field_count(config->model);
+    const Source *source = context;
+    Backend *backend = source->backend;
+    const int fields = model_field_count(source->model);
     if (field >= fields) {
-        backend->ops->derive(backend, config->model, field - fields, run_of_cells, values);
+        backend->ops->derive(backend, source->model, field - fields, row, values);
     } else if (backend->arrays->array[field]) {
-        backend->ops->read(backend, config->plan.slot[field].shown, run_of_cells, values);
+        backend->ops->read(backend, backend->arrays->plan->slot[field].shown, row, values);
     } else {
-        const Shard *shard = &run->replicas.own.shard;
-        const int64_t *at = run_of_cells.lo;
-        const PinnCell32 *cells = shard->cells + box_index(shard->box, at[0], at[1], at[2]);
-        const bool status = config->model->fields[field].word == CURLEW_CELL_STATUS;
-        for (int64_t i = 0; i < box_length(run_of_cells, 0); i++)
+        const Shard *shard = source->shard;
+        const PinnCell32 *cells =
+            shard->cells + box_index(shard->box, row.lo[0], row.lo[1], row.lo[2]);
+        const bool status = source->model->fields[field].word == CURLEW_CELL_STATUS;
+        for (int64_t i = 0; i < box_length(row, 0); i++)
             ((uint32_t *)values)[i] = status ? cells[i].cell_status : cells[i].coordinate_id;
     }
 }
 
-static View view_of(Run *run)
+static Status write_fields(Epoch *epoch, RunState *state, int64_t index, bool final, Error *error)
 {
-    return (View){run->working.clock.step, run->working.clock.time, read_field, run};
+    Source source = {&epoch->stepper.backend, epoch->config->model, &state->replicas.own.shard};
+    const Clock *clock = &state->working.clock;
+    const Frame frame = {clock->step, clock->time, read_field, &source};
+    TRY(final ? output_final(&epoch->output, index, &frame, state->digest, error)
+              : output_snapshot(&epoch->output, index, &frame, error));
+    return stepper_agree_on_devices(&epoch->stepper, error);
 }
 
-/* Takes the planes to `time` by a short step that is never committed, if they are not there. */
-static Status reach(Run *run, double time, ScanResults *results, Error *error)
-{
-    Clock *clock = &run->working.clock;
-    if (clock_is_before(clock, time)) {
-        TRY(stepper_advance(&run->stepper, clock, 1, time - clock->time, error));
-        clock->step++;
-        clock->time = time;
-    }
-    TRY(inspect(run, true, results, error));
-    return fault_judge(run, results, error);
-}
-
-static Status write_rows(Run *run, const CommitMeta *meta, Error *error)
+static Status write_rows(Epoch *epoch, const CommitMeta *meta, Error *error)
 {
     Status status = STATUS_OK;
-    if (run_leads(run))
-        status = output_history(&run->output, meta->value, meta->rows, error);
-    return team_agree(&run->team, status, error);
+    if (epoch_leads(epoch))
+        status = output_history(&epoch->output, meta->value, meta->rows, error);
+    return team_agree(&epoch->team, status, error);
 }
 
-static Status write_snapshot(Run *run, double time, Error *error)
+Status publish_history(Epoch *epoch, CommitMeta *meta, Error *error)
 {
-    Clock *clock = &run->committed.clock;
-    ScanResults results;
-    TRY(reach(run, time, &results, error));
-    const View view = view_of(run);
-    TRY(output_snapshot(&run->output, clock->snapshots, &view, error));
-    TRY(stepper_vouch(&run->stepper, error));
-    clock->snapshots++;
-    clock->snapshot_time = time;
-    return view.step == clock->step ? STATUS_OK : cycle_check_out(run, error);
-}
-
-static Status write_checkpoint(Run *run, Error *error)
-{
-    CommitMeta *meta = &run->committed;
-    const Shard *shard = &run->replicas.own.shard;
-    const bool intact = shard_is_intact(shard);
-    TRY(fault_share_damage(run, !intact, error));
-    TRY(output_checkpoint(&run->output, &meta->clock, shard->cells, error));
-    meta->checkpointed = meta->clock.step;
-    run->log.checkpointed_at = cpu_seconds();
-    return STATUS_OK;
-}
-
-static Status write_what_is_due(Run *run, Error *error)
-{
-    const Config *config = run->config;
-    CommitMeta *meta = &run->committed;
-    if (run->options->no_folder) {
-        run->working.rows = meta->rows = 0;
-        return STATUS_OK;
-    }
     if (meta->rows > 0)
-        TRY(write_rows(run, meta, error));
+        TRY(write_rows(epoch, meta, error));
     meta->clock.history_rows += meta->rows;
     meta->rows = 0;
-    for (double time; schedule_snapshot(config, &meta->clock, &time);)
-        TRY(write_snapshot(run, time, error));
-    if (meta->checkpointed != meta->clock.step &&
-        (meta->checkpoint_due || meta->stopping || schedule_is_over(config, &meta->clock) ||
-         schedule_checkpoint(config, &meta->clock)))
-        TRY(write_checkpoint(run, error));
-    meta->checkpoint_due = false;
-    run->working = *meta;
     return STATUS_OK;
 }
 
-static void add_digests(void *into, const void *from, size_t bytes)
+Status publish_snapshot(Epoch *epoch, RunState *state, double time, Error *error)
 {
-    (void)bytes;
-    digest_merge(into, *(const Digest *)from);
+    Clock *clock = &state->committed.clock;
+    TRY(write_fields(epoch, state, clock->snapshots, false, error));
+    clock->snapshots++;
+    clock->snapshot_time = time;
+    return STATUS_OK;
 }
 
-static Status take_digest(Run *run, Error *error)
+static void count_checkpoint(const Epoch *epoch, CommitMeta *meta)
 {
-    const bool intact = shard_is_intact(&run->replicas.own.shard);
-    const Status status =
-        backend_digest(&run->stepper.backend, &run->replicas.own.shard, &run->digest, error);
-    TRY(team_agree(&run->team, status, error));
-    TRY(stepper_vouch(&run->stepper, error));
-    TRY(fault_share_damage(run, !intact, error));
-    return team_reduce(&run->team, &run->digest, sizeof run->digest, add_digests, error);
+    meta->checkpoint_due = epoch->output.pending != NULL;
+    meta->checkpointed = meta->checkpoint_due ? -1 : meta->clock.step;
 }
 
-static Status write_the_end(Run *run, Error *error)
+Status publish_checkpoint(Epoch *epoch, RunState *state, bool write_behind, Error *error)
 {
-    const Config *config = run->config;
-    const Clock *clock = &run->committed.clock;
-    if (!schedule_is_over(config, clock)) {
-        TRY(take_digest(run, error));
-        return FAIL(error, STATUS_STOPPED,
-                    "stopped at a checkpoint at step %" PRId64 "; go on with --resume",
-                    clock->step);
-    }
-    ScanResults results;
-    TRY(reach(run, schedule_end_time(config, clock), &results, error));
-    if (run->options->no_folder)
+    TRY(output_checkpoint(&epoch->output, &state->committed.clock, state->replicas.own.shard.cells,
+                          write_behind, error));
+    state->working.checkpointed = state->committed.clock.step;
+    state->working.checkpoint_due = false;
+    count_checkpoint(epoch, &state->committed);
+    return STATUS_OK;
+}
+
+Status publish_finish_checkpoint(Epoch *epoch, RunState *state, Error *error)
+{
+    if (!epoch->output.pending)
         return STATUS_OK;
-    TRY(take_digest(run, error));
-    const View view = view_of(run);
-    if (view.step != clock->step || (clock->step % config->output.history_every != 0 &&
-                                     clock->step != run->committed.first_row)) {
-        TRY(inspect_add_row(run, &results, error));
-        TRY(stepper_vouch(&run->stepper, error));
-        TRY(write_rows(run, &run->working, error));
+    BUSY_IN_SCOPE(epoch->team.heartbeat);
+    TIMED_AS(&epoch->job->timers, SPENT_OUTPUT);
+    TRY(output_finish_checkpoint(&epoch->output, error));
+    count_checkpoint(epoch, &state->committed);
+    return STATUS_OK;
+}
+
+/* What is off the schedule is not counted, so that extending the run replaces it. */
+Status publish_final(Epoch *epoch, RunState *state, const ScanResults *results, Error *error)
+{
+    const Clock *clock = &state->committed.clock, *end = &state->working.clock;
+    const bool has_row = clock->step % epoch->config->output.history_every == 0 ||
+                         clock->step == state->committed.first_row;
+    if (end->step != clock->step || !has_row) {
+        TRY(inspect_add_row(epoch, &state->working, results, error));
+        TRY(stepper_agree_on_devices(&epoch->stepper, error));
+        TRY(write_rows(epoch, &state->working, error));
     }
-    const Clock shown = {.time = clock->snapshot_time, .dt = clock->dt};
-    const bool is_new = clock_is_before(&shown, view.time);
+    const Clock last_snapshot = {.time = clock->snapshot_time, .dt = clock->dt};
+    const bool is_new = clock_is_before(&last_snapshot, end->time);
     if (is_new)
-        TRY(output_snapshot(&run->output, clock->snapshots, &view, error));
-    TRY(output_final(&run->output, clock->snapshots - !is_new, &view, run->digest, error));
-    return stepper_vouch(&run->stepper, error);
-}
-
-/* All of it counts as output, side steps included. */
-static Status as_output(Run *run, Status (*action)(Run *, Error *), Error *error)
-{
-    BUSY_IN_SCOPE(run->team.heartbeat);
-    const Timers before = run->timers;
-    const double began = cpu_seconds();
-    const Status status = action(run, error);
-    const double seconds = cpu_seconds() - began;
-    run->timers = before;
-    run->timers.seconds[SPENT_OUTPUT] += seconds;
-    run->pace.committed_at += seconds;
-    return status;
-}
-
-Status publish(Run *run, Error *error)
-{
-    return as_output(run, write_what_is_due, error);
-}
-
-Status publish_end(Run *run, Error *error)
-{
-    return as_output(run, write_the_end, error);
+        TRY(write_fields(epoch, state, clock->snapshots, false, error));
+    return write_fields(epoch, state, clock->snapshots - !is_new, true, error);
 }

@@ -1,3 +1,4 @@
+/* The clock's arithmetic, and the steps at which checks, snapshots and checkpoints fall due. */
 #include "src/engine/schedule.h"
 
 #include <stdio.h>

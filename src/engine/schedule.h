@@ -1,4 +1,5 @@
-/* When things happen. All of it follows from the deck and the clock, never from the time of day. */
+/* When checks, snapshots and checkpoints fall due, and when the run ends. All of it follows from
+ * the deck and the clock, never from the time of day. */
 #ifndef CURLEW_SCHEDULE_H
 #define CURLEW_SCHEDULE_H
 

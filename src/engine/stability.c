@@ -1,5 +1,7 @@
+/* Asks the model for its stable time step, with the wall values counted in. */
 #include "src/engine/stability.h"
 
+/* A model's stable step is taken to be on the safe side by this factor. */
 static const double MARGIN = 1.25;
 
 double stability_limit(const Config *config, const CurlewSetup *setup, const double *magnitude)

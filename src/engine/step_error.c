@@ -1,3 +1,4 @@
+/* Estimates the error of a time step by step doubling, and then puts the fields back. */
 #include "src/engine/step_error.h"
 
 #include "kernels/base/bits.h"
@@ -39,7 +40,7 @@ Slots step_fields(const Config *config)
     return fields & stages_slots(step, stage_reads) & stages_slots(step, stage_writes);
 }
 
-/* Dense copies of planes. Those that a slot does not need are NULL. */
+/* Dense copies of field arrays. Those that a slot does not need are NULL. */
 typedef struct Copies {
     Stepper *stepper;
     Slots fields;
@@ -95,7 +96,7 @@ static Status copy_out(const Copies *copies, bool after, Error *error)
         const int from = after ? compared_slot(plan, slot) : slot;
         if (copy)
             stepper->backend.ops->read(&stepper->backend, from, copies->box, copy);
-        heartbeat_beat(stepper->context.team->heartbeat);
+        heartbeat_beat(stepper->team->heartbeat);
     }
     return STATUS_OK;
 }
@@ -108,7 +109,7 @@ static void copy_back(const Copies *copies)
             continue;
         backend->ops->write(backend, slot, copies->box, copies->before[slot]);
         backend->ops->fill_ghosts(backend, slot, copies->shard);
-        heartbeat_beat(copies->stepper->context.team->heartbeat);
+        heartbeat_beat(copies->stepper->team->heartbeat);
     }
     inputs_forget(&copies->stepper->inputs);
 }
@@ -190,9 +191,9 @@ static Status compare(const Copies *copies, int field, StepError *found, Error *
         const Box row = box_run(copies->shard, first, length);
         backend->ops->read(backend, compared_slot(backend->arrays->plan, field), row, copies->row);
         compare_row(copies, field, row, found, &sums);
-        heartbeat_beat(copies->stepper->context.team->heartbeat);
+        heartbeat_beat(copies->stepper->team->heartbeat);
     }
-    TRY(team_reduce(copies->stepper->context.team, &sums, sizeof sums, merge_sums, error));
+    TRY(team_reduce(copies->stepper->team, &sums, sizeof sums, merge_sums, error));
     found->drift[field] = (float)(fabs(exact_sum_value(&sums.difference)) /
                                   (exact_sum_value(&sums.magnitude) + FLT_MIN));
     return STATUS_OK;
@@ -202,7 +203,7 @@ static Status step_twice(Copies *copies, const Clock *clock, double dt, StepErro
                          Error *error)
 {
     Stepper *stepper = copies->stepper;
-    Team *team = stepper->context.team;
+    Team *team = stepper->team;
     const Error failure = stepper->failure;
     const Onset onset = stepper->onset;
     TRY(team_agree(team, make_copies(copies, error), error));
@@ -228,7 +229,7 @@ static Status step_twice(Copies *copies, const Clock *clock, double dt, StepErro
 Status step_error_measure(Stepper *stepper, const Clock *clock, double dt, bool of_grid,
                           StepError *found, Error *error)
 {
-    Copies copies = {stepper, step_fields(stepper->context.config), of_grid};
+    Copies copies = {stepper, step_fields(stepper->config), of_grid};
     *found = (StepError){0};
     stepper->in_trial = true;
     const Status status = step_twice(&copies, clock, dt, found, error);

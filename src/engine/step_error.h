@@ -5,8 +5,7 @@
 #include "src/engine/stepper.h"
 
 /* By field, the largest magnitude in any cell. All are 0 for a field that the step does not
- * advance.
- */
+ * advance. */
 typedef struct StepError {
     float difference[CURLEW_MAX_FIELDS]; /* between the two results */
     float magnitude[CURLEW_MAX_FIELDS];  /* of the field after the whole step */
@@ -32,7 +31,7 @@ enum { STEP_LENIENCE = 4 };
 /* The fields that a deck may set and a step advances. */
 Slots step_fields(const Config *config);
 
-/* Collective. The planes have been observed at `clock`, and are left as they were. Meanwhile it
+/* Collective. The arrays have been observed at `clock`, and are left as they were. Meanwhile it
  * holds two copies of the fields. The curvature and the drift are found only with `of_grid`. */
 Status step_error_measure(Stepper *stepper, const Clock *clock, double dt, bool of_grid,
                           StepError *found, Error *error);

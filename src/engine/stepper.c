@@ -1,7 +1,7 @@
+/* Runs a plan's stages on one shard, and overlaps each halo exchange with the interior update. */
 #include "src/engine/stepper.h"
 
 #include "kernels/base/bits.h"
-#include "kernels/base/cpu.h"
 #include "kernels/base/threads.h"
 #include "src/engine/device.h"
 #include "src/engine/schedule.h"
@@ -9,7 +9,7 @@
 #include <float.h>
 
 /* NCCL can take seconds to connect two devices, so they wait for this many hang time-outs. */
-static const double HANGS_OF_PATIENCE = 6;
+static const double NCCL_TIMEOUT_FACTOR = 6;
 
 Status stepper_isa(const Config *config, CurlewIsa *isa, Error *error)
 {
@@ -28,23 +28,21 @@ Status stepper_isa(const Config *config, CurlewIsa *isa, Error *error)
 static void tick(void *context, bool main_thread)
 {
     Stepper *stepper = context;
-    heartbeat_beat(stepper->context.team->heartbeat);
+    heartbeat_beat(stepper->team->heartbeat);
     if (!main_thread || atomic_load(&stepper->tiler.abandoned))
         return;
-    Team *team = stepper->context.team;
+    Team *team = stepper->team;
     team_progress(team);
     if (team->interrupted && team->interrupted(team->context))
         atomic_store(&stepper->tiler.abandoned, true);
-    if (stepper->on_progress)
-        stepper->on_progress(stepper->context.context);
+    stepper->hooks.progress(stepper->hooks.context);
 }
 
-static Status create_arrays(Stepper *stepper, int depth, Error *error)
+static Status create_arrays(Stepper *stepper, const Layout *layout, int depth, Error *error)
 {
-    const SolverContext *context = &stepper->context;
-    const Config *config = context->config;
+    const Config *config = stepper->config;
     const CurlewPlan *plan = &config->plan;
-    const Patch patch = layout_patch(context->layout, context->team->shard);
+    const Patch patch = layout_patch(layout, stepper->team->shard);
     CurlewIsa isa;
     TRY(stepper_isa(config, &isa, error));
     if (threads_start(config->parallel.threads, error) != STATUS_OK)
@@ -57,53 +55,52 @@ static Status create_arrays(Stepper *stepper, int depth, Error *error)
     return STATUS_OK;
 }
 
-static Status furnish(Stepper *stepper, Error *error)
+static Status create_halo_and_inputs(Stepper *stepper, const Layout *layout, Error *error)
 {
-    const SolverContext *context = &stepper->context;
-    const Config *config = context->config;
+    const Config *config = stepper->config;
     const CurlewPlan *plan = &config->plan;
     const Patch patch = stepper->arrays.patch;
     if (!stepper->backend.ops->device)
         arrays_place(&stepper->arrays, config->parallel.threads);
     const int layers = stepper->arrays.depth * __builtin_popcount(plan_slots(plan, stage_reads));
-    TRY(halo_create(&stepper->halo, context->team, context->layout, &stepper->backend, layers,
-                    error));
+    TRY(halo_create(&stepper->halo, stepper->team, layout, &stepper->backend, layers, error));
     stepper->halo.delay = config->parallel.message_delay;
-    stepper->inputs =
-        (Inputs){config, &stepper->backend, patch.box, context->team->heartbeat, context->team};
-    return inputs_open(&stepper->inputs, error);
+    return inputs_open(&stepper->inputs, config, patch.box, stepper->team, &stepper->backend,
+                       error);
 }
 
 static Status create_solver(Stepper *stepper, Error *error)
 {
-    const Config *config = stepper->context.config;
+    const Config *config = stepper->config;
     Backend *backend = &stepper->backend;
     const DeviceOps *device = backend->ops->device;
     const char *name = plan_solver(&config->plan);
     stepper->method = name ? solver_named(name) : NULL;
     if (!stepper->method)
         return STATUS_OK;
-    stepper->solves_on_device = device && device_could_solve(config, stepper->context.team) &&
-                                device->prepare_solve(backend);
+    stepper->solves_on_device =
+        device && device_could_solve(config, stepper->team) && device->prepare_solve(backend);
     if (stepper->solves_on_device)
         return STATUS_OK;
     if (device)
         device->arrays_to_host(backend, inputs_coefficients(&config->plan));
-    TRY(stepper_vouch(stepper, error));
-    return stepper->method->create(&stepper->context, &stepper->arrays, &stepper->solver, error);
+    TRY(stepper_agree_on_devices(stepper, error));
+    return stepper->method->create(&stepper->solver_context, &stepper->arrays, &stepper->solver,
+                                   error);
 }
 
-Status stepper_create(Stepper *stepper, int halo_depth, Error *error)
+Status stepper_create(Stepper *stepper, const Config *config, Team *team,
+                      const Decomposition *decomposition, Timers *timers, Hooks hooks, Error *error)
 {
-    Team *team = stepper->context.team;
-    const Config *config = stepper->context.config;
-    TRY(team_agree(team, create_arrays(stepper, halo_depth, error), error));
+    const Layout *layout = &decomposition->layout;
+    *stepper =
+        (Stepper){config, team, hooks, {config, team, layout, hooks.fault, hooks.context}, timers};
+    TRY(team_agree(team, create_arrays(stepper, layout, decomposition->depth, error), error));
     TRY(device_choose(config, team, &stepper->backend, &stepper->why_cpu, error));
-    const Status status = furnish(stepper, error);
-    TRY(team_agree(team, status, error));
+    TRY(team_agree(team, create_halo_and_inputs(stepper, layout, error), error));
     Inputs *inputs = &stepper->inputs;
     TRY(team_agree(team, inputs_load(inputs, ~inputs->changing, 0, 0, error), error));
-    TRY(halo_connect(&stepper->halo, HANGS_OF_PATIENCE * config->parallel.hang_timeout, error));
+    TRY(halo_connect(&stepper->halo, NCCL_TIMEOUT_FACTOR * config->parallel.hang_timeout, error));
     return create_solver(stepper, error);
 }
 
@@ -127,19 +124,12 @@ static void fill_ghosts(Stepper *stepper, Slots slots)
             stepper->backend.ops->fill_ghosts(&stepper->backend, slot, stepper->arrays.patch.box);
 }
 
-bool stepper_abandon(Stepper *stepper)
+void stepper_abandon(Stepper *stepper)
 {
     atomic_store(&stepper->tiler.abandoned, true);
     if (stepper->solver && stepper->method->abandon)
         stepper->method->abandon(stepper->solver);
     halo_abandon(&stepper->halo);
-    if (stepper->backend.failure.status == STATUS_OK)
-        return false;
-    if (!stepper->gave_up_device && stepper->on_progress) {
-        stepper->gave_up_device = true;
-        stepper->on_progress(stepper->context.context);
-    }
-    return true;
 }
 
 Status stepper_check_device(Stepper *stepper, Error *error)
@@ -147,12 +137,12 @@ Status stepper_check_device(Stepper *stepper, Error *error)
     const Error *failure = &stepper->backend.failure;
     if (failure->status == STATUS_OK)
         return STATUS_OK;
-    if (stepper->context.team->interrupted) {
-        team_abandon(stepper->context.team);
+    if (stepper->team->interrupted) {
+        team_abandon(stepper->team);
         return FAIL(error, STATUS_INTERRUPTED, "%s", failure->message);
     }
     if (stepper->failure.status == STATUS_OK)
-        error_set(&stepper->failure, STATUS_FAILED, "rank %d: %s", stepper->context.team->shard,
+        error_set(&stepper->failure, STATUS_FAILED, "rank %d: %s", stepper->team->shard,
                   failure->message);
     return STATUS_OK;
 }
@@ -161,13 +151,12 @@ Status stepper_share_failure(Stepper *stepper, Error *error)
 {
     const Status status = stepper->failure.status;
     *error = stepper->failure;
-    TRY(team_agree(stepper->context.team, stepper->backend.may_be_innocent ? STATUS_OK : status,
-                   error));
+    TRY(team_agree(stepper->team, stepper->backend.may_be_innocent ? STATUS_OK : status, error));
     *error = stepper->failure;
-    return team_agree(stepper->context.team, status, error);
+    return team_agree(stepper->team, status, error);
 }
 
-Status stepper_vouch(Stepper *stepper, Error *error)
+Status stepper_agree_on_devices(Stepper *stepper, Error *error)
 {
     if (!stepper->backend.ops->device)
         return STATUS_OK;
@@ -184,31 +173,24 @@ bool stepper_check_out(Stepper *stepper, const Shard *shard)
     return intact;
 }
 
-/* Books the time since `*mark` to an activity. */
-static void spend(Stepper *stepper, Activity activity, double *mark)
-{
-    const double now = cpu_seconds();
-    stepper->timers->seconds[activity] += now - *mark;
-    *mark = now;
-}
-
-static Status travel(Stepper *stepper, const TimeBlock *time_block, float dt, Error *error)
+/* The halos travel while the interior, which needs none of them, is updated. */
+static Status run_time_block(Stepper *stepper, const TimeBlock *time_block, float dt, Error *error)
 {
     Halo *halo = &stepper->halo;
     Backend *backend = &stepper->backend;
     double mark = cpu_seconds();
     halo_start(halo, time_block->halo);
-    stepper->context.fault_hook(stepper->context.context, PHASE_HALO);
-    spend(stepper, SPENT_HALO_WAIT, &mark);
+    stepper->hooks.fault(stepper->hooks.context, PHASE_HALO);
+    timers_add(stepper->timers, SPENT_HALO_WAIT, &mark);
     backend->ops->update_interior(backend, time_block, dt);
-    spend(stepper, SPENT_INTERIOR, &mark);
+    timers_add(stepper->timers, SPENT_INTERIOR, &mark);
     TRY(halo_finish(halo, error));
-    spend(stepper, SPENT_HALO_WAIT, &mark);
+    timers_add(stepper->timers, SPENT_HALO_WAIT, &mark);
     backend->ops->update_boundary(backend, time_block, dt);
-    spend(stepper, SPENT_INTERIOR, &mark);
+    timers_add(stepper->timers, SPENT_INTERIOR, &mark);
     if (atomic_load(&stepper->tiler.abandoned)) {
-        team_abandon(stepper->context.team);
-        return team_wait(stepper->context.team, error);
+        team_abandon(stepper->team);
+        return team_wait(stepper->team, error);
     }
     return stepper_check_device(stepper, error);
 }
@@ -218,7 +200,7 @@ static void look_for_onset(Stepper *stepper, int slot, double limit)
     const FieldArrays *arrays = &stepper->arrays;
     const Box box = arrays->patch.box;
     Onset *onset = &stepper->onset;
-    if (stepper->context.team->size == 1 || onset->bad_values > 0 || limit == 0)
+    if (stepper->team->size == 1 || onset->bad_values > 0 || limit == 0)
         return;
     const uint32_t most = magnitude_bits((float)fmin(limit, FLT_MAX));
     for (int64_t k = 0; k < box_length(box, 2); k++)
@@ -232,15 +214,15 @@ static void look_for_onset(Stepper *stepper, int slot, double limit)
 }
 
 /* A solver on the host may write ghosts of its inputs, and leave parts of its outputs alone. */
-static Status solve_somewhere(Stepper *stepper, const CurlewStage *stage, double limit,
-                              int64_t *iterations, Error *error)
+static Status solve_on_host_or_device(Stepper *stepper, const CurlewStage *stage, double limit,
+                                      int64_t *iterations, Error *error)
 {
     Backend *backend = &stepper->backend;
     const DeviceOps *device = backend->ops->device;
     const Slots slots = stage_reads(stage) | stage_writes(stage);
     if (stepper->solves_on_device) {
         device->solve(backend, stage);
-        stepper->context.fault_hook(stepper->context.context, PHASE_SOLVE);
+        stepper->hooks.fault(stepper->hooks.context, PHASE_SOLVE);
         return STATUS_OK;
     }
     if (device)
@@ -257,34 +239,36 @@ static Status solve(Stepper *stepper, const CurlewStage *stage, const Clock *clo
 {
     double mark = cpu_seconds();
     int64_t iterations = 0;
-    TRY(solve_somewhere(stepper, stage, clock->limit, &iterations, error));
+    TRY(solve_on_host_or_device(stepper, stage, clock->limit, &iterations, error));
     fill_ghosts(stepper, stage_writes(stage));
+    counts = counts && stepper->timers->scopes == 0;
     stepper->timers->solves += counts;
     stepper->timers->solver_iterations += counts ? iterations : 0;
-    spend(stepper, SPENT_SOLVER, &mark);
+    timers_add(stepper->timers, SPENT_SOLVER, &mark);
     return STATUS_OK;
 }
 
 /* A failure waits for the next inspection. Only an interruption is returned. */
 static Status load(Stepper *stepper, Slots slots, double time, int64_t frame, Error *error)
 {
-    BUSY_IN_SCOPE(stepper->context.team->heartbeat);
+    BUSY_IN_SCOPE(stepper->team->heartbeat);
     double mark = cpu_seconds();
     Status status = stepper->failure.status;
     if (stepper->inputs.collective) {
         Error cause = stepper->failure;
-        status = team_agree(stepper->context.team, status, &cause);
+        status = team_agree(stepper->team, status, &cause);
     }
     if (status == STATUS_OK)
         status = inputs_load(&stepper->inputs, slots, time, frame, &stepper->failure);
-    spend(stepper, SPENT_INPUT, &mark);
+    timers_add(stepper->timers, SPENT_INPUT, &mark);
     if (status == STATUS_INTERRUPTED)
-        return FAIL(error, status, "the team broke up while it filtered an input");
+        return FAIL(error, status, "a fault interrupted the filtering of an input");
     return STATUS_OK;
 }
 
-/* How many stages from position `at` on can share a trip: it ends where a frame must be loaded. */
-static int64_t unbroken(const Stepper *stepper, const CurlewStages *list, int64_t at, int64_t total)
+/* How many stages from position `at` on can share a time block. */
+static int64_t stages_before_next_load(const Stepper *stepper, const CurlewStages *list, int64_t at,
+                                       int64_t total)
 {
     if (stepper->method)
         return 1;
@@ -297,7 +281,7 @@ static int64_t unbroken(const Stepper *stepper, const CurlewStages *list, int64_
 static Status run_stages(Stepper *stepper, const CurlewStages *list, const Clock *clock,
                          int64_t rounds, double dt, Error *error)
 {
-    WATCHED_IN_SCOPE(stepper->context.team->heartbeat);
+    WATCHED_IN_SCOPE(stepper->team->heartbeat);
     const bool steps = list == &stepper->arrays.plan->step;
     const int64_t total = rounds * list->count;
     for (int64_t at = 0; at < total;) {
@@ -311,11 +295,11 @@ static Status run_stages(Stepper *stepper, const CurlewStages *list, const Clock
             at++;
         } else {
             TimeBlock time_block;
-            time_block_plan(
-                &time_block, list, (int)(at % list->count),
-                min64(stepper->backend.longest_time_block, unbroken(stepper, list, at, total)),
-                stepper->arrays.depth);
-            TRY(travel(stepper, &time_block, (float)dt, error));
+            time_block_plan(&time_block, list, (int)(at % list->count),
+                            min64(stepper->backend.longest_time_block,
+                                  stages_before_next_load(stepper, list, at, total)),
+                            stepper->arrays.depth);
+            TRY(run_time_block(stepper, &time_block, (float)dt, error));
             at += time_block.count;
         }
         tick(stepper, true);
@@ -356,7 +340,9 @@ Status stepper_advance(Stepper *stepper, const Clock *clock, int64_t steps, doub
     double mark = cpu_seconds();
     if (stepper->backend.ops->device)
         stepper->backend.ops->device->settle(&stepper->backend);
-    spend(stepper, SPENT_INTERIOR, &mark);
-    stepper->timers->cell_updates += (double)steps * (double)box_count(stepper->arrays.patch.box);
+    timers_add(stepper->timers, SPENT_INTERIOR, &mark);
+    if (stepper->timers->scopes == 0)
+        stepper->timers->cell_updates +=
+            (double)steps * (double)box_count(stepper->arrays.patch.box);
     return STATUS_OK;
 }

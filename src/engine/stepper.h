@@ -1,35 +1,39 @@
-/* Runs a plan's stages on one shard's planes: frames, halos, tiles and solves, in their order. */
+/* Takes time steps on one shard. It runs the plan's stages in order: kernels in time blocks, each
+ * overlapped with its halo exchange, and between them global solves and the loading of inputs. */
 #ifndef CURLEW_STEPPER_H
 #define CURLEW_STEPPER_H
 
 #include "mpi/comm/halo.h"
+#include "src/engine/cost.h"
 #include "src/engine/inputs.h"
+#include "src/engine/timers.h"
 #include "src/output/clock.h"
-#include "src/output/record.h"
 #include "src/solvers/solver.h"
 
-/* What a rank has done, over all epochs. */
-typedef struct Timers {
-    double seconds[ACTIVITIES];
-    double cell_updates;
-    int64_t solves, solver_iterations;
-} Timers;
+/* How the stepper calls back to the rest of a run. Neither function may be NULL. */
+typedef struct Hooks {
+    void (*fault)(void *context, DrillPhase phase); /* in the midst of an operation, for drills */
+    void (*progress)(void *context);                /* often, on the main thread */
+    void *context;
+} Hooks;
 
-/* Where bad values were first seen. A solve spreads them to all shards, so it is looked for before
- * each one; only there does the first shard to have them stand out. */
+/* When a shard first had bad values. A global solve spreads them to all shards, so the shard that
+ * caused them can only be found by looking before each solve. */
 typedef struct Onset {
-    int64_t clean_solves; /* that went before, since the planes were last known to be good */
+    int64_t clean_solves; /* that went before, since the arrays were last known to be good */
     int64_t bad_values;   /* on this shard; 0 if there have been none */
 } Onset;
 
 /* It must not move once created. */
 typedef struct Stepper {
-    SolverContext context;              /* `fault_hook` is also called while halos are in flight */
-    void (*on_progress)(void *context); /* called often, on the main thread; may be NULL */
+    const Config *config;
+    Team *team;
+    Hooks hooks;
+    SolverContext solver_context;
     Timers *timers;
     FieldArrays arrays;
     Tiler tiler;
-    Backend backend; /* the only way to the values in the planes */
+    Backend backend; /* the only way to the values in the arrays */
     Halo halo;
     Inputs inputs;
     const SolverMethod *method;
@@ -37,8 +41,7 @@ typedef struct Stepper {
     Onset onset;
     bool in_trial; /* its steps only measure the error, and will be undone */
     bool solves_on_device;
-    bool gave_up_device; /* set for the last heartbeat of an epoch in which the device failed */
-    Error why_cpu;       /* why parallel.device: auto found no GPU to take, in a build that could */
+    Error why_cpu; /* why parallel.device: auto found no GPU to take, in a build that could */
     /* An input that could not be read, or a failed device. Stepping goes on regardless, since the
      * other shards wait for this one's halos; the caller shares this with them at its next stop. */
     Error failure;
@@ -47,28 +50,31 @@ typedef struct Stepper {
 /* The kernels that the deck asks for, or the best. */
 Status stepper_isa(const Config *config, CurlewIsa *isa, Error *error);
 
-/* Collective. Fill in the first three members before, and destroy it even after a failure. */
-Status stepper_create(Stepper *stepper, int halo_depth, Error *error);
+/* Collective. What the pointers point to must outlive it. Destroy it even after a failure. */
+Status stepper_create(Stepper *stepper, const Config *config, Team *team,
+                      const Decomposition *decomposition, Timers *timers, Hooks hooks,
+                      Error *error);
 void stepper_destroy(Stepper *stepper);
 
-/* Local. The epoch has been interrupted: lets go of whatever waits for other ranks. Returns whether
- * this rank's device has failed. */
-bool stepper_abandon(Stepper *stepper);
+/* Local. The epoch has been interrupted: lets go of whatever waits for other ranks. */
+void stepper_abandon(Stepper *stepper);
 
-/* Local. Fills the planes from the cells, and returns whether those were intact. */
+/* Local. Fills the arrays from the cells, and returns whether those were intact. */
 bool stepper_check_out(Stepper *stepper, const Shard *shard);
 
 /* Collective. Gives all shards one `failure`, if any has one, and a cause rather than its effect.
  */
 Status stepper_share_failure(Stepper *stepper, Error *error);
 
-/* Collective if there is a device. Whether all that has been read from the devices is good. */
-Status stepper_vouch(Stepper *stepper, Error *error);
+/* Collective if there is a device. Fails unless all that has been read from every device is good.
+ */
+Status stepper_agree_on_devices(Stepper *stepper, Error *error);
 
 /* Local. A failed device ends a protected job's epoch; in any other it goes into `failure`. */
 Status stepper_check_device(Stepper *stepper, Error *error);
 
-/* These are collective, and leave the clock alone. */
+/* These are collective, and leave the clock alone. They run the plan's start stages, its steps, and
+ * the stages that bring derived slots up to date for reading. */
 Status stepper_start(Stepper *stepper, const Clock *clock, Error *error);
 Status stepper_advance(Stepper *stepper, const Clock *clock, int64_t steps, double dt,
                        Error *error);

@@ -10,11 +10,9 @@
  * step of a grid with a single cell. Trials are needed only where the step is not small beside it.
  *
  * All of this follows from the deck and the state, so every run of a deck takes the same steps. */
-#include "src/engine/run.h"
+#include "src/engine/timestep.h"
 
-#include "kernels/base/cpu.h"
 #include "src/engine/schedule.h"
-#include "src/engine/stability.h"
 #include "src/engine/step_error.h"
 
 #include <float.h>
@@ -44,7 +42,8 @@ static const double FEW_STEPS = 40;
 
 /* One choice of the step, as it is being made. */
 typedef struct Choice {
-    Run *run;
+    Epoch *epoch;
+    const Clock *clock;
     const Config *config;
     const double *magnitude;
     double tolerance;
@@ -55,14 +54,11 @@ typedef struct Choice {
     bool asked;         /* by an input or by time.tolerance, to be shorter */
 } Choice;
 
-static void warn_once(Run *run, const char *cause)
+static void warn_once(Epoch *epoch, const Clock *clock, const char *cause)
 {
-    if (!run->log.warned_of_step)
-        report(&run->reporter, TONE_WARNING,
-               "step %" PRId64 " (t = %.6g): %s, so the automatic time step may be wrong; "
-               "set time.dt",
-               run->working.clock.step, run->working.clock.time, cause);
-    run->log.warned_of_step = true;
+    report(epoch_once(epoch, NOTICE_STEP_WRONG), TONE_WARNING,
+           "step %" PRId64 " (t = %.6g): %s, so the automatic time step may be wrong; set time.dt",
+           clock->step, clock->time, cause);
 }
 
 /* ---- Inputs ---- */
@@ -70,20 +66,20 @@ static void warn_once(Run *run, const char *cause)
 /* The leader decides, since the maths libraries of two hosts may differ. */
 static Status follow_inputs(Choice *choice, Error *error)
 {
-    Run *run = choice->run;
+    Epoch *epoch = choice->epoch;
     Forecast forecast = {0};
-    BUSY_IN_SCOPE(run->team.heartbeat);
-    if (run_leads(run))
-        forecast = lookahead_limit(&run->lookahead, run->working.clock.time, choice->dt,
+    BUSY_IN_SCOPE(epoch->team.heartbeat);
+    if (epoch_leads(epoch))
+        forecast = lookahead_limit(&epoch->lookahead, choice->clock->time, choice->dt,
                                    choice->tolerance, choice->magnitude);
-    TRY(team_broadcast(&run->team, &forecast, sizeof forecast, error));
+    TRY(team_broadcast(&epoch->team, &forecast, sizeof forecast, error));
     if (forecast.parameter < 0)
         return STATUS_OK;
     const char *where = choice->config->input[forecast.parameter].where;
     Error cause;
     error_set(&cause, STATUS_OK, "%s: no step is short enough to follow this input", where);
     if (forecast.failed)
-        warn_once(run, cause.message);
+        warn_once(epoch, choice->clock, cause.message);
     choice->reason = forecast.failed ? NULL : where;
     choice->dt = forecast.dt;
     return STATUS_OK;
@@ -99,59 +95,57 @@ bool timestep_depends_on_feeds(const Config *config)
 }
 
 /* Shortens `*dt` if it is not stable for all the frames that a program has fed. */
-static Status allow_for_feeds(Run *run, const ScanResults *results, double *dt, Error *error)
+static Status allow_for_feeds(Epoch *epoch, const Clock *clock, const ScanResults *results,
+                              double *dt, Error *error)
 {
-    const Config *config = run->config;
+    const Config *config = epoch->config;
     if (!timestep_depends_on_feeds(config))
         return STATUS_OK;
     FeedSizes fed[CURLEW_MAX_PARAMETERS];
     for (int parameter = 0; parameter < CURLEW_MAX_PARAMETERS; parameter++)
         fed[parameter] = config->input[parameter].feed->sizes;
-    TRY(team_reduce(&run->team, fed, sizeof fed, team_keep_largest_floats, error));
+    TRY(team_reduce(&epoch->team, fed, sizeof fed, team_keep_largest_floats, error));
     double coming[MAGNITUDES];
     memcpy(coming, results->magnitude, sizeof coming);
     for (int parameter = 0; parameter < CURLEW_MAX_PARAMETERS; parameter++) {
         double *magnitude = &coming[CURLEW_MAX_FIELDS + parameter];
         *magnitude = fmax(*magnitude, fed[parameter].batch);
         if (fed[parameter].change > FRAME_CHANGE * fed[parameter].ever)
-            warn_once(run, "frames that are fed differ from one step to the next");
+            warn_once(epoch, clock, "frames that are fed differ from one step to the next");
     }
     if (stability_is_at_risk(config, *dt, coming))
         *dt = stability_longest_dt(config, coming);
     return STATUS_OK;
 }
 
-Status timestep_allow_for_feeds(Run *run, Error *error)
+Status timestep_allow_for_feeds(Epoch *epoch, RunState *state, Error *error)
 {
-    if (!timestep_depends_on_feeds(run->config))
+    if (!timestep_depends_on_feeds(epoch->config))
         return STATUS_OK;
     ScanResults results;
-    double dt = run->committed.clock.dt;
-    TRY(inspect(run, false, &results, error));
-    TRY(allow_for_feeds(run, &results, &dt, error));
-    clock_set_dt(&run->committed.clock, dt);
-    run->working = run->committed;
+    double dt = state->committed.clock.dt;
+    TRY(inspect(epoch, &state->working.clock, false, &results, error));
+    TRY(allow_for_feeds(epoch, &state->working.clock, &results, &dt, error));
+    clock_set_dt(&state->committed.clock, dt);
+    state->working = state->committed;
     return STATUS_OK;
 }
 
 /* ---- The fields ---- */
 
-/* A trial step is no part of the run's work. One whose result is beyond the limit is made again,
+/* A trial step whose result is beyond the limit is made again,
  * since a passing fault must not change the steps of the run. */
 static Status measure(const Choice *choice, double dt, StepError *found, Error *error)
 {
-    Run *run = choice->run;
-    const Timers before = run->timers;
-    const double began = cpu_seconds();
-    const Clock *clock = &run->working.clock;
-    Status status = step_error_measure(&run->stepper, clock, dt, choice->lenient, found, error);
-    bool wild = false;
+    Epoch *epoch = choice->epoch;
+    TIMED_AS(&epoch->job->timers, SPENT_VERIFY);
+    const Clock *clock = choice->clock;
+    Status status = step_error_measure(&epoch->stepper, clock, dt, choice->lenient, found, error);
+    bool beyond_limit = false;
     for (int field = 0; field < CURLEW_MAX_FIELDS; field++)
-        wild |= fmaxf(found->difference[field], found->magnitude[field]) > clock->limit;
-    if (status == STATUS_OK && wild)
-        status = step_error_measure(&run->stepper, clock, dt, choice->lenient, found, error);
-    run->timers = before;
-    run->timers.seconds[SPENT_VERIFY] += cpu_seconds() - began;
+        beyond_limit |= fmaxf(found->difference[field], found->magnitude[field]) > clock->limit;
+    if (status == STATUS_OK && beyond_limit)
+        status = step_error_measure(&epoch->stepper, clock, dt, choice->lenient, found, error);
     return status;
 }
 
@@ -252,9 +246,9 @@ static bool outgrows(const Choice *choice, const StepError *found)
  * and so on to 64, and then at every 64th. */
 static bool trial_is_due(const Choice *choice, bool anew)
 {
-    const Run *run = choice->run;
-    const int64_t check = run->working.clock.step / choice->config->time.check_every;
-    return anew || run->working.clock.shortened || run->lookahead.any ||
+    const Epoch *epoch = choice->epoch;
+    const int64_t check = choice->clock->step / choice->config->time.check_every;
+    return anew || choice->clock->shortened || epoch->lookahead.any ||
            choice->config->time.tolerance > 0 || (check & (check - 1)) == 0 || check % 64 == 0;
 }
 
@@ -295,7 +289,7 @@ static Status counts_steps(const Choice *choice, bool *counts, Error *error)
 
 static Status shorten(Choice *choice, bool anew, Error *error)
 {
-    if (choice->run->lookahead.any)
+    if (choice->epoch->lookahead.any)
         TRY(follow_inputs(choice, error));
     choice->asked = choice->reason || choice->config->time.tolerance > 0;
     return trial_is_due(choice, anew) ? follow_fields(choice, error) : STATUS_OK;
@@ -304,7 +298,7 @@ static Status shorten(Choice *choice, bool anew, Error *error)
 /* The model's own step is given up only if it is clearly too long. */
 static Status judge_model_step(Choice *choice, bool anew, Error *error)
 {
-    Run *run = choice->run;
+    Epoch *epoch = choice->epoch;
     Choice own = *choice;
     if (choice->config->time.tolerance == 0) {
         own.lenient = true;
@@ -315,17 +309,16 @@ static Status judge_model_step(Choice *choice, bool anew, Error *error)
     if (own.reason && !own.for_stability)
         TRY(counts_steps(choice, &counts, error));
     if (counts && own.asked)
-        warn_once(run, "the model changes its fields with each step, however short");
+        warn_once(epoch, choice->clock,
+                  "the model changes its fields with each step, however short");
     if (!own.reason || counts)
         return STATUS_OK;
     const double first = choice->dt;
     choice->dt = own.dt;
     TRY(shorten(choice, anew, error));
-    if (!run->log.told_of_step)
-        report(&run->reporter, TONE_NOTE,
-               "step %" PRId64 ": the time step is cut from %.6g to %.6g, to follow %s",
-               run->working.clock.step, first, choice->dt, own.reason);
-    run->log.told_of_step = true;
+    report(epoch_once(epoch, NOTICE_STEP_CUT), TONE_NOTE,
+           "step %" PRId64 ": the time step is cut from %.6g to %.6g, to follow %s",
+           choice->clock->step, first, choice->dt, own.reason);
     return STATUS_OK;
 }
 
@@ -334,7 +327,7 @@ static Status judge_model_step(Choice *choice, bool anew, Error *error)
 static Status check_length(const Choice *choice, Error *error)
 {
     const Config *config = choice->config;
-    const double left = config->time.end - choice->run->working.clock.time;
+    const double left = config->time.end - choice->clock->time;
     const double steps = fmax(1, left / choice->dt);
     if (left <= 0 || pow(steps, step_order(&config->plan)) >= FEW_STEPS ||
         isinf(stability_limit(config, &config->setup, choice->magnitude)))
@@ -346,33 +339,37 @@ static Status check_length(const Choice *choice, Error *error)
         return STATUS_OK;
     TRY(counts_steps(choice, &counts, error));
     if (!counts)
-        warn_once(choice->run, "the run has too few steps for fields that are so rough");
+        warn_once(choice->epoch, choice->clock,
+                  "the run has too few steps for fields that are so rough");
     return STATUS_OK;
 }
 
-Status timestep_choose(Run *run, const ScanResults *results, bool anew, double slack, double *dt,
-                       Error *error)
+Status timestep_choose(Epoch *epoch, Clock *clock, const ScanResults *results, bool anew,
+                       double slack, double *dt, Error *error)
 {
-    const Config *config = run->config;
-    Clock *clock = &run->working.clock;
+    const Config *config = epoch->config;
     *dt = config->time.dt;
     if (*dt > 0)
         return STATUS_OK;
     if (!anew && stability_is_at_risk(config, clock->dt / 2, results->magnitude))
-        warn_once(run, "the stable step has fallen steeply since the last check");
+        warn_once(epoch, clock, "the stable step has fallen steeply since the last check");
     *dt = stability_longest_dt(config, results->magnitude);
-    TRY(allow_for_feeds(run, results, dt, error));
+    TRY(allow_for_feeds(epoch, clock, results, dt, error));
     const double longest = *dt;
     const FieldSpec *frames =
-        inputs_frames(&run->stepper.inputs, inputs_coefficients(&config->plan));
+        inputs_frames(&epoch->stepper.inputs, inputs_coefficients(&config->plan));
     if (frames) {
         Error cause;
         error_set(&cause, STATUS_OK, "%s: " INPUTS_FRAMES_WARNING, frames->where);
-        warn_once(run, cause.message);
+        warn_once(epoch, clock, cause.message);
         return STATUS_OK;
     }
     clock->shortened = clock->shortened && !anew;
-    Choice choice = {run, config, results->magnitude, slack * step_tolerance(config),
+    Choice choice = {epoch,
+                     clock,
+                     config,
+                     results->magnitude,
+                     slack * step_tolerance(config),
                      clock->shortened ? fmin(longest, GROWTH * clock->dt) : longest};
     TRY((clock->shortened ? shorten : judge_model_step)(&choice, anew, error));
     clock->shortened = choice.dt < longest;

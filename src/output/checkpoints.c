@@ -17,11 +17,11 @@ enum { KEPT = 2, CLOCK_SCALARS = 10 };
 static const int64_t CELLS_TO_DEFER = 1 << 19;
 
 /* A checkpoint whose cells the kernel has, but perhaps not yet the disk. */
-typedef struct Unsealed {
+typedef struct PendingCheckpoint {
     Writer writer;
     Clock clock;
     double seconds; /* spent on it so far */
-} Unsealed;
+} PendingCheckpoint;
 
 typedef struct Scalars {
     Scalar scalar[CLOCK_SCALARS + 1];
@@ -115,7 +115,7 @@ static Status log_and_rotate(Lease lease, int64_t step, double seconds, Error *e
     return record_event(lease, &(Event){"checkpoint", NULL, -1, step, seconds, name.text}, error);
 }
 
-static Status finish(Unsealed *checkpoint, Status status, Error *error)
+static Status finish(PendingCheckpoint *checkpoint, Status status, Error *error)
 {
     const double began = cpu_seconds() - checkpoint->seconds;
     const Output *output = checkpoint->writer.output;
@@ -130,44 +130,45 @@ static Status finish(Unsealed *checkpoint, Status status, Error *error)
     return team_agree(team, status, error);
 }
 
-Status output_checkpoint(Output *output, const Clock *clock, const PinnCell32 *cells, Error *error)
+Status output_checkpoint(Output *output, const Clock *clock, const PinnCell32 *cells,
+                         bool write_behind, Error *error)
 {
     const double began = cpu_seconds();
     const Config *config = output->config;
     const Path path = series_path(config->output.dir, SERIES_CHECKPOINT, clock->step);
-    Unsealed checkpoint = {{output, PHASE_CHECKPOINT, path}, *clock};
+    PendingCheckpoint checkpoint = {{output, PHASE_CHECKPOINT, path}, *clock};
     Status status = write_body(&checkpoint.writer, true, clock, cells, error);
     checkpoint.seconds = cpu_seconds() - began;
-    if (status != STATUS_OK || !output->may_defer ||
+    if (status != STATUS_OK || !write_behind ||
         box_count(grid_box(&config->setup.grid)) < CELLS_TO_DEFER)
         return finish(&checkpoint, status, error);
-    Unsealed *kept = allocate(1, sizeof *kept, error);
+    PendingCheckpoint *kept = allocate(1, sizeof *kept, error);
     status = team_agree(output->team, kept ? STATUS_OK : STATUS_FAILED, error);
     if (status != STATUS_OK || !kept) {
         free(kept);
         return finish(&checkpoint, status, error);
     }
     *kept = checkpoint;
-    output->unsealed = kept;
+    output->pending = kept;
     return STATUS_OK;
 }
 
-Status output_seal(Output *output, Error *error)
+Status output_finish_checkpoint(Output *output, Error *error)
 {
-    const Status status = output->unsealed ? finish(output->unsealed, STATUS_OK, error) : STATUS_OK;
-    free(output->unsealed);
-    output->unsealed = NULL;
+    const Status status = output->pending ? finish(output->pending, STATUS_OK, error) : STATUS_OK;
+    free(output->pending);
+    output->pending = NULL;
     return status;
 }
 
-void output_drop_unsealed(Output *output)
+void output_drop_checkpoint(Output *output)
 {
-    if (output->unsealed && output->unsealed->writer.fd >= 0)
-        close(output->unsealed->writer.fd);
-    if (output->unsealed)
-        free(output->unsealed->writer.header.bytes);
-    free(output->unsealed);
-    output->unsealed = NULL;
+    if (output->pending && output->pending->writer.fd >= 0)
+        close(output->pending->writer.fd);
+    if (output->pending)
+        free(output->pending->writer.header.bytes);
+    free(output->pending);
+    output->pending = NULL;
 }
 
 Status output_save(const Output *output, const char *path, const Clock *clock,

@@ -1,7 +1,7 @@
 /* The bulk of the output folder: checkpoints, snapshots, their index and the history.
  *
  * Functions that take a Team are collective and return the same status on all shards, unless
- * interrupted. They are busy (see pulse.h) while they touch files, and no shard ever holds much
+ * interrupted. They may block on the disk without a heartbeat. No shard ever holds much
  * more than its own part of the grid. A job may be killed or interrupted at any point in them and
  * call them again with another leader: what is visible under its final name is always whole. */
 #ifndef CURLEW_OUTPUT_H
@@ -15,22 +15,34 @@
 #include "src/output/fencing.h"
 #include "src/output/reporter.h"
 
-/* One epoch's handle on the folder. The engine fills in all but the last three. */
+/* One epoch's handle on the folder. */
 typedef struct Output {
     const Config *config;
     Team *team;
     const Layout *layout;
     const Reporter *reporter;
-    /* Called on each shard when part of a file has been written, for drills. May be NULL. */
+    const char *token;
     void (*fault_hook)(void *context, DrillPhase phase);
     void *context;
-    const char *token;         /* nothing is written once its launch loses the claim. May be NULL */
-    bool may_defer;            /* see output_checkpoint */
-    const InputSums *inputs;   /* for deck.yaml; may be NULL */
-    struct Unsealed *unsealed; /* starts as NULL */
-    struct OutputState *state; /* private; starts as NULL */
-    int64_t history_bytes;     /* private; the length that history.csv should have */
+    struct PendingCheckpoint *pending; /* a checkpoint that is yet to be finished, or NULL */
+    struct OutputState *state;
+    int64_t history_bytes; /* the length that history.csv should have */
 } Output;
+
+/* Nothing is written once the launch `token`, which may be NULL, has lost its lease. */
+static inline Output output_of(const Config *config, Team *team, const Layout *layout,
+                               const Reporter *reporter, const char *token)
+{
+    return (Output){config, team, layout, reporter, token};
+}
+
+/* For drills: `hook` is called on each shard when part of a file has been written. */
+static inline void output_set_fault_hook(Output *output, void (*hook)(void *, DrillPhase),
+                                         void *context)
+{
+    output->fault_hook = hook;
+    output->context = context;
+}
 
 static inline Lease output_lease(const Output *output)
 {
@@ -40,9 +52,10 @@ static inline Lease output_lease(const Output *output)
 void output_close(Output *output);
 
 /* Makes the history, the snapshots and their index agree with `clock` by dropping what lies past
- * it, along with final.h5, summary.json, later checkpoints and partial files, and writes deck.yaml.
- * Called before the first write of each epoch. It is on the path of a recovery, so it is quick. */
-Status output_rewind(Output *output, const Clock *clock, Error *error);
+ * it, along with final.h5, summary.json, later checkpoints and partial files, and writes deck.yaml
+ * with `inputs`, which may be NULL. Called before the first write of each epoch. It is on the path
+ * of a recovery, so it is quick. */
+Status output_rewind(Output *output, const Clock *clock, const InputSums *inputs, Error *error);
 
 /* Columns of history.csv: step, time, the diagnostics, `rejected` if any slot is gated, and then
  * PROBE.FIELD for each probe and each f32 field. */
@@ -53,28 +66,29 @@ Status output_history(Output *output, const double *values, int64_t rows, Error 
 
 /* A state to show. `read` fills a dense array with field `field` (counting on into the derived
  * ones) over `run`, a stretch of one row of this shard. Integer fields come as uint32_t. */
-typedef struct View {
+typedef struct Frame {
     int64_t step;
     double time;
     void (*read)(void *context, int field, Box run, void *values);
     void *context;
-} View;
+} Frame;
 
 /* Writes snapshot number `index` and lists it in fields.xdmf. */
-Status output_snapshot(Output *output, int64_t index, const View *view, Error *error);
+Status output_snapshot(Output *output, int64_t index, const Frame *frame, Error *error);
 
 /* Writes final.h5, with every field at full resolution, for the state of snapshot `index`. */
-Status output_final(Output *output, int64_t index, const View *view, Digest digest, Error *error);
+Status output_final(Output *output, int64_t index, const Frame *frame, Digest digest, Error *error);
 
 /* Flushes the history, writes a checkpoint of this shard's `cells`, logs it in events.jsonl, and
- * removes all but the newest two. With `may_defer`, a large one is left `unsealed` once its cells
+ * removes all but the newest two. With `write_behind`, a large one is left pending once its cells
  * have been handed over, so that the disk catches up while the run goes on. */
-Status output_checkpoint(Output *output, const Clock *clock, const PinnCell32 *cells, Error *error);
+Status output_checkpoint(Output *output, const Clock *clock, const PinnCell32 *cells,
+                         bool write_behind, Error *error);
 
-/* Flushes and publishes an unsealed checkpoint, if there is one. This must come before any other
+/* Flushes and publishes a pending checkpoint, if there is one. This must come before any other
  * output. After an interruption, drop it instead; that is local. */
-Status output_seal(Output *output, Error *error);
-void output_drop_unsealed(Output *output);
+Status output_finish_checkpoint(Output *output, Error *error);
+void output_drop_checkpoint(Output *output);
 
 /* Writes a checkpoint at `path`, and leaves the folder alone. Of a run's results it replaces only a
  * checkpoint. */

@@ -18,11 +18,11 @@ static bool holds(const char *path, const char *text)
     return !*text && next == EOF;
 }
 
-static Status write_deck(const Output *output, Error *error)
+static Status write_deck(const Output *output, const InputSums *inputs, Error *error)
 {
     const Config *config = output->config;
     const Path path = path_of("%s/" DECK_NAME, config->output.dir);
-    char *deck = input_sums_text(config, output->inputs, error);
+    char *deck = input_sums_text(config, inputs, error);
     char *text = deck ? text_format(error, DECK_MARK "%s", deck) : NULL;
     free(deck);
     Status status = text ? STATUS_OK : STATUS_FAILED;
@@ -37,7 +37,8 @@ static Status write_deck(const Output *output, Error *error)
 }
 
 /* Whatever vouches for a file goes before that file does, so this too may be cut short. */
-static Status rewind_folder(Output *output, const Clock *clock, Error *error)
+static Status rewind_folder(Output *output, const Clock *clock, const InputSums *inputs,
+                            Error *error)
 {
     const char *dir = output->config->output.dir;
     const Lease lease = output_lease(output);
@@ -52,13 +53,14 @@ static Status rewind_folder(Output *output, const Clock *clock, Error *error)
     TRY(fenced_remove_series(lease, SERIES_CHECKPOINT, clock->step + 1, error));
     TRY(index_rewind(output, clock, error));
     TRY(fenced_remove_series(lease, SERIES_SNAPSHOT, clock->snapshots, error));
-    TRY(write_deck(output, error));
+    TRY(write_deck(output, inputs, error));
     return history_rewind(output, clock, error);
 }
 
-Status output_rewind(Output *output, const Clock *clock, Error *error)
+Status output_rewind(Output *output, const Clock *clock, const InputSums *inputs, Error *error)
 {
     Team *team = output->team;
-    const Status status = team->shard == 0 ? rewind_folder(output, clock, error) : STATUS_OK;
+    const Status status =
+        team->shard == 0 ? rewind_folder(output, clock, inputs, error) : STATUS_OK;
     return team_agree(team, status, error);
 }

@@ -10,10 +10,10 @@ enum { BATCH = 8192 }; /* values that pass through the stack at a time */
 
 /* What goes into one file. */
 typedef struct Picture {
-    const View *view;
+    const Frame *frame;
     int stride;
     State state;
-    int source[STATE_FIELDS]; /* the view's number for each field of `state` */
+    int source[STATE_FIELDS]; /* the frame's number for each field of `state` */
     int component[3];
     int reading; /* one of `source` */
 } Picture;
@@ -50,13 +50,13 @@ static void choose_fields(Picture *picture, const CurlewModel *model, uint32_t w
     }
 }
 
-static Picture picture_of(const Config *config, const View *view, uint32_t wanted, int stride)
+static Picture picture_of(const Config *config, const Frame *frame, uint32_t wanted, int stride)
 {
-    Picture picture = {view, stride,
+    Picture picture = {frame, stride,
                        .state = {.kind = FILE_SNAPSHOT,
                                  .grid = thinned_grid(config->setup.grid, stride),
-                                 .step = view->step,
-                                 .time = view->time}};
+                                 .step = frame->step,
+                                 .time = frame->time}};
     snprintf(picture.state.model, STATE_NAME, "%s", config->model->name);
     choose_fields(&picture, config->model, wanted);
     return picture;
@@ -65,10 +65,10 @@ static Picture picture_of(const Config *config, const View *view, uint32_t wante
 static void read_run(void *context, Box run, void *values)
 {
     const Picture *picture = context;
-    const View *view = picture->view;
+    const Frame *frame = picture->frame;
     const int64_t stride = picture->stride;
     if (stride == 1) {
-        view->read(view->context, picture->reading, run, values);
+        frame->read(frame->context, picture->reading, run, values);
         return;
     }
     const int64_t j = run.lo[1] * stride, k = run.lo[2] * stride, most = max64(1, BATCH / stride);
@@ -76,8 +76,8 @@ static void read_run(void *context, Box run, void *values)
     for (int64_t i = run.lo[0]; i < run.hi[0]; i += most) {
         const int64_t count = min64(most, run.hi[0] - i);
         uint32_t all[BATCH];
-        view->read(view->context, picture->reading,
-                   (Box){{i * stride, j, k}, {(i + count - 1) * stride + 1, j + 1, k + 1}}, all);
+        frame->read(frame->context, picture->reading,
+                    (Box){{i * stride, j, k}, {(i + count - 1) * stride + 1, j + 1, k + 1}}, all);
         for (int64_t n = 0; n < count; n++)
             next = mempcpy(next, &all[n * stride], sizeof *all);
     }
@@ -127,10 +127,10 @@ static Status write_picture(Output *output, Picture *picture, const char *path, 
     return writer_end(&writer, write_body(&writer, picture, error), error);
 }
 
-Status output_snapshot(Output *output, int64_t index, const View *view, Error *error)
+Status output_snapshot(Output *output, int64_t index, const Frame *frame, Error *error)
 {
     const Config *config = output->config;
-    Picture picture = picture_of(config, view, config->output.fields, config->output.coarsen);
+    Picture picture = picture_of(config, frame, config->output.fields, config->output.coarsen);
     const Path path = series_path(config->output.dir, SERIES_SNAPSHOT, index);
     TRY(write_picture(output, &picture, path.text, error));
     Status status = output->team->shard == 0 ? index_add(output, index, error) : STATUS_OK;
@@ -141,12 +141,12 @@ Status output_snapshot(Output *output, int64_t index, const View *view, Error *e
 
 /* It is a file of its own, not a link to the snapshot: that has no digest, and an edit to one of
  * them must not change the other. */
-Status output_final(Output *output, int64_t index, const View *view, Digest digest, Error *error)
+Status output_final(Output *output, int64_t index, const Frame *frame, Digest digest, Error *error)
 {
     (void)index;
     const Status flushed = output->team->shard == 0 ? growing_flush(output, error) : STATUS_OK;
     TRY(team_agree(output->team, flushed, error));
-    Picture picture = picture_of(output->config, view, UINT32_MAX, 1);
+    Picture picture = picture_of(output->config, frame, UINT32_MAX, 1);
     digest_text(digest, picture.state.digest);
     const Path path = path_of("%s/" FINAL_NAME, output->config->output.dir);
     return write_picture(output, &picture, path.text, error);

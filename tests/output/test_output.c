@@ -57,7 +57,7 @@ static void open_output(Fixture *f, char *override)
     close_output(f);
     OK(config_load("deck.yaml", override != NULL, &override, &f->config, &f->error));
     f->layout = layout_whole(&f->config->setup);
-    f->output = (Output){f->config, &f->team, &f->layout, &f->reporter};
+    f->output = output_of(f->config, &f->team, &f->layout, &f->reporter, NULL);
 }
 
 static int remove_entry(const char *path, const struct stat *about, int type, struct FTW *walk)
@@ -79,7 +79,7 @@ static int set_up(void **state)
     for (int i = 0; i < CELLS; i++)
         f->cells[i] = (PinnCell32){(float)i / 3, 1, 2, 3, 4, (uint32_t)i, {6, 7}};
     open_output(f, NULL);
-    OK(output_rewind(&f->output, &(Clock){0}, &f->error));
+    OK(output_rewind(&f->output, &(Clock){0}, NULL, &f->error));
     return 0;
 }
 
@@ -136,7 +136,7 @@ static void publish(Fixture *f, Clock *clock, int64_t last)
         clock->time = 0.1 * (double)clock->step;
         const double row[COLUMNS + 1] = {(double)clock->step, clock->time, 1.0 / 3, -1e-300, 2, 9};
         OK(output_history(&f->output, row, 1, &f->error));
-        const View view = {clock->step, clock->time, read_ramp};
+        const Frame view = {clock->step, clock->time, read_ramp};
         OK(output_snapshot(&f->output, clock->snapshots++, &view, &f->error));
     }
 }
@@ -145,7 +145,7 @@ static void checkpoint_keeps_cells_and_clock(void **state)
 {
     Fixture *f = *state;
     const Clock clock = {(int64_t)1 << 40, 0.1, 0.2, 3, 0.4, 1, 5e6, 6, 1, 8, 9, 1.5};
-    OK(output_checkpoint(&f->output, &clock, f->cells, &f->error));
+    OK(output_checkpoint(&f->output, &clock, f->cells, false, &f->error));
     Clock loaded;
     PinnCell32 cells[CELLS];
     bool found = false;
@@ -158,7 +158,7 @@ static void checkpoint_keeps_cells_and_clock(void **state)
 static void flipped_bits_and_truncations_are_refused(void **state)
 {
     Fixture *f = *state;
-    OK(output_checkpoint(&f->output, &(Clock){5}, f->cells, &f->error));
+    OK(output_checkpoint(&f->output, &(Clock){5}, f->cells, false, &f->error));
     const Path path = checkpoint_at(5);
     static Content whole;
     Clock clock;
@@ -186,7 +186,7 @@ static void resume_passes_over_damage_and_keeps_two(void **state)
 {
     Fixture *f = *state;
     for (int64_t step = 9; step <= 11; step++)
-        OK(output_checkpoint(&f->output, &(Clock){step}, f->cells, &f->error));
+        OK(output_checkpoint(&f->output, &(Clock){step}, f->cells, false, &f->error));
     assert_false(file_exists(checkpoint_at(9).text));
     for (int64_t step = 11; step >= 10; step--) {
         flip_bit(checkpoint_at(step).text, 600);
@@ -203,7 +203,7 @@ static void resume_passes_over_damage_and_keeps_two(void **state)
 static void sound_but_unfit_checkpoints_stop_a_resume(void **state)
 {
     Fixture *f = *state;
-    OK(output_checkpoint(&f->output, &(Clock){1}, f->cells, &f->error));
+    OK(output_checkpoint(&f->output, &(Clock){1}, f->cells, false, &f->error));
     Clock clock;
     bool found;
     open_output(f, "grid.cells=[5, 7]");
@@ -228,13 +228,13 @@ static void sound_but_unfit_checkpoints_stop_a_resume(void **state)
 static void failed_write_leaves_the_old_files_alone(void **state)
 {
     Fixture *f = *state;
-    OK(output_checkpoint(&f->output, &(Clock){1}, f->cells, &f->error));
-    OK(output_checkpoint(&f->output, &(Clock){2}, f->cells, &f->error));
+    OK(output_checkpoint(&f->output, &(Clock){1}, f->cells, false, &f->error));
+    OK(output_checkpoint(&f->output, &(Clock){2}, f->cells, false, &f->error));
     struct rlimit limit;
     getrlimit(RLIMIT_FSIZE, &limit);
     signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){4096, limit.rlim_max});
-    const Status status = output_checkpoint(&f->output, &(Clock){3}, f->cells, &f->error);
+    const Status status = output_checkpoint(&f->output, &(Clock){3}, f->cells, false, &f->error);
     setrlimit(RLIMIT_FSIZE, &limit);
     assert_int_equal(status, STATUS_FAILED);
     HAS(f->error.message, "step_000000000003.h5: could not write");
@@ -253,8 +253,9 @@ static void job_that_has_lost_the_folder_writes_nothing(void **state)
     lease_release("out", f->output.token);
     const double row[COLUMNS] = {0};
     assert_int_equal(output_history(&f->output, row, 1, &f->error), STATUS_FAILED);
-    assert_int_equal(output_checkpoint(&f->output, &clock, f->cells, &f->error), STATUS_FAILED);
-    assert_int_equal(output_rewind(&f->output, &(Clock){0}, &f->error), STATUS_FAILED);
+    assert_int_equal(output_checkpoint(&f->output, &clock, f->cells, false, &f->error),
+                     STATUS_FAILED);
+    assert_int_equal(output_rewind(&f->output, &(Clock){0}, NULL, &f->error), STATUS_FAILED);
     HAS(f->error.message, "does not hold the folder");
     assert_false(file_exists(checkpoint_at(0).text));
     assert_true(file_exists(series_path("out", SERIES_SNAPSHOT, 0).text));
@@ -274,13 +275,13 @@ static void rewinding_and_going_on_equals_an_unbroken_run(void **state)
     HAS(history.bytes, "\n3,0.30000000000000004,");
 
     for (int lose_index = 0; lose_index < 2; lose_index++) {
-        OK(output_checkpoint(&f->output, &clock, f->cells, &f->error));
+        OK(output_checkpoint(&f->output, &clock, f->cells, false, &f->error));
         OK(file_append("out/history.csv", "6,0.6", 5, &f->error));
         if (lose_index)
             assert_int_equal(truncate("out/fields.xdmf", 900), 0);
         open_output(f, NULL);
         clock = middle;
-        OK(output_rewind(&f->output, &clock, &f->error));
+        OK(output_rewind(&f->output, &clock, NULL, &f->error));
         assert_false(file_exists(series_path("out", SERIES_SNAPSHOT, 3).text));
         assert_false(file_exists(checkpoint_at(5).text));
         assert_null(strstr(read_file("out/fields.xdmf", &again)->bytes, "snapshot_3"));
@@ -300,14 +301,14 @@ static void rewinding_warns_of_what_is_missing(void **state)
     const Clock middle = clock;
     OK(file_remove("out/history.csv", &f->error));
     OK(file_remove(series_path("out", SERIES_SNAPSHOT, 1).text, &f->error));
-    OK(output_rewind(&f->output, &middle, &f->error));
+    OK(output_rewind(&f->output, &middle, NULL, &f->error));
     HAS(f->said, "1 of the 3 snapshots");
     HAS(f->said, "has 0 of the 3 rows");
     assert_null(strstr(read_file("out/fields.xdmf", &text)->bytes, "snapshot_1"));
     HAS(text.bytes, "snapshot_2");
 
     publish(f, &clock, 4);
-    OK(output_rewind(&f->output, &middle, &f->error));
+    OK(output_rewind(&f->output, &middle, NULL, &f->error));
     assert_string_equal(read_file("out/history.csv", &text)->bytes, "step,time,total,min,max\n");
 }
 
@@ -320,7 +321,7 @@ static void new_columns_start_a_new_history(void **state)
     read_file("out/history.csv", &before);
     open_output(f, "output.probes={mid: [0.5, 0.5]}");
     assert_int_equal(history_columns(f->config), COLUMNS + 1);
-    OK(output_rewind(&f->output, &clock, &f->error));
+    OK(output_rewind(&f->output, &clock, NULL, &f->error));
     assert_string_equal(read_file("out/history_until_000000000002.csv", &text)->bytes,
                         before.bytes);
     assert_string_equal(read_file("out/history.csv", &text)->bytes,
@@ -333,7 +334,7 @@ static void long_index_is_whole_by_the_end(void **state)
     static Content text;
     Clock clock = {0};
     publish(f, &clock, 129);
-    OK(output_final(&f->output, 129, &(View){129, 1, read_ramp}, (Digest){{1, 2}}, &f->error));
+    OK(output_final(&f->output, 129, &(Frame){129, 1, read_ramp}, (Digest){{1, 2}}, &f->error));
     int entries = 0;
     for (const char *at = read_file("out/fields.xdmf", &text)->bytes; (at = strstr(at, "<Time "));
          at++)
@@ -345,7 +346,7 @@ static void coarse_snapshot_keeps_every_nth_cell_in_place(void **state)
 {
     Fixture *f = *state;
     open_output(f, "output.coarsen=3");
-    OK(output_snapshot(&f->output, 0, &(View){4, 0.5, read_ramp}, &f->error));
+    OK(output_snapshot(&f->output, 0, &(Frame){4, 0.5, read_ramp}, &f->error));
     const Path path = series_path("out", SERIES_SNAPSHOT, 0);
     Seal seal;
     OK(seal_read(path.text, &seal, &f->error));

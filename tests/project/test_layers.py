@@ -66,6 +66,16 @@ def test_mpi_knows_no_files_and_io_knows_no_mpi():
     assert not crossings & {("mpi", "io"), ("io", "mpi")}
 
 
+def test_the_state_of_a_run_is_opaque_outside_the_engine():
+    outside = [path for path in SOURCES if layer_of(path) != "src/engine"]
+    seen, waiting = set(), [header for path in outside for header in includes(path)]
+    while waiting:
+        seen.add(header := waiting.pop())
+        waiting += set(includes(header)) - seen
+    assert "src/engine/job.h" in seen
+    assert not seen & {f"src/engine/{name}.h" for name in ("run", "epoch", "state", "stepper")}
+
+
 def test_no_files_call_each_other(build):
     """By the symbols that each object file defines and needs, so a circle of any length counts."""
     definer, needs = {}, {}

@@ -1,11 +1,11 @@
-/* Observations never shorten a step. Each is sampled at the steps around its time, and the last
+/* Runs a deck forward and samples it at the observations.
+ *
+ * Observations never shorten a step. Each is sampled at the steps around its time, and the last
  * four samples give a cubic. */
 #include "src/tools/calibrate/trial.h"
 
 #include "kernels/base/cpu.h"
-#include "src/engine/run.h"
-#include "src/engine/schedule.h"
-#include "src/engine/stability.h"
+#include "src/engine/forward.h"
 #include "src/tools/calibrate/sample.h"
 
 #include <inttypes.h>
@@ -26,49 +26,50 @@ static const int64_t RUNAWAY = 1000;
 static const double SAME_TIME = 1e-6; /* of a step */
 static const double BEAT_SECONDS = 0.1;
 
-typedef struct Walk {
+typedef struct Sampler {
     Trial *trial;
-    Run *run;
-    Clock *clock;
+    const Config *config;
+    Forward *run;
+    const Clock *clock;
     bool departed;         /* from the pacing that it was given */
     int64_t next_change;   /* of that pacing */
     int64_t first, end;    /* the observations that are being sampled */
     double time[NODES];    /* of the last steps, by step modulo NODES */
     double (*node)[NODES]; /* likewise, for each observation */
     double *predicted;
-} Walk;
+} Sampler;
 
 /* ---- The time step ---- */
 
-static double followed_dt(Walk *walk)
+static double followed_dt(Sampler *sampler)
 {
-    const Pacing *pacing = walk->trial->pacing;
-    if (!walk->departed && walk->next_change < pacing->changes &&
-        pacing->change[walk->next_change].step == walk->clock->step)
-        return pacing->change[walk->next_change++].dt;
-    return walk->clock->dt;
+    const Pacing *pacing = sampler->trial->pacing;
+    if (!sampler->departed && sampler->next_change < pacing->changes &&
+        pacing->change[sampler->next_change].step == sampler->clock->step)
+        return pacing->change[sampler->next_change++].dt;
+    return sampler->clock->dt;
 }
 
 /* Once the list is half full the step only falls, and by more at a time. */
-static double led_dt(Walk *walk, double automatic)
+static double led_dt(Sampler *sampler, double automatic)
 {
-    const double dt = followed_dt(walk);
-    const bool crowded = walk->trial->chosen->changes >= MAX_CHANGES / 2;
-    if (walk->run->config->time.dt > 0 ||
+    const double dt = followed_dt(sampler);
+    const bool crowded = sampler->trial->chosen->changes >= MAX_CHANGES / 2;
+    if (sampler->config->time.dt > 0 ||
         (dt <= UNSAFE * automatic && (crowded || dt >= WASTEFUL * automatic)))
         return dt;
-    walk->departed = true;
-    return crowded ? (float)(WASTEFUL * automatic) : fmin(automatic, GROWTH * walk->clock->dt);
+    sampler->departed = true;
+    return crowded ? (float)(WASTEFUL * automatic) : fmin(automatic, GROWTH * sampler->clock->dt);
 }
 
-static Status lead(Walk *walk, const ScanResults *results, Error *error)
+static Status lead(Sampler *sampler, Error *error)
 {
-    const int64_t step = walk->clock->step, before = walk->trial->pacing->most_steps;
-    Pacing *chosen = walk->trial->chosen;
+    const int64_t step = sampler->clock->step, before = sampler->trial->pacing->most_steps;
+    Pacing *chosen = sampler->trial->chosen;
     double automatic;
-    TRY(timestep_choose(walk->run, results, step == 0, 1, &automatic, error));
-    const double dt = led_dt(walk, automatic);
-    const bool changes = step == 0 || dt != walk->clock->dt;
+    TRY(forward_choose_dt(sampler->run, 1, &automatic, error));
+    const double dt = led_dt(sampler, automatic);
+    const bool changes = step == 0 || dt != sampler->clock->dt;
     if ((changes && chosen->changes == MAX_CHANGES) ||
         (before > 0 && step / RUNAWAY > max64(before, RUNAWAY)))
         return FAIL(error, STATUS_UNSTABLE, "the time step has fallen to %g by step %" PRId64, dt,
@@ -77,144 +78,128 @@ static Status lead(Walk *walk, const ScanResults *results, Error *error)
         chosen->change[chosen->changes].step = step;
         chosen->change[chosen->changes++].dt = dt;
     }
-    clock_set_dt(walk->clock, dt);
+    forward_set_dt(sampler->run, dt);
     bool settled = false;
-    TRY(inspect_is_settled(walk->run, results, &settled, error));
+    TRY(forward_is_settled(sampler->run, &settled, error));
     chosen->settled = settled ? step : chosen->settled;
     return STATUS_OK;
 }
 
 /* If the steps that it is given are not accurate for this run, as when a pulse comes earlier in it,
  * it chooses its own from there on. */
-static Status follow(Walk *walk, const ScanResults *results, Error *error)
+static Status follow(Sampler *sampler, Error *error)
 {
-    const Config *config = walk->run->config;
-    double dt = followed_dt(walk), own;
-    TRY(timestep_choose(walk->run, results, walk->clock->step == 0, walk->departed ? 1 : SLACK,
-                        &own, error));
-    walk->departed |= walk->clock->shortened && dt > HASTY * own;
-    dt = walk->departed ? fmin(own, GROWTH * walk->clock->dt) : dt;
-    clock_set_dt(walk->clock, dt);
-    const double haste = dt / stability_dt(config, results->magnitude);
-    if (config->time.dt == 0 && haste > HASTY && walk->trial->haste == 0)
-        walk->trial->haste = haste;
+    const Config *config = sampler->config;
+    double dt = followed_dt(sampler), own;
+    TRY(forward_choose_dt(sampler->run, sampler->departed ? 1 : SLACK, &own, error));
+    sampler->departed |= sampler->clock->shortened && dt > HASTY * own;
+    dt = sampler->departed ? fmin(own, GROWTH * sampler->clock->dt) : dt;
+    forward_set_dt(sampler->run, dt);
+    const double haste = dt / forward_stable_dt(sampler->run);
+    if (config->time.dt == 0 && haste > HASTY && sampler->trial->haste == 0)
+        sampler->trial->haste = haste;
     return STATUS_OK;
 }
 
-static Status verify(Walk *walk, ScanResults *results, Error *error)
+static Status check(Sampler *sampler, Error *error)
 {
-    const Config *config = walk->run->config;
-    TRY(inspect(walk->run, config->plan.stop_on >= 0, results, error));
-    const BadValue *bad = &results->scan.bad;
-    if (bad->count == 0)
-        return STATUS_OK;
-    return FAIL(error, STATUS_UNSTABLE, "%s has reached %g by step %" PRId64 " (t = %.6g)",
-                config->model->fields[bad->field].name, bad->value, walk->clock->step,
-                walk->clock->time);
-}
-
-static Status check(Walk *walk, Error *error)
-{
-    ScanResults results;
-    TRY(verify(walk, &results, error));
-    return (walk->trial->chosen ? lead : follow)(walk, &results, error);
+    TRY(forward_verify(sampler->run, error));
+    return (sampler->trial->chosen ? lead : follow)(sampler, error);
 }
 
 /* ---- Sampling ---- */
 
 /* In steps of the present size. */
-static double steps_until_sampling(const Walk *walk)
+static double steps_until_sampling(const Sampler *sampler)
 {
-    const Observations *all = walk->trial->observations;
-    if (walk->end == all->count)
+    const Observations *all = sampler->trial->observations;
+    if (sampler->end == all->count)
         return INFINITY;
-    return (all->at[walk->end].time - walk->clock->time) / walk->clock->dt - (1 + GROWTH) -
+    return (all->at[sampler->end].time - sampler->clock->time) / sampler->clock->dt - (1 + GROWTH) -
            SAME_TIME;
 }
 
 /* Gives the observation its value, if the nodes that it needs are in. */
-static bool conclude(Walk *walk, int64_t index)
+static bool conclude(Sampler *sampler, int64_t index)
 {
-    const Clock *clock = walk->clock;
-    const double time = walk->trial->observations->at[index].time, *node = walk->node[index];
+    const Clock *clock = sampler->clock;
+    const double time = sampler->trial->observations->at[index].time, *node = sampler->node[index];
     const int64_t step = clock->step;
     if (fabs(time - clock->time) <= SAME_TIME * clock->dt) {
-        walk->predicted[index] = node[step % NODES];
+        sampler->predicted[index] = node[step % NODES];
         return true;
     }
     /* A stream of frames may end with time.steps. */
-    const int64_t newest = step == walk->run->config->time.steps ? step : step - 1;
-    if (step < NODES - 1 || time > walk->time[newest % NODES])
+    const int64_t newest = step == sampler->config->time.steps ? step : step - 1;
+    if (step < NODES - 1 || time > sampler->time[newest % NODES])
         return false;
     double weight[NODES];
-    sample_weights(walk->time, NODES, time, weight);
-    walk->predicted[index] = 0;
+    sample_weights(sampler->time, NODES, time, weight);
+    sampler->predicted[index] = 0;
     for (int i = 0; i < NODES; i++)
-        walk->predicted[index] += weight[i] * node[i];
+        sampler->predicted[index] += weight[i] * node[i];
     return true;
 }
 
-static Status take_samples(Walk *walk, bool observed, Error *error)
+static Status take_samples(Sampler *sampler, bool observed, Error *error)
 {
-    const Trial *trial = walk->trial;
+    const Trial *trial = sampler->trial;
     const Observations *all = trial->observations;
-    Stepper *stepper = &walk->run->stepper;
-    const int64_t step = walk->clock->step;
+    const int64_t step = sampler->clock->step;
     const bool settled =
         step > 0 && step == (trial->chosen ? trial->chosen : trial->pacing)->settled;
-    while (walk->end < all->count && (settled || steps_until_sampling(walk) <= 0))
-        walk->end++;
-    if (walk->first < walk->end && !observed)
-        TRY(stepper_observe(stepper, walk->clock, error));
-    walk->time[step % NODES] = walk->clock->time;
-    for (int64_t i = walk->first; i < walk->end; i++) {
-        if (!isnan(walk->predicted[i]))
+    while (sampler->end < all->count && (settled || steps_until_sampling(sampler) <= 0))
+        sampler->end++;
+    if (sampler->first < sampler->end && !observed)
+        TRY(forward_observe(sampler->run, error));
+    sampler->time[step % NODES] = sampler->clock->time;
+    for (int64_t i = sampler->first; i < sampler->end; i++) {
+        if (!isnan(sampler->predicted[i]))
             continue;
-        const double now = sample_field(walk->run->config, &stepper->backend, &all->at[i]);
-        walk->node[i][step % NODES] = now;
+        const double now = sample_field(sampler->config, forward_fields(sampler->run), &all->at[i]);
+        sampler->node[i][step % NODES] = now;
         if (!isfinite(now))
             return FAIL(error, STATUS_UNSTABLE, "%s has reached %g by step %" PRId64 " (t = %.6g)",
-                        observable_name(walk->run->config->model, (int)all->at[i].field), now, step,
-                        walk->clock->time);
-        if (!conclude(walk, i) && settled)
-            walk->predicted[i] = now;
+                        observable_name(sampler->config->model, (int)all->at[i].field), now, step,
+                        sampler->clock->time);
+        if (!conclude(sampler, i) && settled)
+            sampler->predicted[i] = now;
     }
-    while (walk->first < walk->end && !isnan(walk->predicted[walk->first]))
-        walk->first++;
+    while (sampler->first < sampler->end && !isnan(sampler->predicted[sampler->first]))
+        sampler->first++;
     return STATUS_OK;
 }
 
 /* ---- The run ---- */
 
-static Status walk_through(Walk *walk, Error *error)
+static Status run_and_sample(Sampler *sampler, Error *error)
 {
-    const Trial *trial = walk->trial;
+    const Trial *trial = sampler->trial;
     const Observations *all = trial->observations;
-    Clock *clock = walk->clock;
-    const int64_t check_every = walk->run->config->time.check_every;
+    const Clock *clock = sampler->clock;
+    const int64_t check_every = sampler->config->time.check_every;
     for (int64_t stride = 1;;) {
         const bool checks = clock->step % check_every == 0;
         if (checks)
-            TRY(check(walk, error));
-        TRY(take_samples(walk, checks, error));
-        if (walk->first == all->count)
+            TRY(check(sampler, error));
+        TRY(take_samples(sampler, checks, error));
+        if (sampler->first == all->count)
             break;
         const Progress progress = {clock->step, clock->time,
                                    clock->time / all->at[all->count - 1].time, 0, -1};
         if (trial->interrupted(trial->context, &progress))
             return FAIL(error, STATUS_STOPPED, "stopped");
-        const double clear = walk->first < walk->end ? 1 : fmax(1, steps_until_sampling(walk));
+        const double clear =
+            sampler->first < sampler->end ? 1 : fmax(1, steps_until_sampling(sampler));
         const int64_t steps =
             min64((int64_t)fmin(clear, (double)stride), check_every - clock->step % check_every);
         const double began = cpu_seconds();
-        TRY(stepper_advance(&walk->run->stepper, clock, steps, clock->dt, error));
-        clock_advance(clock, steps);
+        TRY(forward_advance(sampler->run, steps, error));
         stride = (int64_t)fmax(1, (double)steps * BEAT_SECONDS / (cpu_seconds() - began + 1e-6));
     }
     if (trial->chosen)
         trial->chosen->most_steps = max64(clock->step, trial->pacing->most_steps);
-    ScanResults results;
-    return verify(walk, &results, error);
+    return forward_verify(sampler->run, error);
 }
 
 Status trial_run(Trial *trial, const Config *config, double *predicted, Error *error)
@@ -229,15 +214,12 @@ Status trial_run(Trial *trial, const Config *config, double *predicted, Error *e
     }
     if (trial->chosen)
         *trial->chosen = (Pacing){0};
-    const JobOptions options = {.comm = MPI_COMM_NULL, .no_folder = true};
-    Walk walk = {.trial = trial, .predicted = predicted};
-    TRY(job_open(config, &options, &walk.run, error));
-    walk.clock = &walk.run->working.clock;
-    walk.node = allocate((size_t)all->count, sizeof *walk.node, error);
-    const Status status = walk.node ? walk_through(&walk, error) : STATUS_FAILED;
-    free(walk.node);
-    job_close(walk.run);
-    return status == STATUS_INTERRUPTED
-               ? FAIL(error, STATUS_FAILED, "cells in memory have failed their checksum")
-               : status;
+    Sampler sampler = {.trial = trial, .config = config, .predicted = predicted};
+    TRY(forward_open(config, &sampler.run, error));
+    sampler.clock = forward_clock(sampler.run);
+    sampler.node = allocate((size_t)all->count, sizeof *sampler.node, error);
+    const Status status = sampler.node ? run_and_sample(&sampler, error) : STATUS_FAILED;
+    free(sampler.node);
+    forward_close(sampler.run);
+    return status;
 }

@@ -1,0 +1,50 @@
+/* Builds and destroys what a rank needs for one epoch. */
+#include "src/engine/epoch.h"
+
+Epoch epoch_of(Job *job, Hooks hooks)
+{
+    return (Epoch){job, job->config, hooks};
+}
+
+void epoch_leave(Epoch *epoch)
+{
+    output_close(&epoch->output);
+    stepper_destroy(&epoch->stepper);
+    lookahead_close(&epoch->lookahead);
+    team_destroy(&epoch->team);
+    team_destroy(&epoch->all);
+    *epoch = epoch_of(epoch->job, epoch->hooks);
+}
+
+Status epoch_enter(Epoch *epoch, Error *error)
+{
+    Job *job = epoch->job;
+    const Roster *roster = job->roster;
+    epoch_leave(epoch);
+    job->owns_folder = roster->settled > 0;
+    epoch->all = team_for_epoch(job->options->comm, roster->epoch, job->options->heartbeat,
+                                job->control ? control_interrupted : NULL, job->control);
+    epoch->team = team_subset(&epoch->all, roster->workers, roster_tables(roster).route);
+    if (epoch_leads(epoch))
+        epoch->reporter = job->options->reporter;
+    epoch->output = output_of(job->config, &epoch->team, &epoch->decomposition.layout,
+                              &epoch->reporter, job->options->token);
+    output_set_fault_hook(&epoch->output, epoch->hooks.fault, epoch->hooks.context);
+    return cost_choose(job->config, roster->workers, job->control != NULL, &epoch->decomposition,
+                       error);
+}
+
+Status epoch_create_stepper(Epoch *epoch, Error *error)
+{
+    TRY(stepper_create(&epoch->stepper, epoch->config, &epoch->team, &epoch->decomposition,
+                       &epoch->job->timers, epoch->hooks, error));
+    return team_agree(&epoch->team, lookahead_open(&epoch->lookahead, epoch->config, error), error);
+}
+
+const Reporter *epoch_once(Epoch *epoch, Notice notice)
+{
+    static const Reporter silent;
+    const bool given = epoch->job->notices >> notice & 1;
+    epoch->job->notices |= 1U << notice;
+    return given ? &silent : &epoch->reporter;
+}

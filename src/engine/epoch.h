@@ -1,0 +1,65 @@
+/* An epoch is the time for which the workers and their shards stay the same; a recovery begins a
+ * new one. This is all that a rank builds for an epoch, and throws away at its end.
+ *
+ * Throughout the engine, a function that returns Status is collective over the epoch's workers. It
+ * returns the same on each, unless it returns STATUS_INTERRUPTED, which ends the epoch. */
+#ifndef CURLEW_EPOCH_H
+#define CURLEW_EPOCH_H
+
+#include "mpi/recovery/control.h"
+#include "src/engine/job.h"
+#include "src/engine/lookahead.h"
+#include "src/engine/stepper.h"
+#include "src/output/output.h"
+
+/* Messages that a job gives only once. */
+typedef enum Notice { NOTICE_STEP_CUT, NOTICE_STEP_WRONG, NOTICE_ROUNDING, NOTICE_FILTER } Notice;
+
+/* What holds for a rank in all of its epochs. */
+typedef struct Job {
+    const Config *config;
+    const JobOptions *options;
+    int rank;
+    double began;
+    Control *control; /* of the recovery protocol; NULL if the job is not protected */
+    Roster *roster;   /* says who works on which shard in this epoch */
+    bool owns_folder;
+    unsigned notices; /* a bit for each that has been given */
+    Timers timers;
+} Job;
+
+/* It must not move while it is entered. */
+typedef struct Epoch {
+    Job *job;
+    const Config *config;
+    Hooks hooks;
+    Decomposition decomposition;
+    Team all, team;    /* every rank, and the workers; the second is empty on other ranks */
+    Reporter reporter; /* silent except on the leader */
+    Output output;
+    Stepper stepper;
+    Lookahead lookahead;
+    int64_t commits;
+} Epoch;
+
+/* An epoch that has not been entered. */
+Epoch epoch_of(Job *job, Hooks hooks);
+
+/* Local. Leaves the last epoch, whose buffers no other rank may be reading any more, and enters
+ * that of the job's roster. */
+Status epoch_enter(Epoch *epoch, Error *error);
+void epoch_leave(Epoch *epoch);
+
+/* Gives each worker its stepper: field arrays, halo exchange, inputs and solver. */
+Status epoch_create_stepper(Epoch *epoch, Error *error);
+
+/* The leader is the worker of shard 0. It speaks for the job and keeps the output folder. */
+static inline bool epoch_leads(const Epoch *epoch)
+{
+    return epoch->team.size > 0 && epoch->team.shard == 0;
+}
+
+/* The reporter to give `notice` to: the epoch's the first time, and a silent one after that. */
+const Reporter *epoch_once(Epoch *epoch, Notice notice);
+
+#endif

@@ -1,0 +1,31 @@
+/* What the workers find out together about their field arrays: bad values, magnitudes, diagnostics
+ * and the digest. Nothing here depends on how the grid is decomposed. */
+#ifndef CURLEW_INSPECT_H
+#define CURLEW_INSPECT_H
+
+#include "src/engine/epoch.h"
+#include "src/engine/stability.h"
+#include "src/engine/state.h"
+
+/* The scans of all shards, merged. */
+typedef struct ScanResults {
+    Scan scan;
+    double magnitude[MAGNITUDES];
+    int64_t rejected; /* input values, by gates */
+    InputDoubt doubted;
+    Onset worst; /* the earliest of any shard, or of those the largest */
+    int suspect; /* that shard */
+    bool input_failed;
+} ScanResults;
+
+/* Brings the arrays up to date for `clock`, and scans them for values beyond its limit, which are
+ * left to the caller. With `measures`, it takes the diagnostics too. */
+Status inspect(Epoch *epoch, Clock *clock, bool measures, ScanResults *results, Error *error);
+
+/* Adds the diagnostics of `results` and the probes to `meta`, as a row of history. */
+Status inspect_add_row(Epoch *epoch, CommitMeta *meta, const ScanResults *results, Error *error);
+
+/* Sets the state's digest to that of the working state. */
+Status inspect_digest(Epoch *epoch, RunState *state, Error *error);
+
+#endif

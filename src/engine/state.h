@@ -1,0 +1,35 @@
+/* The simulation's state on one rank, which outlives faults. There are two versions of it:
+ *
+ *   committed   the cells in the replica store, which are checksummed, mirrored and checkpointed
+ *   working     the stepper's field arrays, which run ahead of the cells until the next commit */
+#ifndef CURLEW_RUN_STATE_H
+#define CURLEW_RUN_STATE_H
+
+#include "mpi/recovery/replicas.h"
+#include "src/config/input_sums.h"
+#include "src/output/clock.h"
+
+enum { HISTORY_VALUES = 4096 };
+
+/* All that belongs to a version besides its fields. It is the same on all workers, so any of them
+ * can hand it to a standby. */
+typedef struct CommitMeta {
+    int64_t version;
+    Clock clock;
+    int64_t first_row;    /* the step of a first row of history that is off the schedule, or -1 */
+    int64_t checkpointed; /* the step of the last checkpoint, or -1 */
+    double stable_dt;     /* at the first check of this launch, to explain an instability; or 0 */
+    bool checkpoint_due, stopping;
+    InputSums inputs;
+    int64_t rows; /* of history that are yet to be written; `value` has them one after another */
+    double value[HISTORY_VALUES];
+} CommitMeta;
+
+typedef struct RunState {
+    ReplicaStore replicas;
+    CommitMeta committed, working;
+    int64_t verified; /* the last working step that passed verification */
+    Digest digest;    /* of the final state */
+} RunState;
+
+#endif
