@@ -1,3 +1,4 @@
+/* Reads, writes and replaces files with system calls, and reports their failures. */
 #include "io/base/file.h"
 
 #include <errno.h>
@@ -77,14 +78,13 @@ Status file_append_to(int fd, const char *path, const char *text, size_t bytes, 
 
 Status file_set_length(int fd, const char *name, int64_t bytes, Error *error)
 {
-    /* A reservation that cannot succeed takes all the free room first, from every user of the disk.
-     */
+    /* A reservation that is too large would fill the disk for all its users before failing. */
     struct statvfs disk;
     const bool may_fit =
         fstatvfs(fd, &disk) != 0 || (double)bytes <= (double)disk.f_bavail * (double)disk.f_frsize;
-    const bool no_room = may_fit && fallocate(fd, 0, 0, bytes) != 0 &&
-                         (errno == ENOSPC || errno == EDQUOT || errno == EFBIG);
-    return no_room || ftruncate(fd, bytes) != 0 ? file_failure(name, "write", error) : STATUS_OK;
+    const bool no_space = may_fit && fallocate(fd, 0, 0, bytes) != 0 &&
+                          (errno == ENOSPC || errno == EDQUOT || errno == EFBIG);
+    return no_space || ftruncate(fd, bytes) != 0 ? file_failure(name, "write", error) : STATUS_OK;
 }
 
 Status file_open_shared(const char *path, const char *name, int *fd, Error *error)

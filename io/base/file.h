@@ -1,4 +1,5 @@
-/* Files that are either whole or absent, and errors that name the file and the cause. */
+/* File operations whose errors name the file and the cause, and drafts, which replace a file
+ * atomically so that a reader never sees half of it. */
 #ifndef CURLEW_FILE_H
 #define CURLEW_FILE_H
 
@@ -9,7 +10,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-/* One that did not fit is still too long for the system, which then refuses it. */
+/* A path that had to be truncated is still longer than the system allows, so using it fails. */
 typedef struct Path {
     char text[PATH_MAX + 1];
 } Path;
@@ -22,7 +23,7 @@ Path path_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* STATUS_FAILED, with "PATH: could not ACTION: " and the meaning of errno. */
 Status file_failure(const char *path, const char *action, Error *error);
 
-/* Move all of `bytes`, or fail. A file that ends too soon is STATUS_BAD_INPUT. */
+/* These transfer all of `bytes`, or fail. A file that ends too soon is STATUS_BAD_INPUT. */
 Status file_write_at(int fd, const char *path, const void *data, int64_t bytes, int64_t offset,
                      Error *error);
 Status file_read_at(int fd, const char *path, void *data, int64_t bytes, int64_t offset,
@@ -35,8 +36,8 @@ Status file_append(const char *path, const char *text, size_t bytes, Error *erro
 Status file_append_to(int fd, const char *path, const char *text, size_t bytes, Error *error);
 
 /* For a file that processes on several hosts write. An NFS client pads a write with zeros if it
- * lies past the end of the file, so one process sets the length before the others open it. Room is
- * reserved if the disk has it; otherwise the writes find out. `name` is for messages. */
+ * lies past the end of the file, so one process sets the length before the others open it. Space is
+ * reserved if the disk has it; otherwise the writes will fail. `name` is for messages. */
 Status file_set_length(int fd, const char *name, int64_t bytes, Error *error);
 Status file_open_shared(const char *path, const char *name, int *fd, Error *error);
 
@@ -57,7 +58,7 @@ Path file_folder(const char *path);
 Status file_make_folder(const char *path, Error *error);
 
 /* Creates the folder of `path` and its partial file, and keeps other commands from writing that for
- * as long as `*reservation` is open. A file system with no locks keeps nobody out. */
+ * as long as `*reservation` is open. This needs a file system with locks. */
 Status file_reserve(const char *path, int *reservation, Error *error);
 
 /* The next content of a file. Readers see the old content until draft_publish, which reports any

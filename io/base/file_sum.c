@@ -1,3 +1,4 @@
+/* Computes the stamps and checksums that show whether a file has changed. */
 #include "io/base/file_sum.h"
 
 #include "kernels/grid/digest.h"

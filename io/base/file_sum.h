@@ -1,4 +1,4 @@
-/* Whether a file still holds what it did. */
+/* Detects that a file has changed: cheaply by its metadata, or by a checksum of its content. */
 #ifndef CURLEW_FILE_SUM_H
 #define CURLEW_FILE_SUM_H
 

@@ -1,3 +1,4 @@
+/* Recognises a data file's format from its first bytes or its name. */
 #include "io/base/format.h"
 
 #include "io/base/encoding.h"

@@ -1,4 +1,4 @@
-/* Which kind of data file a user has given. */
+/* Tells whether a data file is CSV, .npy or HDF5, and refuses other well-known formats. */
 #ifndef CURLEW_FORMAT_H
 #define CURLEW_FORMAT_H
 
@@ -11,7 +11,7 @@ Format format_by_name(const char *path);
 /* Refuses, with its name and a remedy, a format that could be mistaken for one that is read. */
 Status format_refuse_known(const char *path, Error *error);
 
-/* The first bytes decide, and the name only for a file that is damaged or has a user block. */
+/* The first bytes decide. The name counts only for a damaged file, or HDF5 with a user block. */
 Status format_find(const char *path, Format *format, Error *error);
 
 #endif

@@ -1,3 +1,4 @@
+/* Opens HDF5 files, and reads text attributes and error messages from the library. */
 #include "io/base/h5.h"
 
 #include "io/base/format.h"

@@ -1,3 +1,4 @@
+/* Reads a dataset's packing and missing-value attributes, and applies them to its numbers. */
 #include "io/base/h5_encoding.h"
 
 #include "io/base/number.h"

@@ -1,4 +1,4 @@
-/* The lengths of an array's axes, slowest first, as numpy and HDF5 give them. */
+/* Shapes and blocks of arrays with any number of axes, and buffers of floats or doubles. */
 #ifndef CURLEW_SHAPE_H
 #define CURLEW_SHAPE_H
 
@@ -6,6 +6,7 @@
 
 enum { MOST_AXES = 8 };
 
+/* Slowest axis first, as in NumPy and HDF5. */
 typedef struct Shape {
     int axes;
     int64_t length[MOST_AXES];

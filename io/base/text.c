@@ -42,7 +42,7 @@ static int least(int a, int b)
     return a < b ? a : b;
 }
 
-/* Insertions, deletions, changes and swaps of neighbours; letter case is free. */
+/* Counts insertions, deletions, changes and swaps of neighbours, ignoring letter case. */
 static int edit_distance(const char *a, const char *b)
 {
     const int m = (int)strnlen(a, LONGEST_NAME), n = (int)strnlen(b, LONGEST_NAME);

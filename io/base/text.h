@@ -1,4 +1,4 @@
-/* Small helpers for text that several readers and writers need. */
+/* Text helpers: formatting, looking up names, spelling hints, and use of the C locale. */
 #ifndef CURLEW_TEXT_H
 #define CURLEW_TEXT_H
 

@@ -1,3 +1,4 @@
+/* Recognises axes by their names, and examines and searches their coordinates. */
 #include "io/import/array_axes.h"
 
 #include "io/base/text.h"

@@ -23,8 +23,8 @@ typedef struct ArrayAxis {
 typedef struct ArrayAxes {
     int count;
     ArrayAxis axis[MOST_AXES]; /* slowest first */
-    bool matlab;               /* which shows its users the axes in the opposite order */
-    bool snapshot;             /* of Curlew's */
+    bool matlab;               /* MATLAB shows its users the axes in the opposite order */
+    bool snapshot;             /* the file is a Curlew snapshot */
     char curved[AXIS_NAME];    /* a coordinate that varies along several axes, or "" */
 } ArrayAxes;
 

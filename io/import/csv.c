@@ -1,3 +1,4 @@
+/* The CSV reader: finds columns by name, delivers rows, and converts cells to numbers. */
 #include "io/import/csv.h"
 
 #include "io/base/encoding.h"
@@ -42,7 +43,7 @@ static Status read_more(Csv *csv, Error *error)
 static Status read_head(Csv *csv, Error *error)
 {
     const CsvSource *source = &csv->source;
-    char first = 0; /* of the line in hand */
+    char first = 0; /* character of the current line */
     bool digits = false;
     for (size_t at = 0, lines = 0, rows = 0; !source->ended;) {
         for (; at < source->end; at++) {

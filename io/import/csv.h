@@ -1,7 +1,7 @@
 /* Reads a table of text row by row, from a file or a pipe, in memory that does not grow with it.
  *
- * The encoding, the separator, the decimal mark and the header are found from the first rows (see
- * csv_layout.c). Comment and blank rows are skipped. Every message names the file and the line. */
+ * The encoding, the separator, the decimal mark and the header are found from the first rows.
+ * Comment and blank rows are skipped. Every message names the file and the line. */
 #ifndef CURLEW_CSV_H
 #define CURLEW_CSV_H
 
@@ -61,9 +61,9 @@ Status csv_next_text(Csv *csv, CsvText *text, Error *error);
 /* Whether the next row is yet to be written into a pipe. */
 bool csv_is_idle(const Csv *csv);
 
-/* What the first rows hold, for each column. It is to be called before any row is read. */
+/* What the first rows hold, for each column. Call it before reading any row. */
 typedef enum CsvTrend {
-    CSV_EMPTY, /* of numbers */
+    CSV_EMPTY, /* no numbers */
     CSV_RISING,
     CSV_GROUPED, /* numbers with thousands separators, which csv_number refuses */
     CSV_OTHER

@@ -1,4 +1,5 @@
-/* The head is read once with each separator, and each reading goes like this:
+/* Finds a CSV file's separator, decimal mark, header and first row of data. The start of the file
+ * (its head) is parsed once with each separator, and each attempt goes like this:
  *
  *   1. The table is as wide as most of the rows that hold numbers.
  *   2. A column is numeric if those rows have more numbers than text in it.
@@ -37,19 +38,19 @@ typedef struct Row {
     bool toa5;     /* opens a Campbell Scientific logger's table */
 } Row;
 
-typedef struct Reading {
+typedef struct Attempt {
     const char *head;
     size_t length;
     CsvSplit split;
-    Row rows[CSV_HEAD_ROWS]; /* no blank ones, and of a run of comments the last */
+    Row rows[CSV_HEAD_ROWS]; /* without blank rows, or any but the last of adjacent comments */
     int count;
     int width, filled; /* cells in a row of the table, with and without the empty ones at its end */
-    int first;         /* row of data */
+    int first;         /* the first row of data */
     int64_t digits;
     CsvLayout layout;
-} Reading;
+} Attempt;
 
-static Status split_at(Reading *r, size_t at, Error *error)
+static Status split_at(Attempt *r, size_t at, Error *error)
 {
     return csv_split(&r->split, r->head + at, r->length - at, r->layout.separator, error);
 }
@@ -61,14 +62,14 @@ static bool is_text(const char *cell)
 }
 
 /* Whether a cell of text looks cut at the wrong place, as "1," is from "1, 2". */
-static bool is_torn(const char *cell, char separator)
+static bool is_split_wrongly(const char *cell, char separator)
 {
     return strpbrk(separator == ' ' ? cell : cell + strlen(cell) - 1, ",;|") != NULL;
 }
 
 static void describe(const CsvSplit *split, char separator, Row *row)
 {
-    bool torn = false;
+    bool split_wrongly = false;
     for (int i = 0; i < split->filled; i++) {
         const char *cell = split->cells[i];
         char mark;
@@ -86,14 +87,14 @@ static void describe(const CsvSplit *split, char separator, Row *row)
             row->units |= *cell == '[' || *cell == '(';
             row->timed |= label_is_time(cell);
             row->toa5 |= i == 0 && strcmp(cell, "TOA5") == 0;
-            torn |= is_torn(cell, separator);
+            split_wrongly |= is_split_wrongly(cell, separator);
         }
     }
-    if (torn && (separator == ' ' || separator == '\t'))
+    if (split_wrongly && (separator == ' ' || separator == '\t'))
         row->digits = 1;
 }
 
-static Status list_rows(Reading *r, bool whole, Error *error)
+static Status list_rows(Attempt *r, bool whole, Error *error)
 {
     const CsvSplit *split = &r->split;
     int64_t line = 1;
@@ -113,13 +114,13 @@ static Status list_rows(Reading *r, bool whole, Error *error)
     return STATUS_OK;
 }
 
-static bool in_table(const Reading *r, const Row *row)
+static bool in_table(const Attempt *r, const Row *row)
 {
     return row->numbers && row->count == r->width;
 }
 
 /* A row weighs as much as the numbers in it, so that a long preamble of "key,1" loses. */
-static void find_width(Reading *r)
+static void find_width(Attempt *r)
 {
     int64_t best = 0;
     for (int i = 0; i < r->count; i++) {
@@ -139,7 +140,7 @@ static void find_width(Reading *r)
         }
 }
 
-static Status find_numeric(Reading *r, Error *error)
+static Status find_numeric(Attempt *r, Error *error)
 {
     r->layout.numeric = allocate((size_t)r->width, sizeof(bool), error);
     int *lead = allocate((size_t)r->width, sizeof *lead, error);
@@ -154,8 +155,8 @@ static Status find_numeric(Reading *r, Error *error)
     return status;
 }
 
-/* Holds the row just split against the columns of the table. */
-static void find_names(const Reading *r, Row *row)
+/* Compares the row just split with the table's columns. */
+static void find_names(const Attempt *r, Row *row)
 {
     for (int i = 0; i < r->split.filled && i < r->width; i++) {
         const char *cell = r->split.cells[i];
@@ -167,7 +168,7 @@ static void find_names(const Reading *r, Row *row)
 }
 
 /* Sets `first` to the first row of the table with no text in a numeric column, if there is one. */
-static Status find_clean_row(Reading *r, Error *error)
+static Status find_clean_row(Attempt *r, Error *error)
 {
     int any = 0, clean = -1;
     for (int i = r->count - 1; i >= 0; i--) {
@@ -182,13 +183,13 @@ static Status find_clean_row(Reading *r, Error *error)
 }
 
 /* A title padded with separators has too few names, and an index column may have none. */
-static bool may_be_header(const Reading *r, const Row *row)
+static bool may_be_header(const Attempt *r, const Row *row)
 {
     return row->names > row->numbers && !row->stamped && row->count >= r->filled &&
            row->filled <= r->width && (2 * row->texts > r->filled || row->filled == r->filled);
 }
 
-static void add_header(Reading *r, const Row *row)
+static void add_header(Attempt *r, const Row *row)
 {
     if (r->layout.headers == 0 && row->filled > r->filled)
         r->layout.columns = row->filled;
@@ -198,7 +199,7 @@ static void add_header(Reading *r, const Row *row)
 
 /* The last header above the first clean row; or else one below a run of settings such as
  * "Rate,100", which pass for data if the table's first column is text. Returns -1 for none. */
-static int last_header(const Reading *r)
+static int last_header(const Attempt *r)
 {
     int header = -1;
     for (int i = 0; i < r->first; i++)
@@ -214,7 +215,7 @@ static int last_header(const Reading *r)
 }
 
 /* Of two rows of text, whether the upper one is the likelier to hold the names. */
-static bool names_are_above(const Reading *r, const Row *row, bool lowest)
+static bool names_are_above(const Attempt *r, const Row *row, bool lowest)
 {
     if (row == r->rows || !may_be_header(r, row - 1))
         return false;
@@ -225,7 +226,7 @@ static bool names_are_above(const Reading *r, const Row *row, bool lowest)
 
 /* Names may stand above units, as "t,u" does above "[s],[m/s]", and above a rule of dashes,
  * or units that are mostly dashes. */
-static void take_headers(Reading *r, int last)
+static void take_headers(Attempt *r, int last)
 {
     const Row *row = &r->rows[last], *next = row + 1;
     const bool rule = r->width > 1 && next->units && !next->numbers && next->texts == next->names;
@@ -241,7 +242,7 @@ static void take_headers(Reading *r, int last)
 
 /* The format has four rows above the data: the logger, the names, the units, and how each value was
  * sampled. The last two may be empty. */
-static bool take_toa5(Reading *r)
+static bool take_toa5(Attempt *r)
 {
     int names = 1;
     while (names < r->first && !r->rows[names - 1].toa5)
@@ -257,7 +258,7 @@ static bool take_toa5(Reading *r)
 }
 
 /* Depths or wavelengths name the columns after a first that has a word, where the data has none. */
-static bool take_numbered_header(Reading *r)
+static bool take_numbered_header(Attempt *r)
 {
     const Row *row = &r->rows[r->first];
     if (r->first + 1 == r->count || !row->labelled || row->stamped || row[1].labelled ||
@@ -270,7 +271,7 @@ static bool take_numbered_header(Reading *r)
 }
 
 /* Without a header, the data starts at the first row that is not plainly a title. */
-static void take_bare_table(Reading *r)
+static void take_bare_table(Attempt *r)
 {
     for (int i = 0; i < r->first; i++) {
         const Row *row = &r->rows[i];
@@ -280,7 +281,7 @@ static void take_bare_table(Reading *r)
     }
 }
 
-static Status try_comment_as_header(Reading *r, Error *error)
+static Status try_comment_as_header(Attempt *r, Error *error)
 {
     if (r->first == 0 || !r->rows[r->first - 1].comment)
         return STATUS_OK;
@@ -297,7 +298,7 @@ static Status try_comment_as_header(Reading *r, Error *error)
     return STATUS_OK;
 }
 
-static Status find_header(Reading *r, Error *error)
+static Status find_header(Attempt *r, Error *error)
 {
     if (take_toa5(r))
         return STATUS_OK;
@@ -310,7 +311,7 @@ static Status find_header(Reading *r, Error *error)
     return take_numbered_header(r) ? STATUS_OK : try_comment_as_header(r, error);
 }
 
-static void find_decimal(Reading *r)
+static void find_decimal(Attempt *r)
 {
     int64_t lead = 0;
     for (int i = r->first; i < r->count; i++)
@@ -318,7 +319,7 @@ static void find_decimal(Reading *r)
     r->layout.decimal = (char)(lead > 0 ? '.' : lead < 0 ? ',' : 0);
 }
 
-static Status read_head(Reading *r, bool whole, Error *error)
+static Status read_head(Attempt *r, bool whole, Error *error)
 {
     TRY(list_rows(r, whole, error));
     find_width(r);
@@ -334,7 +335,7 @@ static Status read_head(Reading *r, bool whole, Error *error)
     return STATUS_OK;
 }
 
-/* What is kept of a reading. */
+/* The result of an attempt. */
 typedef struct Candidate {
     CsvLayout layout;
     int64_t digits, score;
@@ -343,7 +344,7 @@ typedef struct Candidate {
 static Status try_separator(const char *head, size_t length, bool whole, char separator,
                             Candidate *candidate, Error *error)
 {
-    Reading *r = allocate(1, sizeof *r, error);
+    Attempt *r = allocate(1, sizeof *r, error);
     if (!r)
         return error->status;
     r->head = head;

@@ -1,4 +1,4 @@
-/* Works out from the head of a file how its table is written and where it starts. */
+/* Finds a CSV file's separator, decimal mark, header and first row of data from its first rows. */
 #ifndef CURLEW_CSV_LAYOUT_H
 #define CURLEW_CSV_LAYOUT_H
 

@@ -1,4 +1,6 @@
-/* The points must form a lattice: each combination of the x, y and z that occur has one row in
+/* Places the rows of a CSV file on a grid by their coordinate columns.
+ *
+ * The points must form a lattice: each combination of the x, y and z that occur has one row in
  * each frame. A column of times orders the frames. Without one, a point's first row is in the
  * first frame, its second in the second, and so on. */
 #include "io/import/csv_points.h"
@@ -18,9 +20,9 @@ typedef struct Table {
     int64_t rows;
     int value, column[AXIS_KINDS]; /* for the grid's axes and for time; -1 if there is none */
     ArrayAxis axis[AXIS_KINDS];
-    int64_t room[AXIS_KINDS]; /* in axis.at */
-    int64_t centred;          /* the rows that lie on the centre of a cell */
-    bool in_order;            /* whether all do, x fastest, and time never goes back */
+    int64_t capacity[AXIS_KINDS]; /* in axis.at */
+    int64_t centred;              /* the rows that lie on the centre of a cell */
+    bool in_order;                /* whether all do, x fastest, and time never goes back */
     bool timed;
 } Table;
 
@@ -140,13 +142,13 @@ static void keep_distinct(ArrayAxis *axis)
     axis->length = kept;
 }
 
-static Status add_coordinate(ArrayAxis *axis, int64_t *room, double x, Error *error)
+static Status add_coordinate(ArrayAxis *axis, int64_t *capacity, double x, Error *error)
 {
-    if (axis->length == *room) {
+    if (axis->length == *capacity) {
         if (axis->at)
             keep_distinct(axis);
-        *room = 2 * axis->length + 1024;
-        double *grown = realloc(axis->at, (size_t)*room * sizeof *grown);
+        *capacity = 2 * axis->length + 1024;
+        double *grown = realloc(axis->at, (size_t)*capacity * sizeof *grown);
         if (!grown)
             return FAIL(error, STATUS_FAILED, "out of memory");
         axis->at = grown;
@@ -167,11 +169,10 @@ static Status find_lattice(Table *table, bool on_grid, Error *error)
         for (int d = on_grid ? AXIS_TIME : 0; d < (table->timed ? AXIS_KINDS : 3); d++) {
             if (isnan(point.at[d]))
                 return FAIL(error, STATUS_BAD_INPUT,
-                            "%s:%" PRId64 ": expected a finite number in "
-                            "the column %s",
+                            "%s:%" PRId64 ": expected a finite number in the column %s",
                             table->path, point.line, table->axis[d].name);
             if (table->column[d] >= 0)
-                TRY(add_coordinate(&table->axis[d], &table->room[d], point.at[d], error));
+                TRY(add_coordinate(&table->axis[d], &table->capacity[d], point.at[d], error));
         }
     }
     for (int d = 0; d < AXIS_KINDS; d++) {
@@ -203,7 +204,7 @@ static Status list_values(Table *table, int64_t most, Error *error)
             axis->length = 0;
             return STATUS_OK;
         }
-        TRY(add_coordinate(axis, &table->room[0], point.at[0], error));
+        TRY(add_coordinate(axis, &table->capacity[0], point.at[0], error));
     }
     keep_distinct(axis);
     return STATUS_OK;
@@ -224,9 +225,9 @@ static Status check_rise(Table *table, int64_t stride, bool *rises, Error *error
 }
 
 /* A column looks like an axis if it has as many distinct values as that has cells; in 1-D they must
- * be evenly spaced too. It is a doubt if there are enough such columns for the grid, but along some
+ * be evenly spaced too. Warns if there are enough such columns for the grid, but along some
  * axis none of them rises. Each column costs a reading of the file, so only the first are tried. */
-static Status doubt_order(Table *table, bool interpolate, Fit *fit, Error *error)
+static Status warn_of_order(Table *table, bool interpolate, Fit *fit, Error *error)
 {
     enum { MOST_TRIED = 8 };
     const CsvFormat *format = csv_format(table->csv);
@@ -255,11 +256,11 @@ static Status doubt_order(Table *table, bool interpolate, Fit *fit, Error *error
             return STATUS_OK;
     }
     if (alike >= max64(dims, 1))
-        fit_doubt(fit,
-                  "the rows are taken in order, x fastest and from low to high, but other columns "
-                  "(%s) look like coordinates in another order. To place the rows by them, name "
-                  "them x, y or z",
-                  names.text);
+        fit_warn(fit,
+                 "the rows are taken in order, x fastest and from low to high, but other columns "
+                 "(%s) look like coordinates in another order. To place the rows by them, name "
+                 "them x, y or z",
+                 names.text);
     return STATUS_OK;
 }
 
@@ -309,8 +310,7 @@ static Status fill_slots(Table *table, Slot *slots, int64_t count, int64_t each,
         Slot *slot = &slots[index];
         if (slot->rows == each)
             return FAIL(error, STATUS_BAD_INPUT,
-                        "%s:%" PRId64 ": one row too many for %s, which is "
-                        "also on line %" PRId64,
+                        "%s:%" PRId64 ": one row too many for %s, which is also on line %" PRId64,
                         table->path, point.line, slot_text(table, index).text, slot->line);
         TRY(csv_number(table->csv, table->value, &values[slot->rows * count + index], error));
         *slot = (Slot){slot->rows + 1, point.line};
@@ -332,7 +332,7 @@ static Status gather(Table *table, double **values, Error *error)
     const double points = (double)table->axis[0].length * (double)table->axis[1].length *
                           (double)table->axis[2].length;
     const int64_t frames = max64(1, llround(rows / points));
-    /* Otherwise they are times of something else, such as of each reading. */
+    /* Otherwise the times do not label frames, but perhaps single readings. */
     table->timed &= frames > 1 && time->length == frames;
     if (!table->timed) {
         free(time->at);
@@ -398,12 +398,12 @@ static Status read_table(Table *table, const FieldSpec *spec, bool fits, CsvPoin
     const int lacking = choose_columns(table, &renamed);
     const int axes = (table->column[0] >= 0) + (table->column[1] >= 0) + (table->column[2] >= 0);
     if (lacking > 0 && axes > 0)
-        fit_doubt(fit,
-                  "it has columns for only %d of the grid's axes, so they are not used and "
-                  "the rows are taken in order, x fastest",
-                  axes);
+        fit_warn(fit,
+                 "it has columns for only %d of the grid's axes, so they are not used and "
+                 "the rows are taken in order, x fastest",
+                 axes);
     if (axes == 0 && fits)
-        return doubt_order(table, spec->interpolate, fit, error);
+        return warn_of_order(table, spec->interpolate, fit, error);
     if (lacking > 0 || axes == 0)
         return STATUS_OK;
     if (spec->interpolate)
@@ -416,7 +416,7 @@ static Status read_table(Table *table, const FieldSpec *spec, bool fits, CsvPoin
     const Status status = place_rows(table, false, points, error);
     if (status != STATUS_BAD_INPUT || !fits || !unrelated)
         return status;
-    fit_doubt(
+    fit_warn(
         fit,
         "its coordinates do not match the grid, so the rows are taken in order, x fastest (%s)",
         error->message);

@@ -1,4 +1,4 @@
-/* A table with a row for each point, in any order, and columns that say where the point is. */
+/* Reads a CSV file that has a row for each grid point, in any order, and coordinate columns. */
 #ifndef CURLEW_CSV_POINTS_H
 #define CURLEW_CSV_POINTS_H
 
@@ -12,7 +12,7 @@ typedef struct CsvPoints {
 
 /* Gathers spec->column from a file of `rows` rows. `points` stays empty if the rows are to be taken
  * in their order: if there are no coordinates, if they are the grid's cells in order, or, with a
- * doubt added to `fit`, if they seem to be something else and the number of rows `fits`. */
+ * warning added to `fit`, if they seem to be something else and the number of rows `fits`. */
 Status csv_points_read(const FieldSpec *spec, const CurlewGrid *grid, int64_t rows, bool fits,
                        CsvPoints *points, Fit *fit, Error *error);
 

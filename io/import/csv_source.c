@@ -1,3 +1,4 @@
+/* Reads a file or pipe block by block into a buffer of decoded text. */
 #include "io/import/csv_source.h"
 
 #include "io/base/file.h"
@@ -9,12 +10,12 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Takes what a pipe has to give, so that rows come out as they go in. */
-static Status read_raw(CsvSource *source, Error *error)
+/* Does not wait for a full block, so that rows from a pipe are handled as they arrive. */
+static Status read_block(CsvSource *source, Error *error)
 {
     ssize_t got;
     do
-        got = read(source->file, source->raw + source->pending, CSV_BLOCK - source->pending);
+        got = read(source->file, source->undecoded + source->pending, CSV_BLOCK - source->pending);
     while (got < 0 && errno == EINTR);
     if (got < 0)
         return FAIL(error, STATUS_BAD_INPUT, "cannot read it: %s", strerror(errno));
@@ -23,11 +24,11 @@ static Status read_raw(CsvSource *source, Error *error)
     return STATUS_OK;
 }
 
-static void drop_raw(CsvSource *source, size_t count)
+static void consume(CsvSource *source, size_t count)
 {
     source->pending -= count;
     source->offset += (int64_t)count;
-    memmove(source->raw, source->raw + count, source->pending);
+    memmove(source->undecoded, source->undecoded + count, source->pending);
 }
 
 static Status decode(CsvSource *source, Error *error)
@@ -36,17 +37,17 @@ static Status decode(CsvSource *source, Error *error)
     source->end -= source->start;
     source->start = 0;
     const size_t old = source->end, needed = old + 3 * (size_t)CSV_BLOCK + 1;
-    if (needed > source->room) {
+    if (needed > source->capacity) {
         char *wider = realloc(source->text, 2 * needed);
         if (!wider)
             return FAIL(error, STATUS_FAILED, "out of memory");
         source->text = wider;
-        source->room = 2 * needed;
+        source->capacity = 2 * needed;
     }
-    const char *in = source->raw;
+    const char *in = source->undecoded;
     char *out = source->text + old;
     TRY(encoding_decode(source->encoding, &in, &(size_t){source->pending}, &out, error));
-    drop_raw(source, (size_t)(in - source->raw));
+    consume(source, (size_t)(in - source->undecoded));
     source->end = (size_t)(out - source->text);
     source->text[source->end] = '\0';
     if (strlen(source->text + old) != source->end - old)
@@ -61,15 +62,15 @@ static Status decode(CsvSource *source, Error *error)
 static Status copy_pipe(CsvSource *source, int copy, const char *path, Error *error)
 {
     for (int64_t done = 0; !source->ended; source->pending = 0) {
-        TRY(read_raw(source, error));
-        TRY(file_write_at(copy, path, source->raw, (int64_t)source->pending, done, error));
+        TRY(read_block(source, error));
+        TRY(file_write_at(copy, path, source->undecoded, (int64_t)source->pending, done, error));
         done += (int64_t)source->pending;
     }
     source->ended = false;
     return STATUS_OK;
 }
 
-/* Puts a nameless file with the same bytes in the place of a pipe. */
+/* Replaces a pipe with an unlinked temporary file that holds all its bytes. */
 static Status spool(CsvSource *source, Error *error)
 {
     const char *folder = getenv("TMPDIR");
@@ -86,45 +87,46 @@ static Status spool(CsvSource *source, Error *error)
 
 Status csv_source_open(CsvSource *source, const char *path, bool rereadable, Error *error)
 {
+    *source = (CsvSource){0};
     source->file = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                           : open(path, O_RDONLY | O_CLOEXEC);
     if (source->file < 0)
         return FAIL(error, STATUS_BAD_INPUT, "cannot open it: %s", strerror(errno));
-    source->room = 1;
-    source->text = allocate(source->room, 1, error);
+    source->capacity = 1;
+    source->text = allocate(source->capacity, 1, error);
     if (!source->text)
         return error->status;
     if (rereadable && lseek(source->file, 0, SEEK_CUR) != 0)
         TRY(spool(source, error));
     source->regular = lseek(source->file, 0, SEEK_CUR) >= 0;
     while (source->pending < 3 && !source->ended)
-        TRY(read_raw(source, error));
+        TRY(read_block(source, error));
     size_t bom;
-    source->encoding = encoding_of(source->raw, source->pending, &bom);
+    source->encoding = encoding_of(source->undecoded, source->pending, &bom);
     source->has_bom = bom > 0;
-    drop_raw(source, bom);
+    consume(source, bom);
     return decode(source, error);
 }
 
 void csv_source_close(CsvSource *source)
 {
-    if (source->room)
+    if (source->capacity)
         close(source->file);
     free(source->text);
 }
 
 Status csv_source_more(CsvSource *source, Error *error)
 {
-    TRY(read_raw(source, error));
+    TRY(read_block(source, error));
     return decode(source, error);
 }
 
 bool csv_source_is_idle(const CsvSource *source)
 {
-    enum { MOMENT_MS = 20 };
+    enum { WAIT_MS = 20 };
     if (source->ended || source->regular || strpbrk(source->text + source->start, "\n\r"))
         return false;
-    return poll(&(struct pollfd){source->file, POLLIN}, 1, MOMENT_MS) == 0;
+    return poll(&(struct pollfd){source->file, POLLIN}, 1, WAIT_MS) == 0;
 }
 
 int64_t csv_source_tell(const CsvSource *source)

@@ -1,5 +1,5 @@
-/* A moving window on a file or pipe of text. UTF-16 is turned into UTF-8 and a BOM is dropped;
- * other bytes pass as they are. */
+/* Buffers the unread part of a text file or pipe for the CSV reader. UTF-16 is turned into UTF-8
+ * and a byte order mark is dropped; other bytes pass as they are. */
 #ifndef CURLEW_CSV_SOURCE_H
 #define CURLEW_CSV_SOURCE_H
 
@@ -12,26 +12,26 @@ enum { CSV_BLOCK = 1 << 16 };
 
 typedef struct CsvSource {
     char *text; /* unread from `start` to `end`, where the only NUL stands; readers move `start` */
-    size_t start, end, room;
+    size_t start, end, capacity;
     bool ended;
     bool regular; /* not a pipe */
     bool has_bom;
     int file;
     Encoding encoding;
     int64_t offset; /* in the file, of the first byte that is not decoded yet */
-    size_t pending;
-    char raw[CSV_BLOCK];
+    size_t pending; /* bytes in `undecoded` */
+    char undecoded[CSV_BLOCK];
 } CsvSource;
 
-/* `source` starts zeroed, and is to be closed even if this fails. With `rereadable`, a pipe is
+/* Initialises `source`, which must be closed even if this fails. With `rereadable`, a pipe is
  * first copied to a temporary file. Messages name no file. */
 Status csv_source_open(CsvSource *source, const char *path, bool rereadable, Error *error);
 void csv_source_close(CsvSource *source);
 
-/* Reads on, or sets `ended`. The unread text may move. */
+/* Reads another block, or sets `ended`. The unread text may move. */
 Status csv_source_more(CsvSource *source, Error *error);
 
-/* Whether a pipe has no whole line to give, even after a moment. */
+/* Whether a pipe has no whole line to give, even after a short wait. */
 bool csv_source_is_idle(const CsvSource *source);
 
 /* The offset in the file of the first unread character. */

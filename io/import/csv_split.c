@@ -1,3 +1,4 @@
+/* Splits one row of CSV text into cells. */
 #include "io/import/csv_split.h"
 
 #include <stdlib.h>
@@ -85,17 +86,18 @@ static const char *take_cell(CsvSplit *split, const char *text, char separator, 
 
 static Status widen(CsvSplit *split, Error *error)
 {
-    if (split->cell_room >= CSV_MOST_CELLS)
+    if (split->cell_capacity >= CSV_MOST_CELLS)
         return FAIL(error, STATUS_BAD_INPUT, "a row has more than %d cells; use .npy or HDF5",
                     CSV_MOST_CELLS);
-    const int room = split->cell_room ? 2 * split->cell_room : 64;
-    const char **cells = (const char **)realloc((void *)split->cells, (size_t)room * sizeof *cells);
+    const int capacity = split->cell_capacity ? 2 * split->cell_capacity : 64;
+    const char **cells =
+        (const char **)realloc((void *)split->cells, (size_t)capacity * sizeof *cells);
     split->cells = cells ? cells : split->cells;
-    CsvSpan *spans = realloc(split->spans, (size_t)room * sizeof *spans);
+    CsvSpan *spans = realloc(split->spans, (size_t)capacity * sizeof *spans);
     split->spans = spans ? spans : split->spans;
     if (!cells || !spans)
         return FAIL(error, STATUS_FAILED, "out of memory");
-    split->cell_room = room;
+    split->cell_capacity = capacity;
     return STATUS_OK;
 }
 
@@ -105,7 +107,7 @@ static Status take_cells(CsvSplit *split, const char *row, const char **text, ch
 {
     char *store = split->store;
     for (const char *next = *text;; next = skip_blanks(next + 1, separator)) {
-        if (split->count == split->cell_room)
+        if (split->count == split->cell_capacity)
             TRY(widen(split, error));
         CsvSpan *span = &split->spans[split->count];
         span->start = (uint32_t)(next - row);
@@ -119,13 +121,13 @@ static Status take_cells(CsvSplit *split, const char *row, const char **text, ch
 
 Status csv_split(CsvSplit *split, const char *text, size_t length, char separator, Error *error)
 {
-    if (length >= split->store_room) {
+    if (length >= split->store_capacity) {
         free(split->store);
-        split->store_room = 0;
+        split->store_capacity = 0;
         split->store = allocate(length + 1, 2, error);
         if (!split->store)
             return error->status;
-        split->store_room = 2 * (length + 1);
+        split->store_capacity = 2 * (length + 1);
     }
     split->count = split->filled = split->lines = 0;
     split->open_quote = false;

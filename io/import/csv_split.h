@@ -1,4 +1,4 @@
-/* Cuts the first row off a text and into cells. Quoting follows RFC 4180, and a row ends with LF,
+/* Splits the first row of a text into cells. Quoting follows RFC 4180, and a row ends with LF,
  * CRLF or CR. */
 #ifndef CURLEW_CSV_SPLIT_H
 #define CURLEW_CSV_SPLIT_H
@@ -15,7 +15,7 @@ typedef struct CsvSpan {
     uint32_t start, end;
 } CsvSpan;
 
-/* Starts zeroed and serves for row after row. */
+/* Starts zeroed, and is reused for each row. */
 typedef struct CsvSplit {
     const char **cells;
     CsvSpan *spans;
@@ -27,8 +27,8 @@ typedef struct CsvSplit {
     int lines;       /* the line ends taken */
     size_t length;   /* the bytes taken */
     char *store;
-    size_t store_room;
-    int cell_room;
+    size_t store_capacity;
+    int cell_capacity;
 } CsvSplit;
 
 /* `text` is `length` bytes and a NUL. The separator ' ' stands for any run of blanks. */

@@ -1,3 +1,4 @@
+/* Gives random access to a CSV file's numbers, by an index of row offsets. */
 #include "io/import/csv_values.h"
 
 #include "io/base/text.h"
@@ -17,7 +18,7 @@ struct CsvValues {
     int column; /* the first that is read */
     CsvExtent extent;
     bool skips_labels;
-    int64_t current; /* the row in hand */
+    int64_t current; /* the row last read */
     int64_t spacing;
     CsvPlace marks[MARKS];
 };
@@ -64,8 +65,8 @@ static void note_cell(Labels *labels, int64_t row, int column, double number)
         labels->down &= number == (double)(row - labels->corner);
 }
 
-/* Without the corner, two numbers are too few to tell. */
-static void settle_labels(CsvExtent *extent, Labels labels)
+/* Without an empty corner, two numbers are too few to be recognised as labels. */
+static void decide_labels(CsvExtent *extent, Labels labels)
 {
     if (extent->width < 2 || extent->rows < 2)
         return;
@@ -77,7 +78,7 @@ static void settle_labels(CsvExtent *extent, Labels labels)
     }
 }
 
-static Status survey(CsvValues *values, Error *error)
+static Status scan_file(CsvValues *values, Error *error)
 {
     CsvExtent *extent = &values->extent;
     values->spacing = extent->width > 1 ? 1 : FIRST_SPACING;
@@ -100,7 +101,7 @@ static Status survey(CsvValues *values, Error *error)
         extent->first_line = extent->rows ? extent->first_line : row.line;
         extent->last_line = row.line;
     }
-    settle_labels(extent, labels);
+    decide_labels(extent, labels);
     return STATUS_OK;
 }
 
@@ -111,7 +112,7 @@ static Status start(CsvValues *values, const char *path, const char *column, Err
         return STATUS_FAILED;
     TRY(csv_open(path, &values->csv, error));
     TRY(choose_columns(values, column, error));
-    return survey(values, error);
+    return scan_file(values, error);
 }
 
 Status csv_values_open(const char *path, const char *column, CsvValues **values, Error *error)

@@ -1,3 +1,4 @@
+/* Stores the frames that an embedding program supplies, and tracks their largest values. */
 #include "io/import/feed.h"
 
 #include "kernels/base/bits.h"
@@ -25,11 +26,11 @@ Status feed_put(Feed *feed, Box box, int64_t first, int64_t count, const float *
     const size_t frame_bytes = (size_t)box_count(box) * sizeof *values;
     const FeedSizes sizes = sizes_with(feed, box_count(box), first, count, values);
     if (count > feed->capacity) {
-        float *room = allocate((size_t)count, frame_bytes, error);
-        if (!room)
+        float *capacity = allocate((size_t)count, frame_bytes, error);
+        if (!capacity)
             return STATUS_FAILED;
         free(feed->values);
-        feed->values = room;
+        feed->values = capacity;
         feed->capacity = count;
     }
     feed->box = box;

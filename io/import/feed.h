@@ -1,4 +1,4 @@
-/* Frames that an embedding program hands over, one for each step. */
+/* Holds the frames of an input field that an embedding program supplies, one for each step. */
 #ifndef CURLEW_FEED_H
 #define CURLEW_FEED_H
 

@@ -1,3 +1,4 @@
+/* Reads a field's values from an expression, a file or an embedding program's frames. */
 #include "io/import/field.h"
 
 #include "io/base/text.h"
@@ -34,9 +35,9 @@ static Status open_source(Field *field, const FieldSpec *spec, Error *error)
     TRY(field_file_open(spec, &field->grid, &field->file, error));
     const Fit *fit = field_file_fit(field->file);
     field->frames = fit->frames;
-    if (*fit->doubts)
-        field->warning = text_format(error, "%s: %s: %s", field->where, spec->file, fit->doubts);
-    return *fit->doubts && !field->warning ? STATUS_FAILED : STATUS_OK;
+    if (*fit->warnings)
+        field->warning = text_format(error, "%s: %s: %s", field->where, spec->file, fit->warnings);
+    return *fit->warnings && !field->warning ? STATUS_FAILED : STATUS_OK;
 }
 
 Status field_open(const FieldSpec *spec, const CurlewGrid *grid, Field **field, Error *error)

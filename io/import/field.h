@@ -12,8 +12,8 @@ typedef struct FieldSpec {
     const char *file;    /* HDF5, which includes NetCDF-4; .npy; or CSV */
     const char *dataset; /* HDF5; may be NULL if there is only one candidate */
     const char *column;  /* CSV; may be NULL for a single column or a bare table */
-    bool fed;            /* `expression` is FEED_WORD, and the values come from ... */
-    const Feed *feed;    /* ... here, if a program has offered to feed them */
+    bool fed;            /* `expression` is FEED_WORD */
+    const Feed *feed;    /* the values if `fed`; NULL unless a program supplies them */
     const char *filter;  /* stages for the engine to put the values through, or NULL */
     bool interpolate;    /* from the file's own grid */
     bool periodic[3];    /* the axes along which interpolation may wrap round */
@@ -33,16 +33,16 @@ typedef struct FieldWarnings {
     char text[FIELD_MOST_WARNINGS][FIELD_WARNING_TEXT];
 } FieldWarnings;
 
-/* Adds `text`, unless it is NULL or there is no room. */
+/* Adds `text`, unless it is NULL or the list is full. */
 void field_warnings_add(FieldWarnings *warnings, const char *text);
 
-/* What is in doubt about the field's placing, or NULL. */
+/* A warning about how the file was placed on the grid, or NULL. */
 const char *field_warning(const Field *field);
 
 /* Whether the expression uses t, or the file has more than one frame. */
 bool field_changes(const Field *field);
 
-/* The frames in the file; 0 for an expression, and no end of them for a feed. */
+/* The frames in the file; 0 for an expression, and INT64_MAX for a feed. */
 int64_t field_frames(const Field *field);
 
 /* Fills the dense array `values` for `box`. An expression is evaluated at the cell centres at

@@ -1,5 +1,6 @@
-/* Every format gives an array and its axes. field_fit.c says which axis is which, read_placed
- * turns the array that way, and interpolate.c takes it from there to a grid of another size. */
+/* Reads a field from an HDF5, .npy or CSV file. Each format gives an array and its axes. The axes
+ * are matched to the grid's, and each block is transposed, reversed or interpolated as it is read.
+ */
 #include "io/import/field_file.h"
 
 #include "io/base/format.h"
@@ -125,7 +126,7 @@ static bool next_part(const FieldFile *file, Box box, int d, Box *part)
 }
 
 /* Reads the array as if it were stored [z][y][x], with rising coordinates, and were periodic. */
-static Status read_placed(void *context, Box box, int64_t frame, Reals values, Error *error)
+static Status read_oriented(void *context, Box box, int64_t frame, Reals values, Error *error)
 {
     FieldFile *file = context;
     Box part;
@@ -136,7 +137,7 @@ static Status read_placed(void *context, Box box, int64_t frame, Reals values, E
     return STATUS_OK;
 }
 
-/* A few rows of a transposed array are strewn all over the file, so many are read at once. */
+/* A few rows of a transposed array are scattered over the file, so many are read at once. */
 static Status read_ahead(FieldFile *file, Box box, int64_t frame, float *values, Error *error)
 {
     ReadAhead *ahead = &file->ahead;
@@ -146,7 +147,7 @@ static Status read_ahead(FieldFile *file, Box box, int64_t frame, float *values,
             wider.hi[d] = min64(file->length[d], wider.lo[d] + AHEAD_VALUES * box_length(wider, d) /
                                                                    max64(1, box_count(wider)));
         ahead->box = (Box){0};
-        TRY(read_placed(file, wider, frame, (Reals){ahead->values}, error));
+        TRY(read_oriented(file, wider, frame, (Reals){ahead->values}, error));
         *ahead = (ReadAhead){wider, frame, ahead->values};
     }
     for (int64_t k = box.lo[2]; k < box.hi[2]; k++)
@@ -170,15 +171,16 @@ Status field_file_read(FieldFile *file, Box box, int64_t frame, Reals values, Er
         return STATUS_OK;
     if (file->ahead.values && values.narrow && box_count(box) <= AHEAD_VALUES)
         return read_ahead(file, box, frame, values.narrow, error);
-    return file->interpolated ? interpolate(&file->interpolation, box, frame, values, error)
-                              : read_placed(file, box, frame, values, error);
+    return file->interpolated
+               ? interpolate(&file->interpolation, read_oriented, file, box, frame, values, error)
+               : read_oriented(file, box, frame, values, error);
 }
 
 /* ---- Opening ---- */
 
 /* Takes what look like labels out of the table's extent, if the rest fits the grid. Where the whole
  * fits cell for cell, they stay. */
-static CsvExtent heed_labels(FieldFile *file, bool interpolate)
+static CsvExtent skip_labels(FieldFile *file, bool interpolate)
 {
     const CsvExtent whole = csv_values_extent(file->csv);
     CsvExtent rest = whole;
@@ -193,11 +195,11 @@ static CsvExtent heed_labels(FieldFile *file, bool interpolate)
     const bool stay =
         !interpolate && !fit_table(whole.rows, whole.width, file->grid, &shape, &misfit);
     if (stay ? rest_fits || certain : interpolate && !certain)
-        fit_doubt(&file->fit,
-                  "its first %s counts 0, 1, 2, ... and is taken as %s. To leave no doubt, save "
-                  "the array as .npy, or from pandas with header=False and index=False",
-                  whole.label_row ? "row" : "column",
-                  stay ? "data, but may be labels" : "labels, but may be data");
+        fit_warn(&file->fit,
+                 "its first %s counts 0, 1, 2, ... and is taken as %s. To leave no doubt, save "
+                 "the array as .npy, or from pandas with header=False and index=False",
+                 whole.label_row ? "row" : "column",
+                 stay ? "data, but may be labels" : "labels, but may be data");
     if (stay || (!interpolate && !rest_fits))
         return whole;
     csv_values_skip_labels(file->csv);
@@ -207,7 +209,7 @@ static CsvExtent heed_labels(FieldFile *file, bool interpolate)
 static Status open_csv(FieldFile *file, const FieldSpec *spec, Error *error)
 {
     TRY(csv_values_open(file->path, spec->column, &file->csv, error));
-    const CsvExtent extent = heed_labels(file, spec->interpolate);
+    const CsvExtent extent = skip_labels(file, spec->interpolate);
     Shape shape = {2, {extent.rows, extent.width}};
     Error misfit;
     const bool fits = spec->interpolate
@@ -267,21 +269,21 @@ static bool is_transposed(const Fit *fit)
 static Status place(FieldFile *file, const FieldSpec *spec, Error *error)
 {
     TRY(fit_array(&file->axes, file->grid, spec->interpolate, &file->fit, error));
-    Interpolation *interpolation = &file->interpolation;
-    *interpolation = (Interpolation){file->grid, {{1}, {1}, {1}}, read_placed, file};
+    ArrayAxis axis[3] = {{1}, {1}, {1}};
     for (int d = 0; d < 3; d++) {
         for (int a = 0; a < file->axes.count; a++)
             if (file->fit.role[a] == d)
-                interpolation->axis[d] = file->axes.axis[a];
-        file->length[d] = interpolation->axis[d].length;
+                axis[d] = file->axes.axis[a];
+        file->length[d] = axis[d].length;
     }
     file->interpolated = spec->interpolate;
     if (spec->interpolate)
-        return interpolation_prepare(interpolation, spec->periodic, file->axes.snapshot, error);
+        return interpolation_init(&file->interpolation, file->grid, spec->periodic, axis,
+                                  file->axes.snapshot, error);
     if (!is_transposed(&file->fit))
         return STATUS_OK;
-    const int64_t room = min64(AHEAD_VALUES, box_count(grid_box(file->grid)));
-    file->ahead.values = allocate((size_t)room, sizeof(float), error);
+    const int64_t capacity = min64(AHEAD_VALUES, box_count(grid_box(file->grid)));
+    file->ahead.values = allocate((size_t)capacity, sizeof(float), error);
     return file->ahead.values ? STATUS_OK : STATUS_FAILED;
 }
 

@@ -1,3 +1,4 @@
+/* Matches an array's axes to the grid's by their names, lengths and coordinates. */
 #include "io/import/field_fit.h"
 
 #include "io/base/name_list.h"
@@ -6,16 +7,16 @@
 #include <math.h>
 #include <stdarg.h>
 
-void fit_doubt(Fit *fit, const char *format, ...)
+void fit_warn(Fit *fit, const char *format, ...)
 {
-    char text[FIT_DOUBTS];
+    char text[FIT_WARNINGS];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    const size_t used = strlen(fit->doubts);
-    snprintf(fit->doubts + used, FIT_DOUBTS - used, "%s%.*s", used ? "; " : "", FIT_DOUBTS - 3,
-             text);
+    const size_t used = strlen(fit->warnings);
+    snprintf(fit->warnings + used, FIT_WARNINGS - used, "%s%.*s", used ? "; " : "",
+             FIT_WARNINGS - 3, text);
 }
 
 /* "y: 8, x: 12", or "8, 12" without names. */
@@ -151,10 +152,10 @@ static bool match_matlab(const Problem *problem, Fit *fit)
                        (problem->interpolate && !axis[a].at && !axis[b].at));
     }
     if (unsure)
-        fit_doubt(fit,
-                  "MATLAB does not name an array's axes, so its indices are taken as (%s); "
-                  "permute it if they are in another order, as after ndgrid",
-                  order.text);
+        fit_warn(fit,
+                 "MATLAB does not name an array's axes, so its indices are taken as (%s); "
+                 "permute it if they are in another order, as after ndgrid",
+                 order.text);
     return true;
 }
 
@@ -166,16 +167,16 @@ static Status choose_roles(const Problem *problem, Fit *fit, bool *by_name, Erro
         return STATUS_OK;
     if (problem->interpolate || !match(problem, false, LAST_FIRST, fit))
         return refuse_shape(problem, error);
-    fit_doubt(fit,
-              "its axes (%s) fit the grid only if their names and coordinates are ignored, so the "
-              "last is taken as x",
-              shape_text(axes, false).text);
+    fit_warn(fit,
+             "its axes (%s) fit the grid only if their names and coordinates are ignored, so the "
+             "last is taken as x",
+             shape_text(axes, false).text);
     return STATUS_OK;
 }
 
 /* ---- Coordinates ---- */
 
-static void turn_round(ArrayAxis *axis)
+static void reverse_coordinates(ArrayAxis *axis)
 {
     axis->first += (double)(axis->length - 1) * axis->step;
     axis->step = -axis->step;
@@ -222,26 +223,26 @@ static Status orient(ArrayAxis *axis, const Problem *problem, int d, bool *rever
                     axis->name);
     *reversed = direction < 0 && (placed || (axis->kind != AXIS_UNKNOWN && !axis->downward));
     if (!placed)
-        fit_doubt(fit,
-                  "its %s runs %sfrom %.9g to %.9g, but the centres of the cells from %c = %.9g to "
-                  "%.9g, so the values go to the cells in %s order",
-                  axis->name, axis_is_even(axis) ? "" : "unevenly ", axis_coordinate(axis, 0),
-                  axis_coordinate(axis, axis->length - 1), 'x' + d, grid_centre(grid, d, 0),
-                  grid_centre(grid, d, grid->cells[d] - 1), *reversed ? "reverse" : "their stored");
+        fit_warn(fit,
+                 "its %s runs %sfrom %.9g to %.9g, but the centres of the cells from %c = %.9g to "
+                 "%.9g, so the values go to the cells in %s order",
+                 axis->name, axis_is_even(axis) ? "" : "unevenly ", axis_coordinate(axis, 0),
+                 axis_coordinate(axis, axis->length - 1), 'x' + d, grid_centre(grid, d, 0),
+                 grid_centre(grid, d, grid->cells[d] - 1), *reversed ? "reverse" : "their stored");
     return STATUS_OK;
 }
 
 static bool frames_are_reversed(const ArrayAxis *axis, Fit *fit)
 {
     if (axis->kind != AXIS_UNKNOWN && axis->kind != AXIS_TIME)
-        fit_doubt(fit, "the grid has no place for its axis %s, which is taken to count frames",
-                  axis->name);
+        fit_warn(fit, "the grid has no place for its axis %s, which is taken to count frames",
+                 axis->name);
     if (axis->kind != AXIS_TIME || !axis->at)
         return false;
     const int direction = axis_direction(axis);
     if (direction == 0)
-        fit_doubt(fit, "its %s is not in order, and the frames are taken as they are stored",
-                  axis->name);
+        fit_warn(fit, "its %s is not in order, and the frames are taken as they are stored",
+                 axis->name);
     return direction < 0;
 }
 
@@ -249,29 +250,30 @@ Status fit_array(ArrayAxes *axes, const CurlewGrid *grid, bool interpolate, Fit 
 {
     const Problem problem = {axes, grid, interpolate};
     bool by_name, located = true, missed = false;
+    memset(fit->reversed, 0, sizeof fit->reversed);
     TRY(choose_roles(&problem, fit, &by_name, error));
     for (int a = 0; by_name && a < axes->count; a++) {
         ArrayAxis *axis = &axes->axis[a];
-        const size_t before = strlen(fit->doubts);
+        const size_t before = strlen(fit->warnings);
         if (fit->role[a] == FIT_FRAME) {
             fit->reversed[a] = frames_are_reversed(axis, fit);
         } else if (fit->role[a] != FIT_NONE && axis_has_coordinates(axis)) {
             TRY(orient(axis, &problem, fit->role[a], &fit->reversed[a], fit, error));
-            missed |= strlen(fit->doubts) > before;
+            missed |= strlen(fit->warnings) > before;
         } else if (fit->role[a] != FIT_NONE) {
             located = false;
         }
         if (fit->reversed[a])
-            turn_round(axis);
+            reverse_coordinates(axis);
     }
     if (missed)
-        fit_doubt(fit, "to place them by their coordinates, set grid.lower and grid.upper to "
-                       "match or add interpolate: true");
+        fit_warn(fit, "to place them by their coordinates, set grid.lower and grid.upper to "
+                      "match or add interpolate: true");
     if (!located && *axes->curved)
-        fit_doubt(fit,
-                  "its coordinate %s has more than one axis and is not used, so the array is "
-                  "taken to cover the box evenly",
-                  axes->curved);
+        fit_warn(fit,
+                 "its coordinate %s has more than one axis and is not used, so the array is "
+                 "taken to cover the box evenly",
+                 axes->curved);
     return STATUS_OK;
 }
 

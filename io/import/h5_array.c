@@ -1,3 +1,4 @@
+/* Finds, reads and overwrites the numeric datasets of an HDF5 file. */
 #include "io/import/h5_array.h"
 
 #include "io/base/h5_encoding.h"
@@ -52,45 +53,45 @@ static hid_t open_if_array(hid_t root, const char *name, const H5L_info_t *link)
 }
 
 /* A snapshot shows its fields a second time for ParaView. */
-static bool is_view(const char *name)
+static bool is_paraview_copy(const char *name)
 {
     return strncmp(name, "VTKHDF/", 7) == 0;
 }
 
-typedef struct Catalogue {
+typedef struct ArrayList {
     NameList names;
     int candidates;
     char candidate[LONGEST_PATH];
-} Catalogue;
+} ArrayList;
 
 static herr_t note_link(hid_t root, const char *name, const H5L_info_t *link, void *context)
 {
-    Catalogue *catalogue = context;
+    ArrayList *arrays = context;
     const hid_t object = open_if_array(root, name, link);
-    if (object >= 0 && (!is_view(name) || H5Lexists(root, "fields", H5P_DEFAULT) <= 0)) {
+    if (object >= 0 && (!is_paraview_copy(name) || H5Lexists(root, "fields", H5P_DEFAULT) <= 0)) {
         char path[LONGEST_PATH];
         snprintf(path, sizeof path, "/%s", name);
-        name_list_add(&catalogue->names, path);
+        name_list_add(&arrays->names, path);
         if (strncmp(path, "/grid/", 6) != 0 && !h5_is_coordinate(object, path) &&
-            catalogue->candidates++ == 0)
-            memcpy(catalogue->candidate, path, sizeof path);
+            arrays->candidates++ == 0)
+            memcpy(arrays->candidate, path, sizeof path);
     }
     h5_close(object);
-    return catalogue->names.cut && catalogue->candidates > 1;
+    return arrays->names.truncated && arrays->candidates > 1;
 }
 
-static Catalogue list_arrays(hid_t file)
+static ArrayList list_arrays(hid_t file)
 {
-    Catalogue catalogue = {0};
-    H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, note_link, &catalogue);
-    return catalogue;
+    ArrayList arrays = {0};
+    H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, note_link, &arrays);
+    return arrays;
 }
 
 static Status refuse(hid_t file, const char *path, const char *problem, const char *dataset,
                      Error *error)
 {
-    const Catalogue catalogue = list_arrays(file);
-    const char *names = catalogue.names.text;
+    const ArrayList arrays = list_arrays(file);
+    const char *names = arrays.names.text;
     return FAIL(error, STATUS_BAD_INPUT, "%s: %s%.200s; %s%s", path, problem, dataset,
                 *names ? "its arrays of numbers are " : "it has no arrays of numbers", names);
 }
@@ -143,10 +144,10 @@ static Status start(H5Array *array, const char *path, const char *dataset, Error
     TRY(h5_open(path, &array->file, error));
     if (dataset)
         return open_dataset(array, path, dataset, error);
-    const Catalogue catalogue = list_arrays(array->file);
-    if (catalogue.candidates != 1)
+    const ArrayList arrays = list_arrays(array->file);
+    if (arrays.candidates != 1)
         return refuse(array->file, path, "say which dataset to read", "", error);
-    return open_dataset(array, path, catalogue.candidate, error);
+    return open_dataset(array, path, arrays.candidate, error);
 }
 
 Status h5_array_open(const char *path, const char *dataset, H5Array **array, Error *error)
@@ -227,11 +228,11 @@ Status h5_array_read(H5Array *array, const Slab *slab, float *values, Error *err
     return h5_array_read_reals(array, slab, (Reals){.narrow = values}, error);
 }
 
-typedef struct Tour {
+typedef struct Visitor {
     H5Visit *visit;
     void *context;
     Error *error;
-} Tour;
+} Visitor;
 
 static bool is_empty(hid_t dataset)
 {
@@ -248,18 +249,18 @@ static bool holds_measurements(hid_t dataset)
 
 static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, void *context)
 {
-    const Tour *tour = context;
+    const Visitor *visitor = context;
     const hid_t dataset = open_if_array(root, name, link);
     const bool filled = dataset >= 0 && !is_empty(dataset);
     const H5Content content = !filled || h5_is_coordinate(dataset, name) ? H5_COORDINATES
                               : holds_measurements(dataset)              ? H5_MEASUREMENTS
                                                                          : H5_INTEGERS;
     h5_close(dataset);
-    if (!filled || strncmp(name, "grid/", 5) == 0 || is_view(name))
+    if (!filled || strncmp(name, "grid/", 5) == 0 || is_paraview_copy(name))
         return 0;
     char path[LONGEST_PATH];
     snprintf(path, sizeof path, "/%s", name);
-    return (herr_t)tour->visit(tour->context, path, content, tour->error);
+    return (herr_t)visitor->visit(visitor->context, path, content, visitor->error);
 }
 
 Status h5_array_each(const char *path, H5Visit *visit, void *context, Error *error)
@@ -267,7 +268,7 @@ Status h5_array_each(const char *path, H5Visit *visit, void *context, Error *err
     hid_t file;
     TRY(h5_open(path, &file, error));
     const herr_t outcome =
-        H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, visit_link, &(Tour){visit, context, error});
+        H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, visit_link, &(Visitor){visit, context, error});
     h5_close(file);
     if (outcome < 0)
         return FAIL(error, STATUS_BAD_INPUT, "%s: its list of datasets is damaged", path);
@@ -301,7 +302,7 @@ static bool holds_own_floats(hid_t dataset)
     return own && class_of(dataset) == H5T_FLOAT;
 }
 
-static hid_t make_anew(const H5Array *original, hid_t file, const char *dataset)
+static hid_t recreate(const H5Array *original, hid_t file, const char *dataset)
 {
     hsize_t lengths[MOST_AXES];
     for (int axis = 0; axis < original->shape.axes; axis++)
@@ -346,7 +347,7 @@ Status h5_array_replace(const H5Array *original, hid_t copy, const char *path, c
     *made = (H5Array){H5I_INVALID_HID, H5I_INVALID_HID, original->shape,
                       text_format(error, "%s: %s", path, dataset)};
     made->dataset = holds_own_floats(original->dataset) ? open_cached(copy, dataset)
-                                                        : make_anew(original, copy, dataset);
+                                                        : recreate(original, copy, dataset);
     if (made->name && made->dataset >= 0) {
         if (original->encoding.needed)
             h5_encoding_remove(made->dataset);

@@ -1,5 +1,5 @@
-/* Blocks of a numeric dataset in anybody's HDF5 file. Values are unpacked, and missing ones are
- * NaN (see h5_encoding.h). Messages name the file. */
+/* Reads and writes blocks of a numeric dataset in any HDF5 file. Packed values are unpacked, and
+ * missing ones are NaN, by the conventions of NetCDF. Messages name the file. */
 #ifndef CURLEW_H5_ARRAY_H
 #define CURLEW_H5_ARRAY_H
 
@@ -18,7 +18,7 @@ void h5_array_close(H5Array *array); /* accepts NULL */
 const Shape *h5_array_shape(const H5Array *array);
 const char *h5_array_name(const H5Array *array); /* "a.h5: /u" */
 
-/* For array_axes_free, also on failure. */
+/* The caller frees `axes` with array_axes_free, even after a failure. */
 Status h5_array_axes(const H5Array *array, ArrayAxes *axes, Error *error);
 
 /* Fills a dense array, last axis fastest. */
@@ -36,7 +36,7 @@ typedef Status H5Visit(void *context, const char *dataset, H5Content content, Er
 Status h5_array_each(const char *path, H5Visit *visit, void *context, Error *error);
 
 /* Opens a dataset of `copy`, a copy of the file that is open for writing, to take new values. One
- * that cannot hold them, being of integers or stored in other files, is made anew, of doubles.
+ * that cannot hold them, being of integers or stored in other files, is recreated with doubles.
  * It loses the attributes that packed its values or marked the missing ones. */
 Status h5_array_replace(const H5Array *original, hid_t copy, const char *path, const char *dataset,
                         H5Array **array, Error *error);

@@ -1,5 +1,6 @@
-/* In order of trust: a snapshot's own grid; dimension scales and labels, which is how NetCDF-4
- * stores dimensions; and vectors with names such as x and lat that stand beside the dataset. */
+/* Finds the names and coordinates of an HDF5 dataset's axes. The sources, in order of preference,
+ * are a snapshot's own grid; dimension scales and labels, which is how NetCDF-4 stores dimensions;
+ * and vectors with names such as x and lat in the dataset's group. */
 #include "io/import/h5_axes.h"
 
 #include "io/base/file.h"

@@ -1,6 +1,7 @@
-/* Each value of the data stands for a cell of its own, so the data covers half a spacing beyond
- * its first and last points. There the line through the nearest two goes on, which keeps the
- * second order; on a periodic axis the last point is joined to the first instead. */
+/* Interpolates linearly from a file's grid to the simulation's. Each value of the data stands for a
+ * cell, so the data covers half a spacing beyond its first and last points. There it is
+ * extrapolated from the nearest two, which keeps the second order; on a periodic axis the last
+ * point is joined to the first instead. */
 #include "io/import/interpolate.h"
 
 #include <math.h>
@@ -55,10 +56,11 @@ static Status check_cover(const ArrayAxis *axis, const CurlewGrid *grid, int d, 
                 axis->name, first, last, 'x' + d, lower, lower + period_of(grid, d));
 }
 
-Status interpolation_prepare(Interpolation *interpolation, const bool periodic[3], bool snapshot,
-                             Error *error)
+Status interpolation_init(Interpolation *interpolation, const CurlewGrid *grid,
+                          const bool periodic[3], const ArrayAxis axes[3], bool snapshot,
+                          Error *error)
 {
-    const CurlewGrid *grid = interpolation->grid;
+    *interpolation = (Interpolation){grid, {axes[0], axes[1], axes[2]}};
     for (int d = 0; d < 3; d++) {
         ArrayAxis *axis = &interpolation->axis[d];
         if (axis->length == 1)
@@ -115,8 +117,8 @@ static Stencil stencil_of(const Interpolation *interpolation, int d, int64_t cel
                      : (Stencil){last, 3, -1, (above - x) / spacing, spacing / gap(axis, last - 2)};
 }
 
-/* Beyond the data, a step next to the wall does not go on. Nor does the line cross zero, unless by
- * more than twice its own error: a coefficient that decays towards a wall must not change sign. */
+/* Extrapolation does not continue a step next to the wall. Nor does it cross zero, unless by more
+ * than twice its own error: a coefficient that decays towards a wall must not change sign. */
 static double apply(const Stencil *stencil, const double *point, int64_t stride)
 {
     if (stencil->count == 1)
@@ -169,26 +171,28 @@ static void interpolate_along(const Interpolation *interpolation, int d, Box box
 
 typedef struct Request {
     const Interpolation *interpolation;
+    InterpolationRead *read;
+    void *context;
     Box box;
     int64_t frame;
     Reals values;
 } Request;
 
-static Status fill_part(const Request *request, Box part, Box held, int64_t room, Error *error)
+static Status fill_part(const Request *request, Box part, Box held, int64_t capacity, Error *error)
 {
     const Interpolation *interpolation = request->interpolation;
     const int64_t longest =
         max64(box_length(part, 0), max64(box_length(part, 1), box_length(part, 2)));
     Stencil *stencils = allocate((size_t)longest, sizeof *stencils, error);
-    double *work = stencils ? allocate(2 * (size_t)room, sizeof *work, error) : NULL;
-    const Status status = work ? interpolation->read(interpolation->context, held, request->frame,
-                                                     (Reals){.wide = work}, error)
-                               : STATUS_FAILED;
+    double *work = stencils ? allocate(2 * (size_t)capacity, sizeof *work, error) : NULL;
+    const Status status =
+        work ? request->read(request->context, held, request->frame, (Reals){.wide = work}, error)
+             : STATUS_FAILED;
     if (status == STATUS_OK) {
         for (int d = 0; d < 3; d++)
-            interpolate_along(interpolation, d, part, &held, work + d % 2 * room,
-                              work + (d + 1) % 2 * room, stencils);
-        const double *next = work + room;
+            interpolate_along(interpolation, d, part, &held, work + d % 2 * capacity,
+                              work + (d + 1) % 2 * capacity, stencils);
+        const double *next = work + capacity;
         for (int64_t k = part.lo[2]; k < part.hi[2]; k++)
             for (int64_t j = part.lo[1]; j < part.hi[1]; j++)
                 for (int64_t i = part.lo[0]; i < part.hi[0]; i++)
@@ -203,11 +207,11 @@ static Status fill_part(const Request *request, Box part, Box held, int64_t room
 static Status fill(const Request *request, Box part, Error *error)
 {
     const Box support = support_of(request->interpolation, part);
-    double room = 1;
+    double capacity = 1;
     for (int d = 0; d < 3; d++)
-        room *= (double)max64(box_length(part, d), box_length(support, d));
-    if (room <= MOST_VALUES)
-        return fill_part(request, part, support, (int64_t)room, error);
+        capacity *= (double)max64(box_length(part, d), box_length(support, d));
+    if (capacity <= MOST_VALUES)
+        return fill_part(request, part, support, (int64_t)capacity, error);
     const int d = box_length(part, 2) > 1 ? 2 : box_length(part, 1) > 1 ? 1 : 0;
     Box rest = part;
     rest.lo[d] = part.hi[d] = part.lo[d] + box_length(part, d) / 2;
@@ -215,8 +219,8 @@ static Status fill(const Request *request, Box part, Error *error)
     return fill(request, rest, error);
 }
 
-Status interpolate(const Interpolation *interpolation, Box box, int64_t frame, Reals values,
-                   Error *error)
+Status interpolate(const Interpolation *interpolation, InterpolationRead *read, void *context,
+                   Box box, int64_t frame, Reals values, Error *error)
 {
-    return fill(&(Request){interpolation, box, frame, values}, box, error);
+    return fill(&(Request){interpolation, read, context, box, frame, values}, box, error);
 }

@@ -9,20 +9,22 @@
 
 typedef struct Interpolation {
     const CurlewGrid *grid;
-    ArrayAxis axis[3]; /* the data's, along x, y and z; their coordinates rise, and are borrowed */
-    /* Fills a dense array with the data in `box`. An index beyond an axis wraps round. */
-    Status (*read)(void *context, Box box, int64_t frame, Reals values, Error *error);
-    void *context;
-    bool wraps[3]; /* set by interpolation_prepare */
+    ArrayAxis axis[3]; /* the data's, along x, y and z */
+    bool wraps[3];
 } Interpolation;
 
 /* Refuses data that does not cover the grid. An axis without coordinates is taken to divide the
- * box evenly. `snapshot` allows for the way that output.coarsen shifts the cells. */
-Status interpolation_prepare(Interpolation *interpolation, const bool periodic[3], bool snapshot,
-                             Error *error);
+ * box evenly. `snapshot` allows for the way that output.coarsen shifts the cells. `grid` and the
+ * lists of coordinates, which must rise, are borrowed. */
+Status interpolation_init(Interpolation *interpolation, const CurlewGrid *grid,
+                          const bool periodic[3], const ArrayAxis axes[3], bool snapshot,
+                          Error *error);
+
+/* Fills a dense array with the data in `box`. An index beyond an axis wraps round. */
+typedef Status InterpolationRead(void *context, Box box, int64_t frame, Reals values, Error *error);
 
 /* Fills a dense array, in bounded memory. A cell's value does not depend on `box`. */
-Status interpolate(const Interpolation *interpolation, Box box, int64_t frame, Reals values,
-                   Error *error);
+Status interpolate(const Interpolation *interpolation, InterpolationRead *read, void *context,
+                   Box box, int64_t frame, Reals values, Error *error);
 
 #endif

@@ -1,3 +1,4 @@
+/* Word lists that recognise times, flags, directions and totals by their names. */
 #include "io/import/labels.h"
 
 #include <ctype.h>
@@ -12,8 +13,7 @@ static bool is_among(const char *word, size_t length, const char *const *words)
     return false;
 }
 
-/* The length of the word at `text`: "TimeStamp" and "time_s" both start with one of four letters.
- */
+/* The length of the word at `text`, which is 4 for both "TimeStamp" and "time_s". */
 static size_t word_length(const char *text)
 {
     size_t length = 0;

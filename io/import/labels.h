@@ -1,4 +1,4 @@
-/* What the label of a column, a dataset or a row suggests that it holds. */
+/* Guesses what a column, a dataset or a row holds from its name. */
 #ifndef CURLEW_LABELS_H
 #define CURLEW_LABELS_H
 

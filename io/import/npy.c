@@ -1,4 +1,6 @@
-/* The format is "\x93NUMPY", two bytes of version, the length of the header (2 bytes in version 1,
+/* Reads and writes NumPy's .npy files.
+ *
+ * The format is "\x93NUMPY", two bytes of version, the length of the header (2 bytes in version 1,
  * else 4, little-endian), the header, and the elements. The header is a Python dictionary:
  *
  *     {'descr': '<f8', 'fortran_order': False, 'shape': (3, 4), }                               */
@@ -224,82 +226,78 @@ static double element_at(const Npy *npy, const unsigned char *bytes)
 }
 
 /* One axis of a slab: its step in the file, in bytes, and in the result, in elements. */
-typedef struct Walk {
+typedef struct Loop {
     int64_t count, file_step, value_step;
-} Walk;
+} Loop;
 
-static Status read_line(const Npy *npy, Walk walk, int64_t offset, Reals values, int64_t index,
+static Status read_line(const Npy *npy, Loop loop, int64_t offset, Reals values, int64_t index,
                         Error *error)
 {
     unsigned char block[BLOCK];
-    const int64_t most = walk.file_step > WIDEST_GAP ? 1 : BLOCK / walk.file_step;
-    for (int64_t done = 0; done < walk.count; done += most) {
-        const int64_t count = min64(most, walk.count - done);
-        TRY(read_at(npy->file, block, (count - 1) * walk.file_step + npy->size,
-                    offset + done * walk.file_step, error));
-        for (int64_t i = 0; i < count; i++, index += walk.value_step) {
-            const double value = element_at(npy, block + i * walk.file_step);
-            if (values.wide)
-                values.wide[index] = value;
-            else
-                values.narrow[index] = (float)value;
-        }
+    const int64_t most = loop.file_step > WIDEST_GAP ? 1 : BLOCK / loop.file_step;
+    for (int64_t done = 0; done < loop.count; done += most) {
+        const int64_t count = min64(most, loop.count - done);
+        TRY(read_at(npy->file, block, (count - 1) * loop.file_step + npy->size,
+                    offset + done * loop.file_step, error));
+        for (int64_t i = 0; i < count; i++, index += loop.value_step)
+            reals_set(values, index, element_at(npy, block + i * loop.file_step));
     }
     return STATUS_OK;
 }
 
-/* A slab as lines along its first walk. */
-typedef struct Route {
-    Walk walks[MOST_AXES];
+/* The loops that cover a slab. Each run of the first, innermost loop is a line. */
+typedef struct LoopNest {
+    Loop loops[MOST_AXES];
     int count;
-    int64_t first, lines; /* its first byte */
-} Route;
+    int64_t first; /* the slab's first byte */
+    int64_t lines;
+} LoopNest;
 
 /* Lists the axes along which the slab extends, the fastest in the file first, and joins those
  * that continue each other. */
-static Route plan_route(const Npy *npy, const Slab *slab)
+static LoopNest plan_loops(const Npy *npy, const Slab *slab)
 {
     const int axes = npy->shape.axes;
-    Route route = {{{1, npy->size, 1}}, 1, npy->data_at, 1};
+    LoopNest nest = {{{1, npy->size, 1}}, 1, npy->data_at, 1};
     int64_t file_step = npy->size;
     for (int i = 0; i < axes; i++) {
         const int axis = npy->fortran_order ? i : axes - 1 - i;
-        Walk walk = {slab->count[axis], file_step, 1}, *last = &route.walks[route.count - 1];
+        Loop loop = {slab->count[axis], file_step, 1}, *last = &nest.loops[nest.count - 1];
         for (int later = axis + 1; later < axes; later++)
-            walk.value_step *= slab->count[later];
+            loop.value_step *= slab->count[later];
         if (last->count == 1)
-            *last = walk;
-        else if (walk.file_step == last->count * last->file_step &&
-                 walk.value_step == last->count * last->value_step)
-            last->count *= walk.count;
+            *last = loop;
+        else if (loop.file_step == last->count * last->file_step &&
+                 loop.value_step == last->count * last->value_step)
+            last->count *= loop.count;
         else
-            route.walks[route.count++] = walk;
-        route.first += slab->start[axis] * file_step;
+            nest.loops[nest.count++] = loop;
+        nest.first += slab->start[axis] * file_step;
         file_step *= npy->shape.length[axis];
     }
-    for (int i = 1; i < route.count; i++)
-        route.lines *= route.walks[i].count;
-    return route;
+    for (int i = 1; i < nest.count; i++)
+        nest.lines *= nest.loops[i].count;
+    return nest;
 }
 
 /* Returns where a line starts in the file, and sets where it starts among the values. */
-static int64_t find_line(const Route *route, int64_t line, int64_t *index)
+static int64_t find_line(const LoopNest *nest, int64_t line, int64_t *index)
 {
-    int64_t offset = route->first;
+    int64_t offset = nest->first;
     *index = 0;
-    for (int i = 1; i < route->count; line /= route->walks[i++].count) {
-        offset += line % route->walks[i].count * route->walks[i].file_step;
-        *index += line % route->walks[i].count * route->walks[i].value_step;
+    for (int i = 1; i < nest->count; line /= nest->loops[i++].count) {
+        offset += line % nest->loops[i].count * nest->loops[i].file_step;
+        *index += line % nest->loops[i].count * nest->loops[i].value_step;
     }
     return offset;
 }
 
 Status npy_read(const Npy *npy, const Slab *slab, Reals values, Error *error)
 {
-    const Route route = plan_route(npy, slab);
-    for (int64_t line = 0, index = 0; line < route.lines; line++) {
-        const int64_t offset = find_line(&route, line, &index);
-        TRY(read_line(npy, route.walks[0], offset, values, index, error));
+    const LoopNest nest = plan_loops(npy, slab);
+    for (int64_t line = 0, index = 0; line < nest.lines; line++) {
+        const int64_t offset = find_line(&nest, line, &index);
+        TRY(read_line(npy, nest.loops[0], offset, values, index, error));
     }
     return STATUS_OK;
 }
@@ -320,17 +318,17 @@ Status npy_create(int file, const char *path, const Shape *shape, int size, Npy 
     return file_write_at(file, path, header, end, 0, error);
 }
 
-static Status write_line(const Npy *npy, const char *path, Walk walk, int64_t offset,
+static Status write_line(const Npy *npy, const char *path, Loop loop, int64_t offset,
                          const double *values, Error *error)
 {
     float narrow[BLOCK / sizeof(float)];
-    const int64_t most = walk.file_step == npy->size ? BLOCK / sizeof(float) : 1;
-    for (int64_t done = 0; done < walk.count; done += most) {
-        const int64_t count = min64(most, walk.count - done);
+    const int64_t most = loop.file_step == npy->size ? BLOCK / sizeof(float) : 1;
+    for (int64_t done = 0; done < loop.count; done += most) {
+        const int64_t count = min64(most, loop.count - done);
         for (int64_t i = 0; npy->size == sizeof(float) && i < count; i++)
             narrow[i] = (float)values[done + i];
         const void *bytes = npy->size == sizeof(float) ? (const void *)narrow : values + done;
-        TRY(file_write_at(npy->file, path, bytes, count * npy->size, offset + done * walk.file_step,
+        TRY(file_write_at(npy->file, path, bytes, count * npy->size, offset + done * loop.file_step,
                           error));
     }
     return STATUS_OK;
@@ -339,10 +337,10 @@ static Status write_line(const Npy *npy, const char *path, Walk walk, int64_t of
 Status npy_write(const Npy *npy, const char *path, const Slab *slab, const double *values,
                  Error *error)
 {
-    const Route route = plan_route(npy, slab);
-    for (int64_t line = 0, index = 0; line < route.lines; line++) {
-        const int64_t offset = find_line(&route, line, &index);
-        TRY(write_line(npy, path, route.walks[0], offset, values + index, error));
+    const LoopNest nest = plan_loops(npy, slab);
+    for (int64_t line = 0, index = 0; line < nest.lines; line++) {
+        const int64_t offset = find_line(&nest, line, &index);
+        TRY(write_line(npy, path, nest.loops[0], offset, values + index, error));
     }
     return STATUS_OK;
 }

@@ -100,7 +100,7 @@ def test_clean_leaves_the_noise_and_nothing_else(name, scale, offset):
 
 @pytest.mark.parametrize("name", signals(1))
 def test_clean_against_a_hampel_filter(name):
-    """A median refills as well where the slope is below the noise, and far worse elsewhere."""
+    """A median fills gaps as well where the slope is below the noise, and far worse elsewhere."""
     truth, noise, edges = signals(10_000)[name]
     logs = [add_faults(truth, noise, seed, edges) for seed in range(3)]
     ours, theirs = (
@@ -121,7 +121,7 @@ def test_a_fault_beside_a_step_does_not_move_it():
 @pytest.mark.parametrize(
     "burst", [[300, 300, 300, 0, 0, 270, 270, 270], [-240, -240, -240, -50, -50, -50]], ids=str
 )
-def test_a_cluster_of_spikes_does_not_outvote_the_signal(burst):
+def test_a_cluster_of_spikes_is_not_taken_for_the_signal(burst):
     truth = 300 * np.sin(np.arange(400) / 30)
     for at in range(100, 300, 7):
         x = truth + np.random.default_rng(at).standard_normal(400)
@@ -144,7 +144,7 @@ def test_signals_without_noise_keep_their_bits():
     assert filtered([1, 2, 3, 1000, 5, 6, 7]).tolist() == [1, 2, 3, 4, 5, 6, 7]
 
 
-def test_a_gap_is_refilled_up_to_its_limit():
+def test_a_gap_is_filled_up_to_its_limit():
     x = np.arange(200.0)
     x[20:30] = x[100:111] = np.nan
     values, (_, despike) = package.filter(x, "clean:gap=10")

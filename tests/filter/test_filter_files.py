@@ -1,4 +1,4 @@
-"""`curlew filter` on files and pipes. test_filter.py vouches for the values of curlew.filter."""
+"""`curlew filter` on files and pipes. test_filter.py checks the values of curlew.filter."""
 
 import csv
 import io

@@ -48,7 +48,7 @@ def quietly(*arguments):
 @pytest.mark.parametrize("majority", [False, True])
 @pytest.mark.parametrize("dtype", ["f8", "f4"])
 @pytest.mark.parametrize("sentinel", SENTINELS)
-def test_a_sentinel_is_named_and_outvotes_no_reading(sentinel, dtype, majority):
+def test_a_sentinel_is_named_and_overwrites_no_reading(sentinel, dtype, majority):
     missing = holes(majority)
     x = np.where(missing, sentinel, readings()).astype(dtype)
     with pytest.warns(package.CurlewWarning, match="mark of missing data") as caught:
@@ -117,7 +117,7 @@ def test_a_reading_that_equals_a_sentinel_is_kept():
     assert np.array_equal(quietly(visibility, "clean:token=none"), visibility)
 
 
-def test_an_unusual_sentinel_that_outvotes_readings_is_named():
+def test_an_unusual_sentinel_that_overwrites_readings_is_named():
     x = np.where(holes(majority=True), -200, readings())
     with pytest.warns(package.CurlewWarning, match="overwritten with -200.*token=-200"):
         package.filter(x)
@@ -169,7 +169,7 @@ def test_columns_are_called_by_the_row_of_names(curlew, head):
 
 @pytest.mark.parametrize("stages", ["clean", "smooth,normalize"])
 @pytest.mark.parametrize(
-    ("header", "stamp", "doubt"),
+    ("header", "stamp", "warns"),
     [
         ("0,400,410,420", "", True),
         ("0,1,2,3", "", True),
@@ -178,12 +178,12 @@ def test_columns_are_called_by_the_row_of_names(curlew, head):
         ("date,400,410,420", "2021-03-", False),
     ],
 )
-def test_a_header_of_numbers_stays(curlew, header, stamp, doubt, stages):
+def test_a_header_of_numbers_stays(curlew, header, stamp, warns, stages):
     rows = "".join(f"{stamp}{i},{x},{x + 15},{x + 1}\n" for i, x in enumerate(readings(90)))
     named, _ = filter_text(curlew, f"t,a,b,c\n{rows}", "--stages", stages)
     text, result = filter_text(curlew, f"{header}\n{rows}", "--stages", stages)
     assert text == named.replace("t,a,b,c", header)
-    assert ("left as a header" in result.stderr) == doubt
+    assert ("left as a header" in result.stderr) == warns
 
 
 def test_a_fault_in_the_first_row_of_a_bare_table_is_still_mended(curlew):

@@ -1,3 +1,4 @@
+/* The CSV reader: layouts, encodings, pipes, limits and messages. */
 #include "io/import/csv.h"
 #include "io/import/csv_source.h"
 #include "io/import/csv_split.h"

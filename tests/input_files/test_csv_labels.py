@@ -21,12 +21,12 @@ def write(values, header=False, index=False, **keys):
 
 @pytest.mark.parametrize("interpolate", [False, True])
 @pytest.mark.parametrize(
-    ("header", "index", "doubt"),
+    ("header", "index", "warns"),
     [(True, False, "first row counts"), (False, True, "first column counts"), (True, True, "")],
 )
-def test_labels_are_left_out(header, index, doubt, interpolate):
+def test_labels_are_left_out(header, index, warns, interpolate):
     source = write(PLANE, header, index, interpolate=interpolate)
-    assert_array_equal(read_start(source, PLANE.shape, doubt * interpolate), PLANE)
+    assert_array_equal(read_start(source, PLANE.shape, warns * interpolate), PLANE)
 
 
 def test_an_indexed_series():

@@ -1,3 +1,4 @@
+/* Numbers in data files: their spellings, their rounding, and the digits that are written. */
 #include "io/base/number.h"
 
 #include <math.h>

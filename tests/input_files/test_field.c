@@ -1,4 +1,4 @@
-/* In the sample files, each value is its own position in C order. */
+/* Fields from expressions and files. In the sample files, each value is its position in C order. */
 #include "io/base/h5.h"
 #include "io/import/field.h"
 #include "tests/support/sample_file.h"

@@ -1,6 +1,6 @@
-/* The filter works along up to three axes of an array. Each place on the other axes is a member: a
- * series or field of its own. Members are read in batches, so that a table's rows are read whole.
- */
+/* Filters an array from a .npy or HDF5 file along up to three of its axes. Each index on the other
+ * axes selects a member: a series or field of its own. Members are read in batches, so that a
+ * table's rows are read whole. */
 #include "src/tools/filter/file.h"
 
 #include "src/tools/filter/names.h"
@@ -12,8 +12,8 @@
 enum {
     BATCH_MEMBERS = 256,
     BATCH_SAMPLES = 1 << 20,
-    MOST_CHANNELS = 64, /* a 2-D array is a table if it is no wider, and is ... */
-    TALLNESS = 8        /* ... so many times as long */
+    MOST_CHANNELS = 64, /* the widest 2-D array that is taken for a table */
+    LEAST_ASPECT = 8    /* and its least ratio of length to width */
 };
 
 typedef struct Work {
@@ -49,7 +49,7 @@ static int series_axis(const FilterArray *array)
 {
     const int64_t *length = array->shape.length;
     for (int axis = 0; array->shape.axes == 2 && axis < 2; axis++)
-        if (length[1 - axis] <= MOST_CHANNELS && length[axis] >= TALLNESS * length[1 - axis])
+        if (length[1 - axis] <= MOST_CHANNELS && length[axis] >= LEAST_ASPECT * length[1 - axis])
             return axis;
     return array->columns ? 0 : -1;
 }
@@ -109,11 +109,11 @@ static Status choose_columns(Work *work, Error *error)
                         : STATUS_FAILED;
 }
 
-static Status furnish(Work *work, Error *error)
+static Status allocate_buffers(Work *work, Error *error)
 {
     filter_fit(&work->chain, work->whole);
     const char *slash = strrchr(work->array->label, '/');
-    filter_heed_name(&work->chain, slash ? slash + 1 : work->array->label);
+    filter_set_period_by_name(&work->chain, slash ? slash + 1 : work->array->label);
     const Box core = filter_core(&work->chain, work->whole, 0);
     int64_t largest = 1;
     for (int d = 0; d < 3; d++)
@@ -127,41 +127,41 @@ static Status furnish(Work *work, Error *error)
 }
 
 /* A box of each member of a batch, as it lies in memory. */
-typedef struct View {
+typedef struct BatchLayout {
     Slab slab;
     Box box;
     int64_t step[3], member_step;
-} View;
+} BatchLayout;
 
-static View view_of(const Work *work, const Slab *members, Box box)
+static BatchLayout layout_of(const Work *work, const Slab *members, Box box)
 {
-    View view = {*members, box};
+    BatchLayout layout = {*members, box};
     int64_t step = 1;
-    for (int axis = work->array->shape.axes - 1; axis >= 0; step *= view.slab.count[axis--]) {
-        view.member_step = axis == work->batched ? step : view.member_step;
+    for (int axis = work->array->shape.axes - 1; axis >= 0; step *= layout.slab.count[axis--]) {
+        layout.member_step = axis == work->batched ? step : layout.member_step;
         for (int d = 0; d < 3; d++)
             if (work->axis_of[d] == axis) {
-                view.slab.start[axis] = box.lo[d];
-                view.slab.count[axis] = box_length(box, d);
-                view.step[d] = step;
+                layout.slab.start[axis] = box.lo[d];
+                layout.slab.count[axis] = box_length(box, d);
+                layout.step[d] = step;
             }
     }
-    return view;
+    return layout;
 }
 
-/* Moves one member's part of the view into the block, or out of it. */
-static void move(const View *view, double *member, FilterBlock *block, bool inwards)
+/* Copies one member's box into the block, or out of it. */
+static void copy_member(const BatchLayout *layout, double *member, FilterBlock *block, bool inwards)
 {
-    const Box box = view->box;
+    const Box box = layout->box;
     for (int64_t k = 0; k < box_length(box, 2); k++)
         for (int64_t j = 0; j < box_length(box, 1); j++) {
-            double *row = member + k * view->step[2] + j * view->step[1];
+            double *row = member + k * layout->step[2] + j * layout->step[1];
             double *dense =
                 block->values + box_index(block->box, box.lo[0], box.lo[1] + j, box.lo[2] + k);
             for (int64_t i = 0; inwards && i < box_length(box, 0); i++)
-                dense[i] = row[i * view->step[0]];
+                dense[i] = row[i * layout->step[0]];
             for (int64_t i = 0; !inwards && i < box_length(box, 0); i++)
-                row[i * view->step[0]] = dense[i];
+                row[i * layout->step[0]] = dense[i];
         }
 }
 
@@ -170,21 +170,22 @@ static bool is_chosen(const Work *work, const Slab *members, int64_t member)
     return !work->chosen || work->chosen[members->start[work->batched] + member];
 }
 
-static Status filter_core_of_batch(Work *work, const Slab *members, int64_t count, Box core,
-                                   Error *error)
+static Status filter_batch_block(Work *work, const Slab *members, int64_t count, Box core,
+                                 Error *error)
 {
     const FilterArray *array = work->array;
     FilterBlock *block = &work->block;
     TRY(filter_block_place(block, &work->chain, work->whole, core, error));
-    const View in = view_of(work, members, block->box), out = view_of(work, members, core);
+    const BatchLayout in = layout_of(work, members, block->box),
+                      out = layout_of(work, members, core);
     const bool writes = !filter_measuring(&work->filters[0]);
     TRY(array->read(array->context, &in.slab, work->in, error));
     for (int64_t member = 0; member < count; member++) {
-        move(&in, work->in + member * in.member_step, block, true);
+        copy_member(&in, work->in + member * in.member_step, block, true);
         if (is_chosen(work, members, member))
             TRY(filter_block(&work->filters[member], block, error));
         if (writes)
-            move(&out, work->out + member * out.member_step, block, false);
+            copy_member(&out, work->out + member * out.member_step, block, false);
     }
     return writes ? array->write(array->context, &out.slab, work->out, error) : STATUS_OK;
 }
@@ -195,8 +196,8 @@ static Status filter_batch(Work *work, const Slab *members, int64_t count, Error
         work->filters[member] = filter_start(&work->chain);
     for (bool more = true; more;) {
         for (int64_t c = 0; c < filter_core_count(&work->chain, work->whole); c++)
-            TRY(filter_core_of_batch(work, members, count,
-                                     filter_core(&work->chain, work->whole, c), error));
+            TRY(filter_batch_block(work, members, count, filter_core(&work->chain, work->whole, c),
+                                   error));
         more = filter_measuring(&work->filters[0]);
         for (int64_t member = 0; member < count; member++)
             filter_next_pass(&work->filters[member]);
@@ -245,7 +246,7 @@ static Status run(Work *work, Error *error)
     TRY(choose_axes(work, error));
     if (work->array->columns)
         TRY(choose_columns(work, error));
-    TRY(furnish(work, error));
+    TRY(allocate_buffers(work, error));
     Slab members = {0};
     for (int axis = 0; axis < MOST_AXES; axis++)
         members.count[axis] = 1;

@@ -1,5 +1,6 @@
-/* Rows wait here, as text and as numbers, until enough have come after them. They then go out as
- * they came in, but for the cells whose value has changed. */
+/* Filters the columns of a CSV file or stream. Rows are held, as text and as numbers, until enough
+ * later rows have been read to filter them. They are then written as they were read, except for
+ * the cells whose value has changed. */
 #include "src/tools/filter/file.h"
 
 #include "io/base/encoding.h"
@@ -29,7 +30,7 @@ typedef struct Column {
     Place *places;
 } Column;
 
-/* The held rows are `done` that have gone out and serve as a margin, and then those that wait. */
+/* The first `done` held rows have been written and are kept as a margin. The rest are waiting. */
 typedef struct Table {
     FilterJob *job;
     Csv *csv;
@@ -38,10 +39,10 @@ typedef struct Table {
     bool may_hold_header; /* the file has no names, and its first row has yet to be judged */
     Column *columns;
     int count;
-    int64_t reach, room, held, done, total;
+    int64_t reach, capacity, held, done, total;
     size_t *row_ends; /* in `text` */
-    char *text;       /* all that has not gone out */
-    size_t length, text_room;
+    char *text;       /* all that has not been written */
+    size_t length, text_capacity;
     FilterBlock block;
     size_t pending;
     char output[OUT_BYTES];
@@ -82,7 +83,7 @@ static bool may_number_rows(const char *name)
 }
 
 /* A code that is rarely set looks like a spike. A file of nothing else is filtered all the same. */
-static void spare_flags(Table *table)
+static void exclude_flags(Table *table)
 {
     const CsvFormat *format = csv_format(table->csv);
     bool others = false;
@@ -92,7 +93,7 @@ static void spare_flags(Table *table)
         table->chosen[i] &= !label_is_flag(format->names[i]);
 }
 
-/* A first column that only rises is time by another name, unless something else is. */
+/* A first column that only rises is taken for time, unless another is named as time. */
 static Status choose_measurements(Table *table, Error *error)
 {
     const CsvFormat *format = csv_format(table->csv);
@@ -110,7 +111,7 @@ static Status choose_measurements(Table *table, Error *error)
     const bool numbering = format->names && may_number_rows(format->names[0]);
     if (!status && count > 1 && (numbering || !timed) && trends[0] == CSV_RISING)
         table->chosen[0] = false;
-    spare_flags(table);
+    exclude_flags(table);
     free(trends);
     return status;
 }
@@ -141,12 +142,12 @@ static Status choose(Table *table, Error *error)
                 job->in, job->passed.text);
 }
 
-static Status furnish(Table *table, Error *error)
+static Status allocate_buffers(Table *table, Error *error)
 {
     table->reach = filter_reach(&table->job->chain);
-    table->room = 3 * table->reach + min64(HELD_ROWS, HELD_CELLS / table->count + 1);
-    const size_t room = (size_t)table->room;
-    table->row_ends = allocate(room, sizeof *table->row_ends, error);
+    table->capacity = 3 * table->reach + min64(HELD_ROWS, HELD_CELLS / table->count + 1);
+    const size_t capacity = (size_t)table->capacity;
+    table->row_ends = allocate(capacity, sizeof *table->row_ends, error);
     table->columns = allocate((size_t)table->count, sizeof *table->columns, error);
     if (!table->row_ends || !table->columns)
         return STATUS_FAILED;
@@ -156,13 +157,13 @@ static Status furnish(Table *table, Error *error)
         Column *column = &table->columns[c];
         char name[NAME_LIST_NAME];
         *column = (Column){index, table->job->chain};
-        filter_heed_name(&column->chain, column_name(table, index, name));
+        filter_set_period_by_name(&column->chain, column_name(table, index, name));
         column->filter = filter_start(&column->chain);
-        column->values = allocate(2 * room, sizeof(double), error);
-        column->places = allocate(room, sizeof(Place), error);
+        column->values = allocate(2 * capacity, sizeof(double), error);
+        column->places = allocate(capacity, sizeof(Place), error);
         if (!column->values || !column->places)
             return STATUS_FAILED;
-        column->results = column->values + room;
+        column->results = column->values + capacity;
     }
     return STATUS_OK;
 }
@@ -187,7 +188,7 @@ static Status starts_with_spike(Table *table, const Column *column, bool *spike,
 
 /* It is a header if half of its cells look like spikes, or if one does and they rise from left to
  * right. A row with a missing value is data. The header's text stays, and its numbers go. */
-static Status pass_over_header(Table *table, Error *error)
+static Status skip_numeric_header(Table *table, Error *error)
 {
     if (!table->may_hold_header || table->held == 0)
         return STATUS_OK;
@@ -290,14 +291,14 @@ static void drop_rows(Table *table, int64_t end, size_t through)
     table->done = end - dropped;
 }
 
-static Status filter_column(Table *table, Column *column, int64_t end, bool trial, Error *error)
+static Status filter_column(Table *table, Column *column, int64_t end, bool dry_run, Error *error)
 {
     FilterBlock *block = &table->block;
     const Box held = {{0, 0, 0}, {table->held, 1, 1}}, core = {{table->done, 0, 0}, {end, 1, 1}};
     TRY(filter_block_place(block, &table->job->chain, held, core, error));
     const int64_t first = block->box.lo[0];
     memcpy(block->values, column->values + first, (size_t)box_count(block->box) * sizeof(double));
-    block->trial = trial;
+    block->dry_run = dry_run;
     TRY(filter_block(&column->filter, block, error));
     memcpy(column->results + table->done, block->values + table->done - first,
            (size_t)box_count(core) * sizeof(double));
@@ -309,7 +310,7 @@ static bool is_writing(const Table *table)
     return !filter_measuring(&table->columns[0].filter);
 }
 
-/* Filters the waiting rows before `end`, and lets them go. */
+/* Filters and writes the waiting rows before `end`, and drops them. */
 static Status release(Table *table, int64_t end, Error *error)
 {
     end = max64(end, table->done);
@@ -341,13 +342,13 @@ static Status release_settled(Table *table, Error *error)
 
 static Status hold_text(Table *table, CsvText text, Error *error)
 {
-    if (table->length + text.length > table->text_room) {
-        const size_t room = 2 * (table->length + text.length);
-        char *wider = realloc(table->text, room);
+    if (table->length + text.length > table->text_capacity) {
+        const size_t capacity = 2 * (table->length + text.length);
+        char *wider = realloc(table->text, capacity);
         if (!wider)
             return FAIL(error, STATUS_FAILED, "out of memory");
         table->text = wider;
-        table->text_room = room;
+        table->text_capacity = capacity;
     }
     memcpy(table->text + table->length, text.bytes, text.length);
     table->length += text.length;
@@ -370,7 +371,7 @@ static Status hold(Table *table, CsvText text, Error *error)
     return STATUS_OK;
 }
 
-static Status take_pass(Table *table, Error *error)
+static Status run_pass(Table *table, Error *error)
 {
     const CsvFormat *format = csv_format(table->csv);
     if (is_writing(table)) {
@@ -381,10 +382,10 @@ static Status take_pass(Table *table, Error *error)
     table->may_hold_header = !format->names;
     for (;;) {
         if (table->held == HEAD_ROWS)
-            TRY(pass_over_header(table, error));
-        if (table->held == table->room ||
+            TRY(skip_numeric_header(table, error));
+        if (table->held == table->capacity ||
             (table->length > HELD_BYTES && table->held - table->done > 2 * table->reach)) {
-            TRY(pass_over_header(table, error));
+            TRY(skip_numeric_header(table, error));
             TRY(release(table, table->held - table->reach, error));
         }
         if (csv_is_idle(table->csv) && !table->may_hold_header)
@@ -395,7 +396,7 @@ static Status take_pass(Table *table, Error *error)
             break;
         TRY(hold(table, text, error));
     }
-    TRY(pass_over_header(table, error));
+    TRY(skip_numeric_header(table, error));
     return release(table, table->held, error);
 }
 
@@ -406,15 +407,15 @@ static Status run(Table *table, Error *error)
     TRY(filter_is_global(&job->chain) ? csv_open_rereadable(job->in, &table->csv, error)
                                       : csv_open(job->in, &table->csv, error));
     TRY(choose(table, error));
-    TRY(furnish(table, error));
+    TRY(allocate_buffers(table, error));
     const CsvPlace start = csv_tell(table->csv);
     while (!is_writing(table)) {
-        TRY(take_pass(table, error));
+        TRY(run_pass(table, error));
         for (int c = 0; c < table->count; c++)
             filter_next_pass(&table->columns[c].filter);
         TRY(csv_seek(table->csv, start, error));
     }
-    TRY(take_pass(table, error));
+    TRY(run_pass(table, error));
     for (const Column *column = table->columns; column < table->columns + table->count; column++) {
         char name[NAME_LIST_NAME];
         FilterTally tally = {column_name(table, column->index, name), NULL, table->total};

@@ -1,5 +1,7 @@
-/* despike gives b + T (x - b), with T = exp(-2 sqrt(max(z^2 - threshold^2, 0))). So a sample within
- * the threshold keeps its bits, and one beyond it falls to b. Along a line of samples:
+/* The despike stage: finds spikes, and replaces them and missing samples with a baseline b.
+ *
+ * A sample x with the score z becomes b + T (x - b), T = exp(-2 sqrt(max(z^2 - threshold^2, 0))).
+ * So one within the threshold keeps its bits, and one beyond it tends to b. Along each line:
  *
  *   1. Pulses. A jump is a difference that lies beyond the range of those within `width`, the two
  *      largest and two smallest aside, by more than that range and by `threshold` times the upper
@@ -9,18 +11,19 @@
  *      the median of the samples there, less that slope. z is x's distance from the level, in units
  *      of the noise, which the median size of the second differences around x gives; or of the
  *      spread of the window's middle samples if that is larger, as it is on a sharp peak.
- *   3. Appeal. A suspect's z falls to its distance from the nearest unsuspected sample on either
- *      side, where at j places off the noise counts sqrt(1 + |j|) times. That keeps the corner of a
- *      step which a fault nearby has outvoted. Pulses and the gate's token are suspects from the
- *      start and have no vote, so a cluster of them cannot pass for a step. An angle's distance
- *      may be taken across its wrap, so that 358 degrees is near 3.
- *   4. Refill. b is the chord between the nearest samples that are kept, bent by the smaller of the
+ *   3. Recheck. A suspect's z is lowered to its distance from the nearest unsuspected sample on
+ *      either side, where at j places off the noise counts sqrt(1 + |j|) times. That keeps the
+ *      corner of a step when a fault nearby has moved the median. Pulses and the gate's token are
+ *      always suspects and are left out of the medians, so a cluster of them is not taken for a
+ *      step. An angle's distance may be taken across its wrap, so that 358 degrees is near 3.
+ *   4. Fill. b is the chord between the nearest samples that are kept, bent by the smaller of the
  *      curvatures on its two sides, which a step beside the gap cannot upset. Angles, amounts and
  *      percentages stay within the range of the kept samples around it.
  *
- * Data that holds a sentinel is judged a second time, with the sentinel taken for a token, and z is
- * the lesser of the two. So a sentinel never outvotes a reading. One that only the second judgement
- * rejects lies in a long run: it is left as it is, but no b is drawn from it.
+ * A sentinel is a common code for missing data, such as -999. Data that holds one is scored a
+ * second time, with the sentinel treated as a token, and z is the lesser score. So sentinels never
+ * make a true reading look like a spike. A sentinel that only the second score rejects lies in a
+ * long run: it is left as it is, but no b is drawn from it.
  *
  * In a field, z is the least over the axes, and b comes from the axis with the shortest gap. All
  * distances are differences and all tests are ratios, so, angles and sentinels aside, scale and
@@ -28,7 +31,7 @@
 #include "src/tools/filter/despike.h"
 
 #include "kernels/base/bits.h"
-#include "src/tools/filter/refill.h"
+#include "src/tools/filter/gap_fill.h"
 
 #include <float.h>
 #include <stdlib.h>
@@ -38,8 +41,8 @@ enum {
     ROWS = 2 * DESPIKE_WIDEST + 1,
     WIDEST_NOISE = 32,
     PAD = WIDEST_NOISE + 1,
-    BREAK = 4,    /* a second difference so many times the usual is a break in the curve */
-    FLICKERS = 12 /* so many second differences that are not 0 show noise below one count */
+    BREAK = 4,          /* a second difference so many times the usual is a break in the curve */
+    FEWEST_NONZERO = 12 /* so many second differences that are not 0 show noise below one count */
 };
 
 /* The median of |x[-1] - 2 x[0] + x[1]| for Gaussian noise of deviation 1: 0.6745 sqrt(6). */
@@ -50,12 +53,12 @@ typedef struct Rule {
     int width;
     int noise_reach; /* of the second differences that give the noise */
     int curved;      /* the longest chord that is bent */
-    int pulse;       /* the longest; two in a row leave each sample a witness in reach */
+    int pulse;       /* the longest; two in a row leave each sample a good neighbour in reach */
     int64_t gap;
     bool hides_sentinels;
 } Rule;
 
-/* A field has smaller windows: it has several axes to vote, and margins on all sides to pay for. */
+/* A field has smaller windows: it is scored along several axes, and needs margins on all sides. */
 static Rule rule_of(const FilterStage *stage, int dims)
 {
     const int width = (int)stage->width;
@@ -73,7 +76,7 @@ void despike_fit(FilterStage *stage, int dims)
         stage->gap = dims == 1 ? 1000 : 8;
 }
 
-static int verdict_reach(Rule rule)
+static int score_reach(Rule rule)
 {
     const int pulses = rule.pulse ? rule.pulse + 2 * rule.width : 0;
     return rule.noise_reach + 1 + pulses + rule.width + 1;
@@ -82,12 +85,13 @@ static int verdict_reach(Rule rule)
 int64_t despike_reach(const FilterStage *stage, int dims)
 {
     const Rule rule = rule_of(stage, dims);
-    return verdict_reach(rule) + max64(rule.gap + 1, 2 * rule.curved);
+    return score_reach(rule) + max64(rule.gap + 1, 2 * rule.curved);
 }
 
-/* ---- Pulses, suspects and appeals, along one line ---- */
+/* ---- Pulses, suspects and rechecks, along one line ---- */
 
-/* `x` and `bend` are NaN where nothing is known, and for PAD samples beyond each end. */
+/* `bend` is the size of the second difference. It and `x` are NaN where nothing is known, and for
+ * PAD samples beyond each end. */
 typedef struct Line {
     int64_t length;
     double *x, *bend, *slope;
@@ -165,8 +169,8 @@ static double noise_at(const Rule *rule, const Line *line, int64_t at)
     if (count == 0)
         return NAN;
     double bend = select_place(bends, count, count / 2);
-    if (bend == 0 && count >= 2 * FLICKERS)
-        bend = select_place(bends, count, count - FLICKERS);
+    if (bend == 0 && count >= 2 * FEWEST_NONZERO)
+        bend = select_place(bends, count, count - FEWEST_NONZERO);
     return fmax(bend / MEDIAN_BEND, rule->stage->noise);
 }
 
@@ -275,7 +279,8 @@ static void hide_pulses(const Rule *rule, const Line *line)
     }
 }
 
-/* The noise is a median, so counting clears nearly every sample without finding it. */
+/* The noise is a median, so for nearly every sample a count shows that z is small, without sorting.
+ */
 VECTORISED static void count_larger(const double *bend, int reach, const double *restrict limit,
                                     int lanes, int64_t *restrict larger)
 {
@@ -320,16 +325,16 @@ VECTORISED static void find_suspects(const Rule *rule, const Line *line, int64_t
     }
 }
 
-static double appeal(const Rule *rule, const Line *line, int64_t at, double x, double z,
-                     double noise)
+static double recheck(const Rule *rule, const Line *line, int64_t at, double x, double z,
+                      double noise)
 {
     const double spread = line->z[at] > 0 ? line->spread[at] : 0;
     for (int way = -1; way <= 1; way += 2)
         for (int j = way; abs(j) <= rule->width + 1; j += way)
             if (!isnan(line->x[at + j]) && line->z[at + j] == 0) {
-                const double witness = line->x[at + j];
-                double distance = fabs(witness - x - j * line->slope[at]);
-                const double turn = refill_turn(rule->stage->period, x, witness);
+                const double neighbour = line->x[at + j];
+                double distance = fabs(neighbour - x - j * line->slope[at]);
+                const double turn = gap_fill_turn(rule->stage->period, x, neighbour);
                 if (!isnan(turn))
                     distance = fmin(distance, fmin(fabs(turn), fabs(turn - j * line->slope[at])));
                 z = fmin(z, in_units(distance, fmax(noise * sqrt(1 + abs(j)), spread), x));
@@ -339,7 +344,7 @@ static double appeal(const Rule *rule, const Line *line, int64_t at, double x, d
 }
 
 /* Lowers each of `least` to the z of its sample along this line. Both have the stride `step`. */
-static void judge_line(const Rule *rule, const Line *line, const double *values, int64_t step,
+static void score_line(const Rule *rule, const Line *line, const double *values, int64_t step,
                        double *least)
 {
     double *x = line->x;
@@ -363,37 +368,37 @@ static void judge_line(const Rule *rule, const Line *line, const double *values,
         const double value = values[i * step];
         double z = line->z[i];
         if (z > 0)
-            z = appeal(rule, line, i, value, z, line->noise[i]);
+            z = recheck(rule, line, i, value, z, line->noise[i]);
         else if (!isfinite(value))
             z = INFINITY;
-        else if (isnan(x[i])) /* a token or a pulse; with no witness, its noise is not needed */
-            z = isinf(appeal(rule, line, i, value, INFINITY, INFINITY))
+        else if (isnan(x[i])) /* a token or a pulse; with no neighbour, its noise is not needed */
+            z = isinf(recheck(rule, line, i, value, INFINITY, INFINITY))
                     ? INFINITY
-                    : appeal(rule, line, i, value, INFINITY, noise_at(rule, line, i));
+                    : recheck(rule, line, i, value, INFINITY, noise_at(rule, line, i));
         least[i * step] = z < least[i * step] ? z : least[i * step];
     }
 }
 
-/* An axis too short for a window has no vote, unless all are. */
-static Status judge(const Rule *rule, const FilterBlock *block, double *z, Error *error)
+/* An axis too short for a window is left out, unless all are. */
+static Status score(const Rule *rule, const FilterBlock *block, double *z, Error *error)
 {
     const Box box = block->box;
     const int64_t count = box_count(box);
     const int64_t longest =
         max64(box_length(box, 0), max64(box_length(box, 1), box_length(box, 2)));
-    const int64_t room = longest + 2 * PAD;
-    double *store = malloc((size_t)room * 8 * sizeof *store);
+    const int64_t capacity = longest + 2 * PAD;
+    double *store = malloc((size_t)capacity * 8 * sizeof *store);
     if (!store)
         return FAIL(error, STATUS_FAILED, "out of memory");
     double *x = store + PAD;
     Line line = {.x = x,
-                 .bend = x + room,
-                 .slope = x + 2 * room,
-                 .low = x + 3 * room,
-                 .high = x + 4 * room,
-                 .z = x + 5 * room,
-                 .noise = x + 6 * room,
-                 .spread = x + 7 * room};
+                 .bend = x + capacity,
+                 .slope = x + 2 * capacity,
+                 .low = x + 3 * capacity,
+                 .high = x + 4 * capacity,
+                 .z = x + 5 * capacity,
+                 .noise = x + 6 * capacity,
+                 .spread = x + 7 * capacity};
     for (int i = 1; i <= PAD; i++)
         line.x[-i] = line.bend[-i] = NAN;
     for (int64_t i = 0; i < count; i++)
@@ -404,7 +409,7 @@ static Status judge(const Rule *rule, const FilterBlock *block, double *z, Error
             continue;
         for (int64_t sheet = 0; sheet < count; sheet += step * line.length)
             for (int64_t first = sheet; first < sheet + step; first++)
-                judge_line(rule, &line, block->values + first, step, z + first);
+                score_line(rule, &line, block->values + first, step, z + first);
     }
     free(store);
     return STATUS_OK;
@@ -417,19 +422,19 @@ static int64_t plane_size(Box box, int axis)
 }
 
 /* Lowers z in the planes from `first` to `end` along `axis`, which is the block's slowest. */
-static Status judge_again(Rule rule, const FilterBlock *block, int axis, int64_t first, int64_t end,
-                          double *z, Error *error)
+static Status score_without_sentinels(Rule rule, const FilterBlock *block, int axis, int64_t first,
+                                      int64_t end, double *z, Error *error)
 {
     const int64_t length = box_length(block->box, axis), plane = plane_size(block->box, axis);
     const double threshold = rule.stage->threshold;
     FilterBlock part = {block->box};
-    part.box.lo[axis] = max64(0, first - verdict_reach(rule));
-    part.box.hi[axis] = min64(length, end + verdict_reach(rule));
+    part.box.lo[axis] = max64(0, first - score_reach(rule));
+    part.box.hi[axis] = min64(length, end + score_reach(rule));
     const int64_t offset = part.box.lo[axis] * plane;
     part.values = block->values + offset;
     double *second = allocate((size_t)box_count(part.box), sizeof *second, error);
     rule.hides_sentinels = true;
-    const Status status = second ? judge(&rule, &part, second, error) : STATUS_FAILED;
+    const Status status = second ? score(&rule, &part, second, error) : STATUS_FAILED;
     for (int64_t i = max64(0, first) * plane; !status && i < min64(length, end) * plane; i++) {
         const double other = second[i - offset];
         const bool in_run = z[i] <= threshold && other > threshold && sentinel_is(block->values[i]);
@@ -439,27 +444,27 @@ static Status judge_again(Rule rule, const FilterBlock *block, int axis, int64_t
     return status;
 }
 
-/* Only within reach of a sentinel can the second judgement differ. */
-static Status judge_around_sentinels(Rule rule, const FilterBlock *block, double *z, Error *error)
+/* Only within reach of a sentinel can the second score differ. */
+static Status rescore_near_sentinels(Rule rule, const FilterBlock *block, double *z, Error *error)
 {
     const int axis = box_length(block->box, 2) > 1 ? 2 : box_length(block->box, 1) > 1;
     const int64_t length = box_length(block->box, axis), plane = plane_size(block->box, axis);
-    const int64_t reach = verdict_reach(rule);
+    const int64_t reach = score_reach(rule);
     for (int64_t first = 0, end = 0; end < length; first = end += LANES) {
         while (end < length &&
                sentinel_occurs(block->values + end * plane, min64(LANES, length - end) * plane,
                                rule.stage->token))
             end += LANES;
         if (end > first)
-            TRY(judge_again(rule, block, axis, first - reach, end + reach, z, error));
+            TRY(score_without_sentinels(rule, block, axis, first - reach, end + reach, z, error));
     }
     return STATUS_OK;
 }
 
-/* A gap that is still open may yet be bridged. */
+/* Where the final results end. A gap at the end of the block may yet be filled. */
 static int64_t settled_after(const Rule *rule, const FilterBlock *block, const double *z)
 {
-    const int64_t end = block->settled - block->box.lo[0] - verdict_reach(*rule) - rule->curved;
+    const int64_t end = block->settled - block->box.lo[0] - score_reach(*rule) - rule->curved;
     int64_t start = end;
     while (start > 0 && end - start <= rule->gap && !(z[start - 1] <= rule->stage->threshold))
         start--;
@@ -470,11 +475,11 @@ Status despike(const FilterStage *stage, const FilterChain *chain, FilterBlock *
 {
     const Rule rule = rule_of(stage, chain->dims);
     double *z = block->spare;
-    TRY(judge(&rule, block, z, error));
-    if (chain->wary)
-        TRY(judge_around_sentinels(rule, block, z, error));
-    refill(&(Refill){stage->threshold, rule.curved, rule.gap, stage->period}, block->box,
-           block->values, z);
+    TRY(score(&rule, block, z, error));
+    if (chain->checks_sentinels)
+        TRY(rescore_near_sentinels(rule, block, z, error));
+    gap_fill(&(GapFill){stage->threshold, rule.curved, rule.gap, stage->period}, block->box,
+             block->values, z);
     block->settled = settled_after(&rule, block, z);
     return STATUS_OK;
 }

@@ -1,4 +1,4 @@
-/* The filter's despike stage. */
+/* The filter's despike stage, which replaces spikes and missing samples by interpolation. */
 #ifndef CURLEW_DESPIKE_H
 #define CURLEW_DESPIKE_H
 

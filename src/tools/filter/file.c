@@ -1,3 +1,4 @@
+/* Chooses the filter for the input's format, and opens the output file or stream. */
 #include "src/tools/filter/file.h"
 
 #include "io/base/file.h"

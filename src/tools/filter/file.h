@@ -9,7 +9,7 @@
 
 typedef struct FilterTally {
     const char *name; /* of a column or an array */
-    const char *how;  /* an array was taken, as in "as a field of 64 x 64"; NULL for a column */
+    const char *how;  /* such as "as 1 field of 64 x 64 samples"; NULL for a column */
     int64_t samples;
     FilterCount count[FILTER_MOST_STAGES];
     FilterDoubt doubt;
@@ -32,12 +32,13 @@ typedef struct FilterJob {
 /* A regular file appears whole or not at all. */
 Status filter_file(FilterJob *job, Error *error);
 
-/* ---- One file for each format; filter_array.c serves .npy and HDF5 ---- */
+/* ---- Called by filter_file, one for each format ---- */
 
 Status filter_csv(FilterJob *job, FILE *out, Error *error);
 Status filter_npy(FilterJob *job, int out, Error *error);
 Status filter_hdf5(FilterJob *job, FILE *out, const char *out_path, Error *error);
 
+/* An array in a .npy or HDF5 file, and how to read and write its blocks. */
 typedef struct FilterArray {
     const char *name, *label; /* in messages, and in the tally */
     Shape shape;

@@ -1,4 +1,5 @@
-/* The stages, after a design by PJHkorea. With lap in units of samples, and z standardised x:
+/* Applies the filter's stages to a block, and counts what they do. The stages follow a design by
+ * PJHkorea. With lap the Laplacian in units of samples, and z the standardised x:
  *
  *     gate        0 where x is not finite, is beyond the limit, or is within 1e-3 of the token
  *     smooth      x + nu lap x
@@ -28,7 +29,8 @@ static bool is_stencil(const FilterStage *stage)
     return stage->kind == FILTER_SMOOTH || stage->kind == FILTER_NOTCH;
 }
 
-static bool is_refilled(const FilterChain *chain, int index)
+/* Whether the stage is a gate that leaves what it rejects as NaN, for despike to fill. */
+static bool leaves_gaps(const FilterChain *chain, int index)
 {
     return chain->stage[index].kind == FILTER_GATE && index + 1 < chain->stages &&
            chain->stage[index + 1].kind == FILTER_DESPIKE;
@@ -40,17 +42,17 @@ void filter_fit(FilterChain *chain, Box whole)
     for (int axis = 0; axis < 3; axis++)
         dims += box_length(whole, axis) > 1;
     chain->dims = dims ? dims : 1;
-    chain->wary = true;
+    chain->checks_sentinels = true;
     for (int s = 0; s < chain->stages; s++) {
         FilterStage *stage = &chain->stage[s];
-        chain->wary &= !(stage->kind == FILTER_GATE && isinf(stage->token));
+        chain->checks_sentinels &= !(stage->kind == FILTER_GATE && isinf(stage->token));
         if (stage->kind == FILTER_SMOOTH && isnan(stage->nu))
             stage->nu = 0.25 / chain->dims;
         if (stage->kind != FILTER_DESPIKE)
             continue;
-        const bool judges =
-            s > 0 && is_refilled(chain, s - 1) && stage[-1].where == TOKEN_IF_OUTLIER;
-        stage->token = judges ? stage[-1].token : INFINITY;
+        const bool checks_token =
+            s > 0 && leaves_gaps(chain, s - 1) && stage[-1].where == TOKEN_IF_OUTLIER;
+        stage->token = checks_token ? stage[-1].token : INFINITY;
         despike_fit(stage, chain->dims);
     }
 }
@@ -119,18 +121,18 @@ Status filter_block_place(FilterBlock *block, const FilterChain *chain, Box whol
     }
     box = box_intersect(box, whole);
     const int64_t count = box_count(box);
-    if (count > block->room) {
+    if (count > block->capacity) {
         filter_block_free(block);
         block->values = allocate((size_t)count, 3 * sizeof(double), error);
         if (!block->values)
             return STATUS_FAILED;
-        block->room = count;
+        block->capacity = count;
         block->before = block->values + count;
         block->spare = block->before + count;
     }
     block->box = box;
     block->core = core;
-    block->trial = false;
+    block->dry_run = false;
     return STATUS_OK;
 }
 
@@ -184,7 +186,7 @@ static Status apply(const Filter *filter, int index, FilterBlock *block, Error *
 {
     const FilterStage stage = filter->chain->stage[index];
     const int64_t count = box_count(block->box);
-    const double blank = is_refilled(filter->chain, index) ? NAN : 0;
+    const double blank = leaves_gaps(filter->chain, index) ? NAN : 0;
     double *restrict x = block->values, *restrict lap = block->spare;
     if (is_stencil(&stage)) {
         laplacian(x, block->box, lap);
@@ -222,7 +224,7 @@ static Status apply(const Filter *filter, int index, FilterBlock *block, Error *
 
 /* ---- Counts and moments, over the core ---- */
 
-static void note_refill(Filter *filter, int64_t place, double value)
+static void note_spike(Filter *filter, int64_t place, double value)
 {
     const int64_t distance = place - filter->last_spike;
     if (distance > 1) {
@@ -231,12 +233,12 @@ static void note_refill(Filter *filter, int64_t place, double value)
         filter->last_distance = distance;
     }
     filter->last_spike = place;
-    if (value == filter->last_refill) {
+    if (value == filter->last_fill) {
         filter->level = value;
-        filter->levelled++;
+        filter->same_fills++;
     }
-    filter->last_refill = value;
-    filter->refills++;
+    filter->last_fill = value;
+    filter->spikes++;
 }
 
 static void count_run(Filter *filter, int index, const double *before, const double *after,
@@ -254,11 +256,11 @@ static void count_run(Filter *filter, int index, const double *before, const dou
         const bool token = sentinel_matches(before[i], stage->token);
         ++*(token ? &tokens : &spikes);
         if (!token && !sentinel_is(before[i]))
-            note_refill(filter, first + i, after[i]);
+            note_spike(filter, first + i, after[i]);
     }
     FilterCount *count = &filter->count[index];
     count->rejected += gated + spikes;
-    count->changed += is_refilled(filter->chain, index) ? 0 : changed;
+    count->changed += leaves_gaps(filter->chain, index) ? 0 : changed;
     count->missing += missing;
     if (tokens)
         count[-1].rejected += tokens;
@@ -284,23 +286,28 @@ static void measure_run(Filter *filter, const double *x, int64_t length)
     }
 }
 
-/* Counts what stage `index` did, or measures its input. */
-static void survey_core(Filter *filter, int index, const FilterBlock *block)
+typedef enum RowTask { COUNT_CHANGES, COUNT_SENTINELS, MEASURE } RowTask;
+
+/* Runs a task over the block's core, for stage `index`. */
+static void scan_rows(Filter *filter, RowTask task, int index, const FilterBlock *block)
 {
     const Box core = block->core;
+    const int64_t length = box_length(core, 0);
     for (int64_t k = core.lo[2]; k < core.hi[2]; k++)
         for (int64_t j = core.lo[1]; j < core.hi[1]; j++) {
             const int64_t at = box_index(block->box, core.lo[0], j, k);
-            if (filter_measuring(filter))
-                measure_run(filter, block->values + at, box_length(core, 0));
+            if (task == MEASURE)
+                measure_run(filter, block->values + at, length);
+            else if (task == COUNT_SENTINELS)
+                sentinel_count(&filter->sentinels, block->values + at, length);
             else
                 count_run(filter, index, block->before + at, block->values + at, core.lo[0],
-                          box_length(core, 0));
+                          length);
         }
 }
 
 /* The number of gates and despikes at the head of the chain. Any other stage blurs a sentinel. */
-static int repairs(const FilterChain *chain)
+static int leading_repairs(const FilterChain *chain)
 {
     int count = 0;
     while (count < chain->stages &&
@@ -309,24 +316,14 @@ static int repairs(const FilterChain *chain)
     return count;
 }
 
-static void count_sentinels(Filter *filter, const FilterBlock *block)
-{
-    const Box core = block->core;
-    for (int64_t k = core.lo[2]; k < core.hi[2]; k++)
-        for (int64_t j = core.lo[1]; j < core.hi[1]; j++)
-            sentinel_count(&filter->sentinels,
-                           block->values + box_index(block->box, core.lo[0], j, k),
-                           box_length(core, 0));
-}
-
 FilterDoubt filter_doubt(const Filter *filter)
 {
     SentinelCounts undeclared = filter->sentinels;
     for (int s = 0; s < filter->chain->stages; s++)
         sentinel_forget(&undeclared, filter->chain->stage[s].token);
     const double sentinel = sentinel_suspect(&undeclared);
-    const bool levels = filter->levelled > max64(2, filter->refills / 4);
-    if (!filter->chain->wary)
+    const bool levels = filter->same_fills > max64(2, filter->spikes / 4);
+    if (!filter->chain->checks_sentinels)
         return (FilterDoubt){DOUBT_NONE};
     if (sentinel != 0)
         return (FilterDoubt){DOUBT_SENTINEL, sentinel};
@@ -338,7 +335,7 @@ const char *filter_unlike_spikes(const Filter *filter, int64_t samples)
     enum { FEWEST = 10, ONE_IN = 20 };
     if (filter->periodic >= FEWEST && 2 * filter->periodic > filter->bursts)
         return "regular";
-    return filter->bursts >= FEWEST && ONE_IN * filter->refills > samples ? "many" : NULL;
+    return filter->bursts >= FEWEST && ONE_IN * filter->spikes > samples ? "many" : NULL;
 }
 
 void filter_merge_sums(FilterSums *into, const FilterSums *part)
@@ -352,27 +349,27 @@ void filter_merge_sums(FilterSums *into, const FilterSums *part)
 
 Filter filter_start(const FilterChain *chain)
 {
-    return (Filter){.chain = chain, .measured = next_global(chain, 0), .last_refill = NAN};
+    return (Filter){.chain = chain, .measured = next_global(chain, 0), .last_fill = NAN};
 }
 
 Status filter_block(Filter *filter, FilterBlock *block, Error *error)
 {
     const size_t bytes = (size_t)box_count(block->box) * sizeof(double);
-    const bool counts = !filter_measuring(filter) && !block->trial;
+    const bool counts = !filter_measuring(filter) && !block->dry_run;
     block->settled = block->box.hi[0];
     for (int index = 0;; index++) {
-        if (counts && index == repairs(filter->chain))
-            count_sentinels(filter, block);
+        if (counts && index == leading_repairs(filter->chain))
+            scan_rows(filter, COUNT_SENTINELS, index, block);
         if (index == filter->measured)
             break;
         if (counts)
             memcpy(block->before, block->values, bytes);
         TRY(apply(filter, index, block, error));
         if (counts)
-            survey_core(filter, index, block);
+            scan_rows(filter, COUNT_CHANGES, index, block);
     }
-    if (filter_measuring(filter) && !block->trial)
-        survey_core(filter, filter->measured, block);
+    if (filter_measuring(filter) && !block->dry_run)
+        scan_rows(filter, MEASURE, filter->measured, block);
     return STATUS_OK;
 }
 

@@ -1,9 +1,9 @@
 /* The filter: a chain of stages over a series or a field of doubles, with Neumann ends.
  *
  * Samples go through in blocks. A block is a core and a margin of filter_reach() samples, cut off
- * where the data ends. Each stage takes the block for all there is, and what that spoils never gets
- * past the margin. So a sample's value does not depend on the blocks, and neither do the moments of
- * the global stages, which are exact sums taken in passes of their own:
+ * where the data ends. Each stage treats the block's edges as the ends of the data, and the error
+ * that this makes stays within the margin. So a sample's value does not depend on the blocks. Nor
+ * do the moments that deskew and normalize need, which are exact sums taken in extra passes:
  *
  *     Filter filter = filter_start(&chain);
  *     do
@@ -40,11 +40,11 @@ enum { DESKEW_SHIFT, DESKEW_SKEWNESS, DESKEW_CUBIC };
 /* Settings are named as users name them. Infinity stands for "none", and NaN for "auto". */
 typedef struct FilterStage {
     FilterKind kind;
-    double limit, token, where; /* gate; despike gets the token that is left to it */
-    double nu;                  /* smooth */
-    double m, sigma, hbar;      /* notch */
-    double delta;               /* deadband */
-    double form, alpha;         /* deskew */
+    double limit, token, where;                  /* gate; despike gets the token if where=outlier */
+    double nu;                                   /* smooth */
+    double m, sigma, hbar;                       /* notch */
+    double delta;                                /* deadband */
+    double form, alpha;                          /* deskew */
     double threshold, width, gap, noise, period; /* despike */
 } FilterStage;
 
@@ -52,14 +52,14 @@ typedef struct FilterChain {
     int stages;
     FilterStage stage[FILTER_MOST_STAGES];
     int dims;
-    bool wary; /* of sentinels, unless a gate says that there is no token */
+    bool checks_sentinels; /* false if a gate says that there is no token */
 } FilterChain;
 
-/* Settles what depends on the shape of the data. A chain needs this before it is used. */
+/* Sets what depends on the shape of the data. Call it before using a chain. */
 void filter_fit(FilterChain *chain, Box whole);
 
-int64_t filter_reach(const FilterChain *chain);
-bool filter_is_global(const FilterChain *chain);
+int64_t filter_reach(const FilterChain *chain);  /* the width of the margin */
+bool filter_is_global(const FilterChain *chain); /* whether it needs several passes */
 
 typedef struct FilterCount {
     int64_t rejected; /* by the gate, or by despike as spikes */
@@ -94,29 +94,26 @@ typedef struct Filter {
     FilterSums sums;
     FilterMoments moments[FILTER_MOST_STAGES];
     FilterCount count[FILTER_MOST_STAGES];
-    SentinelCounts sentinels;  /* that the gates and despikes at the head of the chain have left */
-    double level;              /* the latest value that two spikes in a row have fallen to */
-    int64_t refills, levelled; /* spikes, and those that fell to the same value as the one before */
-    double last_refill;
-    /* Runs of spikes in a series, and those that are as far from the last as that was from its own.
-     */
-    int64_t bursts, periodic;
+    SentinelCounts sentinels;   /* left in the data by the chain's leading gates and despikes */
+    int64_t spikes, same_fills; /* all, and those replaced by the same value as the one before */
+    double level, last_fill;    /* the latest such repeated value, and the latest of any */
+    int64_t bursts, periodic;   /* runs of spikes, and those that repeat the previous interval */
     int64_t last_spike, last_distance;
 } Filter;
 
-/* Starts zeroed, and serves for block after block. */
+/* Starts zeroed, and is reused for each block. */
 typedef struct FilterBlock {
     Box box, core;
     double *values; /* dense over `box` */
-    /* For a series whose end is not in sight: the samples before this index are final, whatever
-     * follows the block. With clean data that is many more than the reach would promise. */
+    /* For a live stream: the samples before this index are final, whatever follows the block. With
+     * clean data that is much nearer the block's end than the margin's width. */
     int64_t settled;
-    bool trial; /* only find `settled`, and neither count nor measure */
+    bool dry_run; /* only find `settled`, and neither count nor measure */
     double *before, *spare;
-    int64_t room;
+    int64_t capacity;
 } FilterBlock;
 
-/* Makes room for a core and its margin within `whole`. The caller then fills in `values`. */
+/* Allocates a core and its margin within `whole`. The caller then fills in `values`. */
 Status filter_block_place(FilterBlock *block, const FilterChain *chain, Box whole, Box core,
                           Error *error);
 void filter_block_free(FilterBlock *block);
@@ -141,7 +138,7 @@ typedef struct FilterDoubt {
 FilterDoubt filter_doubt(const Filter *filter);
 
 /* After the last pass over a series: "many" or "regular" if what despike has overwritten is too
- * much so to be chance faults, or else NULL. */
+ * frequent or too regular for chance faults, or else NULL. */
 const char *filter_unlike_spikes(const Filter *filter, int64_t samples);
 
 static inline bool filter_measuring(const Filter *filter)

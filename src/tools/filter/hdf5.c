@@ -1,4 +1,6 @@
-/* The file is copied byte for byte, and the chosen datasets are then written over in the copy. So
+/* Filters the datasets of an HDF5 file.
+ *
+ * The file is copied byte for byte, and the chosen datasets are then written over in the copy. So
  * groups, attributes, chunking and all other datasets stay as they are. */
 #include "src/tools/filter/file.h"
 
@@ -16,7 +18,7 @@ typedef struct Copy {
     int flags;              /* among the same */
 } Copy;
 
-/* A snapshot's seal would call the new values damage, so it is left out. */
+/* A snapshot's seal is zeroed, since its checksum would not match the new values. */
 static Status copy_bytes(const FilterJob *job, FILE *out, Error *error)
 {
     Seal seal;
@@ -53,13 +55,9 @@ static Status rewrite(Copy *copy, const char *dataset, Error *error)
 {
     TRY(h5_array_open(copy->job->in, dataset, &copy->in, error));
     TRY(h5_array_replace(copy->in, copy->file, copy->job->out, dataset, &copy->out, error));
-    const FilterArray array = {h5_array_name(copy->in),
-                               dataset,
-                               *h5_array_shape(copy->in),
-                               NULL,
-                               read_slab,
-                               write_slab,
-                               copy};
+    const char *name = h5_array_name(copy->in);
+    const Shape *shape = h5_array_shape(copy->in);
+    const FilterArray array = {name, dataset, *shape, NULL, read_slab, write_slab, copy};
     TRY(filter_array(copy->job, &array, error));
     return h5_array_flush(copy->out, error);
 }
@@ -99,8 +97,8 @@ static Status filter_if_measured(void *context, const char *dataset, H5Content c
                                  Error *error)
 {
     Copy *copy = context;
-    const bool spared = is_time(dataset) || (is_flag(dataset) && copy->flags < copy->candidates);
-    if (!spared && content == (copy->floats ? H5_MEASUREMENTS : H5_INTEGERS))
+    const bool excluded = is_time(dataset) || (is_flag(dataset) && copy->flags < copy->candidates);
+    if (!excluded && content == (copy->floats ? H5_MEASUREMENTS : H5_INTEGERS))
         return filter_dataset(copy, dataset, error);
     name_list_add(&copy->job->passed, dataset);
     return STATUS_OK;

@@ -1,3 +1,4 @@
+/* Parses the lists of --columns and --along, and recognises angles by their column's name. */
 #include "src/tools/filter/names.h"
 
 #include "io/base/file.h"
@@ -7,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-Status filter_each_name(const char *list, FilterTake *take, void *context, Error *error)
+Status filter_each_name(const char *list, FilterNameVisit *take, void *context, Error *error)
 {
     for (const char *next = list;; next++) {
         next += strspn(next, " ");
@@ -28,7 +29,7 @@ int64_t filter_whole_number(const char *text)
     return digits > 0 && digits < 18 && !text[digits] ? strtoll(text, NULL, 10) : -1;
 }
 
-void filter_heed_name(FilterChain *chain, const char *name)
+void filter_set_period_by_name(FilterChain *chain, const char *name)
 {
     if (!label_is_direction(name))
         return;

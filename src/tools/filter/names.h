@@ -8,14 +8,14 @@
 #include <stdint.h>
 
 /* Calls `take` with each name in a list with commas between, until one call fails. */
-typedef Status FilterTake(void *context, const char *name, Error *error);
-Status filter_each_name(const char *list, FilterTake *take, void *context, Error *error);
+typedef Status FilterNameVisit(void *context, const char *name, Error *error);
+Status filter_each_name(const char *list, FilterNameVisit *take, void *context, Error *error);
 
 /* The number that `text` is, or -1. */
 int64_t filter_whole_number(const char *text);
 
 /* Gives each despike of a chain the period of 360, if the name is that of a compass direction and
  * no period is set. */
-void filter_heed_name(FilterChain *chain, const char *name);
+void filter_set_period_by_name(FilterChain *chain, const char *name);
 
 #endif

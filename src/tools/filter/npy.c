@@ -1,3 +1,4 @@
+/* Filters a .npy file into a new one: of f32 if it holds f32 or f16, and otherwise of f64. */
 #include "src/tools/filter/file.h"
 
 #include "io/import/npy.h"

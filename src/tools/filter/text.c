@@ -1,3 +1,4 @@
+/* Parses and prints a chain of filter stages, and words the warnings about missing data. */
 #include "src/tools/filter/text.h"
 
 #include "io/base/name_list.h"
@@ -52,7 +53,7 @@ static const Setting settings[] = {
 #undef OF
 
 /* Cuts the next piece off `*rest`, which ends as NULL, and trims it. */
-static char *cut(char **rest, const char *separator)
+static char *next_piece(char **rest, const char *separator)
 {
     char *piece = strsep(rest, separator);
     piece += strspn(piece, " \t");
@@ -88,13 +89,13 @@ static Status take_value(FilterStage *stage, const Setting *setting, const char 
 /* NAME=VALUE, or a choice alone. */
 static Status take_setting(FilterStage *stage, char *text, Error *error)
 {
-    const char *name = cut(&text, "=");
+    const char *name = next_piece(&text, "=");
     NameList known = {0};
     for (const Setting *setting = settings; setting->name; setting++) {
         if (setting->kind != stage->kind)
             continue;
         if (strcasecmp(name, setting->name) == 0)
-            return take_value(stage, setting, text ? cut(&text, "") : "", error);
+            return take_value(stage, setting, text ? next_piece(&text, "") : "", error);
         if (!text && text_position(name, setting->choices, MOST_CHOICES) >= 0)
             return take_value(stage, setting, name, error);
         name_list_add(&known, setting->name);
@@ -150,8 +151,8 @@ static Status take_list(const char *text, FilterChain *chain, Error *error)
         return FAIL(error, STATUS_BAD_INPUT, "the stages take more than %d characters",
                     FILTER_TEXT - 1);
     for (char *rest = copy; rest;) {
-        char *words = cut(&rest, ",");
-        const char *name = cut(&words, ":");
+        char *words = next_piece(&rest, ",");
+        const char *name = next_piece(&words, ":");
         const int kind = text_position(name, names, NAMES), first = chain->stages;
         if (kind < 0)
             return refuse_name(name, error);
@@ -159,8 +160,8 @@ static Status take_list(const char *text, FilterChain *chain, Error *error)
         TRY(preset ? take_list(presets[kind - FILTER_KINDS], chain, error)
                    : add_stage(chain, (FilterKind)kind, error));
         while (words)
-            TRY(preset ? take_preset_setting(chain, first, cut(&words, ":"), error)
-                       : take_setting(&chain->stage[first], cut(&words, ":"), error));
+            TRY(preset ? take_preset_setting(chain, first, next_piece(&words, ":"), error)
+                       : take_setting(&chain->stage[first], next_piece(&words, ":"), error));
     }
     return STATUS_OK;
 }
@@ -193,8 +194,8 @@ const char *filter_warning(FilterDoubt doubt, char text[FILTER_WARNING])
     text_number(doubt.value, value);
     if (doubt.kind == DOUBT_SENTINEL)
         snprintf(text, FILTER_WARNING,
-                 "%s is a common mark of missing data, but has been taken for a reading. To refill "
-                 "it, use the stages clean:token=%s; if it is a reading, clean:token=none",
+                 "%s is a common mark of missing data, but has been taken for a reading. To fill "
+                 "it in, use the stages clean:token=%s; if it is a reading, clean:token=none",
                  value, value);
     else if (doubt.kind == DOUBT_LEVEL)
         snprintf(text, FILTER_WARNING,

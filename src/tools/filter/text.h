@@ -1,5 +1,5 @@
 /* A filter as users write it: stages and presets separated by commas, each stage with its settings
- * after colons, as in "gate:limit=50:token=none,despike,deskew:cubic". Letter case is free. */
+ * after colons, as in "gate:limit=50:token=none,despike,deskew:cubic". Letter case is ignored. */
 #ifndef CURLEW_FILTER_TEXT_H
 #define CURLEW_FILTER_TEXT_H
 

@@ -1,4 +1,5 @@
-#include "src/tools/filter/refill.h"
+/* Interpolates across runs of rejected samples, and extrapolates at the ends of the data. */
+#include "src/tools/filter/gap_fill.h"
 
 #include <math.h>
 #include <stdbool.h>
@@ -53,7 +54,7 @@ static bool are_angles(double period, double a, double b)
     return low >= 0 ? high <= period : low >= -period / 2 && high <= period / 2;
 }
 
-double refill_turn(double period, double from, double to)
+double gap_fill_turn(double period, double from, double to)
 {
     const double full = isnan(period) ? 360 : period, longest = full / (isnan(period) ? 4 : 2);
     if (!(full - fabs(to - from) < longest) || !are_angles(full, from, to))
@@ -63,10 +64,10 @@ double refill_turn(double period, double from, double to)
 
 /* Values that are not known to be angles may instead ramp through a long gap, or through a short
  * one at the slope that they had before it. */
-static bool wraps(const Refill *rule, const Gap *gap)
+static bool wraps(const GapFill *rule, const Gap *gap)
 {
     const double from = gap->x[gap->left * gap->step], to = gap->x[gap->right * gap->step];
-    if (isnan(refill_turn(rule->period, from, to)))
+    if (isnan(gap_fill_turn(rule->period, from, to)))
         return false;
     const double slope = slope_of(gap, gap->left, gap->right);
     const bool ramps_in = is_kept(gap, gap->left - 1) &&
@@ -80,12 +81,12 @@ static bool is_out_of_bounds(double period, double low, double high, double valu
 {
     const bool leaves_circle = !are_angles(360, fmin(low, value), fmax(high, value));
     const bool degrees = isnan(period) && are_angles(360, low, high) &&
-                         (leaves_circle || !isnan(refill_turn(period, low, high)));
+                         (leaves_circle || !isnan(gap_fill_turn(period, low, high)));
     return isfinite(period) || degrees || (low >= 0 && (value < 0 || (high <= 100 && value > 100)));
 }
 
 /* Keeps a bend or a slope from overshooting such readings. A live log cannot look far ahead. */
-static double within_range(const Refill *rule, const Gap *gap, int64_t at, double value)
+static double within_range(const GapFill *rule, const Gap *gap, int64_t at, double value)
 {
     const int64_t first = max64(0, at - max64(rule->gap, 2 * rule->curved));
     double low = INFINITY, high = -INFINITY;
@@ -99,7 +100,7 @@ static double within_range(const Refill *rule, const Gap *gap, int64_t at, doubl
     return is_out_of_bounds(rule->period, low, high, value) ? fmin(fmax(value, low), high) : value;
 }
 
-static double interpolate(const Refill *rule, const Gap *gap, int64_t at)
+static double interpolate(const GapFill *rule, const Gap *gap, int64_t at)
 {
     const int64_t left = gap->left, right = gap->right;
     if (wraps(rule, gap))
@@ -115,7 +116,7 @@ static double interpolate(const Refill *rule, const Gap *gap, int64_t at)
 }
 
 /* At an end of the data, a short run follows the slope and a long one stays level. */
-static double extrapolate(const Refill *rule, const Gap *gap, int64_t at)
+static double extrapolate(const GapFill *rule, const Gap *gap, int64_t at)
 {
     const bool forward = is_kept(gap, gap->left);
     const int64_t run = gap->right - gap->left - 1, back = forward ? -run : run;
@@ -128,7 +129,7 @@ static double extrapolate(const Refill *rule, const Gap *gap, int64_t at)
 }
 
 /* Prefers a gap with two sides, then a short one, then one that crosses no edge. */
-static double baseline(const Refill *rule, const Gap gaps[3], const int64_t at[3])
+static double baseline(const GapFill *rule, const Gap gaps[3], const int64_t at[3])
 {
     double value = NAN, least_jump = INFINITY;
     int64_t shortest = INT64_MAX;
@@ -148,7 +149,7 @@ static double baseline(const Refill *rule, const Gap gaps[3], const int64_t at[3
     return value;
 }
 
-static void refill_row(const Refill *rule, Box box, int64_t row, double *x, const double *z)
+static void fill_row(const GapFill *rule, Box box, int64_t row, double *x, const double *z)
 {
     const double threshold = rule->threshold;
     const int64_t nx = box_length(box, 0), ny = box_length(box, 1), first = row * nx;
@@ -166,13 +167,13 @@ static void refill_row(const Refill *rule, Box box, int64_t row, double *x, cons
         }
         const double b = baseline(rule, gaps, at);
         const double passed = exp(-2 * sqrt(z[place] * z[place] - threshold * threshold));
-        const bool blends = passed > 0 && isnan(refill_turn(rule->period, b, x[place]));
+        const bool blends = passed > 0 && isnan(gap_fill_turn(rule->period, b, x[place]));
         x[place] = blends ? b + passed * (x[place] - b) : b;
     }
 }
 
-void refill(const Refill *rule, Box box, double *x, const double *z)
+void gap_fill(const GapFill *rule, Box box, double *x, const double *z)
 {
     for (int64_t row = 0; row < box_length(box, 1) * box_length(box, 2); row++)
-        refill_row(rule, box, row, x, z);
+        fill_row(rule, box, row, x, z);
 }
