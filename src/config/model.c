@@ -115,7 +115,7 @@ static Status read_filter(const Reader *reader, const DeckNode *node, DeckNode *
     Error cause;
     if (filter_parse(text, &chain, &cause) != STATUS_OK)
         return REFUSE(reader, node, "%s", cause.message);
-    spec->filter = deck_keep(reader->resolved, filter_spell(&chain, text));
+    spec->filter = deck_keep(reader->resolved, filter_to_text(&chain, text));
     deck_add(reader->resolved, resolved, "filter", DECK_SCALAR, text);
     return STATUS_OK;
 }

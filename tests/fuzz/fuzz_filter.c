@@ -9,10 +9,10 @@
 
 #include <string.h>
 
-static void add_changes(void *context, const FilterTally *tally)
+static void add_changes(void *context, const FilterSummary *summary)
 {
     for (int stage = 0; stage < FILTER_MOST_STAGES; stage++)
-        *(int64_t *)context += tally->count[stage].changed + tally->count[stage].rejected;
+        *(int64_t *)context += summary->count[stage].changed + summary->count[stage].rejected;
 }
 
 static void check_spelling(const FilterChain *chain)
@@ -20,8 +20,8 @@ static void check_spelling(const FilterChain *chain)
     char once[FILTER_TEXT], twice[FILTER_TEXT];
     FilterChain again;
     Error error;
-    REQUIRE(filter_parse(filter_spell(chain, once), &again, &error) == STATUS_OK, error.message);
-    REQUIRE(strcmp(filter_spell(&again, twice), once) == 0, once);
+    REQUIRE(filter_parse(filter_to_text(chain, once), &again, &error) == STATUS_OK, error.message);
+    REQUIRE(strcmp(filter_to_text(&again, twice), once) == 0, once);
 }
 
 static void check_copy(const char *path, const uint8_t *bytes, size_t count)
@@ -44,7 +44,7 @@ static void try_file(FilterJob *job, const uint8_t *bytes, size_t count)
     snprintf(out, sizeof out, "%s-out", job->in);
     int64_t changes = 0;
     job->out = out;
-    job->tell = add_changes;
+    job->report = add_changes;
     job->context = &changes;
     const Status status = filter_file(job, &error);
     REQUIRE(status == STATUS_OK || status == STATUS_BAD_INPUT, error.message);

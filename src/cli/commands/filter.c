@@ -13,7 +13,7 @@ typedef struct Report {
     FILE *stream;
     const FilterChain *chain;
     int64_t columns, warnings;
-    FilterTally total;
+    FilterSummary total;
 } Report;
 
 static bool rejects(FilterKind kind)
@@ -21,29 +21,30 @@ static bool rejects(FilterKind kind)
     return kind == FILTER_GATE || kind == FILTER_DESPIKE;
 }
 
-static void report_column(void *context, const FilterTally *tally)
+static void report_column(void *context, const FilterSummary *summary)
 {
     Report *report = context;
     int64_t rejected = 0;
-    report->total.samples += tally->samples;
+    report->total.samples += summary->samples;
     for (int s = 0; s < report->chain->stages; s++) {
-        filter_merge_count(&report->total.count[s], tally->count[s]);
-        rejected += tally->count[s].rejected;
+        filter_merge_count(&report->total.count[s], summary->count[s]);
+        rejected += summary->count[s].rejected;
     }
     if (report->columns++ < LISTED)
-        fprintf(report->stream, "%s%s%s: %" PRId64 " of %" PRId64 " rejected\n", tally->name,
-                tally->how ? ", " : "", tally->how ? tally->how : "", rejected, tally->samples);
+        fprintf(report->stream, "%s%s%s: %" PRId64 " of %" PRId64 " rejected\n", summary->name,
+                summary->how ? ", " : "", summary->how ? summary->how : "", rejected,
+                summary->samples);
     char warning[FILTER_WARNING];
-    if (tally->doubt.kind && report->warnings++ < LISTED)
-        fprintf(stderr, "curlew: warning: %s: %s\n", tally->name,
-                filter_warning(tally->doubt, warning));
-    if (!tally->doubt.kind && tally->unlike_spikes && report->warnings++ < LISTED)
+    if (summary->doubt.kind && report->warnings++ < LISTED)
+        fprintf(stderr, "curlew: warning: %s: %s\n", summary->name,
+                filter_warning(summary->doubt, warning));
+    if (!summary->doubt.kind && summary->unlike_spikes && report->warnings++ < LISTED)
         fprintf(stderr,
                 "curlew: warning: %s: the samples that have been overwritten as spikes are too %s "
                 "for chance faults. If the rows hold several quantities, as in a table of time, "
                 "sensor and value, give each its own column; if they are real, leave this column "
                 "out of --columns\n",
-                tally->name, tally->unlike_spikes);
+                summary->name, summary->unlike_spikes);
 }
 
 static void print_summary(const Report *report, const FilterJob *job)
@@ -67,8 +68,7 @@ static void print_summary(const Report *report, const FilterJob *job)
     const int64_t missing = report->total.count[job->chain.stages - 1].missing;
     if (missing > 0)
         fprintf(stream,
-                "%" PRId64
-                " are left missing. Only despike refills gaps, up to its setting `gap`.\n",
+                "%" PRId64 " are left missing. Only despike fills gaps, up to its setting `gap`.\n",
                 missing);
     if (job->numbers_as_header)
         fprintf(stderr,
@@ -96,7 +96,7 @@ static Status read_chain(const char *stages, const char *preset, FilterChain *ch
 static Status run(int argc, char **argv, Error *error)
 {
     Report report = {stdout};
-    FilterJob job = {.tell = report_column, .context = &report};
+    FilterJob job = {.report = report_column, .context = &report};
     const char *stages = NULL, *preset = NULL;
     const Syntax syntax = {.flags = {{"-o", .text = &job.out},
                                      {"--columns", .text = &job.columns},
@@ -138,9 +138,9 @@ const Command command_filter = {
     "Stages, with their settings and defaults:\n"
     "  gate        reject NaN, infinities, sizes above limit=1e6, and token=-99, either\n"
     "              where=anywhere or as an outlier. They become 0, unless despike is next\n"
-    "  despike     refill runs of up to width=5 samples that are threshold=4 times the noise from\n"
-    "              their neighbours, and gaps of up to gap=1000. The noise is at least noise=0.\n"
-    "              Angles wrap at period=360; period=none says that there are none\n"
+    "  despike     replace runs of up to width=5 samples that are threshold=4 times the noise\n"
+    "              from their neighbours, and gaps of up to gap=1000. The noise is at least\n"
+    "              noise=0. Angles wrap at period=360; period=none says that there are none\n"
     "  smooth      x + nu lap x, with nu=0.25\n"
     "  notch       x exp(-2 sqrt(2 m sigma |lap x|) / hbar), with m=0.5, sigma=0.1, hbar=1\n"
     "  deadband    0.01 x where |x| is below delta=1e-3\n"

@@ -29,7 +29,7 @@ typedef struct Work {
     Filter *filters;
     FilterBlock block;
     double *in, *out;
-    FilterTally tally;
+    FilterSummary summary;
 } Work;
 
 static Status take_axis(void *context, const char *name, Error *error)
@@ -203,11 +203,11 @@ static Status filter_batch(Work *work, const Slab *members, int64_t count, Error
             filter_next_pass(&work->filters[member]);
     }
     for (int64_t member = 0; member < count; member++) {
-        work->tally.samples += is_chosen(work, members, member) ? box_count(work->whole) : 0;
+        work->summary.samples += is_chosen(work, members, member) ? box_count(work->whole) : 0;
         for (int s = 0; s < work->chain.stages; s++)
-            filter_merge_count(&work->tally.count[s], work->filters[member].count[s]);
-        if (!work->tally.doubt.kind)
-            work->tally.doubt = filter_doubt(&work->filters[member]);
+            filter_merge_count(&work->summary.count[s], work->filters[member].count[s]);
+        if (!work->summary.doubt.kind)
+            work->summary.doubt = filter_doubt(&work->filters[member]);
     }
     return STATUS_OK;
 }
@@ -225,9 +225,9 @@ static bool next_batch(const Work *work, Slab *members)
     return false;
 }
 
-static void tell(Work *work)
+static void report_summary(Work *work)
 {
-    const int64_t members = work->tally.samples / max64(box_count(work->whole), 1);
+    const int64_t members = work->summary.samples / max64(box_count(work->whole), 1);
     char how[128];
     int at = sprintf(how, "as %" PRId64 " %s of ", members,
                      work->chain.dims == 1 ? "series"
@@ -235,10 +235,10 @@ static void tell(Work *work)
                                            : "fields");
     for (int d = work->chain.dims - 1; d >= 0; d--)
         at += sprintf(how + at, "%" PRId64 "%s", work->whole.hi[d], d ? " x " : " samples");
-    work->tally.name = work->array->label;
-    work->tally.how = how;
-    work->job->tell(work->job->context, &work->tally);
-    work->tally.how = NULL;
+    work->summary.name = work->array->label;
+    work->summary.how = how;
+    work->job->report(work->job->context, &work->summary);
+    work->summary.how = NULL;
 }
 
 static Status run(Work *work, Error *error)
@@ -257,7 +257,7 @@ static Status run(Work *work, Error *error)
                 min64(work->batch, batched_length(work) - members.start[work->batched]);
         TRY(filter_batch(work, &members, count, error));
     } while (next_batch(work, &members));
-    tell(work);
+    report_summary(work);
     return STATUS_OK;
 }
 

@@ -418,11 +418,11 @@ static Status run(Table *table, Error *error)
     TRY(run_pass(table, error));
     for (const Column *column = table->columns; column < table->columns + table->count; column++) {
         char name[NAME_LIST_NAME];
-        FilterTally tally = {column_name(table, column->index, name), NULL, table->total};
-        memcpy(tally.count, column->filter.count, sizeof tally.count);
-        tally.doubt = filter_doubt(&column->filter);
-        tally.unlike_spikes = filter_unlike_spikes(&column->filter, table->total);
-        job->tell(job->context, &tally);
+        FilterSummary summary = {column_name(table, column->index, name), NULL, table->total};
+        memcpy(summary.count, column->filter.count, sizeof summary.count);
+        summary.doubt = filter_doubt(&column->filter);
+        summary.unlike_spikes = filter_unlike_spikes(&column->filter, table->total);
+        job->report(job->context, &summary);
     }
     return STATUS_OK;
 }

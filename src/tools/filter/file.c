@@ -70,6 +70,8 @@ static Status into_file(FilterJob *job, Format format, Error *error)
 
 Status filter_file(FilterJob *job, Error *error)
 {
+    job->passed = (NameList){0};
+    job->numbers_as_header = false;
     Format format = FORMAT_CSV;
     if (!is_stream(job->in))
         TRY(format_find(job->in, &format, error));

@@ -7,14 +7,14 @@
 #include "io/base/shape.h"
 #include "src/tools/filter/filter.h"
 
-typedef struct FilterTally {
+typedef struct FilterSummary {
     const char *name; /* of a column or an array */
     const char *how;  /* such as "as 1 field of 64 x 64 samples"; NULL for a column */
     int64_t samples;
     FilterCount count[FILTER_MOST_STAGES];
     FilterDoubt doubt;
     const char *unlike_spikes; /* for a CSV column, from filter_unlike_spikes */
-} FilterTally;
+} FilterSummary;
 
 typedef struct FilterJob {
     const char *in, *out; /* "-" is a standard stream */
@@ -23,10 +23,11 @@ typedef struct FilterJob {
      * table's columns. Numbers start at 1. NULL takes all that look like measurements. */
     const char *columns;
     const char *along; /* the axes of an array, from 0, or "all"; NULL goes by the shape */
-    void (*tell)(void *context, const FilterTally *tally);
+    void (*report)(void *context, const FilterSummary *summary); /* for each column or array */
     void *context;
-    NameList passed;        /* set to what was left as it is */
-    bool numbers_as_header; /* set if a CSV file's first row of numbers was taken for one */
+    /* Results, set by filter_file. */
+    NameList passed;        /* what was left as it is */
+    bool numbers_as_header; /* a CSV file's first row of numbers was taken for one */
 } FilterJob;
 
 /* A regular file appears whole or not at all. */
@@ -40,7 +41,7 @@ Status filter_hdf5(FilterJob *job, FILE *out, const char *out_path, Error *error
 
 /* An array in a .npy or HDF5 file, and how to read and write its blocks. */
 typedef struct FilterArray {
-    const char *name, *label; /* in messages, and in the tally */
+    const char *name, *label; /* in messages, and in the summary */
     Shape shape;
     const char *columns; /* of a table, or NULL */
     Status (*read)(void *context, const Slab *slab, double *values, Error *error);

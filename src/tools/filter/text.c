@@ -208,7 +208,7 @@ const char *filter_warning(FilterDoubt doubt, char text[FILTER_WARNING])
     return text;
 }
 
-const char *filter_spell(const FilterChain *chain, char text[FILTER_TEXT])
+const char *filter_to_text(const FilterChain *chain, char text[FILTER_TEXT])
 {
     char *end = text;
     *end = '\0';

@@ -15,7 +15,7 @@ const char *filter_stage_name(FilterKind kind);
 
 /* One spelling for each chain: no presets, and only the settings that are not defaults. */
 enum { FILTER_TEXT = 4096 };
-const char *filter_spell(const FilterChain *chain, char text[FILTER_TEXT]);
+const char *filter_to_text(const FilterChain *chain, char text[FILTER_TEXT]);
 
 /* What to tell the user of a doubt; empty for none. */
 enum { FILTER_WARNING = 320 };
