@@ -20,8 +20,7 @@ const char *file_kind_name(FileKind kind)
 }
 
 /* A snapshot's checksum; a full digest would cost more than writing the values. Each step is
- * invertible, so changing any one value changes the sum. The multipliers are two of SplitMix64's.
- */
+ * invertible, so changing any one value changes the sum. The multipliers are from SplitMix64. */
 static uint64_t sum_words(const char *data, int64_t first, int64_t count)
 {
     uint64_t sum = 0;
@@ -57,8 +56,7 @@ void seal_apply(const Seal *seal, char *header)
              checksum_bytes(header, (size_t)seal->header_bytes, 0));
 }
 
-/* This need not be strict: check_header rebuilds the seal from the numbers and compares the bytes.
- */
+/* This need not be strict, since check_header rebuilds the seal and compares the bytes. */
 static uint64_t number_after(const char *text, const char *label, int skip, int base)
 {
     const char *at = strstr(text, label);

@@ -4,8 +4,7 @@
  *     | seal | rest of the header: all of HDF5's own structures | body: bare arrays |
  *
  * The seal is a few lines of text with the file's length and the checksums of header and body.
- * The header is checked before HDF5 sees it, because HDF5 can crash or hang on damaged structures.
- */
+ * The header is checked before HDF5 sees it, since damage there can make HDF5 crash or hang. */
 #ifndef CURLEW_SEAL_H
 #define CURLEW_SEAL_H
 

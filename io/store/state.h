@@ -1,5 +1,4 @@
-/* Describes and reads what checkpoints and snapshots have in common: named fields on a grid, at one
- * time. */
+/* Reads what checkpoints and snapshots have in common: named fields on a grid, at one time. */
 #ifndef CURLEW_STATE_H
 #define CURLEW_STATE_H
 

@@ -99,6 +99,7 @@ def test_pip_installs_into_a_clean_environment(curlew, source):
     run("clean/bin/pip", "install", what)
     run("clean/bin/curlew", "new", "front")
     run("clean/bin/curlew", "run", "front.yaml", "-n", "2")
+    assert run("clean/bin/curlew", "render", "out/front") == "u.png\n"
     script = "import curlew; s = curlew.Simulation('front.yaml'); s.run(); print(s.digest())"
     script += "; print(curlew.open_results('out/front').summary['digest'])"
     assert (

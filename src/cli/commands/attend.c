@@ -1,4 +1,5 @@
-/* curlew attend: decides whether this process works alone, is a rank, or starts the ranks. */
+/* curlew attend: computes attention over the tensors of an HDF5 file. This decides whether the
+ * process works alone, is a rank of an MPI job, or starts such a job. */
 #include "io/base/file.h"
 #include "src/cli/arguments.h"
 #include "src/cli/commands/command.h"
@@ -14,7 +15,7 @@
 typedef struct Call {
     Attend attend;
     int workers;
-    bool launched; /* by -n */
+    bool launched; /* this is a rank of a job that -n started */
 } Call;
 
 static Status read_call(int argc, char **argv, Call *call, Error *error)
@@ -50,7 +51,7 @@ static Status work(const Attend *attend, MPI_Comm comm, Reporter reporter, Error
     return status;
 }
 
-/* One rank tells the outcome, and does so before mpirun ends the job for a failure. */
+/* Rank 0 reports the outcome before MPI_Finalize, since mpirun kills a job once a rank fails. */
 static Status work_as_rank(const Call *call, Environment environment, Status status, Error *error)
 {
     int rank = 0, size = 0;
@@ -77,7 +78,7 @@ static Status work_as_rank(const Call *call, Environment environment, Status sta
     return call->launched ? STATUS_OK : status;
 }
 
-/* What monitor_launch says of checkpoints on a signal does not apply here. */
+/* After a signal the launcher announces a checkpoint, but this command writes none. */
 static void say_unless_stopping(void *context, Tone tone, const char *text)
 {
     const Attend *attend = context;

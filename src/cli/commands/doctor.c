@@ -1,4 +1,4 @@
-/* curlew doctor: what this build has, and what works on this machine when it is tried. */
+/* curlew doctor: lists what this build has, and tries runs, recovery and the network for real. */
 #include "io/base/json.h"
 #include "kernels/backend.h"
 #include "kernels/base/cpu.h"
@@ -41,8 +41,8 @@ typedef struct Trial {
     const char *name;
     int workers;
     char *override[2];
-    int recoveries, relaunches; /* that it must have needed */
-    const char *proves;
+    int recoveries, relaunches; /* how many the run must report */
+    const char *proves;         /* printed if it passes */
 } Trial;
 
 static Status describe_build(Error *error)
@@ -73,7 +73,7 @@ static Status describe_build(Error *error)
     return STATUS_OK;
 }
 
-/* In the working folder if possible, since that is what the hosts of a cluster share. */
+/* The scratch folder goes in the working folder if possible, since a cluster's hosts share that. */
 static Status write_deck(Doctor *doctor, Error *error)
 {
     snprintf(doctor->scratch, sizeof doctor->scratch, "curlew-doctor.XXXXXX");
@@ -93,7 +93,7 @@ static Status write_deck(Doctor *doctor, Error *error)
     return STATUS_FAILED;
 }
 
-static Status judge(Doctor *doctor, const Trial *trial, const json_t *summary, Error *error)
+static Status check_summary(Doctor *doctor, const Trial *trial, const json_t *summary, Error *error)
 {
     const char *digest = json_text_at(summary, "digest", NULL);
     const json_t *list = json_object_get(summary, "recoveries");
@@ -123,24 +123,24 @@ static Status run_trial(Doctor *doctor, const Trial *trial, Error *error)
                              .stop = doctor->stop};
     Config *config = NULL;
     TRY(config_load(request.deck, request.overrides, request.override, &config, error));
-    /* What mpirun has to say helps if a plain run fails, and is noise after a kill. */
+    /* mpirun's output helps if a plain run fails, but is only noise after a deliberate kill. */
     Status status = supervise(&request, config, (Reporter){0},
                               trial->override[0] ? NULL : &doctor->display, error);
     config_free(config);
     TRY(status);
     json_t *summary = NULL;
     TRY(json_read(path, &summary, error));
-    status = judge(doctor, trial, summary, error);
+    status = check_summary(doctor, trial, summary, error);
     json_decref(summary);
     return status;
 }
 
-static void show_verdict(Doctor *doctor, const char *name, Status status, const char *finding,
-                         const Error *error)
+static void show_result(Doctor *doctor, const char *name, Status status, const char *detail,
+                        const Error *error)
 {
     doctor->failures += status != STATUS_OK;
     printf(ROW "%s: %s\n", name, status == STATUS_OK ? "ok" : "FAILED",
-           status == STATUS_OK ? finding : error->message);
+           status == STATUS_OK ? detail : error->message);
     fflush(stdout);
 }
 
@@ -166,8 +166,8 @@ static void try_runs(Doctor *doctor)
             printf(ROW "not available: it needs an MPI with ULFM, such as Open MPI 5\n",
                    trial->name);
         else
-            show_verdict(doctor, trial->name, run_trial(doctor, trial, &error), trial->proves,
-                         &error);
+            show_result(doctor, trial->name, run_trial(doctor, trial, &error), trial->proves,
+                        &error);
         if (!doctor->digest[0])
             return;
     }
@@ -181,7 +181,7 @@ static void try_transport(Doctor *doctor, const char *name, bool ulfm)
     Error error = {0};
     const Status status =
         bandwidth_measure(ulfm, doctor->stop, &doctor->display, &bandwidth, &error);
-    show_verdict(doctor, name, status, bandwidth.text, &error);
+    show_result(doctor, name, status, bandwidth.text, &error);
 }
 
 static Status run(int argc, char **argv, Error *error)
@@ -211,7 +211,7 @@ static Status run(int argc, char **argv, Error *error)
 const Command command_doctor = {
     .name = "doctor",
     .usage = "",
-    .summary = "show what this build and machine can do, tried for real",
+    .summary = "describe this build, and test what works on this machine",
     .help = "Describes the build, then runs a small deck in a scratch folder: on one worker, on\n"
             "two, and with a worker killed, both with a standby and without. All must end with\n"
             "the same digest. Last it times messages between two ranks, with and without the\n"

@@ -1,4 +1,5 @@
-/* Describes the models from their declarations and, for the reference, the deck from its schema. */
+/* curlew models: describes the models from their declarations. With --markdown it also describes
+ * every deck key from the schema, which gives the manual's reference page. */
 #include "src/cli/commands/command.h"
 
 #include "io/base/text.h"

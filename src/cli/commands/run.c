@@ -1,4 +1,4 @@
-/* curlew run: its command line. */
+/* curlew run: turns the command line into a request to run a deck, and starts it. */
 #include "src/cli/arguments.h"
 #include "src/cli/commands/command.h"
 #include "src/launch/dispatch.h"
@@ -12,7 +12,7 @@ static Status read_request(int argc, char **argv, Arguments *arguments, Request 
                                      {"--resume", .given = &request->resume},
                                      {"--restart", .text = &request->restart},
                                      {"--force", .given = &request->force},
-                                     /* From a supervisor to its ranks. */
+                                     /* A supervisor passes these to its ranks. */
                                      {"--job-token", .text = &request->token},
                                      {"--job-launch", .count = &request->launch}},
                            .operands = {"DECK"},
@@ -21,9 +21,9 @@ static Status read_request(int argc, char **argv, Arguments *arguments, Request 
     request->deck = arguments->operand[0];
     request->overrides = arguments->overrides;
     request->override = arguments->override;
-    /* A job that was launched again may or may not have got as far as a checkpoint of its own. */
-    const bool again = request->token || environment_number("SLURM_RESTART_COUNT", 0) > 0;
-    if (request->resume && request->restart && !again)
+    /* A relaunched job takes both flags, since it may not have written a checkpoint yet. */
+    const bool relaunched = request->token || environment_number("SLURM_RESTART_COUNT", 0) > 0;
+    if (request->resume && request->restart && !relaunched)
         return FAIL(error, STATUS_BAD_INPUT,
                     "--resume goes on with a run and --restart begins a new one: give only one");
     return STATUS_OK;
@@ -44,7 +44,7 @@ const Command command_run = {
     .help =
         "Runs the simulation that DECK describes and writes its results to output.dir.\n"
         "\n"
-        "  -n WORKERS      start an MPI job with so many workers, plus a coordinator and\n"
+        "  -n WORKERS      start an MPI job with this many workers, plus a coordinator and\n"
         "                  parallel.standby standbys if that is above 0, and relaunch it if it is\n"
         "                  lost. Without -n: run alone, or as a rank under mpirun or srun\n"
         "  --resume        go on from the newest good checkpoint in output.dir, if there is one\n"
