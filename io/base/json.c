@@ -3,8 +3,10 @@
 
 #include "io/base/encoding.h"
 #include "io/base/text.h"
+#include "kernels/base/box.h"
 
 #include <errno.h>
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,16 +53,36 @@ Path json_display_at(const json_t *object, const char *key, const char *otherwis
                                               : json_text_at(object, key, otherwise));
 }
 
+/* The fewest digits, from 15 to 17, with which every real in `value` reads back unchanged. */
+/* NOLINTNEXTLINE(misc-no-recursion): records are a few levels deep */
+static int digits_for(json_t *value)
+{
+    int digits = DBL_DIG;
+    for (char text[NUMBER_TEXT]; json_is_real(value) && digits < DBL_DECIMAL_DIG; digits++) {
+        snprintf(text, sizeof text, "%.*g", digits, json_real_value(value));
+        if (strtod(text, NULL) == json_real_value(value))
+            break;
+    }
+    for (size_t i = 0; i < json_array_size(value); i++)
+        digits = (int)max64(digits, digits_for(json_array_get(value, i)));
+    for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))
+        digits = (int)max64(digits, digits_for(json_object_iter_value(at)));
+    return digits;
+}
+
+/* jansson hands over a few bytes at a time, for which fwrite is slow. */
 static int put_bytes(const char *bytes, size_t count, void *stream)
 {
-    fwrite_unlocked(bytes, 1, count, stream);
+    for (size_t i = 0; i < count; i++)
+        putc_unlocked(bytes[i], stream);
     return 0;
 }
 
-bool json_write(FILE *stream, const json_t *value)
+bool json_write(FILE *stream, json_t *value)
 {
     locale_t before = text_locale_enter();
-    const bool written = json_dump_callback(value, put_bytes, stream, JSON_ENCODE_ANY) == 0;
+    const size_t flags = JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits_for(value));
+    const bool written = json_dump_callback(value, put_bytes, stream, flags) == 0;
     text_locale_leave(before);
     return written;
 }

@@ -22,7 +22,7 @@ Path json_display_at(const json_t *object, const char *key, const char *otherwis
 
 /* Writes one line, without its end. False if `value` is NULL or memory ran out. A failure to write
  * is left in the stream's error indicator. */
-bool json_write(FILE *stream, const json_t *value);
+bool json_write(FILE *stream, json_t *value);
 
 /* NULL unless `line` holds one whole object or array. */
 json_t *json_parse(const char *line);

@@ -9,61 +9,41 @@
 #include <string.h>
 #include <time.h>
 
-static bool put_list(FILE *stream, const json_t *list)
-{
-    bool whole = true;
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        fputs(i ? ",\n    " : "[\n    ", stream);
-        whole &= json_write(stream, json_array_get(list, i));
-    }
-    fputs("\n  ]", stream);
-    return whole;
-}
-
-/* The keys must need no escapes. False if memory ran out. */
+/* Writes the members of `object`, whose keys must need no escapes, without the closing brace. False
+ * if `object` is NULL or memory ran out. */
 /* NOLINTNEXTLINE(misc-no-recursion): only the timers are a second level */
 static bool put_members(FILE *stream, json_t *object, int indent)
 {
     const char *key, *gap = "{";
     json_t *value;
-    bool whole = true;
+    bool whole = object != NULL;
     json_object_foreach (object, key, value) {
-        fprintf(stream, "%s\n%*s\"%s\": ", gap, indent + 2, "", key);
+        fprintf(stream, "%s\n%*s\"%s\": ", gap, indent, "", key);
         gap = ",";
-        if (json_is_object(json_array_get(value, 0)))
-            whole &= put_list(stream, value);
-        else if (json_is_object(value) && strcmp(key, "seconds") == 0)
+        if (json_is_object(json_array_get(value, 0))) {
+            for (size_t i = 0; i < json_array_size(value); i++) {
+                fputs(i ? ",\n    " : "[\n    ", stream);
+                whole &= json_write(stream, json_array_get(value, i));
+            }
+            fputs("\n  ]", stream);
+        } else if (json_is_object(value) && strcmp(key, "seconds") == 0) {
             whole &= put_members(stream, value, indent + 2);
-        else
+            fputs("\n  }", stream);
+        } else {
             whole &= json_write(stream, value);
+        }
     }
-    fprintf(stream, "\n%*s}", indent, "");
     return whole;
 }
 
-/* Takes over `record`, which is NULL if there was no memory for it. */
-static Status publish(Lease lease, const char *name, json_t *record, bool durable, Error *error)
+/* Closes the record and publishes it, unless memory ran out before it was `whole`. */
+static Status finish(Draft *draft, bool whole, bool durable, Error *error)
 {
-    Draft draft;
-    Status status = fenced_draft(lease, path_of("%s/%s", lease.dir, name).text, &draft, error);
-    if (status == STATUS_OK && record && put_members(draft.stream, record, 0)) {
-        fputc('\n', draft.stream);
-        status = draft_publish(&draft, durable, error);
-    } else if (status == STATUS_OK) {
-        draft_discard(&draft);
-        status = FAIL(error, STATUS_FAILED, "out of memory for %s", name);
-    }
-    json_decref(record);
-    return status;
-}
-
-/* Takes over `entry`. If memory runs out, `*list` becomes NULL. */
-static void push(json_t **list, json_t *entry)
-{
-    if (json_array_append_new(*list, entry) == 0)
-        return;
-    json_decref(*list);
-    *list = NULL;
+    fputs("\n}\n", draft->stream);
+    if (whole)
+        return draft_publish(draft, durable, error);
+    draft_discard(draft);
+    return FAIL(error, STATUS_FAILED, "out of memory for %s", draft->path.text);
 }
 
 static json_t *null_if_negative(double value)
@@ -83,41 +63,52 @@ static json_t *time_of_day(void)
 
 /* ---- status.json ---- */
 
-static json_t *rank_json(int number, const RankRecord *rank)
+/* One object is refilled for each rank, since a tree of 10,000 ranks is slow to build. */
+static bool put_ranks(FILE *stream, int ranks, const RankRecord *rank)
 {
-    /* A rank that died with the coordinator may be unknown; a script must not kill pid 0 for it. */
-    json_t *pid = rank->pid > 0 ? json_integer(rank->pid) : json_null();
-    const int *health = rank->health;
-    /* clang-format off */
-    return json_pack("{si ss so so so s{si si si si}}",
-        "rank", number,
-        "role", rank->role,
-        "host", json_from_text(rank->host),
-        "pid", pid,
-        "shard", null_if_negative(rank->shard),
-        "health", "process", health[0], "pulse", health[1], "verify", health[2],
-                  "checksum", health[3]);
-    /* clang-format on */
+    static const char *const channels[HEALTH_CHANNELS] = {"process", "pulse", "verify", "checksum"};
+    json_t *line = json_object(), *health = json_object();
+    int failed = 0;
+    fputs(",\n  \"ranks\": [", stream);
+    for (int i = 0; i < ranks; i++, rank++) {
+        /* A rank that died with the coordinator may be unknown; a script must not kill pid 0. */
+        json_t *pid = rank->pid > 0 ? json_integer(rank->pid) : json_null();
+        failed |= json_object_set_new_nocheck(line, "rank", json_integer(i));
+        failed |= json_object_set_new_nocheck(line, "role", json_from_text(rank->role));
+        failed |= json_object_set_new_nocheck(line, "host", json_from_text(rank->host));
+        failed |= json_object_set_new_nocheck(line, "pid", pid);
+        failed |= json_object_set_new_nocheck(line, "shard", null_if_negative(rank->shard));
+        failed |= json_object_set_nocheck(line, "health", health);
+        for (int c = 0; c < HEALTH_CHANNELS; c++)
+            failed |=
+                json_object_set_new_nocheck(health, channels[c], json_integer(rank->health[c]));
+        fputs(i ? ",\n    " : "\n    ", stream);
+        failed |= !json_write(stream, line);
+    }
+    fputs("\n  ]", stream);
+    json_decref(line);
+    json_decref(health);
+    return !failed;
 }
 
 Status record_status(const char *dir, const char *token, const Progress *progress, int ranks,
                      const RankRecord *rank, Error *error)
 {
-    json_t *list = json_array();
-    for (int i = 0; i < ranks; i++)
-        push(&list, rank_json(i, &rank[i]));
+    Draft draft;
+    TRY(fenced_draft((Lease){dir, token}, path_of("%s/" STATUS_NAME, dir).text, &draft, error));
     /* clang-format off */
-    json_t *record = json_pack("{sI so so so so so so so}",
+    json_t *record = json_pack("{sI so so so so so so}",
         "step", (json_int_t)progress->step,
         "time", json_from_number(progress->time),
         "fraction", json_from_number(progress->fraction),
         "cell_updates_per_second", json_from_number(progress->rate),
         "seconds_left", null_if_negative(progress->seconds_left),
         "token", json_from_text(lease_job(token).text),
-        "at", time_of_day(),
-        "ranks", list);
+        "at", time_of_day());
     /* clang-format on */
-    return publish((Lease){dir, token}, STATUS_NAME, record, false, error);
+    const bool whole = put_members(draft.stream, record, 2) && put_ranks(draft.stream, ranks, rank);
+    json_decref(record);
+    return finish(&draft, whole, false, error);
 }
 
 /* ---- events.jsonl ---- */
@@ -181,8 +172,10 @@ static json_t *read_recoveries(const char *dir, int64_t start, int *relaunches)
             json_t *event = json_parse(line);
             const char *name = json_text_at(event, "event", "");
             *relaunches += strcmp(name, "relaunch") == 0;
-            if (strcmp(name, "recovery") == 0)
-                push(&recoveries, json_incref(event));
+            if (strcmp(name, "recovery") == 0 && json_array_append(recoveries, event) != 0) {
+                json_decref(recoveries);
+                recoveries = NULL;
+            }
             json_decref(event);
         }
     free(line);
@@ -253,8 +246,13 @@ Status record_summary(const char *dir, const Summary *summary, Error *error)
 {
     int relaunches = 0;
     json_t *recoveries = read_recoveries(dir, lease_events_start(dir, summary->token), &relaunches);
-    const Status status = publish((Lease){dir, summary->token}, SUMMARY_NAME,
-                                  summary_json(summary, recoveries, relaunches), true, error);
+    json_t *record = summary_json(summary, recoveries, relaunches);
+    Draft draft;
+    Status status = fenced_draft((Lease){dir, summary->token},
+                                 path_of("%s/" SUMMARY_NAME, dir).text, &draft, error);
+    if (status == STATUS_OK)
+        status = finish(&draft, put_members(draft.stream, record, 2), true, error);
+    json_decref(record);
     lease_release(dir, summary->token);
     return status;
 }
