@@ -1,5 +1,5 @@
-/* Everything besides the cells that a run needs in order to go on. It is the same on all workers,
- * and checkpoints store it. */
+/* The step, the time and all else besides the cells that a run needs in order to go on. It is the
+ * same on all workers, and checkpoints store it. */
 #ifndef CURLEW_CLOCK_H
 #define CURLEW_CLOCK_H
 
@@ -7,7 +7,7 @@
 
 typedef struct Clock {
     int64_t step; /* also the position in a stream of frames */
-    double time;  /* dt_time + (step - dt_step) * dt, so that it does not depend on stretches */
+    double time;  /* dt_time + (step - dt_step) * dt, however the steps were grouped */
     double dt;
     int64_t dt_step; /* the step and time at which dt was last changed */
     double dt_time;

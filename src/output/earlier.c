@@ -1,4 +1,5 @@
-/* What a folder tells of the run whose results it holds. */
+/* Reads the deck of the earlier run in an output folder, and checks that starting that run again
+ * would give the same results. */
 #include "src/output/folder.h"
 #include "src/output/names.h"
 

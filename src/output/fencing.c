@@ -1,3 +1,4 @@
+/* Changes files through drafts, bins and open files that a later launch can revoke. */
 #include "src/output/fencing.h"
 
 #include "src/output/lease.h"
@@ -128,15 +129,15 @@ static int is_handle(const struct dirent *entry)
            (strstr(entry->d_name, PARTIAL_SUFFIX) || !strncmp(entry->d_name + length, "bin", 3));
 }
 
-static int remove_entry(const char *path, const struct stat *about, int type, struct FTW *walk)
+static int remove_entry(const char *path, const struct stat *about, int type, struct FTW *place)
 {
-    (void)about, (void)type, (void)walk;
+    (void)about, (void)type, (void)place;
     remove(path);
     return 0;
 }
 
 /* A bin that cannot be emptied gets another name, and a later launch tries again. */
-static Status spoil(const char *folder, const char *name, bool keep, Error *error)
+static Status revoke_handle(const char *folder, const char *name, bool keep, Error *error)
 {
     const Path path = path_of("%s%s", folder, name);
     const Path aside =
@@ -160,7 +161,7 @@ static Status clear_folder(Lease lease, Series beside, Error *error)
         const char *name = entry[i]->d_name;
         const bool keep = beside == SERIES_CHECKPOINT && strstr(name, PARTIAL_SUFFIX);
         if (status == STATUS_OK)
-            status = spoil(folder.text, name, keep, error);
+            status = revoke_handle(folder.text, name, keep, error);
         free(entry[i]);
     }
     free((void *)entry);

@@ -1,4 +1,5 @@
-/* Taking an output folder for a job, and the marks that watchdogs leave in it. */
+/* Takes an output folder for a job: decides which files in it are results, which are the user's
+ * own, and which may be deleted. */
 #include "src/output/folder.h"
 
 #include "src/config/input_sums.h"
@@ -196,7 +197,7 @@ Status folder_take(const char *dir, FolderMode mode, const char *token, const ch
         status = fencing_detach(lease, error);
     if (status == STATUS_OK)
         status = fenced_remove_series(lease, SERIES_FENCE, 0, error);
-    /* A claim that was ready must stay, to show the next launch that the results are its own. */
+    /* A lease on a folder that was ready stays, to show the next launch whose results these are. */
     if (status != STATUS_OK && !again)
         lease_release(dir, token);
     return status;

@@ -11,9 +11,9 @@ typedef enum FolderMode {
     FOLDER_FORCE   /* delete them, and nothing else */
 } FolderMode;
 
-/* Creates the folder if need be and takes it for the launch `token`; see claim.h.
- * A folder that another live job holds is refused. `keep`, if not NULL, is a file that the job
- * has yet to read, and which must not be lost. */
+/* Creates the folder if need be, and takes its lease for the launch `token`. A folder that another
+ * live job holds is refused. `keep`, if not NULL, is a file that the job has yet to read, and which
+ * must not be lost. */
 Status folder_take(const char *dir, FolderMode mode, const char *token, const char *keep,
                    Error *error);
 
@@ -39,8 +39,8 @@ bool folder_is_taken_by(const char *dir, const char *token);
 /* Whether a live job holds the folder. */
 bool folder_is_in_use(const char *dir);
 
-/* A watchdog leaves a mark of SERIES_FENCE before it kills a rank, so that a hang can be told from
- * a death. folder_take removes old marks. */
+/* Whether a watchdog has killed this rank. It leaves a mark of SERIES_FENCE first, so that a hang
+ * can be told from a death. folder_take removes old marks. */
 bool folder_was_fenced(const char *dir, int rank);
 
 #endif

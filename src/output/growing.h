@@ -6,9 +6,6 @@
 
 Status history_rewind(Output *output, const Clock *clock, Error *error);
 
-/* Warns if the history has been moved or changed since it was last written. */
-Status history_check(Output *output, Error *error);
-
 /* Lists the snapshots that `clock` counts, and warns of those that are gone. */
 Status index_rewind(Output *output, const Clock *clock, Error *error);
 
@@ -19,7 +16,7 @@ Status index_add(Output *output, int64_t number, Error *error);
  * take a noticeable share of the run. */
 Status index_update(Output *output, bool now, Error *error);
 
-/* Brings both up to date on the disk, before a checkpoint or final.h5 vouches for them. */
+/* Brings both up to date on the disk, before a checkpoint or final.h5 relies on them. */
 Status growing_flush(Output *output, Error *error);
 
 #endif

@@ -1,4 +1,5 @@
-/* history.csv. Rows are appended as they come, and flushed before each checkpoint. */
+/* Writes history.csv. Rows are appended as they come, flushed before each checkpoint, and dropped
+ * again when the run goes back to an earlier step. */
 #include "io/base/quote.h"
 #include "io/base/text.h"
 #include "src/output/growing.h"
@@ -110,16 +111,24 @@ static Status append(Output *output, const double *values, int64_t rows, Error *
     return status;
 }
 
-Status history_check(Output *output, Error *error)
+Status growing_flush(Output *output, Error *error)
 {
-    const bool as_left = length_of(history_path(output->config).text) == output->history_bytes;
-    return as_left ? STATUS_OK : append(output, NULL, 0, error);
+    static const char *const names[] = {HISTORY_NAME, INDEX_NAME};
+    TRY(index_update(output, true, error));
+    /* Appending nothing warns of a history that has been moved or changed, and begins it again. */
+    if (length_of(history_path(output->config).text) != output->history_bytes)
+        TRY(append(output, NULL, 0, error));
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const Path path = path_of("%s/%s", output->config->output.dir, names[i]);
+        if (file_exists(path.text))
+            TRY(file_sync(path.text, error));
+    }
+    return STATUS_OK;
 }
 
 Status output_history(Output *output, const double *values, int64_t rows, Error *error)
 {
-    const Status status = append(output, values, rows, error);
-    TRY(status);
+    TRY(append(output, values, rows, error));
     return index_update(output, false, error);
 }
 
@@ -139,7 +148,7 @@ static bool same_heading(const char *found, const char *heading)
     return !*found;
 }
 
-/* The count of rows is what decides. The step decides too, in case earlier rows have been lost. */
+/* Keeps as many rows as `clock` counts, but none past its step, in case earlier rows are lost. */
 static Kept rows_to_keep(FILE *stream, const char *heading, const Clock *clock)
 {
     char *line = NULL;
@@ -167,7 +176,7 @@ static Status shorten(Lease lease, const char *path, int64_t bytes, Error *error
     return close(fd) != 0 && status == STATUS_OK ? file_failure(path, "shorten", error) : status;
 }
 
-static Status cut_back(Output *output, const Clock *clock, const char *heading, Error *error)
+static Status drop_later_rows(Output *output, const Clock *clock, const char *heading, Error *error)
 {
     const Path path = history_path(output->config);
     FILE *stream = fopen(path.text, "re");
@@ -205,7 +214,7 @@ static Status cut_back(Output *output, const Clock *clock, const char *heading, 
 Status history_rewind(Output *output, const Clock *clock, Error *error)
 {
     char *heading = format(output->config, true, NULL, 0, error);
-    const Status status = heading ? cut_back(output, clock, heading, error) : STATUS_FAILED;
+    const Status status = heading ? drop_later_rows(output, clock, heading, error) : STATUS_FAILED;
     free(heading);
     return status;
 }

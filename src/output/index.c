@@ -1,5 +1,6 @@
-/* fields.xdmf. It can always be made again from the snapshots, so a new leader needs nothing from
- * the old one; the index that is there only saves opening them. */
+/* Writes fields.xdmf, the index of the snapshots for ParaView. It can always be made again from the
+ * snapshots, so a new leader needs nothing from the old one; the index that is there only saves
+ * opening them. */
 #include "io/store/xdmf.h"
 #include "kernels/base/cpu.h"
 #include "src/output/growing.h"
@@ -121,21 +122,7 @@ Status index_update(Output *output, bool now, Error *error)
         return STATUS_OK;
     if (!now && state->written > SHORT_INDEX && cpu_seconds() < state->next_update)
         return STATUS_OK;
-    const Status status = replace(output, NULL, error);
-    return status;
-}
-
-Status growing_flush(Output *output, Error *error)
-{
-    static const char *const names[] = {HISTORY_NAME, INDEX_NAME};
-    Status status = index_update(output, true, error);
-    if (status == STATUS_OK)
-        status = history_check(output, error);
-    for (size_t i = 0; i < sizeof names / sizeof *names && status == STATUS_OK; i++) {
-        const Path path = path_of("%s/%s", output->config->output.dir, names[i]);
-        status = file_exists(path.text) ? file_sync(path.text, error) : STATUS_OK;
-    }
-    return status;
+    return replace(output, NULL, error);
 }
 
 /* A run that ends well has brought the index up to date; this is for one that does not. */

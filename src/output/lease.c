@@ -1,3 +1,4 @@
+/* Takes, renews and releases the lease files that keep two launches out of one output folder. */
 #include "src/output/lease.h"
 
 #include "kernels/grid/digest.h"
@@ -13,17 +14,18 @@
 #include <time.h>
 #include <unistd.h>
 
-/* Slurm holds a requeued job for twice as long as this. */
+/* A lease from another host is dead after this long without renewal. Slurm holds a requeued job for
+ * twice as long. */
 enum { STALE_SECONDS = 60 };
 enum { ATTEMPTS = 6, LONGEST_PAUSE_NS = 100000000 };
 
-/* A claim's number ends with four digits for the launch. */
+/* A lease's number is a hash of the job's identifier, followed by four digits for the launch. */
 enum { LAUNCHES = 10000 };
 
-/* The file's first line has these, in order. Until it is whole, it counts as empty. */
+/* The first line of a lease file has these, in order. An unfinished line counts as empty. */
 typedef struct Holder {
     int64_t pid;
-    int64_t born;         /* tells the process from a later one with the same pid; 0 if unknown */
+    int64_t started;      /* tells the process from a later one with its pid; 0 if unknown */
     int64_t events_start; /* -1 until the folder has been made ready */
     char host[HOST_NAME_MAX + 1];
 } Holder;
@@ -56,7 +58,7 @@ Path lease_path(const char *dir, const char *token)
 }
 
 /* When a process started, in ticks since boot; 0 if /proc does not say, and -1 if it has ended. */
-static int64_t birth_of(int64_t pid)
+static int64_t start_time_of(int64_t pid)
 {
     enum { FIELDS_FROM_NAME_TO_START = 20 };
     if (pid <= 0 || (kill((pid_t)pid, 0) != 0 && errno == ESRCH))
@@ -73,7 +75,7 @@ static int64_t birth_of(int64_t pid)
 
 static Holder this_process(int64_t events_start)
 {
-    Holder holder = {getpid(), birth_of(getpid()), events_start};
+    Holder holder = {getpid(), start_time_of(getpid()), events_start};
     gethostname(holder.host, sizeof holder.host - 1);
     return holder;
 }
@@ -85,15 +87,15 @@ static bool read_holder(const char *path, Holder *holder)
     if (!strchr(line, '\n'))
         line[0] = '\0';
     holder->pid = strtoll(at, &at, 10);
-    holder->born = strtoll(at, &at, 10);
+    holder->started = strtoll(at, &at, 10);
     holder->events_start = strtoll(at, &at, 10);
     at += strspn(at, " ");
     snprintf(holder->host, sizeof holder->host, "%.*s", (int)strcspn(at, "\n"), at);
     return found;
 }
 
-/* For a call on the claim file that has just failed. */
-static Status refuse(const char *dir, const char *token, Error *error)
+/* The error for a call on the lease file that has just failed. */
+static Status lease_failure(const char *dir, const char *token, Error *error)
 {
     if (errno != ENOENT && errno != ESTALE)
         return file_failure(lease_path(dir, token).text, "write", error);
@@ -103,21 +105,21 @@ static Status refuse(const char *dir, const char *token, Error *error)
                 dir);
 }
 
-/* In place, since a rename could bring back a claim that has been removed. The numbers have fixed
- * widths, so that a write that is cut short does not shift the rest. */
+/* Writes in place, since a rename could bring back a lease that has been removed. The numbers have
+ * fixed widths, so that a write that is cut short does not shift the rest. */
 static Status write_lease(const char *dir, const char *token, int flags, int64_t events_start,
                           Error *error)
 {
     const Holder self = this_process(events_start);
     const Path path = lease_path(dir, token);
-    const Path line = path_of("%10" PRId64 " %19" PRId64 " %19" PRId64 " %s\n", self.pid, self.born,
-                              self.events_start, self.host);
+    const Path line = path_of("%10" PRId64 " %19" PRId64 " %19" PRId64 " %s\n", self.pid,
+                              self.started, self.events_start, self.host);
     const int fd = open(path.text, O_WRONLY | O_CLOEXEC | flags, 0666);
     if (fd < 0)
-        return refuse(dir, token, error);
+        return lease_failure(dir, token, error);
     const Status status =
         file_write_at(fd, path.text, line.text, (int64_t)strlen(line.text), 0, error);
-    return close(fd) != 0 && status == STATUS_OK ? refuse(dir, token, error) : status;
+    return close(fd) != 0 && status == STATUS_OK ? lease_failure(dir, token, error) : status;
 }
 
 Status lease_set_events_start(const char *dir, const char *token, int64_t offset, Error *error)
@@ -127,17 +129,17 @@ Status lease_set_events_start(const char *dir, const char *token, int64_t offset
 
 int64_t lease_events_start(const char *dir, const char *token)
 {
-    Numbers claims;
+    Numbers leases;
     Holder holder;
     Error ignored;
     int64_t start = -1;
-    series_list(dir, SERIES_LEASE, &claims, &ignored);
-    for (int64_t i = 0; i < claims.count && start < 0; i++)
-        if (same_job(claims.number[i], token) &&
-            read_holder(series_path(dir, SERIES_LEASE, claims.number[i]).text, &holder) &&
+    series_list(dir, SERIES_LEASE, &leases, &ignored);
+    for (int64_t i = 0; i < leases.count && start < 0; i++)
+        if (same_job(leases.number[i], token) &&
+            read_holder(series_path(dir, SERIES_LEASE, leases.number[i]).text, &holder) &&
             holder.host[0])
             start = holder.events_start;
-    free(claims.number);
+    free(leases.number);
     return start;
 }
 
@@ -158,26 +160,26 @@ static bool is_live(const char *path, time_t now, Holder *holder)
         return false;
     if (!is_here(holder))
         return now - date_of(path) < STALE_SECONDS;
-    const int64_t born = birth_of(holder->pid);
-    return born == 0 || born == holder->born;
+    const int64_t started = start_time_of(holder->pid);
+    return started == 0 || started == holder->started;
 }
 
 bool lease_any_live(const char *dir)
 {
-    Numbers claims;
+    Numbers leases;
     Holder holder;
     Error ignored;
     bool live = false;
-    series_list(dir, SERIES_LEASE, &claims, &ignored);
-    for (int64_t i = 0; i < claims.count; i++)
-        live |= is_live(series_path(dir, SERIES_LEASE, claims.number[i]).text, time(NULL), &holder);
-    free(claims.number);
+    series_list(dir, SERIES_LEASE, &leases, &ignored);
+    for (int64_t i = 0; i < leases.count; i++)
+        live |= is_live(series_path(dir, SERIES_LEASE, leases.number[i]).text, time(NULL), &holder);
+    free(leases.number);
     return live;
 }
 
-/* Refuses the folder if the claim at `path` is live. The time is that
- * of this job's own fresh claim, since the hosts' clocks may differ from the file system's. */
-static Status contest(const char *dir, const char *path, const char *own, Error *error)
+/* Refuses the folder if the lease at `path` is live. The present time is taken from this job's own
+ * fresh lease file, since the hosts' clocks may differ from the file system's. */
+static Status refuse_if_live(const char *dir, const char *path, const char *own, Error *error)
 {
     Holder other;
     if (!is_live(path, date_of(own), &other))
@@ -205,24 +207,25 @@ static Status supersede_earlier(const char *dir, const char *token, Error *error
     return STATUS_OK;
 }
 
-/* The list comes before the checks, so that it cannot hold the claim of a later launch. */
-static Status contest_all(const char *dir, const char *token, Error *error)
+/* Checks the other leases, and removes them if none is a live rival. They are listed before the
+ * checks, so that the list cannot hold the lease of a later launch. */
+static Status displace_others(const char *dir, const char *token, Error *error)
 {
-    Numbers claims;
-    Status status = series_list(dir, SERIES_LEASE, &claims, error);
+    Numbers leases;
+    Status status = series_list(dir, SERIES_LEASE, &leases, error);
     if (status == STATUS_OK && is_superseded(dir, token))
         status = FAIL(error, STATUS_FAILED, "%s: a later launch of this job has taken it", dir);
-    /* Another job takes a claim that is still empty for a dead one. */
+    /* Another job may have taken this lease for a dead one while its file was still empty. */
     if (status == STATUS_OK && lease_check(dir, token, error) != STATUS_OK)
         status = error->status = STATUS_BAD_INPUT;
-    for (int64_t i = 0; i < claims.count && status == STATUS_OK; i++)
-        if (!same_job(claims.number[i], token))
-            status = contest(dir, series_path(dir, SERIES_LEASE, claims.number[i]).text,
-                             lease_path(dir, token).text, error);
-    for (int64_t i = 0; i < claims.count && status == STATUS_OK; i++)
-        if (claims.number[i] != lease_number(token))
-            status = file_remove(series_path(dir, SERIES_LEASE, claims.number[i]).text, error);
-    free(claims.number);
+    for (int64_t i = 0; i < leases.count && status == STATUS_OK; i++)
+        if (!same_job(leases.number[i], token))
+            status = refuse_if_live(dir, series_path(dir, SERIES_LEASE, leases.number[i]).text,
+                                    lease_path(dir, token).text, error);
+    for (int64_t i = 0; i < leases.count && status == STATUS_OK; i++)
+        if (leases.number[i] != lease_number(token))
+            status = file_remove(series_path(dir, SERIES_LEASE, leases.number[i]).text, error);
+    free(leases.number);
     return status;
 }
 
@@ -236,7 +239,7 @@ Status lease_take(const char *dir, const char *token, bool *again, Error *error)
     for (int attempt = 1;; attempt++) {
         Status status = write_lease(dir, token, O_CREAT, events_start, error);
         if (status == STATUS_OK)
-            status = contest_all(dir, token, error);
+            status = displace_others(dir, token, error);
         if (status != STATUS_OK)
             lease_release(dir, token);
         if (status != STATUS_BAD_INPUT || attempt == ATTEMPTS)
@@ -251,7 +254,7 @@ Status lease_check(const char *dir, const char *token, Error *error)
 {
     if (!token || utimensat(AT_FDCWD, lease_path(dir, token).text, NULL, 0) == 0)
         return STATUS_OK;
-    return refuse(dir, token, error);
+    return lease_failure(dir, token, error);
 }
 
 Status lease_renew(const char *dir, const char *token, Error *error)

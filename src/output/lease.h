@@ -1,19 +1,22 @@
-/* One launch of one job at a time in an output folder, on file systems that have no locks.
+/* The lease on an output folder. It admits one launch of one job at a time, and needs no file
+ * locks.
  *
  * A token names a launch: it is the job's identifier, followed by ".N" in launch N of a job that
- * can be relaunched. Each launch has a claim file of its own, named after its token.
+ * can be relaunched. Each launch has a lease file of its own, .claim-NUMBER, where NUMBER comes
+ * from its token.
  *
- * Between jobs. A job first writes its claim, and then looks for those of others. Of two jobs that
- * start together at least one therefore sees the other, and withdraws. A claim names a process. On
- * that process's host it is live for as long as the process is; seen from other hosts, for as long
- * as it is renewed. A dead claim is removed.
+ * Between jobs. A job first writes its lease file, and then looks for those of others. Of two jobs
+ * that start together at least one therefore sees the other, and withdraws. A lease names a
+ * process. On that process's host it is live for as long as the process is; seen from other hosts,
+ * for as long as it is renewed. A dead lease is removed.
  *
- * Within a job. A launch marks all earlier ones as superseded, and then removes their claims, live
- * or not. A launch writes its claim, and then looks for such a mark. So an earlier launch either
- * withdraws or has its claim removed. The marks stay, since a host may wake after the job has
- * ended.
+ * Within a job. A launch marks all earlier ones as superseded, and then removes their lease files,
+ * live or not. A launch writes its lease file, and then looks for such a mark. So an earlier launch
+ * either withdraws or loses its lease. The marks stay, since a frozen host may wake after the job
+ * has ended.
  *
- * Only lease_take creates a claim file, so one that is gone stays gone; see fencing.h. */
+ * Only lease_take creates a lease file, so a lease that is lost stays lost. fencing.h relies on
+ * that to keep its former holder from changing the folder. */
 #ifndef CURLEW_LEASE_H
 #define CURLEW_LEASE_H
 
@@ -25,17 +28,18 @@ Path lease_job(const char *token);
 
 Path lease_path(const char *dir, const char *token);
 
-/* `*again` is true if this job had made the folder ready already, as when it is relaunched. */
+/* Fails with STATUS_BAD_INPUT if another job's lease is live. `*again` is true if this job had made
+ * the folder ready already, as when it is relaunched. */
 Status lease_take(const char *dir, const char *token, bool *again, Error *error);
 
 bool lease_any_live(const char *dir);
 
-/* Gives the claim a fresh date, and fails if this launch no longer holds it. Renewing also passes
- * it to this process. A NULL `token` is for a caller that works without a claim. */
+/* Both give the lease a fresh date, and fail if this launch no longer holds it. lease_renew also
+ * makes this process its holder. With a NULL `token` they do nothing. */
 Status lease_check(const char *dir, const char *token, Error *error);
 Status lease_renew(const char *dir, const char *token, Error *error);
 
-/* Where this job's lines begin in events.jsonl, by the claim of any of its launches. Setting it
+/* Where this job's lines begin in events.jsonl, by the lease of any of its launches. Setting it
  * marks the folder as ready; before that it is -1. */
 int64_t lease_events_start(const char *dir, const char *token);
 Status lease_set_events_start(const char *dir, const char *token, int64_t offset, Error *error);

@@ -1,3 +1,4 @@
+/* Builds the paths of numbered files in an output folder, and lists the numbers that exist. */
 #include "src/output/names.h"
 
 #include <dirent.h>

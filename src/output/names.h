@@ -30,9 +30,9 @@ typedef enum Series {
     SERIES_SNAPSHOT, /* counted from 0 */
     SERIES_PARTIAL_SNAPSHOT,
     SERIES_OLD_HISTORY, /* by the step at which the columns changed */
-    SERIES_FENCE,       /* by rank */
+    SERIES_FENCE,       /* by the rank that a watchdog has killed */
     SERIES_LEASE,       /* by a hash of the job's identifier, and the launch */
-    SERIES_SUPERSEDED,  /* by the number of a claim */
+    SERIES_SUPERSEDED,  /* by the number of a lease */
     SERIES
 } Series;
 

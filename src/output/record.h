@@ -12,6 +12,7 @@
 /* The health registry's channels; each holds 0 (nominal), -99 (fault) or 1 (recovered). */
 enum { HEALTH_CHANNELS = 4 }; /* process, pulse, verify, checksum */
 
+/* A rank's line in status.json. */
 typedef struct RankRecord {
     const char *role; /* worker, coordinator, standby or failed */
     const char *host;
@@ -37,6 +38,7 @@ typedef struct Event {
 /* Appends a line to events.jsonl, with the time of day. */
 Status record_event(Lease lease, const Event *event, Error *error);
 
+/* The timers in summary.json. */
 typedef enum Activity {
     SPENT_INTERIOR, /* stencils, in the boundary region of a shard too */
     SPENT_HALO_WAIT,

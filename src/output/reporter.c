@@ -1,3 +1,4 @@
+/* Formats a note or warning, and passes it to the caller's callback. */
 #include "src/output/reporter.h"
 
 #include <stdarg.h>

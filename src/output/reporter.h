@@ -1,4 +1,5 @@
-/* How the library speaks to its user without printing. Only the leader calls these. */
+/* Callbacks through which the library passes notes, warnings and progress to its caller, since it
+ * prints nothing itself. Only the leader calls them. */
 #ifndef CURLEW_REPORTER_H
 #define CURLEW_REPORTER_H
 

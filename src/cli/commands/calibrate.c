@@ -1,4 +1,4 @@
-/* curlew calibrate: its command line. */
+/* curlew calibrate: parses the command line, and starts the fit here or as an MPI job. */
 #include "src/cli/arguments.h"
 #include "src/cli/commands/command.h"
 #include "src/launch/dispatch.h"

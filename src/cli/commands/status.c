@@ -39,7 +39,7 @@ static Status read_records(Records *records, Error *error)
     struct stat about;
     if (stat(records->dir, &about) != 0)
         return FAIL(error, STATUS_BAD_INPUT, "%s: %s", records->dir, strerror(errno));
-    /* First, since a job writes its summary and then lets go of the folder. */
+    /* First, since a job writes its summary and then releases the lease. */
     records->alive = folder_is_in_use(records->dir);
     time_t ended = 0;
     TRY(read_record(records->dir, STATUS_NAME, &records->status, &records->updated, error));
@@ -145,7 +145,7 @@ static void show_ranks(const json_t *ranks)
         printf("%6d  workers are nominal and not listed\n", hidden);
 }
 
-/* A line that a kill has cut short is passed over. */
+/* A line that a kill has cut short is skipped. */
 static void show_event(const char *line)
 {
     json_t *event = json_parse(line);

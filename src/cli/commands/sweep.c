@@ -34,7 +34,7 @@ static Status run_here(const Options *options, Cases *cases, const char *token, 
     return runner_run(&runner, cases, error);
 }
 
-static Status run_claimed(const Options *options, Cases *cases, const char *token, Error *error)
+static Status run_with_lease(const Options *options, Cases *cases, const char *token, Error *error)
 {
     const long job = array_in_queue(cases->dir.text);
     if (job)
@@ -85,7 +85,7 @@ static Status sweep_deck(const Arguments *arguments, const Options *options, Cas
     bool again = false;
     TRY(file_make_folder(cases->dir.text, error));
     TRY(lease_take(cases->dir.text, token, &again, error));
-    const Status status = run_claimed(options, cases, token, error);
+    const Status status = run_with_lease(options, cases, token, error);
     lease_release(cases->dir.text, token);
     return status;
 }

@@ -1,3 +1,4 @@
+/* Judges a finished search by its residuals and its standard errors. */
 #include "src/tools/calibrate/adequacy.h"
 
 #include <math.h>
@@ -43,8 +44,8 @@ static bool is_exact(Variation sums)
     return sums.residual <= EXACT * EXACT * sums.observed;
 }
 
-/* A fit should do better than the observations' mean. One that is a mere level cannot, and is good
- * if it accounts for their size and leaves no pattern. */
+/* A fit should do better than the observations' mean. One that is nearly constant cannot, and is
+ * good if it accounts for their size and leaves no pattern in the residuals. */
 static bool explains(const Search *fit, Variation sums)
 {
     const Observations *all = &fit->pool->problem->observations;
@@ -59,7 +60,7 @@ static bool explains(const Search *fit, Variation sums)
     return sums.observed_spread == 0 ? sums.residual < 1e-4 * sums.observed : level && !patterned;
 }
 
-static bool is_spoilt(const Search *fit, Variation sums)
+static bool has_sentinel(const Search *fit, Variation sums)
 {
     const Observations *all = &fit->pool->problem->observations;
     if (all->sentinel == 0)
@@ -101,14 +102,14 @@ Adequacy adequacy_of(const Search *fit)
     Variation sums = {0};
     for (int field = 0; field < OBSERVABLES; field++)
         add_field(fit, field, &sums);
-    Adequacy adequacy = {uncertainty_of(fit), explains(fit, sums), is_spoilt(fit, sums)};
+    Adequacy adequacy = {uncertainty_of(fit), explains(fit, sums), has_sentinel(fit, sums)};
     bool determined = true, any_fitted = false;
     for (int u = 0; u < fit->pool->problem->unknowns; u++) {
         const Verdict verdict = adequacy.found.verdict[u];
         determined &= verdict == VERDICT_FITTED || verdict == VERDICT_ON_BOUND;
         any_fitted |= verdict == VERDICT_FITTED;
     }
-    adequacy.converged = fit->ending == ENDING_CONVERGED && adequacy.explains && !adequacy.spoilt &&
-                         determined && (any_fitted || is_exact(sums));
+    adequacy.converged = fit->ending == ENDING_CONVERGED && adequacy.explains &&
+                         !adequacy.has_sentinel && determined && (any_fitted || is_exact(sums));
     return adequacy;
 }

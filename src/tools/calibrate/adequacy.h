@@ -1,4 +1,4 @@
-/* Whether the point at which a search has ended may be called a fit. */
+/* Judges whether the point at which a calibration's search has ended is a good fit. */
 #ifndef CURLEW_ADEQUACY_H
 #define CURLEW_ADEQUACY_H
 
@@ -6,9 +6,9 @@
 
 typedef struct Adequacy {
     Uncertainty found; /* in the unknowns' own units */
-    bool explains;     /* some of what was observed */
-    bool spoilt;       /* by a sentinel among the observations */
-    bool converged;    /* the search has, the observations determine it, and nothing is amiss */
+    bool explains;     /* the fit accounts for some of what was observed */
+    bool has_sentinel; /* a mark of missing data has been fitted as an observation */
+    bool converged;    /* the search converged, the unknowns are determined, and the fit is good */
 } Adequacy;
 
 /* For a search that has ended. */

@@ -1,3 +1,4 @@
+/* Runs a calibration on one rank: takes the folder, iterates, and writes the results. */
 #include "src/tools/calibrate/calibration.h"
 
 #include "io/base/file_sum.h"
@@ -80,10 +81,7 @@ static Status search(Calibration *self, Error *error)
 {
     Search *fit = &self->fit;
     const Problem *problem = &self->problem;
-    fit->predicted = allocate((size_t)problem->observations.count, sizeof(double), error);
-    fit->next = allocate((size_t)problem->observations.count, sizeof(double), error);
-    if (!fit->predicted || !fit->next)
-        return STATUS_FAILED;
+    TRY(fit_create(fit, &self->pool, error));
     TRY(take_folder(self, error));
     const Lease lease = {problem->config->output.dir, self->pool.options->token};
     TRY(check_inputs(self, self->pool.options->launch == 0, error));
@@ -97,12 +95,6 @@ static Status search(Calibration *self, Error *error)
         TRY(fit_advance(fit, error));
     }
     return check_inputs(self, false, error);
-}
-
-static void word_stop(const Calibration *self, Error *error)
-{
-    error_set(error, STATUS_STOPPED, "stopped after iteration %" PRId64 "; go on with --resume",
-              max64(0, self->fit.state.iterates - 1));
 }
 
 static void amend(void *context, Summary *summary)
@@ -125,18 +117,18 @@ static Status run_fitted(Calibration *self, const Config *fitted, Error *error)
                                 .reporter = given->reporter,
                                 .amend = amend,
                                 .context = self};
-    bool speaks = false;
-    const Status status = job_run(fitted, &options, &speaks, error);
+    bool reports = false;
+    const Status status = job_run(fitted, &options, &reports, error);
     if (status == STATUS_OK || status == STATUS_STOPPED)
         return status;
     return error_context(error, "the fit has ended, but its deck did not run to the end");
 }
 
-static Status lead(Calibration *self, Error *error)
+static Status run_optimiser(Calibration *self, Error *error)
 {
     Status status = search(self, error);
     Error late;
-    (void)pool_order(&self->pool, &(Order){0}, &late);
+    (void)pool_run_batch(&self->pool, &(Batch){0}, &late);
     Config *fitted = NULL;
     if (status == STATUS_OK)
         status = problem_config(&self->problem, fit_present(&self->fit)->value, &fitted, error);
@@ -144,7 +136,8 @@ static Status lead(Calibration *self, Error *error)
         status = run_fitted(self, fitted, error);
     config_free(fitted);
     if (status == STATUS_STOPPED)
-        word_stop(self, error);
+        error_set(error, STATUS_STOPPED, "stopped after iteration %" PRId64 "; go on with --resume",
+                  max64(0, self->fit.state.iterates - 1));
     if (self->owns_folder) {
         Summary summary = {.status = status,
                            .message = error->message,
@@ -168,31 +161,28 @@ static Status open_problem(Problem *problem, const Config *config, int overrides
     return job_preview(problem->start, 1, false, &preview, error);
 }
 
-/* A trial cannot beat while it sets up, so a hang is left to the supervisor's stall time-out. */
+/* A trial sends no heartbeat while it sets up, so the whole fit is marked busy, and a hang is left
+ * to the supervisor's stall time-out. */
 Status calibration_run(const Config *config, int overrides, char *const *override,
                        const JobOptions *options, Error *error)
 {
     Team team = team_of(options->comm);
     BUSY_IN_SCOPE(options->heartbeat);
+    const double began = cpu_seconds();
     Calibration *self = allocate(1, sizeof *self, error);
-    Status status = STATUS_FAILED;
-    if (self) {
-        self->pool = (WorkerPool){&self->problem, options, &team, cpu_seconds()};
-        self->fit.pool = &self->pool;
-        status = open_problem(&self->problem, config, overrides, override, error);
-    }
+    Status status =
+        self ? open_problem(&self->problem, config, overrides, override, error) : STATUS_FAILED;
     status = team_agree(&team, status, error);
     if (self) {
         if (status == STATUS_OK)
-            status = pool_create(&self->pool, error);
+            status = pool_create(&self->pool, &self->problem, options, &team, began, error);
         if (status == STATUS_OK) {
-            status = team.shard == 0 ? lead(self, error) : pool_serve(&self->pool, error);
+            status = team.shard == 0 ? run_optimiser(self, error) : pool_serve(&self->pool, error);
             status = team_agree(&team, error->status = status, error);
         }
         pool_destroy(&self->pool);
         problem_close(&self->problem);
-        free(self->fit.predicted);
-        free(self->fit.next);
+        fit_destroy(&self->fit);
         json_decref(self->more);
         free(self);
     }

@@ -1,10 +1,10 @@
-/* A whole calibration, as one rank of the job sees it. The leader fits, with the others to run its
- * trials, and then runs the fitted deck in the same output folder.
+/* Fits numbers in a deck to observations. Rank 0 runs the optimiser, and all ranks evaluate its
+ * trials. Rank 0 then runs the fitted deck in the same output folder.
  *
- *   problem.c  the deck's section       observations.c  the table
- *   fit.c      the two optimisers       squares.c       steps and standard errors
- *   crew.c     trials over workers      trial.c         one run, sampled by sample.c
- *   state.c    what --resume reads      results.c       what the user reads */
+ *   problem.c      the deck's section    observations.c  the table
+ *   fit.c          the two optimisers    squares.c       steps and standard errors
+ *   worker_pool.c  trials over workers   trial.c         one run, sampled by sample.c
+ *   state.c        what --resume reads   results.c       what the user reads */
 #ifndef CURLEW_CALIBRATION_H
 #define CURLEW_CALIBRATION_H
 

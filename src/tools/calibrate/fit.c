@@ -1,3 +1,5 @@
+/* The optimisers of a calibration: finite differences, AdamW and Levenberg-Marquardt steps, and the
+ * search for each unknown's scale. */
 #include "src/tools/calibrate/fit.h"
 
 #include "kernels/base/cpu.h"
@@ -5,6 +7,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const double ROUNDING = 4 * FLT_EPSILON; /* of a predicted value */
@@ -14,7 +17,7 @@ static const double SHORTEST_STEP = 1e-6, SHARE_OF_ERROR = 0.01;
 
 static const double LEAST_DAMPING = 1e-7, DAMPING_AFTER_FAILURE = 1e-3;
 
-enum { MOST_REPACINGS = 2 }; /* for one Jacobian */
+enum { MOST_RERUNS = 2 }; /* for one Jacobian */
 
 static double clamp(const Unknown *unknown, double coordinate)
 {
@@ -37,8 +40,8 @@ static void count_run(Search *fit, const Error *outcome)
     fit->state.runs++;
     if (outcome->status == STATUS_OK)
         return;
-    fit->state.setbacks++;
-    fit->setback = *outcome;
+    fit->state.failed_runs++;
+    fit->last_failure = *outcome;
 }
 
 /* ---- Derivatives ---- */
@@ -49,62 +52,62 @@ typedef struct Side {
     const double *predicted;
 } Side;
 
-/* A neighbour may need far shorter steps, as beside a viscosity of 0. It then sets the pace, and
- * all are run again, the present point too. */
-static Status run_neighbours(Search *fit, Order *order, Error *error)
+/* Runs the perturbed points. One may need far shorter time steps, as beside a viscosity of 0. All
+ * are then run again with its steps, the present point too. */
+static Status run_neighbours(Search *fit, Batch *batch, Error *error)
 {
     WorkerPool *pool = fit->pool;
     for (int round = 0;; round++) {
-        order->pacing = fit->state.pacing;
-        TRY(pool_order(pool, order, error));
-        int hastiest = 0;
-        for (int i = 0; i < order->trials; i++)
-            hastiest = pool->outcome[i].haste > pool->outcome[hastiest].haste ? i : hastiest;
-        if (pool->outcome[hastiest].haste == 0 || round == MOST_REPACINGS)
+        batch->pacing = fit->state.pacing;
+        TRY(pool_run_batch(pool, batch, error));
+        int worst = 0;
+        for (int i = 0; i < batch->trials; i++)
+            worst = pool->outcome[i].dt_excess > pool->outcome[worst].dt_excess ? i : worst;
+        if (pool->outcome[worst].dt_excess == 0 || round == MOST_RERUNS)
             return STATUS_OK;
         Pacing chosen;
-        Status status = pool_try(pool, order->value[hastiest], &(Trial){&order->pacing, &chosen},
-                                 fit->next, error);
+        Status status =
+            pool_try(pool, batch->value[worst], &batch->pacing, &chosen, fit->next, error);
         if (status == STATUS_OK)
-            status = pool_try(pool, fit_present(fit)->value, &(Trial){&chosen}, fit->next, error);
+            status = pool_try(pool, fit_present(fit)->value, &chosen, NULL, fit->next, error);
         if (status != STATUS_OK)
-            return is_setback(status) ? STATUS_OK : status;
+            return is_bad_point(status) ? STATUS_OK : status;
         memcpy(fit->predicted, fit->next,
                (size_t)pool->problem->observations.count * sizeof(double));
         fit->state.pacing = chosen;
-        fit->state.runs += order->trials + 2;
+        fit->state.runs += batch->trials + 2;
     }
 }
 
 /* Tries each unknown below and above its present value, as far as its bounds allow. */
-static Status nudge(Search *fit, bool both_ways, Side side[][2], Error *error)
+static Status perturb(Search *fit, bool both_ways, Side side[][2], Error *error)
 {
     const Problem *problem = fit->pool->problem;
-    Order order = {0};
-    Side *ordered[MAX_TRIALS] = {0};
+    Batch batch = {0};
+    Side *pending[MAX_TRIALS] = {0};
     for (int u = 0; u < problem->unknowns; u++) {
         const Unknown scaled = fit_unknown(fit, u), *unknown = &scaled;
         const double here = fit->state.coordinate[u];
-        const double far = unknown_nudge(unknown, fit_present(fit)->value[u]);
+        const double far = unknown_difference_step(unknown, fit_present(fit)->value[u]);
         const double there[2] = {clamp(unknown, here - far), clamp(unknown, here + far)};
-        const int roomier = there[1] - here > far / 2;
+        const int wider = there[1] - here > far / 2;
         for (int way = 0; way < 2; way++) {
             side[u][way] = (Side){0, fit->predicted};
-            if (there[way] == here || (!both_ways && way != roomier))
+            if (there[way] == here || (!both_ways && way != wider))
                 continue;
             side[u][way].offset = there[way] - here;
-            memcpy(order.value[order.trials], fit_present(fit)->value, sizeof order.value[0]);
-            order.value[order.trials][u] = unknown_value(unknown, there[way]);
-            ordered[order.trials++] = &side[u][way];
+            memcpy(batch.value[batch.trials], fit_present(fit)->value, sizeof batch.value[0]);
+            batch.value[batch.trials][u] = unknown_value(unknown, there[way]);
+            pending[batch.trials++] = &side[u][way];
         }
     }
-    TRY(run_neighbours(fit, &order, error));
-    for (int i = 0; i < MAX_TRIALS && ordered[i]; i++) {
+    TRY(run_neighbours(fit, &batch, error));
+    for (int i = 0; i < MAX_TRIALS && pending[i]; i++) {
         count_run(fit, &fit->pool->outcome[i].error);
         if (fit->pool->outcome[i].error.status == STATUS_OK)
-            ordered[i]->predicted = fit->pool->predicted + i * problem->observations.count;
+            pending[i]->predicted = fit->pool->predicted + i * problem->observations.count;
         else
-            ordered[i]->offset = 0;
+            pending[i]->offset = 0;
     }
     return STATUS_OK;
 }
@@ -116,14 +119,15 @@ static Status linearise(Search *fit, bool both_ways, Error *error)
     const Observations *all = &problem->observations;
     const int n = problem->unknowns;
     Side side[MAX_UNKNOWNS][2] = {{{0}}};
-    TRY(nudge(fit, both_ways, side, error));
+    TRY(perturb(fit, both_ways, side, error));
     double per_span[MAX_UNKNOWNS] = {0};
     for (int u = 0; u < n; u++) {
         const double span = side[u][1].offset - side[u][0].offset;
         per_span[u] = span > 0 ? 1 / span : 0;
         if (span == 0 && both_ways)
             return FAIL(error, STATUS_UNSTABLE, "every trial close to %s = %.7g fails: %.700s",
-                        problem->unknown[u].key, fit_present(fit)->value[u], fit->setback.message);
+                        problem->unknown[u].key, fit_present(fit)->value[u],
+                        fit->last_failure.message);
     }
     Squares *squares = &fit->squares;
     memset(squares, 0, sizeof *squares);
@@ -148,13 +152,13 @@ static Status linearise(Search *fit, bool both_ways, Error *error)
 
 /* ---- Steps ---- */
 
-typedef enum Luck { LUCK_BETTER, LUCK_WORSE, LUCK_SETBACK } Luck;
+typedef enum Effect { EFFECT_BETTER, EFFECT_WORSE, EFFECT_FAILED } Effect;
 
 typedef struct Candidate {
     Iterate iterate;
     double coordinate[MAX_UNKNOWNS];
     Pacing pacing;
-    Luck luck;
+    Effect effect;
 } Candidate;
 
 /* Runs the point that is `step` away, within the bounds. Its predictions are left in `next`. */
@@ -164,15 +168,15 @@ static Status run_candidate(Search *fit, Method method, const double *step, Cand
     const Problem *problem = fit->pool->problem;
     FitState *state = &fit->state;
     Iterate *iterate = &candidate->iterate;
-    *candidate = (Candidate){{method}, .luck = LUCK_SETBACK};
+    *candidate = (Candidate){{method}, .effect = EFFECT_FAILED};
     for (int u = 0; u < problem->unknowns; u++) {
         const Unknown unknown = fit_unknown(fit, u);
         candidate->coordinate[u] = clamp(&unknown, state->coordinate[u] + step[u]);
         iterate->value[u] = unknown_value(&unknown, candidate->coordinate[u]);
     }
-    error->status = pool_try(fit->pool, iterate->value,
-                             &(Trial){&state->pacing, &candidate->pacing}, fit->next, error);
-    if (error->status != STATUS_OK && !is_setback(error->status))
+    error->status =
+        pool_try(fit->pool, iterate->value, &state->pacing, &candidate->pacing, fit->next, error);
+    if (error->status != STATUS_OK && !is_bad_point(error->status))
         return error->status;
     count_run(fit, error);
     if (error->status != STATUS_OK)
@@ -180,7 +184,7 @@ static Status run_candidate(Search *fit, Method method, const double *step, Cand
     iterate->runs = state->runs;
     iterate->misfit = misfit_of(&problem->observations, fit->next);
     const bool better = state->iterates == 0 || iterate->misfit < fit_present(fit)->misfit;
-    candidate->luck = better ? LUCK_BETTER : LUCK_WORSE;
+    candidate->effect = better ? EFFECT_BETTER : EFFECT_WORSE;
     return STATUS_OK;
 }
 
@@ -195,18 +199,18 @@ static void move_to(Search *fit, const Candidate *candidate)
 }
 
 /* Moves by `step` if that lowers the misfit. */
-static Status try_step(Search *fit, Method method, const double *step, Luck *luck, Error *error)
+static Status try_step(Search *fit, Method method, const double *step, Effect *effect, Error *error)
 {
     Candidate candidate;
     TRY(run_candidate(fit, method, step, &candidate, error));
-    *luck = candidate.luck;
-    if (*luck == LUCK_BETTER)
+    *effect = candidate.effect;
+    if (*effect == EFFECT_BETTER)
         move_to(fit, &candidate);
     return STATUS_OK;
 }
 
-/* It descends the misfit over the first misfit, which has no units. There is no weight decay: that
- * would pull the answer towards the start. */
+/* One AdamW step on the misfit divided by the first misfit, which has no units. There is no weight
+ * decay: that would pull the answer towards the start. */
 static Status try_adamw(Search *fit, Error *error)
 {
     const Problem *problem = fit->pool->problem;
@@ -216,7 +220,7 @@ static Status try_adamw(Search *fit, Error *error)
     const double scale = (double)all->count * fit_present(fit)->misfit * state->iterate[0].misfit;
     float gradient[MAX_UNKNOWNS] = {0}, moved[MAX_UNKNOWNS] = {0};
     for (int u = 0; u < problem->unknowns; u++)
-        if (squares_feels(&fit->squares, u) && scale > 0)
+        if (squares_has_effect(&fit->squares, u) && scale > 0)
             gradient[u] = (float)fmax(-1e15, fmin(all->gradient[u] / scale, 1e15));
     adamw_update(cpu_best_isa(), (AdamwRule){0.9, 0.999, 1e-8, problem->learning_rate, 0},
                  state->iterates, (AdamwArrays){moved, gradient, state->m, state->v}, 0,
@@ -224,19 +228,21 @@ static Status try_adamw(Search *fit, Error *error)
     double step[MAX_UNKNOWNS];
     for (int u = 0; u < MAX_UNKNOWNS; u++)
         step[u] = moved[u];
-    Luck luck;
-    return try_step(fit, METHOD_ADAMW, step, &luck, error);
+    Effect effect;
+    return try_step(fit, METHOD_ADAMW, step, &effect, error);
 }
 
-/* The step's length in standard errors is the root of its promise over the residuals' variance. */
-static bool step_is_below(const Search *fit, const double *step, double promise, double length,
-                          double errors)
+/* Whether the step is no longer than `length`, or than so many standard errors. Its length in
+ * standard errors is the root of its predicted fall over the residuals' variance. */
+static bool step_is_below(const Search *fit, const double *step, double predicted_fall,
+                          double length, double errors)
 {
     const Sums *all = &fit->squares.all;
     double longest = 0;
     for (int u = 0; u < fit->squares.unknowns; u++)
         longest = fmax(longest, fabs(step[u]));
-    return !(longest > length && promise * (double)all->count > errors * errors * all->squares);
+    return !(longest > length &&
+             predicted_fall * (double)all->count > errors * errors * all->squares);
 }
 
 static Status try_squares(Search *fit, Error *error)
@@ -253,20 +259,21 @@ static Status try_squares(Search *fit, Error *error)
         return STATUS_OK;
     bool blocked = false;
     double damping = fmax(state->damping, LEAST_DAMPING);
-    double promise = 0;
+    double predicted_fall = 0;
     squares_step(&fit->squares, damping, step);
     do {
-        Luck luck;
-        TRY(try_step(fit, METHOD_SQUARES, step, &luck, error));
-        if (luck == LUCK_BETTER) {
+        Effect effect;
+        TRY(try_step(fit, METHOD_SQUARES, step, &effect, error));
+        if (effect == EFFECT_BETTER) {
             state->damping = damping / 100;
             return STATUS_OK;
         }
-        blocked |= luck == LUCK_SETBACK;
+        blocked |= effect == EFFECT_FAILED;
         damping = fmax(10 * damping, DAMPING_AFTER_FAILURE);
-        promise = squares_step(&fit->squares, damping, step);
-    } while (!step_is_below(fit, step, promise, SHORTEST_STEP, SHARE_OF_ERROR));
-    /* Rounding hides the last of the way down. That matters only if the way is long. */
+        predicted_fall = squares_step(&fit->squares, damping, step);
+    } while (!step_is_below(fit, step, predicted_fall, SHORTEST_STEP, SHARE_OF_ERROR));
+    /* No step helps, since rounding hides the last of the descent. That counts as convergence
+     * unless the full step is still long. */
     if (step_is_below(fit, full, fall, 100 * SHORTEST_STEP, 50 * SHARE_OF_ERROR) ||
         fall <= ROUNDING * ROUNDING * fit->squares.all.size)
         fit->ending = ENDING_CONVERGED;
@@ -282,7 +289,7 @@ static const double SMALLEST_SCALE = 1e-30, LARGEST_SCALE = 1e30;
 enum {
     MOST_RESCALINGS = 8, /* in one iteration */
     DECADES_DOWN = 12,
-    DEARER = 8, /* a scan stops at a run with so many times the steps */
+    COST_LIMIT = 8, /* a scan stops at a run with so many times the steps */
     FEW_STEPS = 128
 };
 
@@ -324,30 +331,29 @@ static Status scan(Search *fit, int u, double value, double factor, bool *found,
         if (further == step[u]) /* on a bound */
             break;
         step[u] = further;
-        Candidate rung = {0};
-        TRY(run_candidate(fit, METHOD_SCAN, step, &rung, error));
-        if (rung.luck == LUCK_SETBACK)
+        Candidate probe = {0};
+        TRY(run_candidate(fit, METHOD_SCAN, step, &probe, error));
+        if (probe.effect == EFFECT_FAILED)
             break;
-        if (fabs(rung.iterate.misfit - misfit) > notable) {
-            const bool better = rung.luck == LUCK_BETTER;
-            const double scale = fabs(rung.iterate.value[u]) * (better ? 1 : 10);
+        if (fabs(probe.iterate.misfit - misfit) > notable) {
+            const bool better = probe.effect == EFFECT_BETTER;
+            const double scale = fabs(probe.iterate.value[u]) * (better ? 1 : 10);
             if (better)
-                move_to(fit, &rung);
+                move_to(fit, &probe);
             *found = better ||
                      (!unknown_is_logarithmic(&unknown) && scale > 2 * unknown_scale(&unknown));
             if (*found)
                 set_scale(fit, u, scale);
             break;
         }
-        if (rung.pacing.most_steps > DEARER * max64(fit->state.pacing.most_steps, FEW_STEPS))
+        if (probe.pacing.most_steps > COST_LIMIT * max64(fit->state.pacing.most_steps, FEW_STEPS))
             break;
         value *= factor;
     }
     return STATUS_OK;
 }
 
-/* An unknown with no effect here may have one some decades away: down, up, or with the other sign.
- */
+/* An unknown with no effect here may have one some decades down or up, or with the other sign. */
 static Status look_for_effect(Search *fit, int u, bool *found, Error *error)
 {
     const Unknown unknown = fit_unknown(fit, u);
@@ -360,15 +366,15 @@ static Status look_for_effect(Search *fit, int u, bool *found, Error *error)
     return *found ? STATUS_OK : scan(fit, u, -up, 10, found, error);
 }
 
-/* Takes the ending back if a scale was wrong. It may add an iterate. */
+/* Resumes the search if the scale of an unknown was wrong. It may add an iterate. */
 static Status check_scales(Search *fit, Error *error)
 {
     const Problem *problem = fit->pool->problem;
     bool changed = false;
     for (int u = 0; u < problem->unknowns; u++)
-        changed |= squares_feels(&fit->squares, u) && shrink_scale(fit, u);
+        changed |= squares_has_effect(&fit->squares, u) && shrink_scale(fit, u);
     for (int u = 0; !changed && u < problem->unknowns; u++) {
-        if (squares_feels(&fit->squares, u))
+        if (squares_has_effect(&fit->squares, u))
             continue;
         if (fit->state.iterates > problem->iterations) {
             fit->ending = ENDING_OUT_OF_ITERATIONS;
@@ -382,22 +388,37 @@ static Status check_scales(Search *fit, Error *error)
 
 /* ---- The search ---- */
 
+Status fit_create(Search *fit, WorkerPool *pool, Error *error)
+{
+    const size_t count = (size_t)pool->problem->observations.count;
+    *fit = (Search){.pool = pool,
+                    .predicted = allocate(count, sizeof(double), error),
+                    .next = allocate(count, sizeof(double), error)};
+    return fit->predicted && fit->next ? STATUS_OK : STATUS_FAILED;
+}
+
+void fit_destroy(Search *fit)
+{
+    free(fit->predicted);
+    free(fit->next);
+}
+
 Status fit_begin(Search *fit, Error *error)
 {
     if (fit->state.iterates > 0)
-        return pool_try(fit->pool, fit_present(fit)->value, &(Trial){&fit->state.pacing},
+        return pool_try(fit->pool, fit_present(fit)->value, &fit->state.pacing, NULL,
                         fit->predicted, error);
-    Luck luck;
-    TRY(try_step(fit, METHOD_START, (double[MAX_UNKNOWNS]){0}, &luck, error));
-    if (luck == LUCK_BETTER)
+    Effect effect;
+    TRY(try_step(fit, METHOD_START, (double[MAX_UNKNOWNS]){0}, &effect, error));
+    if (effect == EFFECT_BETTER)
         return STATUS_OK;
-    if (fit->setback.status == STATUS_BAD_INPUT)
-        return FAIL(error, STATUS_BAD_INPUT, "%s", fit->setback.message);
+    if (fit->last_failure.status == STATUS_BAD_INPUT)
+        return FAIL(error, STATUS_BAD_INPUT, "%s", fit->last_failure.message);
     return FAIL(
         error, STATUS_UNSTABLE,
         "the run is unstable at the starting values: %.700s. Give other starts, or a smaller "
         "time.dt",
-        fit->setback.message);
+        fit->last_failure.message);
 }
 
 Status fit_advance(Search *fit, Error *error)

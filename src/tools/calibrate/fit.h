@@ -1,4 +1,4 @@
-/* The search for the values that fit best, on the leader.
+/* The search for the values of the unknowns that fit the observations best. It runs on rank 0.
  *
  * AdamW steps for as long as it lowers the misfit, and Levenberg-Marquardt finishes. Only a step
  * that lowers the misfit is taken, so the present point is always the best so far.
@@ -20,10 +20,10 @@ typedef struct Iterate {
     double value[MAX_UNKNOWNS];
 } Iterate;
 
-/* All that a fit needs in order to go on to the same bits. It starts as zeros. */
+/* All that a fit needs in order to go on to the same bits. It is stored as it is. */
 typedef struct FitState {
     int64_t iterates;
-    int64_t runs, setbacks;
+    int64_t runs, failed_runs;
     double coordinate[MAX_UNKNOWNS];
     float m[MAX_UNKNOWNS], v[MAX_UNKNOWNS];
     double damping;
@@ -44,9 +44,9 @@ typedef struct Search {
     WorkerPool *pool;
     FitState state;
     Ending ending;
-    Error setback;            /* the latest */
+    Error last_failure;       /* of a trial */
     Squares squares;          /* at the present point, once the fit has ended */
-    double *predicted, *next; /* at the present point, and at a candidate; the caller's */
+    double *predicted, *next; /* at the present point, and at a candidate */
 } Search;
 
 static inline const Iterate *fit_present(const Search *fit)
@@ -61,6 +61,11 @@ static inline Unknown fit_unknown(const Search *fit, int u)
     unknown.scale = fit->state.scale[u];
     return unknown;
 }
+
+/* Makes a search with a new state, which fit_state_load may replace. `pool` must outlive it.
+ * Destroy it even after a failure. */
+Status fit_create(Search *fit, WorkerPool *pool, Error *error);
+void fit_destroy(Search *fit);
 
 /* Runs the present point, which for a new state is the start and becomes the first iterate. */
 Status fit_begin(Search *fit, Error *error);

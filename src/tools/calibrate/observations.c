@@ -1,3 +1,4 @@
+/* Reads and checks the CSV table of observations that a calibration fits. */
 #include "src/tools/calibrate/observations.h"
 
 #include "io/base/text.h"

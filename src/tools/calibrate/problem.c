@@ -1,3 +1,4 @@
+/* Reads a deck's `calibrate` section, and builds the deck for given values of the unknowns. */
 #include "src/tools/calibrate/problem.h"
 
 #include "io/base/text.h"
@@ -184,7 +185,7 @@ static const CurlewParameter *parameter_named(const CurlewModel *model, const ch
     return parameter->name ? parameter : NULL;
 }
 
-/* Also takes the range that the model declares for the first bounds. */
+/* Also sets the default bounds to the range that the model declares. */
 static Status check_key(const Reader *reader, const Entry *entry, Unknown *unknown)
 {
     const CurlewModel *model = reader->config->model;

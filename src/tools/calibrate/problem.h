@@ -1,4 +1,4 @@
-/* A deck's `calibrate` section, checked, with its observations. */
+/* What a calibration is to solve: the deck's `calibrate` section, checked, and its observations. */
 #ifndef CURLEW_PROBLEM_H
 #define CURLEW_PROBLEM_H
 

@@ -1,3 +1,4 @@
+/* Reports a calibration: messages, misfit.csv, residuals.csv, fitted.yaml and summary.json. */
 #include "src/tools/calibrate/results.h"
 
 #include "io/base/quote.h"
@@ -18,20 +19,21 @@ static const double OUTLIER_SHARE = 0.8;
 
 enum { LINE = 2000, NUMBER_WIDTH = 13 };
 
-static const char *finding(const Search *fit, const Uncertainty *found, int u, char text[LINE])
+static const char *fitted_value_text(const Search *fit, const Uncertainty *found, int u,
+                                     char text[LINE])
 {
-    static const char *const doubts[] = {"no standard error", "on a bound", "has no effect",
-                                         "not determined", "not determined"};
+    static const char *const remarks[] = {"no standard error", "on a bound", "has no effect",
+                                          "not determined", "not determined"};
     const int length = snprintf(text, LINE, "%s = %.7g", fit->pool->problem->unknown[u].key,
                                 fit_present(fit)->value[u]);
     if (isnan(found->error[u]))
-        snprintf(text + length, (size_t)(LINE - length), " (%s)", doubts[found->verdict[u]]);
+        snprintf(text + length, (size_t)(LINE - length), " (%s)", remarks[found->verdict[u]]);
     else
         snprintf(text + length, (size_t)(LINE - length), " +- %.2g", found->error[u]);
     return text;
 }
 
-/* ---- Words ---- */
+/* ---- Messages ---- */
 
 void results_show_iterate(const Search *fit, bool first)
 {
@@ -61,7 +63,7 @@ static void warn_of_ending(const Search *fit, const Reporter *reporter)
     if (fit->ending == ENDING_BLOCKED)
         report(reporter, TONE_WARNING,
                "the fit has not converged: better values seem to lie where trials fail (%s)",
-               fit->setback.message);
+               fit->last_failure.message);
     if (fit->ending == ENDING_ROUGH)
         report(
             reporter, TONE_WARNING,
@@ -75,7 +77,7 @@ static void warn_of_ending(const Search *fit, const Reporter *reporter)
 static void warn_of_unknowns(const Search *fit, const Uncertainty *found, const Reporter *reporter)
 {
     const Problem *problem = fit->pool->problem;
-    char tangled[LINE] = "";
+    char inseparable[LINE] = "";
     int count = 0;
     for (int u = 0; u < problem->unknowns; u++) {
         const Unknown *unknown = &problem->unknown[u];
@@ -94,7 +96,7 @@ static void warn_of_unknowns(const Search *fit, const Uncertainty *found, const 
                    "value, %g, or than its range",
                    unknown->key, value);
         if (found->verdict[u] == VERDICT_INSEPARABLE)
-            snprintf(tangled + strlen(tangled), LINE - strlen(tangled), "%s%s",
+            snprintf(inseparable + strlen(inseparable), LINE - strlen(inseparable), "%s%s",
                      count++ ? " and " : "", unknown->key);
         for (int other = 0; other < u; other++)
             if (fabs(found->correlation[u][other]) > STRONG_CORRELATION)
@@ -106,14 +108,14 @@ static void warn_of_unknowns(const Search *fit, const Uncertainty *found, const 
         report(reporter, TONE_WARNING,
                "%s cannot be told apart%s: other values fit these observations as well. Fit fewer "
                "parameters, or add observations of another kind",
-               tangled, count == 1 ? " from the other parameters" : "");
+               inseparable, count == 1 ? " from the other parameters" : "");
 }
 
 static void warn_of_residuals(const Search *fit, const Adequacy *adequacy, const Reporter *reporter)
 {
     char value[NUMBER_TEXT];
     text_number(fit->pool->problem->observations.sentinel, value);
-    if (adequacy->spoilt)
+    if (adequacy->has_sentinel)
         report(
             reporter, TONE_WARNING,
             "%s is a common mark of missing data, but has been fitted as an observation. To skip "
@@ -155,16 +157,16 @@ void results_show(const Search *fit)
     const FitState *state = &fit->state;
     const Adequacy adequacy = adequacy_of(fit);
     char text[LINE] = "";
-    if (state->setbacks > 0)
-        snprintf(text, LINE, ", of which %" PRId64 " failed", state->setbacks);
+    if (state->failed_runs > 0)
+        snprintf(text, LINE, ", of which %" PRId64 " failed", state->failed_runs);
     report(reporter, TONE_NOTE,
            "%s at iteration %" PRId64 ", after %" PRId64 " runs%s; misfit %.6g",
            adequacy.converged ? "converged" : "ended", state->iterates - 1, state->runs, text,
            fit_present(fit)->misfit);
     for (int u = 0; u < fit->pool->problem->unknowns; u++)
-        report(reporter, TONE_NOTE, "  %s", finding(fit, &adequacy.found, u, text));
+        report(reporter, TONE_NOTE, "  %s", fitted_value_text(fit, &adequacy.found, u, text));
     warn_of_residuals(fit, &adequacy, reporter);
-    if (!adequacy.spoilt) { /* a sentinel swamps all else */
+    if (!adequacy.has_sentinel) { /* a sentinel swamps all else */
         warn_of_ending(fit, reporter);
         warn_of_unknowns(fit, &adequacy.found, reporter);
     }
@@ -239,7 +241,7 @@ static Status write_deck(const Search *fit, const Deck *deck, Error *error)
         fprintf(draft.stream, "# Fitted by Curlew, %s a misfit of %.6g:\n",
                 adequacy.converged ? "to" : "without converging, to", fit_present(fit)->misfit);
         for (int u = 0; u < fit->pool->problem->unknowns; u++)
-            fprintf(draft.stream, "#   %s\n", finding(fit, &adequacy.found, u, line));
+            fprintf(draft.stream, "#   %s\n", fitted_value_text(fit, &adequacy.found, u, line));
         fputs(text, draft.stream);
         status = draft_publish(&draft, true, error);
     }
@@ -299,6 +301,6 @@ json_t *results_json(const Search *fit)
     json_object_set_new(results, "observations", json_integer(problem->observations.count));
     json_object_set_new(results, "iterations", json_integer(state->iterates - 1));
     json_object_set_new(results, "runs", json_integer(state->runs));
-    json_object_set_new(results, "failed_runs", json_integer(state->setbacks));
+    json_object_set_new(results, "failed_runs", json_integer(state->failed_runs));
     return results;
 }

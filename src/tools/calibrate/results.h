@@ -1,4 +1,4 @@
-/* What a calibration tells its user: in words, in files, and in summary.json. */
+/* Reports a calibration to its user: in messages, in files, and in summary.json. */
 #ifndef CURLEW_RESULTS_H
 #define CURLEW_RESULTS_H
 
@@ -13,7 +13,7 @@ Status results_write_history(const Search *fit, Error *error);
 /* For a fit that has ended: fitted.yaml from its deck, and residuals.csv. */
 Status results_write(const Search *fit, const Config *fitted, Error *error);
 
-/* For a fit that has ended: the values, and whatever should make the user doubt them. */
+/* For a fit that has ended: the values, and warnings of whatever makes them unreliable. */
 void results_show(const Search *fit);
 
 /* The members that a calibration adds to summary.json, for json_decref; or NULL. */

@@ -1,3 +1,4 @@
+/* Interpolates a field at the position of an observation, with Lagrange polynomials. */
 #include "src/tools/calibrate/sample.h"
 
 enum { WIDTH = 6 };

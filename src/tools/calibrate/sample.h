@@ -1,4 +1,4 @@
-/* The value of a field between the centres of its cells. */
+/* Interpolates a field between the centres of its cells, for comparison with an observation. */
 #ifndef CURLEW_SAMPLE_H
 #define CURLEW_SAMPLE_H
 

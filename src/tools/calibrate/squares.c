@@ -1,3 +1,4 @@
+/* Accumulates and solves the normal equations of a fit, and derives its standard errors. */
 #include "src/tools/calibrate/squares.h"
 
 #include <float.h>
@@ -25,14 +26,14 @@ void squares_add(Squares *squares, int field, double residual, double size, cons
     }
 }
 
-bool squares_feels(const Squares *squares, int unknown)
+bool squares_has_effect(const Squares *squares, int unknown)
 {
     return sqrt(squares->all.curvature[unknown][unknown]) > squares->noise[unknown];
 }
 
 static bool is_free(const Squares *squares, int unknown)
 {
-    return !squares->held[unknown] && squares_feels(squares, unknown);
+    return !squares->held[unknown] && squares_has_effect(squares, unknown);
 }
 
 /* The inverse of J'J plus `diagonal` among the free unknowns, and zeros elsewhere. The matrix is
@@ -68,7 +69,7 @@ static double solve(const Squares *squares, const double *diagonal, double limit
 {
     const int n = squares->unknowns;
     const Sums *all = &squares->all;
-    double longest = 1, promise = 0;
+    double longest = 1, predicted_fall = 0;
     Matrix inverse;
     invert(squares, diagonal, inverse);
     for (int i = 0; i < n; i++) {
@@ -80,11 +81,11 @@ static double solve(const Squares *squares, const double *diagonal, double limit
     for (int i = 0; i < n; i++)
         step[i] /= longest;
     for (int i = 0; i < n; i++) {
-        promise -= 2 * step[i] * all->gradient[i];
+        predicted_fall -= 2 * step[i] * all->gradient[i];
         for (int j = 0; j < n; j++)
-            promise -= step[i] * all->curvature[i][j] * step[j];
+            predicted_fall -= step[i] * all->curvature[i][j] * step[j];
     }
-    return promise;
+    return predicted_fall;
 }
 
 /* The gradient on the diagonal keeps an unknown with a weak effect from taking the whole step. It
@@ -110,7 +111,7 @@ double squares_full_step(const Squares *squares, double step[MAX_UNKNOWNS])
 /* 1 / inverse is the square of what the other columns leave unexplained of this one. */
 static Verdict judge(const Squares *squares, int i, double inverse)
 {
-    if (!squares_feels(squares, i))
+    if (!squares_has_effect(squares, i))
         return VERDICT_NO_EFFECT;
     if (squares->held[i])
         return VERDICT_ON_BOUND;

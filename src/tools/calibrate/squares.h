@@ -26,12 +26,12 @@ typedef struct Squares {
 void squares_add(Squares *squares, int field, double residual, double size, const double *row);
 
 /* Whether the unknown's effect stands out of the noise. */
-bool squares_feels(const Squares *squares, int unknown);
+bool squares_has_effect(const Squares *squares, int unknown);
 
-/* The Levenberg-Marquardt step, 1 long at most. Returns the fall in r'r that it promises. */
+/* The Levenberg-Marquardt step, 1 long at most. Returns the predicted fall in r'r. */
 double squares_step(const Squares *squares, double damping, double step[MAX_UNKNOWNS]);
 
-/* The same for the step to the least of the linear problem, however long that is. */
+/* The same for the step to the minimum of the linear problem, however long that is. */
 double squares_full_step(const Squares *squares, double step[MAX_UNKNOWNS]);
 
 typedef enum Verdict {

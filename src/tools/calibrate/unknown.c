@@ -1,3 +1,4 @@
+/* Maps the value of a fitted key to and from the optimisers' coordinate. */
 #include "src/tools/calibrate/unknown.h"
 
 #include <math.h>
@@ -53,7 +54,7 @@ double unknown_slope(const Unknown *unknown, double value)
 
 /* One per cent balances f32 rounding against curvature. A value that has come far towards a bound
  * of 0 may act by its ratios, as a diffusivity does, and gets less. */
-double unknown_nudge(const Unknown *unknown, double value)
+double unknown_difference_step(const Unknown *unknown, double value)
 {
     const bool nears_zero = value != 0 && (unknown->min == 0 || unknown->max == 0);
     return 0.01 * (nears_zero ? fmax(0.1, fmin(1, fabs(value) / unknown_scale(unknown))) : 1);

@@ -29,6 +29,6 @@ double unknown_value(const Unknown *unknown, double coordinate);
 double unknown_slope(const Unknown *unknown, double value);
 
 /* The change of the coordinate over which to take a derivative. */
-double unknown_nudge(const Unknown *unknown, double value);
+double unknown_difference_step(const Unknown *unknown, double value);
 
 #endif

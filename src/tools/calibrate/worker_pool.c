@@ -1,3 +1,4 @@
+/* Broadcasts batches of trial runs to the workers, and gathers their predictions on rank 0. */
 #include "src/tools/calibrate/worker_pool.h"
 
 #include "kernels/base/cpu.h"
@@ -11,20 +12,17 @@
 
 static const double STATUS_SECONDS = 1;
 
-static Status make_room(WorkerPool *pool, Error *error)
+Status pool_create(WorkerPool *pool, const Problem *problem, const JobOptions *options, Team *team,
+                   double began, Error *error)
 {
-    const Problem *problem = pool->problem;
+    *pool = (WorkerPool){problem, options, team, began};
     /* A worker's pages for the trials of others are never touched. */
     pool->predicted = allocate((size_t)(2 * problem->observations.count * problem->unknowns),
                                sizeof(double), error);
-    pool->identity = allocate((size_t)pool->team->size, sizeof(Identity), error);
-    return pool->predicted && pool->identity ? STATUS_OK : STATUS_FAILED;
-}
-
-Status pool_create(WorkerPool *pool, Error *error)
-{
-    Team *team = pool->team;
-    TRY(team_agree(team, make_room(pool, error), error));
+    pool->identity = allocate((size_t)team->size, sizeof(Identity), error);
+    const Status allocated = pool->predicted && pool->identity ? STATUS_OK : STATUS_FAILED;
+    TRY(team_agree(team, allocated, error));
+    TRY(allocated);
     Identity *own = &pool->identity[team->shard];
     own->pid = (int)getpid();
     gethostname(own->host, sizeof own->host - 1);
@@ -42,7 +40,7 @@ void pool_destroy(WorkerPool *pool)
 }
 
 /* Any worker's progress shows in the date of status.json, which a supervisor watches. */
-static void show_life(const WorkerPool *pool, const Progress *progress)
+static void update_status(const WorkerPool *pool, const Progress *progress)
 {
     const char *dir = pool->problem->config->output.dir;
     Error ignored;
@@ -70,40 +68,45 @@ static bool interrupted(void *context, const Progress *progress)
     const double now = cpu_seconds(), budget = pool->problem->config->time.wall_minutes;
     if (now >= pool->status_at + STATUS_SECONDS) {
         pool->status_at = now;
-        show_life(pool, progress);
+        update_status(pool, progress);
     }
     return (pool->options->stop && *pool->options->stop) ||
            (budget > 0 && now - pool->began >= 60 * budget);
 }
 
-Status pool_try(WorkerPool *pool, const double *value, Trial *trial, double *predicted,
-                Error *error)
+static Status run_trial(WorkerPool *pool, const double *value, const Pacing *pacing, Pacing *chosen,
+                        double *dt_excess, double *predicted, Error *error)
 {
     if (interrupted(pool, &(Progress){.seconds_left = -1}))
         return FAIL(error, STATUS_STOPPED, "stopped");
-    trial->observations = &pool->problem->observations;
-    trial->interrupted = interrupted;
-    trial->context = pool;
+    Trial trial = {pacing, chosen, &pool->problem->observations, interrupted, pool};
     Config *config = NULL;
     Status status = problem_config(pool->problem, value, &config, error);
     if (status == STATUS_OK)
-        status = trial_run(trial, config, predicted, error);
+        status = trial_run(&trial, config, predicted, error);
     config_free(config);
+    *dt_excess = trial.haste;
     return status;
 }
 
-static Status carry_out(WorkerPool *pool, const Order *order, Error *error)
+Status pool_try(WorkerPool *pool, const double *value, const Pacing *pacing, Pacing *chosen,
+                double *predicted, Error *error)
+{
+    return run_trial(pool, value, pacing, chosen, &(double){0}, predicted, error);
+}
+
+static Status run_share(WorkerPool *pool, const Batch *batch, Error *error)
 {
     Team *team = pool->team;
     const int64_t count = pool->problem->observations.count;
-    for (int i = team->shard; i < order->trials; i += team->size) {
+    for (int i = team->shard; i < batch->trials; i += team->size) {
         Outcome *outcome = &pool->outcome[i];
-        Trial trial = {&order->pacing};
+        outcome->dt_excess = 0;
         outcome->error.status =
-            pool_try(pool, order->value[i], &trial, pool->predicted + i * count, &outcome->error);
-        outcome->haste = trial.haste;
+            run_trial(pool, batch->value[i], &batch->pacing, NULL, &outcome->dt_excess,
+                      pool->predicted + i * count, &outcome->error);
     }
-    for (int i = 0; i < order->trials; i++) {
+    for (int i = 0; i < batch->trials; i++) {
         const int worker = i % team->size;
         const size_t bytes = (size_t)count * sizeof(double);
         if (worker > 0 && team->shard == worker) {
@@ -119,21 +122,21 @@ static Status carry_out(WorkerPool *pool, const Order *order, Error *error)
 
 Status pool_serve(WorkerPool *pool, Error *error)
 {
-    for (Order order = {0};;) {
-        TRY(team_broadcast(pool->team, &order, sizeof order, error));
-        if (order.trials == 0)
+    for (Batch batch = {0};;) {
+        TRY(team_broadcast(pool->team, &batch, sizeof batch, error));
+        if (batch.trials == 0)
             return STATUS_OK;
-        TRY(carry_out(pool, &order, error));
+        TRY(run_share(pool, &batch, error));
     }
 }
 
-Status pool_order(WorkerPool *pool, Order *order, Error *error)
+Status pool_run_batch(WorkerPool *pool, Batch *batch, Error *error)
 {
-    TRY(team_broadcast(pool->team, order, sizeof *order, error));
-    TRY(carry_out(pool, order, error));
-    for (int i = 0; i < order->trials; i++)
+    TRY(team_broadcast(pool->team, batch, sizeof *batch, error));
+    TRY(run_share(pool, batch, error));
+    for (int i = 0; i < batch->trials; i++)
         if (pool->outcome[i].error.status != STATUS_OK &&
-            !is_setback(pool->outcome[i].error.status)) {
+            !is_bad_point(pool->outcome[i].error.status)) {
             *error = pool->outcome[i].error;
             return error->status;
         }

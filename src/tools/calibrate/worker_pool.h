@@ -1,5 +1,5 @@
-/* Spreads trials over the workers. The leader gives the orders and does all the thinking, and each
- * trial runs on one worker, so no result depends on how many there are. */
+/* Spreads the trial runs of a calibration over the workers. Rank 0 runs the optimiser and sends out
+ * batches of trials. Each trial runs on one worker, so no result depends on how many there are. */
 #ifndef CURLEW_WORKER_POOL_H
 #define CURLEW_WORKER_POOL_H
 
@@ -10,15 +10,15 @@
 
 enum { MAX_TRIALS = 2 * MAX_UNKNOWNS };
 
-typedef struct Order {
-    int64_t trials; /* 0 sends the workers home */
+typedef struct Batch {
+    int64_t trials; /* 0 ends pool_serve */
     double value[MAX_TRIALS][MAX_UNKNOWNS];
     Pacing pacing;
-} Order;
+} Batch;
 
 typedef struct Outcome {
     Error error;
-    double haste; /* as in a Trial */
+    double dt_excess; /* as in a Trial */
 } Outcome;
 
 typedef struct WorkerPool {
@@ -28,26 +28,28 @@ typedef struct WorkerPool {
     double began, status_at;
     Identity *identity; /* by worker, on the leader */
     Outcome outcome[MAX_TRIALS];
-    double *predicted; /* for each trial of an order, a value for each observation */
+    double *predicted; /* for each trial of a batch, a value for each observation */
 } WorkerPool;
 
-/* Collective. Fill in the first four members before, and destroy it even after a failure. */
-Status pool_create(WorkerPool *pool, Error *error);
+/* Collective. `problem`, `options` and `team` must outlive the pool. time.wall_minutes counts from
+ * `began`, a reading of cpu_seconds. Destroy the pool even after a failure. */
+Status pool_create(WorkerPool *pool, const Problem *problem, const JobOptions *options, Team *team,
+                   double began, Error *error);
 void pool_destroy(WorkerPool *pool);
 
-/* For all but the leader: takes orders until an empty one comes. */
+/* For all but the leader: runs its share of each batch until an empty one comes. */
 Status pool_serve(WorkerPool *pool, Error *error);
 
 /* The rest are for the leader. This sets `outcome` and `predicted`, and fails only for a cause
  * other than the values tried. */
-Status pool_order(WorkerPool *pool, Order *order, Error *error);
+Status pool_run_batch(WorkerPool *pool, Batch *batch, Error *error);
 
-/* One trial, here. Fill in its first two members. */
-Status pool_try(WorkerPool *pool, const double *value, Trial *trial, double *predicted,
-                Error *error);
+/* Runs one trial in this process. `pacing` and `chosen` are as in a Trial. */
+Status pool_try(WorkerPool *pool, const double *value, const Pacing *pacing, Pacing *chosen,
+                double *predicted, Error *error);
 
 /* Whether a trial's failure only says that its values are no good. */
-static inline bool is_setback(Status status)
+static inline bool is_bad_point(Status status)
 {
     return status == STATUS_UNSTABLE || status == STATUS_BAD_INPUT;
 }

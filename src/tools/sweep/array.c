@@ -1,3 +1,4 @@
+/* Submits a sweep to Slurm through jobs/submit, and asks squeue whether it is still there. */
 #include "src/tools/sweep/array.h"
 
 #include "src/launch/keeper.h"

@@ -8,8 +8,8 @@
  * `at_once` are 0 if not given. */
 Status array_submit(const Cases *cases, int workers, int at_once, Error *error);
 
-/* The number of the array last submitted for the sweep in `dir`, while Slurm has any of it; or 0.
- */
+/* The job number of the array last submitted for the sweep in `dir`, or 0 if no part of it is in
+ * Slurm's queue. */
 long array_in_queue(const char *dir);
 
 #endif

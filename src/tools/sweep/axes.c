@@ -1,3 +1,4 @@
+/* Reads and checks the `sweep` section of a deck, and expands its ranges into lists of values. */
 #include "src/tools/sweep/axes.h"
 
 #include "io/base/text.h"
@@ -109,7 +110,7 @@ static double range_value(const Range *range, int index)
 }
 
 /* Gives a list of the range's values. */
-static Status spell_out(Axes *axes, DeckNode **node, Error *error)
+static Status expand_range(Axes *axes, DeckNode **node, Error *error)
 {
     Range range;
     TRY(read_range(axes, *node, &range, error));
@@ -168,7 +169,7 @@ static Status list_values(Axes *axes, SweptKey *key, Error *error)
 {
     DeckNode *list = key->node;
     if (is_range(list))
-        TRY(spell_out(axes, &list, error));
+        TRY(expand_range(axes, &list, error));
     key->value = allocate((size_t)key->count, sizeof(DeckNode *), error);
     if (!key->value)
         return error->status;
@@ -217,7 +218,7 @@ static Status add_entry(Axes *axes, DeckNode *entry, Error *error)
     return STATUS_OK;
 }
 
-/* An axis is known by its first key. */
+/* An axis is identified by the number of its first key. */
 static Status count_cases(Axes *axes, const DeckNode *section, Error *error)
 {
     double cases = 1;

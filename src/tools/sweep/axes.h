@@ -21,11 +21,11 @@ typedef struct Axes {
     int keys, cases;
 } Axes;
 
-/* Of the KEY=VALUE words, those that start with "sweep" apply. Call axes_free after a failure too.
- */
+/* Applies the KEY=VALUE words that start with "sweep". Call axes_free after a failure too. */
 Status axes_read(const char *path, int overrides, char *const *override, Axes *axes, Error *error);
 void axes_free(Axes *axes);
 
+/* Whether axes_read applies this word. */
 bool axes_take_override(const char *word);
 
 /* Which of a key's values a case has. */

@@ -1,3 +1,4 @@
+/* Reads and writes a sweep's list of cases, and inspects and prepares the folder of each case. */
 #include "src/tools/sweep/cases.h"
 
 #include "src/launch/request.h"
@@ -100,7 +101,7 @@ Status cases_read(const char *dir, Cases *cases, Error *error)
     return STATUS_OK;
 }
 
-static void forget(Case *item)
+static void free_results(Case *item)
 {
     json_decref(item->summary);
     deck_free(item->last);
@@ -111,7 +112,7 @@ static void forget(Case *item)
 void cases_free(Cases *cases)
 {
     for (int i = 0; i < cases->count; i++) {
-        forget(&cases->at[i]);
+        free_results(&cases->at[i]);
         json_decref(cases->at[i].record);
     }
     free(cases->at);
@@ -119,7 +120,8 @@ void cases_free(Cases *cases)
 
 /* ---- One case's folder ---- */
 
-/* CASE_LOST stands for a stamp that is the case's own. */
+/* Compares the fingerprint in the folder's case.yaml with the case's. If they are equal this gives
+ * CASE_LOST, which holds until a lease or a summary shows otherwise. */
 static CaseState read_stamp(const char *dir, const Case *item)
 {
     FILE *stream = fopen(path_of("%s/" CASE_DECK_NAME, dir).text, "re");
@@ -137,11 +139,11 @@ static CaseState read_stamp(const char *dir, const Case *item)
 
 void case_inspect(const Cases *cases, Case *item)
 {
-    forget(item);
+    free_results(item);
     item->state = read_stamp(case_path(cases, item, "").text, item);
     if (item->state != CASE_LOST)
         return;
-    /* First, since a run writes its summary and then lets go of the folder. */
+    /* First, since a run writes its summary and then releases the lease. */
     if (folder_is_in_use(case_path(cases, item, "").text)) {
         item->state = CASE_RUNNING;
         return;
@@ -180,16 +182,16 @@ static Status write_deck(const Cases *cases, const Case *item, Error *error)
     return draft_publish(&draft, true, error);
 }
 
-static Status move_aside(const char *dir, const char *shelf, Error *error)
+static Status move_aside(const char *dir, const char *archive, Error *error)
 {
     int number = 1;
-    while (file_exists(path_of("%s/%d", shelf, number).text))
+    while (file_exists(path_of("%s/%d", archive, number).text))
         number++;
-    const Path aside = path_of("%s/%d", shelf, number);
+    const Path aside = path_of("%s/%d", archive, number);
     char token[TOKEN_TEXT];
     token_make(token);
     bool again = false;
-    TRY(file_make_folder(shelf, error));
+    TRY(file_make_folder(archive, error));
     TRY(lease_take(dir, token, &again, error));
     const Status status = file_rename(dir, aside.text, error);
     lease_release(status == STATUS_OK ? aside.text : dir, token);
@@ -198,15 +200,15 @@ static Status move_aside(const char *dir, const char *shelf, Error *error)
     return status;
 }
 
-/* A change that is taken back costs nothing. */
-static Status fetch_back(const char *dir, const char *shelf, const Case *item, Error *error)
+/* Moves this case's results back from earlier/, so that undoing an edit needs no new run. */
+static Status restore(const char *dir, const char *archive, const Case *item, Error *error)
 {
-    DIR *list = opendir(shelf);
+    DIR *list = opendir(archive);
     if (!list)
-        return file_failure(shelf, "list", error);
+        return file_failure(archive, "list", error);
     Path found = {""};
     for (const struct dirent *entry; (entry = readdir(list));) {
-        const Path path = path_of("%s/%s", shelf, entry->d_name);
+        const Path path = path_of("%s/%s", archive, entry->d_name);
         const CaseState stamp = read_stamp(path.text, item);
         if (stamp == CASE_LOST || (stamp == CASE_SHORT && !found.text[0]))
             found = path;
@@ -233,9 +235,9 @@ Status case_prepare(const Cases *cases, const Case *item, Error *error)
 {
     const Path dir = case_path(cases, item, "");
     if (read_stamp(dir.text, item) == CASE_CHANGED) {
-        const Path shelf = path_of("%s/earlier/%s", cases->dir.text, case_name(item));
-        TRY(move_aside(dir.text, shelf.text, error));
-        TRY(fetch_back(dir.text, shelf.text, item, error));
+        const Path archive = path_of("%s/earlier/%s", cases->dir.text, case_name(item));
+        TRY(move_aside(dir.text, archive.text, error));
+        TRY(restore(dir.text, archive.text, item, error));
     }
     const FolderMode mode = read_stamp(dir.text, item) == CASE_PENDING ? FOLDER_NEW : FOLDER_RESUME;
     char token[TOKEN_TEXT];

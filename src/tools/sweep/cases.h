@@ -3,8 +3,8 @@
  * DIR/cases.jsonl lists them, each with its resolved deck, so that job arrays and `curlew status`
  * need nothing outside DIR. A case is an ordinary run in DIR/NAME, of DIR/NAME/case.yaml. That file
  * opens with the case's fingerprint, and is written only once the results of any other deck have
- * moved to DIR/earlier/NAME/NUMBER: results count exactly if the fingerprint beside them is the
- * listed one. */
+ * moved to DIR/earlier/NAME/NUMBER: results are valid only if the fingerprint beside them is
+ * the listed one. */
 #ifndef CURLEW_SWEEP_CASES_H
 #define CURLEW_SWEEP_CASES_H
 
@@ -64,8 +64,8 @@ void cases_inspect(Cases *cases);
 bool case_is_due(const Case *item);
 int cases_due(const Cases *cases);
 
-/* Fails if an input file has changed since the case was planned. For `files` see fingerprint_make.
- */
+/* Fails if an input file has changed since the case was planned. `files` is the cache of
+ * fingerprint_make. */
 Status case_check_inputs(const Case *item, Deck *files, Error *error);
 
 /* Makes the folder ready for `curlew run case.yaml --resume`, and says what results it moves. */

@@ -1,3 +1,4 @@
+/* Hashes a case's resolved deck and input files, to tell whether its results are still valid. */
 #include "src/tools/sweep/fingerprint.h"
 
 #include "io/base/file_sum.h"

@@ -1,6 +1,6 @@
 /* A hash of all that decides a run's results: its resolved deck without the keys that only say how
  * and where to run it, and the content of its input files. The end of the run stands apart, as in
- * "0123456789abcdef steps 20", since a run can be taken on to a later one. */
+ * "0123456789abcdef steps 20", since a run can be extended to a later end. */
 #ifndef CURLEW_SWEEP_FINGERPRINT_H
 #define CURLEW_SWEEP_FINGERPRINT_H
 
@@ -8,7 +8,7 @@
 
 enum { FINGERPRINT_TEXT = 64 };
 
-/* `files` starts as an empty deck and gains an entry for each file, so that it is read once, or
+/* `files` is a cache that starts as an empty deck. With it, each input file is read only once, and
  * again if it has been written to. */
 Status fingerprint_make(const char *resolved, Deck *files, char text[FINGERPRINT_TEXT],
                         Error *error);

@@ -1,3 +1,4 @@
+/* Turns the swept values of a case into text for the table and into the name of its folder. */
 #include "src/tools/sweep/labels.h"
 
 #include "io/base/text.h"
@@ -56,7 +57,7 @@ static void put(Name *name, char letter)
         name->lossy = true;
 }
 
-/* Only letters that no shell, file system or reader minds. */
+/* Keeps only characters that are safe in a shell, a file name and a CSV cell. */
 static void put_words(Name *name, const char *text)
 {
     const bool numbers = *text == '[' && !text[strspn(text, "[]0123456789.e+-, ")];
@@ -74,7 +75,7 @@ static void put_words(Name *name, const char *text)
     name->lossy |= *text != '\0';
 }
 
-/* Without its section, where what is left still says enough. */
+/* The key without "model." or "grid." in front. */
 static const char *short_key(const char *key)
 {
     const char *dot = strchr(key, '.');

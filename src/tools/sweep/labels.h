@@ -1,5 +1,5 @@
-/* What the values of a sweep are called, in its table and in the names of its folders. A name
- * depends on the case's own values alone, so that adding or reordering values moves no results. */
+/* The text of a sweep's values, in its table and in the names of its folders. A name depends on the
+ * case's own values alone, so that adding or reordering values moves no results. */
 #ifndef CURLEW_SWEEP_LABELS_H
 #define CURLEW_SWEEP_LABELS_H
 

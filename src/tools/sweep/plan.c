@@ -1,4 +1,5 @@
-/* A case is the deck with overrides: the user's, then one for each swept key, then its folder. */
+/* Builds the cases of a sweep. A case is the deck with overrides: the user's, then one for each
+ * swept key, then one for its folder. */
 #include "src/tools/sweep/plan.h"
 
 #include "io/base/text.h"
@@ -21,7 +22,7 @@ typedef struct Planner {
     Deck *warned;     /* its keys are the warnings that have been shown */
     char **word;      /* the overrides of the case in hand */
     int given, words; /* those after the given ones are for free() */
-    Path root;        /* the sweep's folder, from the root */
+    Path root;        /* the sweep's folder, as an absolute path */
 } Planner;
 
 static Status add_word(Planner *self, const char *key, const DeckNode *value, Error *error)
@@ -39,7 +40,8 @@ static void drop_words(Planner *self)
         free(self->word[--self->words]);
 }
 
-/* An override's input file starts at the working folder, but one in the deck at the deck's. */
+/* A relative path in an override starts at the working folder, but one in the deck starts at the
+ * deck's. Swept values become overrides, so their paths get the deck's folder in front. */
 /* NOLINTNEXTLINE(misc-no-recursion): trees are at most DECK_MAX_DEPTH deep */
 static void anchor_files(Planner *self, DeckNode *node, const char *key)
 {
@@ -59,7 +61,7 @@ static const DeckNode *value_of(const Axes *axes, int key, int number)
 }
 
 /* The list of cases, which is kept in memory, has a copy of each one's values and deck. */
-static Status check_bulk(const Planner *self, size_t bytes, Error *error)
+static Status check_memory(const Planner *self, size_t bytes, Error *error)
 {
     enum { MOST_MIB = 256 };
     if (bytes * (size_t)self->axes.cases <= (size_t)MOST_MIB << 20)
@@ -90,7 +92,7 @@ static Status name_case(const Planner *self, Cases *cases, Error *error)
         TRY(label_add(parameters, key, value_of(&self->axes, k, number), error));
         bytes += strlen(key) + strlen(json_text_at(parameters, key, ""));
     }
-    TRY(check_bulk(self, bytes, error));
+    TRY(check_memory(self, bytes, error));
     char text[CASE_NAME_TEXT];
     label_name(parameters, text);
     return add_member(item->record, "name", json_from_text(text), error);
@@ -101,7 +103,7 @@ static int by_text(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static Status refuse_twins(const Planner *self, const Cases *cases, Error *error)
+static Status refuse_duplicates(const Planner *self, const Cases *cases, Error *error)
 {
     const char **names = allocate((size_t)cases->count, sizeof *names, error);
     if (!names)
@@ -118,7 +120,7 @@ static Status refuse_twins(const Planner *self, const Cases *cases, Error *error
     return status;
 }
 
-/* The deck may be whole only with a case's values, so the first case finds the sweep's folder. */
+/* The deck may be valid only with a case's values, so output.dir is read from the first case. */
 static Status find_folder(Planner *self, Cases *cases, Error *error)
 {
     Config *config = NULL;
@@ -152,7 +154,7 @@ static Status check_case(Planner *self, const Config *config, Cases *cases, json
     const int workers = self->workers ? self->workers : 1, known = deck_root(self->files)->count;
     Preview preview;
     char fingerprint[FINGERPRINT_TEXT];
-    TRY(check_bulk(self, strlen(config->text), error));
+    TRY(check_memory(self, strlen(config->text), error));
     TRY(job_preview(config, workers, false, &preview, error));
     TRY(fingerprint_make(config->text, self->files, fingerprint, error));
     if (record == cases->at[0].record || deck_root(self->files)->count > known)
@@ -187,8 +189,9 @@ static Status resolve_case(Planner *self, Cases *cases, int number, Error *error
     return status;
 }
 
-/* The reader of decks takes a swept value to have come from the command line. */
-static Status blame_case(const Planner *self, const Cases *cases, int number, Error *error)
+/* Names the case in the error. The deck reader takes a swept value to have come from the command
+ * line, so that place is replaced by the key's place in the `sweep` section. */
+static Status locate_error(const Planner *self, const Cases *cases, int number, Error *error)
 {
     static const char typed[] = "command line: ";
     const Error cause = *error;
@@ -216,7 +219,7 @@ static Status plan(Planner *self, Cases *cases, Error *error)
         return STATUS_FAILED;
     while (cases->count < axes->cases)
         TRY(name_case(self, cases, error));
-    TRY(refuse_twins(self, cases, error));
+    TRY(refuse_duplicates(self, cases, error));
     for (const SweptKey *key = axes->key; key < axes->key + axes->keys; key++)
         for (int i = 0; i < key->count; i++)
             anchor_files(self, key->value[i], key->path);
@@ -225,7 +228,7 @@ static Status plan(Planner *self, Cases *cases, Error *error)
         const Status status = resolve_case(self, cases, number, error);
         drop_words(self);
         if (status != STATUS_OK)
-            return blame_case(self, cases, number, error);
+            return locate_error(self, cases, number, error);
     }
     return STATUS_OK;
 }

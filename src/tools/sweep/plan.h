@@ -1,4 +1,5 @@
-/* From a deck to its cases, each checked as a run of it would be. Nothing is written. */
+/* Expands a deck with a `sweep` section into its cases, and checks each as a run of it would be
+ * checked. Nothing is written. */
 #ifndef CURLEW_SWEEP_PLAN_H
 #define CURLEW_SWEEP_PLAN_H
 

@@ -1,3 +1,4 @@
+/* Starts a sweep's cases as child processes, a few at a time, and waits for them. */
 #include "src/tools/sweep/runner.h"
 
 #include "kernels/base/cpu.h"
@@ -28,17 +29,17 @@ typedef struct Pool {
     Deck *files;  /* for fingerprint_make */
     Child *child; /* by case */
     int running, ended, due;
-    double renewed_at, tabled_at;
+    double renewed_at, table_at;
 } Pool;
 
-static _Noreturn void become_case(const Pool *pool, const Case *item, int log, pid_t parent)
+static _Noreturn void exec_case(const Pool *pool, const Case *item, int log, pid_t parent)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent)
         _exit(CANNOT_EXECUTE);
     dup2(log, STDOUT_FILENO);
     dup2(log, STDERR_FILENO);
-    /* A request to stop may come before the run can hear it. It is repeated until the run ends. */
+    /* A request to stop may come before the run has a handler, so it is repeated until the end. */
     signal(SIGUSR1, SIG_IGN);
     sigset_t none;
     sigemptyset(&none);
@@ -68,7 +69,7 @@ static Status start_case(Pool *pool, int number, Error *error)
         return file_failure(path.text, "open", error);
     const pid_t parent = getpid(), child = fork();
     if (child == 0)
-        become_case(pool, item, log, parent);
+        exec_case(pool, item, log, parent);
     const Status status = child < 0 ? file_failure(pool->program.text, "start", error) : STATUS_OK;
     close(log);
     TRY(status);
@@ -113,9 +114,9 @@ static void enforce_timeouts(const Cases *cases, const Case *item, Child *child)
 }
 
 /* Waits a little for cases to end. SIGCHLD is blocked, so that none goes unnoticed. */
-static void attend(Pool *pool, const sigset_t *deaths)
+static void reap_cases(Pool *pool, const sigset_t *sigchld)
 {
-    sigtimedwait(deaths, NULL, &(struct timespec){.tv_nsec = (long)(TICK * 1e9)});
+    sigtimedwait(sigchld, NULL, &(struct timespec){.tv_nsec = (long)(TICK * 1e9)});
     for (int i = 0; i < pool->cases->count; i++) {
         Child *child = &pool->child[i];
         Case *item = &pool->cases->at[i];
@@ -138,21 +139,21 @@ static void attend(Pool *pool, const sigset_t *deaths)
     }
 }
 
-static Status keep_records(Pool *pool, Error *error)
+static Status renew_and_tabulate(Pool *pool, Error *error)
 {
     const double now = cpu_seconds();
     if (!pool->runner->token || now - pool->renewed_at < RENEW_SECONDS)
         return STATUS_OK;
     pool->renewed_at = now;
     TRY(lease_renew(pool->cases->dir.text, pool->runner->token, error));
-    if (now - pool->tabled_at < TABLE_SECONDS)
+    if (now - pool->table_at < TABLE_SECONDS)
         return STATUS_OK;
-    pool->tabled_at = now;
+    pool->table_at = now;
     return table_write(pool->cases, error);
 }
 
-/* After a failure of the records no case is started, but those under way may finish. */
-static Status run_all(Pool *pool, const sigset_t *deaths, Error *error)
+/* If the lease or the table fails, no more cases start, but those under way may finish. */
+static Status run_all(Pool *pool, const sigset_t *sigchld, Error *error)
 {
     const Runner *runner = pool->runner;
     Status status = STATUS_OK;
@@ -163,16 +164,16 @@ static Status run_all(Pool *pool, const sigset_t *deaths, Error *error)
                 start_or_fail(pool, next);
             next += runner->stride;
         } else if (pool->running > 0) {
-            attend(pool, deaths);
+            reap_cases(pool, sigchld);
         } else {
             return status;
         }
         if (status == STATUS_OK)
-            status = keep_records(pool, error);
+            status = renew_and_tabulate(pool, error);
     }
 }
 
-static Status sum_up(const Runner *runner, const Cases *cases, Error *error)
+static Status overall_status(const Runner *runner, const Cases *cases, Error *error)
 {
     int count[CASE_STATES] = {0}, due = 0;
     for (int i = runner->first; i < cases->count; i += runner->stride) {
@@ -194,7 +195,7 @@ static Status sum_up(const Runner *runner, const Cases *cases, Error *error)
 
 Status runner_run(const Runner *runner, Cases *cases, Error *error)
 {
-    Pool pool = {runner, cases, .renewed_at = cpu_seconds(), .tabled_at = cpu_seconds()};
+    Pool pool = {runner, cases, .renewed_at = cpu_seconds(), .table_at = cpu_seconds()};
     if (!realpath("/proc/self/exe", pool.program.text))
         return file_failure("/proc/self/exe", "follow", error);
     pool.child = allocate((size_t)cases->count, sizeof *pool.child, error);
@@ -202,13 +203,13 @@ Status runner_run(const Runner *runner, Cases *cases, Error *error)
         return error->status;
     for (int i = runner->first; i < cases->count; i += runner->stride)
         pool.due += case_is_due(&cases->at[i]);
-    sigset_t deaths, before;
-    sigemptyset(&deaths);
-    sigaddset(&deaths, SIGCHLD);
+    sigset_t sigchld, before;
+    sigemptyset(&sigchld);
+    sigaddset(&sigchld, SIGCHLD);
     signal(SIGCHLD, SIG_DFL);
-    sigprocmask(SIG_BLOCK, &deaths, &before);
+    sigprocmask(SIG_BLOCK, &sigchld, &before);
     pool.files = deck_create("input files", error);
-    const Status status = pool.files ? run_all(&pool, &deaths, error) : STATUS_FAILED;
+    const Status status = pool.files ? run_all(&pool, &sigchld, error) : STATUS_FAILED;
     deck_free(pool.files);
     sigprocmask(SIG_SETMASK, &before, NULL);
     free(pool.child);
@@ -218,5 +219,5 @@ Status runner_run(const Runner *runner, Cases *cases, Error *error)
         table_show_counts(cases);
         table_warn_of_end_times(cases);
     }
-    return sum_up(runner, cases, error);
+    return overall_status(runner, cases, error);
 }

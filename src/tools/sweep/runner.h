@@ -1,4 +1,5 @@
-/* Runs the cases that are due side by side, each as a `curlew run` that dies with this process. */
+/* Runs a sweep's unfinished cases side by side, each as a `curlew run` that dies with this
+ * process. */
 #ifndef CURLEW_SWEEP_RUNNER_H
 #define CURLEW_SWEEP_RUNNER_H
 
@@ -7,10 +8,10 @@
 #include <signal.h>
 
 typedef struct Runner {
-    int first, stride; /* which cases are this process's */
+    int first, stride; /* this process runs the cases first, first + stride and so on */
     int at_once;
     int workers; /* of each; 0 to run without -n */
-    /* Of the claim on the sweep's folder. Its holder also keeps the table up to date. Or NULL. */
+    /* Of the lease on the sweep's folder, whose holder also keeps the table up to date; or NULL. */
     const char *token;
     const volatile sig_atomic_t *stop;
 } Runner;

@@ -1,3 +1,4 @@
+/* Writes sweep.csv, and prints the state of a sweep's cases. */
 #include "src/tools/sweep/table.h"
 
 #include "io/base/quote.h"
@@ -29,7 +30,7 @@ static Status read_last_row(Csv *csv, Deck *last, Error *error)
     return deck_check(last, error);
 }
 
-/* A history that has been deleted or spoilt since leaves gaps in one row, and no more. */
+/* A history that has been deleted or damaged gives a warning, and empty cells in its row. */
 static Status read_diagnostics(const Cases *cases, Case *item, Error *error)
 {
     item->last = deck_create(HISTORY_NAME, error);
@@ -65,7 +66,7 @@ static void put_cell(FILE *stream, const char *text)
     csv_text(stream, text ? text : "");
 }
 
-/* The columns' names if there is no `item`. */
+/* Writes the heading if `item` is NULL. */
 static void put_row(FILE *stream, json_t *keys, const DeckNode *columns, const Case *item)
 {
     csv_text(stream, item ? case_name(item) : "case");

@@ -1,5 +1,5 @@
-/* A sweep's results, as sweep.csv and on the screen. Both go by the last inspection of each case.
- */
+/* A sweep's results, as sweep.csv and on the screen. Both show each case as case_inspect last found
+ * it. */
 #ifndef CURLEW_SWEEP_TABLE_H
 #define CURLEW_SWEEP_TABLE_H
 

@@ -1,3 +1,4 @@
+/* Detects a running case that is stopped by a signal or makes no progress. */
 #include "src/tools/sweep/timeouts.h"
 
 #include "src/config/config.h"
