@@ -49,12 +49,12 @@ def assert_wakes_harmlessly(job, folder):
 
 
 def lapse(folder):
-    """Makes the claim look like that of another host, silent for long. False if there is none."""
-    claims = [claim for claim in folder.glob(".claim-*") if claim.read_text()]
-    for claim in claims:
-        claim.write_text(" ".join([*claim.read_text().split()[:3], "elsewhere.invalid\n"]))
-        os.utime(claim, (0, 0))
-    return bool(claims)
+    """Makes the lease look like that of another host, silent for long. False if there is none."""
+    leases = [lease for lease in folder.glob(".claim-*") if lease.read_text()]
+    for lease in leases:
+        lease.write_text(" ".join([*lease.read_text().split()[:3], "elsewhere.invalid\n"]))
+        os.utime(lease, (0, 0))
+    return bool(leases)
 
 
 def freeze_at_each_call(curlew, scene, stride):
@@ -94,7 +94,7 @@ def test_a_job_frozen_at_any_call_cannot_harm_its_successor(curlew, scene):
 
 
 @pytest.mark.parametrize(
-    ("frozen_at", "woken_at"), [(1, 10**6), (30, 50)], ids=["before its claim", "in mid-run"]
+    ("frozen_at", "woken_at"), [(1, 10**6), (30, 50)], ids=["before its lease", "in mid-run"]
 )
 def test_a_launch_that_wakes_after_a_relaunch_changes_nothing(curlew, frozen_at, woken_at):
     """`woken_at` counts the calls of the relaunch, which may have ended by then."""
