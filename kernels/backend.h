@@ -7,7 +7,6 @@
 #ifndef CURLEW_BACKEND_H
 #define CURLEW_BACKEND_H
 
-#include "kernels/builtin_models.h"
 #include "kernels/grid/shard.h"
 #include "kernels/reduce/scan.h"
 
@@ -21,10 +20,10 @@ typedef struct HaloPiece {
 } HaloPiece;
 
 /* What a load found: how many values the gate rejected, and the largest magnitude. */
-typedef struct Intake {
+typedef struct LoadResult {
     int64_t rejected;
     uint32_t largest; /* as magnitude_bits */
-} Intake;
+} LoadResult;
 
 /* One message each way between two devices; positions are in the halo buffer. */
 typedef struct Transfer {
@@ -44,17 +43,27 @@ typedef struct Timeout {
     void *context;
 } Timeout;
 
+/* The problem -lap psi = source, on the nodes of a 2-D grid that has no solids and is one shard.
+ * Its walls are the boundary conditions of field 0. The integers are slots, or -1 for none. */
+typedef struct BoxPoisson {
+    int source, psi;
+    int vorticity; /* gets the source, with the walls' own vorticity on them; -1 if no walls */
+    int fluid;     /* gets 0 on the walls and 1 elsewhere; if -1, the source is evened out there */
+    int forcing;   /* of a channel: its ghosts are set so that the force along it has mean 0 */
+    bool sets_transport; /* of a channel; otherwise the source on its low wall decides that */
+} BoxPoisson;
+
 /* What only a device with memory of its own has. */
 typedef struct DeviceOps {
-    void (*settle)(Backend *backend); /* waits for all that it has been given */
+    void (*synchronise)(Backend *backend); /* waits for all that it has been given */
 
     /* For a solver on the host: copy the shard's cells and the ghosts around them. */
     void (*arrays_to_host)(Backend *backend, Slots slots);
     void (*arrays_to_device)(Backend *backend, Slots slots);
 
-    /* The flow model's solves, for a plain box in one shard. False if the device cannot. */
-    bool (*prepare_solve)(Backend *backend);
-    void (*solve)(Backend *backend, const CurlewStage *stage);
+    /* Solves a BoxPoisson. Prepare once, with a channel's transport: false if the device cannot. */
+    bool (*prepare_solve)(Backend *backend, double transport);
+    void (*solve)(Backend *backend, const BoxPoisson *problem);
 
     /* Copy between the device's halo buffer, which packing fills, and the host's. The first waits
      * for the packing, but not for work given after it. */
@@ -95,7 +104,7 @@ typedef struct BackendOps {
      * and may change the values that the gate rejects; `clear` is that of gate_apply. */
     void (*read)(Backend *backend, int slot, Box box, float *values);
     void (*write)(Backend *backend, int slot, Box box, const float *values);
-    Intake (*load)(Backend *backend, int slot, Box box, float *values, bool clear);
+    LoadResult (*load)(Backend *backend, int slot, Box box, float *values, bool clear);
 
     /* As in scan.h. */
     void (*scan)(Backend *backend, const Scanner *scanner, Scan *scan);
@@ -114,8 +123,8 @@ struct Backend {
     Error failure;
     void *device;
     const char *device_name;
-    char device_id[16];   /* the GPU's UUID */
-    bool may_be_innocent; /* its failure could be a neighbour's, seen from here */
+    char device_id[16];         /* the GPU's UUID */
+    bool failure_may_be_remote; /* the cause could be on a neighbour's device */
 };
 
 /* `arrays` and `tiler` must outlive it. */
@@ -139,7 +148,7 @@ Status backend_open_gpu(Backend *backend, int place, Error *error);
 
 /* Then gives it its kernels and arrays. `code` is NULL, or the image of the kernels that have none
  * of their own; the back end frees it. */
-Status backend_move_in(Backend *backend, const CurlewModel *model, void *code, Error *error);
+Status backend_load_model(Backend *backend, const CurlewModel *model, void *code, Error *error);
 
 static inline Status backend_status(const Backend *backend, Error *error)
 {

@@ -73,20 +73,20 @@ static void write_box(Backend *backend, int slot, Box box, const float *values)
     arrays_write(backend->arrays, slot, box, values);
 }
 
-static Intake load(Backend *backend, int slot, Box box, float *values, bool clear)
+static LoadResult load(Backend *backend, int slot, Box box, float *values, bool clear)
 {
     const FieldArrays *arrays = backend->arrays;
     const int status = plan_status_slot(arrays->plan);
     const int64_t length = box_length(box, 0);
-    Intake intake = {0};
+    LoadResult loaded = {0};
     for (int64_t j = 0; arrays->plan->slot[slot].gated && j < box_length(box, 1); j++) {
         const ptrdiff_t row = arrays_offset(arrays, box.lo[0], box.lo[1] + j, box.lo[2]);
         float *flags = status < 0 ? NULL : arrays->array[status] + row;
-        intake.rejected += gate_apply(values + j * length, flags, length, arrays->plan, clear);
+        loaded.rejected += gate_apply(values + j * length, flags, length, arrays->plan, clear);
     }
-    intake.largest = bits_largest_magnitude(values, box_count(box));
+    loaded.largest = bits_largest_magnitude(values, box_count(box));
     arrays_write(arrays, slot, box, values);
-    return intake;
+    return loaded;
 }
 
 static void run_scan(Backend *backend, const Scanner *scanner, Scan *scan)

@@ -17,7 +17,7 @@ int backend_count_gpus(Error *why)
     return 0;
 }
 
-Status backend_move_in(Backend *backend, const CurlewModel *model, void *code, Error *error)
+Status backend_load_model(Backend *backend, const CurlewModel *model, void *code, Error *error)
 {
     (void)model;
     free(code);

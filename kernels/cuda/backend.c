@@ -45,7 +45,7 @@ static void allocate_arrays(CudaState *cuda, const FieldArrays *host)
     }
 }
 
-Status backend_move_in(Backend *backend, const CurlewModel *model, void *code, Error *error)
+Status backend_load_model(Backend *backend, const CurlewModel *model, void *code, Error *error)
 {
     CudaState *cuda = cuda_state(backend);
     Gpu *gpu = &cuda->gpu;
@@ -92,14 +92,14 @@ static void destroy(Backend *backend)
     free(cuda);
 }
 
-static void settle(Backend *backend)
+static void synchronise(Backend *backend)
 {
     gpu_wait(&cuda_state(backend)->gpu, STREAM_WORK);
 }
 
 Status backend_open_gpu(Backend *backend, int place, Error *error)
 {
-    static const DeviceOps device = {settle,
+    static const DeviceOps device = {synchronise,
                                      copies_arrays_to_host,
                                      copies_arrays_to_device,
                                      spectral_prepare,

@@ -151,13 +151,13 @@ void copies_write(Backend *backend, int slot, Box box, const float *values)
     }
 }
 
-Intake copies_load(Backend *backend, int slot, Box box, float *values, bool clear)
+LoadResult copies_load(Backend *backend, int slot, Box box, float *values, bool clear)
 {
     CudaState *cuda = cuda_state(backend);
     const CurlewPlan *plan = cuda->arrays.plan;
     if (!plan->slot[slot].gated) {
         copies_write(backend, slot, box, values);
-        return (Intake){0, bits_largest_magnitude(values, box_count(box))};
+        return (LoadResult){0, bits_largest_magnitude(values, box_count(box))};
     }
     const int status = plan_status_slot(plan);
     cuda->read_ahead = (ReadAhead){0};
@@ -175,7 +175,7 @@ Intake copies_load(Backend *backend, int slot, Box box, float *values, bool clea
         cuda_utility(cuda, "gate", count, 1, &launch);
     }
     const Counts counts = cuda_counts(cuda);
-    return (Intake){(int64_t)counts.rejected, counts.magnitude[0]};
+    return (LoadResult){(int64_t)counts.rejected, counts.magnitude[0]};
 }
 
 /* The ghosts go too, since a solver fills those at its walls. */

@@ -126,9 +126,9 @@ void nccl_exchange(Backend *backend, const Transfer *transfers, int count, Timeo
     nccl_leave(backend);
     while (timeout.interrupted && keep_waiting(backend, timeout, began)) {
     }
-    backend->may_be_innocent =
+    backend->failure_may_be_remote =
         gpu_ready(&cuda->gpu) && !(timeout.interrupted && timeout.interrupted(timeout.context));
-    if (backend->may_be_innocent)
+    if (backend->failure_may_be_remote)
         error_set(&backend->failure, STATUS_FAILED,
                   "%s: NCCL could not exchange halos (%s); this GPU, a neighbour's or the link "
                   "between them has failed",

@@ -1,4 +1,4 @@
-/* The flow model's solve, for a plain box that one GPU holds. It does what streamfunction.c does.
+/* Solves a Poisson problem in a 2-D box that one GPU holds, and sets the vorticity of its walls.
  *
  * -L psi = w, with L the five-point Laplacian, takes cuFFT's transform, a division by L's
  * eigenvalues and the transform back, all in f64. An axis with walls is doubled by an odd mirror
@@ -7,7 +7,6 @@
 #include "kernels/cuda/state.h"
 
 #include "kernels/cuda/poisson.h"
-#include "kernels/models/flow.h"
 
 #include <cufft.h>
 #include <stdlib.h>
@@ -52,7 +51,7 @@ static const double *upload_eigenvalues(Gpu *gpu, int period, double h)
 
 static int64_t period_of(const CurlewSetup *setup, int axis)
 {
-    return setup->grid.cells[axis] * (flow_is_periodic(setup, axis) ? 1 : 2);
+    return setup->grid.cells[axis] * (axis_is_periodic(setup, axis) ? 1 : 2);
 }
 
 static PoissonAxis prepare_axis(CudaState *cuda, int axis)
@@ -71,16 +70,16 @@ static PoissonAxis prepare_axis(CudaState *cuda, int axis)
     return prepared;
 }
 
-static void prepare_channel(const CurlewSetup *setup, PoissonLaunch *launch)
+static void prepare_channel(const CurlewSetup *setup, double transport, PoissonLaunch *launch)
 {
-    const int across = flow_is_periodic(setup, 0);
+    const int across = axis_is_periodic(setup, 0);
     launch->across = across ? launch->y : launch->x;
     launch->along = across ? launch->x : launch->y;
     launch->squared_spacing = pow(setup->grid.spacing[across], 2);
-    launch->transport = (across ? -1 : 1) * setup->value[FLOW_TRANSPORT].number;
+    launch->transport = (across ? -1 : 1) * transport;
 }
 
-bool spectral_prepare(Backend *backend)
+bool spectral_prepare(Backend *backend, double transport)
 {
     static const char *const names[] = {CUFFT_FUNCTIONS(LIBRARY_NAME) NULL};
     CudaState *cuda = cuda_state(backend);
@@ -96,8 +95,8 @@ bool spectral_prepare(Backend *backend)
     PoissonLaunch *launch = &spectral->launch;
     launch->x = prepare_axis(cuda, 0);
     launch->y = prepare_axis(cuda, 1);
-    if (flow_is_channel(setup))
-        prepare_channel(setup, launch);
+    if (is_channel(setup))
+        prepare_channel(setup, transport, launch);
     launch->values = gpu_allocate(gpu, (size_t)(nx * ny) * sizeof(double));
     launch->spectrum = gpu_allocate(gpu, (size_t)((nx / 2 + 1) * ny) * sizeof(cufftDoubleComplex));
     launch->line = gpu_allocate(gpu, (size_t)launch->along.cells * CHANNEL_SUMS * sizeof(double));
@@ -112,22 +111,16 @@ bool spectral_prepare(Backend *backend)
     return true;
 }
 
-static PoissonLaunch bind_ports(const CudaState *cuda, const CurlewStage *stage)
+static PoissonLaunch bind_slots(const CudaState *cuda, const BoxPoisson *problem)
 {
-    const CurlewSetup *setup = cuda->arrays.setup;
     float *const *array = cuda->arrays.array;
-    const SolveUse use = (SolveUse)stage->k[0];
     PoissonLaunch launch = cuda->spectral->launch;
-    launch.state = array[stage->in[SOLVE_STATE]];
-    launch.psi = array[stage->out[SOLVE_PSI]];
-    if (stage->outputs < SOLVE_OUTPUTS)
-        return launch;
-    launch.vorticity = array[stage->out[SOLVE_VORTICITY]];
-    if (use == SOLVE_TO_OBSERVE)
-        launch.fluid = array[stage->out[SOLVE_FLUID]];
-    if (flow_is_channel(setup) && stage->in[SOLVE_FORCING] != stage->in[SOLVE_STATE])
-        launch.forcing = array[stage->in[SOLVE_FORCING]];
-    launch.sets_transport = use == SOLVE_TO_START || setup->value[FLOW_HOLD_TRANSPORT].number != 0;
+    launch.state = array[problem->source];
+    launch.psi = array[problem->psi];
+    launch.vorticity = problem->vorticity < 0 ? NULL : array[problem->vorticity];
+    launch.fluid = problem->fluid < 0 ? NULL : array[problem->fluid];
+    launch.forcing = problem->forcing < 0 ? NULL : array[problem->forcing];
+    launch.sets_transport = problem->sets_transport;
     return launch;
 }
 
@@ -136,11 +129,11 @@ static void run(CudaState *cuda, const char *name, int64_t count, const PoissonL
     cuda_launch(cuda, &curlew_image_poisson, name, count, 1, launch);
 }
 
-void spectral_solve(Backend *backend, const CurlewStage *stage)
+void spectral_solve(Backend *backend, const BoxPoisson *problem)
 {
     CudaState *cuda = cuda_state(backend);
     const cufftHandle *plan = cuda->spectral->plan;
-    const PoissonLaunch launch = bind_ports(cuda, stage);
+    const PoissonLaunch launch = bind_slots(cuda, problem);
     const int64_t count = (int64_t)launch.x.period * launch.y.period;
     cufftDoubleComplex *spectrum = (cufftDoubleComplex *)launch.spectrum;
     cuda->read_ahead = (ReadAhead){0};
@@ -149,7 +142,7 @@ void spectral_solve(Backend *backend, const CurlewStage *stage)
     (void)CUFFT_CALL(cuda, cufftExecD2Z, plan[0], launch.values, spectrum);
     run(cuda, "divide", count, &launch);
     (void)CUFFT_CALL(cuda, cufftExecZ2D, plan[1], spectrum, launch.values);
-    if (flow_is_channel(cuda->arrays.setup)) {
+    if (is_channel(cuda->arrays.setup)) {
         run(cuda, "sum_across", 4 * (int64_t)launch.along.cells, &launch);
         run(cuda, "sum_along", 1, &launch);
     }

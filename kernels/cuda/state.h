@@ -107,7 +107,7 @@ void copies_halo_to_host(Backend *backend, size_t floats);
 void copies_halo_to_device(Backend *backend, size_t at, size_t floats);
 void copies_read(Backend *backend, int slot, Box box, float *values);
 void copies_write(Backend *backend, int slot, Box box, const float *values);
-Intake copies_load(Backend *backend, int slot, Box box, float *values, bool clear);
+LoadResult copies_load(Backend *backend, int slot, Box box, float *values, bool clear);
 void copies_derive(Backend *backend, const CurlewModel *model, int derived, Box run, float *values);
 void copies_arrays_to_host(Backend *backend, Slots slots);
 void copies_arrays_to_device(Backend *backend, Slots slots);
@@ -120,8 +120,8 @@ bool nccl_join(Backend *backend, const NcclId *nccl_id, int shard, int shards, T
 void nccl_exchange(Backend *backend, const Transfer *transfers, int count, Timeout timeout);
 void nccl_leave(Backend *backend);
 
-bool spectral_prepare(Backend *backend);
-void spectral_solve(Backend *backend, const CurlewStage *stage);
+bool spectral_prepare(Backend *backend, double transport);
+void spectral_solve(Backend *backend, const BoxPoisson *problem);
 void spectral_destroy(CudaState *cuda);
 
 #endif

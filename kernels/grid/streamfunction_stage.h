@@ -6,8 +6,6 @@
 #ifndef CURLEW_STREAMFUNCTION_STAGE_H
 #define CURLEW_STREAMFUNCTION_STAGE_H
 
-#include <curlew/model.h>
-
 /* The ports. An input that is not needed is bound to the same slot as the state. */
 enum { SOLVE_STATE, SOLVE_GUESS, SOLVE_FORCING, SOLVE_SOLID, SOLVE_INPUTS };
 enum {
@@ -33,16 +31,5 @@ enum {
     SOLVE_TOLERANCE_PARAMETER, /* a number: the relative error that PETSc may leave in psi */
     SOLVE_OPTIONS_PARAMETER    /* a text: options for PETSc */
 };
-
-static inline bool axis_is_periodic(const CurlewSetup *setup, int axis)
-{
-    return setup->boundary[0][axis][0].kind == CURLEW_PERIODIC;
-}
-
-/* A channel is periodic along one axis and has walls across the other. */
-static inline bool is_channel(const CurlewSetup *setup)
-{
-    return axis_is_periodic(setup, 0) != axis_is_periodic(setup, 1);
-}
 
 #endif

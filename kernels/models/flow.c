@@ -10,6 +10,7 @@
  * The vorticity of a wall follows from psi, so a node on a wall or in a solid has none to keep. Its
  * state takes the same update as any other, and the updates of one island's nodes add up to the
  * change of the circulation around it. From that sum the solver finds psi on the island. */
+#include "kernels/base/box.h"
 #include "kernels/grid/streamfunction_stage.h"
 
 #include <curlew/integrate.h>

@@ -1,3 +1,4 @@
+/* Moves a back end to a GPU if parallel.device allows it, and tells the user what was chosen. */
 #include "src/engine/device.h"
 
 #include "kernels/base/cpu.h"
@@ -38,18 +39,18 @@ static Status read_image(const char *path, void **code, Error *error)
 }
 
 /* A user's model is compiled for CUDA only once there is a GPU to run it. */
-static Status take_gpu(const Config *config, const Team *team, Backend *backend, Error *error)
+static Status open_gpu(const Config *config, const Team *team, Backend *backend, Error *error)
 {
     TRY(backend_open_gpu(backend, local_rank(team), error));
     if (!config->code)
-        return backend_move_in(backend, config->model, NULL, error);
+        return backend_load_model(backend, config->model, NULL, error);
     Path image;
     TRY(compile_model_for_cuda(config->model->name, config->code, backend_nvcc, backend_nvcc_flags,
                                &image, error));
     void *code = NULL;
     const Status status = read_image(image.text, &code, error);
     if (status == STATUS_OK)
-        return backend_move_in(backend, config->model, code, error);
+        return backend_load_model(backend, config->model, code, error);
     free(code);
     return status;
 }
@@ -70,7 +71,7 @@ Status device_choose(const Config *config, Team *team, Backend *backend, Error *
         error_set(why_cpu, STATUS_BAD_INPUT, "its solves would not run on a GPU");
         return STATUS_OK;
     }
-    Status status = take_gpu(config, team, backend, error);
+    Status status = open_gpu(config, team, backend, error);
     status = team_agree(team, status, error);
     if (status == STATUS_OK)
         return status;

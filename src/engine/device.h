@@ -1,4 +1,4 @@
-/* Where the kernels run: what parallel.device comes to on the machines at hand. */
+/* Chooses where the kernels run, CPU or GPU, from parallel.device and the GPUs that are there. */
 #ifndef CURLEW_DEVICE_H
 #define CURLEW_DEVICE_H
 
@@ -6,7 +6,7 @@
 #include "src/output/reporter.h"
 
 /* Collective. Moves every worker's new CPU back end to a GPU, or none; `why_cpu` is set if `auto`
- * has looked for GPUs and done without. */
+ * has fallen back to the CPU. */
 Status device_choose(const Config *config, Team *team, Backend *backend, Error *why_cpu,
                      Error *error);
 

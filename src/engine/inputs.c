@@ -35,14 +35,14 @@ static Box next_piece(Box box, int64_t first)
     return piece;
 }
 
-static Intake take_in(Inputs *inputs, int slot, Box piece, bool clear)
+static LoadResult take_in(Inputs *inputs, int slot, Box piece, bool clear)
 {
     const CurlewPlan *plan = &inputs->config->plan;
     if (inputs->backend)
         return inputs->backend->ops->load(inputs->backend, slot, piece, inputs->buffer, clear);
     if (plan->slot[slot].gated)
         gate_apply(inputs->buffer, NULL, box_count(piece), plan, clear);
-    return (Intake){0, bits_largest_magnitude(inputs->buffer, box_count(piece))};
+    return (LoadResult){0, bits_largest_magnitude(inputs->buffer, box_count(piece))};
 }
 
 static Status refuse_non_finite(const Inputs *inputs, const FieldSpec *spec, Box piece,
@@ -72,11 +72,11 @@ typedef struct Filling {
 /* Takes a piece from the buffer. */
 static Status deliver(Inputs *inputs, Filling *filling, Box piece, Error *error)
 {
-    const Intake intake = take_in(inputs, filling->slot, piece, filling->is_frame);
-    if (intake.largest >= INFINITY_BITS)
+    const LoadResult loaded = take_in(inputs, filling->slot, piece, filling->is_frame);
+    if (loaded.largest >= INFINITY_BITS)
         return refuse_non_finite(inputs, filling->spec, piece, error);
-    inputs->rejected += intake.rejected;
-    filling->largest = intake.largest > filling->largest ? intake.largest : filling->largest;
+    inputs->rejected += loaded.rejected;
+    filling->largest = loaded.largest > filling->largest ? loaded.largest : filling->largest;
     return STATUS_OK;
 }
 
@@ -275,7 +275,7 @@ void inputs_forget(Inputs *inputs)
         inputs->of[slot].loaded &= !slots_have(inputs->changing, slot);
 }
 
-/* A model that shows a field from another slot, as `flow` shows means of its corners, does not get
+/* A model that shows a field from another slot, such as means of values at corners, does not get
  * its state back from a snapshot. */
 static void warn_of_smoothing(Inputs *inputs, int field)
 {

@@ -52,7 +52,7 @@ typedef struct Copies {
     float *row;
 } Copies;
 
-/* A solver may keep more than the field in its slot, as that of `flow` does at walls. */
+/* A solver may keep more than the field in its slot, such as the circulation around a wall. */
 static int compared_slot(const CurlewPlan *plan, int field)
 {
     return plan_solver(plan) ? plan->slot[field].shown : field;

@@ -78,8 +78,8 @@ static Status create_solver(Stepper *stepper, Error *error)
     stepper->method = name ? solver_named(name) : NULL;
     if (!stepper->method)
         return STATUS_OK;
-    stepper->solves_on_device =
-        device && device_could_solve(config, stepper->team) && device->prepare_solve(backend);
+    stepper->solves_on_device = device && device_could_solve(config, stepper->team) &&
+                                stepper->method->prepare_device(config, backend);
     if (stepper->solves_on_device)
         return STATUS_OK;
     if (device)
@@ -127,8 +127,6 @@ static void fill_ghosts(Stepper *stepper, Slots slots)
 void stepper_abandon(Stepper *stepper)
 {
     atomic_store(&stepper->tiler.abandoned, true);
-    if (stepper->solver && stepper->method->abandon)
-        stepper->method->abandon(stepper->solver);
     halo_abandon(&stepper->halo);
 }
 
@@ -151,7 +149,8 @@ Status stepper_share_failure(Stepper *stepper, Error *error)
 {
     const Status status = stepper->failure.status;
     *error = stepper->failure;
-    TRY(team_agree(stepper->team, stepper->backend.may_be_innocent ? STATUS_OK : status, error));
+    TRY(team_agree(stepper->team, stepper->backend.failure_may_be_remote ? STATUS_OK : status,
+                   error));
     *error = stepper->failure;
     return team_agree(stepper->team, status, error);
 }
@@ -221,7 +220,7 @@ static Status solve_on_host_or_device(Stepper *stepper, const CurlewStage *stage
     const DeviceOps *device = backend->ops->device;
     const Slots slots = stage_reads(stage) | stage_writes(stage);
     if (stepper->solves_on_device) {
-        device->solve(backend, stage);
+        stepper->method->solve_on_device(stage, backend);
         stepper->hooks.fault(stepper->hooks.context, PHASE_SOLVE);
         return STATUS_OK;
     }
@@ -339,7 +338,7 @@ Status stepper_advance(Stepper *stepper, const Clock *clock, int64_t steps, doub
     TRY(run_stages(stepper, &stepper->arrays.plan->step, clock, steps, dt, error));
     double mark = cpu_seconds();
     if (stepper->backend.ops->device)
-        stepper->backend.ops->device->settle(&stepper->backend);
+        stepper->backend.ops->device->synchronise(&stepper->backend);
     timers_add(stepper->timers, SPENT_INTERIOR, &mark);
     if (stepper->timers->scopes == 0)
         stepper->timers->cell_updates +=

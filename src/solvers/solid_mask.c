@@ -1,5 +1,4 @@
-/* Builds the solid mask: gathers all runs of solid cells, and joins those that touch into bodies.
- */
+/* Builds the solid mask: gathers the runs of solid cells, and joins touching ones into bodies. */
 #include "src/solvers/solid_mask.h"
 
 #include <stdlib.h>

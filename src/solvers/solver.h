@@ -2,6 +2,7 @@
 #ifndef CURLEW_SOLVER_H
 #define CURLEW_SOLVER_H
 
+#include "kernels/backend.h"
 #include "mpi/comm/layout.h"
 #include "mpi/comm/team.h"
 #include "src/config/config.h"
@@ -17,7 +18,8 @@ typedef struct SolverContext {
 } SolverContext;
 
 /* A plan uses one solver, in any number of stages. What a solve gives must follow from its input
- * ports alone, so that a replay gives the same bits: a warm start comes through a port. */
+ * ports alone, so that a replay gives the same bits: a warm start comes through a port. It talks
+ * to other ranks only through the Team, whose waits end when a rank dies. */
 typedef struct SolverMethod {
     const char *name;
     /* Without MPI: refuses what this build cannot solve, and estimates a worker's memory. */
@@ -35,13 +37,13 @@ typedef struct SolverMethod {
     /* Local; it must not wait for other ranks, which may be dead. Called after the next epoch has
      * been agreed, or at the end. */
     void (*destroy)(void *solver);
-    /* Local, and may be NULL. The epoch has just been interrupted: release any rank that is still
-     * blocked in this solver's own communication. */
-    void (*abandon)(void *solver);
 
     /* Whether a device could run these solves, in place of `create` and `solve`. If none ever can,
-     * this is NULL. */
+     * this and the next two are NULL. */
     bool (*suits_device)(const Config *config, const Team *team);
+    /* Local. False if this device cannot run them after all, and the host then does. */
+    bool (*prepare_device)(const Config *config, Backend *backend);
+    void (*solve_on_device)(const CurlewStage *stage, Backend *backend);
 } SolverMethod;
 
 /* NULL if there is none of that name. */

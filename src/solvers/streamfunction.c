@@ -399,9 +399,31 @@ static bool suits_device(const Config *config, const Team *team)
     return team->size == 1 && !settings_of(config).with_petsc;
 }
 
+static bool prepare_device(const Config *config, Backend *backend)
+{
+    return backend->ops->device->prepare_solve(backend, settings_of(config).transport);
+}
+
+static void solve_on_device(const CurlewStage *stage, Backend *backend)
+{
+    const int state = stage->in[SOLVE_STATE], forcing = stage->in[SOLVE_FORCING];
+    BoxPoisson problem = {state, stage->out[SOLVE_PSI], -1, -1, -1, false};
+    if (stage->outputs == SOLVE_OUTPUTS) {
+        problem.vorticity = stage->out[SOLVE_VORTICITY];
+        if (stage->k[SOLVE_USE] == SOLVE_TO_OBSERVE)
+            problem.fluid = stage->out[SOLVE_FLUID];
+        if (is_channel(backend->arrays->setup) && forcing != state)
+            problem.forcing = forcing;
+        problem.sets_transport = sets_transport(stage);
+    }
+    backend->ops->device->solve(backend, &problem);
+}
+
 const SolverMethod streamfunction_solver = {.name = "streamfunction",
                                             .check = check,
                                             .create = create,
                                             .solve = solve,
                                             .destroy = destroy,
-                                            .suits_device = suits_device};
+                                            .suits_device = suits_device,
+                                            .prepare_device = prepare_device,
+                                            .solve_on_device = solve_on_device};

@@ -14,7 +14,7 @@ import plans
 from flow_studies import stirred
 from harness import INPUTS, ROOT
 from recovering import assert_same_results, drills, recoveries, roles
-from test_time_step import SHORTENED
+from time_step_decks import SHORTENED
 
 ulfm, long = pytest.mark.ulfm, pytest.mark.long
 CUDA, CPU = "parallel.device=cuda", "parallel.device=cpu"

@@ -76,6 +76,11 @@ def test_the_state_of_a_run_is_opaque_outside_the_engine():
     assert not seen & {f"src/engine/{name}.h" for name in ("run", "epoch", "state", "stepper")}
 
 
+def test_nothing_outside_the_models_includes_their_headers():
+    readers = {layer_of(p) for p in SOURCES for h in includes(p) if layer_of(h) == "kernels/models"}
+    assert readers == {"kernels/models"}
+
+
 def test_no_files_call_each_other(build):
     """By the symbols that each object file defines and needs, so a circle of any length counts."""
     definer, needs = {}, {}

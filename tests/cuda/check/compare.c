@@ -123,7 +123,7 @@ static Status compare_extremes(Pair *pair, Error *error)
     static const float odd[] = {-99, -99.0005F, -98.998F, 1e6F, 1.1e6F, -0.0F, -INFINITY, NAN};
     const Box layer = {{0, 0, 0}, {pair->box.hi[0], pair->box.hi[1], 1}};
     for (int64_t specials = 6; specials <= 8; specials++) {
-        uint64_t intake[2][2];
+        uint64_t loaded[2][2];
         for (int side = CPU; side <= GPU; side++) {
             uint32_t seed = 7;
             for (int64_t i = 0; i < box_count(layer); i++) {
@@ -132,12 +132,12 @@ static Status compare_extremes(Pair *pair, Error *error)
                     i < specials ? odd[i] : ldexpf(value, (int)(seed % 200) - 149);
             }
             Backend *backend = &pair->rig[side].backend;
-            const Intake found =
+            const LoadResult found =
                 backend->ops->load(backend, 0, layer, pair->values[side], specials > 6);
-            intake[side][0] = (uint64_t)found.rejected;
-            intake[side][1] = found.largest;
+            loaded[side][0] = (uint64_t)found.rejected;
+            loaded[side][1] = found.largest;
         }
-        SAME(pair, intake, "the gate's counts");
+        SAME(pair, loaded, "the gate's counts");
         TRY(compare_arrays(pair, "after the gate", error));
         TRY(compare_scans(pair, INFINITY, error));
     }

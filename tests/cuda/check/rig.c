@@ -107,7 +107,7 @@ Status rig_create(Rig *rig, const Case *test, Shape shape, int place, Error *err
     *backend = backend_on_cpu(&rig->arrays, &rig->tiler);
     if (place >= 0) {
         TRY(backend_open_gpu(backend, place, error));
-        TRY(backend_move_in(backend, rig->model, NULL, error));
+        TRY(backend_load_model(backend, rig->model, NULL, error));
     }
     const int64_t face = box_count(patch.box) / shape.cells[shape.axis];
     rig->half = shape.route == NO_HALOS ? 0 : (size_t)(8 * face * DEPTH * rig->plan.slots);

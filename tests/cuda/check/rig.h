@@ -3,6 +3,7 @@
 #define CHECK_RIG_H
 
 #include "kernels/backend.h"
+#include "kernels/builtin_models.h"
 
 typedef struct Setting {
     const char *parameter;

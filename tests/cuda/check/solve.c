@@ -1,5 +1,4 @@
-/* The device's solve for the flow model, checked against the equations that it must satisfy. */
-#include "kernels/models/flow.h"
+/* The device's Poisson solve, checked against the equations that it must satisfy. */
 #include "tests/cuda/check/rig.h"
 
 #include <inttypes.h>
@@ -15,7 +14,7 @@ static double psi_beside(const Solved *s, const int64_t *node, int axis, int by)
     const int64_t n = s->setup->grid.cells[axis];
     int64_t other[2] = {node[0], node[1]};
     other[axis] += by;
-    if (flow_is_periodic(s->setup, axis))
+    if (axis_is_periodic(s->setup, axis))
         other[axis] = (other[axis] + n) % n;
     other[axis] = max64(other[axis], 0);
     return other[axis] == n ? 0 : s->psi[other[1] * s->setup->grid.cells[0] + other[0]];
@@ -62,13 +61,12 @@ Status check_solve(Rig *rig, int walls, float *const values[2], Error *error)
     for (int face = 0; face < 4; face++)
         rig->setup.boundary[0][face / 2][face % 2].kind =
             walls >> face / 2 & 1 ? CURLEW_NO_SLIP : CURLEW_PERIODIC;
-    if (!backend->ops->device->prepare_solve(backend)) {
+    if (!backend->ops->device->prepare_solve(backend, 0)) {
         puts("not checked: cuFFT is missing");
         return STATUS_OK;
     }
-    const CurlewStage stage = {
-        .outputs = walls ? SOLVE_OUTPUTS : 1, .out = {1, 2, 3}, .k = {SOLVE_TO_OBSERVE}};
-    backend->ops->device->solve(backend, &stage);
+    const BoxPoisson problem = {0, 1, walls ? 2 : -1, walls ? 3 : -1, -1, false};
+    backend->ops->device->solve(backend, &problem);
     for (int slot = 0; slot < 2; slot++)
         backend->ops->read(backend, slot, rig->arrays.patch.box, values[slot]);
     TRY(backend_status(backend, error));

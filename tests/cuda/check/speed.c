@@ -30,7 +30,7 @@ static double steps_per_second(Rig *rig, int64_t most)
     for (int64_t steps = 8;; steps *= 2) {
         const double began = cpu_seconds();
         rig_run(rig, &rig->plan.step, steps * rig->plan.step.count, most);
-        rig->backend.ops->device->settle(&rig->backend);
+        rig->backend.ops->device->synchronise(&rig->backend);
         if (rig->backend.failure.status != STATUS_OK || cpu_seconds() - began > SECONDS)
             return (double)steps / (cpu_seconds() - began);
     }
