@@ -5,7 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* The vorticity of a wall is of_rise * (psi1 - psi0) + of_state * w1 + constant, as in walls.h. */
+/* The vorticity of a wall is of_rise * (psi1 - psi0) + of_state * w1 + constant, where 0 is the
+ * wall's node and 1 is the next node inwards. */
 typedef struct WallRule {
     double of_rise, of_state, constant;
 } WallRule;
@@ -14,7 +15,7 @@ typedef struct PoissonAxis {
     int cells;
     int period; /* `cells`, or twice that between walls */
     ptrdiff_t stride;
-    const double *eigenvalue; /* the eigenvalues of -d^2/dx^2 */
+    const double *eigenvalue; /* of -d^2/dx^2, for each wavenumber */
     WallRule wall[2];
 } PoissonAxis;
 
@@ -25,7 +26,7 @@ typedef struct PoissonLaunch {
     PoissonAxis x, y;
     float *state, *psi, *vorticity;
     float *forcing; /* NULL if there is none */
-    float *fluid;   /* NULL to tidy the state instead */
+    float *fluid;   /* the mask to write, or NULL to reset the state on the walls instead */
     double *values, *spectrum;
 
     PoissonAxis across, along; /* of a channel */
