@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <libgen.h>
 #include <stdarg.h>
 #include <string.h>
@@ -124,6 +125,18 @@ bool file_is_same(const char *path, const char *other)
 Status file_remove(const char *path, Error *error)
 {
     return unlink(path) == 0 || errno == ENOENT ? STATUS_OK : file_failure(path, "remove", error);
+}
+
+static int remove_entry(const char *path, const struct stat *about, int type, struct FTW *position)
+{
+    (void)about, (void)type, (void)position;
+    remove(path);
+    return 0;
+}
+
+void file_remove_tree(const char *path, bool one_device)
+{
+    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | (one_device ? FTW_MOUNT : 0));
 }
 
 Status file_rename(const char *from, const char *to, Error *error)

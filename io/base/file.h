@@ -49,6 +49,10 @@ bool file_is_same(const char *path, const char *other); /* by whatever names and
 Status file_remove(const char *path, Error *error);     /* accepts one that is absent */
 Status file_rename(const char *from, const char *to, Error *error);
 
+/* Removes what it can of a folder and its content. It follows no link, and with `one_device` it
+ * enters no other file system. */
+void file_remove_tree(const char *path, bool one_device);
+
 /* Waits until a file, or the names in a folder, would outlast a power cut. */
 Status file_sync(const char *path, Error *error);
 

@@ -29,10 +29,10 @@ static Box layer(const Halo *halo, const HaloLink *link, int depth, bool outside
 }
 
 Status halo_create(Halo *halo, Team *team, const Layout *layout, Backend *backend, int layers,
-                   Error *error)
+                   double delay, Error *error)
 {
     const FieldArrays *arrays = backend->arrays;
-    *halo = (Halo){.team = team, .backend = backend};
+    *halo = (Halo){.team = team, .backend = backend, .delay = delay};
     halo->route = backend->ops->device && team->size == 1 ? ROUTE_WITHIN : ROUTE_HOST;
     for (int code = 0; code < DIRECTIONS && arrays->depth > 0; code++) {
         HaloLink link = {.tag = code, .direction = {code % 3 - 1, code / 3 % 3 - 1, code / 9 - 1}};
@@ -58,28 +58,19 @@ void halo_destroy(Halo *halo)
     *halo = (Halo){0};
 }
 
-static void bitwise_or(void *into, const void *from, size_t bytes)
-{
-    for (size_t i = 0; i < bytes; i++)
-        ((unsigned char *)into)[i] |= ((const unsigned char *)from)[i];
-}
-
-/* Sets `*unusable` on all shards if any two share a device. The ids are gathered by a bitwise or,
- * as each shard fills in only its own. */
+/* Sets `*unusable` on all shards if any two share a device. */
 static Status check_devices(Halo *halo, bool *unusable, Error *error)
 {
     Team *team = halo->team;
-    char(*id)[sizeof halo->backend->device_id] = allocate((size_t)team->size, sizeof *id, error);
-    Status status = team_agree(team, id ? STATUS_OK : error->status, error);
-    if (id && status == STATUS_OK) {
-        memcpy(id[team->shard], halo->backend->device_id, sizeof *id);
-        status = team_reduce(team, id, (size_t)team->size * sizeof *id, bitwise_or, error);
-        for (int shard = 0; shard < team->shard; shard++)
-            *unusable |= memcmp(id[shard], id[team->shard], sizeof *id) == 0;
-    }
-    free(id);
+    const char *own = halo->backend->device_id;
+    size_t bytes = sizeof halo->backend->device_id, total;
+    void *ids;
+    const Status status = team_gather_all(team, own, bytes, &ids, &total, error);
+    for (int shard = 0; status == STATUS_OK && shard < team->shard; shard++)
+        *unusable |= memcmp((char *)ids + (size_t)shard * bytes, own, bytes) == 0;
+    free(ids);
     TRY(status);
-    return team_reduce(team, unusable, sizeof *unusable, bitwise_or, error);
+    return team_reduce(team, unusable, sizeof *unusable, team_bitwise_or, error);
 }
 
 Status halo_connect(Halo *halo, double seconds, Error *error)
@@ -96,10 +87,10 @@ Status halo_connect(Halo *halo, double seconds, Error *error)
     halo->timeout = (Timeout){seconds, team->interrupted, team->context};
     NcclId nccl_id = {{0}};
     unusable = !device->load_nccl(backend, team->shard == 0 ? &nccl_id : NULL);
-    TRY(team_reduce(team, &unusable, sizeof unusable, bitwise_or, error));
+    TRY(team_reduce(team, &unusable, sizeof unusable, team_bitwise_or, error));
     TRY(team_broadcast(team, &nccl_id, sizeof nccl_id, error));
     unusable = unusable || !device->join(backend, &nccl_id, team->shard, team->size, halo->timeout);
-    TRY(team_reduce(team, &unusable, sizeof unusable, bitwise_or, error));
+    TRY(team_reduce(team, &unusable, sizeof unusable, team_bitwise_or, error));
     if (unusable)
         halo_abandon(halo);
     else

@@ -37,12 +37,13 @@ typedef struct Halo {
     HaloLink link[26];
     int pieces; /* of the exchange in flight */
     HaloPiece *outgoing, *incoming;
-    double delay; /* for experiments on one host: a message takes at least this many seconds */
+    double delay;
 } Halo;
 
-/* `layers` is the capacity: the most that the depths of one exchange may add up to. */
+/* `layers` is the capacity: the most that the depths of one exchange may add up to. `delay` is 0,
+ * or for experiments on one host, the least number of seconds that a message takes. */
 Status halo_create(Halo *halo, Team *team, const Layout *layout, Backend *backend, int layers,
-                   Error *error);
+                   double delay, Error *error);
 void halo_destroy(Halo *halo);
 
 /* Collective. Switches to ROUTE_DIRECT if every shard has a GPU of its own and can load NCCL. The

@@ -24,6 +24,8 @@ typedef struct Transfer {
     size_t bytes;
 } Transfer;
 
+typedef enum BufferUse { SCRATCH, COLLECTIVE } BufferUse;
+
 typedef struct Buffer {
     void *data;
     size_t bytes;
@@ -33,7 +35,7 @@ typedef struct Pending {
     Transfer *transfer;
     int count, capacity, done; /* those before `done` are complete */
     bool broken;
-    Buffer scratch, collective;
+    Buffer buffer[2]; /* by BufferUse */
 } Pending;
 
 Team team_of(MPI_Comm comm)
@@ -65,8 +67,8 @@ void team_destroy(Team *team)
 {
     if (team->pending) {
         free(team->pending->transfer);
-        free(team->pending->scratch.data);
-        free(team->pending->collective.data);
+        free(team->pending->buffer[SCRATCH].data);
+        free(team->pending->buffer[COLLECTIVE].data);
     }
     free(team->pending);
     team->pending = NULL;
@@ -215,8 +217,12 @@ Status team_wait(Team *team, Error *error)
                 "shard %d lost contact with the other workers", team->shard);
 }
 
-static void *reserve(Buffer *buffer, size_t bytes, Error *error)
+/* Waits first, and fails for a broken team: other ranks may still be reading the old buffer. */
+static void *reserve(Team *team, BufferUse use, size_t bytes, Error *error)
 {
+    if (team_wait(team, error) != STATUS_OK)
+        return NULL;
+    Buffer *buffer = &team->pending->buffer[use];
     if (buffer->bytes < bytes || !buffer->data) {
         free(buffer->data);
         buffer->data = allocate(bytes, 1, error);
@@ -225,19 +231,9 @@ static void *reserve(Buffer *buffer, size_t bytes, Error *error)
     return buffer->data;
 }
 
-/* Waits first, and fails for a broken team: other ranks may still be reading the old buffer. */
 void *team_scratch(Team *team, size_t bytes, Error *error)
 {
-    if (team_wait(team, error) != STATUS_OK)
-        return NULL;
-    return reserve(&team->pending->scratch, bytes, error);
-}
-
-static char *collective_buffer(Team *team, size_t bytes, Error *error)
-{
-    if (team_wait(team, error) != STATUS_OK)
-        return NULL;
-    return reserve(&team->pending->collective, bytes, error);
+    return reserve(team, SCRATCH, bytes, error);
 }
 
 /* Reductions and broadcasts use a binomial tree: a shard's parent is its number with the lowest set
@@ -254,7 +250,7 @@ Status team_broadcast(Team *team, void *data, size_t bytes, Error *error)
 {
     if (team->size == 1)
         return STATUS_OK;
-    char *copy = collective_buffer(team, bytes, error);
+    char *copy = reserve(team, COLLECTIVE, bytes, error);
     if (!copy)
         return error->status;
     WATCHED_IN_SCOPE(team->heartbeat);
@@ -275,7 +271,7 @@ Status team_reduce(Team *team, void *data, size_t bytes, Combine *combine, Error
 {
     if (team->size == 1)
         return STATUS_OK;
-    char *copy = collective_buffer(team, bytes, error);
+    char *copy = reserve(team, COLLECTIVE, bytes, error);
     if (!copy)
         return error->status;
     WATCHED_IN_SCOPE(team->heartbeat);
@@ -317,7 +313,7 @@ Status team_agree(Team *team, Status mine, Error *error)
     return outcome.status;
 }
 
-static void merge_bits(void *into, const void *from, size_t bytes)
+void team_bitwise_or(void *into, const void *from, size_t bytes)
 {
     for (size_t at = 0; at < bytes; at++)
         ((unsigned char *)into)[at] |= ((const unsigned char *)from)[at];
@@ -331,7 +327,7 @@ static Status merge_part(Team *team, void **all, size_t total, const void *mine,
     TRY(team_agree(team, *all ? STATUS_OK : error->status, error));
     if (*all && bytes)
         memcpy((char *)*all + at, mine, bytes);
-    return team_reduce(team, *all, total, merge_bits, error);
+    return team_reduce(team, *all, total, team_bitwise_or, error);
 }
 
 Status team_gather_all(Team *team, const void *mine, size_t bytes, void **all, size_t *total,

@@ -153,7 +153,7 @@ Status control_create(Control *control, MPI_Comm comm, Heartbeat *heartbeat, Pol
     const Team all = team_of(comm);
     const Transport transport = {send_message, control};
     TRY(member_create(&control->member, all.shard, all.size, transport, policy, error));
-    control->inbox = allocate(1, roster_bytes(all.size, true) + sizeof(Report), error);
+    control->inbox = allocate(1, roster_bytes(all.size, true) + sizeof(RankReport), error);
     return control->inbox ? STATUS_OK : error->status;
 }
 
@@ -182,7 +182,8 @@ bool control_interrupted(void *context)
 void control_sleep_while(Control *control, MemberState state)
 {
     const Member *member = &control->member;
-    const int64_t cue = member->cue;
-    for (poll_events(control); member->state == state && member->cue == cue; poll_events(control))
+    const int64_t workers_step = member->workers_step;
+    for (poll_events(control); member->state == state && member->workers_step == workers_step;
+         poll_events(control))
         nanosleep(state == MEMBER_RUNNING ? &IDLE_NAP : &SHORT_NAP, NULL);
 }

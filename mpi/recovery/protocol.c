@@ -7,14 +7,14 @@
 /* So many ranks pass FINISH on to all. It reaches every rank unless they all die meanwhile. */
 enum { RELAYS = 3 };
 
-typedef enum Kind { HALT = 1, REPORT, ROSTER, MARK, CUE, FINISH } Kind;
+typedef enum Kind { HALT = 1, REPORT, ROSTER, MARK, STEP, FINISH } Kind;
 
 /* Any message but a roster. */
 typedef struct Message {
     int kind;
     int rank, channel;
     int64_t value;
-    Report report;
+    RankReport report;
 } Message;
 
 Status member_create(Member *member, int rank, int ranks, Transport transport, Policy policy,
@@ -23,12 +23,12 @@ Status member_create(Member *member, int rank, int ranks, Transport transport, P
     *member =
         (Member){.rank = rank, .state = MEMBER_HALTING, .transport = transport, .policy = policy};
     member->coordinator = ranks - 1;
-    member->cue = -1;
+    member->workers_step = -1;
     member->roster = roster_create(ranks, error);
     member->dead = allocate((size_t)ranks, sizeof(bool), error);
     member->reported = allocate((size_t)ranks, sizeof(bool), error);
     /* Its pages stay untouched on a rank that never coordinates. */
-    member->reports = allocate((size_t)ranks, sizeof(Report), error);
+    member->reports = allocate((size_t)ranks, sizeof(RankReport), error);
     if (!member->roster || !member->dead || !member->reported || !member->reports)
         return error->status;
     return STATUS_OK;
@@ -68,12 +68,12 @@ static void halt(Member *member)
 
 static void register_death(Member *member, int rank)
 {
-    RankState *rank_state = state_of(member, rank);
-    if (rank_state->dead)
+    RankState *state = state_of(member, rank);
+    if (state->dead)
         return;
     const bool hung = member->policy.was_fenced(member->policy.context, rank);
-    rank_state->dead = true;
-    rank_state->health[hung ? CHANNEL_HEARTBEAT : CHANNEL_PROCESS] = MARK_FAULT;
+    state->dead = true;
+    state->health[hung ? CHANNEL_HEARTBEAT : CHANNEL_PROCESS] = MARK_FAULT;
 }
 
 /* ---- The coordinator's part ---- */
@@ -114,7 +114,7 @@ static void coordinate(Member *member)
 }
 
 /* A report may come before its receiver knows that it has become the coordinator. */
-static void record_report(Member *member, int from, const Report *report)
+static void record_report(Member *member, int from, const RankReport *report)
 {
     member->reports[from] = *report;
     member->reported[from] = true;
@@ -132,14 +132,17 @@ static void send_report(Member *member)
              sizeof(Message));
 }
 
-void member_report(Member *member, Report report)
+void member_report(Member *member, const ReplicaId held[MAX_REPLICAS], Identity identity,
+                   bool retires)
 {
     if (member->state == MEMBER_FINISHED)
         return;
-    report.epoch = member->roster->epoch;
-    report.settled = member->settled;
-    report.shard = roster_shard_of(member->roster, member->rank);
-    member->mine = report;
+    member->mine = (RankReport){.epoch = member->roster->epoch,
+                                .resumed_epoch = member->resumed_epoch,
+                                .shard = roster_shard_of(member->roster, member->rank),
+                                .retires = retires,
+                                .identity = identity};
+    memcpy(member->mine.held, held, sizeof member->mine.held);
     member->state = MEMBER_WAITING;
     send_report(member);
 }
@@ -195,20 +198,20 @@ void member_on_message(Member *member, int from, const void *data, size_t bytes)
         record_report(member, from, &message.report);
     else if (message.kind == MARK)
         state_of(member, message.rank)->health[message.channel] = (int8_t)message.value;
-    else if (message.kind == CUE)
-        member->cue = message.value;
+    else if (message.kind == STEP)
+        member->workers_step = message.value;
     else if (message.kind == FINISH)
         member_finish(member, (Status)message.value);
 }
 
-void member_settle(Member *member)
+void member_on_resumed(Member *member)
 {
-    member->settled = member->roster->epoch;
+    member->resumed_epoch = member->roster->epoch;
     for (int rank = 0; rank < member->roster->ranks; rank++) {
-        RankState *rank_state = state_of(member, rank);
-        for (int channel = 0; rank_state->mourned && channel < CHANNELS; channel++)
-            if (rank_state->health[channel] == MARK_FAULT)
-                rank_state->health[channel] = MARK_RECOVERED;
+        RankState *state = state_of(member, rank);
+        for (int channel = 0; state->death_epoch && channel < CHANNELS; channel++)
+            if (state->health[channel] == MARK_FAULT)
+                state->health[channel] = MARK_RECOVERED;
     }
 }
 
@@ -220,9 +223,9 @@ void member_mark(Member *member, int rank, Channel channel, Marker marker, bool 
              sizeof(Message));
 }
 
-void member_cue(Member *member, int rank, int64_t step)
+void member_send_step(Member *member, int rank, int64_t step)
 {
-    send(member, rank, &(Message){.kind = CUE, .value = step}, sizeof(Message));
+    send(member, rank, &(Message){.kind = STEP, .value = step}, sizeof(Message));
 }
 
 void member_finish(Member *member, Status outcome)

@@ -51,15 +51,15 @@ typedef struct Policy {
 typedef struct Member {
     int rank;
     MemberState state;
-    Status outcome; /* once FINISHED */
-    Roster *roster; /* replaced only while WAITING; its rank states also show later deaths */
-    int64_t cue;    /* the step that the workers last told this rank of; at first -1 */
+    Status outcome;       /* once FINISHED */
+    Roster *roster;       /* replaced only while WAITING; its rank states also show later deaths */
+    int64_t workers_step; /* from member_send_step; at first -1 */
     /* Private. */
     Transport transport;
     Policy policy;
-    int coordinator, settled;
+    int coordinator, resumed_epoch;
     bool *dead;
-    Report mine, *reports;
+    RankReport mine, *reports;
     bool *reported, collecting;
 } Member;
 
@@ -72,17 +72,19 @@ void member_destroy(Member *member);
 void member_on_death(Member *member, int rank);
 void member_on_message(Member *member, int from, const void *data, size_t bytes);
 
-/* This rank has stopped work, whether told to or not. Fill in `retires`, `held` and `identity`. */
-void member_report(Member *member, Report report);
+/* Reports that this rank has stopped work, whether told to or not, and which copies it holds. A
+ * rank that `retires` gets no shard again. */
+void member_report(Member *member, const ReplicaId held[MAX_REPLICAS], Identity identity,
+                   bool retires);
 
-/* The workers of this epoch have resumed: the deaths that led to it count as recovered. */
-void member_settle(Member *member);
+/* The workers of this epoch have resumed, so the deaths that led to it count as recovered. */
+void member_on_resumed(Member *member);
 
 /* Sets a health marker in this rank's roster, and with `tell` in the coordinator's too. */
 void member_mark(Member *member, int rank, Channel channel, Marker marker, bool tell);
 
 /* Tells a standby or the coordinator the workers' step, so that a drill can strike it on time. */
-void member_cue(Member *member, int rank, int64_t step);
+void member_send_step(Member *member, int rank, int64_t step);
 
 /* Ends the job on every rank. */
 void member_finish(Member *member, Status outcome);

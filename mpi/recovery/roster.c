@@ -20,9 +20,9 @@ Roster *roster_create(int ranks, Error *error)
     return roster;
 }
 
-Tables roster_tables(const Roster *roster)
+RosterTables roster_tables(const Roster *roster)
 {
-    Tables tables = {.rank_state = (RankState *)(roster + 1)};
+    RosterTables tables = {.rank_state = (RankState *)(roster + 1)};
     tables.route = (int *)(tables.rank_state + roster->ranks);
     tables.buddy = tables.route + roster->ranks;
     tables.source = tables.buddy + roster->ranks;
@@ -46,7 +46,7 @@ static bool can_work(const Roster *roster, int rank)
     return !rank_state->dead && !rank_state->retired && rank < roster->ranks - 1;
 }
 
-int roster_pool(const Roster *roster)
+int roster_standbys(const Roster *roster)
 {
     int count = 0;
     for (int rank = 0; rank < roster->ranks; rank++)
@@ -55,7 +55,7 @@ int roster_pool(const Roster *roster)
     return count;
 }
 
-static ReplicaId newest_before(const Roster *roster, const Report *report, int64_t version)
+static ReplicaId newest_before(const Roster *roster, const RankReport *report, int64_t version)
 {
     ReplicaId newest = {0};
     for (int rank = 0; rank < roster->ranks; rank++)
@@ -69,9 +69,9 @@ static ReplicaId newest_before(const Roster *roster, const Report *report, int64
 
 /* Names a source for each shard of `start`, its own worker where possible. Returns how many copies
  * it lacks of two for each shard, or INT_MAX if some shard has none. */
-static int find_sources(Roster *roster, const Report *report)
+static int find_sources(Roster *roster, const RankReport *report)
 {
-    const Tables tables = roster_tables(roster);
+    const RosterTables tables = roster_tables(roster);
     const int *parts = roster->start.parts;
     int absent = parts[0] * parts[1] * parts[2], lacking = 2 * absent;
     for (int shard = 0; shard < absent; shard++)
@@ -93,7 +93,7 @@ static int find_sources(Roster *roster, const Report *report)
 /* The other versions are dropped, so choose the one that lacks the fewest copies and would best
  * survive a further death; of equals, the newest. A version that any rank has applied never lacks
  * more than an older one. */
-static void choose_start(Roster *roster, const Report *report)
+static void choose_start(Roster *roster, const RankReport *report)
 {
     ReplicaId best = {0};
     int least = INT_MAX;
@@ -110,10 +110,10 @@ static void choose_start(Roster *roster, const Report *report)
 
 /* Workers keep their shards, and each vacant shard goes to the next standby. If no other rank can
  * work, the coordinator does. */
-static void assign_shards(Roster *roster, const Report *report, int wanted, WorkerLimit *fit,
+static void assign_shards(Roster *roster, const RankReport *report, int wanted, WorkerLimit *fit,
                           void *context)
 {
-    const Tables tables = roster_tables(roster);
+    const RosterTables tables = roster_tables(roster);
     int able = 0, coordinator = 0;
     for (int rank = 0; rank < roster->ranks; rank++) {
         able += can_work(roster, rank);
@@ -157,7 +157,7 @@ static int by_host(const void *left, const void *right)
  * it is so for as many as possible. Each worker holds exactly one mirror. */
 static Status pair_buddies(Roster *roster, Error *error)
 {
-    const Tables tables = roster_tables(roster);
+    const RosterTables tables = roster_tables(roster);
     const int count = roster->workers;
     HostedShard *sorted = allocate((size_t)count, sizeof *sorted, error);
     if (!sorted)
@@ -177,27 +177,27 @@ static Status pair_buddies(Roster *roster, Error *error)
     return STATUS_OK;
 }
 
-Status roster_advance(Roster *roster, const Report *report, int wanted, WorkerLimit *fit,
+Status roster_advance(Roster *roster, const RankReport *report, int wanted, WorkerLimit *fit,
                       void *context, Error *error)
 {
-    const Tables tables = roster_tables(roster);
+    const RosterTables tables = roster_tables(roster);
     for (int rank = 0; rank < roster->ranks; rank++) {
         if (tables.rank_state[rank].dead)
             continue;
         roster->epoch = report[rank].epoch > roster->epoch ? report[rank].epoch : roster->epoch;
-        if (report[rank].settled > roster->settled)
-            roster->settled = report[rank].settled;
+        if (report[rank].resumed_epoch > roster->resumed_epoch)
+            roster->resumed_epoch = report[rank].resumed_epoch;
         tables.rank_state[rank].retired |= report[rank].retires;
         tables.identity[rank] = report[rank].identity;
     }
     roster->epoch++;
-    for (RankState *rank_state = tables.rank_state; rank_state < tables.rank_state + roster->ranks;
-         rank_state++) {
-        if (rank_state->dead && rank_state->mourned == 0)
-            rank_state->mourned = roster->epoch;
-        for (int channel = 0; rank_state->dead && channel < CHANNELS; channel++)
-            if (rank_state->health[channel] == MARK_FAULT && rank_state->mourned <= roster->settled)
-                rank_state->health[channel] = MARK_RECOVERED;
+    for (int rank = 0; rank < roster->ranks; rank++) {
+        RankState *state = &tables.rank_state[rank];
+        if (state->dead && state->death_epoch == 0)
+            state->death_epoch = roster->epoch;
+        for (int channel = 0; state->dead && channel < CHANNELS; channel++)
+            if (state->health[channel] == MARK_FAULT && state->death_epoch <= roster->resumed_epoch)
+                state->health[channel] = MARK_RECOVERED;
     }
     choose_start(roster, report);
     assign_shards(roster, report, wanted, fit, context);

@@ -29,7 +29,7 @@ typedef struct RankState {
     int8_t health[CHANNELS]; /* Markers */
     uint8_t role;            /* a Role; of a dead or retired rank, its last */
     bool dead, retired;
-    int mourned; /* the first epoch that began after its death, or 0 */
+    int death_epoch; /* the first epoch that began after its death, or 0 */
 } RankState;
 
 typedef struct Identity {
@@ -47,48 +47,48 @@ typedef struct ReplicaId {
 enum { MAX_REPLICAS = 4 };
 
 /* What a rank tells the coordinator once it has stopped work. */
-typedef struct Report {
-    int epoch;   /* of its roster */
-    int settled; /* the last epoch in which it saw the workers resume */
-    int shard;   /* in that roster, or -1 */
+typedef struct RankReport {
+    int epoch;         /* of its roster */
+    int resumed_epoch; /* the last in which it saw the workers resume */
+    int shard;         /* in that roster, or -1 */
     bool retires;
     ReplicaId held[MAX_REPLICAS]; /* its intact copies, own ones before mirrors */
     Identity identity;
-} Report;
+} RankReport;
 
 /* One block of memory, so that it is also the message that carries it. The tables follow it. */
 typedef struct Roster {
     int kind; /* of message, set by the protocol */
     int ranks, epoch;
-    int settled; /* the last epoch in which any rank saw the workers resume */
+    int resumed_epoch; /* the last in which any rank saw the workers resume */
     int workers;
     ReplicaId start; /* the version to go on from; version 0: load from files */
 } Roster;
 
-typedef struct Tables {
+typedef struct RosterTables {
     RankState *rank_state; /* by rank */
     int *route;            /* shard -> rank */
     int *buddy;            /* shard -> the shard whose worker holds its mirror */
     int *source;           /* shard of the `start` version -> a rank that holds it */
     Identity *identity;    /* by rank; sent to the leader only */
-} Tables;
+} RosterTables;
 
 Roster *roster_create(int ranks, Error *error); /* for free() */
-Tables roster_tables(const Roster *roster);
+RosterTables roster_tables(const Roster *roster);
 size_t roster_bytes(int ranks, bool with_identities);
 
 /* The shard that `rank` works on, or -1. */
 int roster_shard_of(const Roster *roster, int rank);
 
 /* How many standbys could still take a shard over. */
-int roster_pool(const Roster *roster);
+int roster_standbys(const Roster *roster);
 
 /* The most workers, up to `most`, that the grid can be decomposed for. */
 typedef int WorkerLimit(void *context, int most);
 
 /* Turns the roster, whose rank states say who is dead, into that of the next epoch. `report` is
  * indexed by rank, and only those of living ranks are read. */
-Status roster_advance(Roster *roster, const Report *report, int wanted, WorkerLimit *fit,
+Status roster_advance(Roster *roster, const RankReport *report, int wanted, WorkerLimit *fit,
                       void *context, Error *error);
 
 #endif

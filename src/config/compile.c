@@ -7,12 +7,12 @@
  * wait for up to a minute, and then find the entry or else the compiler's errors in KEY.log. */
 #include "src/config/compile.h"
 
+#include "io/base/file_sum.h"
 #include "kernels/grid/digest.h"
 #include "src/config/embedded.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -197,13 +197,6 @@ static Status build_in(const Recipe *recipe, const char *scratch, const char *na
     return file_rename(object.text, path_of("%s%s", entry, recipe->ending).text, error);
 }
 
-static int remove_one(const char *path, const struct stat *about, int kind, struct FTW *position)
-{
-    (void)about, (void)kind, (void)position;
-    remove(path);
-    return 0;
-}
-
 static Status build(const Recipe *recipe, const char *name, const char *code, const char *entry,
                     Error *error)
 {
@@ -213,15 +206,8 @@ static Status build(const Recipe *recipe, const char *name, const char *code, co
     if (announcer)
         announcer(name);
     const Status status = build_in(recipe, scratch.text, name, code, entry, error);
-    nftw(scratch.text, remove_one, 4, FTW_DEPTH | FTW_PHYS);
+    file_remove_tree(scratch.text, false);
     return status;
-}
-
-/* A file's modification time, or 0 if there is no such file. */
-static int64_t modified_at(const char *path)
-{
-    struct stat about;
-    return stat(path, &about) == 0 ? about.st_mtim.tv_sec * 1000000000 + about.st_mtim.tv_nsec : 0;
 }
 
 /* The holder may have been suspended, so the wait is limited. */
@@ -245,14 +231,14 @@ static Status find_or_build(const Recipe *recipe, const char *name, const char *
         return STATUS_OK;
 
     const Path log = path_of("%s.log", entry.text);
-    const int64_t earlier_log = modified_at(log.text);
+    const uint64_t earlier_log = file_stamp(log.text);
     const int lock = open(path_of("%s.lock", entry.text).text, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (lock >= 0)
         await_lock(lock);
     Status status = STATUS_OK;
     if (!file_exists(object->text))
-        status = modified_at(log.text) == earlier_log ? build(recipe, name, code, entry.text, error)
-                                                      : report_errors(name, log.text, error);
+        status = file_stamp(log.text) == earlier_log ? build(recipe, name, code, entry.text, error)
+                                                     : report_errors(name, log.text, error);
     if (lock >= 0)
         close(lock);
     return status;

@@ -3,7 +3,6 @@
 
 #include "io/base/text.h"
 #include "io/store/state.h"
-#include "src/config/names.h"
 
 #include <string.h>
 

@@ -105,7 +105,7 @@ void drill_phase(Drills *drills, DrillPhase phase)
         if (phase == PHASE_STEP && reached && drills->job->control && epoch_leads(drills->epoch) &&
             drill->rank < drills->job->roster->ranks &&
             roster_shard_of(drills->job->roster, drill->rank) < 0)
-            member_cue(&drills->job->control->member, drill->rank, step);
+            member_send_step(&drills->job->control->member, drill->rank, step);
     }
 }
 
@@ -116,7 +116,7 @@ void drill_idle(Drills *drills, DrillPhase phase)
     for (const Drill *drill = config->drill; drill < config->drill + config->drills; drill++)
         inject_if_due(drills, drill,
                       recovers == (drill->phase == PHASE_RECOVERY) &&
-                          (recovers || drills->job->control->member.cue >= drill->step));
+                          (recovers || drills->job->control->member.workers_step >= drill->step));
 }
 
 bool drill_wants_commit(const Drills *drills)

@@ -21,7 +21,7 @@ Status epoch_enter(Epoch *epoch, Error *error)
     Job *job = epoch->job;
     const Roster *roster = job->roster;
     epoch_leave(epoch);
-    job->owns_folder = roster->settled > 0;
+    job->owns_folder = roster->resumed_epoch > 0;
     epoch->all = team_for_epoch(job->options->comm, roster->epoch, job->options->heartbeat,
                                 job->control ? control_interrupted : NULL, job->control);
     epoch->team = team_subset(&epoch->all, roster->workers, roster_tables(roster).route);

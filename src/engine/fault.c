@@ -137,7 +137,7 @@ Status fault_allow_replay(Faults *faults, Error *error)
         return blame_the_simulation(faults);
     /* Each rank hears of a standby's death in its own time, so the leader's count is the one. */
     const Error verdict = *error;
-    int pool = roster_pool(faults->job->roster);
+    int pool = roster_standbys(faults->job->roster);
     TRY(team_broadcast(&faults->epoch->team, &pool, sizeof pool, error));
     *error = verdict;
     faults->retires |= pool > 0 && faults->suspicion.rank == faults->job->rank;

@@ -24,7 +24,7 @@ static uint64_t bit(int input)
 /* Whether this job has been at work before, in an earlier epoch or launch. */
 static bool is_under_way(const InputFiles *files)
 {
-    return files->job->roster->settled > 0 || files->job->roster->start.version ||
+    return files->job->roster->resumed_epoch > 0 || files->job->roster->start.version ||
            files->job->options->launch > 0;
 }
 
@@ -118,7 +118,7 @@ static Status recall(InputFiles *files, Record *record, Error *error)
 {
     *record = (Record){files->state->committed.inputs};
     if (files->job->roster->start.version ||
-        !(files->job->options->resume || files->job->roster->settled > 0))
+        !(files->job->options->resume || files->job->roster->resumed_epoch > 0))
         return STATUS_OK;
     char *deck = epoch_leads(files->epoch) && folder_has(files, HISTORY_NAME)
                      ? folder_read_deck(files->job->config->output.dir)

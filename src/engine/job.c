@@ -40,10 +40,11 @@ static Status serve_epoch(Run *run, Error *error)
 /* Stops work, and tells the coordinator which replicas this rank can offer. */
 static void report_to_coordinator(Run *run)
 {
-    Report report = {.retires = fault_end_epoch(&run->faults), .identity = run_identity()};
+    const bool retires = fault_end_epoch(&run->faults);
     BUSY_IN_SCOPE(run->job.options->heartbeat);
-    replicas_list(&run->state.replicas, &run->epoch.stepper.backend, report.held);
-    member_report(&run->job.control->member, report);
+    ReplicaId held[MAX_REPLICAS];
+    replicas_list(&run->state.replicas, &run->epoch.stepper.backend, held);
+    member_report(&run->job.control->member, held, run_identity(), retires);
 }
 
 static int most_workers(void *job, int most)
@@ -94,7 +95,7 @@ static Status run_unprotected(Run *run, Error *error)
         const Status status = serve_epoch(run, error);
         if (status != STATUS_INTERRUPTED)
             return status;
-        roster->settled = run->job.owns_folder ? roster->epoch : 0;
+        roster->resumed_epoch = run->job.owns_folder ? roster->epoch : 0;
     }
 }
 

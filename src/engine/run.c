@@ -50,7 +50,7 @@ Status run_make_fixed_roster(Run *run, Error *error)
     Roster *roster = run->job.roster = roster_create(workers, error);
     if (!roster)
         return error->status;
-    const Tables tables = roster_tables(roster);
+    const RosterTables tables = roster_tables(roster);
     const Identity identity = tables.identity[0] = run_identity();
     BUSY_IN_SCOPE(options->heartbeat);
     if (workers > 1)

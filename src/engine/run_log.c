@@ -63,7 +63,7 @@ static void describe_recovery(const RunLog *log, char *text, size_t size)
                  roster->workers, roster->workers == 1 ? "" : "s");
     else
         snprintf(text, size, "the run goes on from the last commit, with %d on standby",
-                 roster_pool(roster));
+                 roster_standbys(roster));
 }
 
 /* A standby's death needs no recovery, so it is logged as soon as it is known. */
@@ -73,8 +73,9 @@ static void log_deaths(RunLog *log, bool epoch_begins)
         const RankState *state = &roster_tables(log->job->roster).rank_state[rank];
         const bool idle = state->role == ROLE_STANDBY || state->retired;
         log->death_logged[rank] |=
-            state->mourned > 0 && state->mourned <= log->job->roster->settled;
-        if (!state->dead || log->death_logged[rank] || !(idle || (epoch_begins && state->mourned)))
+            state->death_epoch > 0 && state->death_epoch <= log->job->roster->resumed_epoch;
+        if (!state->dead || log->death_logged[rank] ||
+            !(idle || (epoch_begins && state->death_epoch)))
             continue;
         log->death_logged[rank] = true;
         const bool hung = state->health[CHANNEL_HEARTBEAT] != MARK_NOMINAL;
@@ -120,7 +121,7 @@ static Progress progress_of(RunLog *log)
 static void write_status(RunLog *log, const Progress *progress)
 {
     const Roster *roster = log->job->roster;
-    const Tables tables = roster_tables(roster);
+    const RosterTables tables = roster_tables(roster);
     Error ignored;
     RankRecord *ranks = allocate((size_t)roster->ranks, sizeof *ranks, &ignored);
     if (!ranks)
@@ -186,8 +187,8 @@ static void log_start(RunLog *log)
            "%s on %s cells: %d worker%s, %d on standby, %s kernels, dt = %.6g, from step %" PRId64
            " (t = %.6g)",
            config->model->name, cells, epoch->team.size, epoch->team.size == 1 ? "" : "s",
-           roster_pool(log->job->roster), device_kernels(&epoch->stepper), clock->dt, clock->step,
-           clock->time);
+           roster_standbys(log->job->roster), device_kernels(&epoch->stepper), clock->dt,
+           clock->step, clock->time);
     device_report(&epoch->stepper, &epoch->reporter);
     for (int i = 0; i < config->warnings; i++)
         report(&epoch->reporter, TONE_WARNING, "%s", config->warning[i]);
@@ -206,7 +207,7 @@ void run_log_begin_epoch(RunLog *log)
 {
     if (!epoch_leads(log->epoch))
         return;
-    if (log->job->roster->settled == 0)
+    if (log->job->roster->resumed_epoch == 0)
         log_start(log);
     log_deaths(log, true);
     log->last_step = 0;

@@ -16,7 +16,7 @@ static const double LIMIT_FACTOR = 1e6;
 /* Only the leader knows who shares its host, so that host stands for all. */
 static Status check_memory(const Run *run, Error *error)
 {
-    const Tables tables = roster_tables(run->job.roster);
+    const RosterTables tables = roster_tables(run->job.roster);
     int here = 0;
     for (int shard = 0; epoch_leads(&run->epoch) && shard < run->epoch.team.size; shard++)
         here +=
@@ -162,7 +162,7 @@ static Status load_from_files(Run *run, Error *error)
     const Shard *shard = &run->state.replicas.next.shard;
     TRY(create_empty_shard(run, error));
     run->state.committed = (CommitMeta){.first_row = -1, .checkpointed = -1};
-    const bool owned = run->job.roster->settled > 0;
+    const bool owned = run->job.roster->resumed_epoch > 0;
     bool found = false;
     if (options->resume && !owned)
         TRY(take_folder(run, FOLDER_RESUME, error));
@@ -195,7 +195,7 @@ static Status own_folder(Run *run, Error *error)
     const CommitMeta *committed = &run->state.committed;
     run->job.owns_folder = true;
     if (run->job.control)
-        member_settle(&run->job.control->member);
+        member_on_resumed(&run->job.control->member);
     TRY(output_rewind(&run->epoch.output, &committed->clock, &committed->inputs, error));
     fault_begin_epoch(&run->faults);
     return STATUS_OK;

@@ -63,8 +63,8 @@ static Status create_halo_and_inputs(Stepper *stepper, const Layout *layout, Err
     if (!stepper->backend.ops->device)
         arrays_place(&stepper->arrays, config->parallel.threads);
     const int layers = stepper->arrays.depth * __builtin_popcount(plan_slots(plan, stage_reads));
-    TRY(halo_create(&stepper->halo, stepper->team, layout, &stepper->backend, layers, error));
-    stepper->halo.delay = config->parallel.message_delay;
+    TRY(halo_create(&stepper->halo, stepper->team, layout, &stepper->backend, layers,
+                    config->parallel.message_delay, error));
     return inputs_open(&stepper->inputs, config, patch.box, stepper->team, &stepper->backend,
                        error);
 }

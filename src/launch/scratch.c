@@ -1,31 +1,24 @@
 /* Makes and removes scratch folders. A lock on each shows whether its owner is still alive. */
 #include "src/launch/scratch.h"
 
+#include "io/base/file.h"
+
 #include <dirent.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define PREFIX "curlew-job."
 /* A file that is made only once the folder's lock is held: if that is free, its owner has died. */
 #define MARK ".locked"
 
-static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *position)
-{
-    (void)about;
-    (void)kind;
-    (void)position;
-    remove(path);
-    return 0;
-}
-
 void scratch_remove(const char *dir)
 {
-    nftw(dir, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    file_remove_tree(dir, true);
 }
 
 static int open_folder(const char *path)

@@ -93,12 +93,6 @@ static bool file_ends_with(const char *path, const char *text)
     return !*text;
 }
 
-/* For a job that died between writing its summary and sending the outcome. */
-static bool read_outcome(const Supervisor *self, Error *outcome)
-{
-    return record_read_outcome(self->config->output.dir, self->job_token, outcome);
-}
-
 /* Fits the job into the nodes that are left. All standbys but one are given up before any
  * worker. */
 static void leave_out_lost_nodes(Supervisor *self, char *cause, size_t size)
@@ -183,11 +177,14 @@ static Status launch_until_outcome(Supervisor *self, Error *error)
             return self->request.launch > 1 ? give_up(self, error) : error->status;
         if (job.ended) {
             /* A relaunch that fails before its first step has written no summary. */
-            const bool unrecorded = self->request.launch > 1 && !read_outcome(self, error);
+            const bool unrecorded =
+                self->request.launch > 1 &&
+                !record_read_outcome(config->output.dir, self->job_token, error);
             *error = job.outcome;
             return unrecorded && error->status != STATUS_OK ? give_up(self, error) : error->status;
         }
-        if (read_outcome(self, error))
+        /* It may have died between writing its summary and sending the outcome. */
+        if (record_read_outcome(config->output.dir, self->job_token, error))
             return error->status;
         char cause[320];
         if (job.stalled)

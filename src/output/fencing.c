@@ -6,7 +6,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -129,13 +128,6 @@ static int is_handle(const struct dirent *entry)
            (strstr(entry->d_name, PARTIAL_SUFFIX) || !strncmp(entry->d_name + length, "bin", 3));
 }
 
-static int remove_entry(const char *path, const struct stat *about, int type, struct FTW *place)
-{
-    (void)about, (void)type, (void)place;
-    remove(path);
-    return 0;
-}
-
 /* A bin that cannot be emptied gets another name, and a later launch tries again. */
 static Status revoke_handle(const char *folder, const char *name, bool keep, Error *error)
 {
@@ -143,7 +135,7 @@ static Status revoke_handle(const char *folder, const char *name, bool keep, Err
     const Path aside =
         keep ? path_of("%s%s", folder, strchr(name + 1, '.') + 1) : path_of("%s~", path.text);
     if (!keep)
-        nftw(path.text, remove_entry, 2, FTW_DEPTH | FTW_PHYS);
+        file_remove_tree(path.text, false);
     if (rename(path.text, aside.text) == 0 || errno == ENOENT || errno == ESTALE)
         return STATUS_OK;
     return file_failure(path.text, "remove", error);

@@ -125,11 +125,11 @@ static void kill_rank(World *world, int victim)
 
 static void check_new_epoch(World *world, const Roster *roster)
 {
-    const Tables tables = roster_tables(roster);
+    const RosterTables tables = roster_tables(roster);
     int *shards = calloc((size_t)world->ranks, sizeof *shards);
     for (int shard = 0; shard < roster->workers; shard++) {
         assert_int_equal(shards[tables.route[shard]]++, 0);
-        assert_int_equal(tables.rank_state[tables.route[shard]].mourned, 0);
+        assert_int_equal(tables.rank_state[tables.route[shard]].death_epoch, 0);
         assert_true(roster->workers == 1 || tables.buddy[shard] != shard);
     }
     free(shards);
@@ -154,7 +154,7 @@ static bool anyone_entered(const World *world, int epoch)
 static void enter_epoch(World *world, Rank *rank)
 {
     const Roster *roster = rank->member.roster;
-    const Tables tables = roster_tables(roster);
+    const RosterTables tables = roster_tables(roster);
     assert_true(roster->epoch > rank->epoch && roster->epoch < EPOCHS);
     if (!anyone_entered(world, roster->epoch))
         check_new_epoch(world, roster);
@@ -202,7 +202,7 @@ static bool work(World *world, Rank *rank)
         const ReplicaId applied[MAX_REPLICAS] = {[OWN] = name, [MIRROR] = rank->held[INCOMING]};
         memcpy(rank->held, applied, sizeof applied);
         world->applied = name.version > world->applied ? name.version : world->applied;
-        member_settle(&rank->member);
+        member_on_resumed(&rank->member);
         if (rank->commit++ == COMMITS)
             member_finish(&rank->member, STATUS_STOPPED);
     }
@@ -216,10 +216,9 @@ static bool act(World *world, Rank *rank)
 {
     Member *member = &rank->member;
     if (member->state == MEMBER_HALTING) {
-        Report report = {0};
-        memcpy(report.held, rank->held, sizeof report.held);
-        snprintf(report.identity.host, sizeof report.identity.host, "h%d", member->rank % HOSTS);
-        member_report(member, report);
+        Identity identity = {0};
+        snprintf(identity.host, sizeof identity.host, "h%d", member->rank % HOSTS);
+        member_report(member, rank->held, identity, false);
         return true;
     }
     if (member->state != MEMBER_RUNNING)
@@ -361,13 +360,13 @@ static void mirrors_go_to_other_hosts(void **state)
     (void)state;
     static const char hosts[] = "aabacbcca?";
     enum { RANKS = sizeof hosts - 1 };
-    Report report[RANKS] = {{0}};
+    RankReport report[RANKS] = {{0}};
     for (int rank = 0; rank < RANKS; rank++)
-        report[rank] = (Report){.shard = -1, .identity = {{hosts[rank]}}};
+        report[rank] = (RankReport){.shard = -1, .identity = {{hosts[rank]}}};
     Error error;
     Roster *roster = roster_create(RANKS, &error);
     assert_int_equal(roster_advance(roster, report, RANKS - 1, any_count, NULL, &error), STATUS_OK);
-    const Tables tables = roster_tables(roster);
+    const RosterTables tables = roster_tables(roster);
     int mirrors[RANKS] = {0};
     for (int shard = 0; shard < RANKS - 1; shard++) {
         assert_int_not_equal(hosts[tables.route[shard]], hosts[tables.route[tables.buddy[shard]]]);

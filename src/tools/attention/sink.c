@@ -2,7 +2,7 @@
 #include "src/tools/attention/sink.h"
 
 #include "io/store/header.h"
-#include "src/output/record.h"
+#include "src/output/folder.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
