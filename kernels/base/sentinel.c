@@ -5,7 +5,6 @@
 #include "kernels/base/box.h"
 
 #include <float.h>
-#include <math.h>
 
 enum { RUN = 256 }; /* samples whose range is compared with the list at once */
 

@@ -245,16 +245,10 @@ static StridedArray shard_array(const Direct *d, const float *first, ptrdiff_t s
         (float *)first, {box.lo[0], box.lo[1]}, {d->axis ? stride : 1, d->axis ? 1 : stride}};
 }
 
-#ifdef _OPENMP
-#define IN_PARALLEL _Pragma("omp parallel for num_threads(threads) if (threads > 1)")
-#else
-#define IN_PARALLEL
-#endif
-
 static void call_fault_hook(const Direct *d)
 {
     if (d->problem.fault_hook)
-        d->problem.fault_hook(d->problem.context);
+        d->problem.fault_hook(d->problem.context, PHASE_SOLVE);
 }
 
 static void solve_alone(const Direct *d, StridedArray source, const double *island_sums,
@@ -279,7 +273,7 @@ static void transform_rows(const Direct *d, StridedArray array, const double *is
 {
     const int threads = d->problem.threads;
     const int64_t count = box_length(d->row_box, 1);
-    IN_PARALLEL
+#pragma omp parallel for num_threads(threads) if (threads > 1)
     for (int thread = 0; thread < threads; thread++) {
         double *work = d->work + WORK_ROWS * thread * d->width;
         for (int64_t j = share(count, thread, threads); j < share(count, thread + 1, threads); j++)
@@ -294,7 +288,7 @@ static void solve_columns(const Direct *d)
 {
     const int64_t count = d->systems.count;
     const int threads = d->problem.threads;
-    IN_PARALLEL
+#pragma omp parallel for num_threads(threads) if (threads > 1)
     for (int thread = 0; thread < threads; thread++) {
         const int64_t lo = share(count, thread, threads), hi = share(count, thread + 1, threads);
         tridiagonal_solve(&d->systems, tridiagonal_columns(&d->systems, lo, hi));

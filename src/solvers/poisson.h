@@ -11,6 +11,7 @@
 #ifndef CURLEW_POISSON_H
 #define CURLEW_POISSON_H
 
+#include "src/config/config.h"
 #include "src/solvers/solid_mask.h"
 
 /* What it points at outlives the solver. */
@@ -20,9 +21,9 @@ typedef struct PoissonProblem {
     const SolidMask *mask;
     double spacing[2];
     int threads;
-    double tolerance;                  /* of an iterative method */
-    const char *options;               /* likewise; may be NULL */
-    void (*fault_hook)(void *context); /* to be called midway through each solve; may be NULL */
+    double tolerance;                                    /* of an iterative method */
+    const char *options;                                 /* likewise; may be NULL */
+    void (*fault_hook)(void *context, DrillPhase phase); /* called in mid-solve; may be NULL */
     void *context;
 } PoissonProblem;
 

@@ -47,7 +47,6 @@ static bool sets_transport(const CurlewStage *stage)
 
 typedef struct Streamfunction {
     SolverContext context;
-    const CurlewSetup *setup;
     Settings settings;
     Box box;
     ptrdiff_t stride;
@@ -255,18 +254,11 @@ static Box box_with_halo(const void *layout, int shard)
     return box;
 }
 
-static void call_fault_hook(void *context)
-{
-    const SolverContext *solver = context;
-    if (solver->fault_hook)
-        solver->fault_hook(solver->context, PHASE_SOLVE);
-}
-
-static Status check_mask(Streamfunction *s, Error *error)
+static Status check_mask(Streamfunction *s, const CurlewSetup *setup, Error *error)
 {
     const char *where = s->settings.solid->where;
-    const bool is_open = is_channel(s->setup) && solid_mask_body(&s->mask, 0, 0) == CHANNEL_WALL;
-    s->across = is_open ? axis_is_periodic(s->setup, 0) : -1;
+    const bool is_open = is_channel(setup) && solid_mask_body(&s->mask, 0, 0) == CHANNEL_WALL;
+    s->across = is_open ? axis_is_periodic(setup, 0) : -1;
     if (s->mask.fluid_nodes == 0)
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s: it leaves no fluid; cells are solid where it is above 0", where);
@@ -280,7 +272,7 @@ static Status check_mask(Streamfunction *s, Error *error)
 static Status prepare(Streamfunction *s, const FieldArrays *arrays, Error *error)
 {
     const Layout *layout = s->context.layout;
-    TRY(check_mask(s, error));
+    TRY(check_mask(s, arrays->setup, error));
     s->exact = allocate((size_t)s->mask.islands, sizeof *s->exact, error);
     s->sums = allocate((size_t)s->mask.islands, sizeof *s->sums, error);
     s->row = allocate((size_t)box_length(s->box, 0), sizeof *s->row, error);
@@ -308,12 +300,12 @@ static Status assemble(Streamfunction *s, const FieldArrays *arrays, Error *erro
         .team = team,
         .layout = s->context.layout,
         .mask = &s->mask,
-        .spacing = {s->setup->grid.spacing[0], s->setup->grid.spacing[1]},
+        .spacing = {config->setup.grid.spacing[0], config->setup.grid.spacing[1]},
         .threads = (int)max64(1, config->parallel.threads),
         .tolerance = s->settings.tolerance,
         .options = s->settings.options,
-        .fault_hook = call_fault_hook,
-        .context = &s->context};
+        .fault_hook = s->context.fault_hook,
+        .context = s->context.context};
     const Status status = s->method->create(&problem, &s->poisson, error);
     return status == STATUS_BAD_INPUT ? error_context(error, "%s", config->path) : status;
 }
@@ -326,7 +318,6 @@ static Status create(const SolverContext *context, const FieldArrays *arrays, vo
     if (!s || agreed != STATUS_OK)
         return agreed;
     *s = (Streamfunction){.context = *context,
-                          .setup = &context->config->setup,
                           .settings = settings_of(context->config),
                           .box = arrays->patch.box,
                           .stride = arrays->stride[1]};
@@ -419,11 +410,5 @@ static void solve_on_device(const CurlewStage *stage, Backend *backend)
     backend->ops->device->solve(backend, &problem);
 }
 
-const SolverMethod streamfunction_solver = {.name = "streamfunction",
-                                            .check = check,
-                                            .create = create,
-                                            .solve = solve,
-                                            .destroy = destroy,
-                                            .suits_device = suits_device,
-                                            .prepare_device = prepare_device,
-                                            .solve_on_device = solve_on_device};
+const SolverMethod streamfunction_solver = {
+    "streamfunction", check, create, solve, destroy, suits_device, prepare_device, solve_on_device};

@@ -314,7 +314,7 @@ static PetscErrorCode iterate(Krylov *k, const PoissonData *data, Convergence *c
     PetscCall(load(k, k->takes_guess ? data->guess : NULL, data->stride, NULL, k->x));
     PetscCall(find_residual(k));
     if (k->problem.fault_hook)
-        k->problem.fault_hook(k->problem.context);
+        k->problem.fault_hook(k->problem.context, PHASE_SOLVE);
     PetscCall(VecDot(k->residual, k->residual, &residual));
     convergence->is_finite = isfinite(residual);
     if (convergence->is_finite && k->levels > 1 && k->norm == KSP_NORM_PRECONDITIONED)
