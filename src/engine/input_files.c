@@ -11,6 +11,7 @@
 #include "src/engine/input_files.h"
 
 #include "io/base/file_sum.h"
+#include "src/output/folder.h"
 #include "src/output/names.h"
 
 #include <stdlib.h>

@@ -4,6 +4,7 @@
  * and waits for the coordinator's next roster, which gives a lost shard to a standby. An
  * unprotected job has a fixed roster, and begins a new epoch only to reload damaged cells. */
 #include "src/engine/run.h"
+#include "src/output/folder.h"
 
 #include <stdlib.h>
 

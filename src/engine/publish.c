@@ -34,7 +34,7 @@ static Status write_fields(Epoch *epoch, RunState *state, int64_t index, bool fi
     Source source = {&epoch->stepper.backend, epoch->config->model, &state->replicas.own.shard};
     const Clock *clock = &state->working.clock;
     const Frame frame = {clock->step, clock->time, read_field, &source};
-    TRY(final ? output_final(&epoch->output, index, &frame, state->digest, error)
+    TRY(final ? output_final(&epoch->output, &frame, state->digest, error)
               : output_snapshot(&epoch->output, index, &frame, error));
     return stepper_agree_on_devices(&epoch->stepper, error);
 }

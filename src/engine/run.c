@@ -92,7 +92,7 @@ Status run_open(Run *run, const Config *config, const JobOptions *options, Error
         return STATUS_OK;
     /* The caller's process lives on, and so would its lease on the folder. */
     if (epoch_leads(&run->epoch) && !options->no_folder)
-        lease_release(config->output.dir, options->token);
+        lease_release((Lease){config->output.dir, options->token});
     run_destroy(run);
     return status == STATUS_INTERRUPTED ? STATUS_FAILED : status;
 }

@@ -137,7 +137,7 @@ static void write_status(RunLog *log, const Progress *progress)
     for (int shard = 0; shard < roster->workers; shard++)
         ranks[tables.route[shard]].shard = shard;
     BUSY_IN_SCOPE(log->job->options->heartbeat);
-    (void)record_status(log->job->config->output.dir, log->job->options->token, progress,
+    (void)record_status((Lease){log->job->config->output.dir, log->job->options->token}, progress,
                         roster->ranks, ranks, &ignored);
     free(ranks);
     log->status_at = cpu_seconds();

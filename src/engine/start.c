@@ -5,6 +5,7 @@
 
 #include "src/engine/memory.h"
 #include "src/engine/schedule.h"
+#include "src/output/folder.h"
 
 #include <float.h>
 #include <inttypes.h>

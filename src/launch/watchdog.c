@@ -76,7 +76,7 @@ Status watchdog_start(double hang_timeout, Watchdog **watchdog, Error *error)
 
 void watchdog_set_folder(Watchdog *watchdog, const char *dir, const char *token, int rank)
 {
-    watchdog->lease = lease_path(dir, token);
+    watchdog->lease = lease_path((Lease){dir, token});
     watchdog->fence_file = series_path(dir, SERIES_FENCE, rank);
     watchdog->has_paths = true;
 }

@@ -1,7 +1,9 @@
-/* Writing, rotating and loading checkpoints. */
+/* Writes checkpoints through writer.h, keeps the newest two, and loads them for --resume and
+ * --restart. A resume sets a damaged one aside and falls back to the one before it. */
 #include "io/store/checkpoint.h"
 #include "kernels/base/cpu.h"
-#include "src/output/growing.h"
+#include "src/output/folder.h"
+#include "src/output/history.h"
 #include "src/output/names.h"
 #include "src/output/record.h"
 #include "src/output/writer.h"
@@ -16,7 +18,7 @@ enum { KEPT = 2, CLOCK_SCALARS = 10 };
 /* The flush of a smaller checkpoint is not worth putting off. */
 static const int64_t CELLS_TO_DEFER = 1 << 19;
 
-/* A checkpoint whose cells the kernel has, but perhaps not yet the disk. */
+/* A checkpoint whose cells have been written, but not yet flushed to the disk. */
 typedef struct PendingCheckpoint {
     Writer writer;
     Clock clock;
@@ -70,7 +72,7 @@ static Status lay_out(const Config *config, Clock clock, Header *header, Error *
 static Status prepare_folder(Output *output, const char *path, Error *error)
 {
     const Config *config = output->config;
-    TRY(growing_flush(output, error));
+    TRY(history_flush(output, error));
     TRY(file_make_folder(series_folder(config->output.dir, SERIES_CHECKPOINT).text, error));
     TRY(fenced_make_bin(output_lease(output), path, error)); /* for the oldest, if the disk fills */
     return file_sync(config->output.dir, error);
@@ -91,7 +93,7 @@ static Status write_body(Writer *writer, bool in_folder, const Clock *clock,
 }
 
 /* `status` is that of write_body. */
-static Status seal(Writer *writer, const Clock *clock, Status status, Error *error)
+static Status flush_and_publish(Writer *writer, const Clock *clock, Status status, Error *error)
 {
     if (status == STATUS_OK)
         status = writer_flush(writer, error);
@@ -120,13 +122,14 @@ static Status finish(PendingCheckpoint *checkpoint, Status status, Error *error)
     const double began = cpu_seconds() - checkpoint->seconds;
     const Output *output = checkpoint->writer.output;
     Team *team = output->team;
-    const Status sealed = status = seal(&checkpoint->writer, &checkpoint->clock, status, error);
-    if (team->shard == 0 && sealed == STATUS_OK)
+    const Status published = status =
+        flush_and_publish(&checkpoint->writer, &checkpoint->clock, status, error);
+    if (team->shard == 0 && published == STATUS_OK)
         status = log_and_rotate(output_lease(output), checkpoint->clock.step, cpu_seconds() - began,
                                 error);
-    if (team->shard == 0 && sealed != STATUS_INTERRUPTED)
+    if (team->shard == 0 && published != STATUS_INTERRUPTED)
         fenced_drop_bin(output_lease(output), checkpoint->writer.path.text);
-    TRY(sealed);
+    TRY(published);
     return team_agree(team, status, error);
 }
 
@@ -136,7 +139,7 @@ Status output_checkpoint(Output *output, const Clock *clock, const PinnCell32 *c
     const double began = cpu_seconds();
     const Config *config = output->config;
     const Path path = series_path(config->output.dir, SERIES_CHECKPOINT, clock->step);
-    PendingCheckpoint checkpoint = {{output, PHASE_CHECKPOINT, path}, *clock};
+    PendingCheckpoint checkpoint = {writer_of(output, PHASE_CHECKPOINT, path.text), *clock};
     Status status = write_body(&checkpoint.writer, true, clock, cells, error);
     checkpoint.seconds = cpu_seconds() - began;
     if (status != STATUS_OK || !write_behind ||
@@ -163,10 +166,8 @@ Status output_finish_checkpoint(Output *output, Error *error)
 
 void output_drop_checkpoint(Output *output)
 {
-    if (output->pending && output->pending->writer.fd >= 0)
-        close(output->pending->writer.fd);
     if (output->pending)
-        free(output->pending->writer.header.bytes);
+        writer_abandon(&output->pending->writer);
     free(output->pending);
     output->pending = NULL;
 }
@@ -180,10 +181,11 @@ Status output_save(const Output *output, const char *path, const Clock *clock,
         output->team->shard > 0 ||
         (seal_read(path, &old, &unreadable) == STATUS_OK && old.kind == FILE_CHECKPOINT);
     TRY(team_agree(output->team, harmless ? STATUS_OK : folder_spare_result(path, error), error));
-    Output unclaimed = *output;
-    unclaimed.token = NULL;
-    Writer writer = {&unclaimed, PHASE_CHECKPOINT, path_of("%s", path)};
-    return seal(&writer, clock, write_body(&writer, false, clock, cells, error), error);
+    Output unfenced = *output;
+    unfenced.token = NULL;
+    Writer writer = writer_of(&unfenced, PHASE_CHECKPOINT, path);
+    return flush_and_publish(&writer, clock, write_body(&writer, false, clock, cells, error),
+                             error);
 }
 
 /* The deck cannot tell this once the source of a user's model has been edited. */
@@ -205,7 +207,7 @@ typedef struct Opened {
     Seal seal;
     Clock clock;
     bool changed;
-    bool damaged; /* as against unreadable just now, or sound but unfit for this run */
+    bool damaged; /* not set if it is only unreadable just now, or does not fit this run */
 } Opened;
 
 static void note_change(void *context, const char *text)

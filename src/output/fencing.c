@@ -1,8 +1,6 @@
 /* Changes files through drafts, bins and open files that a later launch can revoke. */
 #include "src/output/fencing.h"
 
-#include "src/output/lease.h"
-
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -16,7 +14,7 @@
 /* This launch's own file called `name`, in the folder of `path`. */
 static Path handle_beside(Lease lease, const char *path, const char *name)
 {
-    const Path file = lease_path(lease.dir, lease.token);
+    const Path file = lease_path(lease);
     return path_of("%.*s" HANDLE_PREFIX "%s.%s", (int)(basename(path) - path), path,
                    strrchr(file.text, '-') + 1, name);
 }
@@ -30,7 +28,7 @@ Path fenced_draft_path(Lease lease, const char *path)
 Status fenced_draft(Lease lease, const char *path, Draft *draft, Error *error)
 {
     TRY(draft_open_as(draft, path, fenced_draft_path(lease, path).text, error));
-    const Status status = lease_renew(lease.dir, lease.token, error);
+    const Status status = lease_renew(lease, error);
     if (status != STATUS_OK)
         draft_discard(draft);
     return status;
@@ -46,7 +44,7 @@ Status fenced_open(Lease lease, const char *path, int *fd, Error *error)
     *fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
     if (*fd < 0)
         return file_failure(path, "open", error);
-    const Status status = lease_check(lease.dir, lease.token, error);
+    const Status status = lease_check(lease, error);
     if (status != STATUS_OK)
         close(*fd);
     return status;
@@ -89,7 +87,7 @@ Status fenced_rename(Lease lease, const char *from, const char *to, Error *error
     if (!lease.token)
         return to ? file_rename(from, to, error) : file_remove(from, error);
     TRY(fenced_make_bin(lease, from, error));
-    Status status = lease_renew(lease.dir, lease.token, error);
+    Status status = lease_renew(lease, error);
     if (status == STATUS_OK)
         status = pass_through(handle_beside(lease, from, "bin").text, from, to, error);
     fenced_drop_bin(lease, from);
@@ -148,7 +146,7 @@ static Status clear_folder(Lease lease, Series beside, Error *error)
     const int entries = scandir(folder.text, &entry, is_handle, NULL);
     if (entries < 0)
         return errno == ENOENT ? STATUS_OK : file_failure(folder.text, "list", error);
-    Status status = entries > 0 ? lease_check(lease.dir, lease.token, error) : STATUS_OK;
+    Status status = entries > 0 ? lease_check(lease, error) : STATUS_OK;
     for (int i = 0; i < entries; i++) {
         const char *name = entry[i]->d_name;
         const bool keep = beside == SERIES_CHECKPOINT && strstr(name, PARTIAL_SUFFIX);

@@ -27,12 +27,8 @@
 #ifndef CURLEW_FENCING_H
 #define CURLEW_FENCING_H
 
+#include "src/output/lease.h"
 #include "src/output/names.h"
-
-/* A launch's right to a folder. With a NULL token, nothing is checked. */
-typedef struct Lease {
-    const char *dir, *token;
-} Lease;
 
 /* For a caller that creates the draft of `path` itself, and then checks the lease. */
 Path fenced_draft_path(Lease lease, const char *path);

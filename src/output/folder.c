@@ -3,7 +3,6 @@
 #include "src/output/folder.h"
 
 #include "src/config/input_sums.h"
-#include "src/output/lease.h"
 #include "src/output/names.h"
 #include "src/output/record.h"
 
@@ -162,19 +161,19 @@ Status folder_spare_result(const char *path, Error *error)
     return STATUS_OK;
 }
 
-static Status prepare(const char *dir, FolderMode mode, const char *token, const char *keep,
-                      Error *error)
+static Status prepare(Lease lease, FolderMode mode, const char *keep, Error *error)
 {
+    const char *dir = lease.dir;
     TRY(spare_users_files(dir, error));
     if (mode == FOLDER_NEW)
         TRY(visit_results(dir, refuse_result, (void *)dir, error));
     if (mode == FOLDER_FORCE)
         TRY(spare(dir, keep, error));
     if (mode != FOLDER_RESUME)
-        TRY(visit_all(dir, remove_result, &(Lease){dir, token}, error));
+        TRY(visit_all(dir, remove_result, &lease, error));
     struct stat events;
     const bool kept_events = stat(path_of("%s/" EVENTS_NAME, dir).text, &events) == 0;
-    return lease_set_events_start(dir, token, kept_events ? events.st_size : 0, error);
+    return lease_set_events_start(lease, kept_events ? events.st_size : 0, error);
 }
 
 Status folder_take(const char *dir, FolderMode mode, const char *token, const char *keep,
@@ -188,25 +187,26 @@ Status folder_take(const char *dir, FolderMode mode, const char *token, const ch
                     PATH_MAX - NAME_MAX);
     TRY(file_make_folder(dir, error));
     bool again = false;
-    TRY(lease_take(dir, token, &again, error));
     const Lease lease = {dir, token};
+    TRY(lease_take(lease, &again, error));
     Status status = fencing_clear(lease, error);
     if (status == STATUS_OK && !again)
-        status = prepare(dir, mode, token, keep, error);
+        status = prepare(lease, mode, keep, error);
     if (status == STATUS_OK)
         status = fencing_detach(lease, error);
     if (status == STATUS_OK)
         status = fenced_remove_series(lease, SERIES_FENCE, 0, error);
     /* A lease on a folder that was ready stays, to show the next launch whose results these are. */
     if (status != STATUS_OK && !again)
-        lease_release(dir, token);
+        lease_release(lease);
     return status;
 }
 
 bool folder_is_taken_by(const char *dir, const char *token)
 {
     Error outcome;
-    return lease_events_start(dir, token) >= 0 || record_read_outcome(dir, token, &outcome);
+    return lease_events_start((Lease){dir, token}) >= 0 ||
+           record_read_outcome(dir, token, &outcome);
 }
 
 bool folder_is_in_use(const char *dir)

@@ -1,8 +1,10 @@
 /* Writes history.csv. Rows are appended as they come, flushed before each checkpoint, and dropped
  * again when the run goes back to an earlier step. */
+#include "src/output/history.h"
+
 #include "io/base/quote.h"
 #include "io/base/text.h"
-#include "src/output/growing.h"
+#include "src/output/index.h"
 #include "src/output/names.h"
 #include "src/output/record.h"
 
@@ -111,7 +113,7 @@ static Status append(Output *output, const double *values, int64_t rows, Error *
     return status;
 }
 
-Status growing_flush(Output *output, Error *error)
+Status history_flush(Output *output, Error *error)
 {
     static const char *const names[] = {HISTORY_NAME, INDEX_NAME};
     TRY(index_update(output, true, error));

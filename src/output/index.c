@@ -1,9 +1,10 @@
 /* Writes fields.xdmf, the index of the snapshots for ParaView. It can always be made again from the
  * snapshots, so a new leader needs nothing from the old one; the index that is there only saves
  * opening them. */
+#include "src/output/index.h"
+
 #include "io/store/xdmf.h"
 #include "kernels/base/cpu.h"
-#include "src/output/growing.h"
 #include "src/output/names.h"
 
 #include <inttypes.h>
@@ -12,11 +13,6 @@
 /* An index of fewer snapshots is always current. A longer one gets this share of the time. */
 enum { SHORT_INDEX = 100 };
 static const double TIME_SHARE = 0.02;
-
-struct OutputState {
-    int64_t listed, written; /* counts of snapshots */
-    double next_update;
-};
 
 typedef struct OldIndex {
     FILE *stream; /* may be NULL */
@@ -55,7 +51,7 @@ static Status replace(Output *output, int64_t *missing, Error *error)
      * done, and counting that would make each delay longer than the last. */
     double copying = -cpu_seconds();
     const char *dir = output->config->output.dir;
-    struct OutputState *state = output->state;
+    IndexState *state = &output->index;
     Draft draft;
     TRY(fenced_draft(output_lease(output), path_of("%s/" INDEX_NAME, dir).text, &draft, error));
     OldIndex old = {.stream = fopen(draft.path.text, "re"), .number = -1};
@@ -83,18 +79,10 @@ static Status replace(Output *output, int64_t *missing, Error *error)
     return STATUS_OK;
 }
 
-static Status need_state(Output *output, Error *error)
-{
-    if (!output->state)
-        output->state = allocate(1, sizeof *output->state, error);
-    return output->state ? STATUS_OK : STATUS_FAILED;
-}
-
 Status index_rewind(Output *output, const Clock *clock, Error *error)
 {
     const char *dir = output->config->output.dir;
-    TRY(need_state(output, error));
-    *output->state = (struct OutputState){clock->snapshots, clock->snapshots};
+    output->index = (IndexState){clock->snapshots, clock->snapshots};
     if (clock->snapshots == 0)
         return fenced_remove(output_lease(output), path_of("%s/" INDEX_NAME, dir).text, error);
     int64_t missing = 0;
@@ -107,29 +95,25 @@ Status index_rewind(Output *output, const Clock *clock, Error *error)
     return STATUS_OK;
 }
 
-Status index_add(Output *output, int64_t number, Error *error)
+void index_add(Output *output, int64_t number)
 {
-    TRY(need_state(output, error));
-    output->state->listed = min64(output->state->listed, number);
-    output->state->written = number + 1;
-    return STATUS_OK;
+    output->index.listed = min64(output->index.listed, number);
+    output->index.written = number + 1;
 }
 
 Status index_update(Output *output, bool now, Error *error)
 {
-    const struct OutputState *state = output->state;
-    if (!state || state->listed == state->written)
+    const IndexState *state = &output->index;
+    if (state->listed == state->written)
         return STATUS_OK;
     if (!now && state->written > SHORT_INDEX && cpu_seconds() < state->next_update)
         return STATUS_OK;
     return replace(output, NULL, error);
 }
 
-/* A run that ends well has brought the index up to date; this is for one that does not. */
 void output_close(Output *output)
 {
     Error ignored;
     index_update(output, true, &ignored);
-    free(output->state);
-    output->state = NULL;
+    output->index = (IndexState){0};
 }

@@ -52,9 +52,9 @@ static bool same_job(int64_t number, const char *token)
     return number / LAUNCHES == lease_number(token) / LAUNCHES;
 }
 
-Path lease_path(const char *dir, const char *token)
+Path lease_path(Lease lease)
 {
-    return series_path(dir, SERIES_LEASE, lease_number(token));
+    return series_path(lease.dir, SERIES_LEASE, lease_number(lease.token));
 }
 
 /* When a process started, in ticks since boot; 0 if /proc does not say, and -1 if it has ended. */
@@ -95,48 +95,47 @@ static bool read_holder(const char *path, Holder *holder)
 }
 
 /* The error for a call on the lease file that has just failed. */
-static Status lease_failure(const char *dir, const char *token, Error *error)
+static Status lease_failure(Lease lease, Error *error)
 {
     if (errno != ENOENT && errno != ESTALE)
-        return file_failure(lease_path(dir, token).text, "write", error);
+        return file_failure(lease_path(lease).text, "write", error);
     return FAIL(error, STATUS_FAILED,
                 "%s: this launch does not hold the folder; it was removed, or a relaunch or "
                 "another job took it",
-                dir);
+                lease.dir);
 }
 
 /* Writes in place, since a rename could bring back a lease that has been removed. The numbers have
  * fixed widths, so that a write that is cut short does not shift the rest. */
-static Status write_lease(const char *dir, const char *token, int flags, int64_t events_start,
-                          Error *error)
+static Status write_lease(Lease lease, int flags, int64_t events_start, Error *error)
 {
     const Holder self = this_process(events_start);
-    const Path path = lease_path(dir, token);
+    const Path path = lease_path(lease);
     const Path line = path_of("%10" PRId64 " %19" PRId64 " %19" PRId64 " %s\n", self.pid,
                               self.started, self.events_start, self.host);
     const int fd = open(path.text, O_WRONLY | O_CLOEXEC | flags, 0666);
     if (fd < 0)
-        return lease_failure(dir, token, error);
+        return lease_failure(lease, error);
     const Status status =
         file_write_at(fd, path.text, line.text, (int64_t)strlen(line.text), 0, error);
-    return close(fd) != 0 && status == STATUS_OK ? lease_failure(dir, token, error) : status;
+    return close(fd) != 0 && status == STATUS_OK ? lease_failure(lease, error) : status;
 }
 
-Status lease_set_events_start(const char *dir, const char *token, int64_t offset, Error *error)
+Status lease_set_events_start(Lease lease, int64_t offset, Error *error)
 {
-    return write_lease(dir, token, 0, offset, error);
+    return write_lease(lease, 0, offset, error);
 }
 
-int64_t lease_events_start(const char *dir, const char *token)
+int64_t lease_events_start(Lease lease)
 {
     Numbers leases;
     Holder holder;
     Error ignored;
     int64_t start = -1;
-    series_list(dir, SERIES_LEASE, &leases, &ignored);
+    series_list(lease.dir, SERIES_LEASE, &leases, &ignored);
     for (int64_t i = 0; i < leases.count && start < 0; i++)
-        if (same_job(leases.number[i], token) &&
-            read_holder(series_path(dir, SERIES_LEASE, leases.number[i]).text, &holder) &&
+        if (same_job(leases.number[i], lease.token) &&
+            read_holder(series_path(lease.dir, SERIES_LEASE, leases.number[i]).text, &holder) &&
             holder.host[0])
             start = holder.events_start;
     free(leases.number);
@@ -195,78 +194,81 @@ static Status refuse_if_live(const char *dir, const char *path, const char *own,
                 dir, other.pid, other.host, STALE_SECONDS, path);
 }
 
-static bool is_superseded(const char *dir, const char *token)
+static bool is_superseded(Lease lease)
 {
-    return file_exists(series_path(dir, SERIES_SUPERSEDED, lease_number(token)).text);
+    return file_exists(series_path(lease.dir, SERIES_SUPERSEDED, lease_number(lease.token)).text);
 }
 
-static Status supersede_earlier(const char *dir, const char *token, Error *error)
+static Status supersede_earlier(Lease lease, Error *error)
 {
-    for (int64_t number = lease_number(token); number % LAUNCHES > 1; number--)
-        TRY(file_append(series_path(dir, SERIES_SUPERSEDED, number - 1).text, "", 0, error));
+    for (int64_t number = lease_number(lease.token); number % LAUNCHES > 1; number--)
+        TRY(file_append(series_path(lease.dir, SERIES_SUPERSEDED, number - 1).text, "", 0, error));
     return STATUS_OK;
 }
 
 /* Checks the other leases, and removes them if none is a live rival. They are listed before the
  * checks, so that the list cannot hold the lease of a later launch. */
-static Status displace_others(const char *dir, const char *token, Error *error)
+static Status displace_others(Lease lease, Error *error)
 {
     Numbers leases;
-    Status status = series_list(dir, SERIES_LEASE, &leases, error);
-    if (status == STATUS_OK && is_superseded(dir, token))
-        status = FAIL(error, STATUS_FAILED, "%s: a later launch of this job has taken it", dir);
+    Status status = series_list(lease.dir, SERIES_LEASE, &leases, error);
+    if (status == STATUS_OK && is_superseded(lease))
+        status =
+            FAIL(error, STATUS_FAILED, "%s: a later launch of this job has taken it", lease.dir);
     /* Another job may have taken this lease for a dead one while its file was still empty. */
-    if (status == STATUS_OK && lease_check(dir, token, error) != STATUS_OK)
+    if (status == STATUS_OK && lease_check(lease, error) != STATUS_OK)
         status = error->status = STATUS_BAD_INPUT;
     for (int64_t i = 0; i < leases.count && status == STATUS_OK; i++)
-        if (!same_job(leases.number[i], token))
-            status = refuse_if_live(dir, series_path(dir, SERIES_LEASE, leases.number[i]).text,
-                                    lease_path(dir, token).text, error);
+        if (!same_job(leases.number[i], lease.token))
+            status = refuse_if_live(lease.dir,
+                                    series_path(lease.dir, SERIES_LEASE, leases.number[i]).text,
+                                    lease_path(lease).text, error);
     for (int64_t i = 0; i < leases.count && status == STATUS_OK; i++)
-        if (leases.number[i] != lease_number(token))
-            status = file_remove(series_path(dir, SERIES_LEASE, leases.number[i]).text, error);
+        if (leases.number[i] != lease_number(lease.token))
+            status =
+                file_remove(series_path(lease.dir, SERIES_LEASE, leases.number[i]).text, error);
     free(leases.number);
     return status;
 }
 
 /* Two jobs that saw each other both withdraw, and come back after different pauses. The pauses
  * also give a job that has just been killed the time to die. */
-Status lease_take(const char *dir, const char *token, bool *again, Error *error)
+Status lease_take(Lease lease, bool *again, Error *error)
 {
-    TRY(supersede_earlier(dir, token, error));
-    const int64_t events_start = lease_events_start(dir, token);
+    TRY(supersede_earlier(lease, error));
+    const int64_t events_start = lease_events_start(lease);
     *again = events_start >= 0;
     for (int attempt = 1;; attempt++) {
-        Status status = write_lease(dir, token, O_CREAT, events_start, error);
+        Status status = write_lease(lease, O_CREAT, events_start, error);
         if (status == STATUS_OK)
-            status = displace_others(dir, token, error);
+            status = displace_others(lease, error);
         if (status != STATUS_OK)
-            lease_release(dir, token);
+            lease_release(lease);
         if (status != STATUS_BAD_INPUT || attempt == ATTEMPTS)
             return status;
-        const uint64_t random = checksum_text(token, (uint64_t)attempt);
+        const uint64_t random = checksum_text(lease.token, (uint64_t)attempt);
         nanosleep(&(struct timespec){.tv_nsec = (long)(random % LONGEST_PAUSE_NS)}, NULL);
     }
 }
 
 /* An NFS client can answer a question from its cache, but must take a change to the server. */
-Status lease_check(const char *dir, const char *token, Error *error)
+Status lease_check(Lease lease, Error *error)
 {
-    if (!token || utimensat(AT_FDCWD, lease_path(dir, token).text, NULL, 0) == 0)
+    if (!lease.token || utimensat(AT_FDCWD, lease_path(lease).text, NULL, 0) == 0)
         return STATUS_OK;
-    return lease_failure(dir, token, error);
+    return lease_failure(lease, error);
 }
 
-Status lease_renew(const char *dir, const char *token, Error *error)
+Status lease_renew(Lease lease, Error *error)
 {
     Holder holder;
-    if (token && read_holder(lease_path(dir, token).text, &holder) && holder.host[0] &&
+    if (lease.token && read_holder(lease_path(lease).text, &holder) && holder.host[0] &&
         (holder.pid != getpid() || !is_here(&holder)))
-        TRY(lease_set_events_start(dir, token, holder.events_start, error));
-    return lease_check(dir, token, error);
+        TRY(lease_set_events_start(lease, holder.events_start, error));
+    return lease_check(lease, error);
 }
 
-void lease_release(const char *dir, const char *token)
+void lease_release(Lease lease)
 {
-    unlink(lease_path(dir, token).text);
+    unlink(lease_path(lease).text);
 }

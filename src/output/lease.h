@@ -22,28 +22,33 @@
 
 #include "io/base/file.h"
 
+/* A launch's right to a folder. With a NULL token, nothing is checked. */
+typedef struct Lease {
+    const char *dir, *token;
+} Lease;
+
 /* The token of launch `launch`, counted from 1, and the job's identifier in a token. */
 Path lease_token(const char *job, int launch);
 Path lease_job(const char *token);
 
-Path lease_path(const char *dir, const char *token);
+Path lease_path(Lease lease);
 
 /* Fails with STATUS_BAD_INPUT if another job's lease is live. `*again` is true if this job had made
  * the folder ready already, as when it is relaunched. */
-Status lease_take(const char *dir, const char *token, bool *again, Error *error);
+Status lease_take(Lease lease, bool *again, Error *error);
 
 bool lease_any_live(const char *dir);
 
 /* Both give the lease a fresh date, and fail if this launch no longer holds it. lease_renew also
- * makes this process its holder. With a NULL `token` they do nothing. */
-Status lease_check(const char *dir, const char *token, Error *error);
-Status lease_renew(const char *dir, const char *token, Error *error);
+ * makes this process its holder. */
+Status lease_check(Lease lease, Error *error);
+Status lease_renew(Lease lease, Error *error);
 
 /* Where this job's lines begin in events.jsonl, by the lease of any of its launches. Setting it
  * marks the folder as ready; before that it is -1. */
-int64_t lease_events_start(const char *dir, const char *token);
-Status lease_set_events_start(const char *dir, const char *token, int64_t offset, Error *error);
+int64_t lease_events_start(Lease lease);
+Status lease_set_events_start(Lease lease, int64_t offset, Error *error);
 
-void lease_release(const char *dir, const char *token);
+void lease_release(Lease lease);
 
 #endif

@@ -1,9 +1,9 @@
-/* The bulk of the output folder: checkpoints, snapshots, their index and the history.
+/* Writes and loads a run's checkpoints, snapshots, their index and its history.
  *
- * Functions that take a Team are collective and return the same status on all shards, unless
- * interrupted. They may block on the disk without a heartbeat. No shard ever holds much
- * more than its own part of the grid. A job may be killed or interrupted at any point in them and
- * call them again with another leader: what is visible under its final name is always whole. */
+ * Unless they say otherwise, these functions are collective and return the same status on all
+ * shards, or are interrupted. They may block on the disk without a heartbeat. No shard ever holds
+ * much more than its own part of the grid. A job may be killed or interrupted at any point in them
+ * and call them again with another leader: what is visible under its final name is always whole. */
 #ifndef CURLEW_OUTPUT_H
 #define CURLEW_OUTPUT_H
 
@@ -15,6 +15,11 @@
 #include "src/output/fencing.h"
 #include "src/output/reporter.h"
 
+typedef struct IndexState {
+    int64_t listed, written; /* counts of snapshots */
+    double next_update;
+} IndexState;
+
 /* One epoch's handle on the folder. */
 typedef struct Output {
     const Config *config;
@@ -25,7 +30,7 @@ typedef struct Output {
     void (*fault_hook)(void *context, DrillPhase phase);
     void *context;
     struct PendingCheckpoint *pending; /* a checkpoint that is yet to be finished, or NULL */
-    struct OutputState *state;
+    IndexState index;
     int64_t history_bytes; /* the length that history.csv should have */
 } Output;
 
@@ -49,6 +54,7 @@ static inline Lease output_lease(const Output *output)
     return (Lease){output->config->output.dir, output->token};
 }
 
+/* Not collective. Lists any snapshots that are missing from the index, as after a failure. */
 void output_close(Output *output);
 
 /* Makes the history, the snapshots and their index agree with `clock` by dropping what lies past
@@ -64,8 +70,8 @@ int history_columns(const Config *config);
 /* Leader only, not collective. Appends `rows` rows of history_columns values each. */
 Status output_history(Output *output, const double *values, int64_t rows, Error *error);
 
-/* A state to show. `read` fills a dense array with field `field` (counting on into the derived
- * ones) over `run`, a stretch of one row of this shard. Integer fields come as uint32_t. */
+/* A state to write out. `read` fills a dense array with field `field` (counting on into the derived
+ * ones) over `run`, a part of one row of this shard. Integer fields come as uint32_t. */
 typedef struct Frame {
     int64_t step;
     double time;
@@ -76,8 +82,8 @@ typedef struct Frame {
 /* Writes snapshot number `index` and lists it in fields.xdmf. */
 Status output_snapshot(Output *output, int64_t index, const Frame *frame, Error *error);
 
-/* Writes final.h5, with every field at full resolution, for the state of snapshot `index`. */
-Status output_final(Output *output, int64_t index, const Frame *frame, Digest digest, Error *error);
+/* Writes final.h5, with every field at full resolution. */
+Status output_final(Output *output, const Frame *frame, Digest digest, Error *error);
 
 /* Flushes the history, writes a checkpoint of this shard's `cells`, logs it in events.jsonl, and
  * removes all but the newest two. With `write_behind`, a large one is left pending once its cells

@@ -2,7 +2,6 @@
  * member of a file, each timer, each rank and each event is on a line of its own. */
 #include "src/output/record.h"
 
-#include "src/output/lease.h"
 #include "src/output/names.h"
 
 #include <stdlib.h>
@@ -91,11 +90,11 @@ static bool put_ranks(FILE *stream, int ranks, const RankRecord *rank)
     return !failed;
 }
 
-Status record_status(const char *dir, const char *token, const Progress *progress, int ranks,
-                     const RankRecord *rank, Error *error)
+Status record_status(Lease lease, const Progress *progress, int ranks, const RankRecord *rank,
+                     Error *error)
 {
     Draft draft;
-    TRY(fenced_draft((Lease){dir, token}, path_of("%s/" STATUS_NAME, dir).text, &draft, error));
+    TRY(fenced_draft(lease, path_of("%s/" STATUS_NAME, lease.dir).text, &draft, error));
     /* clang-format off */
     json_t *record = json_pack("{sI so so so so so so}",
         "step", (json_int_t)progress->step,
@@ -103,7 +102,7 @@ Status record_status(const char *dir, const char *token, const Progress *progres
         "fraction", json_from_number(progress->fraction),
         "cell_updates_per_second", json_from_number(progress->rate),
         "seconds_left", null_if_negative(progress->seconds_left),
-        "token", json_from_text(lease_job(token).text),
+        "token", json_from_text(lease_job(lease.token).text),
         "at", time_of_day());
     /* clang-format on */
     const bool whole = put_members(draft.stream, record, 2) && put_ranks(draft.stream, ranks, rank);
@@ -244,16 +243,16 @@ static json_t *summary_json(const Summary *summary, json_t *recoveries, int rela
 
 Status record_summary(const char *dir, const Summary *summary, Error *error)
 {
+    const Lease lease = {dir, summary->token};
     int relaunches = 0;
-    json_t *recoveries = read_recoveries(dir, lease_events_start(dir, summary->token), &relaunches);
+    json_t *recoveries = read_recoveries(dir, lease_events_start(lease), &relaunches);
     json_t *record = summary_json(summary, recoveries, relaunches);
     Draft draft;
-    Status status = fenced_draft((Lease){dir, summary->token},
-                                 path_of("%s/" SUMMARY_NAME, dir).text, &draft, error);
+    Status status = fenced_draft(lease, path_of("%s/" SUMMARY_NAME, dir).text, &draft, error);
     if (status == STATUS_OK)
         status = finish(&draft, put_members(draft.stream, record, 2), true, error);
     json_decref(record);
-    lease_release(dir, summary->token);
+    lease_release(lease);
     return status;
 }
 

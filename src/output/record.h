@@ -6,7 +6,6 @@
 #include "io/base/json.h"
 #include "kernels/grid/digest.h"
 #include "src/output/fencing.h"
-#include "src/output/folder.h"
 #include "src/output/reporter.h"
 
 /* The health registry's channels; each holds 0 (nominal), -99 (fault) or 1 (recovered). */
@@ -23,8 +22,8 @@ typedef struct RankRecord {
 
 /* Replaces status.json. The leader calls it about once a second while the job makes progress, and
  * that is also what shows other jobs that the folder is in use. */
-Status record_status(const char *dir, const char *token, const Progress *progress, int ranks,
-                     const RankRecord *rank, Error *error);
+Status record_status(Lease lease, const Progress *progress, int ranks, const RankRecord *rank,
+                     Error *error);
 
 typedef struct Event {
     const char *event; /* fault, recovery, checkpoint, relaunch or warning */

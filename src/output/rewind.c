@@ -1,22 +1,12 @@
+/* Takes an output folder back to a given step, at the start of a run and after each recovery. */
 #include "io/base/text.h"
-#include "src/output/growing.h"
-#include "src/output/lease.h"
+#include "src/output/folder.h"
+#include "src/output/history.h"
+#include "src/output/index.h"
 #include "src/output/names.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-static bool holds(const char *path, const char *text)
-{
-    FILE *stream = fopen(path, "re");
-    if (!stream)
-        return false;
-    int next = fgetc(stream);
-    for (; *text && next == (unsigned char)*text; text++)
-        next = fgetc(stream);
-    fclose(stream);
-    return !*text && next == EOF;
-}
 
 static Status write_deck(const Output *output, const InputSums *inputs, Error *error)
 {
@@ -25,9 +15,12 @@ static Status write_deck(const Output *output, const InputSums *inputs, Error *e
     char *deck = input_sums_text(config, inputs, error);
     char *text = deck ? text_format(error, DECK_MARK "%s", deck) : NULL;
     free(deck);
+    char *old = folder_read_deck(config->output.dir);
+    const bool same = text && old && strcmp(old, text) == 0;
+    free(old);
     Status status = text ? STATUS_OK : STATUS_FAILED;
     Draft draft;
-    if (text && !holds(path.text, text) &&
+    if (text && !same &&
         (status = fenced_draft(output_lease(output), path.text, &draft, error)) == STATUS_OK) {
         fputs(text, draft.stream);
         status = draft_publish(&draft, true, error);
@@ -36,13 +29,13 @@ static Status write_deck(const Output *output, const InputSums *inputs, Error *e
     return status;
 }
 
-/* Whatever vouches for a file goes before that file does, so this too may be cut short. */
+/* A file is removed before any file that it relies on, so a kill at any point here is safe. */
 static Status rewind_folder(Output *output, const Clock *clock, const InputSums *inputs,
                             Error *error)
 {
     const char *dir = output->config->output.dir;
     const Lease lease = output_lease(output);
-    TRY(lease_renew(dir, output->token, error));
+    TRY(lease_renew(lease, error));
     TRY(file_make_folder(dir, error));
     TRY(fencing_clear(lease, error));
     TRY(fenced_remove(lease, path_of("%s/" SUMMARY_NAME, dir).text, error));

@@ -1,6 +1,8 @@
-/* Snapshots and final.h5. */
+/* Writes snapshots and final.h5: chooses the fields, thins the grid if asked to, and passes the
+ * values to the writer. */
 #include "io/store/snapshot.h"
-#include "src/output/growing.h"
+#include "src/output/history.h"
+#include "src/output/index.h"
 #include "src/output/names.h"
 #include "src/output/writer.h"
 
@@ -9,14 +11,14 @@
 enum { BATCH = 8192 }; /* values that pass through the stack at a time */
 
 /* What goes into one file. */
-typedef struct Picture {
+typedef struct Content {
     const Frame *frame;
     int stride;
     State state;
     int source[STATE_FIELDS]; /* the frame's number for each field of `state` */
     int component[3];
     int reading; /* one of `source` */
-} Picture;
+} Content;
 
 /* A kept cell stays where it was, at the centre of a cell `stride` times as wide. */
 static CurlewGrid thinned_grid(CurlewGrid grid, int stride)
@@ -29,9 +31,9 @@ static CurlewGrid thinned_grid(CurlewGrid grid, int stride)
     return grid;
 }
 
-static void choose_fields(Picture *picture, const CurlewModel *model, uint32_t wanted)
+static void choose_fields(Content *content, const CurlewModel *model, uint32_t wanted)
 {
-    State *state = &picture->state;
+    State *state = &content->state;
     const int own = model_field_count(model);
     for (int i = 0; i < own + quantity_count(model->derived); i++) {
         if (!(wanted >> i & 1))
@@ -40,35 +42,35 @@ static void choose_fields(Picture *picture, const CurlewModel *model, uint32_t w
         snprintf(field->name, STATE_NAME, "%s",
                  i < own ? model->fields[i].name : model->derived[i - own].name);
         field->integer = i < own && curlew_word_is_integer(model->fields[i].word);
-        picture->source[state->fields++] = i;
+        content->source[state->fields++] = i;
     }
     state->vector = model->vector[0] && state_find(state, STATE_VECTOR) < 0;
     for (int axis = 0; axis < 3; axis++) {
         const char *name = model->vector[axis];
-        picture->component[axis] = name ? state_find(state, name) : -1;
-        state->vector &= !name || picture->component[axis] >= 0;
+        content->component[axis] = name ? state_find(state, name) : -1;
+        state->vector &= !name || content->component[axis] >= 0;
     }
 }
 
-static Picture picture_of(const Config *config, const Frame *frame, uint32_t wanted, int stride)
+static Content content_of(const Config *config, const Frame *frame, uint32_t wanted, int stride)
 {
-    Picture picture = {frame, stride,
+    Content content = {frame, stride,
                        .state = {.kind = FILE_SNAPSHOT,
                                  .grid = thinned_grid(config->setup.grid, stride),
                                  .step = frame->step,
                                  .time = frame->time}};
-    snprintf(picture.state.model, STATE_NAME, "%s", config->model->name);
-    choose_fields(&picture, config->model, wanted);
-    return picture;
+    snprintf(content.state.model, STATE_NAME, "%s", config->model->name);
+    choose_fields(&content, config->model, wanted);
+    return content;
 }
 
 static void read_run(void *context, Box run, void *values)
 {
-    const Picture *picture = context;
-    const Frame *frame = picture->frame;
-    const int64_t stride = picture->stride;
+    const Content *content = context;
+    const Frame *frame = content->frame;
+    const int64_t stride = content->stride;
     if (stride == 1) {
-        frame->read(frame->context, picture->reading, run, values);
+        frame->read(frame->context, content->reading, run, values);
         return;
     }
     const int64_t j = run.lo[1] * stride, k = run.lo[2] * stride, most = max64(1, BATCH / stride);
@@ -76,14 +78,14 @@ static void read_run(void *context, Box run, void *values)
     for (int64_t i = run.lo[0]; i < run.hi[0]; i += most) {
         const int64_t count = min64(most, run.hi[0] - i);
         uint32_t all[BATCH];
-        frame->read(frame->context, picture->reading,
+        frame->read(frame->context, content->reading,
                     (Box){{i * stride, j, k}, {(i + count - 1) * stride + 1, j + 1, k + 1}}, all);
         for (int64_t n = 0; n < count; n++)
             next = mempcpy(next, &all[n * stride], sizeof *all);
     }
 }
 
-/* The shards along the grid's first edge in that direction each write their own stretch. */
+/* Writes the cell centres of one axis. Each shard along the grid's first edge writes its part. */
 static void write_axis(Writer *writer, int axis, int stride, int64_t offset)
 {
     const Output *output = writer->output;
@@ -100,54 +102,52 @@ static void write_axis(Writer *writer, int axis, int stride, int64_t offset)
     }
 }
 
-static Status write_body(Writer *writer, Picture *picture, Error *error)
+static Status write_body(Writer *writer, Content *content, Error *error)
 {
     Team *team = writer->output->team;
     SnapshotOffsets offsets = {{0}};
     Status laid_out = STATUS_OK;
     if (team->shard == 0)
         laid_out =
-            snapshot_header(&picture->state, picture->component, &writer->header, &offsets, error);
+            snapshot_header(&content->state, content->component, &writer->header, &offsets, error);
     TRY(writer_begin(writer, laid_out, error));
     TRY(team_broadcast(team, &offsets, sizeof offsets, error));
-    for (int axis = 0; axis < picture->state.grid.dims; axis++)
-        write_axis(writer, axis, picture->stride, offsets.axis[axis]);
-    for (int i = 0; i < picture->state.fields; i++) {
-        picture->reading = picture->source[i];
-        const Array array = {offsets.field[i], sizeof(float), picture->stride, .read = read_run,
-                             .context = picture};
+    for (int axis = 0; axis < content->state.grid.dims; axis++)
+        write_axis(writer, axis, content->stride, offsets.axis[axis]);
+    for (int i = 0; i < content->state.fields; i++) {
+        content->reading = content->source[i];
+        const Array array = {offsets.field[i], sizeof(float), content->stride, .read = read_run,
+                             .context = content};
         TRY(writer_array(writer, &array, error));
     }
     return writer_flush(writer, error);
 }
 
-static Status write_picture(Output *output, Picture *picture, const char *path, Error *error)
+static Status write_content(Output *output, Content *content, const char *path, Error *error)
 {
-    Writer writer = {output, PHASE_SNAPSHOT, path_of("%s", path)};
-    return writer_end(&writer, write_body(&writer, picture, error), error);
+    Writer writer = writer_of(output, PHASE_SNAPSHOT, path);
+    return writer_end(&writer, write_body(&writer, content, error), error);
 }
 
 Status output_snapshot(Output *output, int64_t index, const Frame *frame, Error *error)
 {
     const Config *config = output->config;
-    Picture picture = picture_of(config, frame, config->output.fields, config->output.coarsen);
+    Content content = content_of(config, frame, config->output.fields, config->output.coarsen);
     const Path path = series_path(config->output.dir, SERIES_SNAPSHOT, index);
-    TRY(write_picture(output, &picture, path.text, error));
-    Status status = output->team->shard == 0 ? index_add(output, index, error) : STATUS_OK;
-    if (status == STATUS_OK)
-        status = index_update(output, false, error);
-    return team_agree(output->team, status, error);
+    TRY(write_content(output, &content, path.text, error));
+    if (output->team->shard == 0)
+        index_add(output, index);
+    return team_agree(output->team, index_update(output, false, error), error);
 }
 
 /* It is a file of its own, not a link to the snapshot: that has no digest, and an edit to one of
  * them must not change the other. */
-Status output_final(Output *output, int64_t index, const Frame *frame, Digest digest, Error *error)
+Status output_final(Output *output, const Frame *frame, Digest digest, Error *error)
 {
-    (void)index;
-    const Status flushed = output->team->shard == 0 ? growing_flush(output, error) : STATUS_OK;
+    const Status flushed = output->team->shard == 0 ? history_flush(output, error) : STATUS_OK;
     TRY(team_agree(output->team, flushed, error));
-    Picture picture = picture_of(output->config, frame, UINT32_MAX, 1);
-    digest_text(digest, picture.state.digest);
+    Content content = content_of(output->config, frame, UINT32_MAX, 1);
+    digest_text(digest, content.state.digest);
     const Path path = path_of("%s/" FINAL_NAME, output->config->output.dir);
-    return write_picture(output, &picture, path.text, error);
+    return write_content(output, &content, path.text, error);
 }

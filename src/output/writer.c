@@ -1,7 +1,7 @@
+/* Writes one file from all shards. Shards with short rows first gather them into whole rows. */
 #include "src/output/writer.h"
 
 #include "kernels/base/cpu.h"
-#include "src/output/lease.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -28,7 +28,7 @@ int64_t box_span(Box box, Box whole, int64_t first)
     return span - first % max64(1, span);
 }
 
-static bool leads(const Writer *writer)
+static bool is_leader(const Writer *writer)
 {
     return writer->output->team->shard == 0;
 }
@@ -36,7 +36,7 @@ static bool leads(const Writer *writer)
 static Status renew_lease(Writer *writer, Error *error)
 {
     writer->renewed = cpu_seconds();
-    return lease_renew(writer->output->config->output.dir, writer->output->token, error);
+    return lease_renew(output_lease(writer->output), error);
 }
 
 /* A new inode, so that a rank left over from an earlier attempt cannot write into this one. */
@@ -51,16 +51,20 @@ static Status create(Writer *writer, Error *error)
     return file_set_length(writer->fd, writer->path.text, writer->header.seal.bytes, error);
 }
 
+Writer writer_of(Output *output, DrillPhase phase, const char *path)
+{
+    return (Writer){output, phase, path_of("%s", path),
+                    .partial = fenced_draft_path(output_lease(output), path), .fd = -1};
+}
+
 Status writer_begin(Writer *writer, Status laid_out, Error *error)
 {
     Team *team = writer->output->team;
-    writer->partial = fenced_draft_path(output_lease(writer->output), writer->path.text);
-    writer->fd = -1;
     const Status created =
-        leads(writer) && laid_out == STATUS_OK ? create(writer, error) : laid_out;
+        is_leader(writer) && laid_out == STATUS_OK ? create(writer, error) : laid_out;
     TRY(team_agree(team, created, error));
     TRY(team_broadcast(team, &writer->header.seal, sizeof writer->header.seal, error));
-    if (!leads(writer))
+    if (!is_leader(writer))
         file_open_shared(writer->partial.text, writer->path.text, &writer->fd, &writer->failure);
     return STATUS_OK;
 }
@@ -70,11 +74,11 @@ static void store(Writer *writer, const void *data, int64_t bytes, int64_t offse
     if (writer->failure.status != STATUS_OK)
         return;
     file_write_at(writer->fd, writer->path.text, data, bytes, offset, &writer->failure);
-    /* Sets the disk to work now, beside the summing, instead of at the flush. */
+    /* Starts the disk write now, so that it overlaps the checksum instead of delaying the flush. */
     if (bytes >= NARROW_BYTES)
         sync_file_range(writer->fd, offset, bytes, SYNC_FILE_RANGE_WRITE);
     /* Nothing else shows other hosts that the job is alive during a long write. */
-    if (leads(writer) && !writer->failure.status && cpu_seconds() > writer->renewed + 1)
+    if (is_leader(writer) && !writer->failure.status && cpu_seconds() > writer->renewed + 1)
         renew_lease(writer, &writer->failure);
 }
 
@@ -99,7 +103,7 @@ static void call_fault_hook(Writer *writer)
 }
 
 /* An array on its way to the file, as one shard sees it. */
-typedef struct Passage {
+typedef struct Transfer {
     Writer *writer;
     const Array *array;
     Box whole, mine;
@@ -108,150 +112,150 @@ typedef struct Passage {
     int first_shard, shards;
     int64_t rows, slab_rows;
     char *outgoing, *incoming, *slab;
-} Passage;
+} Transfer;
 
-static int64_t offset_of(const Passage *p, Box box, int64_t first)
+static int64_t offset_of(const Transfer *t, Box box, int64_t first)
 {
     const Box run = box_run(box, first, 1);
-    return p->array->offset + p->array->size * box_index(p->whole, run.lo[0], run.lo[1], run.lo[2]);
+    return t->array->offset + t->array->size * box_index(t->whole, run.lo[0], run.lo[1], run.lo[2]);
 }
 
 /* Values `first` to `first + count` of this shard, where they lie or else in `buffer`. */
-static const char *fetch(const Passage *p, int64_t first, int64_t count, char *buffer)
+static const char *fetch(const Transfer *t, int64_t first, int64_t count, char *buffer)
 {
-    const Array *array = p->array;
+    const Array *array = t->array;
     if (array->dense)
         return (const char *)array->dense + first * array->size;
     for (int64_t done = 0; done < count;) {
-        const Box run = box_run(p->mine, first + done, count - done);
+        const Box run = box_run(t->mine, first + done, count - done);
         array->read(array->context, run, buffer + done * array->size);
         done += box_count(run);
     }
     return buffer;
 }
 
-static void write_directly(const Passage *p)
+static void write_directly(const Transfer *t)
 {
-    const int64_t size = p->array->size;
-    for (int64_t first = 0; first < box_count(p->mine) && !p->writer->failure.status;) {
-        const int64_t count = min64(box_span(p->mine, p->whole, first), PIECE_BYTES / size);
-        writer_put(p->writer, fetch(p, first, count, p->outgoing), count * size,
-                   offset_of(p, p->mine, first));
-        call_fault_hook(p->writer);
+    const int64_t size = t->array->size;
+    for (int64_t first = 0; first < box_count(t->mine) && !t->writer->failure.status;) {
+        const int64_t count = min64(box_span(t->mine, t->whole, first), PIECE_BYTES / size);
+        writer_put(t->writer, fetch(t, first, count, t->outgoing), count * size,
+                   offset_of(t, t->mine, first));
+        call_fault_hook(t->writer);
         first += count;
     }
 }
 
-static Box member_box(const Passage *p, int member)
+static Box member_box(const Transfer *t, int member)
 {
-    return box_thinned(layout_box(p->writer->output->layout, p->first_shard + member),
-                       p->array->stride);
+    return box_thinned(layout_box(t->writer->output->layout, t->first_shard + member),
+                       t->array->stride);
 }
 
 /* In the round that starts at row `start`, each member of the band writes the next few rows. */
-static int64_t slab_of(const Passage *p, int64_t start, int member, int64_t *rows)
+static int64_t slab_of(const Transfer *t, int64_t start, int member, int64_t *rows)
 {
-    const int64_t first = min64(start + member * p->slab_rows, p->rows);
-    *rows = min64(p->slab_rows, p->rows - first);
+    const int64_t first = min64(start + member * t->slab_rows, t->rows);
+    *rows = min64(t->slab_rows, t->rows - first);
     return first;
 }
 
-/* The sums are taken before the values travel, so that they cover the journey. */
-static void send_rows(const Passage *p, int64_t start)
+/* The checksums are taken before the values are sent, so that they cover the transfer too. */
+static void send_rows(const Transfer *t, int64_t start)
 {
-    const int64_t width = box_length(p->mine, 0), bytes = width * p->array->size;
-    for (int member = 0; member < p->shards && width > 0; member++) {
+    const int64_t width = box_length(t->mine, 0), bytes = width * t->array->size;
+    for (int member = 0; member < t->shards && width > 0; member++) {
         int64_t rows;
-        const int64_t first = slab_of(p, start, member, &rows);
-        char *buffer = p->outgoing + (first - start) * bytes;
-        const char *values = fetch(p, first * width, rows * width, buffer);
+        const int64_t first = slab_of(t, start, member, &rows);
+        char *buffer = t->outgoing + (first - start) * bytes;
+        const char *values = fetch(t, first * width, rows * width, buffer);
         if (values != buffer)
             memcpy(buffer, values, (size_t)(rows * bytes));
         for (int64_t row = 0; row < rows; row++)
-            sum(p->writer, buffer + row * bytes, bytes,
-                offset_of(p, p->mine, (first + row) * width));
-        team_send(p->writer->output->team, p->first_shard + member, TAG_OUTPUT, buffer,
+            sum(t->writer, buffer + row * bytes, bytes,
+                offset_of(t, t->mine, (first + row) * width));
+        team_send(t->writer->output->team, t->first_shard + member, TAG_OUTPUT, buffer,
                   (size_t)(rows * bytes));
     }
 }
 
-static Status gather_round(const Passage *p, int64_t start, Error *error)
+static Status gather_round(const Transfer *t, int64_t start, Error *error)
 {
-    Team *team = p->writer->output->team;
-    const int64_t size = p->array->size, width = box_length(p->whole, 0);
+    Team *team = t->writer->output->team;
+    const int64_t size = t->array->size, width = box_length(t->whole, 0);
     int64_t rows;
-    const int64_t first = slab_of(p, start, team->shard - p->first_shard, &rows);
-    for (int member = 0; member < p->shards; member++) {
-        const Box box = member_box(p, member);
-        team_receive(team, p->first_shard + member, TAG_OUTPUT,
-                     p->incoming + rows * box.lo[0] * size,
+    const int64_t first = slab_of(t, start, team->shard - t->first_shard, &rows);
+    for (int member = 0; member < t->shards; member++) {
+        const Box box = member_box(t, member);
+        team_receive(team, t->first_shard + member, TAG_OUTPUT,
+                     t->incoming + rows * box.lo[0] * size,
                      (size_t)(rows * box_length(box, 0) * size));
     }
-    send_rows(p, start);
+    send_rows(t, start);
     TRY(team_wait(team, error));
-    for (int member = 0; member < p->shards; member++) {
-        const Box box = member_box(p, member);
+    for (int member = 0; member < t->shards; member++) {
+        const Box box = member_box(t, member);
         const int64_t bytes = box_length(box, 0) * size;
         for (int64_t row = 0; row < rows; row++)
-            memcpy(p->slab + (row * width + box.lo[0]) * size,
-                   p->incoming + rows * box.lo[0] * size + row * bytes, (size_t)bytes);
+            memcpy(t->slab + (row * width + box.lo[0]) * size,
+                   t->incoming + rows * box.lo[0] * size + row * bytes, (size_t)bytes);
     }
     for (int64_t done = 0; done < rows * width;) {
         const int64_t at = first * width + done;
-        const int64_t count = min64(box_span(p->band, p->whole, at), rows * width - done);
-        store(p->writer, p->slab + done * size, count * size, offset_of(p, p->band, at));
+        const int64_t count = min64(box_span(t->band, t->whole, at), rows * width - done);
+        store(t->writer, t->slab + done * size, count * size, offset_of(t, t->band, at));
         done += count;
     }
-    call_fault_hook(p->writer);
+    call_fault_hook(t->writer);
     return STATUS_OK;
 }
 
 /* Whether to gather; every shard decides alike. */
-static bool plan_gathering(Passage *p)
+static bool plan_gathering(Transfer *t)
 {
-    const Output *output = p->writer->output;
-    const int64_t row_bytes = p->whole.hi[0] * p->array->size;
-    p->shards = output->layout->parts[0];
-    if (p->shards == 1 || row_bytes / p->shards >= NARROW_BYTES || output->layout->dims == 1)
+    const Output *output = t->writer->output;
+    const int64_t row_bytes = t->whole.hi[0] * t->array->size;
+    t->shards = output->layout->parts[0];
+    if (t->shards == 1 || row_bytes / t->shards >= NARROW_BYTES || output->layout->dims == 1)
         return false;
-    p->first_shard = output->team->shard - output->team->shard % p->shards;
-    p->band = p->mine;
-    p->band.lo[0] = 0;
-    p->band.hi[0] = p->whole.hi[0];
-    p->rows = box_length(p->band, 1) * box_length(p->band, 2);
-    p->slab_rows = max64(1, min64(PIECE_BYTES / row_bytes, (p->rows + p->shards - 1) / p->shards));
+    t->first_shard = output->team->shard - output->team->shard % t->shards;
+    t->band = t->mine;
+    t->band.lo[0] = 0;
+    t->band.hi[0] = t->whole.hi[0];
+    t->rows = box_length(t->band, 1) * box_length(t->band, 2);
+    t->slab_rows = max64(1, min64(PIECE_BYTES / row_bytes, (t->rows + t->shards - 1) / t->shards));
     return true;
 }
 
-static Status reserve(Passage *p, bool gathers, Error *error)
+static Status reserve(Transfer *t, bool gathers, Error *error)
 {
-    Team *team = p->writer->output->team;
-    const int64_t size = p->array->size;
-    const int64_t slab = gathers ? p->slab_rows * box_length(p->whole, 0) * size : 0;
-    int64_t outgoing = p->array->dense ? 0 : min64(PIECE_BYTES, box_count(p->mine) * size);
+    Team *team = t->writer->output->team;
+    const int64_t size = t->array->size;
+    const int64_t slab = gathers ? t->slab_rows * box_length(t->whole, 0) * size : 0;
+    int64_t outgoing = t->array->dense ? 0 : min64(PIECE_BYTES, box_count(t->mine) * size);
     if (gathers)
-        outgoing = p->shards * p->slab_rows * box_length(p->mine, 0) * size;
+        outgoing = t->shards * t->slab_rows * box_length(t->mine, 0) * size;
     const uintptr_t alignment = alignof(PinnCell32);
     char *scratch = team_scratch(team, (size_t)(outgoing + 2 * slab) + alignment, error);
     const Status reserved = scratch ? STATUS_OK : error->status;
     TRY(team_agree(team, reserved, error));
-    p->outgoing = scratch + -(uintptr_t)scratch % alignment;
-    p->incoming = p->outgoing + outgoing;
-    p->slab = p->incoming + slab;
+    t->outgoing = scratch + -(uintptr_t)scratch % alignment;
+    t->incoming = t->outgoing + outgoing;
+    t->slab = t->incoming + slab;
     return reserved;
 }
 
 Status writer_array(Writer *writer, const Array *array, Error *error)
 {
     const Output *output = writer->output;
-    Passage p = {writer, array, box_thinned(grid_box(&output->config->setup.grid), array->stride),
-                 box_thinned(layout_box(output->layout, output->team->shard), array->stride)};
-    const bool gathers = plan_gathering(&p);
-    TRY(reserve(&p, gathers, error));
+    Transfer t = {writer, array, box_thinned(grid_box(&output->config->setup.grid), array->stride),
+                  box_thinned(layout_box(output->layout, output->team->shard), array->stride)};
+    const bool gathers = plan_gathering(&t);
+    TRY(reserve(&t, gathers, error));
     if (!gathers)
-        write_directly(&p);
-    for (int64_t start = 0; gathers && start < p.rows; start += p.shards * p.slab_rows)
-        TRY(gather_round(&p, start, error));
+        write_directly(&t);
+    for (int64_t start = 0; gathers && start < t.rows; start += t.shards * t.slab_rows)
+        TRY(gather_round(&t, start, error));
     call_fault_hook(writer);
     return STATUS_OK;
 }
@@ -284,7 +288,7 @@ static Status flush_and_close(Writer *writer, Error *error)
 Status writer_flush(Writer *writer, Error *error)
 {
     Team *team = writer->output->team;
-    if (!leads(writer) && writer->failure.status == STATUS_OK)
+    if (!is_leader(writer) && writer->failure.status == STATUS_OK)
         flush_and_close(writer, &writer->failure);
     if (writer->failure.status != STATUS_OK)
         *error = writer->failure;
@@ -304,16 +308,21 @@ static Status publish(Writer *writer, Error *error)
     return file_sync(file_folder(writer->path.text).text, error);
 }
 
+void writer_abandon(Writer *writer)
+{
+    if (writer->fd >= 0)
+        close(writer->fd);
+    free(writer->header.bytes);
+}
+
 Status writer_end(Writer *writer, Status status, Error *error)
 {
     Team *team = writer->output->team;
-    if (leads(writer) && status == STATUS_OK)
+    if (is_leader(writer) && status == STATUS_OK)
         status = publish(writer, error);
-    if (writer->fd >= 0)
-        close(writer->fd);
+    writer_abandon(writer);
     /* After an interruption the name may be the next leader's already; output_rewind clears up. */
-    if (leads(writer) && status != STATUS_OK && status != STATUS_INTERRUPTED)
+    if (is_leader(writer) && status != STATUS_OK && status != STATUS_INTERRUPTED)
         unlink(writer->partial.text);
-    free(writer->header.bytes);
     return team_agree(team, status, error);
 }

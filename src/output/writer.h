@@ -1,12 +1,17 @@
-/* One file, written by all shards without MPI-IO, which does not survive the death of a rank.
+/* The writer of checkpoints and snapshots. All shards write their parts of one file with pwrite,
+ * since MPI-IO does not survive the death of a rank. The leader is shard 0.
  *
- *   1. The leader lays out the header, creates a draft at its full length, and says so.
- *   2. Each shard writes its values at their offsets, sums them for the seal, and flushes.
- *   3. All agree that this went well, and add up their sums.
- *   4. The leader writes the sealed header, flushes, renames the file and flushes the folder.
+ *   1. writer_begin   The leader creates a hidden draft at the file's full length.
+ *                     The others open it.
+ *   2. writer_array   Each shard writes its values at their offsets, and checksums them.
+ *   3. writer_flush   The others flush. All agree that nothing failed, and add up the checksums.
+ *   4. writer_end     The leader writes the header, whose first block (the seal) holds the
+ *                     checksums. It flushes, renames the draft, and flushes the folder.
  *
- * A shard whose write fails goes on with the exchanges of step 2, so that nobody waits for it, and
- * speaks up in step 3. Only step 4 makes anything visible, and fencing.h says who may take it. */
+ * Only the rename makes the file visible, and it takes effect only while this launch holds the
+ * folder's lease. So a file under its final name is whole and on disk, and a crash at any earlier
+ * point leaves only a draft, which the next launch removes. A shard whose write fails still takes
+ * part in the exchanges of step 2, so that nobody waits for it, and reports in step 3. */
 #ifndef CURLEW_WRITER_H
 #define CURLEW_WRITER_H
 
@@ -21,13 +26,12 @@ typedef struct Writer {
     Output *output;
     DrillPhase phase;
     Path path;
-    Header header; /* the leader's; the others have only its seal */
-    /* The rest starts as zero, and is private. */
+    Header header; /* the caller sets it on the leader; the others get only its seal */
     Path partial;
     int fd;
     Error failure; /* this shard's first */
     bool hook_called;
-    double renewed; /* when the claim last was */
+    double renewed; /* when the lease was last renewed */
 } Writer;
 
 /* An array over every `stride`-th cell of the grid. */
@@ -46,13 +50,20 @@ Box box_thinned(Box box, int stride);
 /* How many values from position `first` of a dense `box` also follow each other in `whole`. */
 int64_t box_span(Box box, Box whole, int64_t first);
 
-/* These four are collective. writer_end must follow, whatever the others return; it publishes the
- * file if `status` is STATUS_OK on the leader, and otherwise removes it. writer_flush leaves the
- * sum of the whole body in header.seal. */
+/* `phase` is passed to the output's fault hook. */
+Writer writer_of(Output *output, DrillPhase phase, const char *path);
+
+/* These four are collective. `laid_out` tells whether the leader could set `header`. writer_flush
+ * leaves the checksum of the whole body in header.seal. writer_end must follow, whatever the others
+ * return; it publishes the file if `status` is STATUS_OK on the leader, and otherwise removes
+ * it. */
 Status writer_begin(Writer *writer, Status laid_out, Error *error);
 Status writer_array(Writer *writer, const Array *array, Error *error);
 Status writer_flush(Writer *writer, Error *error);
 Status writer_end(Writer *writer, Status status, Error *error);
+
+/* In place of writer_end, after an interruption. It is local, and leaves the draft. */
+void writer_abandon(Writer *writer);
 
 /* Collective. Turns each shard's sum into that of the whole body. */
 Status writer_add_sums(Team *team, Digest *sum, Error *error);

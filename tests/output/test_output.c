@@ -1,6 +1,7 @@
 /* Checkpoints, snapshots, their index and the history, from one process without MPI. */
 #include "io/store/checkpoint.h"
 #include "io/store/snapshot.h"
+#include "src/output/folder.h"
 #include "src/output/lease.h"
 #include "src/output/names.h"
 #include "src/output/output.h"
@@ -60,9 +61,9 @@ static void open_output(Fixture *f, char *override)
     f->output = output_of(f->config, &f->team, &f->layout, &f->reporter, NULL);
 }
 
-static int remove_entry(const char *path, const struct stat *about, int type, struct FTW *walk)
+static int remove_entry(const char *path, const struct stat *about, int type, struct FTW *place)
 {
-    (void)about, (void)type, (void)walk;
+    (void)about, (void)type, (void)place;
     return remove(path);
 }
 
@@ -250,7 +251,7 @@ static void job_that_has_lost_the_folder_writes_nothing(void **state)
     OK(folder_take("out", FOLDER_RESUME, f->output.token, NULL, &f->error));
     Clock clock = {0};
     publish(f, &clock, 0);
-    lease_release("out", f->output.token);
+    lease_release((Lease){"out", f->output.token});
     const double row[COLUMNS] = {0};
     assert_int_equal(output_history(&f->output, row, 1, &f->error), STATUS_FAILED);
     assert_int_equal(output_checkpoint(&f->output, &clock, f->cells, false, &f->error),
@@ -334,7 +335,7 @@ static void long_index_is_whole_by_the_end(void **state)
     static Content text;
     Clock clock = {0};
     publish(f, &clock, 129);
-    OK(output_final(&f->output, 129, &(Frame){129, 1, read_ramp}, (Digest){{1, 2}}, &f->error));
+    OK(output_final(&f->output, &(Frame){129, 1, read_ramp}, (Digest){{1, 2}}, &f->error));
     int entries = 0;
     for (const char *at = read_file("out/fields.xdmf", &text)->bytes; (at = strstr(at, "<Time "));
          at++)

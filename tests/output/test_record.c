@@ -110,9 +110,10 @@ static void killed_job_does_not_block_even_unreaped(void **state)
     assert_true(folder_is_taken_by(dir, "a"));
     OK(folder_take(dir, FOLDER_RESUME, "b", NULL, &error));
     waitpid(child, NULL, 0);
-    REFUSED(record_status(dir, "a", &(Progress){0}, 0, NULL, &error), "another job took it");
+    REFUSED(record_status((Lease){dir, "a"}, &(Progress){0}, 0, NULL, &error),
+            "another job took it");
     REFUSED(folder_take(dir, FOLDER_FORCE, "c", NULL, &error), "in use");
-    OK(record_status(dir, "b", &(Progress){0}, 0, NULL, &error));
+    OK(record_status((Lease){dir, "b"}, &(Progress){0}, 0, NULL, &error));
 }
 
 static void lease_from_another_host_holds_while_fresh(void **state)
@@ -219,7 +220,7 @@ static void status_lists_the_ranks(void **state)
     (void)state;
     const RankRecord ranks[] = {{"worker", "n1", 11, 0}, {"failed", "n\"2", 22, -1, {0, -99}}};
     OK(folder_take(dir, FOLDER_NEW, "a", NULL, &error));
-    OK(record_status(dir, "a", &(Progress){42, .seconds_left = -1}, 2, ranks, &error));
+    OK(record_status((Lease){dir, "a"}, &(Progress){42, .seconds_left = -1}, 2, ranks, &error));
     Deck *json = NULL;
     OK(deck_read(in_folder(STATUS_NAME).text, &json, &error));
     const DeckNode *last = deck_child(deck_root(json), "ranks")->last;
@@ -251,7 +252,8 @@ static void scripts_can_read_the_records_by_lines(void **state)
     for (int i = 0; i < RANKS; i++)
         ranks[i] = (RankRecord){"worker", "n1", 0, -1};
     OK(folder_take(dir, FOLDER_NEW, "a", NULL, &error));
-    OK(record_status(dir, "a", &(Progress){42, 3, .rate = INFINITY}, RANKS, ranks, &error));
+    OK(record_status((Lease){dir, "a"}, &(Progress){42, 3, .rate = INFINITY}, RANKS, ranks,
+                     &error));
     assert_int_equal(lines_with(STATUS_NAME, "  \"time\": 3,\n"), 1);
     assert_int_equal(lines_with(STATUS_NAME, "  \"cell_updates_per_second\": null,\n"), 1);
     assert_int_equal(lines_with(STATUS_NAME, "\"pid\": null, \"shard\": null, \"health\""), RANKS);

@@ -1,7 +1,8 @@
 /* curlew filter: cleans a file of measured data, and reports what each stage did. */
+#include "io/base/file.h"
 #include "src/cli/arguments.h"
 #include "src/cli/commands/command.h"
-#include "src/output/record.h"
+#include "src/output/folder.h"
 #include "src/tools/filter/file.h"
 #include "src/tools/filter/text.h"
 

@@ -84,9 +84,9 @@ static Status sweep_deck(const Arguments *arguments, const Options *options, Cas
     token_make(token);
     bool again = false;
     TRY(file_make_folder(cases->dir.text, error));
-    TRY(lease_take(cases->dir.text, token, &again, error));
+    TRY(lease_take((Lease){cases->dir.text, token}, &again, error));
     const Status status = run_with_lease(options, cases, token, error);
-    lease_release(cases->dir.text, token);
+    lease_release((Lease){cases->dir.text, token});
     return status;
 }
 

@@ -16,11 +16,11 @@ enum { NODES = 4 };
 /* A step is kept while it lies between these shares of the automatic one, which has a margin.
  * It grows by GROWTH at most, so sampling that begins 1 + GROWTH steps ahead misses no node. */
 static const double WASTEFUL = 0.8, UNSAFE = 1.02, GROWTH = 2;
-/* A run that follows puts up with a step this much too long, and with this many times the
+/* A run that replays steps accepts a step this much too long, and this many times the
  * tolerance. */
-static const double HASTY = 1.2, SLACK = 16;
+static const double MOST_EXCESS = 1.2, SLACK = 16;
 
-/* A leading run that takes so many times the steps of any before it counts as blowing up. */
+/* A run that chooses so many times the steps of any before it counts as blowing up. */
 static const int64_t RUNAWAY = 1000;
 
 static const double SAME_TIME = 1e-6; /* of a step */
@@ -41,7 +41,7 @@ typedef struct Sampler {
 
 /* ---- The time step ---- */
 
-static double followed_dt(Sampler *sampler)
+static double replayed_dt(Sampler *sampler)
 {
     const Pacing *pacing = sampler->trial->pacing;
     if (!sampler->departed && sampler->next_change < pacing->changes &&
@@ -51,9 +51,9 @@ static double followed_dt(Sampler *sampler)
 }
 
 /* Once the list is half full the step only falls, and by more at a time. */
-static double led_dt(Sampler *sampler, double automatic)
+static double chosen_dt(Sampler *sampler, double automatic)
 {
-    const double dt = followed_dt(sampler);
+    const double dt = replayed_dt(sampler);
     const bool crowded = sampler->trial->chosen->changes >= MAX_CHANGES / 2;
     if (sampler->config->time.dt > 0 ||
         (dt <= UNSAFE * automatic && (crowded || dt >= WASTEFUL * automatic)))
@@ -62,13 +62,13 @@ static double led_dt(Sampler *sampler, double automatic)
     return crowded ? (float)(WASTEFUL * automatic) : fmin(automatic, GROWTH * sampler->clock->dt);
 }
 
-static Status lead(Sampler *sampler, Error *error)
+static Status choose_dt(Sampler *sampler, Error *error)
 {
     const int64_t step = sampler->clock->step, before = sampler->trial->pacing->most_steps;
     Pacing *chosen = sampler->trial->chosen;
     double automatic;
     TRY(forward_choose_dt(sampler->run, 1, &automatic, error));
-    const double dt = led_dt(sampler, automatic);
+    const double dt = chosen_dt(sampler, automatic);
     const bool changes = step == 0 || dt != sampler->clock->dt;
     if ((changes && chosen->changes == MAX_CHANGES) ||
         (before > 0 && step / RUNAWAY > max64(before, RUNAWAY)))
@@ -87,24 +87,24 @@ static Status lead(Sampler *sampler, Error *error)
 
 /* If the steps that it is given are not accurate for this run, as when a pulse comes earlier in it,
  * it chooses its own from there on. */
-static Status follow(Sampler *sampler, Error *error)
+static Status replay_dt(Sampler *sampler, Error *error)
 {
     const Config *config = sampler->config;
-    double dt = followed_dt(sampler), own;
+    double dt = replayed_dt(sampler), own;
     TRY(forward_choose_dt(sampler->run, sampler->departed ? 1 : SLACK, &own, error));
-    sampler->departed |= sampler->clock->shortened && dt > HASTY * own;
+    sampler->departed |= sampler->clock->shortened && dt > MOST_EXCESS * own;
     dt = sampler->departed ? fmin(own, GROWTH * sampler->clock->dt) : dt;
     forward_set_dt(sampler->run, dt);
-    const double haste = dt / forward_stable_dt(sampler->run);
-    if (config->time.dt == 0 && haste > HASTY && sampler->trial->haste == 0)
-        sampler->trial->haste = haste;
+    const double dt_excess = dt / forward_stable_dt(sampler->run);
+    if (config->time.dt == 0 && dt_excess > MOST_EXCESS && sampler->trial->dt_excess == 0)
+        sampler->trial->dt_excess = dt_excess;
     return STATUS_OK;
 }
 
 static Status check(Sampler *sampler, Error *error)
 {
     TRY(forward_verify(sampler->run, error));
-    return (sampler->trial->chosen ? lead : follow)(sampler, error);
+    return (sampler->trial->chosen ? choose_dt : replay_dt)(sampler, error);
 }
 
 /* ---- Sampling ---- */

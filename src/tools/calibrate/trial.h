@@ -1,8 +1,7 @@
-/* One forward run, in this process alone, that predicts the observations.
+/* One forward run of a calibration, in this process alone, that predicts the observations.
  *
- * Runs whose difference is to be a derivative must take the same steps: the error of the time step
- * would otherwise jump between them. So a leading run chooses a Pacing, and the others follow it.
- */
+ * Runs whose difference is to be a derivative must take the same time steps: the error of the time
+ * step would otherwise jump between them. So one run chooses a Pacing, and the others replay it. */
 #ifndef CURLEW_TRIAL_H
 #define CURLEW_TRIAL_H
 
@@ -24,16 +23,16 @@ typedef struct Pacing {
 
 typedef struct Trial {
     const Pacing *pacing; /* all zeros for none */
-    /* NULL to follow `pacing` for as long as it is accurate. A leading run keeps to it only while
-     * it is also stable and not wasteful, and writes here what it did. */
+    /* NULL to replay `pacing` for as long as it is accurate. Otherwise the run keeps to it only
+     * while it is also stable and not wasteful, and writes here the steps that it took. */
     Pacing *chosen;
     const Observations *observations;
     /* Called a few times a second. True ends the trial, with STATUS_STOPPED. */
     bool (*interrupted)(void *context, const Progress *progress);
     void *context;
-    /* Starts as 0. Set if a following run is given an automatic step that is too long for it: that
-     * step over the stable one. */
-    double haste;
+    /* A result, which starts as 0. Set if a replayed automatic step is too long for this run: that
+     * step divided by the stable one. */
+    double dt_excess;
 } Trial;
 
 /* Sets one value for each observation. STATUS_UNSTABLE and STATUS_BAD_INPUT are the deck's fault.

@@ -42,11 +42,11 @@ void pool_destroy(WorkerPool *pool)
 /* Any worker's progress shows in the date of status.json, which a supervisor watches. */
 static void update_status(const WorkerPool *pool, const Progress *progress)
 {
-    const char *dir = pool->problem->config->output.dir;
+    const Lease lease = {pool->problem->config->output.dir, pool->options->token};
     Error ignored;
     if (pool->team->shard > 0) {
-        if (lease_check(dir, pool->options->token, &ignored) == STATUS_OK)
-            utimensat(AT_FDCWD, path_of("%s/" STATUS_NAME, dir).text, NULL, 0);
+        if (lease_check(lease, &ignored) == STATUS_OK)
+            utimensat(AT_FDCWD, path_of("%s/" STATUS_NAME, lease.dir).text, NULL, 0);
         return;
     }
     RankRecord *record = allocate((size_t)pool->team->size, sizeof *record, &ignored);
@@ -54,8 +54,7 @@ static void update_status(const WorkerPool *pool, const Progress *progress)
         record[rank] =
             (RankRecord){"worker", pool->identity[rank].host, pool->identity[rank].pid, -1};
     if (record)
-        (void)record_status(dir, pool->options->token, progress, pool->team->size, record,
-                            &ignored);
+        (void)record_status(lease, progress, pool->team->size, record, &ignored);
     free(record);
     const Reporter *reporter = &pool->options->reporter;
     if (reporter->progress && progress->step > 0)
@@ -85,7 +84,7 @@ static Status run_trial(WorkerPool *pool, const double *value, const Pacing *pac
     if (status == STATUS_OK)
         status = trial_run(&trial, config, predicted, error);
     config_free(config);
-    *dt_excess = trial.haste;
+    *dt_excess = trial.dt_excess;
     return status;
 }
 

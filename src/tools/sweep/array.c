@@ -70,12 +70,9 @@ static void note_listed(void *listed, FILE *stream, char *line)
 
 long array_in_queue(const char *dir)
 {
-    FILE *stream = fopen(path_of("%s/.slurm-job", dir).text, "re");
-    if (!stream)
-        return 0;
-    char line[32], option[48];
-    const long job = fgets(line, sizeof line, stream) ? strtol(line, NULL, 10) : 0;
-    fclose(stream);
+    char line[32] = "", option[48];
+    file_read_line(path_of("%s/.slurm-job", dir).text, line, sizeof line);
+    const long job = strtol(line, NULL, 10);
     snprintf(option, sizeof option, "--jobs=%ld", job);
     Program program = {0};
     PROGRAM_ADD(&program, "squeue", "--noheader", "--name=curlew-sweep", "--format=%i", option);

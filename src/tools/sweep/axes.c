@@ -38,10 +38,8 @@ static bool is_range(const DeckNode *node)
 
 static Status read_range_key(const Axes *axes, const DeckNode *entry, Range *range, Error *error)
 {
-    int which = 0;
-    while (which < RANGE_KEYS && strcasecmp(entry->key, range_keys[which]) != 0)
-        which++;
-    if (which == RANGE_KEYS)
+    const int which = text_position(entry->key, range_keys, RANGE_KEYS);
+    if (which < 0)
         return REFUSE(axes, entry, error,
                       "unknown key; a range has from, to, count or step, and spacing");
     range->given[which] = true;

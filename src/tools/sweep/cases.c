@@ -124,12 +124,10 @@ void cases_free(Cases *cases)
  * CASE_LOST, which holds until a lease or a summary shows otherwise. */
 static CaseState read_stamp(const char *dir, const Case *item)
 {
-    FILE *stream = fopen(path_of("%s/" CASE_DECK_NAME, dir).text, "re");
-    if (!stream)
-        return CASE_PENDING;
     char line[sizeof STAMP + FINGERPRINT_TEXT] = "";
-    const bool stamped = fgets(line, sizeof line, stream) && !strncmp(line, STAMP, strlen(STAMP));
-    fclose(stream);
+    if (!file_read_line(path_of("%s/" CASE_DECK_NAME, dir).text, line, sizeof line))
+        return CASE_PENDING;
+    const bool stamped = strncmp(line, STAMP, strlen(STAMP)) == 0;
     line[strcspn(line, "\n")] = '\0';
     const char *found = stamped ? line + strlen(STAMP) : "", *own = recorded(item, "fingerprint");
     if (strcmp(found, own) == 0)
@@ -192,9 +190,9 @@ static Status move_aside(const char *dir, const char *archive, Error *error)
     token_make(token);
     bool again = false;
     TRY(file_make_folder(archive, error));
-    TRY(lease_take(dir, token, &again, error));
+    TRY(lease_take((Lease){dir, token}, &again, error));
     const Status status = file_rename(dir, aside.text, error);
-    lease_release(status == STATUS_OK ? aside.text : dir, token);
+    lease_release((Lease){status == STATUS_OK ? aside.text : dir, token});
     if (status == STATUS_OK)
         printf("the results of another deck are kept in %s\n", aside.text);
     return status;
@@ -220,7 +218,7 @@ static Status restore(const char *dir, const char *archive, const Case *item, Er
     return file_rename(found.text, dir, error);
 }
 
-Status case_check_inputs(const Case *item, Deck *files, Error *error)
+Status case_check_inputs(const Case *item, json_t *files, Error *error)
 {
     const char *planned = recorded(item, "inputs"); /* lists of version 0.1 have none */
     char now[FINGERPRINT_TEXT];
@@ -247,7 +245,7 @@ Status case_prepare(const Cases *cases, const Case *item, Error *error)
     Status status = file_remove(case_path(cases, item, SUMMARY_NAME).text, error);
     if (status == STATUS_OK)
         status = write_deck(cases, item, error);
-    lease_release(dir.text, token);
+    lease_release((Lease){dir.text, token});
     return status;
 }
 
@@ -259,6 +257,6 @@ Status case_clear(const Cases *cases, Case *item, Error *error)
     char token[TOKEN_TEXT];
     token_make(token);
     TRY(folder_take(dir.text, FOLDER_FORCE, token, NULL, error));
-    lease_release(dir.text, token);
+    lease_release((Lease){dir.text, token});
     return file_remove(case_path(cases, item, CASE_DECK_NAME).text, error);
 }

@@ -66,7 +66,7 @@ int cases_due(const Cases *cases);
 
 /* Fails if an input file has changed since the case was planned. `files` is the cache of
  * fingerprint_make. */
-Status case_check_inputs(const Case *item, Deck *files, Error *error);
+Status case_check_inputs(const Case *item, json_t *files, Error *error);
 
 /* Makes the folder ready for `curlew run case.yaml --resume`, and says what results it moves. */
 Status case_prepare(const Cases *cases, const Case *item, Error *error);

@@ -2,6 +2,7 @@
 #include "src/tools/sweep/fingerprint.h"
 
 #include "io/base/file_sum.h"
+#include "io/deck/deck.h"
 #include "kernels/grid/digest.h"
 
 #include <inttypes.h>
@@ -26,25 +27,20 @@ static Status hash_file(const char *path, char text[FINGERPRINT_TEXT], Error *er
 }
 
 /* Puts the hash of a file in place of its path. */
-static Status replace_path(DeckNode *node, Deck *files, Error *error)
+static Status replace_path(DeckNode *node, json_t *files, Error *error)
 {
     const Path key = path_of("%016" PRIx64 " %s", file_stamp(node->text), node->text);
-    const DeckNode *known = deck_root(files)->first;
-    while (known && strcmp(known->key, key.text) != 0)
-        known = known->next;
-    if (!known) {
+    if (!json_object_get(files, key.text)) {
         char text[FINGERPRINT_TEXT];
         TRY(hash_file(node->text, text, error));
-        known = deck_add(files, deck_root(files), key.text, DECK_SCALAR, text);
-        if (!known)
-            return deck_check(files, error);
+        json_object_set_new_nocheck(files, key.text, json_string(text));
     }
-    node->text = known->text;
-    return STATUS_OK;
+    node->text = json_text_at(files, key.text, NULL);
+    return node->text ? STATUS_OK : FAIL(error, STATUS_FAILED, "out of memory");
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): trees are at most DECK_MAX_DEPTH deep */
-static Status replace_paths(DeckNode *node, Deck *files, Error *error)
+static Status replace_paths(DeckNode *node, json_t *files, Error *error)
 {
     if (node->text && node->key && strcmp(node->key, "file") == 0)
         return replace_path(node, files, error);
@@ -60,8 +56,8 @@ static void drop(const DeckNode *map, const char *key)
         deck_remove(entry);
 }
 
-static Status make(const char *resolved, bool with_model, Deck *files, char text[FINGERPRINT_TEXT],
-                   Error *error)
+static Status make(const char *resolved, bool with_model, json_t *files,
+                   char text[FINGERPRINT_TEXT], Error *error)
 {
     Deck *deck = NULL;
     TRY(deck_parse("a resolved deck", resolved, strlen(resolved), &deck, error));
@@ -87,13 +83,13 @@ static Status make(const char *resolved, bool with_model, Deck *files, char text
     return status;
 }
 
-Status fingerprint_make(const char *resolved, Deck *files, char text[FINGERPRINT_TEXT],
+Status fingerprint_make(const char *resolved, json_t *files, char text[FINGERPRINT_TEXT],
                         Error *error)
 {
     return make(resolved, true, files, text, error);
 }
 
-Status fingerprint_inputs(const char *resolved, Deck *files, char text[FINGERPRINT_TEXT],
+Status fingerprint_inputs(const char *resolved, json_t *files, char text[FINGERPRINT_TEXT],
                           Error *error)
 {
     return make(resolved, false, files, text, error);

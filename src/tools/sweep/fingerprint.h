@@ -4,17 +4,17 @@
 #ifndef CURLEW_SWEEP_FINGERPRINT_H
 #define CURLEW_SWEEP_FINGERPRINT_H
 
-#include "io/deck/deck.h"
+#include "io/base/json.h"
 
 enum { FINGERPRINT_TEXT = 64 };
 
-/* `files` is a cache that starts as an empty deck. With it, each input file is read only once, and
- * again if it has been written to. */
-Status fingerprint_make(const char *resolved, Deck *files, char text[FINGERPRINT_TEXT],
+/* `files` is a cache that starts as an empty object. With it, each input file is read only once,
+ * and again if it has been written to. */
+Status fingerprint_make(const char *resolved, json_t *files, char text[FINGERPRINT_TEXT],
                         Error *error);
 
 /* The same without model.file, which may be edited once the resolved deck holds its source. */
-Status fingerprint_inputs(const char *resolved, Deck *files, char text[FINGERPRINT_TEXT],
+Status fingerprint_inputs(const char *resolved, json_t *files, char text[FINGERPRINT_TEXT],
                           Error *error);
 
 /* Whether the two differ only in that `later` ends later. */

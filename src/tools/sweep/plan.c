@@ -18,7 +18,7 @@ typedef struct Planner {
     const char *path;
     int workers;
     Axes axes;
-    Deck *files;      /* for fingerprint_make */
+    json_t *files;    /* for fingerprint_make */
     Deck *warned;     /* its keys are the warnings that have been shown */
     char **word;      /* the overrides of the case in hand */
     int given, words; /* those after the given ones are for free() */
@@ -151,13 +151,14 @@ static void warn_once(const Planner *self, const char *text)
 static Status check_case(Planner *self, const Config *config, Cases *cases, json_t *record,
                          Error *error)
 {
-    const int workers = self->workers ? self->workers : 1, known = deck_root(self->files)->count;
+    const int workers = self->workers ? self->workers : 1;
+    const size_t known = json_object_size(self->files);
     Preview preview;
     char fingerprint[FINGERPRINT_TEXT];
     TRY(check_memory(self, strlen(config->text), error));
     TRY(job_preview(config, workers, false, &preview, error));
     TRY(fingerprint_make(config->text, self->files, fingerprint, error));
-    if (record == cases->at[0].record || deck_root(self->files)->count > known)
+    if (record == cases->at[0].record || json_object_size(self->files) > known)
         TRY(job_preview(config, workers, true, &preview, error));
     for (int i = 0; i < config->warnings; i++)
         warn_once(self, config->warning[i]);
@@ -212,10 +213,10 @@ static Status locate_error(const Planner *self, const Cases *cases, int number, 
 static Status plan(Planner *self, Cases *cases, Error *error)
 {
     Axes *axes = &self->axes;
-    self->files = deck_create("input files", error);
+    self->files = json_object();
     self->warned = deck_create("warnings", error);
     cases->at = allocate((size_t)axes->cases, sizeof *cases->at, error);
-    if (!self->files || !self->warned || !cases->at)
+    if (!self->warned || !cases->at)
         return STATUS_FAILED;
     while (cases->count < axes->cases)
         TRY(name_case(self, cases, error));
@@ -255,7 +256,7 @@ Status plan_cases(const char *path, int overrides, char *const *override, int wo
         status = plan(&self, cases, error);
     axes_free(&self.axes);
     free((void *)self.word);
-    deck_free(self.files);
+    json_decref(self.files);
     deck_free(self.warned);
     return status;
 }

@@ -26,8 +26,8 @@ typedef struct Pool {
     const Runner *runner;
     Cases *cases;
     Path program;
-    Deck *files;  /* for fingerprint_make */
-    Child *child; /* by case */
+    json_t *files; /* for fingerprint_make */
+    Child *child;  /* by case */
     int running, ended, due;
     double renewed_at, table_at;
 } Pool;
@@ -145,7 +145,7 @@ static Status renew_and_tabulate(Pool *pool, Error *error)
     if (!pool->runner->token || now - pool->renewed_at < RENEW_SECONDS)
         return STATUS_OK;
     pool->renewed_at = now;
-    TRY(lease_renew(pool->cases->dir.text, pool->runner->token, error));
+    TRY(lease_renew((Lease){pool->cases->dir.text, pool->runner->token}, error));
     if (now - pool->table_at < TABLE_SECONDS)
         return STATUS_OK;
     pool->table_at = now;
@@ -208,9 +208,9 @@ Status runner_run(const Runner *runner, Cases *cases, Error *error)
     sigaddset(&sigchld, SIGCHLD);
     signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &sigchld, &before);
-    pool.files = deck_create("input files", error);
-    const Status status = pool.files ? run_all(&pool, &sigchld, error) : STATUS_FAILED;
-    deck_free(pool.files);
+    pool.files = json_object();
+    const Status status = run_all(&pool, &sigchld, error);
+    json_decref(pool.files);
     sigprocmask(SIG_SETMASK, &before, NULL);
     free(pool.child);
     TRY(status);
