@@ -21,13 +21,6 @@ static inline uint32_t bits_of(float value)
     return bits;
 }
 
-static inline uint64_t double_bits(double value)
-{
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
 static inline float float_of(uint32_t bits)
 {
     float value;

@@ -9,6 +9,8 @@
 #include "kernels/base/bits.h"
 #include "kernels/reduce/limbs.h"
 
+#include <math.h>
+
 enum { BLOCK = 1024, SLICE = 50, LOWEST = -149 };
 
 /* Adds value * 2^exponent. */
@@ -21,6 +23,13 @@ static void deposit(ExactSum *sum, int64_t value, int exponent)
     limb[0] += low % LIMB;
     limb[1] += low / LIMB + high % LIMB;
     limb[2] += high / LIMB;
+}
+
+static uint64_t double_bits(double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
 }
 
 static double one_and_a_half_times_two_to(int exponent)

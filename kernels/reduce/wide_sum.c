@@ -1,8 +1,10 @@
 /* Exact sums of doubles: each term is added, as an integer, to a long fixed-point number. */
 #include "kernels/reduce/wide_sum.h"
 
-#include "kernels/base/bits.h"
 #include "kernels/reduce/limbs.h"
+
+#include <math.h>
+#include <string.h>
 
 enum { LOWEST = -1074, FRACTION_BITS = 52, SPECIAL = 0x7ff };
 
@@ -10,7 +12,8 @@ void wide_sum_add(WideSum *sum, const double *terms, int64_t count)
 {
     const uint64_t hidden = (uint64_t)1 << FRACTION_BITS;
     for (int64_t i = 0; i < count; i++) {
-        const uint64_t bits = double_bits(terms[i]);
+        uint64_t bits;
+        memcpy(&bits, &terms[i], sizeof bits);
         const unsigned biased = (unsigned)(bits >> FRACTION_BITS) & SPECIAL;
         if (biased == SPECIAL) {
             sum->special += terms[i];
