@@ -324,8 +324,10 @@ static Status merge_part(Team *team, void **all, size_t total, const void *mine,
                          size_t bytes, Error *error)
 {
     *all = allocate(total, 1, error);
-    TRY(team_agree(team, *all ? STATUS_OK : error->status, error));
-    if (*all && bytes)
+    const Status status = team_agree(team, *all ? STATUS_OK : error->status, error);
+    if (status != STATUS_OK || !*all)
+        return status;
+    if (bytes)
         memcpy((char *)*all + at, mine, bytes);
     return team_reduce(team, *all, total, team_bitwise_or, error);
 }
