@@ -209,11 +209,6 @@ bool folder_is_taken_by(const char *dir, const char *token)
            record_read_outcome(dir, token, &outcome);
 }
 
-bool folder_is_in_use(const char *dir)
-{
-    return lease_any_live(dir);
-}
-
 bool folder_was_fenced(const char *dir, int rank)
 {
     return file_exists(series_path(dir, SERIES_FENCE, rank).text);

@@ -36,9 +36,6 @@ Status folder_spare_result(const char *path, Error *error);
  * finished. */
 bool folder_is_taken_by(const char *dir, const char *token);
 
-/* Whether a live job holds the folder. */
-bool folder_is_in_use(const char *dir);
-
 /* Whether a watchdog has killed this rank. It leaves a mark of SERIES_FENCE first, so that a hang
  * can be told from a death. folder_take removes old marks. */
 bool folder_was_fenced(const char *dir, int rank);

@@ -37,6 +37,7 @@ Path lease_path(Lease lease);
  * the folder ready already, as when it is relaunched. */
 Status lease_take(Lease lease, bool *again, Error *error);
 
+/* Whether a live job holds the folder. */
 bool lease_any_live(const char *dir);
 
 /* Both give the lease a fresh date, and fail if this launch no longer holds it. lease_renew also

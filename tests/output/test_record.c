@@ -68,7 +68,7 @@ static void results_need_force_or_resume(void **state)
     REFUSED(folder_take(dir, FOLDER_NEW, "b", NULL, &error), "--force");
     REFUSED(finish("b"), "does not hold");
     assert_true(folder_is_taken_by(dir, "a"));
-    assert_false(folder_is_taken_by(dir, "b") || folder_is_in_use(dir));
+    assert_false(folder_is_taken_by(dir, "b") || lease_any_live(dir));
     OK(folder_take(dir, FOLDER_RESUME, "b", NULL, &error));
     assert_true(folder_is_taken_by(dir, "b") && file_exists(in_folder(HISTORY_NAME).text));
 }
@@ -120,7 +120,7 @@ static void lease_from_another_host_holds_while_fresh(void **state)
 {
     (void)state;
     put(".claim-1", "123 456 0 elsewhere.invalid\n");
-    assert_true(folder_is_in_use(dir));
+    assert_true(lease_any_live(dir));
     REFUSED(folder_take(dir, FOLDER_RESUME, "a", NULL, &error), "elsewhere.invalid");
     const struct timespec old[2] = {{time(NULL) - 100}, {time(NULL) - 100}};
     assert_int_equal(utimensat(AT_FDCWD, in_folder(".claim-1").text, old, 0), 0);

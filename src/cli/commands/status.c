@@ -3,7 +3,7 @@
 #include "src/cli/arguments.h"
 #include "src/cli/commands/command.h"
 #include "src/launch/display.h"
-#include "src/output/folder.h"
+#include "src/output/lease.h"
 #include "src/output/names.h"
 #include "src/tools/sweep/table.h"
 
@@ -40,7 +40,7 @@ static Status read_records(Records *records, Error *error)
     if (stat(records->dir, &about) != 0)
         return FAIL(error, STATUS_BAD_INPUT, "%s: %s", records->dir, strerror(errno));
     /* First, since a job writes its summary and then releases the lease. */
-    records->alive = folder_is_in_use(records->dir);
+    records->alive = lease_any_live(records->dir);
     time_t ended = 0;
     TRY(read_record(records->dir, STATUS_NAME, &records->status, &records->updated, error));
     TRY(read_record(records->dir, SUMMARY_NAME, &records->summary, &ended, error));

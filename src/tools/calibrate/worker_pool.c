@@ -73,25 +73,18 @@ static bool interrupted(void *context, const Progress *progress)
            (budget > 0 && now - pool->began >= 60 * budget);
 }
 
-static Status run_trial(WorkerPool *pool, const double *value, const Pacing *pacing, Pacing *chosen,
-                        double *dt_excess, double *predicted, Error *error)
-{
-    if (interrupted(pool, &(Progress){.seconds_left = -1}))
-        return FAIL(error, STATUS_STOPPED, "stopped");
-    Trial trial = {pacing, chosen, &pool->problem->observations, interrupted, pool};
-    Config *config = NULL;
-    Status status = problem_config(pool->problem, value, &config, error);
-    if (status == STATUS_OK)
-        status = trial_run(&trial, config, predicted, error);
-    config_free(config);
-    *dt_excess = trial.dt_excess;
-    return status;
-}
-
 Status pool_try(WorkerPool *pool, const double *value, const Pacing *pacing, Pacing *chosen,
                 double *predicted, Error *error)
 {
-    return run_trial(pool, value, pacing, chosen, &(double){0}, predicted, error);
+    pool->trial = (Trial){pacing, chosen, &pool->problem->observations, interrupted, pool};
+    if (interrupted(pool, &(Progress){.seconds_left = -1}))
+        return FAIL(error, STATUS_STOPPED, "stopped");
+    Config *config = NULL;
+    Status status = problem_config(pool->problem, value, &config, error);
+    if (status == STATUS_OK)
+        status = trial_run(&pool->trial, config, predicted, error);
+    config_free(config);
+    return status;
 }
 
 static Status run_share(WorkerPool *pool, const Batch *batch, Error *error)
@@ -100,10 +93,9 @@ static Status run_share(WorkerPool *pool, const Batch *batch, Error *error)
     const int64_t count = pool->problem->observations.count;
     for (int i = team->shard; i < batch->trials; i += team->size) {
         Outcome *outcome = &pool->outcome[i];
-        outcome->dt_excess = 0;
-        outcome->error.status =
-            run_trial(pool, batch->value[i], &batch->pacing, NULL, &outcome->dt_excess,
-                      pool->predicted + i * count, &outcome->error);
+        outcome->error.status = pool_try(pool, batch->value[i], &batch->pacing, NULL,
+                                         pool->predicted + i * count, &outcome->error);
+        outcome->dt_excess = pool->trial.dt_excess;
     }
     for (int i = 0; i < batch->trials; i++) {
         const int worker = i % team->size;

@@ -27,6 +27,7 @@ typedef struct WorkerPool {
     Team *team;
     double began, status_at;
     Identity *identity; /* by worker, on the leader */
+    Trial trial;        /* the latest in this process */
     Outcome outcome[MAX_TRIALS];
     double *predicted; /* for each trial of a batch, a value for each observation */
 } WorkerPool;

@@ -13,8 +13,7 @@
 static Status place_error(const Axes *axes, const DeckNode *node, Error *error)
 {
     char where[DECK_WHERE];
-    error_context(error, "%s", deck_where(axes->deck, node, where));
-    return error->status;
+    return error_context(error, "%s", deck_where(axes->deck, node, where));
 }
 
 #define REFUSE(axes, node, error, ...)                                                             \

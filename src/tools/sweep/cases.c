@@ -142,7 +142,7 @@ void case_inspect(const Cases *cases, Case *item)
     if (item->state != CASE_LOST)
         return;
     /* First, since a run writes its summary and then releases the lease. */
-    if (folder_is_in_use(case_path(cases, item, "").text)) {
+    if (lease_any_live(case_path(cases, item, "").text)) {
         item->state = CASE_RUNNING;
         return;
     }
@@ -223,7 +223,7 @@ Status case_check_inputs(const Case *item, json_t *files, Error *error)
     const char *planned = recorded(item, "inputs"); /* lists of version 0.1 have none */
     char now[FINGERPRINT_TEXT];
     if (planned)
-        TRY(fingerprint_inputs(recorded(item, "deck"), files, now, error));
+        TRY(fingerprint_make(recorded(item, "deck"), false, files, now, error));
     if (!planned || strcmp(now, planned) == 0)
         return STATUS_OK;
     return FAIL(error, STATUS_FAILED, "an input file has changed since the sweep began");

@@ -56,8 +56,8 @@ static void drop(const DeckNode *map, const char *key)
         deck_remove(entry);
 }
 
-static Status make(const char *resolved, bool with_model, json_t *files,
-                   char text[FINGERPRINT_TEXT], Error *error)
+Status fingerprint_make(const char *resolved, bool with_model, json_t *files,
+                        char text[FINGERPRINT_TEXT], Error *error)
 {
     Deck *deck = NULL;
     TRY(deck_parse("a resolved deck", resolved, strlen(resolved), &deck, error));
@@ -81,18 +81,6 @@ static Status make(const char *resolved, bool with_model, json_t *files,
     free(yaml);
     deck_free(deck);
     return status;
-}
-
-Status fingerprint_make(const char *resolved, json_t *files, char text[FINGERPRINT_TEXT],
-                        Error *error)
-{
-    return make(resolved, true, files, text, error);
-}
-
-Status fingerprint_inputs(const char *resolved, json_t *files, char text[FINGERPRINT_TEXT],
-                          Error *error)
-{
-    return make(resolved, false, files, text, error);
 }
 
 bool fingerprint_extends(const char *later, const char *earlier)

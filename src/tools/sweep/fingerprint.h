@@ -8,14 +8,11 @@
 
 enum { FINGERPRINT_TEXT = 64 };
 
-/* `files` is a cache that starts as an empty object. With it, each input file is read only once,
+/* Unless `with_model`, it leaves out model.file, which may be edited once the resolved deck holds
+ * its source. `files` is a cache that starts as an empty object: each input file is read only once,
  * and again if it has been written to. */
-Status fingerprint_make(const char *resolved, json_t *files, char text[FINGERPRINT_TEXT],
-                        Error *error);
-
-/* The same without model.file, which may be edited once the resolved deck holds its source. */
-Status fingerprint_inputs(const char *resolved, json_t *files, char text[FINGERPRINT_TEXT],
-                          Error *error);
+Status fingerprint_make(const char *resolved, bool with_model, json_t *files,
+                        char text[FINGERPRINT_TEXT], Error *error);
 
 /* Whether the two differ only in that `later` ends later. */
 bool fingerprint_extends(const char *later, const char *earlier);

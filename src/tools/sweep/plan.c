@@ -98,26 +98,21 @@ static Status name_case(const Planner *self, Cases *cases, Error *error)
     return add_member(item->record, "name", json_from_text(text), error);
 }
 
-static int by_text(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static Status refuse_duplicates(const Planner *self, const Cases *cases, Error *error)
 {
-    const char **names = allocate((size_t)cases->count, sizeof *names, error);
-    if (!names)
-        return error->status;
-    for (int i = 0; i < cases->count; i++)
-        names[i] = case_name(&cases->at[i]);
-    qsort(names, (size_t)cases->count, sizeof *names, by_text);
+    json_t *seen = json_object();
+    const char *twice = NULL; /* the first in alphabetical order */
     Status status = STATUS_OK;
-    for (int i = 1; i < cases->count && status == STATUS_OK; i++)
-        if (strcmp(names[i - 1], names[i]) == 0)
-            status = FAIL(error, STATUS_BAD_INPUT, "%s: sweep: the case %s comes twice", self->path,
-                          names[i]);
-    free(names);
-    return status;
+    for (int i = 0; i < cases->count && status == STATUS_OK; i++) {
+        const char *name = case_name(&cases->at[i]);
+        if (json_object_get(seen, name) && (!twice || strcmp(name, twice) < 0))
+            twice = name;
+        status = add_member(seen, name, json_null(), error);
+    }
+    json_decref(seen);
+    return twice ? FAIL(error, STATUS_BAD_INPUT, "%s: sweep: the case %s comes twice", self->path,
+                        twice)
+                 : status;
 }
 
 /* The deck may be valid only with a case's values, so output.dir is read from the first case. */
@@ -157,7 +152,7 @@ static Status check_case(Planner *self, const Config *config, Cases *cases, json
     char fingerprint[FINGERPRINT_TEXT];
     TRY(check_memory(self, strlen(config->text), error));
     TRY(job_preview(config, workers, false, &preview, error));
-    TRY(fingerprint_make(config->text, self->files, fingerprint, error));
+    TRY(fingerprint_make(config->text, true, self->files, fingerprint, error));
     if (record == cases->at[0].record || json_object_size(self->files) > known)
         TRY(job_preview(config, workers, true, &preview, error));
     for (int i = 0; i < config->warnings; i++)
@@ -169,7 +164,7 @@ static Status check_case(Planner *self, const Config *config, Cases *cases, json
     cases->ranks = (int)max64(cases->ranks, workers + (standby > 0 ? standby + 1 : 0));
     cases->threads = (int)max64(cases->threads, config->parallel.threads);
     TRY(add_member(record, "fingerprint", json_from_text(fingerprint), error));
-    TRY(fingerprint_inputs(config->text, self->files, fingerprint, error));
+    TRY(fingerprint_make(config->text, false, self->files, fingerprint, error));
     TRY(add_member(record, "inputs", json_from_text(fingerprint), error));
     return add_member(record, "deck", json_from_text(config->text), error);
 }

@@ -3,7 +3,7 @@
 
 #include "io/base/quote.h"
 #include "io/import/csv.h"
-#include "src/output/folder.h"
+#include "src/output/lease.h"
 #include "src/output/names.h"
 #include "src/tools/sweep/array.h"
 
@@ -209,7 +209,7 @@ Status table_follow(const char *dir, bool watch, Error *error)
     const Status status = cases_read(dir, &cases, error);
     for (bool busy = true; busy && status == STATUS_OK;) {
         const long job = array_in_queue(dir);
-        busy = watch && (job || folder_is_in_use(dir));
+        busy = watch && (job || lease_any_live(dir));
         for (int i = 0; i < cases.count; i++)
             if (case_is_due(&cases.at[i]))
                 case_inspect(&cases, &cases.at[i]);
