@@ -8,7 +8,7 @@
 
 _Static_assert((int)CURLEW_MAX_FILTER_STAGES == (int)FILTER_MOST_STAGES,
                "a report holds any chain");
-_Static_assert(FILTER_WARNING <= sizeof(CurlewError){0}.message, "a message holds a warning");
+_Static_assert(FILTER_WARNING_TEXT <= sizeof(CurlewError){0}.message, "a message holds a warning");
 
 static void copy_box(Box box, const double *from, Box from_box, double *to, Box to_box)
 {
@@ -24,12 +24,12 @@ static Status take_passes(Filter *filter, FilterBlock *block, Box whole, const d
 {
     const FilterChain *chain = filter->chain;
     do {
-        for (int64_t c = 0; c < filter_core_count(chain, whole); c++) {
-            TRY(filter_block_place(block, chain, whole, filter_core(chain, whole, c), error));
+        for (int64_t c = 0; c < filter_interior_count(chain, whole); c++) {
+            TRY(filter_block_place(block, chain, whole, filter_interior(chain, whole, c), error));
             copy_box(block->box, in, whole, block->values, block->box);
             TRY(filter_block(filter, block, error));
             if (!filter_measuring(filter))
-                copy_box(block->core, block->values, block->box, out, whole);
+                copy_box(block->interior, block->values, block->box, out, whole);
         }
     } while (filter_next_pass(filter));
     return STATUS_OK;
@@ -50,7 +50,7 @@ static Status find_box(int dims, const int64_t *count, Box *whole, Error *error)
 }
 
 static Status filter_array(const char *stages, Box whole, const double *in, double *out,
-                           CurlewFilterReport *report, FilterDoubt *doubt, Error *error)
+                           CurlewFilterReport *report, FilterWarning *warning, Error *error)
 {
     FilterChain chain;
     TRY(filter_parse(stages ? stages : FILTER_DEFAULT, &chain, error));
@@ -70,7 +70,7 @@ static Status filter_array(const char *stages, Box whole, const double *in, doub
     const Status status = count ? take_passes(&filter, &block, whole, in, out, error) : STATUS_OK;
     filter_block_free(&block);
     free(copy);
-    *doubt = filter_doubt(&filter);
+    *warning = filter_find_warning(&filter);
     *report = (CurlewFilterReport){chain.stages};
     for (int s = 0; s < chain.stages; s++)
         report->stage[s] =
@@ -84,13 +84,14 @@ CurlewStatus curlew_filter(const char *stages, int dims, const int64_t *count, c
 {
     Error cause = {0};
     CurlewFilterReport unwanted;
-    FilterDoubt doubt = {DOUBT_NONE};
+    FilterWarning warning = {FILTER_WARN_NONE};
     Box whole;
     Status status = find_box(dims, count, &whole, &cause);
     if (status == STATUS_OK)
-        status = filter_array(stages, whole, in, out, report ? report : &unwanted, &doubt, &cause);
+        status =
+            filter_array(stages, whole, in, out, report ? report : &unwanted, &warning, &cause);
     const CurlewStatus outcome = simulation_outcome(status, &cause, error);
     if (status == STATUS_OK && error)
-        filter_warning(doubt, error->message);
+        filter_warning_text(warning, error->message);
     return outcome;
 }

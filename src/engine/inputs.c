@@ -92,11 +92,11 @@ static Status fill_plainly(Inputs *inputs, Filling *filling, Error *error)
     return STATUS_OK;
 }
 
-static Status deliver_core(Inputs *inputs, Filling *filling, Error *error)
+static Status deliver_interior(Inputs *inputs, Filling *filling, Error *error)
 {
     const FilterBlock *block = &inputs->block;
-    for (int64_t at = 0; at < box_count(block->core);) {
-        const Box piece = next_piece(block->core, at);
+    for (int64_t at = 0; at < box_count(block->interior);) {
+        const Box piece = next_piece(block->interior, at);
         float *next = inputs->buffer;
         for (int64_t j = piece.lo[1]; j < piece.hi[1]; j++) {
             const double *row = block->values + box_index(block->box, piece.lo[0], j, piece.lo[2]);
@@ -115,13 +115,13 @@ static Status filter_shard(Inputs *inputs, Filling *filling, Filter *filter, Err
     const FilterChain *chain = filter->chain;
     const Input *input = filling->input;
     FilterBlock *block = &inputs->block;
-    for (int64_t c = 0; c < filter_core_count(chain, inputs->box); c++) {
-        TRY(filter_block_place(block, chain, grid, filter_core(chain, inputs->box, c), error));
+    for (int64_t c = 0; c < filter_interior_count(chain, inputs->box); c++) {
+        TRY(filter_block_place(block, chain, grid, filter_interior(chain, inputs->box, c), error));
         TRY(field_read_wide(input->field, block->box, input->time, input->frame, block->values,
                             error));
         TRY(filter_block(filter, block, error));
         if (!filter_measuring(filter))
-            TRY(deliver_core(inputs, filling, error));
+            TRY(deliver_interior(inputs, filling, error));
     }
     return STATUS_OK;
 }
@@ -138,7 +138,7 @@ static void merge_sums(void *into, const void *from, size_t bytes)
     filter_merge_sums(into, from);
 }
 
-/* A sample that the filter rejects and cannot refill is counted by the model's gate instead. */
+/* A sample that the filter rejects and cannot replace is counted by the model's gate instead. */
 static int64_t count_rejected(const Filter *filter)
 {
     int64_t rejected = 0;
@@ -157,9 +157,9 @@ static Status fill_through_filter(Inputs *inputs, Filling *filling, Error *error
         if (!filter_measuring(&filter)) {
             inputs->rejected +=
                 inputs->config->plan.slot[filling->slot].gated ? count_rejected(&filter) : 0;
-            if (!inputs->doubted.doubt.kind)
-                inputs->doubted =
-                    (InputDoubt){filter_doubt(&filter), filling->slot, filling->is_frame};
+            if (!inputs->warning.filter.kind)
+                inputs->warning =
+                    (InputWarning){filter_find_warning(&filter), filling->slot, filling->is_frame};
             return status;
         }
         /* A failure here is common, so all workers go on to the agreement in fill(). */
@@ -325,10 +325,10 @@ Status inputs_load_initial(Inputs *inputs, bool open_only, double magnitude[CURL
     return STATUS_OK;
 }
 
-const FieldSpec *inputs_doubted(const Config *config, InputDoubt doubted)
+const FieldSpec *inputs_warned_of(const Config *config, InputWarning warning)
 {
-    return doubted.is_parameter ? &config->input[config->plan.slot[doubted.slot].parameter]
-                                : &config->initial[doubted.slot];
+    return warning.is_parameter ? &config->input[config->plan.slot[warning.slot].parameter]
+                                : &config->initial[warning.slot];
 }
 
 Slots inputs_coefficients(const CurlewPlan *plan)

@@ -17,12 +17,12 @@ typedef struct Input {
     float magnitude;
 } Input;
 
-/* A filter's doubt about an input, in a form that ranks can exchange. */
-typedef struct InputDoubt {
-    FilterDoubt doubt;
+/* A filter's warning about an input, in a form that ranks can exchange. */
+typedef struct InputWarning {
+    FilterWarning filter;
     int slot;
     bool is_parameter; /* or else an initial field */
-} InputDoubt;
+} InputWarning;
 
 typedef struct Inputs {
     const Config *config;
@@ -35,7 +35,7 @@ typedef struct Inputs {
     int64_t rejected; /* by gates; the caller collects this */
     float *buffer;
     FilterBlock block;
-    InputDoubt doubted;     /* the first on this shard */
+    InputWarning warning;   /* the first on this shard */
     FieldWarnings warnings; /* about the files that have been opened; the same on every worker */
 } Inputs;
 
@@ -60,7 +60,7 @@ Status inputs_load_initial(Inputs *inputs, bool open_only, double magnitude[CURL
 Slots inputs_coefficients(const CurlewPlan *plan);
 void inputs_magnitudes(const Inputs *inputs, double magnitude[CURLEW_MAX_PARAMETERS]);
 
-const FieldSpec *inputs_doubted(const Config *config, InputDoubt doubted);
+const FieldSpec *inputs_warned_of(const Config *config, InputWarning warning);
 
 /* The first of `slots` that comes from a file of several frames, or NULL. A coefficient of that
  * kind gets this warning if the time step is automatic. */

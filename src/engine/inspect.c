@@ -23,7 +23,7 @@ static void merge_results(void *into, const void *from, size_t bytes)
     for (int i = 0; i < MAGNITUDES; i++)
         all->magnitude[i] = fmax(all->magnitude[i], part->magnitude[i]);
     all->rejected += part->rejected;
-    all->doubted = all->doubted.doubt.kind ? all->doubted : part->doubted;
+    all->warning = all->warning.filter.kind ? all->warning : part->warning;
     all->input_failed |= part->input_failed;
     if (is_worse(part->worst, all->worst)) {
         all->worst = part->worst;
@@ -48,7 +48,7 @@ Status inspect(Epoch *epoch, Clock *clock, bool measures, ScanResults *results, 
     const Scanner scanner = {&stepper->tiler, epoch->config->model, float_fields(epoch->config),
                              (float)fmin(clock->limit, FLT_MAX), measures};
     *results = (ScanResults){.rejected = stepper->inputs.rejected, .suspect = epoch->team.shard};
-    results->doubted = stepper->inputs.doubted;
+    results->warning = stepper->inputs.warning;
     stepper->backend.ops->scan(&stepper->backend, &scanner, &results->scan);
     for (int field = 0; field < CURLEW_MAX_FIELDS; field++)
         results->magnitude[field] = float_of(results->scan.magnitude[field]);
@@ -63,11 +63,11 @@ Status inspect(Epoch *epoch, Clock *clock, bool measures, ScanResults *results, 
         stepper->onset = (Onset){0};
     clock->rejected += results->rejected;
     stepper->inputs.rejected = 0;
-    char text[FILTER_WARNING];
-    if (results->doubted.doubt.kind)
+    char text[FILTER_WARNING_TEXT];
+    if (results->warning.filter.kind)
         report(epoch_once(epoch, NOTICE_FILTER), TONE_WARNING, "%s: %s",
-               inputs_doubted(epoch->config, results->doubted)->where,
-               filter_warning(results->doubted.doubt, text));
+               inputs_warned_of(epoch->config, results->warning)->where,
+               filter_warning_text(results->warning.filter, text));
     if (!results->input_failed)
         return STATUS_OK;
     return stepper_share_failure(stepper, error);

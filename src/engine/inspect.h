@@ -12,7 +12,7 @@ typedef struct ScanResults {
     Scan scan;
     double magnitude[MAGNITUDES];
     int64_t rejected; /* input values, by gates */
-    InputDoubt doubted;
+    InputWarning warning;
     Onset worst; /* the earliest of any shard, or of those the largest */
     int suspect; /* that shard */
     bool input_failed;

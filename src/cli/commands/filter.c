@@ -35,11 +35,11 @@ static void report_column(void *context, const FilterSummary *summary)
         fprintf(report->stream, "%s%s%s: %" PRId64 " of %" PRId64 " rejected\n", summary->name,
                 summary->how ? ", " : "", summary->how ? summary->how : "", rejected,
                 summary->samples);
-    char warning[FILTER_WARNING];
-    if (summary->doubt.kind && report->warnings++ < LISTED)
+    char text[FILTER_WARNING_TEXT];
+    if (summary->warning.kind && report->warnings++ < LISTED)
         fprintf(stderr, "curlew: warning: %s: %s\n", summary->name,
-                filter_warning(summary->doubt, warning));
-    if (!summary->doubt.kind && summary->unlike_spikes && report->warnings++ < LISTED)
+                filter_warning_text(summary->warning, text));
+    if (!summary->warning.kind && summary->unlike_spikes && report->warnings++ < LISTED)
         fprintf(stderr,
                 "curlew: warning: %s: the samples that have been overwritten as spikes are too %s "
                 "for chance faults. If the rows hold several quantities, as in a table of time, "

@@ -114,15 +114,15 @@ static Status allocate_buffers(Work *work, Error *error)
     filter_fit(&work->chain, work->whole);
     const char *slash = strrchr(work->array->label, '/');
     filter_set_period_by_name(&work->chain, slash ? slash + 1 : work->array->label);
-    const Box core = filter_core(&work->chain, work->whole, 0);
+    const Box interior = filter_interior(&work->chain, work->whole, 0);
     int64_t largest = 1;
     for (int d = 0; d < 3; d++)
-        largest *= min64(core.hi[d] + 2 * filter_reach(&work->chain), work->whole.hi[d]);
+        largest *= min64(interior.hi[d] + 2 * filter_reach(&work->chain), work->whole.hi[d]);
     work->batch =
         min64(batched_length(work), max64(1, min64(BATCH_MEMBERS, BATCH_SAMPLES / largest)));
     work->filters = allocate((size_t)work->batch, sizeof(Filter), error);
     work->in = allocate((size_t)(work->batch * largest), sizeof(double), error);
-    work->out = allocate((size_t)(work->batch * box_count(core)), sizeof(double), error);
+    work->out = allocate((size_t)(work->batch * box_count(interior)), sizeof(double), error);
     return work->filters && work->in && work->out ? STATUS_OK : STATUS_FAILED;
 }
 
@@ -170,14 +170,14 @@ static bool is_chosen(const Work *work, const Slab *members, int64_t member)
     return !work->chosen || work->chosen[members->start[work->batched] + member];
 }
 
-static Status filter_batch_block(Work *work, const Slab *members, int64_t count, Box core,
+static Status filter_batch_block(Work *work, const Slab *members, int64_t count, Box interior,
                                  Error *error)
 {
     const FilterArray *array = work->array;
     FilterBlock *block = &work->block;
-    TRY(filter_block_place(block, &work->chain, work->whole, core, error));
+    TRY(filter_block_place(block, &work->chain, work->whole, interior, error));
     const BatchLayout in = layout_of(work, members, block->box),
-                      out = layout_of(work, members, core);
+                      out = layout_of(work, members, interior);
     const bool writes = !filter_measuring(&work->filters[0]);
     TRY(array->read(array->context, &in.slab, work->in, error));
     for (int64_t member = 0; member < count; member++) {
@@ -195,9 +195,9 @@ static Status filter_batch(Work *work, const Slab *members, int64_t count, Error
     for (int64_t member = 0; member < count; member++)
         work->filters[member] = filter_start(&work->chain);
     for (bool more = true; more;) {
-        for (int64_t c = 0; c < filter_core_count(&work->chain, work->whole); c++)
-            TRY(filter_batch_block(work, members, count, filter_core(&work->chain, work->whole, c),
-                                   error));
+        for (int64_t c = 0; c < filter_interior_count(&work->chain, work->whole); c++)
+            TRY(filter_batch_block(work, members, count,
+                                   filter_interior(&work->chain, work->whole, c), error));
         more = filter_measuring(&work->filters[0]);
         for (int64_t member = 0; member < count; member++)
             filter_next_pass(&work->filters[member]);
@@ -206,8 +206,8 @@ static Status filter_batch(Work *work, const Slab *members, int64_t count, Error
         work->summary.samples += is_chosen(work, members, member) ? box_count(work->whole) : 0;
         for (int s = 0; s < work->chain.stages; s++)
             filter_merge_count(&work->summary.count[s], work->filters[member].count[s]);
-        if (!work->summary.doubt.kind)
-            work->summary.doubt = filter_doubt(&work->filters[member]);
+        if (!work->summary.warning.kind)
+            work->summary.warning = filter_find_warning(&work->filters[member]);
     }
     return STATUS_OK;
 }

@@ -294,14 +294,15 @@ static void drop_rows(Table *table, int64_t end, size_t through)
 static Status filter_column(Table *table, Column *column, int64_t end, bool dry_run, Error *error)
 {
     FilterBlock *block = &table->block;
-    const Box held = {{0, 0, 0}, {table->held, 1, 1}}, core = {{table->done, 0, 0}, {end, 1, 1}};
-    TRY(filter_block_place(block, &table->job->chain, held, core, error));
+    const Box held = {{0, 0, 0}, {table->held, 1, 1}},
+              interior = {{table->done, 0, 0}, {end, 1, 1}};
+    TRY(filter_block_place(block, &table->job->chain, held, interior, error));
     const int64_t first = block->box.lo[0];
     memcpy(block->values, column->values + first, (size_t)box_count(block->box) * sizeof(double));
     block->dry_run = dry_run;
     TRY(filter_block(&column->filter, block, error));
     memcpy(column->results + table->done, block->values + table->done - first,
-           (size_t)box_count(core) * sizeof(double));
+           (size_t)box_count(interior) * sizeof(double));
     return STATUS_OK;
 }
 
@@ -420,7 +421,7 @@ static Status run(Table *table, Error *error)
         char name[NAME_LIST_NAME];
         FilterSummary summary = {column_name(table, column->index, name), NULL, table->total};
         memcpy(summary.count, column->filter.count, sizeof summary.count);
-        summary.doubt = filter_doubt(&column->filter);
+        summary.warning = filter_find_warning(&column->filter);
         summary.unlike_spikes = filter_unlike_spikes(&column->filter, table->total);
         job->report(job->context, &summary);
     }

@@ -111,7 +111,7 @@ VECTORISED static void exchange(double *restrict low, double *restrict high, int
 }
 
 /* The analyser loses count of the values that the callers of these two have set.
- * NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult) */
+ * NOLINTBEGIN(clang-analyzer-interior.UndefinedBinaryOperatorResult) */
 
 /* Sorts every lane by Batcher's merge exchange. NaN goes last, and `known` counts the rest. */
 VECTORISED static void sort_lanes(Rows rows, int count, int lanes, int64_t *restrict known)
@@ -155,7 +155,7 @@ static double select_place(double *values, int count, int place)
     return values[place];
 }
 
-/* NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult) */
+/* NOLINTEND(clang-analyzer-interior.UndefinedBinaryOperatorResult) */
 
 /* Leaves out the second differences that the sample itself is in. NaN if there are no others. */
 static double noise_at(const Rule *rule, const Line *line, int64_t at)

@@ -12,7 +12,7 @@ typedef struct FilterSummary {
     const char *how;  /* such as "as 1 field of 64 x 64 samples"; NULL for a column */
     int64_t samples;
     FilterCount count[FILTER_MOST_STAGES];
-    FilterDoubt doubt;
+    FilterWarning warning;
     const char *unlike_spikes; /* for a CSV column, from filter_unlike_spikes */
 } FilterSummary;
 

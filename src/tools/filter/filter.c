@@ -80,41 +80,41 @@ bool filter_is_global(const FilterChain *chain)
 
 /* ---- Blocks ---- */
 
-static int64_t core_length(const FilterChain *chain, Box box, int axis)
+static int64_t interior_length(const FilterChain *chain, Box box, int axis)
 {
     static const int64_t usual[] = {1 << 16, 512, 80};
     return min64(box_length(box, axis), max64(usual[chain->dims - 1], 2 * filter_reach(chain)));
 }
 
-static int64_t cores_along(const FilterChain *chain, Box box, int axis)
+static int64_t blocks_along(const FilterChain *chain, Box box, int axis)
 {
-    const int64_t length = max64(core_length(chain, box, axis), 1);
+    const int64_t length = max64(interior_length(chain, box, axis), 1);
     return (box_length(box, axis) + length - 1) / length;
 }
 
-int64_t filter_core_count(const FilterChain *chain, Box box)
+int64_t filter_interior_count(const FilterChain *chain, Box box)
 {
-    return cores_along(chain, box, 0) * cores_along(chain, box, 1) * cores_along(chain, box, 2);
+    return blocks_along(chain, box, 0) * blocks_along(chain, box, 1) * blocks_along(chain, box, 2);
 }
 
-Box filter_core(const FilterChain *chain, Box box, int64_t index)
+Box filter_interior(const FilterChain *chain, Box box, int64_t index)
 {
-    Box core;
+    Box interior;
     for (int axis = 0; axis < 3; axis++) {
-        const int64_t length = core_length(chain, box, axis);
-        const int64_t count = max64(cores_along(chain, box, axis), 1);
-        core.lo[axis] = box.lo[axis] + index % count * length;
-        core.hi[axis] = min64(core.lo[axis] + length, box.hi[axis]);
+        const int64_t length = interior_length(chain, box, axis);
+        const int64_t count = max64(blocks_along(chain, box, axis), 1);
+        interior.lo[axis] = box.lo[axis] + index % count * length;
+        interior.hi[axis] = min64(interior.lo[axis] + length, box.hi[axis]);
         index /= count;
     }
-    return core;
+    return interior;
 }
 
-Status filter_block_place(FilterBlock *block, const FilterChain *chain, Box whole, Box core,
+Status filter_block_place(FilterBlock *block, const FilterChain *chain, Box whole, Box interior,
                           Error *error)
 {
     const int64_t reach = filter_reach(chain);
-    Box box = core;
+    Box box = interior;
     for (int axis = 0; axis < 3; axis++) {
         box.lo[axis] -= reach;
         box.hi[axis] += reach;
@@ -131,7 +131,7 @@ Status filter_block_place(FilterBlock *block, const FilterChain *chain, Box whol
         block->spare = block->before + count;
     }
     block->box = box;
-    block->core = core;
+    block->interior = interior;
     block->dry_run = false;
     return STATUS_OK;
 }
@@ -222,7 +222,7 @@ static Status apply(const Filter *filter, int index, FilterBlock *block, Error *
     return STATUS_OK;
 }
 
-/* ---- Counts and moments, over the core ---- */
+/* ---- Counts and moments, over the interior ---- */
 
 static void note_spike(Filter *filter, int64_t place, double value)
 {
@@ -288,20 +288,20 @@ static void measure_run(Filter *filter, const double *x, int64_t length)
 
 typedef enum RowTask { COUNT_CHANGES, COUNT_SENTINELS, MEASURE } RowTask;
 
-/* Runs a task over the block's core, for stage `index`. */
+/* Runs a task over the block's interior, for stage `index`. */
 static void scan_rows(Filter *filter, RowTask task, int index, const FilterBlock *block)
 {
-    const Box core = block->core;
-    const int64_t length = box_length(core, 0);
-    for (int64_t k = core.lo[2]; k < core.hi[2]; k++)
-        for (int64_t j = core.lo[1]; j < core.hi[1]; j++) {
-            const int64_t at = box_index(block->box, core.lo[0], j, k);
+    const Box interior = block->interior;
+    const int64_t length = box_length(interior, 0);
+    for (int64_t k = interior.lo[2]; k < interior.hi[2]; k++)
+        for (int64_t j = interior.lo[1]; j < interior.hi[1]; j++) {
+            const int64_t at = box_index(block->box, interior.lo[0], j, k);
             if (task == MEASURE)
                 measure_run(filter, block->values + at, length);
             else if (task == COUNT_SENTINELS)
                 sentinel_count(&filter->sentinels, block->values + at, length);
             else
-                count_run(filter, index, block->before + at, block->values + at, core.lo[0],
+                count_run(filter, index, block->before + at, block->values + at, interior.lo[0],
                           length);
         }
 }
@@ -316,7 +316,7 @@ static int leading_repairs(const FilterChain *chain)
     return count;
 }
 
-FilterDoubt filter_doubt(const Filter *filter)
+FilterWarning filter_find_warning(const Filter *filter)
 {
     SentinelCounts undeclared = filter->sentinels;
     for (int s = 0; s < filter->chain->stages; s++)
@@ -324,10 +324,10 @@ FilterDoubt filter_doubt(const Filter *filter)
     const double sentinel = sentinel_suspect(&undeclared);
     const bool levels = filter->same_fills > max64(2, filter->spikes / 4);
     if (!filter->chain->checks_sentinels)
-        return (FilterDoubt){DOUBT_NONE};
+        return (FilterWarning){FILTER_WARN_NONE};
     if (sentinel != 0)
-        return (FilterDoubt){DOUBT_SENTINEL, sentinel};
-    return (FilterDoubt){levels ? DOUBT_LEVEL : DOUBT_NONE, filter->level};
+        return (FilterWarning){FILTER_WARN_SENTINEL, sentinel};
+    return (FilterWarning){levels ? FILTER_WARN_LEVEL : FILTER_WARN_NONE, filter->level};
 }
 
 const char *filter_unlike_spikes(const Filter *filter, int64_t samples)

@@ -1,9 +1,9 @@
 /* The filter: a chain of stages over a series or a field of doubles, with Neumann ends.
  *
- * Samples go through in blocks. A block is a core and a margin of filter_reach() samples, cut off
- * where the data ends. Each stage treats the block's edges as the ends of the data, and the error
- * that this makes stays within the margin. So a sample's value does not depend on the blocks. Nor
- * do the moments that deskew and normalize need, which are exact sums taken in extra passes:
+ * Samples go through in blocks. A block is an interior and a margin of filter_reach() samples, cut
+ * off where the data ends. Each stage treats the block's edges as the ends of the data, and the
+ * error that this makes stays within the margin. So a sample's value does not depend on the blocks.
+ * Nor do the moments that deskew and normalize need, which are exact sums taken in extra passes:
  *
  *     Filter filter = filter_start(&chain);
  *     do
@@ -103,7 +103,7 @@ typedef struct Filter {
 
 /* Starts zeroed, and is reused for each block. */
 typedef struct FilterBlock {
-    Box box, core;
+    Box box, interior;
     double *values; /* dense over `box` */
     /* For a live stream: the samples before this index are final, whatever follows the block. With
      * clean data that is much nearer the block's end than the margin's width. */
@@ -113,8 +113,8 @@ typedef struct FilterBlock {
     int64_t capacity;
 } FilterBlock;
 
-/* Allocates a core and its margin within `whole`. The caller then fills in `values`. */
-Status filter_block_place(FilterBlock *block, const FilterChain *chain, Box whole, Box core,
+/* Allocates an interior and its margin within `whole`. The caller then fills in `values`. */
+Status filter_block_place(FilterBlock *block, const FilterChain *chain, Box whole, Box interior,
                           Error *error);
 void filter_block_free(FilterBlock *block);
 
@@ -123,19 +123,19 @@ Status filter_block(Filter *filter, FilterBlock *block, Error *error);
 bool filter_next_pass(Filter *filter);
 
 /* A value that may stand for missing data, though no gate has it as its token. */
-typedef enum FilterDoubtKind {
-    DOUBT_NONE,
-    DOUBT_LEVEL,   /* many samples have been overwritten with it */
-    DOUBT_SENTINEL /* it is a common sentinel, and has passed for a reading */
-} FilterDoubtKind;
+typedef enum FilterWarningKind {
+    FILTER_WARN_NONE,
+    FILTER_WARN_LEVEL,   /* many samples have been overwritten with it */
+    FILTER_WARN_SENTINEL /* it is a common sentinel, and has passed for a reading */
+} FilterWarningKind;
 
-typedef struct FilterDoubt {
-    FilterDoubtKind kind;
+typedef struct FilterWarning {
+    FilterWarningKind kind;
     double value;
-} FilterDoubt;
+} FilterWarning;
 
 /* After the last pass. */
-FilterDoubt filter_doubt(const Filter *filter);
+FilterWarning filter_find_warning(const Filter *filter);
 
 /* After the last pass over a series: "many" or "regular" if what despike has overwritten is too
  * frequent or too regular for chance faults, or else NULL. */
@@ -146,8 +146,8 @@ static inline bool filter_measuring(const Filter *filter)
     return filter->measured < filter->chain->stages;
 }
 
-/* Cores that cover `box`, in rising order, of a size that suits the cache and the margin. */
-int64_t filter_core_count(const FilterChain *chain, Box box);
-Box filter_core(const FilterChain *chain, Box box, int64_t index);
+/* Block interiors that cover `box`, in rising order, sized for the cache and the margin. */
+int64_t filter_interior_count(const FilterChain *chain, Box box);
+Box filter_interior(const FilterChain *chain, Box box, int64_t index);
 
 #endif

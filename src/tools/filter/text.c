@@ -188,17 +188,17 @@ const char *filter_stage_name(FilterKind kind)
     return names[kind];
 }
 
-const char *filter_warning(FilterDoubt doubt, char text[FILTER_WARNING])
+const char *filter_warning_text(FilterWarning warning, char text[FILTER_WARNING_TEXT])
 {
     char value[NUMBER_TEXT];
-    text_number(doubt.value, value);
-    if (doubt.kind == DOUBT_SENTINEL)
-        snprintf(text, FILTER_WARNING,
+    text_number(warning.value, value);
+    if (warning.kind == FILTER_WARN_SENTINEL)
+        snprintf(text, FILTER_WARNING_TEXT,
                  "%s is a common mark of missing data, but has been taken for a reading. To fill "
                  "it in, use the stages clean:token=%s; if it is a reading, clean:token=none",
                  value, value);
-    else if (doubt.kind == DOUBT_LEVEL)
-        snprintf(text, FILTER_WARNING,
+    else if (warning.kind == FILTER_WARN_LEVEL)
+        snprintf(text, FILTER_WARNING_TEXT,
                  "many samples have been taken for spikes and overwritten with %s. If that marks "
                  "missing data, use the stages clean:token=%s; if they are real pulses, as rain "
                  "is, do not despike them",

@@ -17,8 +17,8 @@ const char *filter_stage_name(FilterKind kind);
 enum { FILTER_TEXT = 4096 };
 const char *filter_to_text(const FilterChain *chain, char text[FILTER_TEXT]);
 
-/* What to tell the user of a doubt; empty for none. */
-enum { FILTER_WARNING = 320 };
-const char *filter_warning(FilterDoubt doubt, char text[FILTER_WARNING]);
+/* What to tell the user; empty if there is no warning. */
+enum { FILTER_WARNING_TEXT = 320 };
+const char *filter_warning_text(FilterWarning warning, char text[FILTER_WARNING_TEXT]);
 
 #endif
