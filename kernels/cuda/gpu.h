@@ -64,6 +64,7 @@ void gpu_close(Gpu *gpu);
 /* Makes this GPU's context the thread's until the end of the enclosing block. Every call of an
  * NVIDIA library needs that. The caller's context is then restored, since CuPy and others rely on
  * finding it as they left it. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define GPU_SCOPE(gpu) Gpu *pushed __attribute__((cleanup(gpu_pop), unused)) = gpu_push(gpu)
 Gpu *gpu_push(Gpu *gpu);
 void gpu_pop(Gpu **pushed);

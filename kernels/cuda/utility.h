@@ -11,8 +11,8 @@
 #define UTILITY_KERNEL(name, Launch) CURLEW_ENTRY(CURLEW_SYMBOL(CURLEW_UNIT, name, kernel), Launch)
 
 #define GRID_STRIDE_LOOP(type, i, count)                                                           \
-    for (type i = (type)blockIdx.x * CURLEW_THREADS + threadIdx.x; i < (count);                    \
-         i += (type)gridDim.x * CURLEW_THREADS)
+    for (type i = (type)blockIdx.x * CURLEW_THREADS + threadIdx.x; (i) < (count);                  \
+         (i) += (type)gridDim.x * CURLEW_THREADS)
 
 enum { MAX_JOBS = 64 }; /* boxes in one launch */
 
