@@ -332,7 +332,7 @@ def test_a_value_spoilt_on_the_gpu_is_replayed(curlew, gpus, calm):
 
 def test_python_views_share_the_cells_on_the_device(curlew, gpus):
     env = gpus() | {"PYTHONPATH": str(ROOT / "src/python")}
-    result = curlew.spawn([sys.executable, "-B", ROOT / "tests/cuda/test_device_views.py"], env=env)
+    result = curlew.spawn([sys.executable, "-B", ROOT / "tests/cuda/device_views.py"], env=env)
     assert "views hold" in result.wait(0).stdout
 
 
