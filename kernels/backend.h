@@ -4,8 +4,7 @@
  * A device works through its operations in the order given, but may not have done so when they
  * return; those that hand something back wait for it. After a failure of the device they all do
  * nothing, cells come back as damaged, and `failure` says why. */
-#ifndef CURLEW_BACKEND_H
-#define CURLEW_BACKEND_H
+#pragma once
 
 #include "kernels/grid/shard.h"
 #include "kernels/reduce/scan.h"
@@ -159,5 +158,3 @@ static inline Status backend_status(const Backend *backend, Error *error)
 
 /* The digest that the shard would have after a commit. */
 Status backend_digest(Backend *backend, const Shard *shard, Digest *digest, Error *error);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * That program may write to this copy or to the host's. A checksum taken when the two were last
  * equal tells which has changed. The view owns the memory, which outlives the back end. */
-#ifndef CURLEW_DEVICE_VIEW_H
-#define CURLEW_DEVICE_VIEW_H
+#pragma once
 
 #include "kernels/backend.h"
 
@@ -26,5 +25,3 @@ Status device_view_refresh(Backend *backend, const Shard *shard, Error *error);
  * fails.
  */
 Status device_view_collect(Backend *backend, Shard *shard, Error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Turns the bytes of a user's text file into UTF-8, with iconv. Every encoding that Curlew accepts
  * is named here, except in decks, which libyaml decodes itself. */
-#ifndef CURLEW_ENCODING_H
-#define CURLEW_ENCODING_H
+#pragma once
 
 #include "kernels/base/error.h"
 
@@ -25,5 +24,3 @@ size_t encoding_stored_length(Encoding encoding, const char *decoded, size_t len
 /* A copy for free() that is valid UTF-8, or NULL. Each invalid byte becomes `substitute` (3 bytes
  * at most). If that is NULL, the byte is read as Latin-1 with Windows' euro sign. */
 char *encoding_repair(const char *text, const char *substitute, Error *error);
-
-#endif

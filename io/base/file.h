@@ -1,7 +1,6 @@
 /* File operations whose errors name the file and the cause, and drafts, which replace a file
  * atomically so that a reader never sees half of it. */
-#ifndef CURLEW_FILE_H
-#define CURLEW_FILE_H
+#pragma once
 
 #include "kernels/base/error.h"
 
@@ -77,5 +76,3 @@ Status draft_open_as(Draft *draft, const char *path, const char *partial, Error 
 Status draft_publish(Draft *draft, bool durable, Error *error);
 Status draft_publish_copy(Draft *draft, const char *from, Error *error); /* it is durable */
 void draft_discard(Draft *draft);
-
-#endif

@@ -1,6 +1,5 @@
 /* Detects that a file has changed: cheaply by its metadata, or by a checksum of its content. */
-#ifndef CURLEW_FILE_SUM_H
-#define CURLEW_FILE_SUM_H
+#pragma once
 
 #include "io/base/file.h"
 
@@ -14,5 +13,3 @@ uint64_t file_stamp_of_open(int fd);
 /* The checksum of a file is the sum, modulo 2^64, of the XXH3-64 of each megabyte, seeded with its
  * offset. This reads every `shares`-th megabyte from number `share` on, and gives their sum. */
 bool file_sum(int fd, int share, int shares, uint64_t *sum);
-
-#endif

@@ -1,6 +1,5 @@
 /* Tells whether a data file is CSV, .npy or HDF5, and refuses other well-known formats. */
-#ifndef CURLEW_FORMAT_H
-#define CURLEW_FORMAT_H
+#pragma once
 
 #include "kernels/base/error.h"
 
@@ -13,5 +12,3 @@ Status format_refuse_known(const char *path, Error *error);
 
 /* The first bytes decide. The name counts only for a damaged file, or HDF5 with a user block. */
 Status format_find(const char *path, Format *format, Error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Opening HDF5 files the way every reader here must: without file locks, which some parallel file
  * systems lack and viewers hold, and without HDF5 printing its own error stack. */
-#ifndef CURLEW_H5_H
-#define CURLEW_H5_H
+#pragma once
 
 #include "kernels/base/error.h"
 
@@ -24,5 +23,3 @@ const char *h5_text(hid_t object, const char *name, int index, char text[H5_TEXT
 /* The innermost message of the HDF5 call that has just failed. */
 enum { H5_CAUSE = 256 };
 const char *h5_cause(char text[H5_CAUSE]);
-
-#endif

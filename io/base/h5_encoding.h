@@ -1,7 +1,6 @@
 /* How a dataset's stored numbers stand for its values, by the conventions of NetCDF (CF):
  * value = stored * scale_factor + add_offset, and a fill value or one out of range is NaN. */
-#ifndef CURLEW_H5_ENCODING_H
-#define CURLEW_H5_ENCODING_H
+#pragma once
 
 #include "io/base/h5.h"
 #include "io/base/shape.h"
@@ -28,5 +27,3 @@ herr_t h5_read_decoded(hid_t dataset, const H5Encoding *encoding, hid_t in_memor
 
 /* Removes the attributes of an encoding, from a dataset that is to hold the values themselves. */
 void h5_encoding_remove(hid_t dataset);
-
-#endif

@@ -1,7 +1,6 @@
 /* What Curlew adds to jansson: values that JSON cannot hold as they are, members with defaults, and
  * reading and writing that do not depend on the locale of a host program. */
-#ifndef CURLEW_JSON_H
-#define CURLEW_JSON_H
+#pragma once
 
 #include "io/base/file.h"
 
@@ -29,5 +28,3 @@ json_t *json_parse(const char *line);
 
 /* `*value` is NULL after a failure. An empty file, as a crash can leave, gives an empty object. */
 Status json_read(const char *path, json_t **value, Error *error);
-
-#endif

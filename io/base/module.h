@@ -1,7 +1,6 @@
 /* Loads Curlew's own shared libraries on demand. PETSc, a BLAS and cairo are each linked into one
  * such module, so that only the commands that use them pay for loading them. */
-#ifndef CURLEW_MODULE_H
-#define CURLEW_MODULE_H
+#pragma once
 
 #include "kernels/base/error.h"
 
@@ -13,5 +12,3 @@
  * "cannot load WHAT: " and the cause. */
 void *module_symbol(const char *what, const char *file, int flags, const char *symbol,
                     Error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Builds a list such as "a, b, c" for a message, and ends it with "..." if it grows too long. */
-#ifndef CURLEW_NAME_LIST_H
-#define CURLEW_NAME_LIST_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -23,5 +22,3 @@ static inline void name_list_add(NameList *list, const char *name)
     snprintf(list->text + used, sizeof list->text - used, "%s%.*s", used ? ", " : "",
              NAME_LIST_NAME, list->truncated ? "..." : name);
 }
-
-#endif

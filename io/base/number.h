@@ -1,6 +1,5 @@
 /* Reads and writes numbers as data files spell them, whatever the locale. */
-#ifndef CURLEW_NUMBER_H
-#define CURLEW_NUMBER_H
+#pragma once
 
 #include "io/base/text.h"
 
@@ -17,5 +16,3 @@ int number_print(double value, char mark, char text[NUMBER_TEXT]);
 
 /* Whether a number such as 12,345 could be an integer with a thousands separator. */
 bool number_may_be_grouped(const char *number);
-
-#endif

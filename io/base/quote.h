@@ -1,6 +1,5 @@
 /* Writes text into XML and CSV, escaped so that no reader takes it for markup or a formula. */
-#ifndef CURLEW_QUOTE_H
-#define CURLEW_QUOTE_H
+#pragma once
 
 #include <stdio.h>
 
@@ -11,5 +10,3 @@ void xml_text(FILE *stream, const char *text);
  * apostrophe in front, which csv_plain takes off again. A number is left as it is. */
 void csv_text(FILE *stream, const char *text);
 const char *csv_plain(const char *cell);
-
-#endif

@@ -1,6 +1,5 @@
 /* Shapes and blocks of arrays with any number of axes, and buffers of floats or doubles. */
-#ifndef CURLEW_SHAPE_H
-#define CURLEW_SHAPE_H
+#pragma once
 
 #include <stdint.h>
 
@@ -30,5 +29,3 @@ static inline void reals_set(Reals reals, int64_t index, double value)
     else
         reals.narrow[index] = (float)value;
 }
-
-#endif

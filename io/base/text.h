@@ -1,6 +1,5 @@
 /* Text helpers: formatting, looking up names, spelling hints, and use of the C locale. */
-#ifndef CURLEW_TEXT_H
-#define CURLEW_TEXT_H
+#pragma once
 
 #include "kernels/base/error.h"
 
@@ -26,5 +25,3 @@ locale_t text_c_locale(void);
  * numbers have a decimal point, and the small letter of I is i. They may nest. */
 locale_t text_locale_enter(void);
 void text_locale_leave(locale_t before);
-
-#endif

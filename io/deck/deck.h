@@ -1,8 +1,7 @@
 /* A YAML (and so JSON) document as a tree that remembers where each value was written.
  * It knows nothing of models or keys. All scalars are text, and a value left blank is the empty
  * text; only `null` and `~` are DECK_NULL. Aliases become copies. */
-#ifndef CURLEW_DECK_H
-#define CURLEW_DECK_H
+#pragma once
 
 #include "kernels/base/error.h"
 
@@ -71,5 +70,3 @@ const char *deck_keep(Deck *deck, const char *text);
 /* YAML that reads back as the same tree, for free(). The first `block_depth` levels take a line for
  * each entry; deeper ones stand in brackets. */
 Status deck_emit(const DeckNode *node, int block_depth, char **text, Error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Bounds on an expression over a box of cells and a span of time. Unlike samples, they miss no
  * pulse however short it is. */
-#ifndef CURLEW_EXPR_BOUNDS_H
-#define CURLEW_EXPR_BOUNDS_H
+#pragma once
 
 #include "io/expr/expr.h"
 #include "io/expr/interval.h"
@@ -13,5 +12,3 @@ typedef struct ExprBounds ExprBounds; /* for one thread at a time */
 Status expr_bounds_compile(const char *text, ExprBounds **bounds, Error *error);
 
 Interval expr_bounds(ExprBounds *bounds, const CurlewGrid *grid, Box box, double from, double to);
-
-#endif

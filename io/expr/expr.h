@@ -1,6 +1,5 @@
 /* Arithmetic expressions in x, y, z and t. Parsing does not depend on the locale. */
-#ifndef CURLEW_EXPR_H
-#define CURLEW_EXPR_H
+#pragma once
 
 #include "kernels/base/box.h"
 #include "kernels/base/error.h"
@@ -31,5 +30,3 @@ Status expr_constant(const char *text, double *value, Error *error);
 /* Whether both are valid and differ at most in spelling: spaces, letter case, the way that numbers
  * and powers are written. Constants are compared by value. */
 bool expr_same(const char *first, const char *second);
-
-#endif

@@ -1,8 +1,7 @@
 /* Interval arithmetic for a quantity that depends on place and time. Over a box of cells and a span
  * of time, it bounds the value, and how much the value at one place can vary in time. Bounds may be
  * too wide. They are never too narrow, except by rounding or where an operand is NaN. */
-#ifndef CURLEW_INTERVAL_H
-#define CURLEW_INTERVAL_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -48,5 +47,3 @@ Interval interval_not(Interval a);
 
 /* condition ? a : b */
 Interval interval_choose(Interval condition, Interval a, Interval b);
-
-#endif

@@ -1,6 +1,5 @@
 /* Private to io/expr: the names that an expression may use, and the interface to muparser. */
-#ifndef CURLEW_EXPR_PARSER_H
-#define CURLEW_EXPR_PARSER_H
+#pragma once
 
 #include "io/expr/expr.h"
 
@@ -36,5 +35,3 @@ muParserHandle_t expr_parser(ExprPoint *point);
 /* Rewrites `text` in muparser's spelling, and sets `*uses` to the set of names in it. */
 Status expr_normalize(const char *text, char clean[EXPR_MAX_LENGTH + 1], unsigned *uses,
                       Error *error);
-
-#endif

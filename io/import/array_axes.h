@@ -1,6 +1,5 @@
 /* What a file says about the axes of an array: their names, and where the values lie on them. */
-#ifndef CURLEW_ARRAY_AXES_H
-#define CURLEW_ARRAY_AXES_H
+#pragma once
 
 #include "io/base/shape.h"
 
@@ -55,5 +54,3 @@ int64_t axis_find(const ArrayAxis *axis, double x);
 
 /* Whether the coordinates are evenly spaced, allowing for coarse rounding. */
 bool axis_is_even(const ArrayAxis *axis);
-
-#endif

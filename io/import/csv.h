@@ -2,8 +2,7 @@
  *
  * The encoding, the separator, the decimal mark and the header are found from the first rows.
  * Comment and blank rows are skipped. Every message names the file and the line. */
-#ifndef CURLEW_CSV_H
-#define CURLEW_CSV_H
+#pragma once
 
 #include "io/import/csv_split.h"
 #include "kernels/base/error.h"
@@ -77,5 +76,3 @@ Status csv_number(Csv *csv, int column, double *value, Error *error);
 /* The place of the next row, and the way back to it. A pipe cannot go back. */
 CsvPlace csv_tell(const Csv *csv);
 Status csv_seek(Csv *csv, CsvPlace place, Error *error);
-
-#endif

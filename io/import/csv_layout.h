@@ -1,6 +1,5 @@
 /* Finds a CSV file's separator, decimal mark, header and first row of data from its first rows. */
-#ifndef CURLEW_CSV_LAYOUT_H
-#define CURLEW_CSV_LAYOUT_H
+#pragma once
 
 #include "kernels/base/error.h"
 
@@ -26,5 +25,3 @@ typedef struct CsvLayout {
  * with `path`. */
 Status csv_find_layout(const char *path, const char *head, size_t length, bool whole,
                        CsvLayout *layout, Error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads a CSV file that has a row for each grid point, in any order, and coordinate columns. */
-#ifndef CURLEW_CSV_POINTS_H
-#define CURLEW_CSV_POINTS_H
+#pragma once
 
 #include "io/import/field.h"
 #include "io/import/field_fit.h"
@@ -15,5 +14,3 @@ typedef struct CsvPoints {
  * warning added to `fit`, if they seem to be something else and the number of rows `fits`. */
 Status csv_points_read(const FieldSpec *spec, const CurlewGrid *grid, int64_t rows, bool fits,
                        CsvPoints *points, Fit *fit, Error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Buffers the unread part of a text file or pipe for the CSV reader. UTF-16 is turned into UTF-8
  * and a byte order mark is dropped; other bytes pass as they are. */
-#ifndef CURLEW_CSV_SOURCE_H
-#define CURLEW_CSV_SOURCE_H
+#pragma once
 
 #include "io/base/encoding.h"
 
@@ -37,5 +36,3 @@ bool csv_source_is_idle(const CsvSource *source);
 /* The offset in the file of the first unread character. */
 int64_t csv_source_tell(const CsvSource *source);
 Status csv_source_seek(CsvSource *source, int64_t offset, Error *error);
-
-#endif

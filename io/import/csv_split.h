@@ -1,7 +1,6 @@
 /* Splits the first row of a text into cells. Quoting follows RFC 4180, and a row ends with LF,
  * CRLF or CR. */
-#ifndef CURLEW_CSV_SPLIT_H
-#define CURLEW_CSV_SPLIT_H
+#pragma once
 
 #include "kernels/base/error.h"
 
@@ -34,5 +33,3 @@ typedef struct CsvSplit {
 /* `text` is `length` bytes and a NUL. The separator ' ' stands for any run of blanks. */
 Status csv_split(CsvSplit *split, const char *text, size_t length, char separator, Error *error);
 void csv_split_free(CsvSplit *split);
-
-#endif

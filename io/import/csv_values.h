@@ -1,7 +1,6 @@
 /* One column of a CSV file, or all of a bare table row after row, as a sequence of numbers that
  * can be read at any position. Reading forward is cheapest. */
-#ifndef CURLEW_CSV_VALUES_H
-#define CURLEW_CSV_VALUES_H
+#pragma once
 
 #include "io/base/shape.h"
 #include "kernels/base/error.h"
@@ -31,5 +30,3 @@ void csv_values_skip_labels(CsvValues *values);
 /* Puts them in `numbers`, from position `at`. */
 Status csv_values_read(CsvValues *values, int64_t first, int64_t count, Reals numbers, int64_t at,
                        Error *error);
-
-#endif

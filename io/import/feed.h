@@ -1,6 +1,5 @@
 /* Holds the frames of an input field that an embedding program supplies, one for each step. */
-#ifndef CURLEW_FEED_H
-#define CURLEW_FEED_H
+#pragma once
 
 #include "kernels/base/box.h"
 #include "kernels/base/error.h"
@@ -30,5 +29,3 @@ void feed_destroy(Feed *feed);
 
 /* Fills the dense array `values` for part of the box, from the frame held nearest to `frame`. */
 void feed_read(const Feed *feed, Box part, int64_t frame, float *values);
-
-#endif

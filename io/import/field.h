@@ -1,7 +1,6 @@
 /* Values for every cell of a grid, from an expression or a file. Only the box that is asked for is
  * ever in memory, and a cell's value does not depend on the box it is read in. */
-#ifndef CURLEW_FIELD_H
-#define CURLEW_FIELD_H
+#pragma once
 
 #include "io/import/feed.h"
 
@@ -53,5 +52,3 @@ Status field_read(Field *field, Box box, double time, int64_t frame, float *valu
 /* The same, with all the precision that a file has. */
 Status field_read_wide(Field *field, Box box, double time, int64_t frame, double *values,
                        Error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* The values of a field from a file of any format, placed on the grid. Messages name the file. */
-#ifndef CURLEW_FIELD_FILE_H
-#define CURLEW_FIELD_FILE_H
+#pragma once
 
 #include "io/import/field.h"
 #include "io/import/field_fit.h"
@@ -15,5 +14,3 @@ void field_file_close(FieldFile *file); /* accepts NULL */
 const Fit *field_file_fit(const FieldFile *file);
 
 Status field_file_read(FieldFile *file, Box box, int64_t frame, Reals values, Error *error);
-
-#endif

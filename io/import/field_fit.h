@@ -1,7 +1,6 @@
 /* Decides which axis of an array in a file is x, y, z or the frame number, and which run backwards,
  * or refuses an array that does not fit the grid. Messages name no file. */
-#ifndef CURLEW_FIELD_FIT_H
-#define CURLEW_FIELD_FIT_H
+#pragma once
 
 #include "io/import/array_axes.h"
 #include "kernels/base/box.h"
@@ -30,5 +29,3 @@ void fit_warn(Fit *fit, const char *format, ...) __attribute__((format(printf, 2
 /* A table is one column with a row for each cell, or has a row for each row of the grid. Gives
  * the shape of the array that its values are. */
 Status fit_table(int64_t rows, int64_t width, const CurlewGrid *grid, Shape *shape, Error *error);
-
-#endif

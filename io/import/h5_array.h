@@ -1,7 +1,6 @@
 /* Reads and writes blocks of a numeric dataset in any HDF5 file. Packed values are unpacked, and
  * missing ones are NaN, by the conventions of NetCDF. Messages name the file. */
-#ifndef CURLEW_H5_ARRAY_H
-#define CURLEW_H5_ARRAY_H
+#pragma once
 
 #include "io/base/h5.h"
 #include "io/import/array_axes.h"
@@ -42,5 +41,3 @@ Status h5_array_replace(const H5Array *original, hid_t copy, const char *path, c
                         H5Array **array, Error *error);
 Status h5_array_write(H5Array *array, const Slab *slab, const double *values, Error *error);
 Status h5_array_flush(H5Array *array, Error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* The names and coordinates of a dataset's axes, from wherever its file keeps them. */
-#ifndef CURLEW_H5_AXES_H
-#define CURLEW_H5_AXES_H
+#pragma once
 
 #include "io/base/h5.h"
 #include "io/import/array_axes.h"
@@ -10,5 +9,3 @@ Status h5_axes_find(hid_t dataset, ArrayAxes *axes, Error *error);
 
 /* Whether the dataset at `path` says where other values lie, and holds none itself. */
 bool h5_is_coordinate(hid_t dataset, const char *path);
-
-#endif

@@ -1,7 +1,6 @@
 /* Linear interpolation from data on a rectilinear grid to the centres of cells, one axis after
  * another. Messages name no file. */
-#ifndef CURLEW_INTERPOLATE_H
-#define CURLEW_INTERPOLATE_H
+#pragma once
 
 #include "io/import/array_axes.h"
 #include "kernels/base/box.h"
@@ -26,5 +25,3 @@ typedef Status InterpolationRead(void *context, Box box, int64_t frame, Reals va
 /* Fills a dense array, in bounded memory. A cell's value does not depend on `box`. */
 Status interpolate(const Interpolation *interpolation, InterpolationRead *read, void *context,
                    Box box, int64_t frame, Reals values, Error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Guesses what a column, a dataset or a row holds from its name. */
-#ifndef CURLEW_LABELS_H
-#define CURLEW_LABELS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -10,5 +9,3 @@ bool label_is_direction(const char *name); /* of the compass */
 
 /* Whether a row is a spreadsheet's totals or means, by its text from the first cell on. */
 bool label_is_total(const char *cell);
-
-#endif

@@ -1,7 +1,6 @@
 /* Reads blocks of a NumPy .npy file of floats, integers or booleans, and writes blocks of floats.
  * Messages about reading name no file. */
-#ifndef CURLEW_NPY_H
-#define CURLEW_NPY_H
+#pragma once
 
 #include "io/base/shape.h"
 #include "kernels/base/error.h"
@@ -28,5 +27,3 @@ Status npy_read(const Npy *npy, const Slab *slab, Reals values, Error *error);
 Status npy_create(int file, const char *path, const Shape *shape, int size, Npy *npy, Error *error);
 Status npy_write(const Npy *npy, const char *path, const Slab *slab, const double *values,
                  Error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Colour maps for plots. Their lightness rises evenly, or, in the diverging map, falls evenly to
  * both sides of the middle. */
-#ifndef CURLEW_COLORMAP_H
-#define CURLEW_COLORMAP_H
+#pragma once
 
 #include <stdint.h>
 
@@ -13,5 +12,3 @@ const char *colormap_name(Colormap map);
 
 /* `share` runs from 0 to 1; past either end, it gives that end's colour. */
 Colour colormap_colour(Colormap map, double share);
-
-#endif

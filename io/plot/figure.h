@@ -1,7 +1,6 @@
 /* Draws a line or plane of a field as a PNG with a title, axes and a scale: a plane in colours, a
  * line as a curve. This is built as a module of its own, so that nothing else loads cairo. */
-#ifndef CURLEW_FIGURE_H
-#define CURLEW_FIGURE_H
+#pragma once
 
 #include "io/plot/colormap.h"
 #include "io/plot/section.h"
@@ -19,5 +18,3 @@ typedef struct Scale {
 typedef Status FigureSave(const Section *section, int size, const Scale *scale, const char *path,
                           Error *error);
 __attribute__((visibility("default"))) FigureSave curlew_figure_save;
-
-#endif

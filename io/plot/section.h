@@ -1,7 +1,6 @@
 /* A line or a plane of one field of a checkpoint or snapshot, reduced to no more bins than a
  * picture has pixels. The memory that it takes does not depend on the size of the grid. */
-#ifndef CURLEW_SECTION_H
-#define CURLEW_SECTION_H
+#pragma once
 
 #include "io/store/state.h"
 
@@ -36,5 +35,3 @@ bool section_extent(const Section *section, int size, int extent[2]);
 
 /* Fills `all`, and at most `most` bins across and up. Free `bin` even after a failure. */
 Status section_read(Section *section, hid_t file, const int most[2], Error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Round numbers for labelling an axis. */
-#ifndef CURLEW_TICKS_H
-#define CURLEW_TICKS_H
+#pragma once
 
 enum { MOST_TICKS = 12, TICK_TEXT = 32 };
 
@@ -13,5 +12,3 @@ typedef struct Ticks {
 /* Multiples of 1, 2 or 5 times a power of ten, which cut the span into at most `gaps` parts, each
  * with just enough digits to tell it from the next. None unless low < high. */
 Ticks ticks_between(double low, double high, double gaps);
-
-#endif

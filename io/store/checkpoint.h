@@ -1,8 +1,7 @@
 /* The checkpoint format: an HDF5 file with the grid, step and time as root attributes, the resolved
  * deck in /deck, and every cell in /cells. This builds and reads all but the cells, which the
  * workers write and read directly. */
-#ifndef CURLEW_CHECKPOINT_H
-#define CURLEW_CHECKPOINT_H
+#pragma once
 
 #include "io/store/header.h"
 
@@ -21,5 +20,3 @@ Status checkpoint_header(const State *state, const Scalar *scalars, const char *
 /* Checks the seal, and reads all but the cells. `*deck` is for free(). Fails as seal_read does. */
 Status checkpoint_read(const char *path, Seal *seal, State *state, const Scalar *scalars,
                        char **deck, Error *error);
-
-#endif

@@ -5,8 +5,7 @@
  * only they are ever in memory, and the same content always gives the same bytes.
  *
  * Between header_begin and header_end nothing returns a status: the first failure is kept. */
-#ifndef CURLEW_HEADER_H
-#define CURLEW_HEADER_H
+#pragma once
 
 #include "io/store/state.h"
 
@@ -42,5 +41,3 @@ void header_dataset(Header *header, const char *path, hid_t type, int count, con
 
 /* Adds an array to the end of the body, and returns its offset in the file. */
 int64_t header_array(Header *header, const char *path, hid_t type, int rank, const hsize_t *shape);
-
-#endif

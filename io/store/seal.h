@@ -5,8 +5,7 @@
  *
  * The seal is a few lines of text with the file's length and the checksums of header and body.
  * The header is checked before HDF5 sees it, since damage there can make HDF5 crash or hang. */
-#ifndef CURLEW_SEAL_H
-#define CURLEW_SEAL_H
+#pragma once
 
 #include "kernels/base/error.h"
 #include "kernels/grid/digest.h"
@@ -39,5 +38,3 @@ Status seal_check_sum(const char *path, const Seal *seal, Digest body, Error *er
 
 /* Reads the whole body, a piece at a time, and checks it. */
 Status seal_check_body(const char *path, const Seal *seal, Error *error);
-
-#endif

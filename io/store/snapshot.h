@@ -1,7 +1,6 @@
 /* The snapshot format: an HDF5 file with one array for each field in /fields, and the cell centres
  * in /grid. Links present the same arrays as a VTKHDF image, for ParaView. */
-#ifndef CURLEW_SNAPSHOT_H
-#define CURLEW_SNAPSHOT_H
+#pragma once
 
 #include "io/store/header.h"
 
@@ -13,5 +12,3 @@ typedef struct SnapshotOffsets {
 /* If state->vector, `component` gives the fields that make it up, or -1 for zero. */
 Status snapshot_header(const State *state, const int component[3], Header *header,
                        SnapshotOffsets *offsets, Error *error);
-
-#endif

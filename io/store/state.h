@@ -1,6 +1,5 @@
 /* Reads what checkpoints and snapshots have in common: named fields on a grid, at one time. */
-#ifndef CURLEW_STATE_H
-#define CURLEW_STATE_H
+#pragma once
 
 #include "io/base/h5.h"
 #include "io/store/seal.h"
@@ -70,5 +69,3 @@ bool state_read_grid(hid_t file, CurlewGrid *grid);
 
 /* Reads a root attribute that has exactly `count` values. */
 bool state_attribute(hid_t file, const char *name, hid_t type, int count, void *values);
-
-#endif

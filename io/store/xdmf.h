@@ -1,7 +1,6 @@
 /* Writes the XDMF index that lets a viewer open a run's snapshots as a time series. Each snapshot
  * takes one line, so that entries can be copied into the next index without parsing XML. */
-#ifndef CURLEW_XDMF_H
-#define CURLEW_XDMF_H
+#pragma once
 
 #include "io/store/state.h"
 
@@ -15,5 +14,3 @@ void xdmf_entry(FILE *stream, int64_t number, const char *file, const State *sta
 
 /* The number of the snapshot on `line`, or -1 unless that is a whole entry. */
 int64_t xdmf_entry_number(const char *line);
-
-#endif

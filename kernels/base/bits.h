@@ -1,6 +1,5 @@
 /* Floats as integers, for loops that must vectorise and treat NaN and -0 the same way always. */
-#ifndef CURLEW_BITS_H
-#define CURLEW_BITS_H
+#pragma once
 
 #include <stdint.h>
 #include <string.h>
@@ -35,5 +34,3 @@ static inline uint32_t magnitude_bits(float value)
 }
 
 uint32_t bits_largest_magnitude(const float *values, int64_t count);
-
-#endif

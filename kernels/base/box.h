@@ -1,6 +1,5 @@
 /* Grids, and boxes of cells. Axis 0 is x and varies fastest; an unused axis spans [0, 1). */
-#ifndef CURLEW_BOX_H
-#define CURLEW_BOX_H
+#pragma once
 
 #include <curlew/model.h>
 
@@ -75,5 +74,3 @@ static inline bool is_channel(const CurlewSetup *setup)
 {
     return axis_is_periodic(setup, 0) != axis_is_periodic(setup, 1);
 }
-
-#endif

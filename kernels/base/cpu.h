@@ -1,6 +1,5 @@
 /* This processor's instruction sets and cache sizes, and a monotonic clock. */
-#ifndef CURLEW_CPU_H
-#define CURLEW_CPU_H
+#pragma once
 
 #include <curlew/sweep.h>
 
@@ -15,5 +14,3 @@ size_t cpu_cache_bytes(int level);
 
 /* Seconds on a clock that never jumps. */
 double cpu_seconds(void);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * A function that can fail returns Status and takes an Error last. The message says where, what
  * was expected and what was found, and has no "error:" prefix and no final newline. */
-#ifndef CURLEW_ERROR_H
-#define CURLEW_ERROR_H
+#pragma once
 
 #include <stddef.h>
 
@@ -39,5 +38,3 @@ void *allocate(size_t count, size_t size, Error *error);
         if (tried != STATUS_OK)                                                                    \
             return tried;                                                                          \
     } while (0)
-
-#endif

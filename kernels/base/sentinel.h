@@ -1,8 +1,7 @@
 /* Sentinels: the values, such as -9999 or 1e20, that loggers and file formats commonly write in
  * place of a missing reading. Any of them may also be a true reading, so they are pointed out to
  * the user, who can declare one to be the token, the value that stands for "missing". */
-#ifndef CURLEW_SENTINEL_H
-#define CURLEW_SENTINEL_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -33,5 +32,3 @@ static inline bool sentinel_matches(double x, double token)
 {
     return x == token || x == (float)token;
 }
-
-#endif

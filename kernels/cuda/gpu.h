@@ -2,8 +2,7 @@
  *
  * The first call that fails is recorded in `*failure`, and from then on calls do nothing. So a
  * sequence of calls needs one check, at its end, and yet no status goes unseen. */
-#ifndef CURLEW_CUDA_GPU_H
-#define CURLEW_CUDA_GPU_H
+#pragma once
 
 #include "kernels/cuda/library.h"
 
@@ -119,5 +118,3 @@ typedef struct Grid {
 
 /* Queues a kernel on the work stream, with a copy of its one argument. */
 void gpu_launch(Gpu *gpu, CUfunction function, Grid grid, const void *argument);
-
-#endif

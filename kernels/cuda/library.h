@@ -1,6 +1,5 @@
 /* NVIDIA's libraries are opened only when a run asks for them, so a build starts without any. */
-#ifndef CURLEW_CUDA_LIBRARY_H
-#define CURLEW_CUDA_LIBRARY_H
+#pragma once
 
 #include "kernels/base/error.h"
 
@@ -13,5 +12,3 @@
 /* Fills `table`, a struct of function pointers, from `names`, which ends in NULL. The library stays
  * loaded, since it keeps threads of its own. */
 Status library_open(const char *file, const char *const *names, void *table, Error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* The argument that the host passes to every GPU kernel of the Poisson solve. */
-#ifndef CURLEW_CUDA_POISSON_H
-#define CURLEW_CUDA_POISSON_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -35,5 +34,3 @@ typedef struct PoissonLaunch {
     double squared_spacing, transport;
     bool sets_transport;
 } PoissonLaunch;
-
-#endif

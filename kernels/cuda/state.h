@@ -5,8 +5,7 @@
  *   work   pack --+-- interior -----------------------+-- unpack -- boundary region
  *   halo          +-- NCCL, or to the host and back --+
  */
-#ifndef CURLEW_CUDA_STATE_H
-#define CURLEW_CUDA_STATE_H
+#pragma once
 
 #include "kernels/backend.h"
 #include "kernels/cuda/gpu.h"
@@ -123,5 +122,3 @@ void nccl_leave(Backend *backend);
 bool spectral_prepare(Backend *backend, double transport);
 void spectral_solve(Backend *backend, const BoxPoisson *problem);
 void spectral_destroy(CudaState *cuda);
-
-#endif

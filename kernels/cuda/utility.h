@@ -1,7 +1,6 @@
 /* The GPU kernels that belong to no model (copies, ghost cells, the input gate and reductions): how
  * one is declared, and their arguments. */
-#ifndef CURLEW_CUDA_UTILITY_H
-#define CURLEW_CUDA_UTILITY_H
+#pragma once
 
 #include "kernels/reduce/exact_sum.h"
 
@@ -80,5 +79,3 @@ typedef struct ReduceLaunch {
     int index;
     Counts *counts;
 } ReduceLaunch;
-
-#endif

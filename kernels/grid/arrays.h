@@ -1,6 +1,5 @@
 /* The working state of a shard: one padded f32 field array for each slot that is in use. */
-#ifndef CURLEW_ARRAYS_H
-#define CURLEW_ARRAYS_H
+#pragma once
 
 #include "kernels/base/box.h"
 #include "kernels/base/error.h"
@@ -61,5 +60,3 @@ void arrays_write(const FieldArrays *arrays, int slot, Box box, const float *val
 void arrays_from_cells(const FieldArrays *arrays, int64_t first, int64_t count,
                        const PinnCell32 *cells);
 void arrays_to_cells(const FieldArrays *arrays, int64_t first, int64_t count, PinnCell32 *cells);
-
-#endif

@@ -1,6 +1,5 @@
 /* Hashes: the digest that identifies a grid's state, and checksums of bytes. */
-#ifndef CURLEW_DIGEST_H
-#define CURLEW_DIGEST_H
+#pragma once
 
 #include "kernels/base/box.h"
 
@@ -20,5 +19,3 @@ void digest_text(Digest digest, char text[DIGEST_TEXT]);
 /* XXH3-64: several times faster than a digest, for data that is compared in the same pieces. */
 uint64_t checksum_bytes(const void *data, size_t bytes, uint64_t seed);
 uint64_t checksum_text(const char *text, uint64_t seed); /* NULL gives the seed */
-
-#endif

@@ -1,7 +1,6 @@
 /* The gate rejects incoming values that are not finite, too large, or the token for "missing". It
  * is for incoming data only: in a simulated field -99 and 1e7 are ordinary values. */
-#ifndef CURLEW_GATE_H
-#define CURLEW_GATE_H
+#pragma once
 
 #include <curlew/model.h>
 
@@ -16,5 +15,3 @@ CURLEW_POINT bool gate_passes(float value, float limit, float token)
 /* Zeroes the values that do not pass, and counts them. `status` is an array of cell_status words,
  * or NULL. They are flagged in it, and with `clear` the flag is taken off the others. */
 int64_t gate_apply(float *values, float *status, int64_t count, const CurlewPlan *plan, bool clear);
-
-#endif

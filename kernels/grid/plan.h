@@ -1,6 +1,5 @@
 /* Reads any model's declaration and its plan: the slots and stages that make up a time step. */
-#ifndef CURLEW_PLAN_H
-#define CURLEW_PLAN_H
+#pragma once
 
 #include "kernels/base/error.h"
 
@@ -43,5 +42,3 @@ int plan_status_slot(const CurlewPlan *plan);
 
 /* The solver that the plan's stages name, or NULL. */
 const char *plan_solver(const CurlewPlan *plan);
-
-#endif

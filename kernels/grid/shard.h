@@ -2,8 +2,7 @@
  *
  * The checksum is a sum over chunks, each hashed with its position. A change adds the difference
  * that it makes to a chunk's hash, so damage that was there before it stays detectable. */
-#ifndef CURLEW_SHARD_H
-#define CURLEW_SHARD_H
+#pragma once
 
 #include "kernels/grid/arrays.h"
 #include "kernels/grid/digest.h"
@@ -43,5 +42,3 @@ bool shard_commit(Shard *shard, const FieldArrays *arrays, int threads);
  * Returns shard_hash of that part as it is now. */
 uint64_t shard_preview(const Shard *shard, const FieldArrays *arrays, int64_t first, int64_t count,
                        PinnCell32 *cells);
-
-#endif

@@ -3,8 +3,7 @@
  * The solver finds psi from a 2-D vorticity by -lap psi = vorticity, with both kept at the cells'
  * lower corners. The walls are the boundary conditions of the model's first field. The first stage
  * of the model's step must be a solve, and all its solves must have the same settings. */
-#ifndef CURLEW_STREAMFUNCTION_STAGE_H
-#define CURLEW_STREAMFUNCTION_STAGE_H
+#pragma once
 
 /* The ports. An input that is not needed is bound to the same slot as the state. */
 enum { SOLVE_STATE, SOLVE_GUESS, SOLVE_FORCING, SOLVE_SOLID, SOLVE_INPUTS };
@@ -31,5 +30,3 @@ enum {
     SOLVE_TOLERANCE_PARAMETER, /* a number: the relative error that PETSc may leave in psi */
     SOLVE_OPTIONS_PARAMETER    /* a text: options for PETSc */
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* The parameters and time step of the burgers model, which curl_inversion can use as its input. */
-#ifndef CURLEW_BURGERS_H
-#define CURLEW_BURGERS_H
+#pragma once
 
 #include <curlew/integrate.h>
 
@@ -16,5 +15,3 @@ enum { BURGERS_VISCOSITY, BURGERS_ADVECTION, BURGERS_SCHEME, BURGERS_INTEGRATOR,
 /* Both are for a model whose first parameters are those above and whose first field is u. */
 void burgers_add_step(const CurlewSetup *setup, CurlewPlan *plan, bool compensated);
 double burgers_stable_dt(const CurlewSetup *setup, const double *magnitude);
-
-#endif

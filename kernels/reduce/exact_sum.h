@@ -1,6 +1,5 @@
 /* Sums of f32 values with no rounding, so that the order of the terms does not matter. */
-#ifndef CURLEW_EXACT_SUM_H
-#define CURLEW_EXACT_SUM_H
+#pragma once
 
 #include <stdint.h>
 
@@ -15,5 +14,3 @@ typedef struct ExactSum {
 void exact_sum_add(ExactSum *sum, const float *terms, int64_t count);
 void exact_sum_merge(ExactSum *into, const ExactSum *part);
 double exact_sum_value(const ExactSum *sum);
-
-#endif

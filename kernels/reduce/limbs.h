@@ -1,7 +1,6 @@
 /* The fixed-point numbers behind exact sums: `count` limbs, of which limb n counts units of
  * 2^(32 n + lowest). A limb can take many additions between carries. */
-#ifndef CURLEW_LIMBS_H
-#define CURLEW_LIMBS_H
+#pragma once
 
 #include <math.h>
 #include <stdint.h>
@@ -38,5 +37,3 @@ static inline double limbs_take_value(int64_t *limb, int count, int lowest)
         value += ldexp((double)limb[n], n * LIMB_BITS + lowest);
     return sign * value;
 }
-
-#endif

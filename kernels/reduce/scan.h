@@ -1,7 +1,6 @@
 /* One pass over a shard that verifies the fields and takes the diagnostics. Scans of disjoint
  * parts merge into the same result for any decomposition. */
-#ifndef CURLEW_SCAN_H
-#define CURLEW_SCAN_H
+#pragma once
 
 #include "kernels/reduce/exact_sum.h"
 #include "kernels/stencil/tiles.h"
@@ -42,5 +41,3 @@ void scan_derived(const Tiler *tiler, const CurlewModel *model, int derived, Box
 /* The largest increment that a step of `dt` means to add, before rounding, for each port of the
  * plan's increment stage. Cells whose stencil reaches the halo are left out. */
 void scan_increments(const Tiler *tiler, float dt, float increment[CURLEW_MAX_FIELDS]);
-
-#endif

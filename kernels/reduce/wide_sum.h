@@ -1,6 +1,5 @@
 /* Sums of doubles with no rounding, in any order. For floats, ExactSum is faster. */
-#ifndef CURLEW_WIDE_SUM_H
-#define CURLEW_WIDE_SUM_H
+#pragma once
 
 #include <stdint.h>
 
@@ -16,5 +15,3 @@ typedef struct WideSum {
 void wide_sum_add(WideSum *sum, const double *terms, int64_t count);
 void wide_sum_merge(WideSum *into, const WideSum *part);
 double wide_sum_value(const WideSum *sum);
-
-#endif

@@ -10,8 +10,7 @@
  *
  * Threads divide either region into slabs that narrow upwards, then fill the wedges between them.
  * No cell of the shard is computed twice, and the result has the same bits in any order. */
-#ifndef CURLEW_TILES_H
-#define CURLEW_TILES_H
+#pragma once
 
 #include "kernels/stencil/time_block.h"
 
@@ -40,5 +39,3 @@ void tiles_update_boundary(const Tiler *tiler, const TimeBlock *time_block, floa
 
 /* Fills the ghosts of cells that something other than a time block has written. */
 void tiles_fill_ghosts(const Tiler *tiler, int slot, Box box);
-
-#endif

@@ -5,8 +5,7 @@
  * on that set less `lag` minus the earlier pass's lag at each edge: what it reads is ready, and
  * what it overwrites has been read. Each pass also has an extent, the depth to which it is repeated
  * in the halo for the sake of later passes. */
-#ifndef CURLEW_TIME_BLOCK_H
-#define CURLEW_TIME_BLOCK_H
+#pragma once
 
 #include "kernels/grid/arrays.h"
 
@@ -37,5 +36,3 @@ static inline int time_block_lag(const TimeBlock *time_block)
 
 /* Swaps field arrays and back buffers, so that the field arrays hold the block's results. */
 void time_block_finish(const TimeBlock *time_block, FieldArrays *arrays);
-
-#endif

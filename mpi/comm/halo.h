@@ -9,8 +9,7 @@
  *     halo_finish     waits, and unpacks into the layers just outside the shard
  *
  * With a GPU, the data moves only in halo_finish, while the device is updating the interior. */
-#ifndef CURLEW_HALO_H
-#define CURLEW_HALO_H
+#pragma once
 
 #include "kernels/backend.h"
 #include "mpi/comm/layout.h"
@@ -58,5 +57,3 @@ void halo_start(Halo *halo, const int depth[CURLEW_MAX_SLOTS]);
 
 /* Also applies the boundary conditions where the received layers meet a wall. */
 Status halo_finish(Halo *halo, Error *error);
-
-#endif

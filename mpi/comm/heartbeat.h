@@ -5,8 +5,7 @@
  * it does not beat for the timeout, and is either not busy or stopped by a signal.
  *
  * Every function accepts NULL, for a rank that has no watchdog. */
-#ifndef CURLEW_HEARTBEAT_H
-#define CURLEW_HEARTBEAT_H
+#pragma once
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -46,5 +45,3 @@ static inline void heartbeat_restore(const BusyMark *mark)
 #define MARK_IN_SCOPE(heartbeat, busy)                                                             \
     const BusyMark outer_mark __attribute__((cleanup(heartbeat_restore), unused)) =                \
         heartbeat_mark(heartbeat, busy)
-
-#endif

@@ -3,8 +3,7 @@
  * The grid is divided into parts[0] x parts[1] x parts[2] boxes, the shards, numbered with x
  * fastest. Where an axis does not divide evenly, the first shards along it are one cell longer.
  * Every rank computes all of this for itself, without communication. */
-#ifndef CURLEW_LAYOUT_H
-#define CURLEW_LAYOUT_H
+#pragma once
 
 #include "kernels/grid/arrays.h"
 
@@ -31,5 +30,3 @@ int64_t layout_thinnest(const Layout *layout, int axis);
 /* Sets `parts` to the next decomposition into `shards` boxes no thinner than `radius`. To get the
  * first, set parts[0] = 0. Returns false after the last. */
 bool layout_next(Layout *layout, int shards, int radius);
-
-#endif

@@ -8,8 +8,7 @@
  * after a rank has died. Any wait can end in STATUS_INTERRUPTED. The team is then finished, but
  * other ranks may still be reading what was sent: memory given to team_send must stay allocated
  * until the next epoch starts. Keep it in an object that lives that long, or use team_scratch. */
-#ifndef CURLEW_TEAM_H
-#define CURLEW_TEAM_H
+#pragma once
 
 #include "kernels/base/error.h"
 #include "mpi/comm/heartbeat.h"
@@ -83,5 +82,3 @@ Status team_gather_all(Team *team, const void *mine, size_t bytes, void **all, s
 /* Agrees on an outcome: if any shard failed, all get the status and message of the lowest such
  * shard. STATUS_INTERRUPTED is returned at once, without communication. */
 Status team_agree(Team *team, Status mine, Error *error);
-
-#endif

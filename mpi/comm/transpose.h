@@ -1,7 +1,6 @@
 /* Moves a 2-D array between two decompositions, each of which gives every shard one box.
  * That serves for transposes, for halos, and for sums where boxes overlap. */
-#ifndef CURLEW_TRANSPOSE_H
-#define CURLEW_TRANSPOSE_H
+#pragma once
 
 #include "kernels/base/box.h"
 #include "mpi/comm/team.h"
@@ -56,5 +55,3 @@ void transpose_destroy(Transpose *transpose);
 
 /* Collective. It uses team_scratch. */
 Status transpose_run(const Transpose *transpose, StridedArray from, StridedArray to, Error *error);
-
-#endif

@@ -1,8 +1,7 @@
 /* Runs the recovery protocol (protocol.h) over MPI: carries its messages and tells it of deaths. Of
  * ULFM, MPI's fault tolerance extension, it uses two things: that a death breaks no communicator,
  * and the list of dead ranks. It calls no collective, agreement or revocation. */
-#ifndef CURLEW_CONTROL_H
-#define CURLEW_CONTROL_H
+#pragma once
 
 #include "mpi/comm/team.h"
 #include "mpi/recovery/protocol.h"
@@ -32,5 +31,3 @@ bool control_interrupted(void *context);
 
 /* Sleeps, polling, until the member leaves `state` or is told a new step. */
 void control_sleep_while(Control *control, MemberState state);
-
-#endif

@@ -23,8 +23,7 @@
  *
  * When the workers have agreed on the outcome, each sends FINISH to the few highest ranks, and each
  * of those sends it to all before it exits. */
-#ifndef CURLEW_PROTOCOL_H
-#define CURLEW_PROTOCOL_H
+#pragma once
 
 #include "mpi/recovery/roster.h"
 
@@ -88,5 +87,3 @@ void member_send_step(Member *member, int rank, int64_t step);
 
 /* Ends the job on every rank. */
 void member_finish(Member *member, Status outcome);
-
-#endif

@@ -2,8 +2,7 @@
  * each shard of the last good version. Each such source sends each worker the cells that their
  * boxes share, with a checksum. The same routine serves a standby that takes over, the repair of a
  * damaged shard, and a new decomposition for fewer workers. */
-#ifndef CURLEW_REDISTRIBUTE_H
-#define CURLEW_REDISTRIBUTE_H
+#pragma once
 
 #include "mpi/recovery/replicas.h"
 
@@ -15,5 +14,3 @@ Status redistribute(ReplicaStore *replicas, Team *all, const Roster *roster, con
 
 /* Frees the buffers of an interrupted call. No rank may still be reading them. */
 void redistribute_release(ReplicaStore *replicas);
-
-#endif

@@ -9,8 +9,7 @@
  *    worker's own cells, and the second buffer becomes the mirror.
  *
  * So whenever a rank dies, the old version or the new one has two copies of every shard. */
-#ifndef CURLEW_REPLICAS_H
-#define CURLEW_REPLICAS_H
+#pragma once
 
 #include "kernels/backend.h"
 #include "mpi/comm/layout.h"
@@ -57,5 +56,3 @@ void replicas_list(ReplicaStore *replicas, Backend *backend, ReplicaId held[MAX_
 
 /* At the start of an epoch: keeps only the copies of `version`. */
 void replicas_keep(ReplicaStore *replicas, int64_t version);
-
-#endif

@@ -4,8 +4,7 @@
  * After a failure the coordinator builds the next roster from the ranks' reports. It picks a
  * version that has an intact copy of every shard, gives each vacant shard to a standby (or uses
  * fewer workers), and places each mirror on another host where it can. There is no MPI here. */
-#ifndef CURLEW_ROSTER_H
-#define CURLEW_ROSTER_H
+#pragma once
 
 #include "kernels/base/error.h"
 
@@ -90,5 +89,3 @@ typedef int WorkerLimit(void *context, int most);
  * indexed by rank, and only those of living ranks are read. */
 Status roster_advance(Roster *roster, const RankReport *report, int wanted, WorkerLimit *fit,
                       void *context, Error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* What stands behind a CurlewSimulation: a deck, and a run that the calls of curlew.h steer. */
-#ifndef CURLEW_SIMULATION_H
-#define CURLEW_SIMULATION_H
+#pragma once
 
 #include "src/api/include/curlew.h"
 #include "src/engine/steered.h"
@@ -36,5 +35,3 @@ static inline CurlewStatus simulation_outcome(Status status, const Error *cause,
                  status == STATUS_OK ? "" : cause->message);
     return (CurlewStatus)status;
 }
-
-#endif

@@ -2,8 +2,7 @@
  *
  * Flags may stand anywhere, and may not be abbreviated. A value follows its flag as the next word
  * or after `=`; a count may follow a letter directly (-n4). After `--` every word is an operand. */
-#ifndef CURLEW_ARGUMENTS_H
-#define CURLEW_ARGUMENTS_H
+#pragma once
 
 #include "src/config/config.h"
 
@@ -39,5 +38,3 @@ typedef struct Arguments {
 /* argv[0] is the command's name, and argv[argc] is NULL. Bad usage is STATUS_BAD_INPUT. */
 Status arguments_parse(int argc, char **argv, const Syntax *syntax, Arguments *arguments,
                        Error *error);
-
-#endif

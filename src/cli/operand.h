@@ -1,6 +1,5 @@
 /* Resolves an operand that names a checkpoint, a snapshot or an output folder. */
-#ifndef CURLEW_OPERAND_H
-#define CURLEW_OPERAND_H
+#pragma once
 
 #include "src/output/names.h"
 
@@ -10,5 +9,3 @@ static inline Path final_or_file(const char *operand)
     const Path final = path_of("%s/" FINAL_NAME, operand);
     return file_exists(final.text) ? final : path_of("%s", operand);
 }
-
-#endif

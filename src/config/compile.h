@@ -1,6 +1,5 @@
 /* Compiles a user's model into a shared object, and caches the result. */
-#ifndef CURLEW_COMPILE_H
-#define CURLEW_COMPILE_H
+#pragma once
 
 #include "io/base/file.h"
 
@@ -18,5 +17,3 @@ Status compile_model_for_cuda(const char *name, const char *code, const char *nv
 /* Sets a function to call with the source's name whenever this process is about to run a compiler,
  * which takes seconds. For a program's main function; by default nothing is called. */
 void compile_announce_with(void (*announce)(const char *name));
-
-#endif

@@ -1,6 +1,5 @@
 /* A Config: a deck that has been checked, with its defaults filled in. Nothing here needs MPI. */
-#ifndef CURLEW_CONFIG_H
-#define CURLEW_CONFIG_H
+#pragma once
 
 #include "io/import/field.h"
 #include "kernels/grid/plan.h"
@@ -133,5 +132,3 @@ void config_list_changes(const Config *config, const char *stored, ChangeListene
 /* Whether a run of `config` from its start would give the results of the deck `stored` again. For
  * those of a `finished` run, it must also have the same output and go at least as far. */
 Status config_check_repeat(const Config *config, const char *stored, bool finished, Error *error);
-
-#endif

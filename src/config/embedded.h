@@ -1,6 +1,5 @@
 /* Files of the source tree that are built into the program, so that it needs none beside it. */
-#ifndef CURLEW_EMBEDDED_H
-#define CURLEW_EMBEDDED_H
+#pragma once
 
 /* A list ends at an entry with no name. curlew_embed in src/CMakeLists.txt defines them. */
 typedef struct Embedded {
@@ -9,5 +8,3 @@ typedef struct Embedded {
 
 extern const Embedded model_headers[];   /* kernels/include/curlew/ */
 extern const Embedded model_templates[]; /* src/cli/templates/ */
-
-#endif

@@ -2,8 +2,7 @@
  *
  * A value is changed, and if an output changes too, the kernel reads it. So what is found is
  * certain, but a read in a branch that the sample values do not take is missed. */
-#ifndef CURLEW_FOOTPRINT_H
-#define CURLEW_FOOTPRINT_H
+#pragma once
 
 #include "kernels/grid/plan.h"
 
@@ -16,5 +15,3 @@ typedef struct Footprint {
  * kernel that uses a port which is not bound, and a measure that leaves a quantity out. */
 Status footprint_measure(const CurlewModel *model, int dims, CurlewPlan *plan, Footprint *footprint,
                          Error *error);
-
-#endif

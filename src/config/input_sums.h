@@ -2,8 +2,7 @@
  * deck, so that it still loads and compares as any other:
  *
  *   # Checksum of model.source: 0123456789abcdef */
-#ifndef CURLEW_INPUT_SUMS_H
-#define CURLEW_INPUT_SUMS_H
+#pragma once
 
 #include "io/base/file.h"
 #include "src/config/config.h"
@@ -33,5 +32,3 @@ Status input_refuse_change(const Config *config, int input, Error *error);
 
 /* The warning for a file that changed before a resume. */
 Path input_describe_change(const Config *config, int input);
-
-#endif

@@ -1,6 +1,5 @@
 /* Matching a user's word against the names that are allowed, in any letter case. */
-#ifndef CURLEW_NAMES_H
-#define CURLEW_NAMES_H
+#pragma once
 
 #include "kernels/grid/plan.h"
 
@@ -9,5 +8,3 @@ void name_unknown(const char *what, const char *word, const char *const *names, 
                   Error *error);
 
 Status name_model(const char *word, const CurlewModel **model, Error *error);
-
-#endif

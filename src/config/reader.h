@@ -3,8 +3,7 @@
  * Reading goes through the schema and looks each key up in the deck that was given. Each value goes
  * into the Config and, in one fixed spelling, into a second tree: the resolved deck. config.c calls
  * the readers of the sections, and they call reader.c. */
-#ifndef CURLEW_READER_H
-#define CURLEW_READER_H
+#pragma once
 
 #include "src/config/names.h"
 #include "src/config/schema.h"
@@ -103,5 +102,3 @@ Status read_input_path(const Reader *reader, const DeckNode *node, const char **
 Status default_output_dir(const Reader *reader, DeckNode *output);
 KeyReader read_output_dir;
 const char *base_name(const char *path);
-
-#endif

@@ -1,7 +1,6 @@
 /* The table of every key that a deck may hold. It is plain data, from which the reader, the resume
  * check and the reference page all work. */
-#ifndef CURLEW_SCHEMA_H
-#define CURLEW_SCHEMA_H
+#pragma once
 
 #include "io/deck/deck.h"
 #include "src/config/config.h"
@@ -74,5 +73,3 @@ Key schema_parameter(const CurlewParameter *parameter);
 /* What a key takes, in words: "a whole number from 1 to 64, or auto". */
 enum { TAKES_TEXT = 256 };
 const char *schema_takes(const Key *key, char text[TAKES_TEXT]);
-
-#endif

@@ -1,7 +1,6 @@
 /* A model that is not built in: a C file, or a shared object that was made from one.
  * Opening either runs its code. */
-#ifndef CURLEW_USER_MODEL_H
-#define CURLEW_USER_MODEL_H
+#pragma once
 
 #include "io/base/file.h"
 #include "kernels/grid/plan.h"
@@ -32,5 +31,3 @@ Status declaration_check_name(const char *what, const char *name, Error *error);
 Status declaration_check(const CurlewModel *model, Error *error);
 Status declaration_check_plan(const CurlewModel *model, const CurlewSetup *setup,
                               const CurlewPlan *plan, Error *error);
-
-#endif

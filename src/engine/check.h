@@ -1,7 +1,6 @@
 /* What is decided every time.check_every steps: the next time step, whether the model's stopping
  * test is met, and whether to warn that f32 rounding is losing the steps' increments. */
-#ifndef CURLEW_CHECK_H
-#define CURLEW_CHECK_H
+#pragma once
 
 #include "src/engine/inspect.h"
 
@@ -24,5 +23,3 @@ Status check_decide(Checks *checks, CommitMeta *meta, const ScanResults *results
 /* Whether the stopping test is met, and no input will upset it later. */
 Status check_is_settled(Epoch *epoch, const Clock *clock, const ScanResults *results, bool *settled,
                         Error *error);
-
-#endif

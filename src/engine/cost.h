@@ -1,8 +1,7 @@
 /* The cost model: it predicts the time of a step, and so chooses how to decompose the grid and how
  * deep to make the halos. The choice uses fixed coefficients, so that every rank makes the same
  * one. */
-#ifndef CURLEW_COST_H
-#define CURLEW_COST_H
+#pragma once
 
 #include "mpi/comm/layout.h"
 #include "src/config/config.h"
@@ -31,5 +30,3 @@ double cost_commit_interval(const Config *config, double commit_seconds);
 /* The time of a step, given what one core takes to update one cell while it is in cache. */
 double cost_step_seconds(const Config *config, const Decomposition *decomposition,
                          double cell_seconds, bool mirrored);
-
-#endif

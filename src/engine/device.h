@@ -1,6 +1,5 @@
 /* Chooses where the kernels run, CPU or GPU, from parallel.device and the GPUs that are there. */
-#ifndef CURLEW_DEVICE_H
-#define CURLEW_DEVICE_H
+#pragma once
 
 #include "src/engine/stepper.h"
 #include "src/output/reporter.h"
@@ -16,5 +15,3 @@ bool device_could_solve(const Config *config, const Team *team);
 /* The kind of kernels in use, and a note for the user on what was chosen. */
 const char *device_kernels(const Stepper *stepper);
 void device_report(const Stepper *stepper, const Reporter *reporter);
-
-#endif

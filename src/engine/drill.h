@@ -1,6 +1,5 @@
 /* Drills: faults on purpose, in the real code paths, as the deck's `drills` ask for them. */
-#ifndef CURLEW_DRILL_H
-#define CURLEW_DRILL_H
+#pragma once
 
 #include "src/engine/epoch.h"
 #include "src/engine/state.h"
@@ -25,5 +24,3 @@ void drill_idle(Drills *drills, DrillPhase phase);
 
 /* Whether a drill needs a commit at the working step. */
 bool drill_wants_commit(const Drills *drills);
-
-#endif

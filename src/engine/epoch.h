@@ -3,8 +3,7 @@
  *
  * Throughout the engine, a function that returns Status is collective over the epoch's workers. It
  * returns the same on each, unless it returns STATUS_INTERRUPTED, which ends the epoch. */
-#ifndef CURLEW_EPOCH_H
-#define CURLEW_EPOCH_H
+#pragma once
 
 #include "mpi/recovery/control.h"
 #include "src/engine/job.h"
@@ -61,5 +60,3 @@ static inline bool epoch_leads(const Epoch *epoch)
 
 /* The reporter to give `notice` to: the epoch's the first time, and a silent one after that. */
 const Reporter *epoch_once(Epoch *epoch, Notice notice);
-
-#endif

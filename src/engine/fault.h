@@ -10,8 +10,7 @@
  * A replay that passes counts as a strike against the suspect. So does a failed checksum, after
  * which the cells are restored from the mirror, or else from the newest checkpoint. A rank with
  * three strikes, or whose GPU has failed, retires. */
-#ifndef CURLEW_FAULT_H
-#define CURLEW_FAULT_H
+#pragma once
 
 #include "src/engine/inspect.h"
 #include "src/engine/run_log.h"
@@ -59,5 +58,3 @@ void fault_begin_epoch(Faults *faults);
 
 /* Local. The epoch has been interrupted. Returns whether this rank retires. */
 bool fault_end_epoch(Faults *faults);
-
-#endif

@@ -1,7 +1,6 @@
 /* A forward run for an optimiser: one process steps a deck, with time steps of the caller's choice.
  * There are no commits, replays or output. */
-#ifndef CURLEW_FORWARD_H
-#define CURLEW_FORWARD_H
+#pragma once
 
 #include "kernels/backend.h"
 #include "src/config/config.h"
@@ -29,5 +28,3 @@ Backend *forward_fields(Forward *forward);
 double forward_stable_dt(const Forward *forward);
 Status forward_choose_dt(Forward *forward, double slack, double *dt, Error *error);
 Status forward_is_settled(Forward *forward, bool *settled, Error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Makes sure that a run computes with the input files that it began with, or stops and names the
  * one that changed. */
-#ifndef CURLEW_INPUT_FILES_H
-#define CURLEW_INPUT_FILES_H
+#pragma once
 
 #include "src/engine/epoch.h"
 #include "src/engine/state.h"
@@ -26,5 +25,3 @@ Status input_files_compare(InputFiles *files, Error *error);
 
 /* Fails if a file of frames, which is read as the run goes on, has changed. */
 Status input_files_check(InputFiles *files, Error *error);
-
-#endif

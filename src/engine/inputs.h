@@ -1,8 +1,7 @@
 /* Fills field arrays from expressions and files: the initial fields, and the inputs that stages
  * read. Each worker reads its own part, with the margin that a filter needs. Workers communicate
  * only for a filter that needs sums over the whole grid. */
-#ifndef CURLEW_INPUTS_H
-#define CURLEW_INPUTS_H
+#pragma once
 
 #include "kernels/backend.h"
 #include "mpi/comm/team.h"
@@ -70,5 +69,3 @@ const FieldSpec *inputs_frames(const Inputs *inputs, Slots slots);
 /* Describes a cell for a message: "cell [3, 7] (x = 0.35, y = 0.75)". */
 enum { CELL_TEXT = 200 };
 const char *cell_text(const CurlewGrid *grid, const int64_t cell[3], char text[CELL_TEXT]);
-
-#endif

@@ -1,7 +1,6 @@
 /* What the workers find out together about their field arrays: bad values, magnitudes, diagnostics
  * and the digest. Nothing here depends on how the grid is decomposed. */
-#ifndef CURLEW_INSPECT_H
-#define CURLEW_INSPECT_H
+#pragma once
 
 #include "src/engine/epoch.h"
 #include "src/engine/stability.h"
@@ -27,5 +26,3 @@ Status inspect_add_row(Epoch *epoch, CommitMeta *meta, const ScanResults *result
 
 /* Sets the state's digest to that of the working state. */
 Status inspect_digest(Epoch *epoch, RunState *state, Error *error);
-
-#endif

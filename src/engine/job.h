@@ -1,6 +1,5 @@
 /* The engine's entry point: runs a deck from start to end, on one rank of a job. */
-#ifndef CURLEW_JOB_H
-#define CURLEW_JOB_H
+#pragma once
 
 #include "mpi/comm/team.h"
 #include "src/config/config.h"
@@ -58,5 +57,3 @@ Status job_preview(const Config *config, int workers, bool deep, Preview *previe
  * a mask that leaves no fluid or a misspelt option. It may start MPI. `*checked` is false if the
  * grid is too large for that. */
 Status job_try_solver(const Config *config, bool *checked, Error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* What the inputs that are expressions in t will do in the coming steps, and what that asks of the
  * time step. Nothing here needs the fields or another rank. */
-#ifndef CURLEW_LOOKAHEAD_H
-#define CURLEW_LOOKAHEAD_H
+#pragma once
 
 #include "io/expr/bounds.h"
 #include "src/config/config.h"
@@ -29,5 +28,3 @@ Forecast lookahead_limit(const Lookahead *lookahead, double time, double dt, dou
 
 /* Whether no input will change after `time` by more than `change`, or by a thousandth of itself. */
 bool lookahead_is_steady(const Lookahead *lookahead, double time, double dt, double change);
-
-#endif

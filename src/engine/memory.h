@@ -1,6 +1,5 @@
 /* How much memory a job may use on this host. */
-#ifndef CURLEW_MEMORY_H
-#define CURLEW_MEMORY_H
+#pragma once
 
 typedef struct Memory {
     double bytes;
@@ -10,5 +9,3 @@ typedef struct Memory {
 /* For `workers` processes like this one: the least of the host's memory, the limit of their
  * control group, by which Slurm and containers ration it, and their own resource limits. */
 Memory memory_allowed(int workers);
-
-#endif

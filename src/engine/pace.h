@@ -1,8 +1,7 @@
 /* The decisions that follow the time of day: when to commit, to checkpoint by checkpoint.minutes,
  * and to stop for a signal or time.wall_minutes. The workers' clocks differ, so they vote on these
  * about once a second. No outcome changes a result. */
-#ifndef CURLEW_PACE_H
-#define CURLEW_PACE_H
+#pragma once
 
 #include "src/engine/epoch.h"
 
@@ -25,5 +24,3 @@ void pace_begin_epoch(Pace *pace);
 
 /* `step_seconds` is what a step has just taken on this worker. Sets the next stride too. */
 Status pace_vote(Pace *pace, double step_seconds, Vote *vote, Error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* The fields at fixed points, by multilinear interpolation between cell centres. In the half cell
  * next to a wall the line is continued. */
-#ifndef CURLEW_PROBES_H
-#define CURLEW_PROBES_H
+#pragma once
 
 #include "kernels/backend.h"
 #include "mpi/comm/team.h"
@@ -10,5 +9,3 @@
 /* Collective. Sets one value for each probe and, within that, each of `fields`. */
 Status probes_read(const Config *config, Team *team, Backend *backend, Slots fields, double *values,
                    Error *error);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * The commit metadata counts each item once all workers know that it is written. So after an
  * interruption nothing is missed, and whatever is written again is the same. */
-#ifndef CURLEW_PUBLISH_H
-#define CURLEW_PUBLISH_H
+#pragma once
 
 #include "src/engine/inspect.h"
 
@@ -22,5 +21,3 @@ Status publish_finish_checkpoint(Epoch *epoch, RunState *state, Error *error);
 /* The working state at the end of the run, which gave `results`: its row of history and its
  * snapshot if the schedule had none there, and final.h5. */
 Status publish_final(Epoch *epoch, RunState *state, const ScanResults *results, Error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* One rank's run, put together from the engine's parts. Only the engine includes this. Each part
  * keeps its own data and calls only parts below it; the functions here direct them. */
-#ifndef CURLEW_RUN_H
-#define CURLEW_RUN_H
+#pragma once
 
 #include "src/engine/check.h"
 #include "src/engine/drill.h"
@@ -64,5 +63,3 @@ Status cycle_run(Run *run, int64_t pause_at, Error *error);
 /* Makes the committed state the working one, and the other way round. */
 Status commit_check_out(Run *run, Error *error);
 Status commit_working_state(Run *run, Error *error);
-
-#endif

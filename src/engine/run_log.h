@@ -3,8 +3,7 @@
  *
  * A record that cannot be written does not stop the run: a full disk is reported where results
  * would be lost. */
-#ifndef CURLEW_RUN_LOG_H
-#define CURLEW_RUN_LOG_H
+#pragma once
 
 #include "src/engine/epoch.h"
 #include "src/engine/state.h"
@@ -39,5 +38,3 @@ void run_log_device_failure(RunLog *log, const char *cause);
 /* Writes summary.json for a run that has ended with `status` and `error`, which gives up the
  * folder. Returns the first thing that went wrong. */
 Status run_log_summary(RunLog *log, Status status, Error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* When checks, snapshots and checkpoints fall due, and when the run ends. All of it follows from
  * the deck and the clock, never from the time of day. */
-#ifndef CURLEW_SCHEDULE_H
-#define CURLEW_SCHEDULE_H
+#pragma once
 
 #include "src/config/config.h"
 #include "src/output/clock.h"
@@ -29,5 +28,3 @@ bool schedule_checkpoint(const Config *config, const Clock *clock);
 
 /* The next step at which there is anything to check, measure, publish or drill. */
 int64_t schedule_next_stop(const Config *config, const Clock *clock);
-
-#endif

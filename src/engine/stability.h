@@ -1,7 +1,6 @@
 /* The model's stable time step. `magnitude` has the largest magnitude of each field, and then that
  * of each parameter, as for the model's stable_dt but without the wall values. */
-#ifndef CURLEW_STABILITY_H
-#define CURLEW_STABILITY_H
+#pragma once
 
 #include "src/config/config.h"
 
@@ -19,5 +18,3 @@ double stability_longest_dt(const Config *config, const double *magnitude);
 
 /* Whether `dt` is so far above the stable step that the model's margin will not cover it. */
 bool stability_is_at_risk(const Config *config, double dt, const double *magnitude);
-
-#endif

@@ -2,8 +2,7 @@
  *
  *   committed   the cells in the replica store, which are checksummed, mirrored and checkpointed
  *   working     the stepper's field arrays, which run ahead of the cells until the next commit */
-#ifndef CURLEW_RUN_STATE_H
-#define CURLEW_RUN_STATE_H
+#pragma once
 
 #include "mpi/recovery/replicas.h"
 #include "src/config/input_sums.h"
@@ -31,5 +30,3 @@ typedef struct RunState {
     int64_t verified; /* the last working step that passed verification */
     Digest digest;    /* of the final state */
 } RunState;
-
-#endif

@@ -5,8 +5,7 @@
  * the program's doing, and they become the new state. If not, it is damage.
  *
  * Functions that return Status are collective, unless they say otherwise. */
-#ifndef CURLEW_STEERED_H
-#define CURLEW_STEERED_H
+#pragma once
 
 #include "kernels/device_view.h"
 #include "src/engine/job.h"
@@ -47,5 +46,3 @@ Status steered_digest(Steered *steered, Digest *digest, Error *error);
 /* Write and load a checkpoint. A refusal to load changes nothing; after a load, take 0 steps. */
 Status steered_save(Steered *steered, const char *path, Error *error);
 Status steered_load(Steered *steered, const char *path, Error *error);
-
-#endif

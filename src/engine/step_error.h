@@ -1,6 +1,5 @@
 /* The error of one time step, found by taking it whole and again in two halves. */
-#ifndef CURLEW_STEP_ERROR_H
-#define CURLEW_STEP_ERROR_H
+#pragma once
 
 #include "src/engine/stepper.h"
 
@@ -35,5 +34,3 @@ Slots step_fields(const Config *config);
  * holds two copies of the fields. The curvature and the drift are found only with `of_grid`. */
 Status step_error_measure(Stepper *stepper, const Clock *clock, double dt, bool of_grid,
                           StepError *found, Error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Takes time steps on one shard. It runs the plan's stages in order: kernels in time blocks, each
  * overlapped with its halo exchange, and between them global solves and the loading of inputs. */
-#ifndef CURLEW_STEPPER_H
-#define CURLEW_STEPPER_H
+#pragma once
 
 #include "mpi/comm/halo.h"
 #include "src/engine/cost.h"
@@ -79,5 +78,3 @@ Status stepper_start(Stepper *stepper, const Clock *clock, Error *error);
 Status stepper_advance(Stepper *stepper, const Clock *clock, int64_t steps, double dt,
                        Error *error);
 Status stepper_observe(Stepper *stepper, const Clock *clock, Error *error);
-
-#endif

@@ -4,8 +4,7 @@
  * intact replica, and says which rank now works on which shard. Each shard goes from a rank that
  * holds it to its new worker; for a dead worker that is from its mirror to a standby. If no standby
  * was left, the cells are spread over fewer workers. */
-#ifndef CURLEW_TAKEOVER_H
-#define CURLEW_TAKEOVER_H
+#pragma once
 
 #include "src/engine/fault.h"
 
@@ -13,5 +12,3 @@
  * Otherwise the workers end up with the cells, and the leader with their metadata and `suspicion`,
  * for it to broadcast. `*damaged` is set if any cells fail their checksum. */
 Status takeover(Epoch *epoch, RunState *state, Suspicion *suspicion, bool *damaged, Error *error);
-
-#endif

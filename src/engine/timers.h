@@ -1,6 +1,5 @@
 /* Where a rank's time went, and how much work it did, over all epochs. */
-#ifndef CURLEW_TIMERS_H
-#define CURLEW_TIMERS_H
+#pragma once
 
 #include "kernels/base/cpu.h"
 #include "src/output/record.h"
@@ -47,5 +46,3 @@ static inline void timers_close_scope(TimedScope *scope)
 #define TIMED_AS(timers, activity)                                                                 \
     TimedScope timed_scope __attribute__((cleanup(timers_close_scope), unused)) =                  \
         timers_open_scope(timers, activity)
-
-#endif

@@ -1,6 +1,5 @@
 /* Chooses the time step, so that it is both stable and accurate. */
-#ifndef CURLEW_TIMESTEP_H
-#define CURLEW_TIMESTEP_H
+#pragma once
 
 #include "src/engine/inspect.h"
 
@@ -13,5 +12,3 @@ Status timestep_choose(Epoch *epoch, Clock *clock, const ScanResults *results, b
  * between feeding and stepping, with the committed state checked out. */
 bool timestep_depends_on_feeds(const Config *config);
 Status timestep_allow_for_feeds(Epoch *epoch, RunState *state, Error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Finds which nodes of this process's Slurm job are still alive, before a relaunch. */
-#ifndef CURLEW_ALLOCATION_H
-#define CURLEW_ALLOCATION_H
+#pragma once
 
 #include "kernels/base/error.h"
 
@@ -14,5 +13,3 @@ typedef struct NodeCheck {
  * environment, which is where mpirun finds the allocation. Outside a job of several nodes, or if no
  * node answers, none counts as lost. */
 Status allocation_check_nodes(double seconds, NodeCheck *check, Error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Measures the bandwidth and latency between two ranks, for `curlew doctor`. */
-#ifndef CURLEW_BANDWIDTH_H
-#define CURLEW_BANDWIDTH_H
+#pragma once
 
 #include "kernels/base/error.h"
 #include "src/launch/display.h"
@@ -17,5 +16,3 @@ Status bandwidth_measure(bool ulfm, const volatile sig_atomic_t *stop, Display *
 
 /* What those ranks do. */
 Status bandwidth_ping_pong(Error *error);
-
-#endif

@@ -1,11 +1,8 @@
 /* The entry point of `curlew run` and `curlew calibrate`. It decides what this process is: a run on
  * its own, one rank of an MPI job, or the supervisor that launches such a job. */
-#ifndef CURLEW_DISPATCH_H
-#define CURLEW_DISPATCH_H
+#pragma once
 
 #include "src/launch/request.h"
 
 /* `so_far` is STATUS_OK, or an error in the command line, which only one rank must show. */
 Status dispatch_request(const Request *request, Status so_far, Error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Shows what a run reports: notes on stdout, warnings on stderr, and progress as a bar on a
  * terminal or as ever sparser lines in a log. */
-#ifndef CURLEW_DISPLAY_H
-#define CURLEW_DISPLAY_H
+#pragma once
 
 #include "src/output/reporter.h"
 
@@ -29,5 +28,3 @@ void display_clear(Display *display);
 enum { PROGRESS_TEXT = 160, DURATION_TEXT = 32 };
 const char *progress_text(const Progress *progress, char text[PROGRESS_TEXT]);
 const char *duration_text(double seconds, char text[DURATION_TEXT]);
-
-#endif

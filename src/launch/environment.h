@@ -1,7 +1,6 @@
 /* How this process was started (by mpirun, by srun or directly), as its environment variables tell
  * before MPI_Init. */
-#ifndef CURLEW_ENVIRONMENT_H
-#define CURLEW_ENVIRONMENT_H
+#pragma once
 
 #include "kernels/base/error.h"
 
@@ -32,5 +31,3 @@ int environment_number(const char *variable, int otherwise);
 
 /* How many processors this process may run on. */
 int environment_processors(void);
-
-#endif

@@ -4,8 +4,7 @@
  * not reach. The keeper adopts every orphan among its descendants. When the program ends, or the
  * pipe from the keeper's owner closes (as it does when the owner is killed), the keeper kills them
  * all, removes the scratch folder and exits. */
-#ifndef CURLEW_KEEPER_H
-#define CURLEW_KEEPER_H
+#pragma once
 
 #include "kernels/base/error.h"
 
@@ -62,5 +61,3 @@ void keeper_signal(Keeper *keeper, int number);
 /* Ends whatever still runs and waits for that. Gives the program's exit status as a shell would. */
 enum { CANNOT_EXECUTE = 127 };
 int keeper_end(Keeper *keeper);
-
-#endif

@@ -1,6 +1,5 @@
 /* Runs mpirun once and monitors the job from outside, until it has ended, been lost or stalled. */
-#ifndef CURLEW_MONITOR_H
-#define CURLEW_MONITOR_H
+#pragma once
 
 #include "src/launch/display.h"
 #include "src/launch/mpirun.h"
@@ -18,5 +17,3 @@ typedef struct Monitor {
 
 /* Sets `job` to what was learnt. No process of the launch is left when it returns. */
 Status monitor_launch(const Monitor *monitor, const Mpirun *mpirun, JobState *job, Error *error);
-
-#endif

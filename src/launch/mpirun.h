@@ -1,6 +1,5 @@
 /* Builds the mpirun command that starts ranks of this program, for the MPI it was built with. */
-#ifndef CURLEW_MPIRUN_H
-#define CURLEW_MPIRUN_H
+#pragma once
 
 #include "src/launch/keeper.h"
 
@@ -24,5 +23,3 @@ Status mpirun_prepare(JobShape shape, Mpirun *mpirun, Error *error);
 
 /* For a process that runs alone: if a library starts MPI in it, skip the search for networks. */
 void mpirun_skip_networks(void);
-
-#endif

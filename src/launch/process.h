@@ -1,6 +1,5 @@
 /* Other processes of this host, as /proc shows them. */
-#ifndef CURLEW_PROCESS_H
-#define CURLEW_PROCESS_H
+#pragma once
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -22,5 +21,3 @@ int process_count_copies(pid_t ancestor);
 
 /* Closes this process's descriptors from `first` on. */
 void process_close_from(int first);
-
-#endif

@@ -1,6 +1,5 @@
 /* What `curlew run`, or a command that is launched in the same way, was asked to do. */
-#ifndef CURLEW_REQUEST_H
-#define CURLEW_REQUEST_H
+#pragma once
 
 #include "src/engine/job.h"
 
@@ -43,5 +42,3 @@ Status request_execute(const Request *request, const Config *config, const JobOp
 
 /* A token that no other job has. */
 void token_make(char token[TOKEN_TEXT]);
-
-#endif

@@ -1,6 +1,5 @@
 /* Temporary folders that last as long as a job. */
-#ifndef CURLEW_SCRATCH_H
-#define CURLEW_SCRATCH_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -11,5 +10,3 @@ bool scratch_make(char path[PATH_MAX]);
 
 /* Removes a folder with all that it holds, and follows no link. */
 void scratch_remove(const char *dir);
-
-#endif

@@ -1,7 +1,6 @@
 /* Detects from outside that a job has stalled. A running job replaces status.json every second,
  * unless it is in a long write; either way, some file in its folder keeps changing. */
-#ifndef CURLEW_STALL_H
-#define CURLEW_STALL_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -17,5 +16,3 @@ StallWatch stall_watch(double timeout);
 /* Whether nothing has been written in `dir`, which may be NULL, for the timeout. `now` counts
  * seconds from the start of the job. */
 bool stall_seen(StallWatch *watch, const char *dir, double now);
-
-#endif

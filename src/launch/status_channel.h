@@ -1,7 +1,6 @@
 /* The status channel from the ranks to their supervisor. Messages are marked lines on the ranks'
  * stdout, which every launcher forwards from every host, and which needs no shared folder. */
-#ifndef CURLEW_STATUS_CHANNEL_H
-#define CURLEW_STATUS_CHANNEL_H
+#pragma once
 
 #include "kernels/base/error.h"
 #include "src/output/reporter.h"
@@ -22,5 +21,3 @@ typedef struct JobState {
 
 /* Parses a line of the job's output, and passes reports on. False if it is not a message. */
 bool status_channel_receive(char *line, const Reporter *reporter, JobState *job);
-
-#endif

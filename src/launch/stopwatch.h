@@ -1,7 +1,6 @@
 /* Measures only the time for which this process was awake, so that a job which was suspended as a
  * whole is not taken to have hung. */
-#ifndef CURLEW_STOPWATCH_H
-#define CURLEW_STOPWATCH_H
+#pragma once
 
 #include "kernels/base/cpu.h"
 
@@ -23,5 +22,3 @@ static inline double stopwatch_read(Stopwatch *watch)
     watch->read_at = now;
     return watch->seconds;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The supervisor: the process that starts a run's MPI job, and relaunches it when it is lost. */
-#ifndef CURLEW_SUPERVISOR_H
-#define CURLEW_SUPERVISOR_H
+#pragma once
 
 #include "src/config/config.h"
 #include "src/launch/display.h"
@@ -10,5 +9,3 @@
  * NULL. Returns the run's outcome. */
 Status supervise(const Request *request, const Config *config, Reporter reporter, Display *display,
                  Error *error);
-
-#endif

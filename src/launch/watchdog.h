@@ -1,8 +1,7 @@
 /* The watchdog: a small process beside each rank that kills ("fences") the rank when its heartbeat
  * stops. MPI notices a death but not a hang, and only a process on the same host can turn one into
  * the other. The watchdog dies with its rank. */
-#ifndef CURLEW_WATCHDOG_H
-#define CURLEW_WATCHDOG_H
+#pragma once
 
 #include "io/base/file.h"
 #include "mpi/comm/heartbeat.h"
@@ -25,5 +24,3 @@ Status watchdog_start(double hang_timeout, Watchdog **watchdog, Error *error);
 void watchdog_set_folder(Watchdog *watchdog, const char *dir, const char *token, int rank);
 
 void watchdog_end(Watchdog *watchdog); /* accepts NULL */
-
-#endif

@@ -1,7 +1,6 @@
 /* The step, the time and all else besides the cells that a run needs in order to go on. It is the
  * same on all workers, and checkpoints store it. */
-#ifndef CURLEW_CLOCK_H
-#define CURLEW_CLOCK_H
+#pragma once
 
 #include <stdint.h>
 
@@ -20,5 +19,3 @@ typedef struct Clock {
     int64_t history_rows, snapshots;
     double snapshot_time; /* of the last of them */
 } Clock;
-
-#endif

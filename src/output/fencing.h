@@ -24,8 +24,7 @@
  *
  * This needs no locks, hard links or flags to rename. A bin is removed and not just renamed, since
  * an NFS client goes on using a folder that it has once looked up. */
-#ifndef CURLEW_FENCING_H
-#define CURLEW_FENCING_H
+#pragma once
 
 #include "src/output/lease.h"
 #include "src/output/names.h"
@@ -62,5 +61,3 @@ Status fencing_clear(Lease lease, Error *error);
 
 /* Replaces history.csv and events.jsonl with copies, which no earlier launch has open. */
 Status fencing_detach(Lease lease, Error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Taking an output folder for a job without losing the results of an earlier run or a user's own
  * files, and questions about a folder. None of these functions is collective. */
-#ifndef CURLEW_FOLDER_H
-#define CURLEW_FOLDER_H
+#pragma once
 
 #include "src/config/config.h"
 
@@ -39,5 +38,3 @@ bool folder_is_taken_by(const char *dir, const char *token);
 /* Whether a watchdog has killed this rank. It leaves a mark of SERIES_FENCE first, so that a hang
  * can be told from a death. folder_take removes old marks. */
 bool folder_was_fenced(const char *dir, int rank);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the other output files need of history.csv. Only the leader calls these. */
-#ifndef CURLEW_HISTORY_H
-#define CURLEW_HISTORY_H
+#pragma once
 
 #include "src/output/output.h"
 
@@ -9,5 +8,3 @@ Status history_rewind(Output *output, const Clock *clock, Error *error);
 
 /* Puts the history and the snapshot index on disk, before a checkpoint or final.h5 counts them. */
 Status history_flush(Output *output, Error *error);
-
-#endif

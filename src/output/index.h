@@ -1,6 +1,5 @@
 /* Keeps fields.xdmf, the index of the snapshots, up to date. Only the leader calls these. */
-#ifndef CURLEW_INDEX_H
-#define CURLEW_INDEX_H
+#pragma once
 
 #include "src/output/output.h"
 
@@ -13,5 +12,3 @@ void index_add(Output *output, int64_t number);
 /* Replacing the index takes longer the more it lists. Unless `now`, it is put off while that would
  * take a noticeable share of the run. */
 Status index_update(Output *output, bool now, Error *error);
-
-#endif

@@ -17,8 +17,7 @@
  *
  * Only lease_take creates a lease file, so a lease that is lost stays lost. fencing.h relies on
  * that to keep its former holder from changing the folder. */
-#ifndef CURLEW_LEASE_H
-#define CURLEW_LEASE_H
+#pragma once
 
 #include "io/base/file.h"
 
@@ -51,5 +50,3 @@ int64_t lease_events_start(Lease lease);
 Status lease_set_events_start(Lease lease, int64_t offset, Error *error);
 
 void lease_release(Lease lease);
-
-#endif

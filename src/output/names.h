@@ -1,6 +1,5 @@
 /* What Curlew's own files in an output folder are called. Nothing else there is ever removed. */
-#ifndef CURLEW_NAMES_H
-#define CURLEW_NAMES_H
+#pragma once
 
 #include "io/base/file.h"
 
@@ -46,5 +45,3 @@ typedef struct Numbers {
 } Numbers;
 
 Status series_list(const char *dir, Series series, Numbers *numbers, Error *error);
-
-#endif

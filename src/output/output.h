@@ -4,8 +4,7 @@
  * shards, or are interrupted. They may block on the disk without a heartbeat. No shard ever holds
  * much more than its own part of the grid. A job may be killed or interrupted at any point in them
  * and call them again with another leader: what is visible under its final name is always whole. */
-#ifndef CURLEW_OUTPUT_H
-#define CURLEW_OUTPUT_H
+#pragma once
 
 #include "kernels/grid/digest.h"
 #include "mpi/comm/layout.h"
@@ -109,5 +108,3 @@ Status output_resume(Output *output, Clock *clock, PinnCell32 *cells, bool *foun
  * A note tells what the deck changes. */
 Status output_restart(Output *output, const char *path, Clock *clock, PinnCell32 *cells,
                       bool *changed, Error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* The JSON records of a run in its output folder: status.json, events.jsonl and summary.json. None
  * of these functions is collective. */
-#ifndef CURLEW_RECORD_H
-#define CURLEW_RECORD_H
+#pragma once
 
 #include "io/base/json.h"
 #include "kernels/grid/digest.h"
@@ -74,5 +73,3 @@ Status record_summary(const char *dir, const Summary *summary, Error *error);
 /* Whether summary.json is by a launch of the job of `token`. If so, `outcome` gets its status and
  * message. */
 bool record_read_outcome(const char *dir, const char *token, Error *outcome);
-
-#endif

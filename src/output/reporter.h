@@ -1,7 +1,6 @@
 /* Callbacks through which the library passes notes, warnings and progress to its caller, since it
  * prints nothing itself. Only the leader calls them. */
-#ifndef CURLEW_REPORTER_H
-#define CURLEW_REPORTER_H
+#pragma once
 
 #include <stdint.h>
 
@@ -24,5 +23,3 @@ typedef struct Reporter {
 
 void report(const Reporter *reporter, Tone tone, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-
-#endif

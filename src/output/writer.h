@@ -12,8 +12,7 @@
  * folder's lease. So a file under its final name is whole and on disk, and a crash at any earlier
  * point leaves only a draft, which the next launch removes. A shard whose write fails still takes
  * part in the exchanges of step 2, so that nobody waits for it, and reports in step 3. */
-#ifndef CURLEW_WRITER_H
-#define CURLEW_WRITER_H
+#pragma once
 
 #include "io/base/file.h"
 #include "io/store/header.h"
@@ -70,5 +69,3 @@ Status writer_add_sums(Team *team, Digest *sum, Error *error);
 
 /* Writes part of the body from this shard alone. */
 void writer_put(Writer *writer, const void *data, int64_t bytes, int64_t offset);
-
-#endif

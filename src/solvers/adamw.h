@@ -1,6 +1,5 @@
 /* The AdamW update of parameters that share a learning rate and a weight decay. */
-#ifndef CURLEW_SOLVERS_ADAMW_H
-#define CURLEW_SOLVERS_ADAMW_H
+#pragma once
 
 #include <curlew/sweep.h>
 
@@ -23,5 +22,3 @@ void adamw_update(CurlewIsa isa, AdamwRule rule, int64_t step, AdamwArrays array
 
 /* By squaring, so that it does not depend on the maths library. */
 double adamw_power(double base, int64_t exponent);
-
-#endif

@@ -8,8 +8,7 @@
  *
  * With no solid node at all, the mean of the source is ignored and psi has mean 0. Arrays are f32,
  * and all arithmetic is f64. */
-#ifndef CURLEW_POISSON_H
-#define CURLEW_POISSON_H
+#pragma once
 
 #include "src/config/config.h"
 #include "src/solvers/solid_mask.h"
@@ -50,5 +49,3 @@ const PoissonMethod *poisson_direct(void);
 /* Loads PETSc, which stays loaded. Fails in a build without PETSc. */
 Status poisson_petsc(const PoissonMethod **method, Error *error);
 bool poisson_has_petsc(void);
-
-#endif

@@ -6,8 +6,7 @@
  * the first. All other bodies are islands, and that includes the low wall of a periodic channel.
  *
  * Solid nodes are kept as runs along rows, so every worker can hold all of them. */
-#ifndef CURLEW_SOLID_MASK_H
-#define CURLEW_SOLID_MASK_H
+#pragma once
 
 #include "mpi/comm/layout.h"
 #include "mpi/comm/team.h"
@@ -52,5 +51,3 @@ static inline bool solid_mask_is_empty(const SolidMask *mask)
 {
     return mask->first_run[mask->cells[1] + 1] == 0;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Global solves: the stages of a plan that name a solver instead of a kernel. */
-#ifndef CURLEW_SOLVER_H
-#define CURLEW_SOLVER_H
+#pragma once
 
 #include "kernels/backend.h"
 #include "mpi/comm/layout.h"
@@ -51,5 +50,3 @@ const SolverMethod *solver_named(const char *name);
 
 /* The libraries that this build solves with, such as "PETSc 3.26.0, FFTW", or "none". */
 const char *solver_backends(void);
-
-#endif

@@ -8,8 +8,7 @@
  *
  * Only the first column may have no shift. Between walls its first row is then free, with
  * x[0] - x[1] = f[0]. If it is cyclic, the means of its f and x are taken as 0. */
-#ifndef CURLEW_TRIDIAGONAL_H
-#define CURLEW_TRIDIAGONAL_H
+#pragma once
 
 #include "kernels/base/box.h"
 
@@ -49,5 +48,3 @@ void tridiagonal_solve(const Tridiagonal *t, Columns c);
 void tridiagonal_forward(const Tridiagonal *t, Columns c, int64_t j, const double *f);
 void tridiagonal_turn(const Tridiagonal *t, Columns c);
 void tridiagonal_backward(const Tridiagonal *t, Columns c, int64_t j, double *x);
-
-#endif

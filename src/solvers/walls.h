@@ -7,8 +7,7 @@
  *
  * A corner that juts into the fluid takes the mean of its two directions. Across a gap one cell
  * wide, node 1 is solid too, and Thom's formula w0 = -2 (psi1 - psi0 - h psi') / h^2 is used. */
-#ifndef CURLEW_WALLS_H
-#define CURLEW_WALLS_H
+#pragma once
 
 #include "src/solvers/solid_mask.h"
 
@@ -29,5 +28,3 @@ void walls_destroy(Walls *walls);
 /* `psi` and `state` must be right one cell into the halo, and `vorticity` must be 0 on the shard's
  * solid nodes. Sets it on those at an edge, and sets the ghosts of `psi` and `vorticity`. */
 void walls_apply(const Walls *walls, float *psi, const float *state, float *vorticity);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the fuzz targets share. A broken promise aborts, which libFuzzer reports with the input. */
-#ifndef CURLEW_FUZZ_H
-#define CURLEW_FUZZ_H
+#pragma once
 
 #include <stdint.h>
 #include <stdio.h>
@@ -38,5 +37,3 @@ static inline const char *fuzz_file(const void *bytes, size_t count, size_t leng
             "no file for the sample");
     return fuzz_path;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The promises that hold for any deck and overrides. */
-#ifndef CURLEW_SAMPLE_DECK_H
-#define CURLEW_SAMPLE_DECK_H
+#pragma once
 
 #include "fuzz.h"
 #include "src/engine/cost.h"
@@ -77,5 +76,3 @@ static inline void try_deck(const char *text, size_t length, int overrides, char
     if (sweeps)
         try_sweep(fuzz_file(text, length, length), overrides, override);
 }
-
-#endif

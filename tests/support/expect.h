@@ -1,6 +1,5 @@
 /* cmocka, and assertions on a Status that show the message when they fail. */
-#ifndef CURLEW_EXPECT_H
-#define CURLEW_EXPECT_H
+#pragma once
 
 #include "kernels/base/error.h"
 
@@ -31,5 +30,3 @@ static inline void expect_refusal(Status status, const Error *error, const char 
         fail_msg("expected \"%s\" in: %s", words, error->message);
     assert_int_equal(status, STATUS_BAD_INPUT);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What the tests of the file readers share. */
-#ifndef CURLEW_SAMPLE_FILE_H
-#define CURLEW_SAMPLE_FILE_H
+#pragma once
 
 #include "tests/support/expect.h"
 
@@ -15,5 +14,3 @@ static inline void write_sample(const char *path, const void *bytes, size_t coun
     assert_int_equal(fwrite(bytes, 1, count, file), count);
     assert_int_equal(fclose(file), 0);
 }
-
-#endif

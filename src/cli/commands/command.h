@@ -1,7 +1,6 @@
 /* A subcommand of the program. src/cli/commands/NAME.c defines `command_NAME`, and the build lists
  * it. Code that commands share is in src/cli/. */
-#ifndef CURLEW_COMMAND_H
-#define CURLEW_COMMAND_H
+#pragma once
 
 #include "kernels/base/error.h"
 
@@ -14,5 +13,3 @@ typedef struct Command {
      * failure unless it is empty. */
     Status (*run)(int argc, char **argv, Error *error);
 } Command;
-
-#endif

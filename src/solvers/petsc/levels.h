@@ -8,8 +8,7 @@
  * own cells alone, and the whole operator is the sum of those matrices. The coarse operators
  * P' A P are therefore products of local matrices. Interpolation runs linearly up to the edge of a
  * solid, wherever that cuts a grid line, so convergence does not slow as the grid is refined. */
-#ifndef CURLEW_LEVELS_H
-#define CURLEW_LEVELS_H
+#pragma once
 
 #include "src/solvers/poisson.h"
 
@@ -43,5 +42,3 @@ bool level_owns(const Level *level, PetscInt unknown);
 
 PetscErrorCode level_laplacian(const Level *finest, Mat *matrix);
 PetscErrorCode level_interpolation(const Level *fine, const Level *coarse, Mat *matrix);
-
-#endif

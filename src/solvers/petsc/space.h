@@ -4,8 +4,7 @@
  * no worker is ever inside an MPI collective when another dies, and nothing has to be revoked.
  * Once the team has broken up, nothing more is sent and every inner product is NaN, which makes a
  * KSP return in the ordinary way, with its objects fit to be destroyed. */
-#ifndef CURLEW_SPACE_H
-#define CURLEW_SPACE_H
+#pragma once
 
 #include "mpi/comm/transpose.h"
 #include "src/solvers/petsc/levels.h"
@@ -38,5 +37,3 @@ PetscErrorCode space_assemble(const Space *space, Vec x);
 
 /* Gives `shell` the action of space->gathered, a new PC that holds the level's whole matrix. */
 PetscErrorCode space_gather(Space *space, PC shell);
-
-#endif

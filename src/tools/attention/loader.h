@@ -1,6 +1,5 @@
 /* The wave operators, loaded on demand so that no other command pays for a BLAS. */
-#ifndef CURLEW_ATTEND_LOADER_H
-#define CURLEW_ATTEND_LOADER_H
+#pragma once
 
 #include "kernels/base/error.h"
 
@@ -17,5 +16,3 @@ typedef struct Operators {
 } Operators;
 
 Status operators_load(Operators *operators, Error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* `curlew attend`: attention from one HDF5 file to another, with the positions sharded over
  * ranks. */
-#ifndef CURLEW_ATTEND_SHARDS_H
-#define CURLEW_ATTEND_SHARDS_H
+#pragma once
 
 #include "mpi/comm/team.h"
 #include "src/output/reporter.h"
@@ -22,5 +21,3 @@ Status shards_check(const Attend *attend, Error *error);
 
 /* Collective, over all ranks of the team's communicator. A failure leaves OUT as it was. */
 Status shards_attend(const Attend *attend, Team *team, const Reporter *reporter, Error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* The output of `curlew attend`. The first worker creates OUT.partial, all write their own
  * positions of /out straight into it, and the first renames it to OUT once all have finished. */
-#ifndef CURLEW_ATTEND_SINK_H
-#define CURLEW_ATTEND_SINK_H
+#pragma once
 
 #include "io/base/file.h"
 #include "src/tools/attention/source.h"
@@ -26,5 +25,3 @@ Status sink_write(Sink *sink, const Source *source, int64_t entry, const CurlewW
 
 /* Returns `so_far`, or else a failure to get the writes onto the disk. */
 Status sink_close(Sink *sink, Status so_far, Error *error);
-
-#endif

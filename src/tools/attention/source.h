@@ -1,6 +1,5 @@
 /* The input of `curlew attend`: /q, /k, /v and perhaps /mask, read a block at a time. */
-#ifndef CURLEW_ATTEND_SOURCE_H
-#define CURLEW_ATTEND_SOURCE_H
+#pragma once
 
 #include "io/import/h5_array.h"
 
@@ -27,5 +26,3 @@ typedef struct BlockRequest {
     bool queries, keys_and_values;
 } BlockRequest;
 Status source_read(Source *source, BlockRequest request, CurlewWaveBlock *block, Error *error);
-
-#endif

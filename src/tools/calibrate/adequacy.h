@@ -1,6 +1,5 @@
 /* Judges whether the point at which a calibration's search has ended is a good fit. */
-#ifndef CURLEW_ADEQUACY_H
-#define CURLEW_ADEQUACY_H
+#pragma once
 
 #include "src/tools/calibrate/fit.h"
 
@@ -13,5 +12,3 @@ typedef struct Adequacy {
 
 /* For a search that has ended. */
 Adequacy adequacy_of(const Search *fit);
-
-#endif

@@ -5,13 +5,10 @@
  *   fit.c          the two optimisers    squares.c       steps and standard errors
  *   worker_pool.c  trials over workers   trial.c         one run, sampled by sample.c
  *   state.c        what --resume reads   results.c       what the user reads */
-#ifndef CURLEW_CALIBRATION_H
-#define CURLEW_CALIBRATION_H
+#pragma once
 
 #include "src/engine/job.h"
 
 /* Collective. `config` is the deck as loaded with these overrides. */
 Status calibration_run(const Config *config, int overrides, char *const *override,
                        const JobOptions *options, Error *error);
-
-#endif

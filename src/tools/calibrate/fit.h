@@ -5,8 +5,7 @@
  *
  * Both work at the scale that the starts suggest, which may be wrong by many decades. So before the
  * search ends, it checks each unknown's scale, and goes on if it has had to change one. */
-#ifndef CURLEW_FIT_H
-#define CURLEW_FIT_H
+#pragma once
 
 #include "src/tools/calibrate/squares.h"
 #include "src/tools/calibrate/worker_pool.h"
@@ -72,5 +71,3 @@ Status fit_begin(Search *fit, Error *error);
 
 /* Adds an iterate, or else sets `ending`. */
 Status fit_advance(Search *fit, Error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Measured values of a model's fields, at any points and times, from a table. */
-#ifndef CURLEW_OBSERVATIONS_H
-#define CURLEW_OBSERVATIONS_H
+#pragma once
 
 #include "io/base/name_list.h"
 #include "kernels/base/sentinel.h"
@@ -35,5 +34,3 @@ const char *observable_name(const CurlewModel *model, int field);
 
 /* The first axis along which the point is outside the grid, or -1. */
 int observation_outside(const Observation *observation, const CurlewGrid *grid);
-
-#endif

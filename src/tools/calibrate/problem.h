@@ -1,6 +1,5 @@
 /* What a calibration is to solve: the deck's `calibrate` section, checked, and its observations. */
-#ifndef CURLEW_PROBLEM_H
-#define CURLEW_PROBLEM_H
+#pragma once
 
 #include "src/config/schema.h"
 #include "src/tools/calibrate/observations.h"
@@ -39,5 +38,3 @@ Status problem_config(const Problem *problem, const double *value, Config **conf
 /* "2 parameters to 2000 observations", and what was left out of the table. */
 enum { PROBLEM_TEXT = sizeof(NameList) + 300 };
 const char *problem_text(const Problem *problem, char text[PROBLEM_TEXT]);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reports a calibration to its user: in messages, in files, and in summary.json. */
-#ifndef CURLEW_RESULTS_H
-#define CURLEW_RESULTS_H
+#pragma once
 
 #include "src/tools/calibrate/fit.h"
 
@@ -18,5 +17,3 @@ void results_show(const Search *fit);
 
 /* The members that a calibration adds to summary.json, for json_decref; or NULL. */
 json_t *results_json(const Search *fit);
-
-#endif

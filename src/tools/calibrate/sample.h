@@ -1,6 +1,5 @@
 /* Interpolates a field between the centres of its cells, for comparison with an observation. */
-#ifndef CURLEW_SAMPLE_H
-#define CURLEW_SAMPLE_H
+#pragma once
 
 #include "kernels/backend.h"
 #include "src/tools/calibrate/observations.h"
@@ -11,5 +10,3 @@ void sample_weights(const double *node, int count, double at, double *weight);
 /* At sixth order, from a back end that holds the whole grid. The stencil wraps around a periodic
  * axis and keeps inside a wall, since ghost cells are only of second order. */
 double sample_field(const Config *config, Backend *backend, const Observation *observation);
-
-#endif

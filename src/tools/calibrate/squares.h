@@ -1,7 +1,6 @@
 /* Linear least squares in a few unknowns: the steps that it suggests, and what it says of errors.
  * Residuals r and their Jacobian J are weighted, and the unknowns are coordinates. */
-#ifndef CURLEW_SQUARES_H
-#define CURLEW_SQUARES_H
+#pragma once
 
 #include "src/tools/calibrate/observations.h"
 #include "src/tools/calibrate/unknown.h"
@@ -51,5 +50,3 @@ typedef struct Uncertainty {
 /* Each field's noise is estimated from its own residuals. No error is below f32 rounding, or
  * below the step that is left. */
 Uncertainty squares_uncertainty(const Squares *squares);
-
-#endif

@@ -1,6 +1,5 @@
 /* The file from which a calibration resumes. It is replaced after each iteration. */
-#ifndef CURLEW_CALIBRATE_STATE_H
-#define CURLEW_CALIBRATE_STATE_H
+#pragma once
 
 #include "src/config/input_sums.h"
 #include "src/tools/calibrate/fit.h"
@@ -11,5 +10,3 @@ Status fit_state_save(Lease lease, const char *path, const Problem *problem, con
 /* Refuses a file that is damaged, or is of another deck, other unknowns or other observations. */
 Status fit_state_load(const char *path, const Problem *problem, FitState *state, InputSums *inputs,
                       Error *error);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * Runs whose difference is to be a derivative must take the same time steps: the error of the time
  * step would otherwise jump between them. So one run chooses a Pacing, and the others replay it. */
-#ifndef CURLEW_TRIAL_H
-#define CURLEW_TRIAL_H
+#pragma once
 
 #include "src/output/reporter.h"
 #include "src/tools/calibrate/observations.h"
@@ -38,5 +37,3 @@ typedef struct Trial {
 /* Sets one value for each observation. STATUS_UNSTABLE and STATUS_BAD_INPUT are the deck's fault.
  */
 Status trial_run(Trial *trial, const Config *config, double *predicted, Error *error);
-
-#endif

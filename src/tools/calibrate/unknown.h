@@ -2,8 +2,7 @@
  *
  * The coordinate is 0 at the start, and 1 is a large change. It is logarithmic between bounds of
  * one sign. Otherwise it is linear within its scale of zero, and logarithmic beyond. */
-#ifndef CURLEW_UNKNOWN_H
-#define CURLEW_UNKNOWN_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -30,5 +29,3 @@ double unknown_slope(const Unknown *unknown, double value);
 
 /* The change of the coordinate over which to take a derivative. */
 double unknown_difference_step(const Unknown *unknown, double value);
-
-#endif

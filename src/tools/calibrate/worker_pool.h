@@ -1,7 +1,6 @@
 /* Spreads the trial runs of a calibration over the workers. Rank 0 runs the optimiser and sends out
  * batches of trials. Each trial runs on one worker, so no result depends on how many there are. */
-#ifndef CURLEW_WORKER_POOL_H
-#define CURLEW_WORKER_POOL_H
+#pragma once
 
 #include "mpi/recovery/roster.h"
 #include "src/engine/job.h"
@@ -54,5 +53,3 @@ static inline bool is_bad_point(Status status)
 {
     return status == STATUS_UNSTABLE || status == STATUS_BAD_INPUT;
 }
-
-#endif

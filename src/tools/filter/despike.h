@@ -1,6 +1,5 @@
 /* The filter's despike stage, which replaces spikes and missing samples by interpolation. */
-#ifndef CURLEW_DESPIKE_H
-#define CURLEW_DESPIKE_H
+#pragma once
 
 #include "src/tools/filter/filter.h"
 
@@ -13,5 +12,3 @@ int64_t despike_reach(const FilterStage *stage, int dims);
 /* Overwrites block->spare. */
 Status despike(const FilterStage *stage, const FilterChain *chain, FilterBlock *block,
                Error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Writes a filtered copy of a CSV, .npy or HDF5 file, in memory that does not grow with its length.
  * What is not filtered is copied as it stands. */
-#ifndef CURLEW_FILTER_FILE_H
-#define CURLEW_FILTER_FILE_H
+#pragma once
 
 #include "io/base/name_list.h"
 #include "io/base/shape.h"
@@ -50,5 +49,3 @@ typedef struct FilterArray {
 } FilterArray;
 
 Status filter_array(FilterJob *job, const FilterArray *array, Error *error);
-
-#endif

@@ -11,8 +11,7 @@
  *     while (filter_next_pass(&filter));
  *
  * Only the last pass, in which filter_measuring() is false, leaves results in the blocks. */
-#ifndef CURLEW_FILTER_H
-#define CURLEW_FILTER_H
+#pragma once
 
 #include "kernels/base/box.h"
 #include "kernels/base/error.h"
@@ -149,5 +148,3 @@ static inline bool filter_measuring(const Filter *filter)
 /* Block interiors that cover `box`, in rising order, sized for the cache and the margin. */
 int64_t filter_interior_count(const FilterChain *chain, Box box);
 Box filter_interior(const FilterChain *chain, Box box, int64_t index);
-
-#endif

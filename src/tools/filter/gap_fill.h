@@ -1,7 +1,6 @@
 /* Replaces the samples whose outlier score z exceeds a threshold, by interpolating between those
  * that are kept. This is the last step of the despike stage. */
-#ifndef CURLEW_GAP_FILL_H
-#define CURLEW_GAP_FILL_H
+#pragma once
 
 #include "kernels/base/box.h"
 
@@ -20,5 +19,3 @@ double gap_fill_turn(double period, double from, double to);
 /* `x` and `z` are dense over `box`. Takes baselines from kept samples, and writes only the others.
  * A sample whose z is NaN is neither used nor written. */
 void gap_fill(const GapFill *rule, Box box, double *x, const double *z);
-
-#endif

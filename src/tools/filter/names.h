@@ -1,6 +1,5 @@
 /* The names and numbers by which the filter chooses columns, datasets and axes. */
-#ifndef CURLEW_FILTER_NAMES_H
-#define CURLEW_FILTER_NAMES_H
+#pragma once
 
 #include "src/tools/filter/filter.h"
 
@@ -17,5 +16,3 @@ int64_t filter_whole_number(const char *text);
 /* Gives each despike of a chain the period of 360, if the name is that of a compass direction and
  * no period is set. */
 void filter_set_period_by_name(FilterChain *chain, const char *name);
-
-#endif

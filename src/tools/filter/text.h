@@ -1,7 +1,6 @@
 /* A filter as users write it: stages and presets separated by commas, each stage with its settings
  * after colons, as in "gate:limit=50:token=none,despike,deskew:cubic". Letter case is ignored. */
-#ifndef CURLEW_FILTER_TEXT_H
-#define CURLEW_FILTER_TEXT_H
+#pragma once
 
 #include "src/tools/filter/filter.h"
 
@@ -20,5 +19,3 @@ const char *filter_to_text(const FilterChain *chain, char text[FILTER_TEXT]);
 /* What to tell the user; empty if there is no warning. */
 enum { FILTER_WARNING_TEXT = 320 };
 const char *filter_warning_text(FilterWarning warning, char text[FILTER_WARNING_TEXT]);
-
-#endif

@@ -1,6 +1,5 @@
 /* A sweep as a Slurm job array. What a site needs is left to the scripts in jobs/. */
-#ifndef CURLEW_SWEEP_ARRAY_H
-#define CURLEW_SWEEP_ARRAY_H
+#pragma once
 
 #include "src/tools/sweep/cases.h"
 
@@ -11,5 +10,3 @@ Status array_submit(const Cases *cases, int workers, int at_once, Error *error);
 /* The job number of the array last submitted for the sweep in `dir`, or 0 if no part of it is in
  * Slurm's queue. */
 long array_in_queue(const char *dir);
-
-#endif

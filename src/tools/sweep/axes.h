@@ -1,7 +1,6 @@
 /* The `sweep` section of a deck, as keys with their values. The cases are the product of the axes,
  * of which the last changes fastest. An axis is one key, or several that are zipped. */
-#ifndef CURLEW_SWEEP_AXES_H
-#define CURLEW_SWEEP_AXES_H
+#pragma once
 
 #include "io/deck/deck.h"
 
@@ -30,5 +29,3 @@ bool axes_take_override(const char *word);
 
 /* Which of a key's values a case has. */
 int axes_choice(const Axes *axes, int key, int number);
-
-#endif

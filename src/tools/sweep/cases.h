@@ -5,8 +5,7 @@
  * opens with the case's fingerprint, and is written only once the results of any other deck have
  * moved to DIR/earlier/NAME/NUMBER: results are valid only if the fingerprint beside them is
  * the listed one. */
-#ifndef CURLEW_SWEEP_CASES_H
-#define CURLEW_SWEEP_CASES_H
+#pragma once
 
 #include "io/base/json.h"
 #include "io/deck/deck.h"
@@ -73,5 +72,3 @@ Status case_prepare(const Cases *cases, const Case *item, Error *error);
 
 /* Deletes its results. */
 Status case_clear(const Cases *cases, Case *item, Error *error);
-
-#endif

@@ -1,8 +1,7 @@
 /* A hash of all that decides a run's results: its resolved deck without the keys that only say how
  * and where to run it, and the content of its input files. The end of the run stands apart, as in
  * "0123456789abcdef steps 20", since a run can be extended to a later end. */
-#ifndef CURLEW_SWEEP_FINGERPRINT_H
-#define CURLEW_SWEEP_FINGERPRINT_H
+#pragma once
 
 #include "io/base/json.h"
 
@@ -16,5 +15,3 @@ Status fingerprint_make(const char *resolved, bool with_model, json_t *files,
 
 /* Whether the two differ only in that `later` ends later. */
 bool fingerprint_extends(const char *later, const char *earlier);
-
-#endif

@@ -1,7 +1,6 @@
 /* The text of a sweep's values, in its table and in the names of its folders. A name depends on the
  * case's own values alone, so that adding or reordering values moves no results. */
-#ifndef CURLEW_SWEEP_LABELS_H
-#define CURLEW_SWEEP_LABELS_H
+#pragma once
 
 #include "io/base/json.h"
 #include "io/deck/deck.h"
@@ -15,5 +14,3 @@ Status label_add(json_t *parameters, const char *key, const DeckNode *value, Err
 /* "cells=64x32,viscosity=0.01". A hash follows if anything had to be left out. */
 enum { CASE_NAME_TEXT = 160 };
 void label_name(json_t *parameters, char text[CASE_NAME_TEXT]);
-
-#endif

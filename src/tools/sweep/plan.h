@@ -1,7 +1,6 @@
 /* Expands a deck with a `sweep` section into its cases, and checks each as a run of it would be
  * checked. Nothing is written. */
-#ifndef CURLEW_SWEEP_PLAN_H
-#define CURLEW_SWEEP_PLAN_H
+#pragma once
 
 #include "src/tools/sweep/cases.h"
 
@@ -9,5 +8,3 @@
  * -n. Call cases_free after a failure too. */
 Status plan_cases(const char *path, int overrides, char *const *override, int workers, Cases *cases,
                   Error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Runs a sweep's unfinished cases side by side, each as a `curlew run` that dies with this
  * process. */
-#ifndef CURLEW_SWEEP_RUNNER_H
-#define CURLEW_SWEEP_RUNNER_H
+#pragma once
 
 #include "src/tools/sweep/cases.h"
 
@@ -19,5 +18,3 @@ typedef struct Runner {
 /* The status sums up this process's cases: stopped if any can resume, else failed if any did or was
  * lost, else unstable if any is. */
 Status runner_run(const Runner *runner, Cases *cases, Error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* A sweep's results, as sweep.csv and on the screen. Both show each case as case_inspect last found
  * it. */
-#ifndef CURLEW_SWEEP_TABLE_H
-#define CURLEW_SWEEP_TABLE_H
+#pragma once
 
 #include "src/tools/sweep/cases.h"
 
@@ -18,5 +17,3 @@ void table_show_case(const Cases *cases, const Case *item);
 
 /* For `curlew status`. With `watch`, until no process or job array is at work on the sweep. */
 Status table_follow(const char *dir, bool watch, Error *error);
-
-#endif

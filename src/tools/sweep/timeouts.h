@@ -1,7 +1,6 @@
 /* Holds a running case to the time-outs of its deck, so that one case cannot keep a sweep waiting
  * for ever. Time does not count while the sweep itself is suspended. */
-#ifndef CURLEW_SWEEP_TIMEOUTS_H
-#define CURLEW_SWEEP_TIMEOUTS_H
+#pragma once
 
 #include "src/launch/stall.h"
 #include "src/launch/stopwatch.h"
@@ -21,5 +20,3 @@ Status timeouts_start(const Cases *cases, const Case *item, int workers, double 
 
 /* Fails, with the cause, once a time-out has run out for the process `pid` and its folder `dir`. */
 Status timeouts_check(Timeouts *timeouts, pid_t pid, const char *dir, Error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* One shard on one back end, stepped without MPI. Along one axis it may be its own neighbour. */
-#ifndef CHECK_RIG_H
-#define CHECK_RIG_H
+#pragma once
 
 #include "kernels/backend.h"
 #include "kernels/builtin_models.h"
@@ -61,5 +60,3 @@ Status exchange_between_gpus(int gpus, Error *error);
 /* solve.c: checks a solve against its equations. `walls` has a bit for each axis that is to have
  * them, and `values` are two arrays of the shard's size. */
 Status check_solve(Rig *rig, int walls, float *const values[2], Error *error);
-
-#endif

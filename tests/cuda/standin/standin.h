@@ -12,8 +12,7 @@
  *   STANDIN_MISSING=TEXT     kernels with that in their names are not found
  *   STANDIN_DROP_BARRIER=N   the Nth barrier that the kernels reach is skipped
  *   STANDIN_DROP_WAIT=N      the Nth stream to be created ignores its waits for events */
-#ifndef STANDIN_H
-#define STANDIN_H
+#pragma once
 
 #include <cuda.h>
 #include <stdbool.h>
@@ -33,5 +32,3 @@ int standin_device(void);
 /* Queues a copy of `data`. A task that returns false is not finished, and is run again later. */
 typedef bool Task(void *data);
 CUresult standin_queue(CUstream stream, Task *task, const void *data, size_t bytes);
-
-#endif

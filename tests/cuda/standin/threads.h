@@ -1,7 +1,6 @@
 /* What nvcc gives a kernel, for compiling the same source as C. It is forced in front of each file
  * of kernels, whose threads then run as the fibres of threads.c. */
-#ifndef STANDIN_THREADS_H
-#define STANDIN_THREADS_H
+#pragma once
 
 #include <stdalign.h>
 #include <stdint.h>
@@ -73,5 +72,4 @@ typedef union Word {
 #define atomicOr(address, value) (*(address) |= (value))
 #define atomicMax(address, value) (*(address) = *(address) > (value) ? *(address) : (value))
 
-#endif
 #endif

@@ -1,6 +1,5 @@
 /* Matrix products, by any CBLAS with 32-bit indices. */
-#ifndef CURLEW_WAVE_BLAS_H
-#define CURLEW_WAVE_BLAS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -34,5 +33,3 @@ void blas_multiply(Matrix a, Matrix b, bool add, Matrix c);
  * calls, BLIS and OpenBLAS use only the calling thread. The first returns `before`. */
 int blas_use_one_thread(void);
 void blas_restore_threads(int before);
-
-#endif

@@ -2,8 +2,7 @@
  * Then sum_j (f(q) . f(k_j)) v_j = S f(q), with the state S = sum_j v_j f(k_j)^T.
  *
  * Matrices here have one column for each position, so that every loop vectorises along a row. */
-#ifndef CURLEW_WAVE_FEATURES_H
-#define CURLEW_WAVE_FEATURES_H
+#pragma once
 
 #include "src/tools/attention/operators/blas.h"
 
@@ -31,5 +30,3 @@ typedef struct Features {
 enum { CHUNK = 256 };
 
 extern const Features features_taylor, features_wave;
-
-#endif

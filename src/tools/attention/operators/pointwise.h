@@ -1,6 +1,5 @@
 /* The formulas that act on one number. They let a NaN through, and they vectorise. */
-#ifndef CURLEW_WAVE_POINTWISE_H
-#define CURLEW_WAVE_POINTWISE_H
+#pragma once
 
 #include <math.h>
 
@@ -27,5 +26,3 @@ static inline float rectified(float x, float alpha)
     const float z = x / at_least(fabsf(x), 0.01F);
     return z - alpha * z * z * z;
 }
-
-#endif

@@ -3,8 +3,7 @@
  *
  * An angle is never held in f32. Seeking takes its sine and cosine in f64, which reduces it modulo
  * 2 pi exactly; from there each position is one more f64 rotation. */
-#ifndef CURLEW_WAVE_ROPE_H
-#define CURLEW_WAVE_ROPE_H
+#pragma once
 
 #include "src/tools/attention/operators/tensor.h"
 
@@ -25,5 +24,3 @@ void rope_seek(const Rope *rope, int64_t position, Phases *phases);
 
 /* Rotates one row, which may be in place, and moves on to the next position. */
 void rope_rotate(const Rope *rope, Phases *phases, const float *x, float *out);
-
-#endif

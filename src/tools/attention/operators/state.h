@@ -1,6 +1,5 @@
 /* What a CurlewWave holds. Nothing in it grows with the length of the sequence. */
-#ifndef CURLEW_WAVE_STATE_H
-#define CURLEW_WAVE_STATE_H
+#pragma once
 
 #include "src/tools/attention/operators/features.h"
 #include "src/tools/attention/operators/rope.h"
@@ -32,5 +31,3 @@ struct CurlewWave {
     Rope rope; /* with no pairs if there is none */
     Workspace *workspace;
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* The caller's tensors: finding their rows, checking them, and reporting errors. */
-#ifndef CURLEW_WAVE_TENSOR_H
-#define CURLEW_WAVE_TENSOR_H
+#pragma once
 
 #include "kernels/base/error.h"
 
@@ -29,5 +28,3 @@ Status tensor_check_finite(const CurlewTensor *tensor, const char *name,
 
 /* For a public function to return: copies a failure's message to `out`, which may be NULL. */
 int return_status(Status status, const Error *error, CurlewWaveError *out);
-
-#endif
