@@ -33,3 +33,8 @@ void *allocate(size_t count, size_t size, Error *error)
                   (double)count * (double)size / 1e6);
     return memory;
 }
+
+void free_variable(void *address)
+{
+    free(*(void **)address);
+}

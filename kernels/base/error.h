@@ -38,3 +38,9 @@ void *allocate(size_t count, size_t size, Error *error);
         if (tried != STATUS_OK)                                                                    \
             return tried;                                                                          \
     } while (0)
+
+/* Before a local variable: releases it however its block is left, so that TRY can return early.
+ * AUTO(function) calls `function` with the variable's address, and AUTO_FREE frees a pointer. */
+#define AUTO(function) __attribute__((cleanup(function)))
+#define AUTO_FREE AUTO(free_variable)
+void free_variable(void *address);
