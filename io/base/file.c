@@ -22,6 +22,18 @@ Path path_of(const char *format, ...)
     return path;
 }
 
+void file_close_variable(const int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+}
+
+void stream_close_variable(FILE *const *stream)
+{
+    if (*stream)
+        fclose(*stream);
+}
+
 Status file_failure(const char *path, const char *action, Error *error)
 {
     const bool full = errno == ENOSPC || errno == EDQUOT;
@@ -101,13 +113,10 @@ Status file_open_shared(const char *path, const char *name, int *fd, Error *erro
 
 bool file_read_line(const char *path, char *line, int size)
 {
-    FILE *stream = fopen(path, "re");
-    if (!stream)
-        return false;
-    if (!fgets(line, size, stream))
+    AUTO_STREAM FILE *stream = fopen(path, "re");
+    if (stream && !fgets(line, size, stream))
         line[0] = '\0';
-    fclose(stream);
-    return true;
+    return stream != NULL;
 }
 
 bool file_exists(const char *path)
@@ -146,14 +155,11 @@ Status file_rename(const char *from, const char *to, Error *error)
 
 Status file_sync(const char *path, Error *error)
 {
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return file_failure(path, "open", error);
     /* Some network file systems have no way to flush a folder, and say so with EINVAL. */
-    const Status status =
-        fsync(fd) == 0 || errno == EINVAL ? STATUS_OK : file_failure(path, "flush", error);
-    close(fd);
-    return status;
+    return fsync(fd) == 0 || errno == EINVAL ? STATUS_OK : file_failure(path, "flush", error);
 }
 
 Path file_folder(const char *path)
@@ -235,15 +241,13 @@ Status draft_publish(Draft *draft, bool durable, Error *error)
 
 Status draft_publish_copy(Draft *draft, const char *from, Error *error)
 {
-    FILE *stream = fopen(from, "re");
+    AUTO_STREAM FILE *stream = fopen(from, "re");
     char block[1 << 16];
     while (stream && !feof(stream) && !ferror(stream))
         fwrite(block, 1, fread(block, 1, sizeof block, stream), draft->stream);
-    const Status status = stream && !ferror(stream) ? STATUS_OK : file_failure(from, "read", error);
-    if (stream)
-        fclose(stream);
-    if (status == STATUS_OK)
+    if (stream && !ferror(stream))
         return draft_publish(draft, true, error);
+    const Status status = file_failure(from, "read", error);
     draft_discard(draft);
     return status;
 }

@@ -16,6 +16,13 @@ typedef struct Path {
 
 Path path_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Before a local descriptor or stream: closes it when the block is left, unless it is negative or
+ * NULL. A failure to close goes unreported, so these are not for a file that has been written. */
+#define AUTO_FD AUTO(file_close_variable)
+#define AUTO_STREAM AUTO(stream_close_variable)
+void file_close_variable(const int *fd);
+void stream_close_variable(FILE *const *stream);
+
 /* What a file is called until it is whole. */
 #define PARTIAL_SUFFIX ".partial"
 

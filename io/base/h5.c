@@ -44,15 +44,13 @@ Status h5_open(const char *path, hid_t *file, Error *error)
         return FAIL(error, STATUS_BAD_INPUT, "%s: %s", path, strerror(errno));
     if (!S_ISREG(about.st_mode))
         return FAIL(error, STATUS_BAD_INPUT, "%s: not a regular file", path);
-    const hid_t list = h5_access();
+    AUTO_HID hid_t list = h5_access();
     *file = H5Fopen(path, H5F_ACC_RDONLY, list);
+    if (*file >= 0)
+        return STATUS_OK;
+    TRY(format_refuse_known(path, error));
     char cause[H5_CAUSE];
-    if (*file < 0)
-        error_set(error, STATUS_BAD_INPUT, "%s: not a whole HDF5 file (%s)", path, h5_cause(cause));
-    H5Pclose(list);
-    if (*file < 0)
-        TRY(format_refuse_known(path, error));
-    return *file < 0 ? STATUS_BAD_INPUT : STATUS_OK;
+    return FAIL(error, STATUS_BAD_INPUT, "%s: not a whole HDF5 file (%s)", path, h5_cause(cause));
 }
 
 void h5_close(hid_t id)
@@ -61,13 +59,18 @@ void h5_close(hid_t id)
         H5Idec_ref(id);
 }
 
+void h5_close_variable(const hid_t *id)
+{
+    h5_close(*id);
+}
+
 const char *h5_text(hid_t object, const char *name, int index, char text[H5_TEXT])
 {
     *text = '\0';
     if (H5Aexists(object, name) <= 0)
         return text;
-    const hid_t attribute = H5Aopen(object, name, H5P_DEFAULT), stored = H5Aget_type(attribute);
-    const hid_t space = H5Aget_space(attribute), type = H5Tcopy(stored);
+    AUTO_HID hid_t attribute = H5Aopen(object, name, H5P_DEFAULT), stored = H5Aget_type(attribute);
+    AUTO_HID hid_t space = H5Aget_space(attribute), type = H5Tcopy(stored);
     const hssize_t count = H5Sget_simple_extent_npoints(space);
     const bool present = H5Tget_class(type) == H5T_STRING && index < count && count <= MOST_AXES;
     char *pointers[MOST_AXES], fixed[MOST_AXES][H5_TEXT];
@@ -80,9 +83,5 @@ const char *h5_text(hid_t object, const char *name, int index, char text[H5_TEXT
                H5Tset_strpad(type, H5T_STR_NULLTERM) >= 0 && H5Aread(attribute, type, fixed) >= 0) {
         snprintf(text, H5_TEXT, "%.*s", H5_TEXT - 1, fixed[index]);
     }
-    h5_close(type);
-    h5_close(space);
-    h5_close(stored);
-    h5_close(attribute);
     return text;
 }

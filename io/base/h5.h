@@ -6,7 +6,7 @@
 
 #include <hdf5.h>
 
-/* A file access list with those settings, for H5Pclose. */
+/* A file access list with those settings, for h5_close. */
 hid_t h5_access(void);
 
 /* Opens `path` for reading. A refusal is STATUS_BAD_INPUT, and names the file and the cause.
@@ -15,6 +15,10 @@ Status h5_open(const char *path, hid_t *file, Error *error);
 
 /* Closes an identifier of any kind; accepts a negative one. */
 void h5_close(hid_t id);
+
+/* Before a declaration of local identifiers: closes each when the block is left. */
+#define AUTO_HID AUTO(h5_close_variable)
+void h5_close_variable(const hid_t *id);
 
 /* Entry `index` of an attribute of text, cut short to fit; "" if there is no such entry. */
 enum { H5_TEXT = 80 };
