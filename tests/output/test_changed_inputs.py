@@ -7,9 +7,8 @@ import signal
 import numpy as np
 import pytest
 
+from disk_faults import fault_at, freezes, stopped
 from launching import mpirun_wrapper
-from test_crash_consistency import fault_at
-from test_fencing import freezes, stopped
 
 CELLS, STEPS = 12, 8
 DECK = {

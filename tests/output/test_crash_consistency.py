@@ -8,16 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from disk_faults import DECK, fault_at, results
 from launching import with_mounts
-
-DECK = {
-    "model": {"name": "diffusion"},
-    "grid": {"cells": [9, 5]},
-    "initial": {"u": "sin(3*x) + y"},
-    "time": {"steps": 6},
-    "output": {"every": 3, "history_every": 2},
-    "checkpoint": {"every": 2},
-}
 
 # A copy of a mounted disk's image has only what had reached the disk. The options turn off the
 # kindnesses by which ext4 covers for a missing flush.
@@ -45,21 +37,6 @@ SCENES = {
     "leader": Scene(("parallel.relaunches=0",), rank=0),
     "follower": Scene(("parallel.relaunches=0",), rank=1),
 }
-
-
-def results(folder):
-    names = ["history.csv", "fields.xdmf", "final.h5", "snapshots/*"]
-    files = [file for name in names for file in folder.glob(name)]
-    return {str(file.relative_to(folder)): file.read_bytes() for file in files}
-
-
-def fault_at(curlew, fault, call, folder):
-    return {
-        "LD_PRELOAD": str(curlew.build.folder / "tests/output/libdisk_fault.so"),
-        "ASAN_OPTIONS": "verify_asan_link_order=0",
-        "DISK_FAULT_DIR": str(folder),
-        f"DISK_FAULT_{fault}": str(call),
-    }
 
 
 def assert_resumes(curlew, broken, unbroken, *words):

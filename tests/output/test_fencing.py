@@ -1,6 +1,5 @@
 """A launch that is frozen at any point, and wakes after its successor began, changes nothing."""
 
-import contextlib
 import itertools
 import os
 import shutil
@@ -8,8 +7,8 @@ import signal
 
 import pytest
 
-from launching import mpirun, mpirun_wrapper, state
-from test_crash_consistency import DECK, fault_at, results
+from disk_faults import DECK, fault_at, freezes, results, stopped
+from launching import mpirun, mpirun_wrapper
 
 PATIENT = "parallel.hang_timeout=1000"
 EARLIER = {"fresh": [], "forced": ["--force"], "resumed": ["--resume"]}
@@ -24,21 +23,6 @@ def identities(folder):
     """Tells a file from a copy with the same bytes."""
     files = [path for path in folder.rglob("*") if path.is_file()]
     return {path.name: (path.stat().st_ino, path.read_bytes()) for path in files}
-
-
-def stopped(job):
-    """The job's stopped processes."""
-    found = []
-    for pid in job.pids():
-        with contextlib.suppress(OSError):  # it has just ended
-            found += [pid] if state(pid) == "T" else []
-    return found
-
-
-def freezes(job):
-    """False if it ends instead."""
-    job.wait_until(lambda: job.process.poll() is not None or state(job.process.pid) == "T")
-    return job.process.poll() is None
 
 
 def assert_wakes_harmlessly(job, folder):

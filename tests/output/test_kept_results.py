@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 
 from curlew import InputError, Simulation
-from test_crash_consistency import DECK, fault_at, results
-from test_fencing import freezes
+from disk_faults import DECK, fault_at, freezes, results
 from wave_reference import inputs, needs_cblas
 
 
