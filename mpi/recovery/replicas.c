@@ -38,17 +38,17 @@ static ReplicaId id_of(const Commit *commit, int shard)
 }
 
 /* The shard whose mirror this rank holds. */
-static int partner_of(const Commit *commit)
+static int mirrored_shard(const Commit *commit)
 {
-    int partner = 0;
-    while (commit->buddy[partner] != commit->team->shard)
-        partner++;
-    return partner;
+    int shard = 0;
+    while (commit->partner[shard] != commit->team->shard)
+        shard++;
+    return shard;
 }
 
 static bool has_mirrors(const Commit *commit)
 {
-    return commit->buddy && commit->team->size > 1;
+    return commit->partner && commit->team->size > 1;
 }
 
 static Status resize(Replica *copy, Box box, Error *error)
@@ -71,7 +71,7 @@ static Status exchange_mirrors(ReplicaStore *replicas, const Commit *commit, Che
 {
     Team *team = commit->team;
     const Shard *base = replicas_base(replicas), *incoming = &replicas->incoming.shard;
-    const int buddy = commit->buddy[team->shard], partner = partner_of(commit);
+    const int partner = commit->partner[team->shard], mirrored = mirrored_shard(commit);
     char *scratch = team_scratch(team, (PIECE_CELLS + 1) * sizeof(PinnCell32), error);
     if (!scratch)
         return error->status;
@@ -81,10 +81,10 @@ static Status exchange_mirrors(ReplicaStore *replicas, const Commit *commit, Che
         const int64_t out = max64(0, min64(PIECE_CELLS, mine - at));
         const int64_t in = max64(0, min64(PIECE_CELLS, theirs - at));
         PinnCell32 *arriving = incoming->cells + min64(at, theirs);
-        team_receive(team, partner, TAG_MIRROR, arriving, (size_t)in * sizeof *piece);
+        team_receive(team, mirrored, TAG_MIRROR, arriving, (size_t)in * sizeof *piece);
         sum->before += commit->backend->ops->preview(commit->backend, base, at, out, piece);
         sum->sent += shard_hash(piece, at, out);
-        team_send(team, buddy, TAG_MIRROR, piece, (size_t)out * sizeof *piece);
+        team_send(team, partner, TAG_MIRROR, piece, (size_t)out * sizeof *piece);
         if (at == 0)
             commit->fault_hook(commit->context);
         TRY(team_wait(team, error));
@@ -99,22 +99,22 @@ Status replicas_prepare(ReplicaStore *replicas, const Commit *commit, bool *dama
     if (!has_mirrors(commit))
         return STATUS_OK;
     Replica *incoming = &replicas->incoming;
-    const int partner = partner_of(commit);
-    TRY(team_agree(team, resize(incoming, layout_box(commit->layout, partner), error), error));
+    const int mirrored = mirrored_shard(commit);
+    TRY(team_agree(team, resize(incoming, layout_box(commit->layout, mirrored), error), error));
     Checksums sum = {0};
     TRY(exchange_mirrors(replicas, commit, &sum, error));
 
     /* Cells that were damaged already must not get a good checksum. The complement is sent instead,
-     * which tells the buddy that the transfer itself was sound. */
+     * which tells the partner that the transfer itself was sound. */
     const bool intact = sum.before == replicas_base(replicas)->checksum;
     replicas->prepared = intact ? id_of(commit, team->shard) : (ReplicaId){0};
     replicas->prepared_checksum = intact ? sum.sent : ~sum.sent;
-    team_receive(team, partner, TAG_MIRROR, &incoming->shard.checksum, sizeof(uint64_t));
-    team_send(team, commit->buddy[team->shard], TAG_MIRROR, &replicas->prepared_checksum,
+    team_receive(team, mirrored, TAG_MIRROR, &incoming->shard.checksum, sizeof(uint64_t));
+    team_send(team, commit->partner[team->shard], TAG_MIRROR, &replicas->prepared_checksum,
               sizeof(uint64_t));
     TRY(team_wait(team, error));
     if (sum.received == incoming->shard.checksum)
-        incoming->id = id_of(commit, partner);
+        incoming->id = id_of(commit, mirrored);
     const bool arrived = incoming->id.version || sum.received == ~incoming->shard.checksum;
     *damaged |= !intact || !arrived ||
                 (replicas->mirror.id.version && !shard_is_intact(&replicas->mirror.shard));

@@ -1,10 +1,10 @@
 /* The copies of shards that one rank holds in memory, and the two-phase commit that updates them.
  *
- * A worker holds the committed cells of its own shard, and a mirror of one other shard, its
- * partner. The worker that holds the mirror of its own shard is its buddy.
+ * A worker holds the committed cells of its own shard, and a mirror of one other shard. Its partner
+ * is the worker that holds the mirror of its own shard.
  *
- * 1. Prepare. Each worker sends its buddy the cells that its field arrays are about to become. The
- *    buddy receives them into a second buffer and verifies their checksum.
+ * 1. Prepare. Each worker sends its partner the cells that its field arrays are about to become.
+ *    The partner receives them into a second buffer and verifies their checksum.
  * 2. Apply, once all workers have agreed that this went well. The field arrays are copied into the
  *    worker's own cells, and the second buffer becomes the mirror.
  *
@@ -41,7 +41,7 @@ typedef struct Commit {
     Team *team;
     const Layout *layout;
     Backend *backend;
-    const int *buddy; /* the roster's table; NULL for no mirrors */
+    const int *partner; /* the roster's table; NULL for no mirrors */
     int64_t version;
     void (*fault_hook)(void *context); /* called while mirrors are in flight */
     void *context;

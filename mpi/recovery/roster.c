@@ -1,4 +1,4 @@
-/* Builds the roster of the next epoch: the version to start from, the workers and their buddies. */
+/* Builds the next epoch's roster: the version to start from, the workers, and their partners. */
 #include "mpi/recovery/roster.h"
 
 #include <limits.h>
@@ -24,8 +24,8 @@ RosterTables roster_tables(const Roster *roster)
 {
     RosterTables tables = {.rank_state = (RankState *)(roster + 1)};
     tables.route = (int *)(tables.rank_state + roster->ranks);
-    tables.buddy = tables.route + roster->ranks;
-    tables.source = tables.buddy + roster->ranks;
+    tables.partner = tables.route + roster->ranks;
+    tables.source = tables.partner + roster->ranks;
     tables.identity = (Identity *)(tables.source + roster->ranks);
     return tables;
 }
@@ -152,10 +152,10 @@ static int by_host(const void *left, const void *right)
     return order ? order : a->shard - b->shard;
 }
 
-/* Sorts the shards by host, and takes as buddy the shard that is as many places on as the fullest
+/* Sorts the shards by host, and takes as partner the shard that is as many places on as the fullest
  * host has workers. That is always on another host, unless one host has most of the workers; then
  * it is so for as many as possible. Each worker holds exactly one mirror. */
-static Status pair_buddies(Roster *roster, Error *error)
+static Status assign_partners(Roster *roster, Error *error)
 {
     const RosterTables tables = roster_tables(roster);
     const int count = roster->workers;
@@ -172,7 +172,7 @@ static Status pair_buddies(Roster *roster, Error *error)
     }
     const int shift = fullest == count ? 1 : fullest;
     for (int i = 0; i < count; i++)
-        tables.buddy[sorted[i].shard] = sorted[(i + shift) % count].shard;
+        tables.partner[sorted[i].shard] = sorted[(i + shift) % count].shard;
     free(sorted);
     return STATUS_OK;
 }
@@ -201,5 +201,5 @@ Status roster_advance(Roster *roster, const RankReport *report, int wanted, Work
     }
     choose_start(roster, report);
     assign_shards(roster, report, wanted, fit, context);
-    return pair_buddies(roster, error);
+    return assign_partners(roster, error);
 }

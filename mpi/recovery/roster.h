@@ -67,7 +67,7 @@ typedef struct Roster {
 typedef struct RosterTables {
     RankState *rank_state; /* by rank */
     int *route;            /* shard -> rank */
-    int *buddy;            /* shard -> the shard whose worker holds its mirror */
+    int *partner;          /* shard -> the shard whose worker holds its mirror */
     int *source;           /* shard of the `start` version -> a rank that holds it */
     Identity *identity;    /* by rank; sent to the leader only */
 } RosterTables;

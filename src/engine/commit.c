@@ -30,7 +30,7 @@ Status commit_working_state(Run *run, Error *error)
     const Commit commit = {.team = &epoch->team,
                            .layout = &epoch->decomposition.layout,
                            .backend = &epoch->stepper.backend,
-                           .buddy = job->control ? roster_tables(job->roster).buddy : NULL,
+                           .partner = job->control ? roster_tables(job->roster).partner : NULL,
                            .version = state->working.version,
                            .fault_hook = drill_mirror,
                            .context = &run->drills};

@@ -28,7 +28,7 @@ typedef struct Rank {
     Member member;
     Message *first, **last;
     bool dead, heard[MOST_KILLS];
-    int epoch, shard, partner, commit;
+    int epoch, shard, mirrored, commit;
     unsigned entered; /* a bit for each epoch */
     Phase phase;
     ReplicaId held[MAX_REPLICAS];
@@ -130,7 +130,7 @@ static void check_new_epoch(World *world, const Roster *roster)
     for (int shard = 0; shard < roster->workers; shard++) {
         assert_int_equal(shards[tables.route[shard]]++, 0);
         assert_int_equal(tables.rank_state[tables.route[shard]].death_epoch, 0);
-        assert_true(roster->workers == 1 || tables.buddy[shard] != shard);
+        assert_true(roster->workers == 1 || tables.partner[shard] != shard);
     }
     free(shards);
     world->lost += roster->start.version < world->applied;
@@ -174,8 +174,8 @@ static void enter_epoch(World *world, Rank *rank)
     rank->shard = roster_shard_of(roster, rank->member.rank);
     rank->phase = rank->shard < 0 ? IDLE : RESTORE;
     rank->commit = 1;
-    for (rank->partner = 0; rank->shard >= 0 && tables.buddy[rank->partner] != rank->shard;)
-        rank->partner++;
+    for (rank->mirrored = 0; rank->shard >= 0 && tables.partner[rank->mirrored] != rank->shard;)
+        rank->mirrored++;
 }
 
 static bool work(World *world, Rank *rank)
@@ -191,9 +191,9 @@ static bool work(World *world, Rank *rank)
         rank->held[NEXT] = name;
         epoch->sent[rank->shard] = rank->commit;
     } else if (rank->phase == RECEIVE) {
-        if (epoch->sent[rank->partner] < rank->commit)
+        if (epoch->sent[rank->mirrored] < rank->commit)
             return false;
-        name.shard = rank->partner;
+        name.shard = rank->mirrored;
         rank->held[INCOMING] = name;
         epoch->ready[rank->commit]++;
     } else if (rank->phase == APPLY) {
@@ -369,8 +369,9 @@ static void mirrors_go_to_other_hosts(void **state)
     const RosterTables tables = roster_tables(roster);
     int mirrors[RANKS] = {0};
     for (int shard = 0; shard < RANKS - 1; shard++) {
-        assert_int_not_equal(hosts[tables.route[shard]], hosts[tables.route[tables.buddy[shard]]]);
-        assert_int_equal(mirrors[tables.buddy[shard]]++, 0);
+        assert_int_not_equal(hosts[tables.route[shard]],
+                             hosts[tables.route[tables.partner[shard]]]);
+        assert_int_equal(mirrors[tables.partner[shard]]++, 0);
     }
     free(roster);
 }
