@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from curlew import CELL, CHANNELS, InputError, Simulation
+from curlew.device import DeviceView
 
 DECK = {
     "model": {"name": "diffusion"},
@@ -34,13 +35,13 @@ class Tensor(ctypes.Structure):
 class Consumer:
     """Binds its context once, copies on a stream of its own, and waits only for what it reads."""
 
-    def __init__(self, device):
+    def __init__(self, device: int) -> None:
         self.device, self.context, self.stream = device, c_void_p(), c_void_p()
         assert cuda.cuDevicePrimaryCtxRetain(byref(self.context), device) == 0
         cuda.cuCtxSetCurrent(self.context)
         cuda.cuStreamCreate(byref(self.stream), 1)
 
-    def read(self, address):
+    def read(self, address: int) -> np.ndarray:
         cells = np.empty(SHAPE, CELL)
         size = c_size_t(cells.nbytes)
         cuda.cuMemcpyDtoHAsync_v2(c_void_p(cells.ctypes.data), c_void_p(address), size, self.stream)
@@ -48,25 +49,25 @@ class Consumer:
             pass
         return cells
 
-    def start_write(self, view, index, value):
+    def start_write(self, view: DeviceView, index: tuple[int, int], value: float) -> None:
         about = view.__cuda_array_interface__
         address = about["data"][0] + int(np.dot(index, about["strides"]))
         self.value = ctypes.c_float(value)
         cuda.cuMemcpyHtoDAsync_v2(c_void_p(address), byref(self.value), c_size_t(4), self.stream)
 
-    def close(self):
+    def close(self) -> None:
         """The stand-in aborts here if anything is left on the device."""
         cuda.cuStreamDestroy_v2(self.stream)
         cuda.cuDevicePrimaryCtxRelease_v2(self.device)
 
 
-def tensor_of(capsule, name, offset):
+def tensor_of(capsule: object, name: bytes, offset: int) -> Tensor:
     pointer = ctypes.pythonapi.PyCapsule_GetPointer
     pointer.restype, pointer.argtypes = c_void_p, (ctypes.py_object, ctypes.c_char_p)
     return Tensor.from_address(pointer(capsule, name) + offset)
 
 
-def check_layout(simulation, base):
+def check_layout(simulation: Simulation, base: int) -> None:
     for index, name in enumerate(CHANNELS):
         view, host = simulation.on_device(name), simulation[name]
         about = host.__array_interface__
@@ -87,7 +88,7 @@ def check_layout(simulation, base):
         view.__dlpack__(dl_device=(1, 0))
 
 
-def main():
+def main() -> None:
     cpu = Simulation(DECK, {"parallel.device": "cpu"})
     gpu = Simulation(DECK, {"parallel.device": "cuda"})
     with pytest.raises(InputError, match="runs on the CPU"):
@@ -100,7 +101,7 @@ def main():
     consumer = Consumer(u.device)
     check_layout(gpu, base)
 
-    def step_both():
+    def step_both() -> None:
         cpu.step(7)
         gpu.step(7)
         assert consumer.read(base).tobytes() == gpu.cells.tobytes() == cpu.cells.tobytes()
@@ -126,7 +127,7 @@ def main():
 
     capsule = u.__dlpack__()
     gpu.close()
-    gpu = u = None
+    gpu = u = None  # type: ignore[assignment]
     gc.collect()
     assert consumer.read(base).tobytes() == cpu.cells.tobytes()
     del capsule
