@@ -1,8 +1,8 @@
-/* Moves a back end to a GPU if parallel.device allows it, and tells the user what was chosen. */
+/* Moves a back end to a GPU if parallel.device allows it. */
 #include "src/engine/device.h"
 
-#include "kernels/base/cpu.h"
 #include "src/config/compile.h"
+#include "src/solvers/solver.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -83,26 +83,4 @@ Status device_choose(const Config *config, Team *team, Backend *backend, Error *
         return error_context(error, "%s: parallel.device: cannot run on cuda", config->path);
     *why_cpu = *error;
     return STATUS_OK;
-}
-
-const char *device_kernels(const Stepper *stepper)
-{
-    const BackendOps *ops = stepper->backend.ops;
-    return ops && ops->device ? ops->name : cpu_isa_name(stepper->tiler.isa);
-}
-
-void device_report(const Stepper *stepper, const Reporter *reporter)
-{
-    const char *halos = stepper->halo.route == ROUTE_DIRECT ? ", with halos by NCCL"
-                        : stepper->halo.route == ROUTE_HOST && stepper->arrays.depth > 0
-                            ? ", with halos by MPI"
-                            : "";
-    const char *solves = stepper->solves_on_device ? "; solving with cuFFT"
-                         : stepper->method         ? "; solving on the host"
-                                                   : "";
-    if (stepper->backend.ops->device)
-        report(reporter, TONE_NOTE, "running on %s%s%s", stepper->backend.device_name, halos,
-               solves);
-    else if (stepper->why_cpu.status != STATUS_OK && backend_count_gpus(&(Error){0}) != 0)
-        report(reporter, TONE_NOTE, "running on the CPU: %s", stepper->why_cpu.message);
 }

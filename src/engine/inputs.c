@@ -14,6 +14,16 @@
 
 enum { PIECE_CELLS = 1 << 16 };
 
+const char *startup_warning(const Config *config, const FieldWarnings *files, int index)
+{
+    if (index < config->warnings)
+        return config->warning[index];
+    index -= config->warnings;
+    return index < files->count    ? files->text[index]
+           : index == files->count ? config->plan.warning
+                                   : NULL;
+}
+
 const char *cell_text(const CurlewGrid *grid, const int64_t cell[3], char text[CELL_TEXT])
 {
     int at = snprintf(text, CELL_TEXT, "cell [%" PRId64, cell[0]);

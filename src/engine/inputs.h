@@ -66,6 +66,10 @@ const FieldSpec *inputs_warned_of(const Config *config, InputWarning warning);
 const FieldSpec *inputs_frames(const Inputs *inputs, Slots slots);
 #define INPUTS_FRAMES_WARNING "each step takes one frame of this file, however long the step is"
 
+/* Warning number `index` of those to give before a run starts: the deck's, then those of its input
+ * `files`, then the model's. NULL after the last. */
+const char *startup_warning(const Config *config, const FieldWarnings *files, int index);
+
 /* Describes a cell for a message: "cell [3, 7] (x = 0.35, y = 0.75)". */
 enum { CELL_TEXT = 200 };
 const char *cell_text(const CurlewGrid *grid, const int64_t cell[3], char text[CELL_TEXT]);

@@ -3,6 +3,7 @@
 
 #include "kernels/base/bits.h"
 #include "src/engine/probes.h"
+#include "src/output/writer.h"
 #include "src/tools/filter/text.h"
 
 #include <float.h>
@@ -87,16 +88,10 @@ Status inspect_add_row(Epoch *epoch, CommitMeta *meta, const ScanResults *result
                        error);
 }
 
-static void merge_digests(void *into, const void *from, size_t bytes)
-{
-    (void)bytes;
-    digest_merge(into, *(const Digest *)from);
-}
-
 Status inspect_digest(Epoch *epoch, RunState *state, Error *error)
 {
     const Status status =
         backend_digest(&epoch->stepper.backend, &state->replicas.own.shard, &state->digest, error);
     TRY(team_agree(&epoch->team, status, error));
-    return team_reduce(&epoch->team, &state->digest, sizeof state->digest, merge_digests, error);
+    return writer_add_sums(&epoch->team, &state->digest, error);
 }

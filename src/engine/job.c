@@ -6,8 +6,6 @@
 #include "src/engine/run.h"
 #include "src/output/folder.h"
 
-#include <stdlib.h>
-
 bool job_can_protect(MPI_Comm comm)
 {
     return control_available(comm);
@@ -111,14 +109,8 @@ Status job_run(const Config *config, const JobOptions *options, bool *reports, E
                     "but the job has %d",
                     config->path, config->parallel.standby, config->parallel.standby + 2, all.size);
     TRY(cost_check(config, workers, error));
-    Run *run = allocate(1, sizeof *run, error);
-    if (!run)
-        return STATUS_FAILED;
-    Status status = run_create(run, config, options, error);
-    if (status == STATUS_OK)
-        status = options->protect ? run_protected(run, workers, reports, error)
-                                  : run_unprotected(run, error);
-    run_destroy(run);
-    free(run);
-    return status;
+    AUTO(run_destroy) Run run = {0};
+    TRY(run_create(&run, config, options, error));
+    return options->protect ? run_protected(&run, workers, reports, error)
+                            : run_unprotected(&run, error);
 }

@@ -1,5 +1,5 @@
-/* What a run would do, without running it. */
-#include "src/engine/job.h"
+/* Reads a deck's inputs, times its kernels and tries its solver, for `curlew check` and sweeps. */
+#include "src/engine/preview.h"
 
 #include "src/engine/lookahead.h"
 #include "src/engine/stability.h"
@@ -29,14 +29,12 @@ static Status read_inputs(Inputs *inputs, const Config *config, bool deep, Previ
     preview->dt = config->time.dt;
     if (preview->dt > 0 || preview->stable_dt == 0)
         return STATUS_OK;
-    Lookahead lookahead;
-    const Status status = lookahead_open(&lookahead, config, error);
-    if (status == STATUS_OK)
-        preview->dt = lookahead_limit(&lookahead, 0, stability_longest_dt(config, magnitude),
-                                      STEP_LENIENCE * step_tolerance(config), magnitude)
-                          .dt;
-    lookahead_close(&lookahead);
-    return status;
+    AUTO(lookahead_close) Lookahead lookahead = {0};
+    TRY(lookahead_open(&lookahead, config, error));
+    const double dt = stability_longest_dt(config, magnitude);
+    const double tolerance = STEP_LENIENCE * step_tolerance(config);
+    preview->dt = lookahead_limit(&lookahead, 0, dt, tolerance, magnitude).dt;
+    return STATUS_OK;
 }
 
 /* Times the step's kernels on a block that is as wide as the shard and fits in the outer cache. */
@@ -74,7 +72,7 @@ static Status time_kernels(const Config *config, const Decomposition *decomposit
     return STATUS_OK;
 }
 
-Status job_preview(const Config *config, int workers, bool deep, Preview *preview, Error *error)
+Status preview_run(const Config *config, int workers, bool deep, Preview *preview, Error *error)
 {
     const bool mirrored = config->parallel.standby > 0;
     Decomposition decomposition;
@@ -111,7 +109,7 @@ static void no_progress(void *context)
     (void)context;
 }
 
-Status job_try_solver(const Config *config, bool *checked, Error *error)
+Status preview_try_solver(const Config *config, bool *checked, Error *error)
 {
     *checked = box_count(grid_box(&config->setup.grid)) <= MOST_CELLS_TO_SOLVE;
     if (!*checked)
@@ -120,17 +118,12 @@ Status job_try_solver(const Config *config, bool *checked, Error *error)
     here.parallel.device = DEVICE_CPU;
     Decomposition decomposition;
     TRY(cost_choose(&here, 1, false, &decomposition, error));
-    Team team = team_of(MPI_COMM_NULL);
+    AUTO(team_destroy) Team team = team_of(MPI_COMM_NULL);
     Timers timers = {0};
+    AUTO(stepper_destroy) Stepper stepper = {0};
     const Hooks hooks = {no_drill, no_progress};
-    Stepper stepper;
+    TRY(stepper_create(&stepper, &here, &team, &decomposition, &timers, hooks, error));
     double magnitude[CURLEW_MAX_FIELDS];
-    Status status = stepper_create(&stepper, &here, &team, &decomposition, &timers, hooks, error);
-    if (status == STATUS_OK)
-        status = inputs_load_initial(&stepper.inputs, false, magnitude, error);
-    if (status == STATUS_OK)
-        status = stepper_observe(&stepper, &(Clock){0}, error);
-    stepper_destroy(&stepper);
-    team_destroy(&team);
-    return status;
+    TRY(inputs_load_initial(&stepper.inputs, false, magnitude, error));
+    return stepper_observe(&stepper, &(Clock){0}, error);
 }

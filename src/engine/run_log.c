@@ -1,9 +1,6 @@
 /* Reports the job's progress, faults and outcome, to the user and to the output folder. */
 #include "src/engine/run_log.h"
 
-#include "src/engine/device.h"
-#include "src/engine/schedule.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -175,6 +172,28 @@ static void join_numbers(char *text, size_t size, const int64_t *number, int cou
         at += snprintf(text + at, size - (size_t)at, "%s%" PRId64, i ? " x " : "", number[i]);
 }
 
+static const char *kernels_name(const Stepper *stepper)
+{
+    const BackendOps *ops = stepper->backend.ops;
+    return ops && ops->device ? ops->name : cpu_isa_name(stepper->tiler.isa);
+}
+
+static void log_device(const Stepper *stepper, const Reporter *reporter)
+{
+    const char *halos = stepper->halo.route == ROUTE_DIRECT ? ", with halos by NCCL"
+                        : stepper->halo.route == ROUTE_HOST && stepper->arrays.depth > 0
+                            ? ", with halos by MPI"
+                            : "";
+    const char *solves = stepper->solves_on_device ? "; solving with cuFFT"
+                         : stepper->method         ? "; solving on the host"
+                                                   : "";
+    if (stepper->backend.ops->device)
+        report(reporter, TONE_NOTE, "running on %s%s%s", stepper->backend.device_name, halos,
+               solves);
+    else if (stepper->why_cpu.status != STATUS_OK && backend_count_gpus(&(Error){0}) != 0)
+        report(reporter, TONE_NOTE, "running on the CPU: %s", stepper->why_cpu.message);
+}
+
 static void log_start(RunLog *log)
 {
     const Epoch *epoch = log->epoch;
@@ -187,15 +206,12 @@ static void log_start(RunLog *log)
            "%s on %s cells: %d worker%s, %d on standby, %s kernels, dt = %.6g, from step %" PRId64
            " (t = %.6g)",
            config->model->name, cells, epoch->team.size, epoch->team.size == 1 ? "" : "s",
-           roster_standbys(log->job->roster), device_kernels(&epoch->stepper), clock->dt,
-           clock->step, clock->time);
-    device_report(&epoch->stepper, &epoch->reporter);
-    for (int i = 0; i < config->warnings; i++)
-        report(&epoch->reporter, TONE_WARNING, "%s", config->warning[i]);
-    for (int i = 0; i < epoch->stepper.inputs.warnings.count; i++)
-        report(&epoch->reporter, TONE_WARNING, "%s", epoch->stepper.inputs.warnings.text[i]);
-    if (config->plan.warning)
-        report(&epoch->reporter, TONE_WARNING, "%s", config->plan.warning);
+           roster_standbys(log->job->roster), kernels_name(&epoch->stepper), clock->dt, clock->step,
+           clock->time);
+    log_device(&epoch->stepper, &epoch->reporter);
+    const char *text;
+    for (int i = 0; (text = startup_warning(config, &epoch->stepper.inputs.warnings, i)); i++)
+        report(&epoch->reporter, TONE_WARNING, "%s", text);
     if (log->state->working.stable_dt > 0 &&
         config->time.dt > log->state->working.stable_dt * (1 + 1e-6))
         report(&epoch->reporter, TONE_WARNING,
@@ -239,7 +255,7 @@ static Summary summarise(const RunLog *log, const Timers *timers, const Error *o
                        .threads = log->job->config->parallel.threads,
                        .device =
                            epoch->stepper.backend.ops ? epoch->stepper.backend.ops->name : "cpu",
-                       .kernels = device_kernels(&epoch->stepper),
+                       .kernels = kernels_name(&epoch->stepper),
                        .wall_seconds = cpu_seconds() - log->job->began,
                        .solves = timers->solves,
                        .solver_iterations = timers->solver_iterations};

@@ -254,17 +254,18 @@ Status steered_save(Steered *steered, const char *path, Error *error)
 }
 
 /* By way of `spare`, so that a refusal changes nothing and the cells keep their address. */
-static Status load_through(Steered *steered, const char *path, Shard *spare, Error *error)
+Status steered_load(Steered *steered, const char *path, Error *error)
 {
+    AUTO(shard_destroy) Shard spare = {0};
     Epoch *epoch = &steered->run.epoch;
     RunState *state = &steered->run.state;
     Shard *shard = &state->replicas.own.shard;
     Clock clock;
     bool changed = false;
-    TRY(team_agree(&epoch->team, shard_create(spare, shard->box, error), error));
-    TRY(output_restart(&epoch->output, path, &clock, spare->cells, &changed, error));
+    TRY(team_agree(&epoch->team, shard_create(&spare, shard->box, error), error));
+    TRY(output_restart(&epoch->output, path, &clock, spare.cells, &changed, error));
     TRY(start_refuse_past_end(epoch->config, &clock, error));
-    memcpy(shard->cells, spare->cells, shard_bytes(shard));
+    memcpy(shard->cells, spare.cells, shard_bytes(shard));
     shard_set_checksum(shard);
     clock.converged = clock.converged && !changed;
     state->committed = (CommitMeta){.clock = clock, .first_row = -1, .checkpointed = -1};
@@ -273,12 +274,4 @@ static Status load_through(Steered *steered, const char *path, Shard *spare, Err
     if (steered->shared_on_device) /* a failure of the device lasts, and the next step reports it */
         (void)device_view_refresh(&epoch->stepper.backend, shard, error);
     return STATUS_OK;
-}
-
-Status steered_load(Steered *steered, const char *path, Error *error)
-{
-    Shard spare = {0};
-    const Status status = load_through(steered, path, &spare, error);
-    shard_destroy(&spare);
-    return status;
 }

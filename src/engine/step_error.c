@@ -84,13 +84,8 @@ static Status copy_out(const Copies *copies, bool after, Error *error)
 {
     Stepper *stepper = copies->stepper;
     const CurlewPlan *plan = stepper->arrays.plan;
-    if (copies->has_curvature) {
-        int depth[CURLEW_MAX_SLOTS];
-        for (int slot = 0; slot < CURLEW_MAX_SLOTS; slot++)
-            depth[slot] = slots_have(copies->fields, slot);
-        halo_start(&stepper->halo, depth);
-        TRY(halo_finish(&stepper->halo, error));
-    }
+    if (copies->has_curvature)
+        TRY(stepper_exchange_halos(stepper, copies->fields, 1, error));
     for (int slot = 0; slot < plan->slots; slot++) {
         float *copy = (after ? copies->after : copies->before)[slot];
         const int from = after ? compared_slot(plan, slot) : slot;

@@ -319,18 +319,22 @@ Status stepper_start(Stepper *stepper, const Clock *clock, Error *error)
     return run_once(stepper, &stepper->arrays.plan->start, clock, error);
 }
 
+Status stepper_exchange_halos(Stepper *stepper, Slots slots, int depth, Error *error)
+{
+    int by_slot[CURLEW_MAX_SLOTS];
+    for (int slot = 0; slot < CURLEW_MAX_SLOTS; slot++)
+        by_slot[slot] = slots_have(slots, slot) ? depth : 0;
+    halo_start(&stepper->halo, by_slot);
+    return halo_finish(&stepper->halo, error);
+}
+
 Status stepper_observe(Stepper *stepper, const Clock *clock, Error *error)
 {
     const CurlewPlan *plan = stepper->arrays.plan;
     TRY(run_once(stepper, &plan->observe, clock, error));
     const Slots nearby = stage_reads_nearby(&plan->measure);
-    if (!nearby)
-        return STATUS_OK;
-    int depth[CURLEW_MAX_SLOTS];
-    for (int slot = 0; slot < CURLEW_MAX_SLOTS; slot++)
-        depth[slot] = slots_have(nearby, slot) ? plan->measure.radius : 0;
-    halo_start(&stepper->halo, depth);
-    return halo_finish(&stepper->halo, error);
+    return nearby ? stepper_exchange_halos(stepper, nearby, plan->measure.radius, error)
+                  : STATUS_OK;
 }
 
 Status stepper_advance(Stepper *stepper, const Clock *clock, int64_t steps, double dt, Error *error)

@@ -78,3 +78,6 @@ Status stepper_start(Stepper *stepper, const Clock *clock, Error *error);
 Status stepper_advance(Stepper *stepper, const Clock *clock, int64_t steps, double dt,
                        Error *error);
 Status stepper_observe(Stepper *stepper, const Clock *clock, Error *error);
+
+/* Collective. For reading beyond the shard outside a step. */
+Status stepper_exchange_halos(Stepper *stepper, Slots slots, int depth, Error *error);

@@ -14,6 +14,7 @@
 #include "src/engine/job.h"
 #include "src/launch/allocation.h"
 #include "src/launch/monitor.h"
+#include "src/engine/preview.h"
 #include "src/output/folder.h"
 #include "src/output/lease.h"
 #include "src/output/names.h"
@@ -230,7 +231,7 @@ Status supervise(const Request *request, const Config *config, Reporter reporter
                  Error *error)
 {
     Preview preview;
-    TRY(job_preview(config, request->workload ? 1 : request->workers, false, &preview, error));
+    TRY(preview_run(config, request->workload ? 1 : request->workers, false, &preview, error));
     Supervisor self = {.request = *request,
                        .config = config,
                        .display = display,

@@ -5,6 +5,7 @@
  *   DISK_FAULT_KILL=N     the process is killed just before call N, or halfway through a write
  *   DISK_FAULT_FULL=N     call N fails with ENOSPC; calls that need no space do not count
  *   DISK_FAULT_STOP=N     the process stops just before call N, and makes it when continued
+ *   DISK_FAULT_SLOW=TEXT  the first call on a path that contains TEXT takes 3 s
  *   DISK_FAULT_NO_LOCKS=1 no file can be locked
  *
  * It says so on standard error, so that a test knows when N has gone past the last call. */
@@ -32,11 +33,16 @@ static long setting(const char *variable)
 /* How often status.json is replaced depends on the clock, which would shift the count. */
 static bool is_due(const char *name, const char *path)
 {
-    static long calls;
+    static long calls, slept;
     const char *dir = getenv("DISK_FAULT_DIR");
     if (!dir || strncmp(path, dir, strlen(dir)) != 0 || strstr(path, "status.json") ||
         setting("DISK_FAULT_RANK") != setting("OMPI_COMM_WORLD_RANK"))
         return false;
+    const char *slow = getenv("DISK_FAULT_SLOW");
+    if (slow && strstr(path, slow) && !slept++) {
+        fprintf(stderr, "slow %s of %s\n", name, path);
+        sleep(3);
+    }
     if (++calls == setting("DISK_FAULT_STOP"))
         raise(SIGSTOP);
     if (calls != setting("DISK_FAULT_KILL") && calls != setting("DISK_FAULT_FULL"))

@@ -6,9 +6,8 @@
 #include "kernels/backend.h"
 #include "kernels/base/cpu.h"
 #include "src/cli/arguments.h"
-#include "src/engine/inputs.h"
-#include "src/engine/job.h"
 #include "src/engine/memory.h"
+#include "src/engine/preview.h"
 #include "src/tools/calibrate/problem.h"
 
 #include <libgen.h>
@@ -139,12 +138,9 @@ static void print_projection(const Config *config, const Preview *preview, doubl
 
 static void print_warnings(const Config *config, const Preview *preview)
 {
-    for (int i = 0; i < config->warnings; i++)
-        fprintf(stderr, "curlew: warning: %s\n", config->warning[i]);
-    for (int i = 0; i < preview->warnings.count; i++)
-        fprintf(stderr, "curlew: warning: %s\n", preview->warnings.text[i]);
-    if (config->plan.warning)
-        fprintf(stderr, "curlew: warning: %s\n", config->plan.warning);
+    const char *text;
+    for (int i = 0; (text = startup_warning(config, &preview->warnings, i)); i++)
+        fprintf(stderr, "curlew: warning: %s\n", text);
     if (preview->frames && config->time.dt == 0)
         fprintf(stderr, "curlew: warning: %s: " INPUTS_FRAMES_WARNING "; set time.dt\n",
                 preview->frames->where);
@@ -181,7 +177,7 @@ static Status try_solver(const Config *config, bool *checked, Error *error)
 {
     const int deck = dup(STDOUT_FILENO);
     dup2(STDERR_FILENO, STDOUT_FILENO);
-    const Status status = job_try_solver(config, checked, error);
+    const Status status = preview_try_solver(config, checked, error);
     fflush(stdout);
     dup2(deck, STDOUT_FILENO);
     close(deck);
@@ -192,7 +188,7 @@ static Status check(const Config *config, const Problem *problem, int workers, E
 {
     Preview preview;
     bool checked = true;
-    TRY(job_preview(config, workers, true, &preview, error));
+    TRY(preview_run(config, workers, true, &preview, error));
     if (plan_solver(&config->plan))
         TRY(try_solver(config, &checked, error));
     const Usage usage = estimate_usage(config, &preview);

@@ -3,6 +3,7 @@
 
 #include "io/base/file_sum.h"
 #include "kernels/base/cpu.h"
+#include "src/engine/preview.h"
 #include "src/output/folder.h"
 #include "src/output/names.h"
 #include "src/tools/calibrate/results.h"
@@ -158,7 +159,7 @@ static Status open_problem(Problem *problem, const Config *config, int overrides
                     "%s: expected a file with a section such as `calibrate: %s`", config->path,
                     calibrate_section.example);
     Preview preview;
-    return job_preview(problem->start, 1, false, &preview, error);
+    return preview_run(problem->start, 1, false, &preview, error);
 }
 
 /* A trial sends no heartbeat while it sets up, so the whole fit is marked busy, and a hang is left

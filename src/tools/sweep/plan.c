@@ -3,7 +3,7 @@
 #include "src/tools/sweep/plan.h"
 
 #include "io/base/text.h"
-#include "src/engine/job.h"
+#include "src/engine/preview.h"
 #include "src/tools/sweep/axes.h"
 #include "src/tools/sweep/fingerprint.h"
 #include "src/tools/sweep/labels.h"
@@ -136,7 +136,7 @@ static Status find_folder(Planner *self, Cases *cases, Error *error)
 
 static void warn_once(const Planner *self, const char *text)
 {
-    if (!text || deck_child(deck_root(self->warned), text))
+    if (deck_child(deck_root(self->warned), text))
         return;
     deck_add(self->warned, deck_root(self->warned), text, DECK_NULL, NULL);
     fprintf(stderr, "curlew: warning: %s\n", text);
@@ -151,15 +151,13 @@ static Status check_case(Planner *self, const Config *config, Cases *cases, json
     Preview preview;
     char fingerprint[FINGERPRINT_TEXT];
     TRY(check_memory(self, strlen(config->text), error));
-    TRY(job_preview(config, workers, false, &preview, error));
+    TRY(preview_run(config, workers, false, &preview, error));
     TRY(fingerprint_make(config->text, true, self->files, fingerprint, error));
     if (record == cases->at[0].record || json_object_size(self->files) > known)
-        TRY(job_preview(config, workers, true, &preview, error));
-    for (int i = 0; i < config->warnings; i++)
-        warn_once(self, config->warning[i]);
-    for (int i = 0; i < preview.warnings.count; i++)
-        warn_once(self, preview.warnings.text[i]);
-    warn_once(self, config->plan.warning);
+        TRY(preview_run(config, workers, true, &preview, error));
+    const char *text;
+    for (int i = 0; (text = startup_warning(config, &preview.warnings, i)); i++)
+        warn_once(self, text);
     const int standby = config->parallel.standby;
     cases->ranks = (int)max64(cases->ranks, workers + (standby > 0 ? standby + 1 : 0));
     cases->threads = (int)max64(cases->threads, config->parallel.threads);
