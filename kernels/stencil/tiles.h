@@ -2,11 +2,13 @@
  *
  * Seen with the passes stacked upwards, along an axis with a neighbour on each side:
  *
- *          |      /   /   /   /   /      |         The interior needs no halo, and is updated
- * during
- *         /|  B  / \   \   \   \   \  B  |\        the halo exchange. The boundary region, B, is
- * the / |    /   \  interior \   \    | \       rest, with the part of the halo that later passes
- *     halo |            shard            | halo    read. Tiles lean back by each pass's lag.
+ *          |      /   /   /   /   /      |
+ *         /|  B  / \   \   \   \   \  B  |\
+ *        / |    /   \ interior  \   \    | \
+ *     halo |            shard            | halo
+ *
+ * The interior needs no halo, and is updated during the halo exchange. The boundary region, B, is
+ * the rest, with the part of the halo that later passes read. Tiles lean back by each pass's lag.
  *
  * Threads divide either region into slabs that narrow upwards, then fill the wedges between them.
  * No cell of the shard is computed twice, and the result has the same bits in any order. */

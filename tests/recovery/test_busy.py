@@ -1,4 +1,4 @@
-"""The watchdog waits for a rank that is busy with the disk, but not for one that hangs in a step."""
+"""The watchdog waits for a rank that is busy with the disk, but not for one stuck in a step."""
 
 import pytest
 
