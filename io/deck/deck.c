@@ -60,6 +60,11 @@ void deck_free(Deck *deck)
     free(deck);
 }
 
+void deck_free_variable(Deck *const *deck)
+{
+    deck_free(*deck);
+}
+
 const char *deck_keep(Deck *deck, const char *text)
 {
     char *kept = text ? deck_allocate(deck, strlen(text) + 1) : NULL;

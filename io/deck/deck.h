@@ -36,6 +36,8 @@ typedef struct Deck Deck;
 Status deck_read(const char *path, Deck **deck, Error *error);
 Status deck_parse(const char *name, const char *text, size_t length, Deck **deck, Error *error);
 void deck_free(Deck *deck); /* accepts NULL */
+#define AUTO_DECK AUTO(deck_free_variable)
+void deck_free_variable(Deck *const *deck);
 
 /* An empty document gives an empty map. */
 DeckNode *deck_root(const Deck *deck);

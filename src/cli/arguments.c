@@ -105,14 +105,6 @@ static Status take_flag(const Syntax *syntax, int code, char *const *word, Error
     return STATUS_OK;
 }
 
-static Status take_override(char *word, Arguments *arguments, Error *error)
-{
-    if (arguments->overrides == MAX_OVERRIDES)
-        return FAIL(error, STATUS_BAD_INPUT, "more than %d KEY=VALUE overrides", MAX_OVERRIDES);
-    arguments->override[arguments->overrides++] = word;
-    return STATUS_OK;
-}
-
 static Status take_words(int argc, char **argv, const Syntax *syntax, Arguments *arguments,
                          Error *error)
 {
@@ -133,8 +125,10 @@ static Status take_words(int argc, char **argv, const Syntax *syntax, Arguments 
             literal = true;
         else if (code != PLAIN_WORD)
             TRY(take_flag(syntax, code, argv + at, error));
+        else if (assigns && arguments->overrides == MAX_OVERRIDES)
+            return FAIL(error, STATUS_BAD_INPUT, "more than %d KEY=VALUE overrides", MAX_OVERRIDES);
         else if (assigns)
-            TRY(take_override(word, arguments, error));
+            arguments->override[arguments->overrides++] = word;
         else if (found < most)
             arguments->operand[found++] = word;
         else

@@ -7,7 +7,6 @@
 #include "io/expr/expr.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { VALUE_TEXT = 300 };
@@ -20,9 +19,23 @@ typedef struct Change {
     void *context;
 } Change;
 
+/* A checkpoint's deck. If the model's source has changed, `config` is NULL: only the old source
+ * could resolve the old deck, and opening a checkpoint must not run code. */
+typedef struct Stored {
+    Deck *deck;
+    Config *config;
+    int changed_line; /* the first at which the model's source differs, or 0 */
+} Stored;
+
+static void stored_free(Stored *stored)
+{
+    deck_free(stored->deck);
+    config_free(stored->config);
+}
+
 static const DeckNode *root_of(const Config *config)
 {
-    return deck_root(config->storage->resolved);
+    return deck_root(config->resolved);
 }
 
 static const DeckNode *section_of(const DeckNode *root, SectionIndex index)
@@ -37,7 +50,7 @@ static bool same_tree(const DeckNode *a, const DeckNode *b)
     if (!a || !b || a->kind != b->kind || a->count != b->count)
         return a == b;
     if (a->text && a->key && strcmp(a->key, "file") == 0)
-        return strcmp(base_name(a->text), base_name(b->text)) == 0;
+        return strcmp(basename(a->text), basename(b->text)) == 0;
     if (a->text)
         return strcmp(a->text, b->text) == 0;
     for (a = a->first, b = b->first; a && b; a = a->next, b = b->next)
@@ -48,12 +61,11 @@ static bool same_tree(const DeckNode *a, const DeckNode *b)
 
 static const char *describe(const DeckNode *node, char text[VALUE_TEXT])
 {
-    char *yaml = NULL;
+    AUTO_FREE char *yaml = NULL;
     Error ignored;
     if (!node || deck_emit(node, 0, &yaml, &ignored) != STATUS_OK)
         return "not set";
     snprintf(text, VALUE_TEXT, "%.*s", (int)strcspn(yaml, "\n"), yaml);
-    free(yaml);
     return text;
 }
 
@@ -155,17 +167,12 @@ static Status refuse_change(const Change *change, const char *remedy, Error *err
                 remedy);
 }
 
-static Status check_shape(const Config *now, const DeckNode *stored, Error *error)
+static Status check_unchanged(const Config *now, const DeckNode *before, SectionIndex index,
+                              const char *key, Error *error)
 {
-    const SectionIndex sections[] = {SECTION_MODEL, SECTION_GRID};
-    for (int i = 0; i < 2; i++) {
-        const char *section = schema[sections[i]].name, *key = i ? "cells" : "name";
-        const Change change = {section, key, deck_child(section_of(root_of(now), sections[i]), key),
-                               deck_child(deck_child(stored, section), key)};
-        if (!same_tree(change.now, change.before))
-            return refuse_change(&change, "a run cannot go on with another model or grid size",
-                                 error);
-    }
+    Change change = {0};
+    if (differs(now, before, index, key, false, &change))
+        return refuse_change(&change, "a run cannot go on with another model or grid size", error);
     return STATUS_OK;
 }
 
@@ -180,22 +187,19 @@ static int changed_line(const char *a, const char *b)
     return *a == *b ? 0 : line;
 }
 
-/* If the model's source has changed, sets `*line` and leaves `*before` NULL: only the old source
- * could resolve the old deck, and opening a checkpoint must not run code. */
-static Status load_stored(const Config *now, const char *text, Config **before, int *line,
-                          Error *error)
+static Status load_stored(const Config *now, const char *text, Stored *stored, Error *error)
 {
-    Deck *stored = NULL;
-    TRY(deck_parse(STORED_DECK, text, strlen(text), &stored, error));
-    const Status status = check_shape(now, deck_root(stored), error);
-    *line = changed_line(now->code, deck_text(deck_child(deck_root(stored), "model"), "code"));
-    if (status != STATUS_OK || *line > 0) {
-        deck_free(stored);
-        return status;
-    }
-    TRY(config_resolve_stored(stored, now->model, before, error));
+    TRY(deck_parse(STORED_DECK, text, strlen(text), &stored->deck, error));
+    const DeckNode *root = deck_root(stored->deck);
+    TRY(check_unchanged(now, root, SECTION_MODEL, "name", error));
+    TRY(check_unchanged(now, root, SECTION_GRID, "cells", error));
+    stored->changed_line =
+        changed_line(now->code, deck_text(section_of(root, SECTION_MODEL), "code"));
+    if (stored->changed_line > 0)
+        return STATUS_OK;
+    TRY(config_resolve_stored(stored->deck, now->model, &stored->config, error));
     Change change = {0};
-    if (words_differ(now, *before, &change))
+    if (words_differ(now, stored->config, &change))
         return refuse_change(&change,
                              "that changes what a cell holds, so start a new run, with the "
                              "fields of a snapshot as initial values",
@@ -207,49 +211,42 @@ static Status load_stored(const Config *now, const char *text, Config **before, 
 
 Status config_check_resume(const Config *config, const char *stored, Error *error)
 {
-    Config *before = NULL;
-    int line = 0;
+    AUTO(stored_free) Stored before = {0};
+    TRY(load_stored(config, stored, &before, error));
+    if (before.changed_line > 0)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "model.file: the source of %s differs from the checkpoint's, first at line "
+                    "%d; " ONLY_RESTART ". The run's deck.yaml holds the old source",
+                    config->model->name, before.changed_line);
     Change change = {0};
-    Status status = load_stored(config, stored, &before, &line, error);
-    if (status == STATUS_OK && line > 0)
-        status = FAIL(error, STATUS_BAD_INPUT,
-                      "model.file: the source of %s differs from the checkpoint's, first at line "
-                      "%d; " ONLY_RESTART ". The run's deck.yaml holds the old source",
-                      config->model->name, line);
-    if (status == STATUS_OK && problem_differs(config, root_of(before), &change))
-        status = refuse_change(&change, ONLY_RESTART, error);
-    config_free(before);
-    return status;
+    if (problem_differs(config, root_of(before.config), &change))
+        return refuse_change(&change, ONLY_RESTART, error);
+    return STATUS_OK;
 }
 
 Status config_check_restart(const Config *config, const char *stored, bool *changed, Error *error)
 {
-    Config *before = NULL;
-    int line = 0;
-    Change change = {0};
-    const Status status = load_stored(config, stored, &before, &line, error);
-    *changed = !before || problem_differs(config, root_of(before), &change);
-    config_free(before);
+    AUTO(stored_free) Stored before = {0};
+    const Status status = load_stored(config, stored, &before, error);
+    *changed = !before.config || problem_differs(config, root_of(before.config), &(Change){0});
     return status;
 }
 
 void config_list_changes(const Config *config, const char *stored, ChangeListener *notify,
                          void *context)
 {
-    Config *before = NULL;
-    Deck *as_stored = NULL;
-    int line = 0;
+    AUTO(stored_free) Stored before = {0};
     Error ignored;
+    (void)load_stored(config, stored, &before, &ignored);
     Change change = {.notify = notify, .context = context};
-    if (load_stored(config, stored, &before, &line, &ignored) == STATUS_OK && line > 0) {
-        notify(context,
-               path_of("model.file differs from the checkpoint's, first at line %d", line).text);
-        (void)deck_parse(STORED_DECK, stored, strlen(stored), &as_stored, &ignored);
+    if (before.config) {
+        problem_differs(config, root_of(before.config), &change);
+    } else if (before.changed_line > 0) {
+        notify(context, path_of("model.file differs from the checkpoint's, first at line %d",
+                                before.changed_line)
+                            .text);
+        problem_differs(config, deck_root(before.deck), &change);
     }
-    if (before || as_stored)
-        problem_differs(config, before ? root_of(before) : deck_root(as_stored), &change);
-    deck_free(as_stored);
-    config_free(before);
 }
 
 /* Whether `now` ends sooner than `before`, or has different output settings. */
@@ -267,15 +264,13 @@ static bool gives_less(const Config *now, const Config *before, Change *change)
 
 Status config_check_repeat(const Config *config, const char *stored, bool finished, Error *error)
 {
-    Config *before = NULL;
-    int line = 0;
+    AUTO(stored_free) Stored before = {0};
+    const Status status = load_stored(config, stored, &before, error);
+    if (!before.config)
+        return FAIL(error, STATUS_BAD_INPUT, "they are of another model or grid");
     Change change = {0};
-    Status status = load_stored(config, stored, &before, &line, error);
-    if (!before)
-        status = FAIL(error, STATUS_BAD_INPUT, "they are of another model or grid");
-    else if (problem_differs(config, root_of(before), &change) ||
-             (finished && gives_less(config, before, &change)))
-        status = FAIL(error, STATUS_BAD_INPUT, "%s", describe_change(&change, "the folder").text);
-    config_free(before);
+    if (problem_differs(config, root_of(before.config), &change) ||
+        (finished && gives_less(config, before.config, &change)))
+        return FAIL(error, STATUS_BAD_INPUT, "%s", describe_change(&change, "the folder").text);
     return status;
 }

@@ -122,10 +122,11 @@ static Status write_sources(const char *scratch, const char *name, const char *c
     return draft_publish(&draft, false, error);
 }
 
-static const char *compiler(void)
+/* The one that the user names, or else the one that built Curlew, or else the one on the PATH. */
+static const char *choose_compiler(const char *variable, const char *built_with, const char *name)
 {
-    const char *chosen = setting("CURLEW_CC");
-    return chosen ? chosen : access(CURLEW_BUILD_CC, X_OK) == 0 ? CURLEW_BUILD_CC : "cc";
+    const char *chosen = setting(variable);
+    return chosen ? chosen : access(built_with, X_OK) == 0 ? built_with : name;
 }
 
 static Status run_compiler(const Recipe *recipe, const char *scratch, bool *succeeded, Error *error)
@@ -166,11 +167,9 @@ static Status run_compiler(const Recipe *recipe, const char *scratch, bool *succ
 static Status report_errors(const char *name, const char *log, Error *error)
 {
     char text[LOG_BYTES] = "";
-    FILE *stream = fopen(log, "re");
-    if (stream) {
+    AUTO_STREAM FILE *stream = fopen(log, "re");
+    if (stream)
         text[fread(text, 1, sizeof text - 1, stream)] = '\0';
-        fclose(stream);
-    }
     const char *first = strstr(text, "undefined reference");
     first = first ? first : strstr(text, "error: ");
     first = first ? first : text;
@@ -232,21 +231,20 @@ static Status find_or_build(const Recipe *recipe, const char *name, const char *
 
     const Path log = path_of("%s.log", entry.text);
     const uint64_t earlier_log = file_stamp(log.text);
-    const int lock = open(path_of("%s.lock", entry.text).text, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    AUTO_FD const int lock =
+        open(path_of("%s.lock", entry.text).text, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (lock >= 0)
         await_lock(lock);
-    Status status = STATUS_OK;
-    if (!file_exists(object->text))
-        status = file_stamp(log.text) == earlier_log ? build(recipe, name, code, entry.text, error)
-                                                     : report_errors(name, log.text, error);
-    if (lock >= 0)
-        close(lock);
-    return status;
+    if (file_exists(object->text))
+        return STATUS_OK;
+    if (file_stamp(log.text) != earlier_log)
+        return report_errors(name, log.text, error);
+    return build(recipe, name, code, entry.text, error);
 }
 
 Status compile_model(const char *name, const char *code, Path *object, Error *error)
 {
-    const Recipe recipe = {compiler(), FLAGS, ".so",
+    const Recipe recipe = {choose_compiler("CURLEW_CC", CURLEW_BUILD_CC, "cc"), FLAGS, ".so",
                            "Set CURLEW_CC, or give model.file the .so that `curlew compile` makes "
                            "on a machine that has one"};
     return find_or_build(&recipe, name, code, object, error);
@@ -255,10 +253,7 @@ Status compile_model(const char *name, const char *code, Path *object, Error *er
 Status compile_model_for_cuda(const char *name, const char *code, const char *nvcc,
                               const char *flags, Path *image, Error *error)
 {
-    const char *chosen = setting("CURLEW_NVCC");
-    const Recipe recipe = {chosen                    ? chosen
-                           : access(nvcc, X_OK) == 0 ? nvcc
-                                                     : "nvcc",
-                           flags, ".fatbin", "Set CURLEW_NVCC"};
+    const Recipe recipe = {choose_compiler("CURLEW_NVCC", nvcc, "nvcc"), flags, ".fatbin",
+                           "Set CURLEW_NVCC"};
     return find_or_build(&recipe, name, code, image, error);
 }

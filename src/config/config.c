@@ -1,7 +1,6 @@
 /* Loads a deck into a Config, section by section. */
 #include "src/config/reader.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,10 +36,9 @@ static Status open_section(const Reader *reader, SectionIndex index, Sections *s
     }
     if (node->kind == kind)
         return STATUS_OK;
-    char expected[TAKES_TEXT];
-    snprintf(expected, sizeof expected, "%s, as in `%s: %s`", kind == DECK_MAP ? "keys" : "a list",
-             section->name, section->example);
-    return refuse_value(reader, node, expected);
+    const Path expected = path_of("%s, as in `%s: %s`", kind == DECK_MAP ? "keys" : "a list",
+                                  section->name, section->example);
+    return refuse_value(reader, node, expected.text);
 }
 
 static Status open_sections(const Reader *reader, Sections *sections)
@@ -60,28 +58,28 @@ static Status open_sections(const Reader *reader, Sections *sections)
     return STATUS_OK;
 }
 
-static Status read_key(Reader *reader, const Key *key, const DeckNode *node, DeckNode *resolved)
+Status read_keys(Reader *reader, const Key *keys, DeckNode *map, DeckNode *resolved, void *base)
 {
     static KeyReader *const read[] = {
         [FORM_CELLS] = read_cells,   [FORM_LOWER] = read_lower,
         [FORM_UPPER] = read_upper,   [FORM_SHARDS] = read_shards,
         [FORM_PROBES] = read_probes, [FORM_FIELDS] = read_output_fields,
         [FORM_DIR] = read_output_dir};
-    if (key->form == FORM_PLAIN)
-        return read_plain(reader, key, node, resolved, reader->config);
-    return read[key->form](reader, key, node, resolved);
+    TRY(check_keys(reader, map, keys));
+    for (const Key *key = keys; key->name; key++) {
+        const DeckNode *node = NULL;
+        TRY(find_entry(reader, key, map, &node));
+        if (node)
+            TRY(key->form == FORM_PLAIN ? read_plain(reader, key, node, resolved, base)
+                                        : read[key->form](reader, key, node, resolved));
+    }
+    return STATUS_OK;
 }
 
 static Status read_section(Reader *reader, const Sections *sections, SectionIndex index)
 {
-    TRY(check_keys(reader, sections->given[index], schema[index].keys));
-    for (const Key *key = schema[index].keys; key->name; key++) {
-        const DeckNode *node = NULL;
-        TRY(find_entry(reader, key, sections->given[index], &node));
-        if (node)
-            TRY(read_key(reader, key, node, sections->resolved[index]));
-    }
-    return STATUS_OK;
+    return read_keys(reader, schema[index].keys, sections->given[index], sections->resolved[index],
+                     reader->config);
 }
 
 static Status read_problem(Reader *reader, const Sections *sections)
@@ -105,12 +103,10 @@ static Status read_time(Reader *reader, const Sections *sections)
     if (config->time.check_every > 0)
         return STATUS_OK;
     /* The exact results can depend on this number, so the resolved deck states it. */
-    char number[TAKES_TEXT];
     config->time.check_every = config->plan.check_every;
-    snprintf(number, sizeof number, "%d", config->plan.check_every);
     DeckNode *entry = deck_child(sections->resolved[SECTION_TIME], "check_every");
     if (entry)
-        entry->text = deck_keep(reader->resolved, number);
+        entry->text = deck_keep(reader->resolved, path_of("%d", config->plan.check_every).text);
     return STATUS_OK;
 }
 
@@ -144,12 +140,11 @@ static Status read_drills(Reader *reader, const DeckNode *list, DeckNode *resolv
 
 static Status write_text(const Reader *reader)
 {
-    char *text = NULL;
+    AUTO_FREE char *text = NULL;
     TRY(deck_check(reader->resolved, reader->error));
     if (deck_emit(deck_root(reader->resolved), 2, &text, reader->error) != STATUS_OK)
         return error_context(reader->error, "%s", reader->config->path);
     reader->config->text = deck_keep(reader->resolved, text);
-    free(text);
     return deck_check(reader->resolved, reader->error);
 }
 
@@ -172,44 +167,25 @@ static Status read_deck(Reader *reader, int override_count, char *const *overrid
     return write_text(reader);
 }
 
-static Config *create(const char *path, Error *error)
-{
-    Config *config = allocate(1, sizeof *config, error);
-    if (config)
-        config->storage = allocate(1, sizeof *config->storage, error);
-    if (config && config->storage)
-        config->storage->resolved = deck_create(path, error);
-    if (config && config->storage && config->storage->resolved) {
-        config->path = deck_keep(config->storage->resolved, path);
-        if (deck_check(config->storage->resolved, error) == STATUS_OK)
-            return config;
-    }
-    config_free(config);
-    return NULL;
-}
-
-/* Frees `given`. */
 static Status resolve(const char *path, Deck *given, const CurlewModel *known_model,
                       int override_count, char *const *overrides, Config **config, Error *error)
 {
-    Reader reader = {create(path, error), given, .error = error, .known_model = known_model};
-    Status status = STATUS_FAILED;
-    if (reader.config) {
-        reader.resolved = reader.config->storage->resolved;
-        status = read_deck(&reader, override_count, overrides);
-    }
-    deck_free(given);
-    if (status == STATUS_OK)
-        *config = reader.config;
-    else
-        config_free(reader.config);
-    return status;
+    AUTO_CONFIG Config *made = allocate(1, sizeof *made, error);
+    if (!made || !(made->resolved = deck_create(path, error)))
+        return STATUS_FAILED;
+    made->path = deck_keep(made->resolved, path);
+    TRY(deck_check(made->resolved, error));
+    Reader reader = {made, given, made->resolved, .error = error, .known_model = known_model};
+    TRY(read_deck(&reader, override_count, overrides));
+    *config = made;
+    made = NULL;
+    return STATUS_OK;
 }
 
 Status config_load(const char *path, int override_count, char *const *overrides, Config **config,
                    Error *error)
 {
-    Deck *given = NULL;
+    AUTO_DECK Deck *given = NULL;
     *config = NULL;
     TRY(deck_read(path, &given, error));
     return resolve(path, given, NULL, override_count, overrides, config, error);
@@ -218,7 +194,7 @@ Status config_load(const char *path, int override_count, char *const *overrides,
 Status config_parse(const char *path, const char *text, int override_count, char *const *overrides,
                     Config **config, Error *error)
 {
-    Deck *given = NULL;
+    AUTO_DECK Deck *given = NULL;
     *config = NULL;
     TRY(deck_parse(path, text, strlen(text), &given, error));
     return resolve(path, given, NULL, override_count, overrides, config, error);
@@ -237,10 +213,16 @@ void config_make_serial(Config *config)
 
 void config_free(Config *config)
 {
-    if (config && config->storage) {
-        deck_free(config->storage->resolved);
-        user_model_close(config->storage->user);
-        free(config->storage);
-    }
+    if (!config)
+        return;
+    deck_free(config->resolved);
+    if (config->user)
+        user_model_close(config->user);
+    free(config->user);
     free(config);
+}
+
+void config_free_variable(Config *const *config)
+{
+    config_free(*config);
 }

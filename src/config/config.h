@@ -48,8 +48,6 @@ typedef struct Drill {
 
 typedef enum Device { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA } Device;
 
-typedef struct ConfigStorage ConfigStorage;
-
 /* Members are named as the deck's keys. Where 0 has a meaning, it stands for "not given". */
 typedef struct Config {
     const char *path; /* of the deck, for messages */
@@ -100,7 +98,8 @@ typedef struct Config {
     Drill drill[MAX_DRILLS];
     int warnings; /* about what is valid but may be a mistake; each starts with its place */
     const char *warning[MAX_WARNINGS];
-    ConfigStorage *storage; /* owns the strings */
+    struct Deck *resolved;  /* `text` as a tree; it owns the strings */
+    struct UserModel *user; /* owns `model` and `code` if the model is not built in */
 } Config;
 
 /* `overrides` are KEY=VALUE words. */
@@ -112,6 +111,8 @@ Status config_load(const char *path, int override_count, char *const *overrides,
 Status config_parse(const char *path, const char *text, int override_count, char *const *overrides,
                     Config **config, Error *error);
 void config_free(Config *config); /* accepts NULL */
+#define AUTO_CONFIG AUTO(config_free_variable)
+void config_free_variable(Config *const *config);
 
 /* Drops the standbys, parallel.shards and the drills, so that one worker can run the deck alone. */
 void config_make_serial(Config *config);

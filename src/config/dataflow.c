@@ -7,10 +7,6 @@
 #include "src/config/footprint.h"
 #include "src/config/reader.h"
 
-#include <stdio.h>
-
-enum { SLOT_TEXT = 96 };
-
 /* The slots that are read before they are written. */
 typedef struct Needs {
     Slots step;
@@ -48,14 +44,12 @@ static Slots unstored(const CurlewPlan *plan)
 }
 
 /* Names the first of `slots`. */
-static const char *slot_text(const Config *config, Slots slots, char text[SLOT_TEXT])
+static Path slot_name(const Config *config, Slots slots)
 {
     const int slot = __builtin_ctz(slots);
     if (slot < model_field_count(config->model))
-        snprintf(text, SLOT_TEXT, "field '%s'", config->model->fields[slot].name);
-    else
-        snprintf(text, SLOT_TEXT, "slot %d", slot);
-    return text;
+        return path_of("field '%s'", config->model->fields[slot].name);
+    return path_of("slot %d", slot);
 }
 
 static Status check_needs(const Config *config, Needs needs, Error *error)
@@ -67,17 +61,16 @@ static Status check_needs(const Config *config, Needs needs, Error *error)
     const Slots unscheduled = observed & (needs.step | (needs.observe & ~stepped));
     const Slots lost = unstored(plan) &
                        ((needs.step & (started | stepped)) | (needs.observe & started & ~stepped));
-    char slot[SLOT_TEXT];
     if (unscheduled)
         return FAIL(error, STATUS_BAD_INPUT,
                     "what plan->observe writes to %s is read later, so results would depend on how "
                     "often the run is observed; write it in plan->step",
-                    slot_text(config, unscheduled, slot));
+                    slot_name(config, unscheduled).text);
     if (lost)
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s carries values from step to step, but has no word of the cell, so a resume "
                     "or a recovery would lose them; give it one of the six f32 words",
-                    slot_text(config, lost, slot));
+                    slot_name(config, lost).text);
     return STATUS_OK;
 }
 
@@ -97,17 +90,16 @@ static void warn_of_losses(const Reader *reader, const DeckNode *node, Needs nee
     const Slots stepped = stages_slots(&plan->step, stage_writes);
     const Slots transient = needs.observe & stepped & unstored(plan);
     const Slots walled = needs.step & stepped & plan_on_faces(plan);
-    char slot[SLOT_TEXT];
     if (transient)
         reader_warn(reader, node,
                     "%s is shown or measured, but has no word of the cell, so it is wrong at the "
                     "step where a run resumes or recovers; write it in plan->observe",
-                    slot_text(config, transient, slot));
+                    slot_name(config, transient).text);
     if (walled && has_a_wall(&config->setup))
         reader_warn(reader, node,
                     "%s is on_faces, and no cell holds its values on the low walls; unless they "
                     "stay 0, results depend on output, resumes and recoveries",
-                    slot_text(config, walled, slot));
+                    slot_name(config, walled).text);
 }
 
 static void warn_of_unloaded_inputs(const Reader *reader, const DeckNode *section)

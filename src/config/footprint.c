@@ -4,7 +4,6 @@
 #include "kernels/base/bits.h"
 #include "kernels/base/box.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define REJECT(...) FAIL(error, STATUS_BAD_INPUT, __VA_ARGS__)
@@ -134,15 +133,6 @@ static Status fit_measure(const Sample *sample, const CurlewModel *model, Curlew
     return STATUS_OK;
 }
 
-static Status fit_plan(const Sample *sample, const CurlewModel *model, CurlewPlan *plan,
-                       Footprint *footprint, Error *error)
-{
-    TRY(fit_stages(sample, &plan->start, (Slots[CURLEW_MAX_STAGES]){0}, error));
-    TRY(fit_stages(sample, &plan->step, footprint->step, error));
-    TRY(fit_stages(sample, &plan->observe, footprint->observe, error));
-    return fit_measure(sample, model, &plan->measure, &footprint->measure, error);
-}
-
 Status footprint_measure(const CurlewModel *model, int dims, CurlewPlan *plan, Footprint *footprint,
                          Error *error)
 {
@@ -153,14 +143,16 @@ Status footprint_measure(const CurlewModel *model, int dims, CurlewPlan *plan, F
         sample.cells *= WIDTH;
     }
     const ptrdiff_t count = sample.cells + CURLEW_MAX_PORTS;
-    sample.values = allocate(2 * (size_t)count, sizeof(float), error);
-    if (!sample.values)
+    AUTO_FREE float *values = allocate(2 * (size_t)count, sizeof(float), error);
+    if (!values)
         return error->status;
-    sample.perturbed = sample.values + count;
+    sample.values = values;
+    sample.perturbed = values + count;
     /* Irregular, and between 0 and 1, where densities, depths and fractions all make sense. */
     for (ptrdiff_t i = 0; i < count; i++)
         sample.values[i] = 0.25F + (float)((uint32_t)(i * i) * 2654435761U >> 8) * 0x1p-25F;
-    const Status status = fit_plan(&sample, model, plan, footprint, error);
-    free(sample.values);
-    return status;
+    TRY(fit_stages(&sample, &plan->start, (Slots[CURLEW_MAX_STAGES]){0}, error));
+    TRY(fit_stages(&sample, &plan->step, footprint->step, error));
+    TRY(fit_stages(&sample, &plan->observe, footprint->observe, error));
+    return fit_measure(&sample, model, &plan->measure, &footprint->measure, error);
 }

@@ -19,11 +19,9 @@ static Status read_axes(const Reader *reader, const Key *key, const DeckNode *no
 {
     const int dims = reader->config->setup.grid.dims;
     const bool lone = node->kind == DECK_SCALAR && (spread || dims == 1);
-    if (!lone && (node->kind != DECK_LIST || node->count != dims)) {
-        char expected[TAKES_TEXT];
-        snprintf(expected, sizeof expected, "a list of %d, one for each axis of the grid", dims);
-        return refuse_value(reader, node, expected);
-    }
+    if (!lone && (node->kind != DECK_LIST || node->count != dims))
+        return refuse_value(reader, node,
+                            path_of("a list of %d, one for each axis of the grid", dims).text);
     Key entry_key = *key;
     entry_key.takes = NULL;
     DeckNode *list = deck_add(reader->resolved, resolved, key->name, DECK_LIST, NULL);

@@ -23,15 +23,16 @@ static Status read_user_model(Reader *reader, const DeckNode *file, const DeckNo
         TRY(read_input_path(reader, file, path));
     if (file && code && file->line == DECK_OVERRIDDEN && code->line != DECK_OVERRIDDEN)
         code = NULL;
-    UserModel **user = &config->storage->user;
-    if (user_model_open(file ? *path : "model.code", code ? code->text : NULL, user,
+    if (!(config->user = allocate(1, sizeof *config->user, reader->error)))
+        return STATUS_FAILED;
+    if (user_model_open(file ? *path : "model.code", code ? code->text : NULL, config->user,
                         reader->error) != STATUS_OK) {
         char where[DECK_WHERE];
         return error_context(reader->error, "%s",
                              deck_where(reader->given, file ? file : code, where));
     }
-    config->model = &(*user)->model;
-    config->code = (*user)->code;
+    config->model = &config->user->model;
+    config->code = config->user->code;
     return STATUS_OK;
 }
 

@@ -9,8 +9,8 @@
 
 enum { MOST_MODELS = 64, ADVICE_TEXT = 512 };
 
-void name_unknown(const char *what, const char *word, const char *const *names, int count,
-                  Error *error)
+Status name_unknown(const char *what, const char *word, const char *const *names, int count,
+                    Error *error)
 {
     char advice[ADVICE_TEXT] = "";
     const int nearest = text_nearest(word, names, count);
@@ -24,7 +24,7 @@ void name_unknown(const char *what, const char *word, const char *const *names, 
         for (int i = 0; i < count; i++)
             snprintf(advice + strlen(advice), sizeof advice - strlen(advice), "%s%s",
                      i ? ", " : "expected one of ", names[i]);
-    error_set(error, STATUS_BAD_INPUT, "unknown %s '%.60s'; %s", what, word, advice);
+    return FAIL(error, STATUS_BAD_INPUT, "unknown %s '%.60s'; %s", what, word, advice);
 }
 
 Status name_model(const char *word, const CurlewModel **model, Error *error)
@@ -34,10 +34,8 @@ Status name_model(const char *word, const CurlewModel **model, Error *error)
     for (; count < MOST_MODELS && model_at(count); count++)
         names[count] = model_at(count)->name;
     const int position = text_position(word, names, count);
-    if (position < 0) {
-        name_unknown("model", word, names, count, error);
-        return STATUS_BAD_INPUT;
-    }
+    if (position < 0)
+        return name_unknown("model", word, names, count, error);
     *model = model_at(position);
     return STATUS_OK;
 }

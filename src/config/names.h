@@ -4,7 +4,7 @@
 #include "kernels/grid/plan.h"
 
 /* Says that `word` is no such `what`, and offers the nearest name or else all of them. */
-void name_unknown(const char *what, const char *word, const char *const *names, int count,
-                  Error *error);
+Status name_unknown(const char *what, const char *word, const char *const *names, int count,
+                    Error *error);
 
 Status name_model(const char *word, const CurlewModel **model, Error *error);

@@ -5,16 +5,9 @@
 #include "io/base/text.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-const char *base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
 
 /* Stores `path`, joined to `folder` unless that is NULL or the path is absolute. A shell leaves the
  * ~ of output.dir=~/runs alone, so it is expanded here. */
@@ -31,12 +24,11 @@ static Status keep_path(const Reader *reader, const char *folder, const char *pa
     while (folder && strncmp(path, "./", 2) == 0)
         path += 2;
     const bool needs_slash = folder && strcmp(folder, "/") != 0;
-    char *joined =
+    AUTO_FREE char *joined =
         text_format(reader->error, "%s%s%s", folder ? folder : "", needs_slash ? "/" : "", path);
     if (!joined)
         return STATUS_FAILED;
     *kept = deck_keep(reader->resolved, joined);
-    free(joined);
     return deck_check(reader->resolved, reader->error);
 }
 
@@ -54,7 +46,7 @@ Status read_input_path(const Reader *reader, const DeckNode *node, const char **
     TRY(check_path(reader, node));
     const char *deck = node->line == DECK_OVERRIDDEN ? "" : reader->config->path;
     char relative[PATH_MAX], folder[PATH_MAX] = "";
-    snprintf(relative, sizeof relative, "%.*s.", (int)(base_name(deck) - deck), deck);
+    snprintf(relative, sizeof relative, "%.*s.", (int)(basename(deck) - deck), deck);
     if (*node->text != '/' && !realpath(relative, folder))
         return REFUSE(reader, node, "cannot find the folder %s: %s", relative, strerror(errno));
     return keep_path(reader, folder, node->text, path);
@@ -62,7 +54,7 @@ Status read_input_path(const Reader *reader, const DeckNode *node, const char **
 
 Status default_output_dir(const Reader *reader, DeckNode *output)
 {
-    const char *name = base_name(reader->config->path), *ending = strrchr(name, '.');
+    const char *name = basename(reader->config->path), *ending = strrchr(name, '.');
     const size_t stem =
         ending && ending > name + strspn(name, ".") ? (size_t)(ending - name) : strlen(name);
     char dir[PATH_MAX];
@@ -76,7 +68,7 @@ static void warn_of_moved_folder(const Reader *reader, const DeckNode *node)
 {
     const char *deck = reader->config->path, *dir = reader->config->output.dir;
     const Path folder = file_folder(deck);
-    if (node->line != DECK_OVERRIDDEN && strcmp(base_name(deck), "deck.yaml") == 0 &&
+    if (node->line != DECK_OVERRIDDEN && strcmp(basename(deck), "deck.yaml") == 0 &&
         file_exists(path_of("%s/history.csv", folder.text).text) && !file_is_same(folder.text, dir))
         reader_warn(reader, node,
                     "this deck lies among the results in %s, but writes to %s; to go on with the "

@@ -271,16 +271,3 @@ Status read_plain(const Reader *reader, const Key *key, const DeckNode *node, De
 }
 
 static_assert(sizeof(Device) == sizeof(int), "choices are stored in enums as int");
-
-Status read_keys(const Reader *reader, const Key *keys, DeckNode *map, DeckNode *resolved,
-                 void *base)
-{
-    TRY(check_keys(reader, map, keys));
-    for (const Key *key = keys; key->name; key++) {
-        const DeckNode *node = NULL;
-        TRY(find_entry(reader, key, map, &node));
-        if (node)
-            TRY(read_plain(reader, key, node, resolved, base));
-    }
-    return STATUS_OK;
-}

@@ -9,11 +9,6 @@
 #include "src/config/schema.h"
 #include "src/config/user_model.h"
 
-struct ConfigStorage {
-    Deck *resolved; /* also keeps the Config's strings */
-    UserModel *user;
-};
-
 typedef struct Reader {
     Config *config;
     Deck *given, *resolved;
@@ -24,9 +19,12 @@ typedef struct Reader {
 
 /* ---- config.c ---- */
 
-/* Reads a checkpoint's deck as one for `model`, and frees `stored`. */
+/* Reads a checkpoint's deck as one for `model`, and adds the defaults to `stored`. */
 Status config_resolve_stored(Deck *stored, const CurlewModel *model, Config **config, Error *error);
 #define STORED_DECK "the checkpoint's deck"
+
+/* Reads all `keys` of `map`. Those of FORM_PLAIN go into the structure at `base`. */
+Status read_keys(Reader *reader, const Key *keys, DeckNode *map, DeckNode *resolved, void *base);
 
 /* ---- reader.c: keys and plain values ---- */
 
@@ -65,11 +63,9 @@ Status read_text(const Reader *reader, const Key *key, const DeckNode *node, Dec
 /* The entry for `key`, or its default. NULL if it has neither, or its alternative is given. */
 Status find_entry(const Reader *reader, const Key *key, DeckNode *map, const DeckNode **node);
 
-/* Reads one key, or all `keys` of `map`, into the structure at `base`. Only for FORM_PLAIN. */
+/* Reads a key of FORM_PLAIN into the structure at `base`. */
 Status read_plain(const Reader *reader, const Key *key, const DeckNode *node, DeckNode *resolved,
                   void *base);
-Status read_keys(const Reader *reader, const Key *keys, DeckNode *map, DeckNode *resolved,
-                 void *base);
 
 /* For the other forms: checks `node`, stores it in the Config, and adds it to `resolved`. */
 typedef Status KeyReader(Reader *reader, const Key *key, const DeckNode *node, DeckNode *resolved);
@@ -101,4 +97,3 @@ Status check_dataflow(const Reader *reader);
 Status read_input_path(const Reader *reader, const DeckNode *node, const char **path);
 Status default_output_dir(const Reader *reader, DeckNode *output);
 KeyReader read_output_dir;
-const char *base_name(const char *path);

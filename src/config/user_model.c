@@ -15,63 +15,58 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #define MODEL_SYMBOL "curlew_model"
 
 enum { LONGEST_OBJECT = 256 << 20 };
 
 typedef struct Bytes {
-    char *data; /* with a NUL after the last, for free() */
+    char *data; /* with a NUL after the last */
     size_t count;
 } Bytes;
 
+static void bytes_free(Bytes *bytes)
+{
+    free(bytes->data);
+}
+
 static Status read_whole(const char *path, int64_t most, Bytes *bytes, Error *error)
 {
-    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    AUTO_FD const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return FAIL(error, STATUS_BAD_INPUT, "%s: %s", path, strerror(errno));
     struct stat about;
-    Status status = STATUS_FAILED;
     if (fstat(fd, &about) != 0 || !S_ISREG(about.st_mode))
-        status = FAIL(error, STATUS_BAD_INPUT, "%s: is not a file", path);
-    else if (about.st_size > most)
-        status = FAIL(error, STATUS_BAD_INPUT, "%s: a model may have %" PRId64 " KiB at most", path,
-                      most >> 10);
-    else if ((bytes->data = allocate((bytes->count = (size_t)about.st_size) + 1, 1, error)))
-        status = file_read_at(fd, path, bytes->data, about.st_size, 0, error);
-    close(fd);
-    return status;
+        return FAIL(error, STATUS_BAD_INPUT, "%s: is not a file", path);
+    if (about.st_size > most)
+        return FAIL(error, STATUS_BAD_INPUT, "%s: a model may have %" PRId64 " KiB at most", path,
+                    most >> 10);
+    bytes->count = (size_t)about.st_size;
+    bytes->data = allocate(bytes->count + 1, 1, error);
+    return bytes->data ? file_read_at(fd, path, bytes->data, about.st_size, 0, error)
+                       : STATUS_FAILED;
 }
 
 /* The source goes into a deck, which is UTF-8, and must not change with the editor that saved it.
  * Bytes of an older encoding can only be in comments and help, and become question marks. */
-static char *normalize_source(const char *saved, size_t length, Error *error)
+static Status read_source(const char *path, char **code, Error *error)
 {
+    AUTO(bytes_free) Bytes saved = {0};
+    TRY(read_whole(path, LONGEST_SOURCE, &saved, error));
+    if (strlen(saved.data) != saved.count)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s: expected C source, but the file is binary or UTF-16; save it as UTF-8",
+                    path);
     size_t bom;
-    encoding_of(saved, length, &bom);
-    char *code = encoding_repair(saved + bom, "?", error), *out = code;
-    if (!code)
-        return NULL;
-    for (const char *from = code; *from; from++)
+    encoding_of(saved.data, saved.count, &bom);
+    char *out = *code = encoding_repair(saved.data + bom, "?", error);
+    if (!out)
+        return STATUS_FAILED;
+    for (const char *from = *code; *from; from++)
         if (from[0] != '\r' || from[1] != '\n')
             *out++ = (char)(*from == '\r' ? '\n' : *from);
     *out = '\0';
-    return code;
-}
-
-static Status read_source(const char *path, char **code, Error *error)
-{
-    Bytes bytes = {0};
-    Status status = read_whole(path, LONGEST_SOURCE, &bytes, error);
-    if (status == STATUS_OK && strlen(bytes.data) != bytes.count)
-        status =
-            FAIL(error, STATUS_BAD_INPUT,
-                 "%s: expected C source, but the file is binary or UTF-16; save it as UTF-8", path);
-    if (status == STATUS_OK && !(*code = normalize_source(bytes.data, bytes.count, error)))
-        status = STATUS_FAILED;
-    free(bytes.data);
-    return status;
+    return STATUS_OK;
 }
 
 /* The symbol may have any ending, so that a copy of a built-in model works as it stands. The
@@ -94,7 +89,7 @@ static Status find_model(const UserModel *user, Bytes object, const CurlewModel 
                 "`curlew new` writes an example");
 }
 
-static Status adopt(UserModel *user, Bytes object, Error *error)
+static Status take_model(UserModel *user, Bytes object, Error *error)
 {
     static const CurlewParameter no_parameters[] = {{NULL}};
     static const CurlewQuantity no_diagnostics[] = {{NULL}};
@@ -120,14 +115,12 @@ static Status adopt(UserModel *user, Bytes object, Error *error)
 
 static Status load(UserModel *user, const char *path, Error *error)
 {
-    Bytes object = {0};
-    Status status = read_whole(user->object.text, LONGEST_OBJECT, &object, error);
-    if (status == STATUS_OK && !(user->handle = dlopen(user->object.text, RTLD_NOW | RTLD_LOCAL)))
-        status = FAIL(error, STATUS_BAD_INPUT, "cannot load %s", dlerror());
-    if (status == STATUS_OK && adopt(user, object, error) != STATUS_OK)
-        status = error_context(error, "%s", path);
-    free(object.data);
-    return status;
+    AUTO(bytes_free) Bytes object = {0};
+    TRY(read_whole(user->object.text, LONGEST_OBJECT, &object, error));
+    if (!(user->handle = dlopen(user->object.text, RTLD_NOW | RTLD_LOCAL)))
+        return FAIL(error, STATUS_BAD_INPUT, "cannot load %s", dlerror());
+    return take_model(user, object, error) == STATUS_OK ? STATUS_OK
+                                                        : error_context(error, "%s", path);
 }
 
 bool user_model_is_prebuilt(const char *path)
@@ -164,25 +157,15 @@ static Status open_source(UserModel *user, const char *path, const char *code, E
     return load(user, path, error);
 }
 
-Status user_model_open(const char *path, const char *code, UserModel **user, Error *error)
+Status user_model_open(const char *path, const char *code, UserModel *user, Error *error)
 {
-    *user = allocate(1, sizeof **user, error);
-    if (!*user)
-        return STATUS_FAILED;
-    const Status status =
-        (user_model_is_prebuilt(path) ? open_prebuilt : open_source)(*user, path, code, error);
-    if (status != STATUS_OK) {
-        user_model_close(*user);
-        *user = NULL;
-    }
-    return status;
+    *user = (UserModel){0};
+    return (user_model_is_prebuilt(path) ? open_prebuilt : open_source)(user, path, code, error);
 }
 
 void user_model_close(UserModel *user)
 {
-    if (user && user->handle)
+    if (user->handle)
         dlclose(user->handle);
-    if (user)
-        free(user->code);
-    free(user);
+    free(user->code);
 }

@@ -22,8 +22,8 @@ bool user_model_is_meant(const char *word);
 
 /* Unless it is NULL, `code` is what the file held on an earlier run. It stands in for a C file,
  * which then need not exist; a shared object must still agree with it. */
-Status user_model_open(const char *path, const char *code, UserModel **user, Error *error);
-void user_model_close(UserModel *user); /* accepts NULL */
+Status user_model_open(const char *path, const char *code, UserModel *user, Error *error);
+void user_model_close(UserModel *user); /* also after a failure; accepts a zeroed one */
 
 /* ---- declaration.c: what the compiler cannot check, and the engine takes for granted ---- */
 

@@ -3,10 +3,10 @@
  * failure would end a step that spans several. */
 #include "src/launch/allocation.h"
 
+#include "io/base/file.h"
 #include "src/launch/environment.h"
 #include "src/launch/keeper.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -42,10 +42,9 @@ static void on_line(void *context, FILE *stream, char *line)
 
 static Status ask(double seconds, Nodes *nodes, Error *error)
 {
-    char timeout[32];
-    snprintf(timeout, sizeof timeout, "%g", seconds);
+    const Path timeout = path_of("%g", seconds);
     Program program = {0};
-    PROGRAM_ADD(&program, "sh", "-c", ASK_NODES, "sh", timeout);
+    PROGRAM_ADD(&program, "sh", "-c", ASK_NODES, "sh", timeout.text);
     Keeper keeper;
     TRY(keeper_start(&program, on_line, nodes, &keeper, error));
     while (keeper_listen(&keeper, 1)) {
@@ -67,18 +66,16 @@ static void read_tasks(const char *text, Nodes *nodes)
     }
 }
 
-static void set_number(const char *variable, const char *older_name, int value)
+static void set_both(const char *variable, const char *older_name, const char *value)
 {
-    char text[16];
-    snprintf(text, sizeof text, "%d", value);
-    setenv(variable, text, true);
-    setenv(older_name, text, true);
+    setenv(variable, value, true);
+    setenv(older_name, value, true);
 }
 
 static Status remove_lost_nodes(const Nodes *nodes, const NodeCheck *check, Error *error)
 {
     const size_t size = (size_t)nodes->count * (sizeof nodes->node->name + 1);
-    char *names = allocate(2, size, error);
+    AUTO_FREE char *names = allocate(2, size, error);
     if (!names)
         return error->status;
     char *tasks = names + size;
@@ -89,12 +86,10 @@ static Status remove_lost_nodes(const Nodes *nodes, const NodeCheck *check, Erro
         snprintf(names + strlen(names), size - strlen(names), "%s%s", comma, node->name);
         snprintf(tasks + strlen(tasks), size - strlen(tasks), "%s%d", comma, node->tasks);
     }
-    setenv("SLURM_JOB_NODELIST", names, true);
-    setenv("SLURM_NODELIST", names, true);
+    set_both("SLURM_JOB_NODELIST", "SLURM_NODELIST", names);
     setenv("SLURM_TASKS_PER_NODE", tasks, true);
-    set_number("SLURM_JOB_NUM_NODES", "SLURM_NNODES", nodes->count - check->lost);
-    set_number("SLURM_NTASKS", "SLURM_NPROCS", check->tasks);
-    free(names);
+    set_both("SLURM_JOB_NUM_NODES", "SLURM_NNODES", path_of("%d", nodes->count - check->lost).text);
+    set_both("SLURM_NTASKS", "SLURM_NPROCS", path_of("%d", check->tasks).text);
     return STATUS_OK;
 }
 
@@ -115,19 +110,17 @@ static NodeCheck count_answers(const Nodes *nodes)
 Status allocation_check_nodes(double seconds, NodeCheck *check, Error *error)
 {
     *check = (NodeCheck){0};
-    Nodes nodes = {.capacity = environment_number("SLURM_JOB_NUM_NODES", 0)};
-    if (nodes.capacity < 2)
+    const int capacity = environment_number("SLURM_JOB_NUM_NODES", 0);
+    if (capacity < 2)
         return STATUS_OK;
     /* The step of the launch that was lost can hold its processors for a long time. */
     setenv("SLURM_OVERLAP", "1", false);
-    nodes.node = allocate((size_t)nodes.capacity, sizeof *nodes.node, error);
-    Status status = nodes.node ? ask(seconds, &nodes, error) : STATUS_FAILED;
-    if (status == STATUS_OK) {
-        read_tasks(getenv("SLURM_TASKS_PER_NODE"), &nodes);
-        *check = count_answers(&nodes);
-    }
-    if (check->lost > 0)
-        status = remove_lost_nodes(&nodes, check, error);
-    free(nodes.node);
-    return status;
+    AUTO_FREE Node *all = allocate((size_t)capacity, sizeof *all, error);
+    if (!all)
+        return STATUS_FAILED;
+    Nodes nodes = {all, .capacity = capacity};
+    TRY(ask(seconds, &nodes, error));
+    read_tasks(getenv("SLURM_TASKS_PER_NODE"), &nodes);
+    *check = count_answers(&nodes);
+    return check->lost > 0 ? remove_lost_nodes(&nodes, check, error) : STATUS_OK;
 }

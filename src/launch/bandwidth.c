@@ -6,7 +6,6 @@
 
 #include <math.h>
 #include <mpi.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { LARGE_MESSAGE = 4 << 20, SMALL_MESSAGE = 8, ROUNDS = 64 };
@@ -47,7 +46,7 @@ static void measure_and_report(char *data, int rank)
 
 Status bandwidth_ping_pong(Error *error)
 {
-    char *data = allocate(LARGE_MESSAGE, 1, error);
+    AUTO_FREE char *data = allocate(LARGE_MESSAGE, 1, error);
     if (!data)
         return STATUS_FAILED;
     int rank = 0, size = 0;
@@ -57,7 +56,6 @@ Status bandwidth_ping_pong(Error *error)
     if (size == 2)
         measure_and_report(data, rank);
     MPI_Finalize();
-    free(data);
     return size == 2 ? STATUS_OK : FAIL(error, STATUS_FAILED, "expected 2 ranks, found %d", size);
 }
 

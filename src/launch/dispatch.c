@@ -15,10 +15,8 @@ static Status run_supervised(Request request, const Config *config, Error *error
                     request.deck);
     if (request.workers == 0)
         request.workers = 1;
-    Display display = display_open(false);
-    const Status status = supervise(&request, config, display_reporter(&display), &display, error);
-    display_clear(&display);
-    return status;
+    AUTO(display_clear) Display display = display_open(false);
+    return supervise(&request, config, display_reporter(&display), &display, error);
 }
 
 Status dispatch_request(const Request *request, Status so_far, Error *error)
@@ -31,11 +29,9 @@ Status dispatch_request(const Request *request, Status so_far, Error *error)
     if (request->token || environment_is_rank(environment, request->workers, &status, error))
         return rank_run(request, environment, status, error);
     TRY(status);
-    Config *config = NULL;
+    AUTO_CONFIG Config *config = NULL;
     TRY(request_load(request, &config, error));
-    status = request->workers > 0 || config->parallel.standby > 0
-                 ? run_supervised(*request, config, error)
-                 : rank_run_alone(request, config, error);
-    config_free(config);
-    return status;
+    if (request->workers > 0 || config->parallel.standby > 0)
+        return run_supervised(*request, config, error);
+    return rank_run_alone(request, config, error);
 }

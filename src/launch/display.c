@@ -1,6 +1,7 @@
 /* Prints a run's notes, warnings and progress, to a terminal or to a log. */
 #include "src/launch/display.h"
 
+#include "io/base/file.h"
 #include "kernels/base/cpu.h"
 
 #include <fcntl.h>
@@ -58,22 +59,17 @@ static int columns_of(int file)
 
 static int parent_columns(void)
 {
-    char path[48];
-    snprintf(path, sizeof path, "/proc/%d/fd/1", (int)getppid());
+    const Path path = path_of("/proc/%d/fd/1", (int)getppid());
     struct stat about;
-    if (stat(path, &about) != 0 || !S_ISCHR(about.st_mode))
+    if (stat(path.text, &about) != 0 || !S_ISCHR(about.st_mode))
         return 0;
     /* A script between mpirun and the rank has mpirun's pseudo-terminal, not the user's
      * terminal. */
     struct stat own;
     if (fstat(STDOUT_FILENO, &own) == 0 && own.st_rdev == about.st_rdev)
         return 0;
-    const int file = open(path, O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
-    if (file < 0)
-        return 0;
-    const int columns = columns_of(file);
-    close(file);
-    return columns;
+    AUTO_FD const int file = open(path.text, O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    return file < 0 ? 0 : columns_of(file);
 }
 
 Display display_open(bool by_mpirun)

@@ -1,13 +1,13 @@
 /* The keeper process, and its owner's side of the pipes to it. */
 #include "src/launch/keeper.h"
 
+#include "io/base/file.h"
 #include "kernels/base/cpu.h"
 #include "src/launch/process.h"
 #include "src/launch/scratch.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -128,7 +128,7 @@ static _Noreturn void become_keeper(const Program *program, const int ends[3])
     const int status = child > 0 ? wait_for_program(child, program->grace) : CANNOT_EXECUTE;
     kill_descendants();
     if (scratch)
-        scratch_remove(scratch);
+        file_remove_tree(scratch, true);
     _exit(status);
 }
 

@@ -6,7 +6,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -20,13 +19,11 @@ static const char *value_of(const char *text, const char *label)
 
 bool process_read(pid_t pid, Process *process)
 {
-    char path[48], text[1024];
-    snprintf(path, sizeof path, "/proc/%d/status", (int)pid);
-    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    char text[1024];
+    AUTO_FD const int file = open(path_of("/proc/%d/status", (int)pid).text, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return false;
     const ssize_t length = read(file, text, sizeof text - 1);
-    close(file);
     if (length <= 0)
         return false;
     text[length] = '\0';
@@ -60,9 +57,7 @@ void process_kill_children(void)
 
 static bool runs_this_program(pid_t pid)
 {
-    char path[48];
-    snprintf(path, sizeof path, "/proc/%d/exe", (int)pid);
-    return file_is_same(path, "/proc/self/exe");
+    return file_is_same(path_of("/proc/%d/exe", (int)pid).text, "/proc/self/exe");
 }
 
 static bool descends_from(Process process, pid_t ancestor)

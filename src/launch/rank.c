@@ -121,13 +121,10 @@ static Status run_supervised(Rank *self, Status status, Error *error)
 /* A file may be missing on some hosts only, and then all ranks must leave. */
 static Status agree_to_start(Status status, char token[TOKEN_TEXT], Error *error)
 {
-    Team team = team_of(MPI_COMM_WORLD);
+    AUTO(team_destroy) Team team = team_of(MPI_COMM_WORLD);
     token_make(token);
-    status = team_agree(&team, status, error);
-    if (status == STATUS_OK)
-        status = team_broadcast(&team, token, TOKEN_TEXT, error);
-    team_destroy(&team);
-    return status;
+    TRY(team_agree(&team, status, error));
+    return team_broadcast(&team, token, TOKEN_TEXT, error);
 }
 
 static Status run_unsupervised(Rank *self, Environment environment, Status status, Error *error)

@@ -21,7 +21,8 @@ Status request_execute(const Request *request, const Config *config, const JobOp
     if (!request->workload)
         return job_run(config, options, reports, error);
     *reports = team_of(options->comm).shard == 0;
-    return request->workload->execute(request, config, options, error);
+    return request->workload->execute(config, request->overrides, request->override, options,
+                                      error);
 }
 
 void token_make(char token[TOKEN_TEXT])

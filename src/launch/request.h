@@ -8,18 +8,16 @@
 
 enum { TOKEN_TEXT = 33 };
 
-typedef struct Request Request;
-
 /* Work other than a run, such as a calibration, in which each worker makes whole runs of its own.
  * It is launched, monitored and relaunched as a run is, but has no standbys. */
 typedef struct Workload {
     const char *command;
     /* Collective over options->comm. All ranks return the same status. */
-    Status (*execute)(const Request *request, const Config *config, const JobOptions *options,
-                      Error *error);
+    Status (*execute)(const Config *config, int overrides, char *const *override,
+                      const JobOptions *options, Error *error);
 } Workload;
 
-struct Request {
+typedef struct Request {
     const Workload *workload; /* NULL for a run */
     const char *deck;
     int overrides;
@@ -31,7 +29,7 @@ struct Request {
     /* In a rank that a supervisor started: the job's token, and the launch counted from 1. */
     const char *token;
     int launch;
-};
+} Request;
 
 Status request_load(const Request *request, Config **config, Error *error);
 

@@ -1,25 +1,21 @@
-/* Makes and removes scratch folders. A lock on each shows whether its owner is still alive. */
+/* Makes scratch folders and removes old ones. A lock on each shows whether its owner is still
+ * alive. */
 #include "src/launch/scratch.h"
 
 #include "io/base/file.h"
 
-#include <dirent.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define IN_MEMORY "/dev/shm"
 #define PREFIX "curlew-job."
 /* A file that is made only once the folder's lock is held: if that is free, its owner has died. */
 #define MARK ".locked"
-
-void scratch_remove(const char *dir)
-{
-    file_remove_tree(dir, true);
-}
 
 static int open_folder(const char *path)
 {
@@ -28,28 +24,11 @@ static int open_folder(const char *path)
 
 static void remove_if_abandoned(const char *path)
 {
-    const int folder = open_folder(path);
-    if (folder < 0)
-        return;
+    AUTO_FD const int folder = open_folder(path);
     struct stat about;
-    if (fstat(folder, &about) == 0 && about.st_uid == geteuid() &&
+    if (folder >= 0 && fstat(folder, &about) == 0 && about.st_uid == geteuid() &&
         faccessat(folder, MARK, F_OK, 0) == 0 && flock(folder, LOCK_EX | LOCK_NB) == 0)
-        scratch_remove(path);
-    close(folder);
-}
-
-static void remove_abandoned(const char *parent)
-{
-    DIR *all = opendir(parent);
-    if (!all)
-        return;
-    for (const struct dirent *entry; (entry = readdir(all));) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s/%s", parent, entry->d_name);
-        if (strncmp(entry->d_name, PREFIX, strlen(PREFIX)) == 0)
-            remove_if_abandoned(path);
-    }
-    closedir(all);
+        file_remove_tree(path, true);
 }
 
 /* The descriptor stays open, for the lock to last. */
@@ -65,10 +44,12 @@ static void hold(const char *path)
 
 bool scratch_make(char path[PATH_MAX])
 {
-    static const char memory[] = "/dev/shm";
     /* Only there, since other hosts may share TMPDIR without sharing its locks. */
-    remove_abandoned(memory);
-    const char *const parents[] = {memory, getenv("TMPDIR"), "/tmp"};
+    AUTO(globfree) glob_t earlier = {0};
+    glob(IN_MEMORY "/" PREFIX "*", GLOB_NOSORT, NULL, &earlier);
+    for (size_t i = 0; i < earlier.gl_pathc; i++)
+        remove_if_abandoned(earlier.gl_pathv[i]);
+    const char *const parents[] = {IN_MEMORY, getenv("TMPDIR"), "/tmp"};
     for (size_t i = 0; i < sizeof parents / sizeof *parents; i++) {
         if (!parents[i])
             continue;

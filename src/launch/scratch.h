@@ -7,6 +7,3 @@
 /* Makes one on this host, in memory if possible, which is in use until this process ends. Removes
  * those that this user's killed processes have left. */
 bool scratch_make(char path[PATH_MAX]);
-
-/* Removes a folder with all that it holds, and follows no link. */
-void scratch_remove(const char *dir);

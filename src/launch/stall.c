@@ -1,9 +1,10 @@
 /* Detects a stalled job by the modification times of the files in its output folder. */
 #include "src/launch/stall.h"
 
+#include "io/base/file.h"
+#include "kernels/base/box.h"
+
 #include <dirent.h>
-#include <limits.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 /* In nanoseconds by the file server's clock, or 0. */
@@ -20,15 +21,11 @@ static int64_t last_write(const char *dir)
     static const char *const parts[] = {".", "checkpoints", "snapshots", NULL};
     int64_t last = 0;
     for (const char *const *part = parts; *part; part++) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s/%s", dir, *part);
-        DIR *folder = opendir(path);
+        DIR *folder = opendir(path_of("%s/%s", dir, *part).text);
         if (!folder)
             continue;
-        for (const struct dirent *entry; (entry = readdir(folder));) {
-            const int64_t at = written_at(dirfd(folder), entry->d_name);
-            last = at > last ? at : last;
-        }
+        for (const struct dirent *entry; (entry = readdir(folder));)
+            last = max64(last, written_at(dirfd(folder), entry->d_name));
         closedir(folder);
     }
     return last;

@@ -12,9 +12,9 @@
 #include "kernels/base/cpu.h"
 #include "src/engine/cost.h"
 #include "src/engine/job.h"
+#include "src/engine/preview.h"
 #include "src/launch/allocation.h"
 #include "src/launch/monitor.h"
-#include "src/engine/preview.h"
 #include "src/output/folder.h"
 #include "src/output/lease.h"
 #include "src/output/names.h"
@@ -84,13 +84,12 @@ static bool hold_folder(const Supervisor *self)
 
 static bool file_ends_with(const char *path, const char *text)
 {
-    FILE *file = fopen(path, "re");
+    AUTO_STREAM FILE *file = fopen(path, "re");
     if (!file)
         return false;
     if (fseeko(file, -(off_t)strlen(text), SEEK_END) == 0)
         while (*text && getc(file) == (unsigned char)*text)
             text++;
-    fclose(file);
     return !*text;
 }
 

@@ -45,10 +45,8 @@ static Status read_call(int argc, char **argv, Call *call, Error *error)
 
 static Status work(const Attend *attend, MPI_Comm comm, Reporter reporter, Error *error)
 {
-    Team team = team_of(comm);
-    const Status status = shards_attend(attend, &team, &reporter, error);
-    team_destroy(&team);
-    return status;
+    AUTO(team_destroy) Team team = team_of(comm);
+    return shards_attend(attend, &team, &reporter, error);
 }
 
 /* Rank 0 reports the outcome before MPI_Finalize, since mpirun kills a job once a rank fails. */

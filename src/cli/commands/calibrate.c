@@ -5,15 +5,9 @@
 #include "src/launch/stop.h"
 #include "src/tools/calibrate/calibration.h"
 
-static Status execute(const Request *request, const Config *config, const JobOptions *options,
-                      Error *error)
-{
-    return calibration_run(config, request->overrides, request->override, options, error);
-}
-
 static Status run(int argc, char **argv, Error *error)
 {
-    static const Workload workload = {"calibrate", execute};
+    static const Workload workload = {"calibrate", calibration_run};
     Request request = {.workload = &workload, .stop = stop_on_signals(), .launch = 1};
     const Syntax syntax = {.flags = {{"-n", .count = &request.workers},
                                      {"--resume", .given = &request.resume},

@@ -10,7 +10,6 @@
 #include "src/engine/preview.h"
 #include "src/tools/calibrate/problem.h"
 
-#include <libgen.h>
 #include <math.h>
 #include <stdio.h>
 #include <sys/statvfs.h>
@@ -18,8 +17,6 @@
 
 /* More files than this in a folder strain a shared file system, and any viewer. */
 static const double MANY_SNAPSHOTS = 1e4;
-
-enum { SIZE_TEXT = 32 };
 
 /* An estimate of what a run would write to its folder. */
 typedef struct Usage {
@@ -63,17 +60,16 @@ static double free_bytes(const char *dir)
 {
     Path path = path_of("%s", dir);
     for (int up = 0; up < PATH_MAX && !file_exists(path.text); up++)
-        path = path_of("%s", dirname(path.text));
+        path = file_folder(path.text);
     struct statvfs disk;
     return statvfs(path.text, &disk) == 0 ? (double)disk.f_bavail * (double)disk.f_frsize
                                           : INFINITY;
 }
 
-static const char *size_text(double bytes, char text[SIZE_TEXT])
+static Path size_text(double bytes)
 {
     const int unit = (bytes >= 999.5e6) + (bytes >= 999.5e9);
-    snprintf(text, SIZE_TEXT, "%.3g %cB", bytes / pow(1000, 2 + unit), "MGT"[unit]);
-    return text;
+    return path_of("%.3g %cB", bytes / pow(1000, 2 + unit), "MGT"[unit]);
 }
 
 static void print_sizes(const int64_t size[3], int dims)
@@ -104,8 +100,7 @@ static void print_layout(const Config *config, int workers, const Preview *previ
     printf(" cells\n# halo depth:  %d\n", preview->halo_depth);
     printf("# kernels:     %s\n", cpu_isa_name(preview->isa));
     print_gpus(config);
-    printf("# memory:      %s for the largest worker\n",
-           size_text(preview->worker_bytes, (char[SIZE_TEXT]){0}));
+    printf("# memory:      %s for the largest worker\n", size_text(preview->worker_bytes).text);
 }
 
 static void print_time_step(const Config *config, const Preview *preview)
@@ -168,19 +163,17 @@ static void warn_of_size(const Config *config, int workers, const Preview *previ
         fprintf(stderr,
                 "curlew: warning: the run needs about %s of disk, and %s has %s free; see "
                 "output.fields and output.coarsen\n",
-                size_text(usage.bytes, (char[SIZE_TEXT]){0}), config->output.dir,
-                size_text(space, (char[SIZE_TEXT]){0}));
+                size_text(usage.bytes).text, config->output.dir, size_text(space).text);
 }
 
 /* Sends stdout to stderr meanwhile, so that what a solver prints stays out of the deck. */
 static Status try_solver(const Config *config, bool *checked, Error *error)
 {
-    const int deck = dup(STDOUT_FILENO);
+    AUTO_FD const int deck = dup(STDOUT_FILENO);
     dup2(STDERR_FILENO, STDOUT_FILENO);
     const Status status = preview_try_solver(config, checked, error);
     fflush(stdout);
     dup2(deck, STDOUT_FILENO);
-    close(deck);
     return status;
 }
 
@@ -195,7 +188,7 @@ static Status check(const Config *config, const Problem *problem, int workers, E
     printf("%s\n", config->text);
     print_layout(config, workers, &preview);
     printf("# disk:        %s%s, with %.9g snapshots\n", isnan(usage.steps) ? "at least " : "",
-           size_text(usage.bytes, (char[SIZE_TEXT]){0}), usage.snapshots);
+           size_text(usage.bytes).text, usage.snapshots);
     if (!checked)
         puts(
             "# solver:      not tried on a grid this large; to check its options, use fewer cells");
@@ -224,18 +217,14 @@ static Status run(int argc, char **argv, Error *error)
                            .overrides = true};
     Arguments arguments;
     TRY(arguments_parse(argc, argv, &syntax, &arguments, error));
-    Config *config = NULL;
+    AUTO_CONFIG Config *config = NULL;
     TRY(config_load(arguments.operand[0], arguments.overrides, arguments.override, &config, error));
     const int *shards = config->parallel.shards;
     if (workers == 0)
         workers = shards[0] ? shards[0] * shards[1] * shards[2] : 1;
-    Problem problem;
-    Status status = problem_open(&problem, config, arguments.overrides, arguments.override, error);
-    if (status == STATUS_OK)
-        status = check(config, &problem, workers, error);
-    problem_close(&problem);
-    config_free(config);
-    return status;
+    AUTO(problem_close) Problem problem = {0};
+    TRY(problem_open(&problem, config, arguments.overrides, arguments.override, error));
+    return check(config, &problem, workers, error);
 }
 
 const Command command_check = {

@@ -6,14 +6,6 @@
 
 #include <string.h>
 
-/* Writes a new file and renames it, since a running job may have the old one mapped. */
-static Status copy(const char *from, const char *to, Error *error)
-{
-    Draft draft;
-    TRY(draft_open(&draft, to, error));
-    return draft_publish_copy(&draft, from, error);
-}
-
 static Status run(int argc, char **argv, Error *error)
 {
     const char *chosen = NULL;
@@ -27,13 +19,14 @@ static Status run(int argc, char **argv, Error *error)
         chosen ? path_of("%s", chosen) : path_of("%.*sso", (int)strlen(source) - 1, source);
     if (!user_model_is_prebuilt(object.text))
         return FAIL(error, STATUS_BAD_INPUT, "-o %s: the name must end in .so", object.text);
-    UserModel *user = NULL;
+    AUTO(user_model_close) UserModel user = {0};
     TRY(user_model_open(source, NULL, &user, error));
-    const Status status = copy(user->object.text, object.text, error);
-    user_model_close(user);
-    if (status == STATUS_OK)
-        printf("Wrote %s; name it as model.file in a deck.\n", object.text);
-    return status;
+    /* A new file is renamed into place, since a running job may have the old one mapped. */
+    Draft draft;
+    TRY(draft_open(&draft, object.text, error));
+    TRY(draft_publish_copy(&draft, user.object.text, error));
+    printf("Wrote %s; name it as model.file in a deck.\n", object.text);
+    return STATUS_OK;
 }
 
 const Command command_compile = {

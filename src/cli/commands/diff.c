@@ -12,7 +12,7 @@
 #include <string.h>
 
 typedef struct Side {
-    const char *path;
+    Path path;
     hid_t file;
     State state;
     int field; /* the one being compared */
@@ -47,7 +47,7 @@ static Status compare_field(const Side side[2], Difference *found, Error *error)
         const Box piece = state_piece(grid, first);
         for (const Side *s = side; s < side + 2; s++)
             if (state_read(s->file, &s->state, s->field, piece, s->values, error) != STATUS_OK)
-                return error_context(error, "%s", s->path);
+                return error_context(error, "%s", s->path.text);
         compare_piece(side, first, box_count(piece), found);
         first += box_count(piece);
     }
@@ -89,10 +89,10 @@ static bool same_metadata(const State *a, const State *b)
     same &= same_number("step", (double)a->step, (double)b->step);
     same &= same_number("time", a->time, b->time);
     for (int axis = 0; axis < a->grid.dims; axis++) {
-        char lower[] = "lower ?", spacing[] = "spacing ?";
-        *strchr(lower, '?') = *strchr(spacing, '?') = (char)('x' + axis);
-        same &= same_number(lower, a->grid.lower[axis], b->grid.lower[axis]);
-        same &= same_number(spacing, a->grid.spacing[axis], b->grid.spacing[axis]);
+        const Path lower = path_of("lower %c", 'x' + axis),
+                   spacing = path_of("spacing %c", 'x' + axis);
+        same &= same_number(lower.text, a->grid.lower[axis], b->grid.lower[axis]);
+        same &= same_number(spacing.text, a->grid.spacing[axis], b->grid.spacing[axis]);
     }
     return same;
 }
@@ -103,7 +103,7 @@ static int show_unmatched(const Side *one, const Side *other)
     int count = 0;
     for (const StateField *f = one->state.field; f < one->state.field + one->state.fields; f++)
         if (state_find(&other->state, f->name) < 0) {
-            printf("%s: only in %s\n", f->name, one->path);
+            printf("%s: only in %s\n", f->name, one->path.text);
             count++;
         }
     return count;
@@ -136,31 +136,31 @@ static Status compare(Side side[2], bool *same, Error *error)
     return STATUS_OK;
 }
 
-static Status open_side(Side *side, const char *path, Error *error)
+static Status open_side(Side *side, const char *operand, Error *error)
 {
-    side->path = path;
-    TRY(state_open(path, &side->file, &side->state, error));
+    side->path = final_or_file(operand);
+    TRY(state_open(side->path.text, &side->file, &side->state, error));
     side->values = allocate(STATE_PIECE, sizeof *side->values, error);
     return side->values ? STATUS_OK : STATUS_FAILED;
+}
+
+static void close_sides(Side (*side)[2])
+{
+    for (int i = 0; i < 2; i++) {
+        h5_close((*side)[i].file);
+        free((*side)[i].values);
+    }
 }
 
 static Status run(int argc, char **argv, Error *error)
 {
     Arguments arguments;
     TRY(arguments_parse(argc, argv, &(Syntax){.operands = {"A", "B"}}, &arguments, error));
-    Side side[2] = {{.file = H5I_INVALID_HID}, {.file = H5I_INVALID_HID}};
-    const Path path[2] = {final_or_file(arguments.operand[0]), final_or_file(arguments.operand[1])};
-    Status status = STATUS_OK;
-    for (int i = 0; i < 2 && status == STATUS_OK; i++)
-        status = open_side(&side[i], path[i].text, error);
+    AUTO(close_sides) Side side[2] = {{.file = H5I_INVALID_HID}, {.file = H5I_INVALID_HID}};
+    for (int i = 0; i < 2; i++)
+        TRY(open_side(&side[i], arguments.operand[i], error));
     bool same = false;
-    if (status == STATUS_OK)
-        status = compare(side, &same, error);
-    for (int i = 0; i < 2; i++) {
-        h5_close(side[i].file);
-        free(side[i].values);
-    }
-    TRY(status);
+    TRY(compare(side, &same, error));
     puts(same ? "The files are the same." : "The files differ.");
     error->message[0] = '\0';
     return same ? STATUS_OK : STATUS_FAILED;

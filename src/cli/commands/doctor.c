@@ -9,7 +9,6 @@
 #include "src/launch/bandwidth.h"
 #include "src/launch/environment.h"
 #include "src/launch/mpirun.h"
-#include "src/launch/scratch.h"
 #include "src/launch/stop.h"
 #include "src/launch/supervisor.h"
 #include "src/solvers/solver.h"
@@ -30,7 +29,7 @@ static const char trial_deck[] = "model: {name: diffusion}\n"
 #define KILL_DRILL "drills=[{fault: kill, step: 200, rank: 1}]"
 
 typedef struct Doctor {
-    char scratch[64], deck[96];
+    Path scratch, deck;
     const volatile sig_atomic_t *stop;
     Display display;
     char digest[DIGEST_TEXT]; /* of the first run */
@@ -76,20 +75,20 @@ static Status describe_build(Error *error)
 /* The scratch folder goes in the working folder if possible, since a cluster's hosts share that. */
 static Status write_deck(Doctor *doctor, Error *error)
 {
-    snprintf(doctor->scratch, sizeof doctor->scratch, "curlew-doctor.XXXXXX");
-    if (!mkdtemp(doctor->scratch)) {
-        snprintf(doctor->scratch, sizeof doctor->scratch, "/tmp/curlew-doctor.XXXXXX");
-        if (!mkdtemp(doctor->scratch))
+    doctor->scratch = path_of("curlew-doctor.XXXXXX");
+    if (!mkdtemp(doctor->scratch.text)) {
+        doctor->scratch = path_of("/tmp/curlew-doctor.XXXXXX");
+        if (!mkdtemp(doctor->scratch.text))
             return FAIL(error, STATUS_FAILED, "cannot make a scratch folder here or in /tmp: %s",
                         strerror(errno));
     }
-    snprintf(doctor->deck, sizeof doctor->deck, "%s/trial.yaml", doctor->scratch);
-    FILE *file = fopen(doctor->deck, "we");
+    doctor->deck = path_of("%s/trial.yaml", doctor->scratch.text);
+    FILE *file = fopen(doctor->deck.text, "we");
     const bool written = file && fputs(trial_deck, file) >= 0;
     if (file && fclose(file) == 0 && written)
         return STATUS_OK;
-    error_set(error, STATUS_FAILED, "%s: %s", doctor->deck, strerror(errno));
-    scratch_remove(doctor->scratch);
+    error_set(error, STATUS_FAILED, "%s: %s", doctor->deck.text, strerror(errno));
+    file_remove_tree(doctor->scratch.text, true);
     return STATUS_FAILED;
 }
 
@@ -113,26 +112,22 @@ static Status check_summary(Doctor *doctor, const Trial *trial, const json_t *su
 
 static Status run_trial(Doctor *doctor, const Trial *trial, Error *error)
 {
-    char dir[128], path[160];
-    snprintf(dir, sizeof dir, "output.dir=%s/%d", doctor->scratch, doctor->runs++);
-    snprintf(path, sizeof path, "%s/summary.json", strchr(dir, '=') + 1);
-    const Request request = {.deck = doctor->deck,
+    const Path dir = path_of("%s/%d", doctor->scratch.text, doctor->runs++);
+    Path set_dir = path_of("output.dir=%s", dir.text);
+    const Request request = {.deck = doctor->deck.text,
                              .overrides = trial->override[0] ? 3 : 1,
-                             .override = (char *[]){dir, trial->override[0], trial->override[1]},
+                             .override =
+                                 (char *[]){set_dir.text, trial->override[0], trial->override[1]},
                              .workers = trial->workers,
                              .stop = doctor->stop};
-    Config *config = NULL;
-    TRY(config_load(request.deck, request.overrides, request.override, &config, error));
+    AUTO_CONFIG Config *config = NULL;
+    TRY(request_load(&request, &config, error));
     /* mpirun's output helps if a plain run fails, but is only noise after a deliberate kill. */
-    Status status = supervise(&request, config, (Reporter){0},
-                              trial->override[0] ? NULL : &doctor->display, error);
-    config_free(config);
-    TRY(status);
-    json_t *summary = NULL;
-    TRY(json_read(path, &summary, error));
-    status = check_summary(doctor, trial, summary, error);
-    json_decref(summary);
-    return status;
+    TRY(supervise(&request, config, (Reporter){0}, trial->override[0] ? NULL : &doctor->display,
+                  error));
+    json_auto_t *summary = NULL;
+    TRY(json_read(path_of("%s/summary.json", dir.text).text, &summary, error));
+    return check_summary(doctor, trial, summary, error);
 }
 
 static void show_result(Doctor *doctor, const char *name, Status status, const char *detail,
@@ -197,7 +192,7 @@ static Status run(int argc, char **argv, Error *error)
     Doctor doctor = {.stop = stop_on_signals()};
     TRY(write_deck(&doctor, error));
     try_runs(&doctor);
-    scratch_remove(doctor.scratch);
+    file_remove_tree(doctor.scratch.text, true);
     try_transport(&doctor, "transport", false);
     if (job_can_protect(MPI_COMM_NULL))
         try_transport(&doctor, "transport with ULFM", true);

@@ -17,11 +17,6 @@ typedef struct Report {
     FilterSummary total;
 } Report;
 
-static bool rejects(FilterKind kind)
-{
-    return kind == FILTER_GATE || kind == FILTER_DESPIKE;
-}
-
 static void report_column(void *context, const FilterSummary *summary)
 {
     Report *report = context;
@@ -59,7 +54,7 @@ static void print_summary(const Report *report, const FilterJob *job)
     for (int s = 0; s < job->chain.stages; s++) {
         const FilterKind kind = job->chain.stage[s].kind;
         char rejected[32] = "-";
-        if (rejects(kind))
+        if (kind == FILTER_GATE || kind == FILTER_DESPIKE)
             snprintf(rejected, sizeof rejected, "%" PRId64, report->total.count[s].rejected);
         fprintf(stream, "%-10s %12s %12" PRId64 "\n", filter_stage_name(kind), rejected,
                 report->total.count[s].changed);

@@ -8,7 +8,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 typedef struct Range {
     double min, max, sum;
@@ -30,18 +29,18 @@ static void widen(Range *range, const StateField *field, const StateValue *value
 
 static Status measure(hid_t file, const State *state, Range *range, Error *error)
 {
-    StateValue *values = allocate(STATE_PIECE, sizeof *values, error);
-    Status status = values ? STATUS_OK : STATUS_FAILED;
-    for (int64_t first = 0; first < box_count(grid_box(&state->grid)) && status == STATUS_OK;) {
+    AUTO_FREE StateValue *values = allocate(STATE_PIECE, sizeof *values, error);
+    if (!values)
+        return STATUS_FAILED;
+    for (int64_t first = 0; first < box_count(grid_box(&state->grid));) {
         const Box piece = state_piece(&state->grid, first);
-        for (int field = 0; field < state->fields && status == STATUS_OK; field++) {
-            status = state_read(file, state, field, piece, values, error);
+        for (int field = 0; field < state->fields; field++) {
+            TRY(state_read(file, state, field, piece, values, error));
             widen(&range[field], &state->field[field], values, box_count(piece));
         }
         first += box_count(piece);
     }
-    free(values);
-    return status;
+    return STATUS_OK;
 }
 
 static void describe(const char *path, const Seal *seal, const State *state, const Range *range)
@@ -72,10 +71,9 @@ static Status show_deck(const char *path, Error *error)
 {
     Seal seal;
     State state;
-    char *deck = NULL;
+    AUTO_FREE char *deck = NULL;
     TRY(checkpoint_read(path, &seal, &state, &(Scalar){NULL}, &deck, error));
     fputs(deck, stdout);
-    free(deck);
     return STATUS_OK;
 }
 
@@ -94,12 +92,10 @@ static Status run(int argc, char **argv, Error *error)
     TRY(seal_read(path, &seal, error));
     TRY(seal_check_body(path, &seal, error));
     State state;
-    hid_t file;
+    AUTO_HID hid_t file = H5I_INVALID_HID;
     TRY(state_open(path, &file, &state, error));
     Range range[STATE_FIELDS] = {{0}};
-    const Status status = measure(file, &state, range, error);
-    h5_close(file);
-    if (status != STATUS_OK)
+    if (measure(file, &state, range, error) != STATUS_OK)
         return error_context(error, "%s", path);
     describe(path, &seal, &state, range);
     return STATUS_OK;

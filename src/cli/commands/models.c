@@ -2,7 +2,6 @@
  * every deck key from the schema, which gives the manual's reference page. */
 #include "src/cli/commands/command.h"
 
-#include "io/base/text.h"
 #include "kernels/builtin_models.h"
 #include "src/cli/arguments.h"
 #include "src/config/names.h"
@@ -93,20 +92,17 @@ static void print_quantities(bool markdown, const char *noun, const CurlewQuanti
 
 /* ---- Pages ---- */
 
-static const char *dimensions(const CurlewModel *model, char text[NUMBER_TEXT])
+static Path dimensions(const CurlewModel *model)
 {
     if (model->min_dims == model->max_dims)
-        snprintf(text, NUMBER_TEXT, "%d-D", model->min_dims);
-    else
-        snprintf(text, NUMBER_TEXT, "%d-D to %d-D", model->min_dims, model->max_dims);
-    return text;
+        return path_of("%d-D", model->min_dims);
+    return path_of("%d-D to %d-D", model->min_dims, model->max_dims);
 }
 
 static void print_model(bool markdown, const CurlewModel *model)
 {
-    char dims[NUMBER_TEXT];
     printf(markdown ? "### %s\n\n%s, in %s.\n" : "%s: %s, in %s.\n", model->name, model->help,
-           dimensions(model, dims));
+           dimensions(model).text);
     printf("Faces take %s.\n", model->walls ? "no_slip (the default), free_slip or periodic"
                                             : "neumann (the default), dirichlet or periodic");
     if (model->parameters->name)
@@ -124,11 +120,9 @@ static void print_model(bool markdown, const CurlewModel *model)
 
 static void print_list(void)
 {
-    for (int i = 0; model_at(i); i++) {
-        char dims[NUMBER_TEXT];
-        printf("%-16s %-11s %s\n", model_at(i)->name, dimensions(model_at(i), dims),
+    for (int i = 0; model_at(i); i++)
+        printf("%-16s %-11s %s\n", model_at(i)->name, dimensions(model_at(i)).text,
                model_at(i)->help);
-    }
     puts("\n`curlew models NAME` shows a model's parameters and fields.");
 }
 
@@ -167,10 +161,9 @@ static Status run(int argc, char **argv, Error *error)
     Arguments arguments;
     TRY(arguments_parse(argc, argv, &syntax, &arguments, error));
     if (arguments.operand[0] && user_model_is_meant(arguments.operand[0])) {
-        UserModel *user = NULL;
+        AUTO(user_model_close) UserModel user = {0};
         TRY(user_model_open(arguments.operand[0], NULL, &user, error));
-        print_model(markdown, &user->model);
-        user_model_close(user);
+        print_model(markdown, &user.model);
     } else if (arguments.operand[0]) {
         const CurlewModel *model = NULL;
         TRY(name_model(arguments.operand[0], &model, error));

@@ -33,7 +33,7 @@ static Status run(int argc, char **argv, Error *error)
     Path stem = path_of("%s", arguments.operand[0]);
     if (user_model_is_meant(stem.text))
         *strrchr(stem.text, '.') = '\0';
-    const char *slash = strrchr(stem.text, '/'), *name = slash ? slash + 1 : stem.text;
+    const char *name = basename(stem.text);
     TRY(declaration_check_name("model", name, error));
     for (const Embedded *file = model_templates; file->name; file++)
         if (file_exists(path_for(stem.text, file).text))

@@ -74,10 +74,9 @@ static int first_stored(hid_t file, const State *state)
     int first = 0;
     haddr_t lowest = HADDR_UNDEF;
     for (int i = 0; i < state->fields; i++) {
-        const hid_t set =
+        AUTO_HID const hid_t set =
             H5Dopen2(file, path_of("fields/%s", state->field[i].name).text, H5P_DEFAULT);
         const haddr_t offset = H5Dget_offset(set);
-        h5_close(set);
         first = offset < lowest ? i : first;
         lowest = offset < lowest ? offset : lowest;
     }
@@ -87,18 +86,16 @@ static int first_stored(hid_t file, const State *state)
 /* A checkpoint lists the words of the cell, but its deck has the fields in the model's order. */
 static int first_in_deck(const char *path, const State *state)
 {
-    char *text = NULL;
-    Deck *deck = NULL;
+    AUTO_FREE char *text = NULL;
+    AUTO_DECK Deck *deck = NULL;
     Error ignored;
-    const DeckNode *initial = NULL;
-    if (checkpoint_read(path, &(Seal){0}, &(State){0}, &(Scalar){0}, &text, &ignored) ==
-            STATUS_OK &&
-        deck_parse(path, text, strlen(text), &deck, &ignored) == STATUS_OK)
-        initial = deck_child(deck_root(deck), "initial");
+    if (checkpoint_read(path, &(Seal){0}, &(State){0}, &(Scalar){0}, &text, &ignored) !=
+            STATUS_OK ||
+        deck_parse(path, text, strlen(text), &deck, &ignored) != STATUS_OK)
+        return 0;
+    const DeckNode *initial = deck_child(deck_root(deck), "initial");
     const bool named = initial && initial->kind == DECK_MAP && initial->first;
     const int first = named ? state_find(state, initial->first->key) : 0;
-    deck_free(deck);
-    free(text);
     return first < 0 ? 0 : first;
 }
 
@@ -112,13 +109,10 @@ static int default_field(const char *path, hid_t file, const State *state)
     return state->kind == FILE_CHECKPOINT ? first_in_deck(path, state) : first_stored(file, state);
 }
 
-static Status choose_field(const State *state, const char *name, int *field, Error *error)
+static Status refuse_field(const State *state, const char *name, Error *error)
 {
     if (state->fields == 0)
         return FAIL(error, STATUS_BAD_INPUT, "holds no fields");
-    *field = state_find(state, name);
-    if (*field >= 0)
-        return STATUS_OK;
     Path names = {""};
     for (int i = 0; i < state->fields; i++)
         names = path_of("%s%s%s", names.text, i ? ", " : "", state->field[i].name);
@@ -129,9 +123,9 @@ static Status choose_section(const State *state, const Choices *choices, Section
                              Error *error)
 {
     const CurlewGrid *grid = &state->grid;
-    const int normal = choices->normal;
-    int field = 0;
-    TRY(choose_field(state, choices->field, &field, error));
+    const int normal = choices->normal, field = state_find(state, choices->field);
+    if (field < 0)
+        return refuse_field(state, choices->field, error);
     if (normal < 0) {
         *section = section_of(state, field, grid->dims == 3 ? 2 : -1, grid->cells[2] / 2);
         return STATUS_OK;
@@ -149,24 +143,28 @@ static Status choose_section(const State *state, const Choices *choices, Section
     return STATUS_OK;
 }
 
+static void section_free(Section *section)
+{
+    free(section->bin);
+}
+
 /* Reads what is to be shown of one file: for drawing, or else only for its extremes. */
 static Status load(const char *path, const Choices *choices, bool drawing, State *state,
                    Section *section, Error *error)
 {
-    hid_t file;
+    AUTO_HID hid_t file = H5I_INVALID_HID;
     TRY(state_open(path, &file, state, error));
     Choices named = *choices;
     if (!named.field)
         named.field = state->field[default_field(path, file, state)].name;
-    Status status = choose_section(state, &named, section, error);
-    if (status == STATUS_OK) {
-        int extent[2] = {1, 1};
-        if (drawing)
-            section_extent(section, choices->size, extent);
-        status = section_read(section, file, extent, error);
-    }
-    h5_close(file);
-    return status == STATUS_OK ? status : error_context(error, "%s", path);
+    if (choose_section(state, &named, section, error) != STATUS_OK)
+        return error_context(error, "%s", path);
+    int extent[2] = {1, 1};
+    if (drawing)
+        section_extent(section, choices->size, extent);
+    if (section_read(section, file, extent, error) != STATUS_OK)
+        return error_context(error, "%s", path);
+    return STATUS_OK;
 }
 
 /* Values well to both sides of zero get the diverging map, with zero in its middle. */
@@ -200,19 +198,14 @@ static Status draw(const char *path, const Choices *choices, const Bin *shared, 
     if (!figure_save)
         return STATUS_FAILED;
     State state;
-    Section section = {0};
-    Status status = load(path, choices, true, &state, &section, error);
-    if (status == STATUS_OK) {
-        const Scale scale = choose_scale(choices, shared ? shared : &section.all, section.dims);
-        const char *name = state.field[section.field].name, *slash = strrchr(name, '/');
-        const Path target =
-            output ? path_of("%s", output) : path_of("%s.png", slash ? slash + 1 : name);
-        status = figure_save(&section, choices->size, &scale, target.text, error);
-        if (status == STATUS_OK)
-            puts(target.text);
-    }
-    free(section.bin);
-    return status;
+    AUTO(section_free) Section section = {0};
+    TRY(load(path, choices, true, &state, &section, error));
+    const Scale scale = choose_scale(choices, shared ? shared : &section.all, section.dims);
+    const Path target = output ? path_of("%s", output)
+                               : path_of("%s.png", basename(state.field[section.field].name));
+    TRY(figure_save(&section, choices->size, &scale, target.text, error));
+    puts(target.text);
+    return STATUS_OK;
 }
 
 static Status draw_series(const char *dir, const Numbers *numbers, Choices choices, Error *error)
@@ -221,11 +214,9 @@ static Status draw_series(const char *dir, const Numbers *numbers, Choices choic
     StateField field = {""};
     for (int64_t i = 0; i < (choices.range ? 1 : numbers->count); i++) {
         State state;
-        Section section = {0};
-        const Status status = load(series_path(dir, SERIES_SNAPSHOT, numbers->number[i]).text,
-                                   &choices, false, &state, &section, error);
-        free(section.bin);
-        TRY(status);
+        AUTO(section_free) Section section = {0};
+        TRY(load(series_path(dir, SERIES_SNAPSHOT, numbers->number[i]).text, &choices, false,
+                 &state, &section, error));
         bin_merge(&shared, &section.all);
         field = state.field[section.field];
         choices.field = field.name;
@@ -274,11 +265,10 @@ static Status run(int argc, char **argv, Error *error)
     Arguments arguments;
     TRY(arguments_parse(argc, argv, &syntax, &arguments, error));
     TRY(parse_choices(&choices, error));
-    const char *source = arguments.operand[0], *slash = strrchr(source, '/');
+    const char *source = arguments.operand[0], *base = basename(source);
     struct stat about;
     if (stat(source, &about) == 0 && S_ISDIR(about.st_mode))
         return draw_folder(source, &choices, error);
-    const char *base = slash ? slash + 1 : source;
     if (strcmp(base, INDEX_NAME) == 0)
         return draw_folder(path_of("%.*s.", (int)(base - source), source).text, &choices, error);
     if (choices.series)

@@ -5,35 +5,28 @@
 #include "src/launch/environment.h"
 #include "src/launch/stop.h"
 
-static Status read_request(int argc, char **argv, Arguments *arguments, Request *request,
-                           Error *error)
-{
-    const Syntax syntax = {.flags = {{"-n", .count = &request->workers},
-                                     {"--resume", .given = &request->resume},
-                                     {"--restart", .text = &request->restart},
-                                     {"--force", .given = &request->force},
-                                     /* A supervisor passes these to its ranks. */
-                                     {"--job-token", .text = &request->token},
-                                     {"--job-launch", .count = &request->launch}},
-                           .operands = {"DECK"},
-                           .overrides = true};
-    TRY(arguments_parse(argc, argv, &syntax, arguments, error));
-    request->deck = arguments->operand[0];
-    request->overrides = arguments->overrides;
-    request->override = arguments->override;
-    /* A relaunched job takes both flags, since it may not have written a checkpoint yet. */
-    const bool relaunched = request->token || environment_number("SLURM_RESTART_COUNT", 0) > 0;
-    if (request->resume && request->restart && !relaunched)
-        return FAIL(error, STATUS_BAD_INPUT,
-                    "--resume goes on with a run and --restart begins a new one: give only one");
-    return STATUS_OK;
-}
-
 static Status run(int argc, char **argv, Error *error)
 {
-    Arguments arguments;
     Request request = {.stop = stop_on_signals(), .launch = 1};
-    const Status status = read_request(argc, argv, &arguments, &request, error);
+    const Syntax syntax = {.flags = {{"-n", .count = &request.workers},
+                                     {"--resume", .given = &request.resume},
+                                     {"--restart", .text = &request.restart},
+                                     {"--force", .given = &request.force},
+                                     /* A supervisor passes these to its ranks. */
+                                     {"--job-token", .text = &request.token},
+                                     {"--job-launch", .count = &request.launch}},
+                           .operands = {"DECK"},
+                           .overrides = true};
+    Arguments arguments;
+    Status status = arguments_parse(argc, argv, &syntax, &arguments, error);
+    request.deck = arguments.operand[0];
+    request.overrides = arguments.overrides;
+    request.override = arguments.override;
+    /* A relaunched job takes both flags, since it may not have written a checkpoint yet. */
+    const bool relaunched = request.token || environment_number("SLURM_RESTART_COUNT", 0) > 0;
+    if (status == STATUS_OK && request.resume && request.restart && !relaunched)
+        status = FAIL(error, STATUS_BAD_INPUT,
+                      "--resume goes on with a run and --restart begins a new one: give only one");
     return dispatch_request(&request, status, error);
 }
 

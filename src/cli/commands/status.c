@@ -23,6 +23,12 @@ typedef struct Records {
     time_t updated;
 } Records;
 
+static void records_free(Records *records)
+{
+    json_decref(records->status);
+    json_decref(records->summary);
+}
+
 static Status read_record(const char *dir, const char *name, json_t **record, time_t *date,
                           Error *error)
 {
@@ -148,29 +154,28 @@ static void show_ranks(const json_t *ranks)
 /* A line that a kill has cut short is skipped. */
 static void show_event(const char *line)
 {
-    json_t *event = json_parse(line);
+    json_auto_t *event = json_parse(line);
     const char *name = json_text_at(event, "event", NULL),
                *kind = json_text_at(event, "kind", NULL);
     const char *detail = json_text_at(event, "detail", NULL);
     const double rank = json_number_at(event, "rank", -1);
     const double seconds = json_number_at(event, "seconds", -1);
-    if (name) {
-        printf("%.19sZ  step %-8s  %s", json_text_at(event, "at", "?"),
-               json_display_at(event, "step", "?").text, name);
-        if (kind)
-            printf(" (%s)", kind);
-        if (rank >= 0)
-            printf(", rank %.0f", rank);
-        if (seconds >= 0)
-            printf(", %.3f s", seconds);
-        printf("%s%s\n", detail ? ": " : "", detail ? detail : "");
-    }
-    json_decref(event);
+    if (!name)
+        return;
+    printf("%.19sZ  step %-8s  %s", json_text_at(event, "at", "?"),
+           json_display_at(event, "step", "?").text, name);
+    if (kind)
+        printf(" (%s)", kind);
+    if (rank >= 0)
+        printf(", rank %.0f", rank);
+    if (seconds >= 0)
+        printf(", %.3f s", seconds);
+    printf("%s%s\n", detail ? ": " : "", detail ? detail : "");
 }
 
 static void show_events(const char *dir)
 {
-    FILE *file = fopen(path_of("%s/" EVENTS_NAME, dir).text, "re");
+    AUTO_STREAM FILE *file = fopen(path_of("%s/" EVENTS_NAME, dir).text, "re");
     if (!file)
         return;
     if (fseeko(file, -EVENT_BYTES_READ, SEEK_END) != 0)
@@ -182,7 +187,6 @@ static void show_events(const char *dir)
     int count = 0;
     while (getline(&line[count % RING], &capacity[count % RING], file) > 0)
         count++;
-    fclose(file);
     if (count > 0)
         puts("\nrecent events");
     for (int i = count > EVENTS_SHOWN ? count - EVENTS_SHOWN : 0; i < count; i++)
@@ -191,36 +195,30 @@ static void show_events(const char *dir)
         free(line[i]);
 }
 
-static void show(const Records *records)
-{
-    show_state(records);
-    show_ranks(json_object_get(records->status, "ranks"));
-    show_events(records->dir);
-}
-
 static Status follow(const char *dir, bool watch, Error *error)
 {
     /* For a moment between two launches, nobody holds the folder. */
     enum { LOOKS_UNTIL_LOST = 3 };
     const bool terminal = watch && display_open(false).columns > 0;
     for (int missed = 0;; sleep(1)) {
-        Records records = {.dir = dir};
-        const Status status = read_records(&records, error);
+        AUTO(records_free) Records records = {.dir = dir};
+        TRY(read_records(&records, error));
         missed = records.alive ? 0 : missed + 1;
         const bool last = !watch || records.summary || missed == LOOKS_UNTIL_LOST;
-        if (status == STATUS_OK && (last || records.alive)) {
-            if (terminal)
-                fputs("\033[H\033[J", stdout);
-            if (last || terminal)
-                show(&records);
-            else
-                show_progress(&records);
-            fflush(stdout);
+        if (!last && !records.alive)
+            continue;
+        if (terminal)
+            fputs("\033[H\033[J", stdout);
+        if (last || terminal) {
+            show_state(&records);
+            show_ranks(json_object_get(records.status, "ranks"));
+            show_events(dir);
+        } else {
+            show_progress(&records);
         }
-        json_decref(records.status);
-        json_decref(records.summary);
-        if (last || status != STATUS_OK)
-            return status;
+        fflush(stdout);
+        if (last)
+            return STATUS_OK;
     }
 }
 

@@ -21,19 +21,6 @@ typedef struct Options {
     int array_size;
 } Options;
 
-static Status run_here(const Options *options, Cases *cases, const char *token, Error *error)
-{
-    const int64_t each = (int64_t)max64(options->workers, 1) * cases->threads;
-    const Runner runner = {.stride = 1,
-                           .at_once = options->at_once
-                                          ? options->at_once
-                                          : (int)max64(1, environment_processors() / each),
-                           .workers = options->workers,
-                           .token = token,
-                           .stop = stop_on_signals()};
-    return runner_run(&runner, cases, error);
-}
-
 static Status run_with_lease(const Options *options, Cases *cases, const char *token, Error *error)
 {
     const long job = array_in_queue(cases->dir.text);
@@ -50,7 +37,15 @@ static Status run_with_lease(const Options *options, Cases *cases, const char *t
         table_show_counts(cases);
     if (options->slurm && cases_due(cases) > 0)
         return array_submit(cases, options->workers, options->at_once, error);
-    return run_here(options, cases, token, error);
+    const int64_t each = (int64_t)max64(options->workers, 1) * cases->threads;
+    const Runner runner = {.stride = 1,
+                           .at_once = options->at_once
+                                          ? options->at_once
+                                          : (int)max64(1, environment_processors() / each),
+                           .workers = options->workers,
+                           .token = token,
+                           .stop = stop_on_signals()};
+    return runner_run(&runner, cases, error);
 }
 
 static void list_cases(const Options *options, Cases *cases)
@@ -137,13 +132,12 @@ static Status run(int argc, char **argv, Error *error)
         error));
     if (options.collect && argc > 3)
         return FAIL(error, STATUS_BAD_INPUT, "--collect takes a sweep's folder and nothing else");
-    Cases cases = {0};
-    const char *operand = arguments.operand[0];
-    const Status status = options.collect      ? collect(operand, &cases, error)
-                          : options.array_task ? run_array_task(operand, &options, &cases, error)
-                                               : sweep_deck(&arguments, &options, &cases, error);
-    cases_free(&cases);
-    return status;
+    AUTO(cases_free) Cases cases = {0};
+    if (options.collect)
+        return collect(arguments.operand[0], &cases, error);
+    if (options.array_task)
+        return run_array_task(arguments.operand[0], &options, &cases, error);
+    return sweep_deck(&arguments, &options, &cases, error);
 }
 
 const Command command_sweep = {

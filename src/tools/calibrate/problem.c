@@ -247,7 +247,7 @@ static Status read_unknown(const Reader *reader, const Entry *entry, Unknown *un
                            number[i]));
     if (!entry->setting[START] &&
         (as || !(look_up(reader->given, entry->key, &unknown->start) ||
-                 look_up(reader->config->storage->resolved, entry->key, &unknown->start))))
+                 look_up(reader->config->resolved, entry->key, &unknown->start))))
         return REFUSE(reader, entry->node, "start is required, since the deck has no number here");
     if (!(unknown->max - unknown->min > 1e-6 * fabs(unknown->start)))
         return REFUSE(reader, entry->node, "min (%g) must be below max (%g)", unknown->min,
