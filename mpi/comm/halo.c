@@ -64,12 +64,10 @@ static Status check_devices(Halo *halo, bool *unusable, Error *error)
     Team *team = halo->team;
     const char *own = halo->backend->device_id;
     size_t bytes = sizeof halo->backend->device_id, total;
-    void *ids;
-    const Status status = team_gather_all(team, own, bytes, &ids, &total, error);
-    for (int shard = 0; status == STATUS_OK && shard < team->shard; shard++)
+    AUTO_FREE void *ids = NULL;
+    TRY(team_gather_all(team, own, bytes, &ids, &total, error));
+    for (int shard = 0; shard < team->shard; shard++)
         *unusable |= memcmp((char *)ids + (size_t)shard * bytes, own, bytes) == 0;
-    free(ids);
-    TRY(status);
     return team_reduce(team, unusable, sizeof *unusable, team_bitwise_or, error);
 }
 

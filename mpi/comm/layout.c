@@ -6,8 +6,7 @@ Layout layout_whole(const CurlewSetup *setup)
     Layout layout = {.dims = setup->grid.dims, .parts = {1, 1, 1}};
     for (int axis = 0; axis < 3; axis++) {
         layout.cells[axis] = setup->grid.cells[axis];
-        layout.periodic[axis] =
-            axis < layout.dims && setup->boundary[0][axis][0].kind == CURLEW_PERIODIC;
+        layout.periodic[axis] = axis < layout.dims && axis_is_periodic(setup, axis);
     }
     return layout;
 }

@@ -313,37 +313,42 @@ Status team_agree(Team *team, Status mine, Error *error)
     return outcome.status;
 }
 
+void *team_allocate(Team *team, size_t count, size_t size, Error *error)
+{
+    void *memory = allocate(count, size, error);
+    if (team_agree(team, memory ? STATUS_OK : error->status, error) == STATUS_OK)
+        return memory;
+    free(memory);
+    return NULL;
+}
+
 void team_bitwise_or(void *into, const void *from, size_t bytes)
 {
     for (size_t at = 0; at < bytes; at++)
         ((unsigned char *)into)[at] |= ((const unsigned char *)from)[at];
 }
 
-/* Each shard fills its own part of an array of zeros, and the arrays are merged. */
-static Status merge_part(Team *team, void **all, size_t total, const void *mine, size_t at,
-                         size_t bytes, Error *error)
-{
-    *all = allocate(total, 1, error);
-    const Status status = team_agree(team, *all ? STATUS_OK : error->status, error);
-    if (status != STATUS_OK || !*all)
-        return status;
-    if (bytes)
-        memcpy((char *)*all + at, mine, bytes);
-    return team_reduce(team, *all, total, team_bitwise_or, error);
-}
-
+/* Each shard fills its own part of an array of zeros, and the arrays are merged: first for the
+ * sizes, and then for the data. */
 Status team_gather_all(Team *team, const void *mine, size_t bytes, void **all, size_t *total,
                        Error *error)
 {
-    void *sizes = *all = NULL;
-    const Status status = merge_part(team, &sizes, (size_t)team->size * sizeof bytes, &bytes,
-                                     (size_t)team->shard * sizeof bytes, sizeof bytes, error);
-    size_t before = *total = 0;
-    for (int shard = 0; status == STATUS_OK && sizes && shard < team->size; shard++) {
+    *all = NULL;
+    *total = 0;
+    AUTO_FREE size_t *sizes = team_allocate(team, (size_t)team->size, sizeof *sizes, error);
+    if (!sizes)
+        return error->status;
+    sizes[team->shard] = bytes;
+    TRY(team_reduce(team, sizes, (size_t)team->size * sizeof *sizes, team_bitwise_or, error));
+    size_t before = 0;
+    for (int shard = 0; shard < team->size; shard++) {
         before = shard == team->shard ? *total : before;
-        *total += ((size_t *)sizes)[shard];
+        *total += sizes[shard];
     }
-    free(sizes);
-    TRY(status);
-    return merge_part(team, all, *total, mine, before, bytes, error);
+    *all = team_allocate(team, *total, 1, error);
+    if (!*all)
+        return error->status;
+    if (bytes)
+        memcpy((char *)*all + before, mine, bytes);
+    return team_reduce(team, *all, *total, team_bitwise_or, error);
 }

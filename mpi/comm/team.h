@@ -82,3 +82,6 @@ Status team_gather_all(Team *team, const void *mine, size_t bytes, void **all, s
 /* Agrees on an outcome: if any shard failed, all get the status and message of the lowest such
  * shard. STATUS_INTERRUPTED is returned at once, without communication. */
 Status team_agree(Team *team, Status mine, Error *error);
+
+/* As allocate, but if any shard is out of memory, all get NULL and the same `error`. */
+void *team_allocate(Team *team, size_t count, size_t size, Error *error);

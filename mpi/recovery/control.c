@@ -23,10 +23,10 @@ static const struct timespec IDLE_NAP = {.tv_nsec = 4000000}, SHORT_NAP = {.tv_n
 /* A copy of a message, kept until its sends complete. One copy serves all its receivers. */
 typedef struct SentMessage {
     struct SentMessage *older;
-    MPI_Request *request;
-    int requests;
+    void *data; /* follows the requests, in the same block */
     size_t bytes;
-    char data[];
+    int requests;
+    MPI_Request request[]; /* one for each rank at most */
 } SentMessage;
 
 bool control_available(MPI_Comm comm)
@@ -49,14 +49,10 @@ static SentMessage *outbox_copy(Control *control, const void *data, size_t bytes
     if (message && message->requests < ranks && message->bytes == bytes &&
         memcmp(message->data, data, bytes) == 0)
         return message;
-    message = malloc(sizeof *message + bytes);
-    MPI_Request *request = calloc((size_t)ranks, sizeof(MPI_Request));
-    if (!message || !request) {
-        free(message);
-        free((void *)request);
+    message = malloc(sizeof *message + (size_t)ranks * sizeof(MPI_Request) + bytes);
+    if (!message)
         return NULL;
-    }
-    *message = (SentMessage){.older = control->outbox, .request = request, .bytes = bytes};
+    *message = (SentMessage){control->outbox, message->request + ranks, bytes};
     memcpy(message->data, data, bytes);
     return control->outbox = message;
 }
@@ -87,7 +83,6 @@ static void clear_outbox(Control *control)
             continue;
         }
         *link = message->older;
-        free((void *)message->request);
         free(message);
     }
 }

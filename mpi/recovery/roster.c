@@ -159,7 +159,7 @@ static Status assign_partners(Roster *roster, Error *error)
 {
     const RosterTables tables = roster_tables(roster);
     const int count = roster->workers;
-    HostedShard *sorted = allocate((size_t)count, sizeof *sorted, error);
+    AUTO_FREE HostedShard *sorted = allocate((size_t)count, sizeof *sorted, error);
     if (!sorted)
         return error->status;
     for (int shard = 0; shard < count; shard++)
@@ -173,7 +173,6 @@ static Status assign_partners(Roster *roster, Error *error)
     const int shift = fullest == count ? 1 : fullest;
     for (int i = 0; i < count; i++)
         tables.partner[sorted[i].shard] = sorted[(i + shift) % count].shard;
-    free(sorted);
     return STATUS_OK;
 }
 

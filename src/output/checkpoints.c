@@ -105,14 +105,10 @@ static Status flush_and_publish(Writer *writer, const Clock *clock, Status statu
 static Status log_and_rotate(Lease lease, int64_t step, double seconds, Error *error)
 {
     const char *dir = lease.dir;
-    Numbers steps;
-    Status status = series_list(dir, SERIES_CHECKPOINT, &steps, error);
-    for (int64_t i = 0; i < steps.count - KEPT && steps.number[i] < step && status == STATUS_OK;
-         i++)
-        status =
-            fenced_remove(lease, series_path(dir, SERIES_CHECKPOINT, steps.number[i]).text, error);
-    free(steps.number);
-    TRY(status);
+    AUTO(numbers_free) Numbers steps = {0};
+    TRY(series_list(dir, SERIES_CHECKPOINT, &steps, error));
+    for (int64_t i = 0; i < steps.count - KEPT && steps.number[i] < step; i++)
+        TRY(fenced_remove(lease, series_path(dir, SERIES_CHECKPOINT, steps.number[i]).text, error));
     const Path name = series_path(NULL, SERIES_CHECKPOINT, step);
     return record_event(lease, &(Event){"checkpoint", NULL, -1, step, seconds, name.text}, error);
 }
@@ -140,28 +136,23 @@ Status output_checkpoint(Output *output, const Clock *clock, const PinnCell32 *c
     const Config *config = output->config;
     const Path path = series_path(config->output.dir, SERIES_CHECKPOINT, clock->step);
     PendingCheckpoint checkpoint = {writer_of(output, PHASE_CHECKPOINT, path.text), *clock};
-    Status status = write_body(&checkpoint.writer, true, clock, cells, error);
+    const Status status = write_body(&checkpoint.writer, true, clock, cells, error);
     checkpoint.seconds = cpu_seconds() - began;
     if (status != STATUS_OK || !write_behind ||
         box_count(grid_box(&config->setup.grid)) < CELLS_TO_DEFER)
         return finish(&checkpoint, status, error);
-    PendingCheckpoint *kept = allocate(1, sizeof *kept, error);
-    status = team_agree(output->team, kept ? STATUS_OK : STATUS_FAILED, error);
-    if (status != STATUS_OK || !kept) {
-        free(kept);
-        return finish(&checkpoint, status, error);
-    }
-    *kept = checkpoint;
-    output->pending = kept;
+    output->pending = team_allocate(output->team, 1, sizeof checkpoint, error);
+    if (!output->pending)
+        return finish(&checkpoint, error->status, error);
+    *output->pending = checkpoint;
     return STATUS_OK;
 }
 
 Status output_finish_checkpoint(Output *output, Error *error)
 {
-    const Status status = output->pending ? finish(output->pending, STATUS_OK, error) : STATUS_OK;
-    free(output->pending);
+    AUTO_FREE PendingCheckpoint *checkpoint = output->pending;
     output->pending = NULL;
-    return status;
+    return checkpoint ? finish(checkpoint, STATUS_OK, error) : STATUS_OK;
 }
 
 void output_drop_checkpoint(Output *output)
@@ -220,7 +211,7 @@ static Status open_header(Output *output, const char *path, bool restart, Opened
 {
     const Config *config = output->config;
     State state;
-    char *deck = NULL;
+    AUTO_FREE char *deck = NULL;
     Status status = checkpoint_read(path, &opened->seal, &state, scalars_of(&opened->clock).scalar,
                                     &deck, error);
     opened->damaged = status == STATUS_BAD_INPUT && opened->seal.version <= FORMAT_VERSION;
@@ -231,7 +222,6 @@ static Status open_header(Output *output, const char *path, bool restart, Opened
                      : config_check_resume(config, deck, error);
     if (status == STATUS_OK && opened->changed)
         config_list_changes(config, deck, note_change, output);
-    free(deck);
     if (status == STATUS_OK)
         status = check_words(config->model, &state, error);
     if (status == STATUS_OK &&
@@ -296,13 +286,12 @@ Status output_restart(Output *output, const char *path, Clock *clock, PinnCell32
 static Status find_newest(Output *output, int64_t *step, Error *error)
 {
     Team *team = output->team;
-    Numbers steps = {0};
-    Status status = STATUS_OK;
-    if (team->shard == 0)
-        status = series_list(output->config->output.dir, SERIES_CHECKPOINT, &steps, error);
+    AUTO(numbers_free) Numbers steps = {0};
+    const char *dir = output->config->output.dir;
+    const Status listed =
+        team->shard == 0 ? series_list(dir, SERIES_CHECKPOINT, &steps, error) : STATUS_OK;
+    TRY(team_agree(team, listed, error));
     *step = steps.count > 0 ? steps.number[steps.count - 1] : -1;
-    free(steps.number);
-    TRY(team_agree(team, status, error));
     return team_broadcast(team, step, sizeof *step, error);
 }
 
@@ -323,13 +312,12 @@ static Status set_aside(const Output *output, int64_t step, const Error *damage,
 static void mention_unfinished(const Output *output)
 {
     const char *dir = output->config->output.dir;
-    Numbers steps;
+    AUTO(numbers_free) Numbers steps = {0};
     Error ignored;
     series_list(dir, SERIES_PARTIAL_CHECKPOINT, &steps, &ignored);
     for (int64_t i = 0; i < steps.count; i++)
         report(output->reporter, TONE_NOTE, "%s was cut short, and is passed over",
                series_path(dir, SERIES_PARTIAL_CHECKPOINT, steps.number[i]).text);
-    free(steps.number);
 }
 
 Status output_resume(Output *output, Clock *clock, PinnCell32 *cells, bool *found, Error *error)

@@ -38,12 +38,10 @@ static Status check_repeat(const Config *config, bool restarts, Error *error)
     const char *dir = config->output.dir;
     if (!restarts && began_at_a_later_step(dir))
         return FAIL(error, STATUS_BAD_INPUT, "its " HISTORY_NAME " does not begin at step 0");
-    char *deck = folder_read_deck(dir);
+    AUTO_FREE char *deck = folder_read_deck(dir);
     const bool finished = file_exists(path_of("%s/" FINAL_NAME, dir).text);
-    const Status status = deck ? config_check_repeat(config, deck, finished, error)
-                               : FAIL(error, STATUS_BAD_INPUT, "it has no " DECK_NAME);
-    free(deck);
-    return status;
+    return deck ? config_check_repeat(config, deck, finished, error)
+                : FAIL(error, STATUS_BAD_INPUT, "it has no " DECK_NAME);
 }
 
 Status folder_check_repeat(const Config *config, bool restarts, Error *error)

@@ -106,16 +106,14 @@ Status fenced_remove(Lease lease, const char *path, Error *error)
 
 Status fenced_remove_series(Lease lease, Series series, int64_t first, Error *error)
 {
-    Numbers numbers;
-    Status status = series_list(lease.dir, series, &numbers, error);
+    AUTO(numbers_free) Numbers numbers = {0};
+    TRY(series_list(lease.dir, series, &numbers, error));
     int64_t left = numbers.count;
-    while (status == STATUS_OK && left > 0 && numbers.number[left - 1] >= first)
-        status = fenced_remove(lease, series_path(lease.dir, series, numbers.number[--left]).text,
-                               error);
-    if (status == STATUS_OK && left < numbers.count)
-        status = file_sync(series_folder(lease.dir, series).text, error);
-    free(numbers.number);
-    return status;
+    for (; left > 0 && numbers.number[left - 1] >= first; left--)
+        TRY(fenced_remove(lease, series_path(lease.dir, series, numbers.number[left - 1]).text,
+                          error));
+    return left < numbers.count ? file_sync(series_folder(lease.dir, series).text, error)
+                                : STATUS_OK;
 }
 
 static int is_handle(const struct dirent *entry)

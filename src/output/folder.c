@@ -19,12 +19,10 @@ static Status visit_results(const char *dir, Visit *visit, void *context, Error 
     static const char *const names[] = {FIT_STATE_NAME, FITTED_NAME, MISFIT_NAME, RESIDUALS_NAME,
                                         FINAL_NAME,     INDEX_NAME,  HISTORY_NAME};
     for (Series series = 0; series <= SERIES_OLD_HISTORY; series++) {
-        Numbers numbers;
-        Status status = series_list(dir, series, &numbers, error);
-        for (int64_t i = 0; i < numbers.count && status == STATUS_OK; i++)
-            status = visit(series_path(dir, series, numbers.number[i]).text, context, error);
-        free(numbers.number);
-        TRY(status);
+        AUTO(numbers_free) Numbers numbers = {0};
+        TRY(series_list(dir, series, &numbers, error));
+        for (int64_t i = 0; i < numbers.count; i++)
+            TRY(visit(series_path(dir, series, numbers.number[i]).text, context, error));
     }
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         const Path path = path_of("%s/%s", dir, names[i]);

@@ -102,14 +102,13 @@ static Status append(Output *output, const double *values, int64_t rows, Error *
     const int64_t length = lseek(fd, 0, SEEK_END);
     if (output->history_bytes > 0 && length != output->history_bytes)
         warn_of_loss(output, path.text, length);
-    char *text = format(output->config, length == 0, values, rows, error);
+    AUTO_FREE char *text = format(output->config, length == 0, values, rows, error);
     if (!text) {
         close(fd);
         return STATUS_FAILED;
     }
     const Status status = file_append_to(fd, path.text, text, strlen(text), error);
     output->history_bytes = length + (status == STATUS_OK ? (int64_t)strlen(text) : 0);
-    free(text);
     return status;
 }
 
@@ -153,7 +152,7 @@ static bool same_heading(const char *found, const char *heading)
 /* Keeps as many rows as `clock` counts, but none past its step, in case earlier rows are lost. */
 static Kept rows_to_keep(FILE *stream, const char *heading, const Clock *clock)
 {
-    char *line = NULL;
+    AUTO_FREE char *line = NULL;
     size_t capacity = 0;
     Kept kept = {.bytes = getline(&line, &capacity, stream)};
     kept.same_columns = kept.bytes > 0 && same_heading(line, heading);
@@ -165,7 +164,6 @@ static Kept rows_to_keep(FILE *stream, const char *heading, const Clock *clock)
         kept.rows++;
         kept.bytes += length;
     }
-    free(line);
     return kept;
 }
 
@@ -178,8 +176,11 @@ static Status shorten(Lease lease, const char *path, int64_t bytes, Error *error
     return close(fd) != 0 && status == STATUS_OK ? file_failure(path, "shorten", error) : status;
 }
 
-static Status drop_later_rows(Output *output, const Clock *clock, const char *heading, Error *error)
+Status history_rewind(Output *output, const Clock *clock, Error *error)
 {
+    AUTO_FREE char *heading = format(output->config, true, NULL, 0, error);
+    if (!heading)
+        return STATUS_FAILED;
     const Path path = history_path(output->config);
     FILE *stream = fopen(path.text, "re");
     if (!stream && file_exists(path.text))
@@ -211,12 +212,4 @@ static Status drop_later_rows(Output *output, const Clock *clock, const char *he
     }
     TRY(fenced_remove(lease, path.text, error));
     return append(output, NULL, 0, error);
-}
-
-Status history_rewind(Output *output, const Clock *clock, Error *error)
-{
-    char *heading = format(output->config, true, NULL, 0, error);
-    const Status status = heading ? drop_later_rows(output, clock, heading, error) : STATUS_FAILED;
-    free(heading);
-    return status;
 }

@@ -128,18 +128,16 @@ Status lease_set_events_start(Lease lease, int64_t offset, Error *error)
 
 int64_t lease_events_start(Lease lease)
 {
-    Numbers leases;
+    AUTO(numbers_free) Numbers leases = {0};
     Holder holder;
     Error ignored;
-    int64_t start = -1;
     series_list(lease.dir, SERIES_LEASE, &leases, &ignored);
-    for (int64_t i = 0; i < leases.count && start < 0; i++)
+    for (int64_t i = 0; i < leases.count; i++)
         if (same_job(leases.number[i], lease.token) &&
             read_holder(series_path(lease.dir, SERIES_LEASE, leases.number[i]).text, &holder) &&
-            holder.host[0])
-            start = holder.events_start;
-    free(leases.number);
-    return start;
+            holder.host[0] && holder.events_start >= 0)
+            return holder.events_start;
+    return -1;
 }
 
 static time_t date_of(const char *path)
@@ -165,38 +163,32 @@ static bool is_live(const char *path, time_t now, Holder *holder)
 
 bool lease_any_live(const char *dir)
 {
-    Numbers leases;
+    AUTO(numbers_free) Numbers leases = {0};
     Holder holder;
     Error ignored;
     bool live = false;
     series_list(dir, SERIES_LEASE, &leases, &ignored);
     for (int64_t i = 0; i < leases.count; i++)
         live |= is_live(series_path(dir, SERIES_LEASE, leases.number[i]).text, time(NULL), &holder);
-    free(leases.number);
     return live;
 }
 
 /* Refuses the folder if the lease at `path` is live. The present time is taken from this job's own
  * fresh lease file, since the hosts' clocks may differ from the file system's. */
-static Status refuse_if_live(const char *dir, const char *path, const char *own, Error *error)
+static Status refuse_if_live(Lease lease, const char *path, Error *error)
 {
     Holder other;
-    if (!is_live(path, date_of(own), &other))
+    if (!is_live(path, date_of(lease_path(lease).text), &other))
         return STATUS_OK;
     if (is_here(&other))
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s: is in use by another job (process %" PRId64
                     " on this host); stop that, or choose another output.dir",
-                    dir, other.pid);
+                    lease.dir, other.pid);
     return FAIL(error, STATUS_BAD_INPUT,
                 "%s: is in use by another job (process %" PRId64
                 " on %s). If that has ended, wait %d s or remove %s",
-                dir, other.pid, other.host, STALE_SECONDS, path);
-}
-
-static bool is_superseded(Lease lease)
-{
-    return file_exists(series_path(lease.dir, SERIES_SUPERSEDED, lease_number(lease.token)).text);
+                lease.dir, other.pid, other.host, STALE_SECONDS, path);
 }
 
 static Status supersede_earlier(Lease lease, Error *error)
@@ -210,25 +202,23 @@ static Status supersede_earlier(Lease lease, Error *error)
  * checks, so that the list cannot hold the lease of a later launch. */
 static Status displace_others(Lease lease, Error *error)
 {
-    Numbers leases;
-    Status status = series_list(lease.dir, SERIES_LEASE, &leases, error);
-    if (status == STATUS_OK && is_superseded(lease))
-        status =
-            FAIL(error, STATUS_FAILED, "%s: a later launch of this job has taken it", lease.dir);
+    const char *dir = lease.dir;
+    const int64_t own = lease_number(lease.token);
+    AUTO(numbers_free) Numbers leases = {0};
+    TRY(series_list(dir, SERIES_LEASE, &leases, error));
+    if (file_exists(series_path(dir, SERIES_SUPERSEDED, own).text))
+        return FAIL(error, STATUS_FAILED, "%s: a later launch of this job has taken it", dir);
     /* Another job may have taken this lease for a dead one while its file was still empty. */
-    if (status == STATUS_OK && lease_check(lease, error) != STATUS_OK)
-        status = error->status = STATUS_BAD_INPUT;
-    for (int64_t i = 0; i < leases.count && status == STATUS_OK; i++)
+    if (lease_check(lease, error) != STATUS_OK)
+        return error->status = STATUS_BAD_INPUT;
+    for (int64_t i = 0; i < leases.count; i++)
         if (!same_job(leases.number[i], lease.token))
-            status = refuse_if_live(lease.dir,
-                                    series_path(lease.dir, SERIES_LEASE, leases.number[i]).text,
-                                    lease_path(lease).text, error);
-    for (int64_t i = 0; i < leases.count && status == STATUS_OK; i++)
-        if (leases.number[i] != lease_number(lease.token))
-            status =
-                file_remove(series_path(lease.dir, SERIES_LEASE, leases.number[i]).text, error);
-    free(leases.number);
-    return status;
+            TRY(refuse_if_live(lease, series_path(dir, SERIES_LEASE, leases.number[i]).text,
+                               error));
+    for (int64_t i = 0; i < leases.count; i++)
+        if (leases.number[i] != own)
+            TRY(file_remove(series_path(dir, SERIES_LEASE, leases.number[i]).text, error));
+    return STATUS_OK;
 }
 
 /* Two jobs that saw each other both withdraw, and come back after different pauses. The pauses

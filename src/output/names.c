@@ -72,3 +72,8 @@ Status series_list(const char *dir, Series series, Numbers *numbers, Error *erro
     qsort(numbers->number, (size_t)numbers->count, sizeof *numbers->number, rising);
     return STATUS_OK;
 }
+
+void numbers_free(Numbers *numbers)
+{
+    free(numbers->number);
+}

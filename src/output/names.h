@@ -40,8 +40,10 @@ Path series_path(const char *dir, Series series, int64_t number);
 Path series_folder(const char *dir, Series series);
 
 typedef struct Numbers {
-    int64_t *number; /* rising; for free() */
+    int64_t *number; /* rising */
     int64_t count;
 } Numbers;
 
+/* `numbers` is for numbers_free, and is empty after a failure. */
 Status series_list(const char *dir, Series series, Numbers *numbers, Error *error);
+void numbers_free(Numbers *numbers);

@@ -4,7 +4,6 @@
 
 #include "src/output/names.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -66,7 +65,7 @@ static json_t *time_of_day(void)
 static bool put_ranks(FILE *stream, int ranks, const RankRecord *rank)
 {
     static const char *const channels[HEALTH_CHANNELS] = {"process", "pulse", "verify", "checksum"};
-    json_t *line = json_object(), *health = json_object();
+    json_auto_t *line = json_object(), *health = json_object();
     int failed = 0;
     fputs(",\n  \"ranks\": [", stream);
     for (int i = 0; i < ranks; i++, rank++) {
@@ -85,8 +84,6 @@ static bool put_ranks(FILE *stream, int ranks, const RankRecord *rank)
         failed |= !json_write(stream, line);
     }
     fputs("\n  ]", stream);
-    json_decref(line);
-    json_decref(health);
     return !failed;
 }
 
@@ -96,7 +93,7 @@ Status record_status(Lease lease, const Progress *progress, int ranks, const Ran
     Draft draft;
     TRY(fenced_draft(lease, path_of("%s/" STATUS_NAME, lease.dir).text, &draft, error));
     /* clang-format off */
-    json_t *record = json_pack("{sI so so so so so so}",
+    json_auto_t *record = json_pack("{sI so so so so so so}",
         "step", (json_int_t)progress->step,
         "time", json_from_number(progress->time),
         "fraction", json_from_number(progress->fraction),
@@ -106,7 +103,6 @@ Status record_status(Lease lease, const Progress *progress, int ranks, const Ran
         "at", time_of_day());
     /* clang-format on */
     const bool whole = put_members(draft.stream, record, 2) && put_ranks(draft.stream, ranks, rank);
-    json_decref(record);
     return finish(&draft, whole, false, error);
 }
 
@@ -123,23 +119,16 @@ static bool ends_in_mid_line(const char *path)
     return torn;
 }
 
-static Status append(Lease lease, const char *path, const char *line, Error *error)
-{
-    int fd;
-    TRY(fenced_open(lease, path, &fd, error));
-    return file_append_to(fd, path, line, strlen(line), error);
-}
-
 Status record_event(Lease lease, const Event *event, Error *error)
 {
     const Path path = path_of("%s/" EVENTS_NAME, lease.dir);
-    char *line = NULL;
+    AUTO_FREE char *line = NULL;
     size_t bytes = 0;
     FILE *stream = open_memstream(&line, &bytes);
     if (!stream)
         return file_failure(path.text, "write", error);
     /* clang-format off */
-    json_t *record = json_pack("{ss ss? so so so so so}",
+    json_auto_t *record = json_pack("{ss ss? so so so so so}",
         "event", event->event,
         "kind", event->kind,
         "rank", null_if_negative(event->rank),
@@ -150,11 +139,11 @@ Status record_event(Lease lease, const Event *event, Error *error)
     /* clang-format on */
     fputs(ends_in_mid_line(path.text) ? "\n" : "", stream);
     const bool whole = json_write(stream, record) && fputc('\n', stream) != EOF;
-    const Status status = fclose(stream) == 0 && whole ? append(lease, path.text, line, error)
-                                                       : file_failure(path.text, "write", error);
-    json_decref(record);
-    free(line);
-    return status;
+    if (fclose(stream) != 0 || !whole)
+        return file_failure(path.text, "write", error);
+    int fd;
+    TRY(fenced_open(lease, path.text, &fd, error));
+    return file_append_to(fd, path.text, line, bytes, error);
 }
 
 /* Lists the recoveries and counts the relaunches from byte `start` on. Skips half-written lines. */
@@ -164,20 +153,18 @@ static json_t *read_recoveries(const char *dir, int64_t start, int *relaunches)
     FILE *events = fopen(path_of("%s/" EVENTS_NAME, dir).text, "re");
     if (!events)
         return recoveries;
-    char *line = NULL;
+    AUTO_FREE char *line = NULL;
     size_t capacity = 0;
     if (fseeko(events, start, SEEK_SET) == 0)
         while (getline(&line, &capacity, events) > 0) {
-            json_t *event = json_parse(line);
+            json_auto_t *event = json_parse(line);
             const char *name = json_text_at(event, "event", "");
             *relaunches += strcmp(name, "relaunch") == 0;
             if (strcmp(name, "recovery") == 0 && json_array_append(recoveries, event) != 0) {
                 json_decref(recoveries);
                 recoveries = NULL;
             }
-            json_decref(event);
         }
-    free(line);
     fclose(events);
     return recoveries;
 }
@@ -215,7 +202,7 @@ static json_t *summary_json(const Summary *summary, json_t *recoveries, int rela
     if (summary->digest)
         digest_text(*summary->digest, digest);
     /* clang-format off */
-    json_t *record = json_pack("{ss so sI so ss? si si so so so so so sI sI ss so so si}",
+    json_auto_t *record = json_pack("{ss so sI so ss? si si so so so so so sI sI ss so so si}",
         "status", outcome_name(summary->status),
         "message", json_from_text(summary->message),
         "step", (json_int_t)summary->step,
@@ -235,10 +222,9 @@ static json_t *summary_json(const Summary *summary, json_t *recoveries, int rela
         "recoveries", recoveries,
         "relaunches", relaunches);
     /* clang-format on */
-    if (!failed && (!summary->more || json_object_update(record, summary->more) == 0))
-        return record;
-    json_decref(record);
-    return NULL;
+    if (failed || (summary->more && json_object_update(record, summary->more) != 0))
+        return NULL;
+    return json_incref(record);
 }
 
 Status record_summary(const char *dir, const Summary *summary, Error *error)
@@ -246,26 +232,25 @@ Status record_summary(const char *dir, const Summary *summary, Error *error)
     const Lease lease = {dir, summary->token};
     int relaunches = 0;
     json_t *recoveries = read_recoveries(dir, lease_events_start(lease), &relaunches);
-    json_t *record = summary_json(summary, recoveries, relaunches);
+    json_auto_t *record = summary_json(summary, recoveries, relaunches);
     Draft draft;
     Status status = fenced_draft(lease, path_of("%s/" SUMMARY_NAME, dir).text, &draft, error);
     if (status == STATUS_OK)
         status = finish(&draft, put_members(draft.stream, record, 2), true, error);
-    json_decref(record);
     lease_release(lease);
     return status;
 }
 
 bool record_read_outcome(const char *dir, const char *token, Error *outcome)
 {
-    json_t *summary = NULL;
+    json_auto_t *summary = NULL;
     (void)json_read(path_of("%s/" SUMMARY_NAME, dir).text, &summary, outcome);
-    bool found = false;
-    if (strcmp(json_text_at(summary, "token", ""), lease_job(token).text) == 0)
-        for (int i = 0; i < OUTCOMES && !found; i++) {
-            found = strcmp(json_text_at(summary, "status", ""), outcomes[i].name) == 0;
-            error_set(outcome, outcomes[i].status, "%s", json_text_at(summary, "message", ""));
-        }
-    json_decref(summary);
-    return found;
+    if (strcmp(json_text_at(summary, "token", ""), lease_job(token).text) != 0)
+        return false;
+    for (int i = 0; i < OUTCOMES; i++) {
+        error_set(outcome, outcomes[i].status, "%s", json_text_at(summary, "message", ""));
+        if (strcmp(json_text_at(summary, "status", ""), outcomes[i].name) == 0)
+            return true;
+    }
+    return false;
 }

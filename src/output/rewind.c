@@ -5,28 +5,23 @@
 #include "src/output/index.h"
 #include "src/output/names.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static Status write_deck(const Output *output, const InputSums *inputs, Error *error)
 {
     const Config *config = output->config;
     const Path path = path_of("%s/" DECK_NAME, config->output.dir);
-    char *deck = input_sums_text(config, inputs, error);
-    char *text = deck ? text_format(error, DECK_MARK "%s", deck) : NULL;
-    free(deck);
-    char *old = folder_read_deck(config->output.dir);
-    const bool same = text && old && strcmp(old, text) == 0;
-    free(old);
-    Status status = text ? STATUS_OK : STATUS_FAILED;
+    AUTO_FREE char *deck = input_sums_text(config, inputs, error);
+    AUTO_FREE char *text = deck ? text_format(error, DECK_MARK "%s", deck) : NULL;
+    if (!text)
+        return STATUS_FAILED;
+    AUTO_FREE char *old = folder_read_deck(config->output.dir);
+    if (old && strcmp(old, text) == 0)
+        return STATUS_OK;
     Draft draft;
-    if (text && !same &&
-        (status = fenced_draft(output_lease(output), path.text, &draft, error)) == STATUS_OK) {
-        fputs(text, draft.stream);
-        status = draft_publish(&draft, true, error);
-    }
-    free(text);
-    return status;
+    TRY(fenced_draft(output_lease(output), path.text, &draft, error));
+    fputs(text, draft.stream);
+    return draft_publish(&draft, true, error);
 }
 
 /* A file is removed before any file that it relies on, so a kill at any point here is safe. */

@@ -124,19 +124,17 @@ static Status find_bodies(SolidMask *mask, const SolidRun *solid, int64_t solids
     mask->run = allocate((size_t)(4 * pieces + 2 * rows), sizeof *mask->run, error);
     mask->first_run = allocate((size_t)rows + 1, sizeof *mask->first_run, error);
     mask->island = allocate((size_t)pieces, sizeof *mask->island, error);
-    int64_t *parent = allocate(2 * (size_t)pieces, sizeof *parent, error);
-    const bool allocated = mask->run && mask->first_run && mask->island && parent;
-    if (allocated) {
-        int64_t *name = parent + pieces;
-        for (int64_t piece = 0; piece < pieces; piece++) {
-            parent[piece] = piece;
-            name[piece] = FLUID;
-        }
-        const int64_t runs = merge_runs(mask->run, list_nodes(mask, solid, solids), parent);
-        number_bodies(mask, runs, parent, name);
+    AUTO_FREE int64_t *parent = allocate(2 * (size_t)pieces, sizeof *parent, error);
+    if (!mask->run || !mask->first_run || !mask->island || !parent)
+        return error->status;
+    int64_t *name = parent + pieces;
+    for (int64_t piece = 0; piece < pieces; piece++) {
+        parent[piece] = piece;
+        name[piece] = FLUID;
     }
-    free(parent);
-    return allocated ? STATUS_OK : error->status;
+    const int64_t runs = merge_runs(mask->run, list_nodes(mask, solid, solids), parent);
+    number_bodies(mask, runs, parent, name);
+    return STATUS_OK;
 }
 
 Status solid_mask_create(SolidMask *mask, Team *team, const Layout *layout, const float *solid,
@@ -146,20 +144,14 @@ Status solid_mask_create(SolidMask *mask, Team *team, const Layout *layout, cons
                         .periodic = {layout->periodic[0], layout->periodic[1]}};
     const Box box = layout_box(layout, team->shard);
     const size_t count = (size_t)list_solid(box, solid, stride, NULL);
-    SolidRun *mine = allocate(count, sizeof *mine, error);
-    Status status = team_agree(team, mine ? STATUS_OK : error->status, error);
-    void *all = NULL;
+    AUTO_FREE SolidRun *mine = team_allocate(team, count, sizeof *mine, error);
+    if (!mine)
+        return error->status;
+    list_solid(box, solid, stride, mine);
+    AUTO_FREE void *all = NULL;
     size_t bytes = 0;
-    if (status == STATUS_OK) {
-        list_solid(box, solid, stride, mine);
-        status = team_gather_all(team, mine, count * sizeof *mine, &all, &bytes, error);
-    }
-    if (status == STATUS_OK)
-        status =
-            team_agree(team, find_bodies(mask, all, (int64_t)(bytes / sizeof *mine), error), error);
-    free(mine);
-    free(all);
-    return status;
+    TRY(team_gather_all(team, mine, count * sizeof *mine, &all, &bytes, error));
+    return team_agree(team, find_bodies(mask, all, (int64_t)(bytes / sizeof *mine), error), error);
 }
 
 void solid_mask_destroy(SolidMask *mask)

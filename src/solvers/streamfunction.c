@@ -153,22 +153,18 @@ static Status psi_on_low_wall(const Streamfunction *s, const float *psi, float *
 static Status make_unit_flow(Streamfunction *s, Error *error)
 {
     const size_t count = (size_t)(box_length(s->box, 1) * s->stride);
+    AUTO_FREE float *zeros = allocate(count, sizeof(float), error);
+    AUTO_FREE double *sums = allocate((size_t)s->mask.islands, sizeof *sums, error);
     s->unit_flow = allocate(count, sizeof(float), error);
-    float *zeros = allocate(count, sizeof(float), error);
-    double *sums = allocate((size_t)s->mask.islands, sizeof *sums, error);
     const bool allocated = s->unit_flow && zeros && sums;
-    Status status = team_agree(s->context.team, allocated ? STATUS_OK : error->status, error);
-    if (allocated && status == STATUS_OK) {
-        sums[CHANNEL_WALL] = 1;
-        int64_t iterations = 0;
-        const PoissonData data = {zeros, sums, NULL, s->unit_flow, s->stride};
-        status = s->method->solve(s->poisson, &data, &iterations, error);
-        if (status == STATUS_OK)
-            status = psi_on_low_wall(s, s->unit_flow, &s->unit_psi, error);
-    }
-    free(zeros);
-    free(sums);
-    return status;
+    const Status agreed = team_agree(s->context.team, allocated ? STATUS_OK : error->status, error);
+    if (!allocated || agreed != STATUS_OK)
+        return agreed;
+    sums[CHANNEL_WALL] = 1;
+    int64_t iterations = 0;
+    const PoissonData data = {zeros, sums, NULL, s->unit_flow, s->stride};
+    TRY(s->method->solve(s->poisson, &data, &iterations, error));
+    return psi_on_low_wall(s, s->unit_flow, &s->unit_psi, error);
 }
 
 static Status set_transport(Streamfunction *s, float *psi, Error *error)
@@ -288,40 +284,31 @@ static Status prepare(Streamfunction *s, const FieldArrays *arrays, Error *error
     return s->settings.with_petsc ? poisson_petsc(&s->method, error) : STATUS_OK;
 }
 
-static Status assemble(Streamfunction *s, const FieldArrays *arrays, Error *error)
+static Status create(const SolverContext *context, const FieldArrays *arrays, void **solver,
+                     Error *error)
 {
-    const Config *config = s->context.config;
-    Team *team = s->context.team;
+    const Config *config = context->config;
+    Team *team = context->team;
+    Streamfunction *s = *solver = team_allocate(team, 1, sizeof *s, error);
+    if (!s)
+        return error->status;
+    *s = (Streamfunction){*context, settings_of(config), arrays->patch.box, arrays->stride[1]};
     const int slot = s->settings.solid_slot;
     const float *solid = slot >= 0 ? arrays->array[slot] : NULL;
-    TRY(solid_mask_create(&s->mask, team, s->context.layout, solid, s->stride, error));
+    TRY(solid_mask_create(&s->mask, team, context->layout, solid, s->stride, error));
     TRY(team_agree(team, prepare(s, arrays, error), error));
     const PoissonProblem problem = {
         .team = team,
-        .layout = s->context.layout,
+        .layout = context->layout,
         .mask = &s->mask,
         .spacing = {config->setup.grid.spacing[0], config->setup.grid.spacing[1]},
         .threads = (int)max64(1, config->parallel.threads),
         .tolerance = s->settings.tolerance,
         .options = s->settings.options,
-        .fault_hook = s->context.fault_hook,
-        .context = s->context.context};
+        .fault_hook = context->fault_hook,
+        .context = context->context};
     const Status status = s->method->create(&problem, &s->poisson, error);
     return status == STATUS_BAD_INPUT ? error_context(error, "%s", config->path) : status;
-}
-
-static Status create(const SolverContext *context, const FieldArrays *arrays, void **solver,
-                     Error *error)
-{
-    Streamfunction *s = *solver = allocate(1, sizeof *s, error);
-    const Status agreed = team_agree(context->team, s ? STATUS_OK : error->status, error);
-    if (!s || agreed != STATUS_OK)
-        return agreed;
-    *s = (Streamfunction){.context = *context,
-                          .settings = settings_of(context->config),
-                          .box = arrays->patch.box,
-                          .stride = arrays->stride[1]};
-    return assemble(s, arrays, error);
 }
 
 static void destroy(void *solver)

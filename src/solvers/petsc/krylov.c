@@ -40,21 +40,15 @@ static void finish_mpi(void)
         MPI_Finalize();
 }
 
-/* A run without a launcher has no MPI yet, and PETSc needs one. */
-static void start_mpi_alone(void)
-{
-    int provided = 0;
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
-    atexit(finish_mpi);
-}
-
 static PetscErrorCode start_petsc(const Team *team)
 {
     PetscBool started = PETSC_FALSE;
-    int has_mpi = 0;
+    int has_mpi = 0, provided = 0;
     MPI_Initialized(&has_mpi);
-    if (!has_mpi)
-        start_mpi_alone();
+    if (!has_mpi) { /* a run without a launcher has none yet, and PETSc needs one */
+        MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
+        atexit(finish_mpi);
+    }
     PetscCall(PetscInitialized(&started));
     if (!started) {
         static char *words[] = {"curlew", "-no_signal_handler", "-skip_petscrc", NULL};

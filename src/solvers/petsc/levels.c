@@ -137,9 +137,11 @@ static void add_term(Row *row, PetscInt column, double value)
     row->value[term] += value;
 }
 
-static PetscErrorCode fill_matrix(const Level *level, const Level *columns, PetscInt rows,
-                                  MakeRow *make_row, PetscInt *counts, Mat *matrix)
+static PetscErrorCode make_matrix(const Level *level, const Level *columns, PetscInt rows,
+                                  MakeRow *make_row, Mat *matrix)
 {
+    AUTO(free_petsc_variable) PetscInt *counts = NULL;
+    PetscCall(PetscMalloc1(rows, &counts));
     for (PetscInt r = 0; r < rows; r++)
         counts[r] = make_row(level, columns, r).count;
     PetscCall(MatCreateSeqAIJ(PETSC_COMM_SELF, rows, columns->unknowns, 0, counts, matrix));
@@ -150,16 +152,6 @@ static PetscErrorCode fill_matrix(const Level *level, const Level *columns, Pets
     }
     PetscCall(MatAssemblyBegin(*matrix, MAT_FINAL_ASSEMBLY));
     return MatAssemblyEnd(*matrix, MAT_FINAL_ASSEMBLY);
-}
-
-static PetscErrorCode make_matrix(const Level *level, const Level *columns, PetscInt rows,
-                                  MakeRow *make_row, Mat *matrix)
-{
-    PetscInt *counts = NULL;
-    PetscCall(PetscMalloc1(rows, &counts));
-    const PetscErrorCode code = fill_matrix(level, columns, rows, make_row, counts, matrix);
-    PetscCall(PetscFree(counts));
-    return code;
 }
 
 /* The difference along an edge that leaves a node. Two shards share an edge on their border. */
@@ -183,12 +175,10 @@ static Row gradient_row(const Level *level, const Level *columns, PetscInt edge)
 
 PetscErrorCode level_laplacian(const Level *finest, Mat *matrix)
 {
-    Mat gradient = NULL;
-    PetscErrorCode code = make_matrix(finest, finest, 2 * finest->nodes, gradient_row, &gradient);
-    if (!code)
-        code = MatTransposeMatMult(gradient, gradient, MAT_INITIAL_MATRIX, 2, matrix);
-    PetscCall(MatDestroy(&gradient));
-    return code ? code : MatProductClear(*matrix);
+    AUTO(MatDestroy) Mat gradient = NULL;
+    PetscCall(make_matrix(finest, finest, 2 * finest->nodes, gradient_row, &gradient));
+    PetscCall(MatTransposeMatMult(gradient, gradient, MAT_INITIAL_MATRIX, 2, matrix));
+    return MatProductClear(*matrix);
 }
 
 /* The stretch of a grid line around a position, up to a solid or a coarse grid line at each end. */

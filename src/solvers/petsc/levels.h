@@ -42,3 +42,9 @@ bool level_owns(const Level *level, PetscInt unknown);
 
 PetscErrorCode level_laplacian(const Level *finest, Mat *matrix);
 PetscErrorCode level_interpolation(const Level *fine, const Level *coarse, Mat *matrix);
+
+/* For AUTO, on a pointer from PetscMalloc1. */
+static inline void free_petsc_variable(void *address)
+{
+    (void)PetscFree(*(void **)address);
+}

@@ -277,10 +277,12 @@ static PetscErrorCode list_entries(const Space *space, Entry *entries, size_t *t
 /* An unused unknown gets a row of its own. With no solids, one unknown is tied to 0, which picks
  * one of the solutions that differ by a constant. */
 static PetscErrorCode matrix_of_entries(const Level *level, const Entry *entries, size_t total,
-                                        PetscInt *counts, Mat *matrix)
+                                        Mat *matrix)
 {
     const PetscInt n = (PetscInt)level_global_count(level);
     const double typical = pow(level->problem->spacing[0], -2);
+    AUTO(free_petsc_variable) PetscInt *counts = NULL;
+    PetscCall(PetscMalloc1(n, &counts));
     for (PetscInt r = 0; r < n; r++)
         counts[r] = 1;
     for (size_t e = 0; e < total; e++)
@@ -298,21 +300,16 @@ static PetscErrorCode matrix_of_entries(const Level *level, const Entry *entries
 
 static PetscErrorCode gather_matrix(const Space *space, Mat *matrix)
 {
-    Entry *mine = NULL;
-    PetscInt *counts = NULL;
-    void *all = NULL;
+    AUTO(free_petsc_variable) Entry *mine = NULL;
+    AUTO_FREE void *all = NULL;
     size_t count = 0, bytes = 0;
     PetscCall(list_entries(space, NULL, &count));
-    PetscCall(PetscMalloc2(count, &mine, level_global_count(&space->level), &counts));
-    PetscErrorCode code = list_entries(space, mine, &count);
-    if (!code && team_gather_all(space->level.problem->team, mine, count * sizeof *mine, &all,
-                                 &bytes, space->fault) != STATUS_OK)
-        code = PETSC_ERR_LIB;
-    if (!code)
-        code = matrix_of_entries(&space->level, all, bytes / sizeof *mine, counts, matrix);
-    free(all);
-    PetscCall(PetscFree2(mine, counts));
-    return code;
+    PetscCall(PetscMalloc1(count, &mine));
+    PetscCall(list_entries(space, mine, &count));
+    if (team_gather_all(space->level.problem->team, mine, count * sizeof *mine, &all, &bytes,
+                        space->fault) != STATUS_OK)
+        return PETSC_ERR_LIB;
+    return matrix_of_entries(&space->level, all, bytes / sizeof *mine, matrix);
 }
 
 static PetscErrorCode gather_vector(const Space *space, Vec x)
