@@ -11,7 +11,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { KEPT = 2, CLOCK_SCALARS = 10 };
 
@@ -179,10 +178,22 @@ Status output_save(const Output *output, const char *path, const Clock *clock,
                              error);
 }
 
-/* The deck cannot tell this once the source of a user's model has been edited. */
-static Status check_words(const CurlewModel *model, const State *state, Error *error)
+static void note_change(void *context, const char *text)
 {
-    for (const CurlewField *field = model->fields; field->name; field++) {
+    report(((const Output *)context)->reporter, TONE_NOTE, "%s", text);
+}
+
+/* Whether this run may go on from a checkpoint that has this state and deck. */
+static Status check_fit(Output *output, const State *state, const char *deck, bool restart,
+                        bool *changed, Error *error)
+{
+    const Config *config = output->config;
+    TRY(restart ? config_check_restart(config, deck, changed, error)
+                : config_check_resume(config, deck, error));
+    if (*changed)
+        config_list_changes(config, deck, note_change, output);
+    /* The deck cannot tell this once the source of a user's model has been edited. */
+    for (const CurlewField *field = config->model->fields; field->name; field++) {
         const char *held = field->word == CURLEW_NO_WORD ? NULL : state->field[field->word].name;
         if (held && strcmp(held, field->name) != 0)
             return FAIL(error, STATUS_BAD_INPUT,
@@ -190,6 +201,8 @@ static Status check_words(const CurlewModel *model, const State *state, Error *e
                         "start a new run, with the fields of a snapshot as initial values",
                         field->name, state_word_name(field->word), held);
     }
+    if (memcmp(state->grid.cells, config->setup.grid.cells, sizeof state->grid.cells) != 0)
+        return FAIL(error, STATUS_BAD_INPUT, "grid.cells differs from the deck's");
     return STATUS_OK;
 }
 
@@ -201,15 +214,9 @@ typedef struct Opened {
     bool damaged; /* not set if it is only unreadable just now, or does not fit this run */
 } Opened;
 
-static void note_change(void *context, const char *text)
-{
-    report(((const Output *)context)->reporter, TONE_NOTE, "%s", text);
-}
-
 static Status open_header(Output *output, const char *path, bool restart, Opened *opened,
                           Error *error)
 {
-    const Config *config = output->config;
     State state;
     AUTO_FREE char *deck = NULL;
     Status status = checkpoint_read(path, &opened->seal, &state, scalars_of(&opened->clock).scalar,
@@ -218,15 +225,7 @@ static Status open_header(Output *output, const char *path, bool restart, Opened
     TRY(status);
     opened->clock.step = state.step;
     opened->clock.time = state.time;
-    status = restart ? config_check_restart(config, deck, &opened->changed, error)
-                     : config_check_resume(config, deck, error);
-    if (status == STATUS_OK && opened->changed)
-        config_list_changes(config, deck, note_change, output);
-    if (status == STATUS_OK)
-        status = check_words(config->model, &state, error);
-    if (status == STATUS_OK &&
-        memcmp(state.grid.cells, config->setup.grid.cells, sizeof state.grid.cells) != 0)
-        status = FAIL(error, STATUS_BAD_INPUT, "grid.cells differs from the deck's");
+    status = check_fit(output, &state, deck, restart, &opened->changed, error);
     return status == STATUS_OK ? status : error_context(error, "%s", path);
 }
 
@@ -236,21 +235,19 @@ static Status read_shard(const Output *output, const char *path, const Seal *sea
     const Box whole = grid_box(&output->config->setup.grid);
     const Box mine = layout_box(output->layout, output->team->shard);
     const int64_t size = sizeof *cells;
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    AUTO_FD const int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return file_failure(path, "open", error);
-    Status status = STATUS_OK;
-    for (int64_t first = 0; first < box_count(mine) && status == STATUS_OK;) {
+    for (int64_t first = 0; first < box_count(mine);) {
         const Box run = box_run(mine, first, 1);
         const int64_t index = box_index(whole, run.lo[0], run.lo[1], run.lo[2]);
         const int64_t count = min64(box_span(mine, whole, first), PIECE_BYTES / size);
-        status = file_read_at(fd, path, cells + first, count * size,
-                              seal->header_bytes + index * size, error);
+        TRY(file_read_at(fd, path, cells + first, count * size, seal->header_bytes + index * size,
+                         error));
         digest_add(digest, cells + first, index, count);
         first += count;
     }
-    close(fd);
-    return status;
+    return STATUS_OK;
 }
 
 static Status load(Output *output, const char *path, bool restart, PinnCell32 *cells,

@@ -8,14 +8,10 @@
 
 char *folder_read_deck(const char *dir)
 {
-    FILE *stream = fopen(path_of("%s/" DECK_NAME, dir).text, "re");
-    if (!stream)
-        return NULL;
+    AUTO_STREAM FILE *stream = fopen(path_of("%s/" DECK_NAME, dir).text, "re");
     char *text = NULL;
     size_t capacity = 0;
-    const bool read = getdelim(&text, &capacity, '\0', stream) > 0;
-    fclose(stream);
-    if (read)
+    if (stream && getdelim(&text, &capacity, '\0', stream) > 0)
         return text;
     free(text);
     return NULL;
@@ -24,13 +20,9 @@ char *folder_read_deck(const char *dir)
 /* The deck does not say whether its run began from another's checkpoint, but the history does. */
 static bool began_at_a_later_step(const char *dir)
 {
-    FILE *stream = fopen(path_of("%s/" HISTORY_NAME, dir).text, "re");
-    if (!stream)
-        return false;
+    AUTO_STREAM FILE *stream = fopen(path_of("%s/" HISTORY_NAME, dir).text, "re");
     char step[32] = "0";
-    const bool later = fscanf(stream, "%*[^\n] %31[0-9]", step) == 1 && strcmp(step, "0") != 0;
-    fclose(stream);
-    return later;
+    return stream && fscanf(stream, "%*[^\n] %31[0-9]", step) == 1 && strcmp(step, "0") != 0;
 }
 
 static Status check_repeat(const Config *config, bool restarts, Error *error)

@@ -89,12 +89,11 @@ static Status visit_all(const char *dir, Visit *visit, void *context, Error *err
  * Curlew's empty, or with zeros for what had not reached the disk. */
 static bool lacks(const char *path, const char *mark)
 {
-    FILE *stream = fopen(path, "re");
+    AUTO_STREAM FILE *stream = fopen(path, "re");
     if (!stream)
         return false;
     char start[8192];
     start[fread(start, 1, sizeof start - 1, stream)] = '\0';
-    fclose(stream);
     return !strstr(start, mark) && strncmp(start, mark, strlen(start)) != 0;
 }
 

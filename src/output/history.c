@@ -150,21 +150,25 @@ static bool same_heading(const char *found, const char *heading)
 }
 
 /* Keeps as many rows as `clock` counts, but none past its step, in case earlier rows are lost. */
-static Kept rows_to_keep(FILE *stream, const char *heading, const Clock *clock)
+static Status find_kept(const char *path, const char *heading, const Clock *clock, Kept *kept,
+                        Error *error)
 {
+    AUTO_STREAM FILE *stream = fopen(path, "re");
+    if (!stream)
+        return file_exists(path) ? file_failure(path, "open", error) : STATUS_OK;
     AUTO_FREE char *line = NULL;
     size_t capacity = 0;
-    Kept kept = {.bytes = getline(&line, &capacity, stream)};
-    kept.same_columns = kept.bytes > 0 && same_heading(line, heading);
-    while (kept.rows < clock->history_rows) {
+    kept->bytes = getline(&line, &capacity, stream);
+    kept->same_columns = kept->bytes > 0 && same_heading(line, heading);
+    while (kept->rows < clock->history_rows) {
         const ssize_t length = getline(&line, &capacity, stream);
         if (length <= 0 || line[length - 1] != '\n' || strlen(line) != (size_t)length ||
             strtoll(line, NULL, 10) > clock->step)
             break;
-        kept.rows++;
-        kept.bytes += length;
+        kept->rows++;
+        kept->bytes += length;
     }
-    return kept;
+    return ferror(stream) ? file_failure(path, "read", error) : STATUS_OK;
 }
 
 static Status shorten(Lease lease, const char *path, int64_t bytes, Error *error)
@@ -182,16 +186,8 @@ Status history_rewind(Output *output, const Clock *clock, Error *error)
     if (!heading)
         return STATUS_FAILED;
     const Path path = history_path(output->config);
-    FILE *stream = fopen(path.text, "re");
-    if (!stream && file_exists(path.text))
-        return file_failure(path.text, "open", error);
     Kept kept = {0};
-    if (stream) {
-        kept = rows_to_keep(stream, heading, clock);
-        const Status status = ferror(stream) ? file_failure(path.text, "read", error) : STATUS_OK;
-        fclose(stream);
-        TRY(status);
-    }
+    TRY(find_kept(path.text, heading, clock, &kept, error));
     if (kept.rows < clock->history_rows)
         report(output->reporter, TONE_WARNING,
                "%s: has %" PRId64 " of the %" PRId64

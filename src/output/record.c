@@ -111,12 +111,8 @@ Status record_status(Lease lease, const Progress *progress, int ranks, const Ran
 /* A job that was killed may have left half a line, which must not swallow the next. */
 static bool ends_in_mid_line(const char *path)
 {
-    FILE *stream = fopen(path, "re");
-    if (!stream)
-        return false;
-    const bool torn = fseeko(stream, -1, SEEK_END) == 0 && fgetc(stream) != '\n';
-    fclose(stream);
-    return torn;
+    AUTO_STREAM FILE *stream = fopen(path, "re");
+    return stream && fseeko(stream, -1, SEEK_END) == 0 && fgetc(stream) != '\n';
 }
 
 Status record_event(Lease lease, const Event *event, Error *error)
@@ -149,24 +145,19 @@ Status record_event(Lease lease, const Event *event, Error *error)
 /* Lists the recoveries and counts the relaunches from byte `start` on. Skips half-written lines. */
 static json_t *read_recoveries(const char *dir, int64_t start, int *relaunches)
 {
-    json_t *recoveries = json_array();
-    FILE *events = fopen(path_of("%s/" EVENTS_NAME, dir).text, "re");
-    if (!events)
-        return recoveries;
+    json_auto_t *recoveries = json_array();
+    AUTO_STREAM FILE *events = fopen(path_of("%s/" EVENTS_NAME, dir).text, "re");
     AUTO_FREE char *line = NULL;
     size_t capacity = 0;
-    if (fseeko(events, start, SEEK_SET) == 0)
+    if (events && fseeko(events, start, SEEK_SET) == 0)
         while (getline(&line, &capacity, events) > 0) {
             json_auto_t *event = json_parse(line);
             const char *name = json_text_at(event, "event", "");
             *relaunches += strcmp(name, "relaunch") == 0;
-            if (strcmp(name, "recovery") == 0 && json_array_append(recoveries, event) != 0) {
-                json_decref(recoveries);
-                recoveries = NULL;
-            }
+            if (strcmp(name, "recovery") == 0 && json_array_append(recoveries, event) != 0)
+                return NULL;
         }
-    fclose(events);
-    return recoveries;
+    return json_incref(recoveries);
 }
 
 /* ---- summary.json ---- */
