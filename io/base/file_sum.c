@@ -4,7 +4,6 @@
 #include "kernels/grid/digest.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 
 enum { BLOCK_BYTES = 1 << 20 };
@@ -40,7 +39,7 @@ bool file_sum(int fd, int share, int shares, uint64_t *sum)
 {
     struct stat about = {0};
     Error ignored;
-    char *block = allocate(BLOCK_BYTES, 1, &ignored);
+    AUTO_FREE char *block = allocate(BLOCK_BYTES, 1, &ignored);
     bool read = block && fstat(fd, &about) == 0;
     *sum = 0;
     for (int64_t at = (int64_t)share * BLOCK_BYTES; read && at < about.st_size;
@@ -49,6 +48,5 @@ bool file_sum(int fd, int share, int shares, uint64_t *sum)
         read = file_read_at(fd, "", block, bytes, at, &ignored) == STATUS_OK;
         *sum += checksum_bytes(block, (size_t)bytes, (uint64_t)at);
     }
-    free(block);
     return read;
 }

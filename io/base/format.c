@@ -2,9 +2,9 @@
 #include "io/base/format.h"
 
 #include "io/base/encoding.h"
+#include "io/base/file.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -39,12 +39,11 @@ Status format_refuse_known(const char *path, Error *error)
                  {"north: %*s south:%n", "a GRASS ASCII grid", BY_GDAL},
                  {"dsaa %*d %*d%n", "a Surfer ASCII grid", BY_GDAL}};
     char lead[128] = {0};
-    FILE *file = fopen(path, "rbe");
+    AUTO_STREAM FILE *file = fopen(path, "rbe");
     if (!file)
         return STATUS_OK;
     for (size_t i = fread(lead, 1, sizeof lead - 1, file); i-- > 0;)
         lead[i] = (char)(lead[i] >= 'A' && lead[i] <= 'Z' ? lead[i] - 'A' + 'a' : lead[i]);
-    fclose(file);
     const char *text = lead + strspn(lead, UTF8_BOM " \t\r\n");
     for (size_t i = 0; i < sizeof known / sizeof *known; i++) {
         int matched = 0;
@@ -61,12 +60,11 @@ Status format_find(const char *path, Format *format, Error *error)
     struct stat about;
     if (stat(path, &about) == 0 && !S_ISREG(about.st_mode))
         return FAIL(error, STATUS_BAD_INPUT, "%s: not a regular file", path);
-    FILE *file = fopen(path, "rbe");
+    AUTO_STREAM FILE *file = fopen(path, "rbe");
     if (!file)
         return FAIL(error, STATUS_BAD_INPUT, "%s: %s", path, strerror(errno));
     char lead[8] = {0};
     const size_t length = fread(lead, 1, sizeof lead, file);
-    fclose(file);
     if (length == 0)
         return FAIL(error, STATUS_BAD_INPUT, "%s: the file is empty", path);
     if (memcmp(lead, "PK\3\4", 4) == 0)

@@ -20,8 +20,8 @@ static Numbers numbers_in(hid_t dataset, const char *name)
     char text[H5_TEXT], mark;
     if (H5Aexists(dataset, name) <= 0)
         return numbers;
-    const hid_t attribute = H5Aopen(dataset, name, H5P_DEFAULT);
-    const hid_t type = H5Aget_type(attribute), space = H5Aget_space(attribute);
+    AUTO_HID hid_t attribute = H5Aopen(dataset, name, H5P_DEFAULT);
+    AUTO_HID hid_t type = H5Aget_type(attribute), space = H5Aget_space(attribute);
     const hssize_t count = H5Sget_simple_extent_npoints(space);
     numbers.floats = H5Tget_class(type) == H5T_FLOAT;
     if (*h5_text(dataset, name, 0, text))
@@ -30,9 +30,6 @@ static Numbers numbers_in(hid_t dataset, const char *name)
         numbers.count = (int)count;
     else
         numbers.count = -1;
-    h5_close(space);
-    h5_close(type);
-    h5_close(attribute);
     return numbers;
 }
 
@@ -52,12 +49,11 @@ static Numbers default_fill(hid_t dataset)
     static const double defaults[] = {0x1.ep122,    -32767,  65535, -2147483647,
                                       4294967295.0, -0x1p63, 0x1p64};
     Numbers fill = {0};
-    const hid_t creation = H5Dget_create_plist(dataset);
+    AUTO_HID hid_t creation = H5Dget_create_plist(dataset);
     if (H5Aexists(dataset, "DIMENSION_LIST") > 0 &&
         H5Pget_fill_value(creation, H5T_NATIVE_DOUBLE, fill.value) >= 0)
         for (size_t i = 0; i < sizeof defaults / sizeof *defaults; i++)
             fill.count += fill.value[0] == defaults[i];
-    h5_close(creation);
     return fill;
 }
 
@@ -98,9 +94,8 @@ static void add_limit(H5Encoding *encoding, Storage storage, Numbers given, int 
 Status h5_encoding_find(hid_t dataset, H5Encoding *encoding, Error *error)
 {
     *encoding = (H5Encoding){.scale = 1, .low = -INFINITY, .high = INFINITY};
-    const hid_t type = H5Dget_type(dataset);
+    AUTO_HID hid_t type = H5Dget_type(dataset);
     const Storage storage = {H5Tget_class(type) != H5T_FLOAT, H5Tget_size(type)};
-    h5_close(type);
     TRY(find_factor(dataset, "scale_factor", &encoding->scale, error));
     TRY(find_factor(dataset, "add_offset", &encoding->offset, error));
     char text[H5_TEXT];
@@ -139,13 +134,12 @@ herr_t h5_read_decoded(hid_t dataset, const H5Encoding *encoding, hid_t in_memor
         return H5Dread(dataset, values.wide ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT, in_memory,
                        in_file, H5P_DEFAULT, values.wide ? (void *)values.wide : values.narrow);
     const int64_t count = H5Sget_simple_extent_npoints(in_memory);
-    double *stored = values.wide ? values.wide : calloc((size_t)count, sizeof *stored);
+    AUTO_FREE double *buffer = values.wide ? NULL : calloc((size_t)count, sizeof *buffer);
+    double *stored = values.wide ? values.wide : buffer;
     const herr_t outcome =
         stored ? H5Dread(dataset, H5T_NATIVE_DOUBLE, in_memory, in_file, H5P_DEFAULT, stored) : -1;
     for (int64_t i = 0; outcome >= 0 && i < count; i++)
         reals_set(values, i, decode(encoding, stored[i]));
-    if (!values.wide)
-        free(stored);
     return outcome;
 }
 

@@ -15,12 +15,8 @@ json_t *json_from_text(const char *text)
 {
     Error ignored;
     json_t *string = text ? json_string(text) : json_null();
-    char *const mended = string ? NULL : encoding_repair(text, UTF8_REPLACEMENT, &ignored);
-    if (!mended)
-        return string;
-    string = json_string(mended);
-    free(mended);
-    return string;
+    AUTO_FREE char *repaired = string ? NULL : encoding_repair(text, UTF8_REPLACEMENT, &ignored);
+    return repaired ? json_string(repaired) : string;
 }
 
 json_t *json_from_number(double value)
@@ -98,7 +94,7 @@ json_t *json_parse(const char *line)
 Status json_read(const char *path, json_t **value, Error *error)
 {
     *value = NULL;
-    FILE *stream = fopen(path, "re");
+    AUTO_STREAM FILE *stream = fopen(path, "re");
     if (!stream)
         return FAIL(error, STATUS_BAD_INPUT, "%s: %s", path, strerror(errno));
     json_error_t cause;
@@ -111,6 +107,5 @@ Status json_read(const char *path, json_t **value, Error *error)
         *value = json_object();
     else if (!*value)
         error_set(error, STATUS_BAD_INPUT, "%s:%d: is not JSON: %s", path, cause.line, cause.text);
-    fclose(stream);
     return *value ? STATUS_OK : STATUS_BAD_INPUT;
 }

@@ -2,12 +2,12 @@
 #include "io/import/csv.h"
 
 #include "io/base/encoding.h"
+#include "io/base/file.h"
 #include "io/base/name_list.h"
 #include "io/base/number.h"
 #include "io/base/quote.h"
 #include "io/import/csv_layout.h"
 #include "io/import/csv_source.h"
-#include "io/import/csv_split.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -18,7 +18,8 @@
 enum { SAMPLE_ROWS = 256, FEW_ROWS = 16, SAMPLE_BYTES = 1 << 20 };
 
 struct Csv {
-    char *path, *preamble;
+    Path path;
+    char *preamble;
     CsvFormat format;
     CsvLayout layout;
     CsvSplit headers[CSV_MOST_HEADERS], row;
@@ -27,7 +28,7 @@ struct Csv {
 };
 
 #define FAIL_AT(csv, error, format, ...)                                                           \
-    FAIL(error, STATUS_BAD_INPUT, "%s:%" PRId64 ": " format, (csv)->path, (csv)->row_line,         \
+    FAIL(error, STATUS_BAD_INPUT, "%s:%" PRId64 ": " format, (csv)->path.text, (csv)->row_line,    \
          __VA_ARGS__)
 
 static Status read_more(Csv *csv, Error *error)
@@ -36,7 +37,7 @@ static Status read_more(Csv *csv, Error *error)
         return FAIL_AT(csv, error, "a row is longer than %d MiB, or a quote is never closed",
                        CSV_LONGEST_ROW >> 20);
     if (csv_source_more(&csv->source, error))
-        return error_context(error, "%s", csv->path);
+        return error_context(error, "%s", csv->path.text);
     return STATUS_OK;
 }
 
@@ -69,22 +70,21 @@ static Status read_head(Csv *csv, Error *error)
 /* Names are typed and shown in UTF-8, whatever the spreadsheet saved them in. */
 static Status split_header(CsvSplit *header, const char *text, char separator, Error *error)
 {
-    char *names = encoding_repair(text, NULL, error);
-    const Status status =
-        names ? csv_split(header, names, strlen(names), separator, error) : STATUS_FAILED;
-    free(names);
-    return status;
+    AUTO_FREE char *names = encoding_repair(text, NULL, error);
+    return names ? csv_split(header, names, strlen(names), separator, error) : STATUS_FAILED;
 }
 
 static Status start(Csv *csv, const char *path, bool rereadable, Error *error)
 {
     CsvSource *source = &csv->source;
     const CsvLayout *layout = &csv->layout;
+    csv->path = path_of("%s", strcmp(path, "-") == 0 ? "standard input" : path);
     csv->row_line = 1;
     if (csv_source_open(source, path, rereadable, error))
-        return error_context(error, "%s", csv->path);
+        return error_context(error, "%s", csv->path.text);
     TRY(read_head(csv, error));
-    TRY(csv_find_layout(csv->path, source->text, source->end, source->ended, &csv->layout, error));
+    TRY(csv_find_layout(csv->path.text, source->text, source->end, source->ended, &csv->layout,
+                        error));
     csv->preamble = strndup(source->text, layout->data_at);
     if (!csv->preamble)
         return FAIL(error, STATUS_FAILED, "out of memory");
@@ -107,16 +107,10 @@ static Status start(Csv *csv, const char *path, bool rereadable, Error *error)
 static Status open_csv(const char *path, bool rereadable, Csv **csv, Error *error)
 {
     Csv *opened = allocate(1, sizeof *opened, error);
-    *csv = NULL;
-    if (!opened)
-        return STATUS_FAILED;
-    opened->path = strdup(strcmp(path, "-") == 0 ? "standard input" : path);
-    const Status status = opened->path ? start(opened, path, rereadable, error)
-                                       : FAIL(error, STATUS_FAILED, "out of memory");
+    const Status status = opened ? start(opened, path, rereadable, error) : STATUS_FAILED;
+    *csv = status ? NULL : opened;
     if (status)
         csv_close(opened);
-    else
-        *csv = opened;
     return status;
 }
 
@@ -140,7 +134,6 @@ void csv_close(Csv *csv)
         csv_split_free(&csv->headers[i]);
     free(csv->layout.numeric);
     free(csv->preamble);
-    free(csv->path);
     free(csv);
 }
 
@@ -170,15 +163,15 @@ static Status no_such_column(const Csv *csv, const char *name, Error *error)
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s:%" PRId64 ": expected a header with a column '%s' above this row of %d "
                     "cells, found no row of as many names",
-                    csv->path, csv->layout.data_line, name ? name : "", csv->format.columns);
+                    csv->path.text, csv->layout.data_line, name ? name : "", csv->format.columns);
     NameList list = {0};
     for (int i = 0; i < csv->format.columns; i++)
         name_list_add(&list, csv->format.names[i]);
     if (!name)
-        return FAIL(error, STATUS_BAD_INPUT, "%s: say which column to read: %s", csv->path,
+        return FAIL(error, STATUS_BAD_INPUT, "%s: say which column to read: %s", csv->path.text,
                     list.text);
-    return FAIL(error, STATUS_BAD_INPUT, "%s: no column '%s'; the columns are %s", csv->path, name,
-                list.text);
+    return FAIL(error, STATUS_BAD_INPUT, "%s: no column '%s'; the columns are %s", csv->path.text,
+                name, list.text);
 }
 
 Status csv_column(const Csv *csv, const char *name, int *column, Error *error)
@@ -191,8 +184,8 @@ Status csv_column(const Csv *csv, const char *name, int *column, Error *error)
                 continue;
             if (*column >= 0)
                 return FAIL(error, STATUS_BAD_INPUT,
-                            "%s: '%s' could be column %d or column %d; rename one", csv->path, name,
-                            *column + 1, i + 1);
+                            "%s: '%s' could be column %d or column %d; rename one", csv->path.text,
+                            name, *column + 1, i + 1);
             *column = i;
         }
         if (*column >= 0)
@@ -210,7 +203,7 @@ static Status take_row(Csv *csv, Error *error)
         const size_t unread = source->end - source->start;
         if (csv_split(&csv->row, source->text + source->start, unread, csv->format.separator,
                       error))
-            return error_context(error, "%s:%" PRId64, csv->path, csv->row_line);
+            return error_context(error, "%s:%" PRId64, csv->path.text, csv->row_line);
         if (csv->row.complete || source->ended)
             break;
         /* Doubling keeps the cost of a long row in proportion to its length. */
@@ -288,16 +281,15 @@ Status csv_find_trends(Csv *csv, CsvTrend *trends, Error *error)
     const CsvSource *source = &csv->source;
     const int columns = csv->format.columns;
     CsvSplit *split = &csv->row;
-    double *last = allocate((size_t)columns, sizeof *last, error);
-    Status status = last ? STATUS_OK : STATUS_FAILED;
+    AUTO_FREE double *last = allocate((size_t)columns, sizeof *last, error);
+    if (!last)
+        return STATUS_FAILED;
     for (int i = 0; i < columns; i++)
         trends[i] = CSV_EMPTY;
     size_t at = source->start;
-    for (int rows = 0; !status && rows < SAMPLE_ROWS / 2 && at < source->end; at += split->length) {
-        status =
-            csv_split(split, source->text + at, source->end - at, csv->format.separator, error);
-        if (status || !split->filled || split->count < columns ||
-            !(split->complete || source->ended))
+    for (int rows = 0; rows < SAMPLE_ROWS / 2 && at < source->end; at += split->length) {
+        TRY(csv_split(split, source->text + at, source->end - at, csv->format.separator, error));
+        if (!split->filled || split->count < columns || !(split->complete || source->ended))
             continue;
         /* Without names, the first row may be a header of numbers. */
         for (int i = 0; i < columns; i++)
@@ -305,8 +297,7 @@ Status csv_find_trends(Csv *csv, CsvTrend *trends, Error *error)
                                     rows == 0 || (rows == 1 && !csv->format.names), &last[i]);
         rows++;
     }
-    free(last);
-    return status;
+    return STATUS_OK;
 }
 
 static const char *mark_name(char mark)
@@ -347,7 +338,7 @@ CsvPlace csv_tell(const Csv *csv)
 Status csv_seek(Csv *csv, CsvPlace place, Error *error)
 {
     if (csv_source_seek(&csv->source, place.offset, error))
-        return error_context(error, "%s", csv->path);
+        return error_context(error, "%s", csv->path.text);
     csv->next_line = place.line;
     return STATUS_OK;
 }

@@ -143,16 +143,18 @@ static void find_width(Attempt *r)
 static Status find_numeric(Attempt *r, Error *error)
 {
     r->layout.numeric = allocate((size_t)r->width, sizeof(bool), error);
-    int *lead = allocate((size_t)r->width, sizeof *lead, error);
-    Status status = r->layout.numeric && lead ? STATUS_OK : STATUS_FAILED;
-    for (const Row *row = r->rows; !status && row < r->rows + r->count; row++)
-        if (in_table(r, row) && !(status = split_at(r, row->at, error)))
+    AUTO_FREE int *lead = allocate((size_t)r->width, sizeof *lead, error);
+    if (!r->layout.numeric || !lead)
+        return STATUS_FAILED;
+    for (const Row *row = r->rows; row < r->rows + r->count; row++)
+        if (in_table(r, row)) {
+            TRY(split_at(r, row->at, error));
             for (int i = 0; i < r->width; i++)
                 lead[i] += is_text(r->split.cells[i]) ? -1 : *r->split.cells[i] != '\0';
-    for (int i = 0; !status && i < r->width; i++)
+        }
+    for (int i = 0; i < r->width; i++)
         r->layout.numeric[i] = lead[i] >= 0;
-    free(lead);
-    return status;
+    return STATUS_OK;
 }
 
 /* Compares the row just split with the table's columns. */
@@ -344,17 +346,11 @@ typedef struct Candidate {
 static Status try_separator(const char *head, size_t length, bool whole, char separator,
                             Candidate *candidate, Error *error)
 {
-    Attempt *r = allocate(1, sizeof *r, error);
-    if (!r)
-        return error->status;
-    r->head = head;
-    r->length = length;
-    r->layout.separator = separator;
-    const Status status = read_head(r, whole, error);
-    const bool several = r->layout.columns > 1, named = several && r->layout.headers;
-    *candidate = (Candidate){r->layout, r->digits, r->digits * (named ? 4 : 2) + several};
-    csv_split_free(&r->split);
-    free(r);
+    Attempt r = {head, length, .layout.separator = separator};
+    const Status status = read_head(&r, whole, error);
+    const bool several = r.layout.columns > 1, named = several && r.layout.headers;
+    *candidate = (Candidate){r.layout, r.digits, r.digits * (named ? 4 : 2) + several};
+    csv_split_free(&r.split);
     return status;
 }
 

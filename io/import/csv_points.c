@@ -296,9 +296,12 @@ static double slot_of(const Table *table, const Point *point)
     return slot;
 }
 
-static Status fill_slots(Table *table, Slot *slots, int64_t count, int64_t each, double *values,
-                         Error *error)
+/* `values` takes `each` rows for each of `count` slots. */
+static Status fill_slots(Table *table, int64_t count, int64_t each, double *values, Error *error)
 {
+    AUTO_FREE Slot *slots = allocate((size_t)count, sizeof *slots, error);
+    if (!slots)
+        return STATUS_FAILED;
     TRY(csv_seek(table->csv, table->start, error));
     for (int64_t row = 0; row < table->rows; row++) {
         Point point;
@@ -341,12 +344,8 @@ static Status gather(Table *table, double **values, Error *error)
     /* If there are more slots than rows, one of the first is empty. */
     const int64_t each = table->timed ? 1 : frames;
     const int64_t count = (int64_t)fmin(table->timed ? points * (double)frames : points, rows + 1);
-    Slot *slots = allocate((size_t)count, sizeof *slots, error);
-    *values = slots ? allocate((size_t)(count * each), sizeof **values, error) : NULL;
-    const Status status =
-        *values ? fill_slots(table, slots, count, each, *values, error) : STATUS_FAILED;
-    free(slots);
-    return status;
+    *values = allocate((size_t)(count * each), sizeof **values, error);
+    return *values ? fill_slots(table, count, each, *values, error) : STATUS_FAILED;
 }
 
 /* Whether a lattice that is not the grid's own could be the grid in other units. Any column of
@@ -388,32 +387,40 @@ static Status place_rows(Table *table, bool interpolate, CsvPoints *points, Erro
     return STATUS_OK;
 }
 
-static Status read_table(Table *table, const FieldSpec *spec, bool fits, CsvPoints *points,
-                         Fit *fit, Error *error)
+static void table_close(Table *table)
 {
-    TRY(csv_open(table->path, &table->csv, error));
-    TRY(csv_column(table->csv, spec->column, &table->value, error));
-    table->start = csv_tell(table->csv);
+    for (int d = 0; d < AXIS_KINDS; d++)
+        free(table->axis[d].at);
+    csv_close(table->csv);
+}
+
+Status csv_points_read(const FieldSpec *spec, const CurlewGrid *grid, int64_t rows, bool fits,
+                       CsvPoints *points, Fit *fit, Error *error)
+{
+    AUTO(table_close) Table table = {spec->file, grid, .rows = rows};
+    TRY(csv_open(table.path, &table.csv, error));
+    TRY(csv_column(table.csv, spec->column, &table.value, error));
+    table.start = csv_tell(table.csv);
     bool renamed;
-    const int lacking = choose_columns(table, &renamed);
-    const int axes = (table->column[0] >= 0) + (table->column[1] >= 0) + (table->column[2] >= 0);
+    const int lacking = choose_columns(&table, &renamed);
+    const int axes = (table.column[0] >= 0) + (table.column[1] >= 0) + (table.column[2] >= 0);
     if (lacking > 0 && axes > 0)
         fit_warn(fit,
                  "it has columns for only %d of the grid's axes, so they are not used and "
                  "the rows are taken in order, x fastest",
                  axes);
     if (axes == 0 && fits)
-        return warn_of_order(table, spec->interpolate, fit, error);
+        return warn_of_order(&table, spec->interpolate, fit, error);
     if (lacking > 0 || axes == 0)
         return STATUS_OK;
     if (spec->interpolate)
-        return place_rows(table, true, points, error);
-    TRY(compare_with_grid(table, error));
+        return place_rows(&table, true, points, error);
+    TRY(compare_with_grid(&table, error));
     /* A lone column such as `depth` that has nothing to do with the grid is just more data. */
-    const bool unrelated = 2 * table->centred <= table->rows;
-    if ((table->in_order && fits) || (unrelated && renamed && axes == 1))
+    const bool unrelated = 2 * table.centred <= table.rows;
+    if ((table.in_order && fits) || (unrelated && renamed && axes == 1))
         return STATUS_OK;
-    const Status status = place_rows(table, false, points, error);
+    const Status status = place_rows(&table, false, points, error);
     if (status != STATUS_BAD_INPUT || !fits || !unrelated)
         return status;
     fit_warn(
@@ -421,15 +428,4 @@ static Status read_table(Table *table, const FieldSpec *spec, bool fits, CsvPoin
         "its coordinates do not match the grid, so the rows are taken in order, x fastest (%s)",
         error->message);
     return STATUS_OK;
-}
-
-Status csv_points_read(const FieldSpec *spec, const CurlewGrid *grid, int64_t rows, bool fits,
-                       CsvPoints *points, Fit *fit, Error *error)
-{
-    Table table = {spec->file, grid, .rows = rows};
-    const Status status = read_table(&table, spec, fits, points, fit, error);
-    for (int d = 0; d < AXIS_KINDS; d++)
-        free(table.axis[d].at);
-    csv_close(table.csv);
-    return status;
 }

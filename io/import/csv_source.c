@@ -59,30 +59,24 @@ static Status decode(CsvSource *source, Error *error)
     return STATUS_OK;
 }
 
-static Status copy_pipe(CsvSource *source, int copy, const char *path, Error *error)
-{
-    for (int64_t done = 0; !source->ended; source->pending = 0) {
-        TRY(read_block(source, error));
-        TRY(file_write_at(copy, path, source->undecoded, (int64_t)source->pending, done, error));
-        done += (int64_t)source->pending;
-    }
-    source->ended = false;
-    return STATUS_OK;
-}
-
 /* Replaces a pipe with an unlinked temporary file that holds all its bytes. */
 static Status spool(CsvSource *source, Error *error)
 {
     const char *folder = getenv("TMPDIR");
     Path path = path_of("%s/curlew-XXXXXX", folder && *folder ? folder : "/tmp");
-    const int copy = mkostemp(path.text, O_CLOEXEC);
+    AUTO_FD int copy = mkostemp(path.text, O_CLOEXEC);
     if (copy < 0)
         return file_failure(path.text, "create a copy of the pipe; set TMPDIR", error);
     unlink(path.text);
-    const Status status = copy_pipe(source, copy, path.text, error);
-    close(source->file);
-    source->file = copy;
-    return status;
+    for (int64_t done = 0; !source->ended; source->pending = 0) {
+        TRY(read_block(source, error));
+        TRY(file_write_at(copy, path.text, source->undecoded, (int64_t)source->pending, done,
+                          error));
+        done += (int64_t)source->pending;
+    }
+    source->ended = false;
+    return dup3(copy, source->file, O_CLOEXEC) < 0 ? file_failure(path.text, "open", error)
+                                                   : STATUS_OK;
 }
 
 Status csv_source_open(CsvSource *source, const char *path, bool rereadable, Error *error)

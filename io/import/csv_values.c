@@ -1,7 +1,6 @@
 /* Gives random access to a CSV file's numbers, by an index of row offsets. */
 #include "io/import/csv_values.h"
 
-#include "io/base/text.h"
 #include "io/import/csv.h"
 
 #include <inttypes.h>
@@ -14,7 +13,7 @@ enum { MARKS = 4096, FIRST_SPACING = 16 };
 
 struct CsvValues {
     Csv *csv;
-    char *path;
+    const char *path;
     int column; /* the first that is read */
     CsvExtent extent;
     bool skips_labels;
@@ -22,17 +21,6 @@ struct CsvValues {
     int64_t spacing;
     CsvPlace marks[MARKS];
 };
-
-static Status choose_columns(CsvValues *values, const char *column, Error *error)
-{
-    const CsvFormat *format = csv_format(values->csv);
-    if (column || (format->columns > 1 && format->names && !format->names_in_comment)) {
-        values->extent.width = 1;
-        return csv_column(values->csv, column, &values->column, error);
-    }
-    values->extent.width = format->columns;
-    return STATUS_OK;
-}
 
 static void mark_row(CsvValues *values, int64_t row)
 {
@@ -105,24 +93,20 @@ static Status scan_file(CsvValues *values, Error *error)
     return STATUS_OK;
 }
 
-static Status start(CsvValues *values, const char *path, const char *column, Error *error)
-{
-    values->path = text_format(error, "%s", path);
-    if (!values->path)
-        return STATUS_FAILED;
-    TRY(csv_open(path, &values->csv, error));
-    TRY(choose_columns(values, column, error));
-    return scan_file(values, error);
-}
-
 Status csv_values_open(const char *path, const char *column, CsvValues **values, Error *error)
 {
-    CsvValues *opened = allocate(1, sizeof *opened, error);
-    const Status status = opened ? start(opened, path, column, error) : STATUS_FAILED;
-    *values = status ? NULL : opened;
-    if (status)
-        csv_values_close(opened);
-    return status;
+    CsvValues *opened = *values = allocate(1, sizeof *opened, error);
+    if (!opened)
+        return STATUS_FAILED;
+    opened->path = path;
+    TRY(csv_open(path, &opened->csv, error));
+    const CsvFormat *format = csv_format(opened->csv);
+    const bool named =
+        column || (format->columns > 1 && format->names && !format->names_in_comment);
+    if (named)
+        TRY(csv_column(opened->csv, column, &opened->column, error));
+    opened->extent.width = named ? 1 : format->columns;
+    return scan_file(opened, error);
 }
 
 void csv_values_close(CsvValues *values)
@@ -130,7 +114,6 @@ void csv_values_close(CsvValues *values)
     if (!values)
         return;
     csv_close(values->csv);
-    free(values->path);
     free(values);
 }
 

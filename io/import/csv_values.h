@@ -18,7 +18,8 @@ typedef struct CsvExtent {
     bool label_row, label_column;
 } CsvExtent;
 
-/* Reads the file through, so that a bad cell is found now and by every rank alike. */
+/* Reads the file through, so that a bad cell is found now and by every rank alike. `path` is
+ * borrowed. `*values` is for csv_values_close, also on failure. */
 Status csv_values_open(const char *path, const char *column, CsvValues **values, Error *error);
 void csv_values_close(CsvValues *values); /* accepts NULL */
 

@@ -26,11 +26,11 @@ Status feed_put(Feed *feed, Box box, int64_t first, int64_t count, const float *
     const size_t frame_bytes = (size_t)box_count(box) * sizeof *values;
     const FeedSizes sizes = sizes_with(feed, box_count(box), first, count, values);
     if (count > feed->capacity) {
-        float *capacity = allocate((size_t)count, frame_bytes, error);
-        if (!capacity)
+        float *larger = allocate((size_t)count, frame_bytes, error);
+        if (!larger)
             return STATUS_FAILED;
         free(feed->values);
-        feed->values = capacity;
+        feed->values = larger;
         feed->capacity = count;
     }
     feed->box = box;

@@ -1,7 +1,7 @@
 /* Reads a field's values from an expression, a file or an embedding program's frames. */
 #include "io/import/field.h"
 
-#include "io/base/text.h"
+#include "io/base/file.h"
 #include "io/expr/expr.h"
 #include "io/import/field_file.h"
 
@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 struct Field {
-    char *where, *warning;
+    Path where, warning;
     CurlewGrid grid;
     int64_t frames;
     Expr *expression;
@@ -36,8 +36,8 @@ static Status open_source(Field *field, const FieldSpec *spec, Error *error)
     const Fit *fit = field_file_fit(field->file);
     field->frames = fit->frames;
     if (*fit->warnings)
-        field->warning = text_format(error, "%s: %s: %s", field->where, spec->file, fit->warnings);
-    return *fit->warnings && !field->warning ? STATUS_FAILED : STATUS_OK;
+        field->warning = path_of("%s: %s: %s", field->where.text, spec->file, fit->warnings);
+    return STATUS_OK;
 }
 
 Status field_open(const FieldSpec *spec, const CurlewGrid *grid, Field **field, Error *error)
@@ -48,8 +48,8 @@ Status field_open(const FieldSpec *spec, const CurlewGrid *grid, Field **field, 
         return STATUS_FAILED;
     opened->grid = *grid;
     const char *where = spec->where ? spec->where : "field";
-    opened->where = text_format(error, "%s", where);
-    if (!opened->where || open_source(opened, spec, error)) {
+    opened->where = path_of("%s", where);
+    if (open_source(opened, spec, error)) {
         field_close(opened);
         return error_context(error, "%s", where);
     }
@@ -63,8 +63,6 @@ void field_close(Field *field)
         return;
     expr_free(field->expression);
     field_file_close(field->file);
-    free(field->warning);
-    free(field->where);
     free(field);
 }
 
@@ -86,7 +84,7 @@ void field_warnings_add(FieldWarnings *warnings, const char *text)
 
 const char *field_warning(const Field *field)
 {
-    return field->warning;
+    return *field->warning.text ? field->warning.text : NULL;
 }
 
 Status field_read(Field *field, Box box, double time, int64_t frame, float *values, Error *error)
@@ -98,7 +96,7 @@ Status field_read(Field *field, Box box, double time, int64_t frame, float *valu
     const Status status =
         field->expression ? expr_evaluate(field->expression, &field->grid, box, time, values, error)
                           : field_file_read(field->file, box, frame, (Reals){values}, error);
-    return status ? error_context(error, "%s", field->where) : STATUS_OK;
+    return status ? error_context(error, "%s", field->where.text) : STATUS_OK;
 }
 
 Status field_read_wide(Field *field, Box box, double time, int64_t frame, double *values,
@@ -106,13 +104,11 @@ Status field_read_wide(Field *field, Box box, double time, int64_t frame, double
 {
     if (field->file)
         return field_file_read(field->file, box, frame, (Reals){.wide = values}, error)
-                   ? error_context(error, "%s", field->where)
+                   ? error_context(error, "%s", field->where.text)
                    : STATUS_OK;
-    float *narrow = allocate((size_t)box_count(box), sizeof *narrow, error);
-    const Status status =
-        narrow ? field_read(field, box, time, frame, narrow, error) : STATUS_FAILED;
-    for (int64_t i = 0; !status && i < box_count(box); i++)
+    AUTO_FREE float *narrow = allocate((size_t)box_count(box), sizeof *narrow, error);
+    TRY(narrow ? field_read(field, box, time, frame, narrow, error) : STATUS_FAILED);
+    for (int64_t i = 0; i < box_count(box); i++)
         values[i] = narrow[i];
-    free(narrow);
-    return status;
+    return STATUS_OK;
 }

@@ -3,8 +3,8 @@
  */
 #include "io/import/field_file.h"
 
+#include "io/base/file.h"
 #include "io/base/format.h"
-#include "io/base/text.h"
 #include "io/import/csv_points.h"
 #include "io/import/csv_values.h"
 #include "io/import/h5_array.h"
@@ -25,13 +25,12 @@ typedef struct ReadAhead {
 } ReadAhead;
 
 struct FieldFile {
-    char *path;
+    Path path;
     const CurlewGrid *grid;
     ArrayAxes axes;
     Fit fit;
-    int64_t length[3]; /* of the array, along x, y and z */
-    bool interpolated;
-    Interpolation interpolation;
+    int64_t length[3];           /* of the array, along x, y and z */
+    Interpolation interpolation; /* its `grid` is NULL unless the field is interpolated */
     ReadAhead ahead;
     /* The array is in one of these. */
     H5Array *hdf5;
@@ -71,7 +70,7 @@ static Status read_slab(FieldFile *file, const Slab *slab, Reals values, Error *
         return h5_array_read_reals(file->hdf5, slab, values, error);
     if (file->csv || file->points)
         return read_runs(file, slab, values, error);
-    return npy_read(&file->npy, slab, values, error) ? error_context(error, "%s", file->path)
+    return npy_read(&file->npy, slab, values, error) ? error_context(error, "%s", file->path.text)
                                                      : STATUS_OK;
 }
 
@@ -103,18 +102,16 @@ static Status read_part(FieldFile *file, Box box, Box part, int64_t frame, Reals
         as_stored &= box_length(part, (int)d) == 1 || step[d] == dense;
     if (as_stored)
         return read_slab(file, &slab, values, error);
-    double *stored = allocate((size_t)box_count(part), sizeof *stored, error);
-    const Status status =
-        stored ? read_slab(file, &slab, (Reals){.wide = stored}, error) : STATUS_FAILED;
-    for (int64_t k = 0; status == STATUS_OK && k < box_length(part, 2); k++)
+    AUTO_FREE double *stored = allocate((size_t)box_count(part), sizeof *stored, error);
+    TRY(stored ? read_slab(file, &slab, (Reals){.wide = stored}, error) : STATUS_FAILED);
+    for (int64_t k = 0; k < box_length(part, 2); k++)
         for (int64_t j = 0; j < box_length(part, 1); j++) {
             const int64_t row = box_index(box, part.lo[0], part.lo[1] + j, part.lo[2] + k);
             for (int64_t i = 0; i < box_length(part, 0); i++)
                 reals_set(values, row + i,
                           stored[origin + i * step[0] + j * step[1] + k * step[2]]);
         }
-    free(stored);
-    return status;
+    return STATUS_OK;
 }
 
 /* Moves `part` on along axis `d` of `box`, up to the next end of the array. */
@@ -164,14 +161,14 @@ Status field_file_read(FieldFile *file, Box box, int64_t frame, Reals values, Er
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s: frame %" PRId64 " is needed, but the file ends with frame %" PRId64
                     " (counting from 0)",
-                    file->path, frame, file->fit.frames - 1);
+                    file->path.text, frame, file->fit.frames - 1);
     if (box_count(box_intersect(box, grid_box(file->grid))) != box_count(box))
-        return FAIL(error, STATUS_FAILED, "%s: asked for cells outside the grid", file->path);
+        return FAIL(error, STATUS_FAILED, "%s: asked for cells outside the grid", file->path.text);
     if (box_count(box) == 0)
         return STATUS_OK;
     if (file->ahead.values && values.narrow && box_count(box) <= AHEAD_VALUES)
         return read_ahead(file, box, frame, values.narrow, error);
-    return file->interpolated
+    return file->interpolation.grid
                ? interpolate(&file->interpolation, read_oriented, file, box, frame, values, error)
                : read_oriented(file, box, frame, values, error);
 }
@@ -208,7 +205,7 @@ static CsvExtent skip_labels(FieldFile *file, bool interpolate)
 
 static Status open_csv(FieldFile *file, const FieldSpec *spec, Error *error)
 {
-    TRY(csv_values_open(file->path, spec->column, &file->csv, error));
+    TRY(csv_values_open(file->path.text, spec->column, &file->csv, error));
     const CsvExtent extent = skip_labels(file, spec->interpolate);
     Shape shape = {2, {extent.rows, extent.width}};
     Error misfit;
@@ -223,7 +220,7 @@ static Status open_csv(FieldFile *file, const FieldSpec *spec, Error *error)
         file->csv = NULL;
         file->points = points.values;
     } else if (!fits) {
-        return FAIL(error, STATUS_BAD_INPUT, "%s:%" PRId64 "-%" PRId64 ": %s", file->path,
+        return FAIL(error, STATUS_BAD_INPUT, "%s:%" PRId64 "-%" PRId64 ": %s", file->path.text,
                     extent.first_line, extent.last_line,
                     spec->interpolate ? "the table has no rows" : misfit.message);
     }
@@ -234,21 +231,21 @@ static Status open_csv(FieldFile *file, const FieldSpec *spec, Error *error)
 static Status open_array(FieldFile *file, const FieldSpec *spec, Error *error)
 {
     Format format;
-    TRY(format_find(file->path, &format, error));
+    TRY(format_find(file->path.text, &format, error));
     if (spec->dataset && format != FORMAT_HDF5)
         return FAIL(error, STATUS_BAD_INPUT, "%s: `dataset` is for HDF5 files, and this is not one",
-                    file->path);
+                    file->path.text);
     if (spec->column && format != FORMAT_CSV)
         return FAIL(error, STATUS_BAD_INPUT, "%s: `column` is for CSV files, and this is not one",
-                    file->path);
+                    file->path.text);
     if (format == FORMAT_CSV)
         return open_csv(file, spec, error);
     if (format == FORMAT_HDF5) {
-        TRY(h5_array_open(file->path, spec->dataset, &file->hdf5, error));
+        TRY(h5_array_open(file->path.text, spec->dataset, &file->hdf5, error));
         return h5_array_axes(file->hdf5, &file->axes, error);
     }
-    if (npy_open(file->path, &file->npy, error))
-        return error_context(error, "%s", file->path);
+    if (npy_open(file->path.text, &file->npy, error))
+        return error_context(error, "%s", file->path.text);
     file->axes = array_axes_unnamed(&file->npy.shape);
     return STATUS_OK;
 }
@@ -276,7 +273,6 @@ static Status place(FieldFile *file, const FieldSpec *spec, Error *error)
                 axis[d] = file->axes.axis[a];
         file->length[d] = axis[d].length;
     }
-    file->interpolated = spec->interpolate;
     if (spec->interpolate)
         return interpolation_init(&file->interpolation, file->grid, spec->periodic, axis,
                                   file->axes.snapshot, error);
@@ -295,13 +291,11 @@ Status field_file_open(const FieldSpec *spec, const CurlewGrid *grid, FieldFile 
         return STATUS_FAILED;
     opened->grid = grid;
     opened->npy.file = -1;
-    opened->path = text_format(error, "%s", spec->file);
-    if (!opened->path)
-        return STATUS_FAILED;
+    opened->path = path_of("%s", spec->file);
     TRY(open_array(opened, spec, error));
     if (place(opened, spec, error))
         return error_context(error, "%s",
-                             opened->hdf5 ? h5_array_name(opened->hdf5) : opened->path);
+                             opened->hdf5 ? h5_array_name(opened->hdf5) : opened->path.text);
     return STATUS_OK;
 }
 
@@ -315,7 +309,6 @@ void field_file_close(FieldFile *file)
     array_axes_free(&file->axes);
     free(file->ahead.values);
     free(file->points);
-    free(file->path);
     free(file);
 }
 

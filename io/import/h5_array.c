@@ -1,12 +1,11 @@
 /* Finds, reads and overwrites the numeric datasets of an HDF5 file. */
 #include "io/import/h5_array.h"
 
+#include "io/base/file.h"
 #include "io/base/h5_encoding.h"
 #include "io/base/name_list.h"
-#include "io/base/text.h"
 #include "io/import/h5_axes.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,16 +15,14 @@ enum { CACHE_BYTES = 32 << 20, CACHE_SLOTS = 10007, LONGEST_PATH = 1024 };
 struct H5Array {
     hid_t file, dataset;
     Shape shape;
-    char *name;
+    Path name; /* for messages */
     H5Encoding encoding;
 };
 
 static H5T_class_t class_of(hid_t dataset)
 {
-    const hid_t type = H5Dget_type(dataset);
-    const H5T_class_t kind = H5Tget_class(type);
-    h5_close(type);
-    return kind;
+    AUTO_HID hid_t type = H5Dget_type(dataset);
+    return H5Tget_class(type);
 }
 
 /* h5py stores booleans as an enumeration. */
@@ -37,10 +34,8 @@ static bool is_numeric(hid_t dataset)
 
 static bool is_array(hid_t dataset)
 {
-    const hid_t space = H5Dget_space(dataset);
-    const int axes = H5Sget_simple_extent_ndims(space);
-    h5_close(space);
-    return axes > 0;
+    AUTO_HID hid_t space = H5Dget_space(dataset);
+    return H5Sget_simple_extent_ndims(space) > 0;
 }
 
 static hid_t open_if_array(hid_t root, const char *name, const H5L_info_t *link)
@@ -67,7 +62,7 @@ typedef struct ArrayList {
 static herr_t note_link(hid_t root, const char *name, const H5L_info_t *link, void *context)
 {
     ArrayList *arrays = context;
-    const hid_t object = open_if_array(root, name, link);
+    AUTO_HID hid_t object = open_if_array(root, name, link);
     if (object >= 0 && (!is_paraview_copy(name) || H5Lexists(root, "fields", H5P_DEFAULT) <= 0)) {
         char path[LONGEST_PATH];
         snprintf(path, sizeof path, "/%s", name);
@@ -76,7 +71,6 @@ static herr_t note_link(hid_t root, const char *name, const H5L_info_t *link, vo
             arrays->candidates++ == 0)
             memcpy(arrays->candidate, path, sizeof path);
     }
-    h5_close(object);
     return arrays->names.truncated && arrays->candidates > 1;
 }
 
@@ -99,15 +93,14 @@ static Status refuse(hid_t file, const char *path, const char *problem, const ch
 static Status find_shape(H5Array *array, Error *error)
 {
     hsize_t lengths[H5S_MAX_RANK];
-    const hid_t space = H5Dget_space(array->dataset);
+    AUTO_HID hid_t space = H5Dget_space(array->dataset);
     const int axes = H5Sget_simple_extent_dims(space, lengths, NULL);
     const hssize_t elements = H5Sget_simple_extent_npoints(space);
-    h5_close(space);
     if (axes < 0 || elements <= 0)
-        return FAIL(error, STATUS_BAD_INPUT, "%s: the array is empty", array->name);
+        return FAIL(error, STATUS_BAD_INPUT, "%s: the array is empty", array->name.text);
     if (axes > MOST_AXES)
-        return FAIL(error, STATUS_BAD_INPUT, "%s: the array has more than %d axes", array->name,
-                    MOST_AXES);
+        return FAIL(error, STATUS_BAD_INPUT, "%s: the array has more than %d axes",
+                    array->name.text, MOST_AXES);
     array->shape.axes = axes;
     for (int axis = 0; axis < axes; axis++)
         array->shape.length[axis] = (int64_t)lengths[axis];
@@ -116,11 +109,9 @@ static Status find_shape(H5Array *array, Error *error)
 
 static hid_t open_cached(hid_t file, const char *dataset)
 {
-    const hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
+    AUTO_HID hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
     H5Pset_chunk_cache(access, CACHE_SLOTS, CACHE_BYTES, H5D_CHUNK_CACHE_W0_DEFAULT);
-    const hid_t opened = H5Dopen2(file, dataset, access);
-    h5_close(access);
-    return opened;
+    return H5Dopen2(file, dataset, access);
 }
 
 static Status open_dataset(H5Array *array, const char *path, const char *dataset, Error *error)
@@ -131,16 +122,15 @@ static Status open_dataset(H5Array *array, const char *path, const char *dataset
     if (!is_numeric(array->dataset))
         return refuse(array->file, path, "expected floats, integers or booleans in ", dataset,
                       error);
-    array->name = text_format(error, "%s: %s", path, dataset);
-    if (!array->name)
-        return STATUS_FAILED;
+    array->name = path_of("%s: %s", path, dataset);
     if (h5_encoding_find(array->dataset, &array->encoding, error))
-        return error_context(error, "%s", array->name);
+        return error_context(error, "%s", array->name.text);
     return find_shape(array, error);
 }
 
 static Status start(H5Array *array, const char *path, const char *dataset, Error *error)
 {
+    array->dataset = H5I_INVALID_HID;
     TRY(h5_open(path, &array->file, error));
     if (dataset)
         return open_dataset(array, path, dataset, error);
@@ -153,15 +143,10 @@ static Status start(H5Array *array, const char *path, const char *dataset, Error
 Status h5_array_open(const char *path, const char *dataset, H5Array **array, Error *error)
 {
     H5Array *opened = allocate(1, sizeof *opened, error);
-    *array = NULL;
-    if (!opened)
-        return STATUS_FAILED;
-    opened->file = opened->dataset = H5I_INVALID_HID;
-    const Status status = start(opened, path, dataset, error);
+    const Status status = opened ? start(opened, path, dataset, error) : STATUS_FAILED;
+    *array = status ? NULL : opened;
     if (status)
         h5_array_close(opened);
-    else
-        *array = opened;
     return status;
 }
 
@@ -171,7 +156,6 @@ void h5_array_close(H5Array *array)
         return;
     h5_close(array->dataset);
     h5_close(array->file);
-    free(array->name);
     free(array);
 }
 
@@ -182,18 +166,18 @@ const Shape *h5_array_shape(const H5Array *array)
 
 const char *h5_array_name(const H5Array *array)
 {
-    return array->name;
+    return array->name.text;
 }
 
 Status h5_array_axes(const H5Array *array, ArrayAxes *axes, Error *error)
 {
     *axes = array_axes_unnamed(&array->shape);
-    return h5_axes_find(array->dataset, axes, error) ? error_context(error, "%s", array->name)
+    return h5_axes_find(array->dataset, axes, error) ? error_context(error, "%s", array->name.text)
                                                      : STATUS_OK;
 }
 
-/* Selects the slab in `*in_file`, and returns its space in memory. */
-static hid_t select_slab(const H5Array *array, const Slab *slab, hid_t *in_file)
+/* Selects the slab in `in_file`, and returns its space in memory. */
+static hid_t select_slab(const H5Array *array, const Slab *slab, hid_t in_file)
 {
     const int axes = array->shape.axes;
     hsize_t first[MOST_AXES], count[MOST_AXES];
@@ -201,26 +185,22 @@ static hid_t select_slab(const H5Array *array, const Slab *slab, hid_t *in_file)
         first[axis] = (hsize_t)slab->start[axis];
         count[axis] = (hsize_t)slab->count[axis];
     }
-    *in_file = H5Dget_space(array->dataset);
-    if (axes > 0 && H5Sselect_hyperslab(*in_file, H5S_SELECT_SET, first, NULL, count, NULL) < 0)
+    if (axes > 0 && H5Sselect_hyperslab(in_file, H5S_SELECT_SET, first, NULL, count, NULL) < 0)
         return H5I_INVALID_HID;
     return H5Screate_simple(axes, count, NULL);
 }
 
 Status h5_array_read_reals(H5Array *array, const Slab *slab, Reals values, Error *error)
 {
-    hid_t in_file;
-    const hid_t in_memory = select_slab(array, slab, &in_file);
+    AUTO_HID hid_t in_file = H5Dget_space(array->dataset);
+    AUTO_HID hid_t in_memory = select_slab(array, slab, in_file);
     char cause[H5_CAUSE];
-    Status status = STATUS_OK;
     if (h5_read_decoded(array->dataset, &array->encoding, in_memory, in_file, values) < 0)
-        status = FAIL(error, STATUS_BAD_INPUT,
-                      "%s: cannot be read (%s); it is damaged, or packed with a filter other than "
-                      "gzip",
-                      array->name, h5_cause(cause));
-    h5_close(in_memory);
-    h5_close(in_file);
-    return status;
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s: cannot be read (%s); it is damaged, or packed with a filter other than "
+                    "gzip",
+                    array->name.text, h5_cause(cause));
+    return STATUS_OK;
 }
 
 Status h5_array_read(H5Array *array, const Slab *slab, float *values, Error *error)
@@ -236,10 +216,8 @@ typedef struct Visitor {
 
 static bool is_empty(hid_t dataset)
 {
-    const hid_t space = H5Dget_space(dataset);
-    const bool empty = H5Sget_simple_extent_npoints(space) == 0;
-    h5_close(space);
-    return empty;
+    AUTO_HID hid_t space = H5Dget_space(dataset);
+    return H5Sget_simple_extent_npoints(space) == 0;
 }
 
 static bool holds_measurements(hid_t dataset)
@@ -255,7 +233,7 @@ static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, v
     const H5Content content = !filled || h5_is_coordinate(dataset, name) ? H5_COORDINATES
                               : holds_measurements(dataset)              ? H5_MEASUREMENTS
                                                                          : H5_INTEGERS;
-    h5_close(dataset);
+    h5_close(dataset); /* while it is open, opening it again cannot set its chunk cache */
     if (!filled || strncmp(name, "grid/", 5) == 0 || is_paraview_copy(name))
         return 0;
     char path[LONGEST_PATH];
@@ -265,11 +243,10 @@ static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, v
 
 Status h5_array_each(const char *path, H5Visit *visit, void *context, Error *error)
 {
-    hid_t file;
+    AUTO_HID hid_t file = H5I_INVALID_HID;
     TRY(h5_open(path, &file, error));
     const herr_t outcome =
         H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, visit_link, &(Visitor){visit, context, error});
-    h5_close(file);
     if (outcome < 0)
         return FAIL(error, STATUS_BAD_INPUT, "%s: its list of datasets is damaged", path);
     return (Status)outcome;
@@ -280,26 +257,22 @@ Status h5_array_each(const char *path, H5Visit *visit, void *context, Error *err
 static herr_t copy_attribute(hid_t from, const char *name, const H5A_info_t *about, void *to)
 {
     (void)about;
-    const hid_t old = H5Aopen(from, name, H5P_DEFAULT), stored = H5Aget_type(old);
-    const hid_t type = H5Tcopy(stored), space = H5Aget_space(old);
-    void *bytes = calloc((size_t)H5Sget_simple_extent_npoints(space) + 1, H5Tget_size(type));
-    const hid_t made = H5Acreate2(*(hid_t *)to, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
-    const bool copied = bytes && H5Aread(old, type, bytes) >= 0 && H5Awrite(made, type, bytes) >= 0;
-    if (copied)
-        H5Dvlen_reclaim(type, space, H5P_DEFAULT, bytes);
-    free(bytes);
-    const hid_t ids[] = {made, space, type, stored, old};
-    for (size_t i = 0; i < sizeof ids / sizeof *ids; i++)
-        h5_close(ids[i]);
-    return copied ? 0 : -1;
+    AUTO_HID hid_t old = H5Aopen(from, name, H5P_DEFAULT), stored = H5Aget_type(old);
+    AUTO_HID hid_t type = H5Tcopy(stored), space = H5Aget_space(old);
+    AUTO_FREE void *bytes =
+        calloc((size_t)H5Sget_simple_extent_npoints(space) + 1, H5Tget_size(type));
+    AUTO_HID hid_t made = H5Acreate2(*(hid_t *)to, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    if (!bytes || H5Aread(old, type, bytes) < 0 || H5Awrite(made, type, bytes) < 0)
+        return -1;
+    H5Dvlen_reclaim(type, space, H5P_DEFAULT, bytes);
+    return 0;
 }
 
 static bool holds_own_floats(hid_t dataset)
 {
-    const hid_t creation = H5Dget_create_plist(dataset);
-    const bool own = H5Pget_layout(creation) != H5D_VIRTUAL && H5Pget_external_count(creation) == 0;
-    h5_close(creation);
-    return own && class_of(dataset) == H5T_FLOAT;
+    AUTO_HID hid_t creation = H5Dget_create_plist(dataset);
+    return H5Pget_layout(creation) != H5D_VIRTUAL && H5Pget_external_count(creation) == 0 &&
+           class_of(dataset) == H5T_FLOAT;
 }
 
 static hid_t recreate(const H5Array *original, hid_t file, const char *dataset)
@@ -307,15 +280,14 @@ static hid_t recreate(const H5Array *original, hid_t file, const char *dataset)
     hsize_t lengths[MOST_AXES];
     for (int axis = 0; axis < original->shape.axes; axis++)
         lengths[axis] = (hsize_t)original->shape.length[axis];
-    const hid_t space = H5Screate_simple(original->shape.axes, lengths, NULL);
-    hid_t made = H5Ldelete(file, dataset, H5P_DEFAULT) < 0
-                     ? H5I_INVALID_HID
-                     : H5Dcreate2(file, dataset, H5T_IEEE_F64LE, space, H5P_DEFAULT, H5P_DEFAULT,
-                                  H5P_DEFAULT);
+    AUTO_HID hid_t space = H5Screate_simple(original->shape.axes, lengths, NULL);
+    if (H5Ldelete(file, dataset, H5P_DEFAULT) < 0)
+        return H5I_INVALID_HID;
+    hid_t made =
+        H5Dcreate2(file, dataset, H5T_IEEE_F64LE, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
     if (made >= 0 &&
         H5Aiterate2(original->dataset, H5_INDEX_NAME, H5_ITER_INC, NULL, copy_attribute, &made) < 0)
         made = H5I_INVALID_HID; /* it closes with the file */
-    h5_close(space);
     return made;
 }
 
@@ -340,39 +312,35 @@ Status h5_array_replace(const H5Array *original, hid_t copy, const char *path, c
     *array = NULL;
     if (is_elsewhere(original))
         return FAIL(error, STATUS_BAD_INPUT, "%s: is a link into another file; name that file",
-                    original->name);
+                    original->name.text);
     H5Array *made = allocate(1, sizeof *made, error);
     if (!made)
         return STATUS_FAILED;
     *made = (H5Array){H5I_INVALID_HID, H5I_INVALID_HID, original->shape,
-                      text_format(error, "%s: %s", path, dataset)};
+                      path_of("%s: %s", path, dataset)};
     made->dataset = holds_own_floats(original->dataset) ? open_cached(copy, dataset)
                                                         : recreate(original, copy, dataset);
-    if (made->name && made->dataset >= 0) {
+    if (made->dataset >= 0) {
         if (original->encoding.needed)
             h5_encoding_remove(made->dataset);
         *array = made;
         return STATUS_OK;
     }
-    const Status status = made->name ? write_failure(made->name, error) : STATUS_FAILED;
+    const Status status = write_failure(made->name.text, error);
     h5_array_close(made);
     return status;
 }
 
 Status h5_array_write(H5Array *array, const Slab *slab, const double *values, Error *error)
 {
-    hid_t in_file;
-    const hid_t in_memory = select_slab(array, slab, &in_file);
-    const Status status =
-        H5Dwrite(array->dataset, H5T_NATIVE_DOUBLE, in_memory, in_file, H5P_DEFAULT, values) < 0
-            ? write_failure(array->name, error)
-            : STATUS_OK;
-    h5_close(in_memory);
-    h5_close(in_file);
-    return status;
+    AUTO_HID hid_t in_file = H5Dget_space(array->dataset);
+    AUTO_HID hid_t in_memory = select_slab(array, slab, in_file);
+    if (H5Dwrite(array->dataset, H5T_NATIVE_DOUBLE, in_memory, in_file, H5P_DEFAULT, values) < 0)
+        return write_failure(array->name.text, error);
+    return STATUS_OK;
 }
 
 Status h5_array_flush(H5Array *array, Error *error)
 {
-    return H5Dflush(array->dataset) < 0 ? write_failure(array->name, error) : STATUS_OK;
+    return H5Dflush(array->dataset) < 0 ? write_failure(array->name.text, error) : STATUS_OK;
 }

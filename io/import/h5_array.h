@@ -4,9 +4,6 @@
 
 #include "io/base/h5.h"
 #include "io/import/array_axes.h"
-#include "kernels/base/error.h"
-
-#include <stdbool.h>
 
 typedef struct H5Array H5Array;
 

@@ -9,7 +9,6 @@
 #include "io/store/state.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -64,17 +63,14 @@ static hid_t open_scale(hid_t dataset, int axis)
 {
     hvl_t lists[MOST_AXES];
     hid_t scale = H5I_INVALID_HID;
-    const hid_t attribute = H5Aopen(dataset, "DIMENSION_LIST", H5P_DEFAULT);
-    const hid_t space = H5Aget_space(attribute), type = H5Tvlen_create(H5T_STD_REF_OBJ);
+    AUTO_HID hid_t attribute = H5Aopen(dataset, "DIMENSION_LIST", H5P_DEFAULT);
+    AUTO_HID hid_t space = H5Aget_space(attribute), type = H5Tvlen_create(H5T_STD_REF_OBJ);
     const hssize_t count = H5Sget_simple_extent_npoints(space);
     if (axis < count && count <= MOST_AXES && H5Aread(attribute, type, lists) >= 0) {
         if (lists[axis].len > 0)
             scale = H5Rdereference2(dataset, H5P_DEFAULT, H5R_OBJECT, lists[axis].p);
         H5Dvlen_reclaim(type, space, H5P_DEFAULT, lists);
     }
-    h5_close(type);
-    h5_close(space);
-    h5_close(attribute);
     return scale;
 }
 
@@ -83,13 +79,11 @@ static int64_t vector_length(hid_t dataset)
 {
     char text[H5_TEXT];
     hsize_t lengths[H5S_MAX_RANK];
-    const hid_t space = H5Dget_space(dataset), type = H5Dget_type(dataset);
+    AUTO_HID hid_t space = H5Dget_space(dataset), type = H5Dget_type(dataset);
     const H5T_class_t class = H5Tget_class(type);
     int64_t length = 1;
     for (int a = H5Sget_simple_extent_dims(space, lengths, NULL); a-- > 0;)
         length = lengths[a] == 1 ? length : length == 1 ? (int64_t)lengths[a] : -1;
-    h5_close(type);
-    h5_close(space);
     const bool placeholder =
         starts_with(h5_text(dataset, "NAME", 0, text), "This is a netCDF dimension but not");
     return (class == H5T_FLOAT || class == H5T_INTEGER) && !placeholder ? length : 0;
@@ -106,13 +100,10 @@ static Status read_coordinates(hid_t vector, ArrayAxis *axis, Error *error)
     axis->at = allocate((size_t)axis->length, sizeof *axis->at, error);
     if (!axis->at)
         return STATUS_FAILED;
-    const hid_t space = H5Dget_space(vector);
-    const Status status =
-        h5_read_decoded(vector, &encoding, space, space, (Reals){.wide = axis->at}) < 0
-            ? FAIL(error, STATUS_BAD_INPUT, "cannot be read (%s)", h5_cause(cause))
-            : STATUS_OK;
-    h5_close(space);
-    return status;
+    AUTO_HID hid_t space = H5Dget_space(vector);
+    if (h5_read_decoded(vector, &encoding, space, space, (Reals){.wide = axis->at}) < 0)
+        return FAIL(error, STATUS_BAD_INPUT, "cannot be read (%s)", h5_cause(cause));
+    return STATUS_OK;
 }
 
 static Status describe(hid_t vector, ArrayAxis *axis, Error *error)
@@ -138,10 +129,9 @@ static Status describe(hid_t vector, ArrayAxis *axis, Error *error)
  * dimension decides, or else the usual order, which has x last as the file's users see it. */
 static ArrayAxis *owner_of(hid_t vector, int kind, ArrayAxes *axes)
 {
-    const hid_t scale = open_scale(vector, 0);
+    AUTO_HID hid_t scale = open_scale(vector, 0);
     const Path dimension = path_in_file(scale);
     const int64_t length = vector_length(vector);
-    h5_close(scale);
     ArrayAxis *owner = NULL;
     for (int i = 0; i < axes->count; i++) {
         ArrayAxis *axis = &axes->axis[axes->matlab ? axes->count - 1 - i : i];
@@ -159,18 +149,14 @@ static Status try_neighbour(const Path *own, hid_t dataset, const char *name, Ar
 {
     const int kind = axis_kind(name);
     const Path path = path_of("%.*s%s", (int)(last_name(own) - own->text), own->text, name);
-    const hid_t vector = H5Dopen2(dataset, path.text, H5P_DEFAULT);
-    Status status = STATUS_OK;
-    if (vector >= 0 && strcmp(path.text, own->text) != 0) {
-        const int64_t length = vector_length(vector);
-        ArrayAxis *axis = length > 1 ? owner_of(vector, kind, axes) : NULL;
-        if (axis)
-            status = describe(vector, axis, error);
-        if (length < 0 && kind != AXIS_Z)
-            snprintf(axes->curved, AXIS_NAME, "%s", name);
-    }
-    h5_close(vector);
-    return status;
+    AUTO_HID hid_t vector = H5Dopen2(dataset, path.text, H5P_DEFAULT);
+    if (vector < 0 || strcmp(path.text, own->text) == 0)
+        return STATUS_OK;
+    const int64_t length = vector_length(vector);
+    if (length < 0 && kind != AXIS_Z)
+        snprintf(axes->curved, AXIS_NAME, "%s", name);
+    ArrayAxis *axis = length > 1 ? owner_of(vector, kind, axes) : NULL;
+    return axis ? describe(vector, axis, error) : STATUS_OK;
 }
 
 /* A lone `height` or `depth` is more likely to be data, so along z only `z` is looked for. */
@@ -188,9 +174,8 @@ static Status try_neighbours(hid_t dataset, ArrayAxes *axes, Error *error)
 static void try_snapshot(hid_t dataset, ArrayAxes *axes)
 {
     CurlewGrid grid;
-    const hid_t root = H5Gopen2(dataset, "/", H5P_DEFAULT);
+    AUTO_HID hid_t root = H5Gopen2(dataset, "/", H5P_DEFAULT);
     axes->snapshot = state_read_grid(root, &grid) && grid.dims == axes->count;
-    h5_close(root);
     for (int d = 0; axes->snapshot && d < grid.dims; d++)
         axes->snapshot = axes->axis[grid.dims - 1 - d].length == grid.cells[d];
     for (int d = 0; axes->snapshot && d < grid.dims; d++)
@@ -209,10 +194,9 @@ Status h5_axes_find(hid_t dataset, ArrayAxes *axes, Error *error)
         char label[H5_TEXT];
         snprintf(axis->name, AXIS_NAME, "%s", h5_text(dataset, "DIMENSION_LABELS", a, label));
         axis->kind = axis_kind(label);
-        const hid_t scale = axis->length > 1 ? open_scale(dataset, a) : H5I_INVALID_HID;
-        const Status status = scale >= 0 ? describe(scale, axis, error) : STATUS_OK;
-        h5_close(scale);
-        TRY(status);
+        AUTO_HID hid_t scale = axis->length > 1 ? open_scale(dataset, a) : H5I_INVALID_HID;
+        if (scale >= 0)
+            TRY(describe(scale, axis, error));
     }
     return try_neighbours(dataset, axes, error);
 }

@@ -5,7 +5,6 @@
 #include "io/import/interpolate.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { MOST_VALUES = 1 << 18 }; /* in memory at a time */
 
@@ -183,24 +182,20 @@ static Status fill_part(const Request *request, Box part, Box held, int64_t capa
     const Interpolation *interpolation = request->interpolation;
     const int64_t longest =
         max64(box_length(part, 0), max64(box_length(part, 1), box_length(part, 2)));
-    Stencil *stencils = allocate((size_t)longest, sizeof *stencils, error);
-    double *work = stencils ? allocate(2 * (size_t)capacity, sizeof *work, error) : NULL;
-    const Status status =
-        work ? request->read(request->context, held, request->frame, (Reals){.wide = work}, error)
-             : STATUS_FAILED;
-    if (status == STATUS_OK) {
-        for (int d = 0; d < 3; d++)
-            interpolate_along(interpolation, d, part, &held, work + d % 2 * capacity,
-                              work + (d + 1) % 2 * capacity, stencils);
-        const double *next = work + capacity;
-        for (int64_t k = part.lo[2]; k < part.hi[2]; k++)
-            for (int64_t j = part.lo[1]; j < part.hi[1]; j++)
-                for (int64_t i = part.lo[0]; i < part.hi[0]; i++)
-                    reals_set(request->values, box_index(request->box, i, j, k), *next++);
-    }
-    free(work);
-    free(stencils);
-    return status;
+    AUTO_FREE Stencil *stencils = allocate((size_t)longest, sizeof *stencils, error);
+    AUTO_FREE double *work = allocate(2 * (size_t)capacity, sizeof *work, error);
+    if (!stencils || !work)
+        return STATUS_FAILED;
+    TRY(request->read(request->context, held, request->frame, (Reals){.wide = work}, error));
+    for (int d = 0; d < 3; d++)
+        interpolate_along(interpolation, d, part, &held, work + d % 2 * capacity,
+                          work + (d + 1) % 2 * capacity, stencils);
+    const double *next = work + capacity;
+    for (int64_t k = part.lo[2]; k < part.hi[2]; k++)
+        for (int64_t j = part.lo[1]; j < part.hi[1]; j++)
+            for (int64_t i = part.lo[0]; i < part.hi[0]; i++)
+                reals_set(request->values, box_index(request->box, i, j, k), *next++);
+    return STATUS_OK;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): each level halves the box */

@@ -7,6 +7,7 @@
 #include "io/import/npy.h"
 
 #include "io/base/file.h"
+#include "kernels/base/bits.h"
 #include "kernels/base/box.h"
 
 #include <errno.h>
@@ -75,17 +76,13 @@ static Status damaged(const char *key, Error *error)
 
 static const char *refusal(char kind)
 {
-    switch (kind) {
-    case 'O':
+    if (kind == 'O')
         return "Python objects; save array.astype(float)";
-    case 'c':
+    if (kind == 'c')
         return "complex numbers; save array.real or abs(array)";
-    case 'S':
-    case 'U':
+    if (kind == 'S' || kind == 'U')
         return "strings; save array.astype(float)";
-    default:
-        return "elements of another type; save array.astype(float)";
-    }
+    return "elements of another type; save array.astype(float)";
 }
 
 static Status parse_type(const char *text, Npy *npy, Error *error)
@@ -214,15 +211,9 @@ static double element_at(const Npy *npy, const unsigned char *bytes)
         return (double)(npy->kind == 'b' ? bits != 0 : bits);
     if (npy->size == 2)
         return from_half(bits);
-    const union {
-        uint32_t bits;
-        float value;
-    } narrow = {(uint32_t)bits};
-    const union {
-        uint64_t bits;
-        double value;
-    } wide = {bits};
-    return npy->size == 4 ? narrow.value : wide.value;
+    double wide;
+    memcpy(&wide, &bits, sizeof wide);
+    return npy->size == 4 ? float_of((uint32_t)bits) : wide;
 }
 
 /* One axis of a slab: its step in the file, in bytes, and in the result, in elements. */

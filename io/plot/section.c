@@ -2,7 +2,6 @@
 #include "io/plot/section.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 void bin_merge(Bin *bin, const Bin *more)
 {
@@ -73,21 +72,21 @@ Status section_read(Section *section, hid_t file, const int most[2], Error *erro
     }
     const size_t bins = (size_t)section->bins[0] * (size_t)section->bins[1];
     section->bin = allocate(bins, sizeof *section->bin, error);
-    StateValue *values = allocate(STATE_PIECE, sizeof *values, error);
-    Status status = section->bin && values ? STATUS_OK : STATUS_FAILED;
-    for (int64_t first = 0; first < box_count(section->box) && status == STATUS_OK;) {
+    AUTO_FREE StateValue *values = allocate(STATE_PIECE, sizeof *values, error);
+    if (!section->bin || !values)
+        return STATUS_FAILED;
+    for (int64_t first = 0; first < box_count(section->box);) {
         const Box piece = state_piece(&flat, first);
         Box cells = section->box;
         for (int side = 0; side < 2; side++) {
             cells.lo[section->axis[side]] = piece.lo[side];
             cells.hi[section->axis[side]] = piece.hi[side];
         }
-        status = state_read(file, section->state, section->field, cells, values, error);
+        TRY(state_read(file, section->state, section->field, cells, values, error));
         add_piece(section, &flat, piece, values);
         first += box_count(piece);
     }
-    free(values);
-    for (size_t i = 0; i < bins && status == STATUS_OK; i++)
+    for (size_t i = 0; i < bins; i++)
         bin_merge(&section->all, &section->bin[i]);
-    return status;
+    return STATUS_OK;
 }

@@ -19,13 +19,12 @@ static void add_texts(Header *header, const State *state, const char *deck)
     char words[CURLEW_WORDS][STATE_NAME] = {{0}};
     for (int word = 0; word < CURLEW_WORDS; word++)
         memcpy(words[word], state->field[word].name, strlen(state->field[word].name));
-    const hid_t type = H5Tcopy(H5T_C_S1);
+    AUTO_HID hid_t type = H5Tcopy(H5T_C_S1);
     H5Tset_size(type, STATE_NAME);
     header_attribute(header, "/", "words", type, CURLEW_WORDS, words);
     H5Tset_size(type, strlen(deck) + 1);
     H5Tset_cset(type, H5T_CSET_UTF8);
     header_dataset(header, "deck", type, 0, deck);
-    h5_close(type);
 }
 
 Status checkpoint_header(const State *state, const Scalar *scalars, const char *deck,
@@ -49,20 +48,21 @@ Status checkpoint_header(const State *state, const Scalar *scalars, const char *
 
 static char *read_deck(hid_t file)
 {
-    const hid_t set = H5Dopen2(file, "deck", H5P_DEFAULT);
-    const hid_t type = H5Dget_type(set), space = H5Dget_space(set);
-    char *deck = NULL;
-    if (H5Tget_class(type) == H5T_STRING && H5Tis_variable_str(type) == 0 &&
-        H5Sget_simple_extent_npoints(space) == 1 && H5Tget_size(type) < LONGEST_HEADER)
-        deck = calloc(H5Tget_size(type) + 1, 1);
-    if (deck && H5Dread(set, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, deck) < 0) {
-        free(deck);
-        deck = NULL;
-    }
-    h5_close(space);
-    h5_close(type);
-    h5_close(set);
-    return deck;
+    AUTO_HID hid_t set = H5Dopen2(file, "deck", H5P_DEFAULT);
+    AUTO_HID hid_t type = H5Dget_type(set), space = H5Dget_space(set);
+    if (H5Tget_class(type) != H5T_STRING || H5Tis_variable_str(type) != 0 ||
+        H5Sget_simple_extent_npoints(space) != 1 || H5Tget_size(type) >= LONGEST_HEADER)
+        return NULL;
+    char *deck = calloc(H5Tget_size(type) + 1, 1);
+    if (deck && H5Dread(set, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, deck) >= 0)
+        return deck;
+    free(deck);
+    return NULL;
+}
+
+static Status unreadable(const char *path, const char *name, Error *error)
+{
+    return FAIL(error, STATUS_BAD_INPUT, "%s: damaged: its `%s` cannot be read", path, name);
 }
 
 Status checkpoint_read(const char *path, Seal *seal, State *state, const Scalar *scalars,
@@ -73,18 +73,15 @@ Status checkpoint_read(const char *path, Seal *seal, State *state, const Scalar 
     if (seal->kind != FILE_CHECKPOINT)
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s: is a snapshot, not a checkpoint; those are in checkpoints/", path);
-    hid_t file;
+    AUTO_HID hid_t file = H5I_INVALID_HID;
     TRY(state_open(path, &file, state, error));
     const int64_t body = box_count(grid_box(&state->grid)) * (int64_t)sizeof(PinnCell32);
-    const char *missing = seal->bytes - seal->header_bytes == body ? NULL : "cells";
-    for (const Scalar *scalar = scalars; scalar->name && !missing; scalar++)
+    if (seal->bytes - seal->header_bytes != body)
+        return unreadable(path, "cells", error);
+    for (const Scalar *scalar = scalars; scalar->name; scalar++)
         if (!state_attribute(file, scalar->name, scalar_type(scalar), 1, scalar_value(scalar)) &&
             !scalar->optional)
-            missing = scalar->name;
-    if (!missing && !(*deck = read_deck(file)))
-        missing = "deck";
-    h5_close(file);
-    if (missing)
-        return FAIL(error, STATUS_BAD_INPUT, "%s: damaged: its `%s` cannot be read", path, missing);
-    return STATUS_OK;
+            return unreadable(path, scalar->name, error);
+    *deck = read_deck(file);
+    return *deck ? STATUS_OK : unreadable(path, "deck", error);
 }

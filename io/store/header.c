@@ -52,14 +52,15 @@ hid_t header_list(hid_t class)
     return list;
 }
 
-static void create_file(Header *header)
+void header_begin_bare(Header *header)
 {
+    *header = (Header){.seal = {FILE_SNAPSHOT, FORMAT_VERSION}};
     H5FD_file_image_callbacks_t callbacks = {.image_realloc = grow_image,
                                              .image_free = keep_image,
                                              .udata_copy = share_context,
                                              .udata_free = leave_context,
                                              .udata = header};
-    const hid_t access = h5_access(), create = header_list(H5P_FILE_CREATE);
+    AUTO_HID hid_t access = h5_access(), create = header_list(H5P_FILE_CREATE);
     H5Pset_fapl_core(access, SEAL_BYTES, 0);
     H5Pset_file_image_callbacks(access, &callbacks);
     H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V110);
@@ -69,20 +70,12 @@ static void create_file(Header *header)
     /* The driver would load an existing file, so this is a name that cannot exist. */
     header->file =
         header_check(header, H5Fcreate("/dev/null/header", H5F_ACC_TRUNC, create, access));
-    h5_close(create);
-    h5_close(access);
-}
-
-void header_begin_bare(Header *header)
-{
-    *header = (Header){.seal = {FILE_SNAPSHOT, FORMAT_VERSION}};
-    create_file(header);
 }
 
 void header_begin(Header *header, const State *state)
 {
-    *header = (Header){.seal = {state->kind, FORMAT_VERSION}};
-    create_file(header);
+    header_begin_bare(header);
+    header->seal.kind = state->kind;
     const CurlewGrid *grid = &state->grid;
     header_attribute(header, "/", "format_version", H5T_NATIVE_INT, 0, &header->seal.version);
     header_text(header, "/", "model", state->model);
@@ -98,24 +91,23 @@ void header_begin(Header *header, const State *state)
 Status header_end(Header *header, Error *error)
 {
     header_check(header, H5Fclose(header->file));
-    char *image = header->bytes;
+    AUTO_FREE char *image = header->bytes;
     const int64_t written = (int64_t)header->image_bytes, wanted = header->seal.header_bytes;
     header->bytes = NULL;
     if (header->failure[0] || !image || written >= wanted + SEAL_BYTES)
-        error_set(error, STATUS_FAILED, "HDF5 could not lay out a %s: %s",
-                  file_kind_name(header->seal.kind),
-                  header->failure[0] ? header->failure : "its structures overflow the header");
-    else if ((header->bytes = allocate((size_t)wanted, 1, error)))
+        return FAIL(error, STATUS_FAILED, "HDF5 could not lay out a %s: %s",
+                    file_kind_name(header->seal.kind),
+                    header->failure[0] ? header->failure : "its structures overflow the header");
+    header->bytes = allocate((size_t)wanted, 1, error);
+    if (header->bytes)
         memcpy(header->bytes, image, (size_t)min64(written, wanted));
-    free(image);
     return header->bytes ? STATUS_OK : STATUS_FAILED;
 }
 
 void header_group(Header *header, const char *path)
 {
-    const hid_t list = header_list(H5P_GROUP_CREATE);
+    AUTO_HID hid_t list = header_list(H5P_GROUP_CREATE);
     h5_close(header_check(header, H5Gcreate2(header->file, path, H5P_DEFAULT, list, H5P_DEFAULT)));
-    h5_close(list);
 }
 
 static hid_t space_of(int count)
@@ -127,47 +119,41 @@ static hid_t space_of(int count)
 void header_attribute(Header *header, const char *owner, const char *name, hid_t type, int count,
                       const void *values)
 {
-    const hid_t object = H5Oopen(header->file, owner, H5P_DEFAULT), space = space_of(count);
-    const hid_t attribute =
+    AUTO_HID hid_t object = H5Oopen(header->file, owner, H5P_DEFAULT), space = space_of(count);
+    AUTO_HID hid_t attribute =
         header_check(header, H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT));
     header_check(header, H5Awrite(attribute, type, values));
-    h5_close(attribute);
-    h5_close(space);
-    h5_close(object);
 }
 
 void header_text(Header *header, const char *owner, const char *name, const char *text)
 {
-    const hid_t type = H5Tcopy(H5T_C_S1);
+    AUTO_HID hid_t type = H5Tcopy(H5T_C_S1);
     H5Tset_size(type, text[0] ? strlen(text) : 1);
     H5Tset_strpad(type, H5T_STR_NULLPAD);
     header_attribute(header, owner, name, type, 0, text);
-    h5_close(type);
 }
 
 /* Closes `space`. */
 static hid_t create_contiguous(Header *header, const char *path, hid_t type, hid_t space)
 {
-    const hid_t list = header_list(H5P_DATASET_CREATE);
+    AUTO_HID hid_t list = header_list(H5P_DATASET_CREATE);
     H5Pset_alloc_time(list, H5D_ALLOC_TIME_EARLY);
     H5Pset_fill_time(list, H5D_FILL_TIME_NEVER);
     const hid_t set = header_check(
         header, H5Dcreate2(header->file, path, type, space, H5P_DEFAULT, list, H5P_DEFAULT));
-    h5_close(list);
     h5_close(space);
     return set;
 }
 
 void header_dataset(Header *header, const char *path, hid_t type, int count, const void *values)
 {
-    const hid_t set = create_contiguous(header, path, type, space_of(count));
+    AUTO_HID hid_t set = create_contiguous(header, path, type, space_of(count));
     header_check(header, H5Dwrite(set, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
-    h5_close(set);
 }
 
 int64_t header_array(Header *header, const char *path, hid_t type, int rank, const hsize_t *shape)
 {
-    const hid_t set = create_contiguous(header, path, type, H5Screate_simple(rank, shape, NULL));
+    AUTO_HID hid_t set = create_contiguous(header, path, type, H5Screate_simple(rank, shape, NULL));
     const int64_t offset = (int64_t)H5Dget_offset(set);
     Seal *seal = &header->seal;
     if (seal->bytes == 0)
@@ -175,6 +161,5 @@ int64_t header_array(Header *header, const char *path, hid_t type, int rank, con
     if (offset != seal->bytes && !header->failure[0])
         snprintf(header->failure, H5_CAUSE, "%s does not follow the array before it", path);
     seal->bytes += (int64_t)H5Dget_storage_size(set);
-    h5_close(set);
     return offset;
 }

@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
               "bodies are written as they are in memory");
@@ -88,19 +87,22 @@ static Status check_header(int fd, const char *path, const Seal *seal, const cha
 {
     if (seal->header_bytes < SEAL_BYTES || seal->header_bytes > LONGEST_HEADER)
         return altered(path, "header", error);
-    char *header = allocate((size_t)seal->header_bytes, 1, error);
+    AUTO_FREE char *header = allocate((size_t)seal->header_bytes, 1, error);
     if (!header)
         return STATUS_FAILED;
-    Status status = file_read_at(fd, path, header, seal->header_bytes, 0, error);
+    TRY(file_read_at(fd, path, header, seal->header_bytes, 0, error));
     seal_apply(seal, header);
-    if (status == STATUS_OK && memcmp(header, text, SEAL_BYTES) != 0)
-        status = altered(path, "header", error);
-    free(header);
-    return status;
+    return memcmp(header, text, SEAL_BYTES) == 0 ? STATUS_OK : altered(path, "header", error);
 }
 
-static Status read_open(int fd, const char *path, Seal *seal, Error *error)
+Status seal_read(const char *path, Seal *seal, Error *error)
 {
+    *seal = (Seal){0};
+    AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a pipe must not block */
+    if (fd < 0 && (errno == ENOENT || errno == ENOTDIR))
+        return FAIL(error, STATUS_BAD_INPUT, "%s: %s", path, strerror(errno));
+    if (fd < 0)
+        return file_failure(path, "open", error);
     struct stat about;
     if (fstat(fd, &about) != 0 || !S_ISREG(about.st_mode))
         return FAIL(error, STATUS_BAD_INPUT, "%s: not a regular file", path);
@@ -126,19 +128,6 @@ static Status read_open(int fd, const char *path, Seal *seal, Error *error)
     return STATUS_OK;
 }
 
-Status seal_read(const char *path, Seal *seal, Error *error)
-{
-    *seal = (Seal){0};
-    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a pipe must not block */
-    if (fd < 0 && (errno == ENOENT || errno == ENOTDIR))
-        return FAIL(error, STATUS_BAD_INPUT, "%s: %s", path, strerror(errno));
-    if (fd < 0)
-        return file_failure(path, "open", error);
-    const Status status = read_open(fd, path, seal, error);
-    close(fd);
-    return status;
-}
-
 Status seal_check_sum(const char *path, const Seal *seal, Digest body, Error *error)
 {
     if (memcmp(&body, &seal->body, sizeof body) != 0)
@@ -148,18 +137,15 @@ Status seal_check_sum(const char *path, const Seal *seal, Digest body, Error *er
 
 Status seal_check_body(const char *path, const Seal *seal, Error *error)
 {
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return file_failure(path, "open", error);
     PinnCell32 piece[2048];
     Digest body = {{0}};
-    Status status = STATUS_OK;
-    for (int64_t at = seal->header_bytes; at < seal->bytes && status == STATUS_OK;
-         at += (int64_t)sizeof piece) {
+    for (int64_t at = seal->header_bytes; at < seal->bytes; at += (int64_t)sizeof piece) {
         const int64_t bytes = min64(sizeof piece, seal->bytes - at);
-        status = file_read_at(fd, path, piece, bytes, at, error);
+        TRY(file_read_at(fd, path, piece, bytes, at, error));
         seal_add(seal->kind, &body, piece, at - seal->header_bytes, bytes);
     }
-    close(fd);
-    return status == STATUS_OK ? seal_check_sum(path, seal, body, error) : status;
+    return seal_check_sum(path, seal, body, error);
 }

@@ -3,8 +3,6 @@
 
 #include "io/base/file.h"
 
-#include <string.h>
-
 static void add_image(Header *header, const State *state)
 {
     static const int64_t version[] = {1, 0};
@@ -35,9 +33,9 @@ static void add_vector(Header *header, const State *state, const int component[3
     hsize_t shape[4], start[4] = {0};
     state_shape(&state->grid, shape);
     shape[dims] = 3;
-    const hid_t source = H5Screate_simple(dims, shape, NULL);
-    const hid_t whole = H5Screate_simple(dims + 1, shape, NULL), part = H5Scopy(whole);
-    const hid_t list = header_list(H5P_DATASET_CREATE);
+    AUTO_HID hid_t source = H5Screate_simple(dims, shape, NULL);
+    AUTO_HID hid_t whole = H5Screate_simple(dims + 1, shape, NULL), part = H5Scopy(whole);
+    AUTO_HID hid_t list = header_list(H5P_DATASET_CREATE);
     const float zero = 0;
     H5Pset_fill_value(list, H5T_NATIVE_FLOAT, &zero);
     shape[dims] = 1;
@@ -52,10 +50,6 @@ static void add_vector(Header *header, const State *state, const int component[3
     h5_close(
         header_check(header, H5Dcreate2(header->file, "VTKHDF/CellData/" STATE_VECTOR,
                                         H5T_NATIVE_FLOAT, whole, H5P_DEFAULT, list, H5P_DEFAULT)));
-    h5_close(list);
-    h5_close(part);
-    h5_close(whole);
-    h5_close(source);
     header_text(header, "VTKHDF/CellData", "Vectors", STATE_VECTOR);
 }
 

@@ -40,29 +40,23 @@ void state_shape(const CurlewGrid *grid, hsize_t shape[3])
 /* The number of values in a root attribute; 0 if it is absent. */
 static int64_t attribute_length(hid_t file, const char *name)
 {
-    const hid_t attribute = H5Aopen(file, name, H5P_DEFAULT), space = H5Aget_space(attribute);
-    const int64_t count = max64(0, H5Sget_simple_extent_npoints(space));
-    h5_close(space);
-    h5_close(attribute);
-    return count;
+    AUTO_HID hid_t attribute = H5Aopen(file, name, H5P_DEFAULT), space = H5Aget_space(attribute);
+    return max64(0, H5Sget_simple_extent_npoints(space));
 }
 
 bool state_attribute(hid_t file, const char *name, hid_t type, int count, void *values)
 {
     if (attribute_length(file, name) != count)
         return false;
-    const hid_t attribute = H5Aopen(file, name, H5P_DEFAULT);
-    const bool read = H5Aread(attribute, type, values) >= 0;
-    h5_close(attribute);
-    return read;
+    AUTO_HID hid_t attribute = H5Aopen(file, name, H5P_DEFAULT);
+    return H5Aread(attribute, type, values) >= 0;
 }
 
 static bool read_texts(hid_t file, const char *name, int count, size_t size, char *texts)
 {
-    const hid_t type = H5Tcopy(H5T_C_S1);
+    AUTO_HID hid_t type = H5Tcopy(H5T_C_S1);
     H5Tset_size(type, size);
     const bool read = state_attribute(file, name, type, count, texts);
-    h5_close(type);
     for (int i = 1; i <= count; i++)
         texts[(size_t)i * size - 1] = '\0';
     return read;
@@ -86,17 +80,13 @@ bool state_read_grid(hid_t file, CurlewGrid *grid)
 /* The class of a dataset's type, or H5T_NO_CLASS unless it is shaped like the grid. */
 static H5T_class_t class_on_grid(hid_t place, const char *name, const CurlewGrid *grid)
 {
-    const hid_t set = H5Dopen2(place, name, H5P_DEFAULT);
-    const hid_t space = H5Dget_space(set), type = H5Dget_type(set);
+    AUTO_HID hid_t set = H5Dopen2(place, name, H5P_DEFAULT);
+    AUTO_HID hid_t space = H5Dget_space(set), type = H5Dget_type(set);
     hsize_t wanted[3] = {0}, found[H5S_MAX_RANK] = {0};
     state_shape(grid, wanted);
     const bool fits = H5Sget_simple_extent_dims(space, found, NULL) == grid->dims &&
                       memcmp(wanted, found, sizeof wanted) == 0;
-    const H5T_class_t class = fits ? H5Tget_class(type) : H5T_NO_CLASS;
-    h5_close(type);
-    h5_close(space);
-    h5_close(set);
-    return class;
+    return fits ? H5Tget_class(type) : H5T_NO_CLASS;
 }
 
 static bool list_words(hid_t file, State *state)
@@ -124,9 +114,8 @@ static herr_t list_field(hid_t group, const char *name, const H5L_info_t *link, 
     snprintf(field->name, STATE_NAME, "%s", name);
     H5Encoding encoding; /* another tool may have packed the field */
     Error ignored;
-    const hid_t set = H5Dopen2(group, name, H5P_DEFAULT);
+    AUTO_HID hid_t set = H5Dopen2(group, name, H5P_DEFAULT);
     const Status status = h5_encoding_find(set, &encoding, &ignored);
-    h5_close(set);
     field->integer = class == H5T_INTEGER && !encoding.needed;
     return status ? -1 : 0;
 }
@@ -195,8 +184,8 @@ Status state_read(hid_t file, const State *state, int field, Box box, StateValue
     const Path name = state->kind == FILE_CHECKPOINT
                           ? path_of("/cells")
                           : path_of("/fields/%s", state->field[field].name);
-    const hid_t set = H5Dopen2(file, name.text, H5P_DEFAULT), stored = H5Dget_space(set);
-    const hid_t type = field_type(state, field), dense = H5Screate_simple(dims, count, NULL);
+    AUTO_HID hid_t set = H5Dopen2(file, name.text, H5P_DEFAULT), stored = H5Dget_space(set);
+    AUTO_HID hid_t type = field_type(state, field), dense = H5Screate_simple(dims, count, NULL);
     H5Encoding encoding = {0};
     Status status =
         state->kind == FILE_SNAPSHOT ? h5_encoding_find(set, &encoding, error) : STATUS_OK;
@@ -205,9 +194,5 @@ Status state_read(hid_t file, const State *state, int field, Box box, StateValue
         (encoding.needed ? h5_read_decoded(set, &encoding, dense, stored, (Reals){&values->real})
                          : H5Dread(set, type, dense, stored, H5P_DEFAULT, values)) < 0)
         status = FAIL(error, STATUS_BAD_INPUT, "could not read %s: %s", name.text, h5_cause(cause));
-    h5_close(dense);
-    h5_close(type);
-    h5_close(stored);
-    h5_close(set);
     return status;
 }
