@@ -7,16 +7,14 @@
 #include <strings.h>
 #include <yaml.h>
 
-static bool emit_scalar(yaml_emitter_t *emitter, const char *text, bool quoted)
+/* This and add_node return the number of the new node, or 0 on failure. */
+static int add_scalar(yaml_document_t *document, const char *text, bool quoted)
 {
     /* Text of several lines is written as a block; libyaml falls back to quotes if it must. */
     const yaml_scalar_style_t style = quoted               ? YAML_DOUBLE_QUOTED_SCALAR_STYLE
                                       : strchr(text, '\n') ? YAML_LITERAL_SCALAR_STYLE
                                                            : YAML_ANY_SCALAR_STYLE;
-    yaml_event_t event;
-    return yaml_scalar_event_initialize(&event, NULL, NULL, (yaml_char_t *)text, (int)strlen(text),
-                                        1, 1, style) &&
-           yaml_emitter_emit(emitter, &event);
+    return yaml_document_add_scalar(document, NULL, (yaml_char_t *)text, (int)strlen(text), style);
 }
 
 static bool needs_quotes(const char *text)
@@ -25,54 +23,43 @@ static bool needs_quotes(const char *text)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): trees are at most DECK_MAX_DEPTH deep */
-static bool emit_node(yaml_emitter_t *emitter, const DeckNode *node, int block_depth)
+static int add_node(yaml_document_t *document, const DeckNode *node, int block_depth)
 {
     if (node->kind == DECK_NULL)
-        return emit_scalar(emitter, "null", false);
+        return add_scalar(document, "null", false);
     if (node->kind == DECK_SCALAR)
-        return emit_scalar(emitter, node->text, needs_quotes(node->text));
+        return add_scalar(document, node->text, needs_quotes(node->text));
     const bool map = node->kind == DECK_MAP, block = block_depth > 0;
-    yaml_event_t event;
-    bool ok =
-        map ? yaml_mapping_start_event_initialize(
-                  &event, NULL, NULL, 1, block ? YAML_BLOCK_MAPPING_STYLE : YAML_FLOW_MAPPING_STYLE)
-            : yaml_sequence_start_event_initialize(&event, NULL, NULL, 1,
-                                                   block ? YAML_BLOCK_SEQUENCE_STYLE
-                                                         : YAML_FLOW_SEQUENCE_STYLE);
-    ok = ok && yaml_emitter_emit(emitter, &event);
-    for (const DeckNode *child = node->first; ok && child; child = child->next)
-        ok = (!map || emit_scalar(emitter, child->key, false)) &&
-             emit_node(emitter, child, block_depth - 1);
-    ok = ok && (map ? yaml_mapping_end_event_initialize(&event)
-                    : yaml_sequence_end_event_initialize(&event));
-    return ok && yaml_emitter_emit(emitter, &event);
-}
-
-/* A lone scalar is written on one line, as a list or a map in brackets is. */
-static bool emit_root(yaml_emitter_t *emitter, const DeckNode *node, int block_depth)
-{
-    if (node->kind == DECK_SCALAR && strchr(node->text, '\n'))
-        return emit_scalar(emitter, node->text, true);
-    return emit_node(emitter, node, block_depth);
+    const int added =
+        map ? yaml_document_add_mapping(document, NULL,
+                                        block ? YAML_BLOCK_MAPPING_STYLE : YAML_FLOW_MAPPING_STYLE)
+            : yaml_document_add_sequence(
+                  document, NULL, block ? YAML_BLOCK_SEQUENCE_STYLE : YAML_FLOW_SEQUENCE_STYLE);
+    for (const DeckNode *child = node->first; added && child; child = child->next) {
+        const int key = map ? add_scalar(document, child->key, false) : 0;
+        const int value = add_node(document, child, block_depth - 1);
+        if (!value || !(map ? key && yaml_document_append_mapping_pair(document, added, key, value)
+                            : yaml_document_append_sequence_item(document, added, value)))
+            return 0;
+    }
+    return added;
 }
 
 static bool emit_document(FILE *stream, const DeckNode *node, int block_depth)
 {
-    yaml_emitter_t emitter;
-    yaml_event_t event;
-    if (!yaml_emitter_initialize(&emitter))
+    AUTO(yaml_emitter_delete) yaml_emitter_t emitter = {0};
+    AUTO(yaml_document_delete) yaml_document_t document = {0};
+    if (!yaml_emitter_initialize(&emitter) ||
+        !yaml_document_initialize(&document, NULL, NULL, NULL, 1, 1))
         return false;
     yaml_emitter_set_output_file(&emitter, stream);
     yaml_emitter_set_unicode(&emitter, 1);
     yaml_emitter_set_width(&emitter, -1);
-    const bool ok = yaml_stream_start_event_initialize(&event, YAML_UTF8_ENCODING) &&
-                    yaml_emitter_emit(&emitter, &event) &&
-                    yaml_document_start_event_initialize(&event, NULL, NULL, NULL, 1) &&
-                    yaml_emitter_emit(&emitter, &event) && emit_root(&emitter, node, block_depth) &&
-                    yaml_document_end_event_initialize(&event, 1) &&
-                    yaml_emitter_emit(&emitter, &event) && yaml_emitter_flush(&emitter);
-    yaml_emitter_delete(&emitter);
-    return ok;
+    /* A lone scalar is written on one line, as a list or a map in brackets is. */
+    const int root = node->kind == DECK_SCALAR && strchr(node->text, '\n')
+                         ? add_scalar(&document, node->text, true)
+                         : add_node(&document, node, block_depth);
+    return root && yaml_emitter_dump(&emitter, &document);
 }
 
 Status deck_emit(const DeckNode *node, int block_depth, char **text, Error *error)

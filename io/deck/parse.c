@@ -2,9 +2,9 @@
  * libyaml's events, so that the size limits apply before the memory is spent. */
 #include "io/deck/deck.h"
 
+#include "io/base/file.h"
+
 #include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -31,21 +31,16 @@ static int current_line(const Builder *builder)
     return builder->override ? DECK_OVERRIDDEN : (int)builder->event.start_mark.line + 1;
 }
 
-__attribute__((format(printf, 3, 4))) static void set_error(const Builder *builder, int line,
-                                                            const char *format, ...)
+static void add_place(const Builder *builder, int line)
 {
-    Error *error = builder->error;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(error->message, sizeof error->message, format, arguments);
-    va_end(arguments);
-    error->status = STATUS_BAD_INPUT;
     if (builder->override)
-        error_context(error, "command line: %.200s", builder->name);
+        error_context(builder->error, "command line: %.200s", builder->name);
     else
-        error_context(error, "%s:%d", builder->name, line);
+        error_context(builder->error, "%s:%d", builder->name, line);
 }
-#define REFUSE(...) (set_error(__VA_ARGS__), STATUS_BAD_INPUT)
+#define REFUSE(builder, line, ...)                                                                 \
+    (error_set((builder)->error, STATUS_BAD_INPUT, __VA_ARGS__), add_place(builder, line),         \
+     STATUS_BAD_INPUT)
 
 /* ---- Syntax errors ---- */
 
@@ -298,12 +293,13 @@ static Status read_stream(Builder *builder, DeckNode *node, int depth)
     }
 }
 
-static Status build(Builder *builder, DeckNode *node, int depth)
+static Status build(Builder *builder, const char *text, size_t length, DeckNode *node, int depth)
 {
+    builder->text = text;
+    builder->length = length;
     if (!yaml_parser_initialize(&builder->parser))
         return FAIL(builder->error, STATUS_FAILED, "out of memory");
-    yaml_parser_set_input_string(&builder->parser, (const unsigned char *)builder->text,
-                                 builder->length);
+    yaml_parser_set_input_string(&builder->parser, (const unsigned char *)text, length);
     const Status status = read_stream(builder, node, depth);
     yaml_event_delete(&builder->event);
     yaml_parser_delete(&builder->parser);
@@ -319,10 +315,10 @@ Status deck_parse(const char *name, const char *text, size_t length, Deck **deck
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s: larger than %d MiB, the limit for a deck; data belongs in an input file",
                     name, DECK_MAX_BYTES >> 20);
-    Builder builder = {deck_create(name, error), name, text, length, .error = error};
+    Builder builder = {deck_create(name, error), name, .error = error};
     if (!builder.deck)
         return STATUS_FAILED;
-    const Status status = build(&builder, deck_root(builder.deck), 0);
+    const Status status = build(&builder, text, length, deck_root(builder.deck), 0);
     if (status == STATUS_OK)
         *deck = builder.deck;
     else
@@ -339,18 +335,14 @@ Status deck_read(const char *path, Deck **deck, Error *error)
             error, STATUS_BAD_INPUT,
             "%s: expected a YAML deck, found a model's source; a deck names it as model.file",
             path);
-    char *text = allocate(DECK_MAX_BYTES + 1, 1, error);
+    AUTO_FREE char *text = allocate(DECK_MAX_BYTES + 1, 1, error);
     if (!text)
         return STATUS_FAILED;
-    FILE *file = fopen(path, "rb");
+    AUTO_STREAM FILE *file = fopen(path, "rb");
     const size_t length = file ? fread(text, 1, DECK_MAX_BYTES + 1, file) : 0;
-    const Status status = !file || ferror(file)
-                              ? FAIL(error, STATUS_BAD_INPUT, "%s: %s", path, strerror(errno))
-                              : deck_parse(path, text, length, deck, error);
-    if (file)
-        fclose(file);
-    free(text);
-    return status;
+    if (!file || ferror(file))
+        return FAIL(error, STATUS_BAD_INPUT, "%s: %s", path, strerror(errno));
+    return deck_parse(path, text, length, deck, error);
 }
 
 /* ---- Overrides ---- */
@@ -397,36 +389,28 @@ static bool needs_parsing(const char *value)
     return strchr("[{\"'", *value) || spells_null(value) || strncmp(value + word, ": ", 2) == 0;
 }
 
-static Status apply(Builder *builder, char *path, const char *value)
-{
-    DeckNode *node = deck_root(builder->deck);
-    int depth = 0;
-    for (const char *name; (name = strsep(&path, ".")); depth++) {
-        if (depth == DECK_MAX_DEPTH)
-            return REFUSE(builder, 0, "values nest more than %d deep", DECK_MAX_DEPTH);
-        TRY(descend(builder, &node, name));
-    }
-    if (*value == '\0')
-        return REFUSE(builder, 0, "there is no value after the =; null asks for the default");
-    clear(node, DECK_SCALAR);
-    builder->text = value;
-    builder->length = strlen(value);
-    if (needs_parsing(value))
-        return build(builder, node, depth);
-    node->text = deck_keep(builder->deck, value);
-    return deck_check(builder->deck, builder->error);
-}
-
 Status deck_override(Deck *deck, const char *word, Error *error)
 {
     Builder builder = {deck, word, .override = true, .error = error};
     const char *equals = strchr(word, '=');
     if (!equals)
         return REFUSE(&builder, 0, "expected KEY=VALUE, such as grid.cells=[512,512]");
-    char *path = strndup(word, (size_t)(equals - word));
+    AUTO_FREE char *path = strndup(word, (size_t)(equals - word));
     if (!path)
         return FAIL(error, STATUS_FAILED, "out of memory");
-    const Status status = apply(&builder, path, equals + 1 + strspn(equals + 1, " "));
-    free(path);
-    return status;
+    DeckNode *node = deck_root(deck);
+    int depth = 0;
+    for (char *rest = path; rest; depth++) {
+        if (depth == DECK_MAX_DEPTH)
+            return REFUSE(&builder, 0, "values nest more than %d deep", DECK_MAX_DEPTH);
+        TRY(descend(&builder, &node, strsep(&rest, ".")));
+    }
+    const char *value = equals + 1 + strspn(equals + 1, " ");
+    if (*value == '\0')
+        return REFUSE(&builder, 0, "there is no value after the =; null asks for the default");
+    clear(node, DECK_SCALAR);
+    if (needs_parsing(value))
+        return build(&builder, value, strlen(value), node, depth);
+    node->text = deck_keep(deck, value);
+    return deck_check(deck, error);
 }
