@@ -189,7 +189,8 @@ static int read_operand(Parser *parser)
     parser->failed |= !isdigit((unsigned char)*parser->at) && *parser->at != '.';
     if (parser->failed)
         return 0;
-    return add(parser, (Node){.value = interval_exact(strtod(parser->at, (char **)&parser->at))});
+    const double number = strtod_l(parser->at, (char **)&parser->at, text_c_locale());
+    return add(parser, (Node){.value = interval_exact(number)});
 }
 
 /* Parses for as long as the operators have that precedence or a higher one. */
@@ -221,9 +222,7 @@ Status expr_bounds_compile(const char *text, ExprBounds **bounds, Error *error)
         return STATUS_FAILED;
     (*bounds)->nodes = NAME_T + 1;
     Parser parser = {clean, *bounds};
-    locale_t before = text_locale_enter();
     (*bounds)->result = read_expression(&parser, PREC_CHOICE);
-    text_locale_leave(before);
     if (parser.failed || *parser.at)
         return FAIL(error, STATUS_FAILED, "cannot bound '%.60s' in time; set time.dt", text);
     return STATUS_OK;

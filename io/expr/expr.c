@@ -63,18 +63,20 @@ static size_t call_length(const char *text)
     return length;
 }
 
-/* Makes a part of the call, if it repeats between cells. */
-static Status hoist_call(Expr *expr, const char *start, size_t length, bool *hoisted, Error *error)
+/* If the call repeats between cells, makes a part of it and leaves the part's name in its place. */
+static Status hoist_call(Expr *expr, char *start, size_t length, Error *error)
 {
     char call[EXPR_MAX_LENGTH + 1] = "", clean[EXPR_MAX_LENGTH + 1];
     unsigned uses = 0;
     memcpy(call, start, length);
     TRY(expr_normalize(call, clean, &uses, error));
-    *hoisted = (uses & (USES_X | USES_Y_OR_Z | USES_T)) && !(uses & USES_NOISE) &&
-               !((uses & USES_X) && (uses & USES_Y_OR_Z));
-    if (!*hoisted)
+    const bool repeats = (uses & (USES_X | USES_Y_OR_Z | USES_T)) && !(uses & USES_NOISE) &&
+                         !((uses & USES_X) && (uses & USES_Y_OR_Z));
+    if (!repeats)
         return STATUS_OK;
     const char name[] = {(char)('A' + expr->parts), '\0'};
+    memset(start, ' ', length);
+    *start = *name;
     Part *part = &expr->part[expr->parts++];
     mupDefineVar(expr->parser, name, &part->value);
     part->parser = expr_parser(&expr->point);
@@ -90,13 +92,8 @@ static Status hoist_calls(Expr *expr, char *text, Error *error)
 {
     for (char *at = text; *at && expr->parts < MAX_PARTS; at++) {
         const size_t length = at > text && isalnum(at[-1]) ? 0 : call_length(at);
-        bool hoisted = false;
         if (length > 0)
-            TRY(hoist_call(expr, at, length, &hoisted, error));
-        if (hoisted) {
-            memset(at, ' ', length);
-            *at = (char)('A' + expr->parts - 1);
-        }
+            TRY(hoist_call(expr, at, length, error));
     }
     return set_text(expr->parser, text, error);
 }
@@ -238,9 +235,7 @@ static bool is_bare_number(const char *text, double *value)
         strlen(text) > EXPR_MAX_LENGTH)
         return false;
     char *end = NULL;
-    locale_t before = text_locale_enter();
-    *value = strtod(text, &end);
-    text_locale_leave(before);
+    *value = strtod_l(text, &end, text_c_locale());
     return !*end && isfinite(*value);
 }
 
@@ -275,7 +270,7 @@ static bool same_tokens(char *a, char *b)
         b += strspn(b, " ");
         if (starts_number(*a) && starts_number(*b)) {
             const char *start = a;
-            if (strtod(a, &a) != strtod(b, &b) || a == start)
+            if (strtod_l(a, &a, text_c_locale()) != strtod_l(b, &b, text_c_locale()) || a == start)
                 return false;
         } else if (*a == '\0' || *a != *b) {
             return *a == *b;
@@ -295,11 +290,7 @@ bool expr_same(const char *first, const char *second)
         return value[0] == value[1];
     unsigned uses = 0;
     char clean[2][EXPR_MAX_LENGTH + 1];
-    if (expr_normalize(first, clean[0], &uses, &ignored) != STATUS_OK ||
-        expr_normalize(second, clean[1], &uses, &ignored) != STATUS_OK)
-        return false;
-    locale_t before = text_locale_enter();
-    const bool same = same_tokens(clean[0], clean[1]);
-    text_locale_leave(before);
-    return same;
+    return expr_normalize(first, clean[0], &uses, &ignored) == STATUS_OK &&
+           expr_normalize(second, clean[1], &uses, &ignored) == STATUS_OK &&
+           same_tokens(clean[0], clean[1]);
 }

@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-/* Every result contains_angle from_samples here. An undefined end, as of the logarithm of a
- * negative number, leaves that side unbounded. */
+/* Every result passes through here. An undefined end, as of the logarithm of a negative number,
+ * leaves that side unbounded. */
 static Interval bounded(double lo, double hi, double change, double rough)
 {
     Interval a = {isnan(lo) ? -INFINITY : lo, isnan(hi) ? INFINITY : hi};

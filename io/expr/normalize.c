@@ -1,6 +1,6 @@
 /* Rewrites an expression in muparser's spelling, and refuses what muparser would accept with a
- * meaning that nobody intends: an assignment, a list (`1,5` is 5) and a chain of comparisons (`0 <
- * x < 1` means x <= 0). */
+ * meaning that nobody intends: an assignment, a list (`1,5` is 5) and a chain of comparisons
+ * (`0 < x < 1` means x <= 0). */
 #include "io/expr/parser.h"
 
 #include "io/base/text.h"
@@ -15,11 +15,6 @@ typedef struct Lexer {
     int depth;
     bool compared[EXPR_MAX_DEPTH + 1]; /* by depth: the current operand holds a comparison */
 } Lexer;
-
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
 
 static bool is_letter(char c)
 {
@@ -39,7 +34,7 @@ static Status lex_number(Lexer *lexer, Error *error)
     copy(lexer, strspn(lexer->in, "0123456789."));
     if (*lexer->in && strchr("eEdD", *lexer->in)) {
         const size_t has_sign = lexer->in[1] == '+' || lexer->in[1] == '-';
-        if (is_digit(lexer->in[1 + has_sign])) {
+        if (isdigit((unsigned char)lexer->in[1 + has_sign])) {
             *lexer->out++ = 'e';
             lexer->in++;
             copy(lexer, has_sign + strspn(lexer->in + has_sign, "0123456789"));
@@ -55,7 +50,7 @@ static Status lex_number(Lexer *lexer, Error *error)
 static Status lex_name(Lexer *lexer, Error *error)
 {
     char *name = lexer->out;
-    for (; is_letter(*lexer->in) || is_digit(*lexer->in); lexer->in++)
+    for (; is_letter(*lexer->in) || isdigit((unsigned char)*lexer->in); lexer->in++)
         *lexer->out++ = (char)tolower((unsigned char)*lexer->in);
     *lexer->out = '\0';
     if (strcmp(name, "and") == 0 || strcmp(name, "or") == 0) {
@@ -140,7 +135,7 @@ Status expr_normalize(const char *text, char clean[EXPR_MAX_LENGTH + 1], unsigne
                     EXPR_MAX_LENGTH);
     Lexer lexer = {text, clean};
     while (*lexer.in) {
-        if (is_digit(*lexer.in) || *lexer.in == '.')
+        if (isdigit((unsigned char)*lexer.in) || *lexer.in == '.')
             TRY(lex_number(&lexer, error));
         else if (is_letter(*lexer.in))
             TRY(lex_name(&lexer, error));
