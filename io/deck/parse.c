@@ -3,6 +3,7 @@
 #include "io/deck/deck.h"
 
 #include "io/base/file.h"
+#include "io/base/text.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -395,9 +396,9 @@ Status deck_override(Deck *deck, const char *word, Error *error)
     const char *equals = strchr(word, '=');
     if (!equals)
         return REFUSE(&builder, 0, "expected KEY=VALUE, such as grid.cells=[512,512]");
-    AUTO_FREE char *path = strndup(word, (size_t)(equals - word));
+    AUTO_FREE char *path = text_format(error, "%.*s", (int)(equals - word), word);
     if (!path)
-        return FAIL(error, STATUS_FAILED, "out of memory");
+        return STATUS_FAILED;
     DeckNode *node = deck_root(deck);
     int depth = 0;
     for (char *rest = path; rest; depth++) {

@@ -387,40 +387,32 @@ static Status place_rows(Table *table, bool interpolate, CsvPoints *points, Erro
     return STATUS_OK;
 }
 
-static void table_close(Table *table)
+static Status read_table(Table *table, const FieldSpec *spec, bool fits, CsvPoints *points,
+                         Fit *fit, Error *error)
 {
-    for (int d = 0; d < AXIS_KINDS; d++)
-        free(table->axis[d].at);
-    csv_close(table->csv);
-}
-
-Status csv_points_read(const FieldSpec *spec, const CurlewGrid *grid, int64_t rows, bool fits,
-                       CsvPoints *points, Fit *fit, Error *error)
-{
-    AUTO(table_close) Table table = {spec->file, grid, .rows = rows};
-    TRY(csv_open(table.path, &table.csv, error));
-    TRY(csv_column(table.csv, spec->column, &table.value, error));
-    table.start = csv_tell(table.csv);
+    TRY(csv_open(table->path, &table->csv, error));
+    TRY(csv_column(table->csv, spec->column, &table->value, error));
+    table->start = csv_tell(table->csv);
     bool renamed;
-    const int lacking = choose_columns(&table, &renamed);
-    const int axes = (table.column[0] >= 0) + (table.column[1] >= 0) + (table.column[2] >= 0);
+    const int lacking = choose_columns(table, &renamed);
+    const int axes = (table->column[0] >= 0) + (table->column[1] >= 0) + (table->column[2] >= 0);
     if (lacking > 0 && axes > 0)
         fit_warn(fit,
                  "it has columns for only %d of the grid's axes, so they are not used and "
                  "the rows are taken in order, x fastest",
                  axes);
     if (axes == 0 && fits)
-        return warn_of_order(&table, spec->interpolate, fit, error);
+        return warn_of_order(table, spec->interpolate, fit, error);
     if (lacking > 0 || axes == 0)
         return STATUS_OK;
     if (spec->interpolate)
-        return place_rows(&table, true, points, error);
-    TRY(compare_with_grid(&table, error));
+        return place_rows(table, true, points, error);
+    TRY(compare_with_grid(table, error));
     /* A lone column such as `depth` that has nothing to do with the grid is just more data. */
-    const bool unrelated = 2 * table.centred <= table.rows;
-    if ((table.in_order && fits) || (unrelated && renamed && axes == 1))
+    const bool unrelated = 2 * table->centred <= table->rows;
+    if ((table->in_order && fits) || (unrelated && renamed && axes == 1))
         return STATUS_OK;
-    const Status status = place_rows(&table, false, points, error);
+    const Status status = place_rows(table, false, points, error);
     if (status != STATUS_BAD_INPUT || !fits || !unrelated)
         return status;
     fit_warn(
@@ -428,4 +420,15 @@ Status csv_points_read(const FieldSpec *spec, const CurlewGrid *grid, int64_t ro
         "its coordinates do not match the grid, so the rows are taken in order, x fastest (%s)",
         error->message);
     return STATUS_OK;
+}
+
+Status csv_points_read(const FieldSpec *spec, const CurlewGrid *grid, int64_t rows, bool fits,
+                       CsvPoints *points, Fit *fit, Error *error)
+{
+    Table table = {spec->file, grid, .rows = rows};
+    const Status status = read_table(&table, spec, fits, points, fit, error);
+    for (int d = 0; d < AXIS_KINDS; d++)
+        free(table.axis[d].at);
+    csv_close(table.csv);
+    return status;
 }
