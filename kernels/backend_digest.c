@@ -1,4 +1,4 @@
-/* The digest of a shard's working state, on any back end. */
+/* Hashes a shard's uncommitted fields, on the CPU or a GPU. */
 #include "kernels/backend.h"
 
 #include "kernels/base/pages.h"

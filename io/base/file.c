@@ -241,13 +241,15 @@ Status draft_publish(Draft *draft, bool durable, Error *error)
 
 Status draft_publish_copy(Draft *draft, const char *from, Error *error)
 {
-    AUTO_STREAM FILE *stream = fopen(from, "re");
+    FILE *stream = fopen(from, "re");
     char block[1 << 16];
     while (stream && !feof(stream) && !ferror(stream))
         fwrite(block, 1, fread(block, 1, sizeof block, stream), draft->stream);
-    if (stream && !ferror(stream))
+    const Status status = stream && !ferror(stream) ? STATUS_OK : file_failure(from, "read", error);
+    if (stream) /* before the rename, which may replace it: NFS would keep it under another name */
+        fclose(stream);
+    if (status == STATUS_OK)
         return draft_publish(draft, true, error);
-    const Status status = file_failure(from, "read", error);
     draft_discard(draft);
     return status;
 }

@@ -1,4 +1,4 @@
-/* Keeps the host's cells and the GPU copy that the calling program can see in step. */
+/* Synchronises the host's cells with the GPU copy that an embedding program sees. */
 #include "kernels/device_view.h"
 
 #include "kernels/cuda/state.h"

@@ -1,5 +1,5 @@
-/* The GPU kernels that belong to no model: copies, ghost cells, the input gate, verification and
- * exact sums. The file is C as well as CUDA, so that tests can run it without a GPU. */
+/* The GPU kernels common to all models: copies, ghost cells, rejecting bad input, verification
+ * and exact sums. The file is C as well as CUDA, so that tests can run it without a GPU. */
 #include "kernels/cuda/utility.h"
 
 #include "kernels/grid/gate.h"

@@ -1,5 +1,5 @@
-/* The GPU kernels that belong to no model (copies, ghost cells, the input gate and reductions): how
- * one is declared, and their arguments. */
+/* Declares the GPU kernels common to all models (copies, ghost cells, rejecting bad input and
+ * reductions) and their arguments. */
 #pragma once
 
 #include "kernels/reduce/exact_sum.h"

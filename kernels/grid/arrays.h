@@ -1,4 +1,4 @@
-/* The working state of a shard: one padded f32 field array for each slot that is in use. */
+/* A shard's working state: a padded f32 array for each slot (a field, input or temporary). */
 #pragma once
 
 #include "kernels/base/box.h"

@@ -1,4 +1,4 @@
-/* Makes and checks a model's plan, and finds which slots its stages read and write. */
+/* Builds and checks a model's list of stages, and finds the arrays that each reads and writes. */
 #include "kernels/grid/plan.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-/* curlew/adamw.h: checks the settings, and divides the parameters among threads. */
+/* The public AdamW call: checks its settings, and divides the parameters among threads. */
 #include "src/api/simulation.h"
 
 #include "kernels/base/cpu.h"

@@ -1,4 +1,4 @@
-/* Matching a user's word against the names that are allowed, in any letter case. */
+/* Reports an unknown name with a spelling hint, and finds a built-in model by its name. */
 #pragma once
 
 #include "kernels/grid/plan.h"

@@ -1,4 +1,4 @@
-/* A run that only ever changes its working state, for an optimiser. */
+/* Steps a deck for a calibration, with no commits or output. */
 #include "src/engine/forward.h"
 
 #include "src/engine/run.h"

@@ -1,13 +1,12 @@
-/* Notices input files that change under a run.
+/* Detects input files that change during a run.
  *
- * Each epoch reads its files afresh, so it compares their checksums with the run's: those in the
- * commit metadata, or else those in the folder's deck.yaml. Only a resume that the user asked for
- * may go on with another file, and warns. A file of frames is read as the run goes on, so it is
- * also compared before each verdict, and so before anything that depends on it is committed or
- * published.
+ * Each epoch compares their checksums with the run's, from the commit metadata or the folder's
+ * deck.yaml. Only a user's --resume may go on with a changed file, and warns. A time series is
+ * read as the run goes on, so it is also checked at each verification, before any commit or
+ * output.
  *
- * The workers share the reading for a checksum. It is not taken again while the file's stamp is the
- * same, and a new stamp alone, as from `touch`, stops nothing. */
+ * The workers share the reading, and repeat it only if the file's stamp, a hash of its metadata,
+ * has changed. So `touch` stops nothing. */
 #include "src/engine/input_files.h"
 
 #include "io/base/file_sum.h"

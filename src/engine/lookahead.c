@@ -1,16 +1,14 @@
-/* Shortens the time step where an input that depends on t changes too fast for it.
+/* Shortens the time step where an input f(t) changes too fast for it.
  *
- * A step takes in an input f by a quadrature rule. Euler's rule errs by dt times half the change of
- * f in the step; a rule of higher order errs only by the rough part of that. Both are bounded for a
- * block of steps, at a sample of the cells where f changes. The block is accurate if
+ * A step integrates f by a quadrature rule. Euler's rule errs by dt times half the change of f
+ * in the step; a rule of higher order errs only by the part of that which is not smooth.
+ * Interval arithmetic bounds this error for a block of steps, at a sample of the cells where f
+ * changes.
  *
- *   - its worst step, which may hold a jump, errs by a small share of all that f adds at nearby
- *     times;
- *   - its other steps err by that share of what f adds in as many steps.
- *
- * The size of f is taken from before and after the block as well, so that the faint tail of a pulse
- * needs no short steps. What is still to come counts half. Once an input has built up, its past
- * therefore decides, and time.end has no say. */
+ * The worst step, which may hold a jump, must err by a small share of f's integral over nearby
+ * times, and the others by that share of its integral over as many steps. Nearby times include
+ * later ones, at half weight, so the faint tail of a pulse needs no short steps. Once an input
+ * has built up, its past decides, and time.end has no effect. */
 #include "src/engine/lookahead.h"
 
 #include "src/engine/inputs.h"

@@ -1,5 +1,5 @@
-/* The model's stable time step. `magnitude` has the largest magnitude of each field, and then that
- * of each parameter, as for the model's stable_dt but without the wall values. */
+/* The model's stable time step. `magnitude` lists the largest |value| of each field, and then of
+ * each parameter. The values at the walls are added here. */
 #pragma once
 
 #include "src/config/config.h"

@@ -9,6 +9,7 @@
 #include "src/engine/fault.h"
 
 /* For every living rank. It does nothing but drop old replicas if the roster names no version.
- * Otherwise the workers end up with the cells, and the leader with their metadata and `suspicion`,
- * for it to broadcast. `*damaged` is set if any cells fail their checksum. */
+ * Otherwise the workers end up with the cells, and the leader with what it must broadcast: their
+ * metadata, and any replay that is under way. `*damaged` is set if any cells fail their checksum.
+ */
 Status takeover(Epoch *epoch, RunState *state, Suspicion *suspicion, bool *damaged, Error *error);

@@ -1,4 +1,4 @@
-/* Sends a request to a run without MPI, to a rank, or to the supervisor. */
+/* Starts a run serially, as an MPI rank, or under the supervisor. */
 #include "src/launch/dispatch.h"
 
 #include "src/launch/rank.h"

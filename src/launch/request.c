@@ -1,4 +1,4 @@
-/* Loads a request's deck, executes the request, and makes job tokens. */
+/* Loads and runs a command's deck, and makes the token that identifies a job. */
 #include "src/launch/request.h"
 
 #include <inttypes.h>

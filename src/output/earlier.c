@@ -1,5 +1,5 @@
-/* Reads the deck of the earlier run in an output folder, and checks that starting that run again
- * would give the same results. */
+/* For --resume with no checkpoint: checks that starting again would reproduce the results that
+ * are already in the output folder. */
 #include "src/output/folder.h"
 #include "src/output/names.h"
 

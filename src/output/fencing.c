@@ -1,4 +1,4 @@
-/* Changes files through drafts, bins and open files that a later launch can revoke. */
+/* File changes that a later launch of the job can revoke, to shut out stale processes. */
 #include "src/output/fencing.h"
 
 #include <dirent.h>

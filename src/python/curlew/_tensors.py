@@ -1,4 +1,4 @@
-"""NumPy arrays and PyTorch tensors as the views that the wave operators take."""
+"""Wraps NumPy arrays and PyTorch tensors for the C attention library."""
 
 import sys
 from typing import Any

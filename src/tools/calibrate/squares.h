@@ -1,5 +1,5 @@
-/* Linear least squares in a few unknowns: the steps that it suggests, and what it says of errors.
- * Residuals r and their Jacobian J are weighted, and the unknowns are coordinates. */
+/* Linear least squares for a fit: Levenberg-Marquardt steps and standard errors. The residuals r
+ * and their Jacobian J are weighted, and the unknowns are in the optimiser's scaled units. */
 #pragma once
 
 #include "src/tools/calibrate/observations.h"

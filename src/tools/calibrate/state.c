@@ -1,5 +1,5 @@
-/* Saves and loads calibration.state. The file is a Head, the FitState as it lies in memory, and the
- * resolved deck at the starting values, with the checksums of its input files. */
+/* Saves and loads calibration.state: a header with checksums, the optimiser's state as raw
+ * bytes, and the resolved deck at the starting values with the checksums of its input files. */
 #include "src/tools/calibrate/state.h"
 
 #include "io/base/file.h"

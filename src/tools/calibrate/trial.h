@@ -1,7 +1,7 @@
-/* One forward run of a calibration, in this process alone, that predicts the observations.
+/* One serial forward run of a calibration, which predicts the observations.
  *
- * Runs whose difference is to be a derivative must take the same time steps: the error of the time
- * step would otherwise jump between them. So one run chooses a Pacing, and the others replay it. */
+ * Runs that are differenced for a derivative must take the same time steps, or the error of the
+ * step would differ between them. So one run records its steps, and the others replay them. */
 #pragma once
 
 #include "src/output/reporter.h"

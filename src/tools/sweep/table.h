@@ -1,5 +1,4 @@
-/* A sweep's results, as sweep.csv and on the screen. Both show each case as case_inspect last found
- * it. */
+/* Writes sweep.csv and prints a sweep's cases, in the states last read from their folders. */
 #pragma once
 
 #include "src/tools/sweep/cases.h"

@@ -1,4 +1,4 @@
-/* Attention, a chunk of positions at a time. With one column for each position of the chunk:
+/* Linear attention in chunks. With a column a position, the feature map f and a running sum S:
  *
  *     read      O = S f(Q)
  *     absorb    S += V f(K)^T

@@ -1,6 +1,6 @@
-/* Wave features: f(x) = B R(P(x)), with the cubic P, the rectifier R and a basis B of sinusoids.
- * With o = max(S f(q), 0), the output is o / sqrt(max(sum o^2, 1e-4) + 1e-6). The code of a
- * position is its features. */
+/* The "wave" feature map of linear attention: f(x) = B R(P(x)), with a cubic P, a soft sign R
+ * and a basis B of sinusoids. With the running sum S and o = max(S f(q), 0), the output is
+ * o / sqrt(max(sum o^2, 1e-4) + 1e-6). A position is encoded as its features. */
 #include "kernels/base/bits.h"
 #include "src/tools/attention/operators/features.h"
 #include "src/tools/attention/operators/pointwise.h"

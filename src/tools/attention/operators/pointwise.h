@@ -1,4 +1,4 @@
-/* The formulas that act on one number. They let a NaN through, and they vectorise. */
+/* The scalar clip, cubic and soft sign of attention. They keep NaN, and they vectorise. */
 #pragma once
 
 #include <math.h>

@@ -1,4 +1,4 @@
-/* What a CurlewWave holds. Nothing in it grows with the length of the sequence. */
+/* The state of linear attention, whose size does not depend on the length of the sequence. */
 #pragma once
 
 #include "src/tools/attention/operators/features.h"
