@@ -52,10 +52,8 @@ static void close_worker(Worker *self)
 
 Status shards_check(const Attend *attend, Error *error)
 {
-    Worker self = {.attend = attend};
-    const Status status = open_worker(&self, error);
-    close_worker(&self);
-    return status;
+    AUTO(close_worker) Worker self = {.attend = attend};
+    return open_worker(&self, error);
 }
 
 static int64_t first_of(const Worker *self, int shard)
@@ -157,22 +155,20 @@ static Status reserve_and_write(Worker *self, const char *how, Error *error)
 Status shards_attend(const Attend *attend, Team *team, const Reporter *reporter, Error *error)
 {
     const double began = cpu_seconds();
-    Worker self = {.attend = attend, .team = team, .sink = sink_of(attend->out)};
+    AUTO(close_worker) Worker self = {.attend = attend, .team = team, .sink = sink_of(attend->out)};
     char how[32];
     snprintf(how, sizeof how, "%s%s%s",
              attend->features == CURLEW_FEATURES_WAVE ? "wave" : "taylor",
              attend->causal ? ", causal" : "", attend->rope ? ", rope" : "");
-    Status status = team_agree(team, open_worker(&self, error), error);
-    if (status == STATUS_OK)
-        status = reserve_and_write(&self, how, error);
+    TRY(team_agree(team, open_worker(&self, error), error));
+    TRY(reserve_and_write(&self, how, error));
     const Source *source = &self.source;
-    if (status == STATUS_OK && team->shard == 0)
+    if (team->shard == 0)
         report(reporter, TONE_NOTE,
                "wrote %s: /out [%" PRId64 "][%" PRId64 "][%" PRId64 "][%" PRId64
                "] (%s) in %.2f s on %d worker%s",
                attend->out, source->batch, source->query_heads, source->positions,
                source->value_dim, how, cpu_seconds() - began, team->size,
                team->size == 1 ? "" : "s");
-    close_worker(&self);
-    return status;
+    return STATUS_OK;
 }

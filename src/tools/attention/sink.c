@@ -28,10 +28,9 @@ static Status check_path(const char *in, const char *path, Error *error)
 
 Status sink_check(const char *in, const char *out, Error *error)
 {
-    const Sink sink = sink_of(out);
     TRY(check_path(in, out, error));
     TRY(folder_spare_result(out, error));
-    return check_path(in, sink.partial.text, error);
+    return check_path(in, sink_of(out).partial.text, error);
 }
 
 static Status write_header(const char *path, const Header *header, Error *error)

@@ -25,17 +25,16 @@ static Status check_axes(const H5Array *array, int axes, const char *names, Erro
 /* Lengths alone cannot show that two axes have been swapped, but names can. */
 static Status check_names(const H5Array *array, Error *error)
 {
-    ArrayAxes axes;
-    Status status = h5_array_axes(array, &axes, error);
-    for (int axis = 0; status == STATUS_OK && axis < axes.count; axis++) {
+    AUTO(array_axes_free) ArrayAxes axes = {0};
+    TRY(h5_array_axes(array, &axes, error));
+    for (int axis = 0; axis < axes.count; axis++) {
         const int place = text_position(axes.axis[axis].name, axis_names, 4);
         if (place >= 0 && place != axis)
-            status =
-                FAIL(error, STATUS_BAD_INPUT, "%s: expected the axes %s, found %s in place of %s",
-                     h5_array_name(array), layout, axis_names[place], axis_names[axis]);
+            return FAIL(error, STATUS_BAD_INPUT,
+                        "%s: expected the axes %s, found %s in place of %s", h5_array_name(array),
+                        layout, axis_names[place], axis_names[axis]);
     }
-    array_axes_free(&axes);
-    return status;
+    return STATUS_OK;
 }
 
 static Status open_tensor(const char *path, const char *name, H5Array **array, Error *error)
@@ -143,7 +142,6 @@ void source_close(Source *source)
     h5_array_close(source->mask);
     free(source->memory);
     free(source->kept);
-    *source = (Source){0};
 }
 
 /* An additive mask, of 0 and -inf, would mean the opposite if any number but 0 were true. */

@@ -11,7 +11,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 typedef struct Calibration {
     Problem problem;
@@ -59,13 +58,11 @@ static Status check_inputs(Calibration *self, bool may_differ, Error *error)
     const Config *config = self->problem.start;
     InputSums *known = &self->inputs;
     for (int i = 0; i < INPUT_FILES; i++) {
-        const int fd = input_file(config, i) ? file_open_regular(input_file(config, i)) : -1;
+        AUTO_FD int fd = input_file(config, i) ? file_open_regular(input_file(config, i)) : -1;
         const uint64_t stamp = file_stamp_of_open(fd);
         uint64_t checksum = known->checksum[i];
         if (stamp != known->stamp[i] && !file_sum(fd, 0, 1, &checksum))
             checksum = 0;
-        if (fd >= 0)
-            close(fd);
         if (known->checksum[i] && checksum != known->checksum[i]) {
             if (!may_differ)
                 return input_refuse_change(config, i, error);
@@ -107,9 +104,11 @@ static void amend(void *context, Summary *summary)
     summary->wall_seconds = cpu_seconds() - self->pool.began;
 }
 
-static Status run_fitted(Calibration *self, const Config *fitted, Error *error)
+static Status run_fitted(Calibration *self, Error *error)
 {
     const JobOptions *given = self->pool.options;
+    AUTO_CONFIG Config *fitted = NULL;
+    TRY(problem_config(&self->problem, fit_present(&self->fit)->value, &fitted, error));
     TRY(results_write(&self->fit, fitted, error));
     results_show(&self->fit);
     const JobOptions options = {.comm = MPI_COMM_NULL,
@@ -130,12 +129,8 @@ static Status run_optimiser(Calibration *self, Error *error)
     Status status = search(self, error);
     Error late;
     (void)pool_run_batch(&self->pool, &(Batch){0}, &late);
-    Config *fitted = NULL;
     if (status == STATUS_OK)
-        status = problem_config(&self->problem, fit_present(&self->fit)->value, &fitted, error);
-    if (status == STATUS_OK)
-        status = run_fitted(self, fitted, error);
-    config_free(fitted);
+        status = run_fitted(self, error);
     if (status == STATUS_STOPPED)
         error_set(error, STATUS_STOPPED, "stopped after iteration %" PRId64 "; go on with --resume",
                   max64(0, self->fit.state.iterates - 1));

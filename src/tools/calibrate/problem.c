@@ -83,7 +83,7 @@ static char *override_for(const Unknown *unknown, double value, Error *error)
 Status problem_config(const Problem *problem, const double *value, Config **config, Error *error)
 {
     const int count = problem->overrides + problem->unknowns;
-    char **word = allocate((size_t)count, sizeof *word, error);
+    AUTO_FREE char **word = allocate((size_t)count, sizeof *word, error);
     if (!word)
         return STATUS_FAILED;
     Status status = STATUS_OK;
@@ -96,7 +96,6 @@ Status problem_config(const Problem *problem, const double *value, Config **conf
         status = config_parse(problem->config->path, problem->text, count, word, config, error);
     for (int i = problem->overrides; i < count; i++)
         free(word[i]);
-    free((void *)word);
     TRY(status);
     config_make_serial(*config);
     const char *code = (*config)->code;
@@ -267,16 +266,16 @@ static Status try_unknown(const Reader *reader, const Entry *entry, Problem *pro
     double value[MAX_UNKNOWNS];
     for (int u = 0; u < last; u++)
         value[u] = problem->unknown[u].start;
+    config_free(problem->start);
+    problem->start = NULL;
     for (int i = START; i <= MAX; i++) {
         if (i != START && !entry->setting[i])
             continue;
         value[last] = tried[i];
-        Config *config = NULL;
+        AUTO_CONFIG Config *at_bound = NULL;
         Error cause;
-        const Status status = problem_config(problem, value, &config, &cause);
-        Config **unwanted = i == START ? &problem->start : &config;
-        config_free(*unwanted);
-        *unwanted = i == START ? config : NULL;
+        const Status status =
+            problem_config(problem, value, i == START ? &problem->start : &at_bound, &cause);
         const char *place = "command line: ";
         if (status != STATUS_OK)
             return REFUSE(reader, entry->node, "the deck does not take its %s, %g: %.700s",

@@ -8,7 +8,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const char *const METHODS[] = {"start", "adamw", "least_squares", "scan"};
@@ -228,34 +227,25 @@ static Status write_residuals(const Search *fit, const Config *fitted, Error *er
     return draft_publish(&draft, true, error);
 }
 
-/* With no output.dir, so that it can be run as it stands. */
-static Status write_deck(const Search *fit, const Deck *deck, Error *error)
+/* The deck gets no output.dir, so that it can be run as it stands. */
+Status results_write(const Search *fit, const Config *fitted, Error *error)
 {
+    AUTO_DECK Deck *deck = NULL;
+    TRY(deck_parse(fitted->path, fitted->text, strlen(fitted->text), &deck, error));
     deck_remove(deck_child(deck_child(deck_root(deck), "output"), "dir"));
-    char *text = NULL, line[LINE];
+    AUTO_FREE char *text = NULL;
     TRY(deck_emit(deck_root(deck), 2, &text, error));
     const Adequacy adequacy = adequacy_of(fit);
     Draft draft;
-    Status status = open_result(fit, FITTED_NAME, &draft, error);
-    if (status == STATUS_OK) {
-        fprintf(draft.stream, "# Fitted by Curlew, %s a misfit of %.6g:\n",
-                adequacy.converged ? "to" : "without converging, to", fit_present(fit)->misfit);
-        for (int u = 0; u < fit->pool->problem->unknowns; u++)
-            fprintf(draft.stream, "#   %s\n", fitted_value_text(fit, &adequacy.found, u, line));
-        fputs(text, draft.stream);
-        status = draft_publish(&draft, true, error);
-    }
-    free(text);
-    return status;
-}
-
-Status results_write(const Search *fit, const Config *fitted, Error *error)
-{
-    Deck *deck = NULL;
-    TRY(deck_parse(fitted->path, fitted->text, strlen(fitted->text), &deck, error));
-    const Status status = write_deck(fit, deck, error);
-    deck_free(deck);
-    return status == STATUS_OK ? write_residuals(fit, fitted, error) : status;
+    TRY(open_result(fit, FITTED_NAME, &draft, error));
+    fprintf(draft.stream, "# Fitted by Curlew, %s a misfit of %.6g:\n",
+            adequacy.converged ? "to" : "without converging, to", fit_present(fit)->misfit);
+    char line[LINE];
+    for (int u = 0; u < fit->pool->problem->unknowns; u++)
+        fprintf(draft.stream, "#   %s\n", fitted_value_text(fit, &adequacy.found, u, line));
+    fputs(text, draft.stream);
+    TRY(draft_publish(&draft, true, error));
+    return write_residuals(fit, fitted, error);
 }
 
 /* ---- summary.json ---- */

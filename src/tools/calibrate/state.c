@@ -4,7 +4,6 @@
 
 #include "io/base/file.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* Raise it when a FitState, or the meaning of one, changes. */
@@ -47,31 +46,15 @@ static uint64_t checksum_of(int format, Head head, const FitState *state, const 
 Status fit_state_save(Lease lease, const char *path, const Problem *problem, const FitState *state,
                       const InputSums *inputs, Error *error)
 {
-    char *deck = input_sums_text(problem->start, inputs, error);
+    AUTO_FREE char *deck = input_sums_text(problem->start, inputs, error);
     Draft draft;
-    Status status = deck ? fenced_draft(lease, path, &draft, error) : STATUS_FAILED;
-    if (status == STATUS_OK) {
-        Head head = head_of(problem);
-        head.checksum = checksum_of(FORMAT, head, state, deck);
-        fwrite(&head, sizeof head, 1, draft.stream);
-        fwrite(state, sizeof *state, 1, draft.stream);
-        fputs(deck, draft.stream);
-        status = draft_publish(&draft, true, error);
-    }
-    free(deck);
-    return status;
-}
-
-static Status check_same(const char *path, const Problem *problem, Head head, const char *deck,
-                         Error *error)
-{
-    const Head now = head_of(problem);
-    if (head.unknowns != now.unknowns || head.observations != now.observations)
-        return FAIL(error, STATUS_BAD_INPUT,
-                    "%s: calibrate.%s have changed since %s was written; --force starts afresh",
-                    problem->config->path,
-                    head.unknowns != now.unknowns ? "parameters" : "observations", path);
-    return config_check_resume(problem->start, deck, error);
+    TRY(deck ? fenced_draft(lease, path, &draft, error) : STATUS_FAILED);
+    Head head = head_of(problem);
+    head.checksum = checksum_of(FORMAT, head, state, deck);
+    fwrite(&head, sizeof head, 1, draft.stream);
+    fwrite(state, sizeof *state, 1, draft.stream);
+    fputs(deck, draft.stream);
+    return draft_publish(&draft, true, error);
 }
 
 static bool read_as(int format, FILE *stream, Head *head, FitState *state, char *deck)
@@ -87,21 +70,22 @@ static bool read_as(int format, FILE *stream, Head *head, FitState *state, char 
 Status fit_state_load(const char *path, const Problem *problem, FitState *state, InputSums *inputs,
                       Error *error)
 {
-    FILE *stream = fopen(path, "re");
+    AUTO_STREAM FILE *stream = fopen(path, "re");
     if (!stream)
         return file_failure(path, "open", error);
+    AUTO_FREE char *deck = allocate(DECK_MAX_BYTES + 1, 1, error);
+    if (!deck)
+        return STATUS_FAILED;
     Head head;
-    char *deck = allocate(DECK_MAX_BYTES + 1, 1, error);
-    const bool whole = deck && (read_as(FORMAT, stream, &head, state, deck) ||
-                                read_as(1, stream, &head, state, deck));
-    fclose(stream);
-    Status status = STATUS_FAILED;
-    if (whole) {
-        *inputs = input_sums_parse(problem->start, deck);
-        status = check_same(path, problem, head, deck, error);
-    } else if (deck)
-        status = FAIL(error, STATUS_BAD_INPUT,
-                      "%s: is damaged, or from another version; --force starts afresh", path);
-    free(deck);
-    return status;
+    if (!read_as(FORMAT, stream, &head, state, deck) && !read_as(1, stream, &head, state, deck))
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s: is damaged, or from another version; --force starts afresh", path);
+    *inputs = input_sums_parse(problem->start, deck);
+    const Head now = head_of(problem);
+    if (head.unknowns != now.unknowns || head.observations != now.observations)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s: calibrate.%s have changed since %s was written; --force starts afresh",
+                    problem->config->path,
+                    head.unknowns != now.unknowns ? "parameters" : "observations", path);
+    return config_check_resume(problem->start, deck, error);
 }

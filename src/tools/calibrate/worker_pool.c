@@ -49,13 +49,12 @@ static void update_status(const WorkerPool *pool, const Progress *progress)
             utimensat(AT_FDCWD, path_of("%s/" STATUS_NAME, lease.dir).text, NULL, 0);
         return;
     }
-    RankRecord *record = allocate((size_t)pool->team->size, sizeof *record, &ignored);
+    AUTO_FREE RankRecord *record = allocate((size_t)pool->team->size, sizeof *record, &ignored);
     for (int rank = 0; record && rank < pool->team->size; rank++)
         record[rank] =
             (RankRecord){"worker", pool->identity[rank].host, pool->identity[rank].pid, -1};
     if (record)
         (void)record_status(lease, progress, pool->team->size, record, &ignored);
-    free(record);
     const Reporter *reporter = &pool->options->reporter;
     if (reporter->progress && progress->step > 0)
         reporter->progress(reporter->context, progress);
@@ -79,12 +78,9 @@ Status pool_try(WorkerPool *pool, const double *value, const Pacing *pacing, Pac
     pool->trial = (Trial){pacing, chosen, &pool->problem->observations, interrupted, pool};
     if (interrupted(pool, &(Progress){.seconds_left = -1}))
         return FAIL(error, STATUS_STOPPED, "stopped");
-    Config *config = NULL;
-    Status status = problem_config(pool->problem, value, &config, error);
-    if (status == STATUS_OK)
-        status = trial_run(&pool->trial, config, predicted, error);
-    config_free(config);
-    return status;
+    AUTO_CONFIG Config *config = NULL;
+    TRY(problem_config(pool->problem, value, &config, error));
+    return trial_run(&pool->trial, config, predicted, error);
 }
 
 static Status run_share(WorkerPool *pool, const Batch *batch, Error *error)

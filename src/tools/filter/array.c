@@ -241,34 +241,32 @@ static void report_summary(Work *work)
     work->summary.how = NULL;
 }
 
-static Status run(Work *work, Error *error)
+static void free_work(Work *work)
 {
-    TRY(choose_axes(work, error));
-    if (work->array->columns)
-        TRY(choose_columns(work, error));
-    TRY(allocate_buffers(work, error));
+    filter_block_free(&work->block);
+    free(work->chosen);
+    free(work->filters);
+    free(work->in);
+    free(work->out);
+}
+
+Status filter_array(FilterJob *job, const FilterArray *array, Error *error)
+{
+    AUTO(free_work) Work work = {job, array, job->chain};
+    TRY(choose_axes(&work, error));
+    if (array->columns)
+        TRY(choose_columns(&work, error));
+    TRY(allocate_buffers(&work, error));
     Slab members = {0};
     for (int axis = 0; axis < MOST_AXES; axis++)
         members.count[axis] = 1;
     do {
         int64_t count = 1;
-        if (work->batched >= 0)
-            count = members.count[work->batched] =
-                min64(work->batch, batched_length(work) - members.start[work->batched]);
-        TRY(filter_batch(work, &members, count, error));
-    } while (next_batch(work, &members));
-    report_summary(work);
+        if (work.batched >= 0)
+            count = members.count[work.batched] =
+                min64(work.batch, batched_length(&work) - members.start[work.batched]);
+        TRY(filter_batch(&work, &members, count, error));
+    } while (next_batch(&work, &members));
+    report_summary(&work);
     return STATUS_OK;
-}
-
-Status filter_array(FilterJob *job, const FilterArray *array, Error *error)
-{
-    Work work = {job, array, job->chain};
-    const Status status = run(&work, error);
-    filter_block_free(&work.block);
-    free(work.chosen);
-    free(work.filters);
-    free(work.in);
-    free(work.out);
-    return status;
 }

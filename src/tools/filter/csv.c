@@ -97,11 +97,11 @@ static void exclude_flags(Table *table)
 static Status choose_measurements(Table *table, Error *error)
 {
     const CsvFormat *format = csv_format(table->csv);
-    CsvTrend *trends = allocate((size_t)format->columns, sizeof *trends, error);
-    const Status status = trends ? csv_find_trends(table->csv, trends, error) : STATUS_FAILED;
+    AUTO_FREE CsvTrend *trends = allocate((size_t)format->columns, sizeof *trends, error);
+    TRY(trends ? csv_find_trends(table->csv, trends, error) : STATUS_FAILED);
     bool timed = false;
     int count = 0;
-    for (int i = 0; !status && i < format->columns; i++) {
+    for (int i = 0; i < format->columns; i++) {
         const bool time = format->names && label_is_time(format->names[i]);
         table->chosen[i] =
             (format->numeric[i] || trends[i] == CSV_GROUPED) && trends[i] != CSV_EMPTY && !time;
@@ -109,11 +109,10 @@ static Status choose_measurements(Table *table, Error *error)
         count += table->chosen[i];
     }
     const bool numbering = format->names && may_number_rows(format->names[0]);
-    if (!status && count > 1 && (numbering || !timed) && trends[0] == CSV_RISING)
+    if (count > 1 && (numbering || !timed) && trends[0] == CSV_RISING)
         table->chosen[0] = false;
     exclude_flags(table);
-    free(trends);
-    return status;
+    return STATUS_OK;
 }
 
 static Status choose(Table *table, Error *error)
@@ -401,41 +400,8 @@ static Status run_pass(Table *table, Error *error)
     return release(table, table->held, error);
 }
 
-static Status run(Table *table, Error *error)
+static void close_table(Table *table)
 {
-    FilterJob *job = table->job;
-    filter_fit(&job->chain, (Box){{0, 0, 0}, {INT64_MAX, 1, 1}});
-    TRY(filter_is_global(&job->chain) ? csv_open_rereadable(job->in, &table->csv, error)
-                                      : csv_open(job->in, &table->csv, error));
-    TRY(choose(table, error));
-    TRY(allocate_buffers(table, error));
-    const CsvPlace start = csv_tell(table->csv);
-    while (!is_writing(table)) {
-        TRY(run_pass(table, error));
-        for (int c = 0; c < table->count; c++)
-            filter_next_pass(&table->columns[c].filter);
-        TRY(csv_seek(table->csv, start, error));
-    }
-    TRY(run_pass(table, error));
-    for (const Column *column = table->columns; column < table->columns + table->count; column++) {
-        char name[NAME_LIST_NAME];
-        FilterSummary summary = {column_name(table, column->index, name), NULL, table->total};
-        memcpy(summary.count, column->filter.count, sizeof summary.count);
-        summary.warning = filter_find_warning(&column->filter);
-        summary.unlike_spikes = filter_unlike_spikes(&column->filter, table->total);
-        job->report(job->context, &summary);
-    }
-    return STATUS_OK;
-}
-
-Status filter_csv(FilterJob *job, FILE *out, Error *error)
-{
-    Table *table = allocate(1, sizeof *table, error);
-    if (!table)
-        return STATUS_FAILED;
-    table->job = job;
-    table->out = out;
-    const Status status = run(table, error);
     for (int c = 0; table->columns && c < table->count; c++) {
         free(table->columns[c].values);
         free(table->columns[c].places);
@@ -446,6 +412,31 @@ Status filter_csv(FilterJob *job, FILE *out, Error *error)
     free(table->row_ends);
     free(table->chosen);
     free(table->text);
-    free(table);
-    return status;
+}
+
+Status filter_csv(FilterJob *job, FILE *out, Error *error)
+{
+    AUTO(close_table) Table table = {.job = job, .out = out};
+    filter_fit(&job->chain, (Box){{0, 0, 0}, {INT64_MAX, 1, 1}});
+    TRY(filter_is_global(&job->chain) ? csv_open_rereadable(job->in, &table.csv, error)
+                                      : csv_open(job->in, &table.csv, error));
+    TRY(choose(&table, error));
+    TRY(allocate_buffers(&table, error));
+    const CsvPlace start = csv_tell(table.csv);
+    while (!is_writing(&table)) {
+        TRY(run_pass(&table, error));
+        for (int c = 0; c < table.count; c++)
+            filter_next_pass(&table.columns[c].filter);
+        TRY(csv_seek(table.csv, start, error));
+    }
+    TRY(run_pass(&table, error));
+    for (const Column *column = table.columns; column < table.columns + table.count; column++) {
+        char name[NAME_LIST_NAME];
+        FilterSummary summary = {column_name(&table, column->index, name), NULL, table.total};
+        memcpy(summary.count, column->filter.count, sizeof summary.count);
+        summary.warning = filter_find_warning(&column->filter);
+        summary.unlike_spikes = filter_unlike_spikes(&column->filter, table.total);
+        job->report(job->context, &summary);
+    }
+    return STATUS_OK;
 }

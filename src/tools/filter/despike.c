@@ -111,7 +111,7 @@ VECTORISED static void exchange(double *restrict low, double *restrict high, int
 }
 
 /* The analyser loses count of the values that the callers of these two have set.
- * NOLINTBEGIN(clang-analyzer-interior.UndefinedBinaryOperatorResult) */
+ * NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult) */
 
 /* Sorts every lane by Batcher's merge exchange. NaN goes last, and `known` counts the rest. */
 VECTORISED static void sort_lanes(Rows rows, int count, int lanes, int64_t *restrict known)
@@ -155,7 +155,7 @@ static double select_place(double *values, int count, int place)
     return values[place];
 }
 
-/* NOLINTEND(clang-analyzer-interior.UndefinedBinaryOperatorResult) */
+/* NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult) */
 
 /* Leaves out the second differences that the sample itself is in. NaN if there are no others. */
 static double noise_at(const Rule *rule, const Line *line, int64_t at)
@@ -432,16 +432,15 @@ static Status score_without_sentinels(Rule rule, const FilterBlock *block, int a
     part.box.hi[axis] = min64(length, end + score_reach(rule));
     const int64_t offset = part.box.lo[axis] * plane;
     part.values = block->values + offset;
-    double *second = allocate((size_t)box_count(part.box), sizeof *second, error);
+    AUTO_FREE double *second = allocate((size_t)box_count(part.box), sizeof *second, error);
     rule.hides_sentinels = true;
-    const Status status = second ? score(&rule, &part, second, error) : STATUS_FAILED;
-    for (int64_t i = max64(0, first) * plane; !status && i < min64(length, end) * plane; i++) {
+    TRY(second ? score(&rule, &part, second, error) : STATUS_FAILED);
+    for (int64_t i = max64(0, first) * plane; i < min64(length, end) * plane; i++) {
         const double other = second[i - offset];
         const bool in_run = z[i] <= threshold && other > threshold && sentinel_is(block->values[i]);
         z[i] = in_run ? NAN : other < z[i] ? other : z[i];
     }
-    free(second);
-    return status;
+    return STATUS_OK;
 }
 
 /* Only within reach of a sentinel can the second score differ. */

@@ -24,7 +24,7 @@ static Status copy_bytes(const FilterJob *job, FILE *out, Error *error)
     Seal seal;
     Error unsealed;
     bool sealed = seal_read(job->in, &seal, &unsealed) == STATUS_OK;
-    FILE *in = fopen(job->in, "rbe");
+    AUTO_STREAM FILE *in = fopen(job->in, "rbe");
     if (!in)
         return file_failure(job->in, "open", error);
     char bytes[1 << 16];
@@ -34,11 +34,9 @@ static Status copy_bytes(const FilterJob *job, FILE *out, Error *error)
         sealed = false;
         fwrite(bytes, 1, count, out);
     }
-    const Status status = ferror(in)                        ? file_failure(job->in, "read", error)
-                          : ferror(out) || fflush(out) != 0 ? file_failure(job->out, "write", error)
-                                                            : STATUS_OK;
-    fclose(in);
-    return status;
+    if (ferror(in))
+        return file_failure(job->in, "read", error);
+    return ferror(out) || fflush(out) != 0 ? file_failure(job->out, "write", error) : STATUS_OK;
 }
 
 static Status read_slab(void *context, const Slab *slab, double *values, Error *error)
@@ -113,14 +111,13 @@ Status filter_hdf5(FilterJob *job, FILE *out, const char *out_path, Error *error
                     "%s: found no arrays of numbers other than times; name some with --columns",
                     job->in);
     TRY(copy_bytes(job, out, error));
-    const hid_t access = h5_access();
+    AUTO_HID hid_t access = h5_access();
     char cause[H5_CAUSE];
     copy.file = H5Fopen(out_path, H5F_ACC_RDWR, access);
     Status status = copy.file < 0  ? FAIL(error, STATUS_FAILED, "%s: could not open (%s)", job->out,
                                           h5_cause(cause))
                     : job->columns ? filter_each_name(job->columns, filter_dataset, &copy, error)
                                    : h5_array_each(job->in, filter_if_measured, &copy, error);
-    h5_close(access);
     if (copy.file >= 0 && H5Fclose(copy.file) < 0 && status == STATUS_OK)
         status = FAIL(error, STATUS_FAILED, "%s: could not write (%s)", job->out, h5_cause(cause));
     return status;

@@ -84,16 +84,14 @@ Status cases_read(const char *dir, Cases *cases, Error *error)
     if (!file_exists(path.text))
         return FAIL(error, STATUS_BAD_INPUT, "%s: has no " CASES_NAME "; give a sweep's output.dir",
                     dir);
-    FILE *stream = fopen(path.text, "re");
+    AUTO_STREAM FILE *stream = fopen(path.text, "re");
     if (!stream)
         return file_failure(path.text, "open", error);
-    char *line = NULL;
+    AUTO_FREE char *line = NULL;
     size_t capacity = 0;
     bool good = true;
     while (good && getline(&line, &capacity, stream) > 0)
         good = add_line(cases, line);
-    free(line);
-    fclose(stream);
     if (!good || cases->count == 0)
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s:%d: is not a case; `curlew sweep DECK` writes the list again", path.text,

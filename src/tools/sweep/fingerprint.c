@@ -11,7 +11,7 @@
 
 static Status hash_file(const char *path, char text[FINGERPRINT_TEXT], Error *error)
 {
-    FILE *stream = fopen(path, "re");
+    AUTO_STREAM FILE *stream = fopen(path, "re");
     if (!stream)
         return file_failure(path, "open", error);
     char block[1 << 16];
@@ -20,10 +20,8 @@ static Status hash_file(const char *path, char text[FINGERPRINT_TEXT], Error *er
         got = fread(block, 1, sizeof block, stream);
         hash = checksum_bytes(block, got, hash);
     }
-    const Status status = ferror(stream) ? file_failure(path, "read", error) : STATUS_OK;
-    fclose(stream);
     snprintf(text, FINGERPRINT_TEXT, "%016" PRIx64, hash);
-    return status;
+    return ferror(stream) ? file_failure(path, "read", error) : STATUS_OK;
 }
 
 /* Puts the hash of a file in place of its path. */
@@ -59,7 +57,7 @@ static void drop(const DeckNode *map, const char *key)
 Status fingerprint_make(const char *resolved, bool with_model, json_t *files,
                         char text[FINGERPRINT_TEXT], Error *error)
 {
-    Deck *deck = NULL;
+    AUTO_DECK Deck *deck = NULL;
     TRY(deck_parse("a resolved deck", resolved, strlen(resolved), &deck, error));
     DeckNode *root = deck_root(deck);
     drop(root, "parallel");
@@ -72,15 +70,11 @@ Status fingerprint_make(const char *resolved, bool with_model, json_t *files,
     const char *unit = deck_text(deck_child(root, "time"), "steps") ? "steps" : "end";
     const char *end = deck_text(deck_child(root, "time"), unit);
     drop(deck_child(root, "time"), unit);
-    char *yaml = NULL;
-    Status status = replace_paths(root, files, error);
-    if (status == STATUS_OK)
-        status = deck_emit(root, 0, &yaml, error);
-    if (status == STATUS_OK)
-        snprintf(text, FINGERPRINT_TEXT, "%016" PRIx64 " %s %s", checksum_text(yaml, 0), unit, end);
-    free(yaml);
-    deck_free(deck);
-    return status;
+    TRY(replace_paths(root, files, error));
+    AUTO_FREE char *yaml = NULL;
+    TRY(deck_emit(root, 0, &yaml, error));
+    snprintf(text, FINGERPRINT_TEXT, "%016" PRIx64 " %s %s", checksum_text(yaml, 0), unit, end);
+    return STATUS_OK;
 }
 
 bool fingerprint_extends(const char *later, const char *earlier)

@@ -27,10 +27,9 @@ typedef struct Planner {
 
 static Status add_word(Planner *self, const char *key, const DeckNode *value, Error *error)
 {
-    char *yaml = NULL;
+    AUTO_FREE char *yaml = NULL;
     TRY(label_yaml(value, &yaml, error));
-    char *word = self->word[self->words++] = text_format(error, "%s=%s", key, yaml);
-    free(yaml);
+    const char *word = self->word[self->words++] = text_format(error, "%s=%s", key, yaml);
     return word ? STATUS_OK : STATUS_FAILED;
 }
 
@@ -100,28 +99,25 @@ static Status name_case(const Planner *self, Cases *cases, Error *error)
 
 static Status refuse_duplicates(const Planner *self, const Cases *cases, Error *error)
 {
-    json_t *seen = json_object();
+    json_auto_t *seen = json_object();
     const char *twice = NULL; /* the first in alphabetical order */
-    Status status = STATUS_OK;
-    for (int i = 0; i < cases->count && status == STATUS_OK; i++) {
+    for (int i = 0; i < cases->count; i++) {
         const char *name = case_name(&cases->at[i]);
         if (json_object_get(seen, name) && (!twice || strcmp(name, twice) < 0))
             twice = name;
-        status = add_member(seen, name, json_null(), error);
+        TRY(add_member(seen, name, json_null(), error));
     }
-    json_decref(seen);
-    return twice ? FAIL(error, STATUS_BAD_INPUT, "%s: sweep: the case %s comes twice", self->path,
-                        twice)
-                 : status;
+    if (!twice)
+        return STATUS_OK;
+    return FAIL(error, STATUS_BAD_INPUT, "%s: sweep: the case %s comes twice", self->path, twice);
 }
 
 /* The deck may be valid only with a case's values, so output.dir is read from the first case. */
 static Status find_folder(Planner *self, Cases *cases, Error *error)
 {
-    Config *config = NULL;
+    AUTO_CONFIG Config *config = NULL;
     TRY(config_load(self->path, self->words, self->word, &config, error));
     cases->dir = path_of("%s", config->output.dir);
-    config_free(config);
     for (size_t end = strlen(cases->dir.text); end > 1 && cases->dir.text[end - 1] == '/';)
         cases->dir.text[--end] = '\0';
     char here[PATH_MAX];
@@ -176,11 +172,9 @@ static Status resolve_case(Planner *self, Cases *cases, int number, Error *error
         TRY(find_folder(self, cases, error));
     const Path dir = path_of("%s/%s", self->root.text, case_name(item));
     TRY(add_word(self, "output.dir", &(DeckNode){DECK_SCALAR, .text = dir.text}, error));
-    Config *config = NULL;
+    AUTO_CONFIG Config *config = NULL;
     TRY(config_load(self->path, self->words, self->word, &config, error));
-    const Status status = check_case(self, config, cases, item->record, error);
-    config_free(config);
-    return status;
+    return check_case(self, config, cases, item->record, error);
 }
 
 /* Names the case in the error. The deck reader takes a swept value to have come from the command
@@ -203,9 +197,10 @@ static Status locate_error(const Planner *self, const Cases *cases, int number, 
                          case_name(&cases->at[number]));
 }
 
-static Status plan(Planner *self, Cases *cases, Error *error)
+static Status plan(Planner *self, int overrides, char *const *override, Cases *cases, Error *error)
 {
     Axes *axes = &self->axes;
+    TRY(axes_read(self->path, overrides, override, axes, error));
     self->files = json_object();
     self->warned = deck_create("warnings", error);
     cases->at = allocate((size_t)axes->cases, sizeof *cases->at, error);
@@ -244,9 +239,7 @@ Status plan_cases(const char *path, int overrides, char *const *override, int wo
         if (!axes_take_override(override[i]))
             self.word[self.given++] = override[i];
     self.words = self.given;
-    Status status = axes_read(self.path, overrides, override, &self.axes, error);
-    if (status == STATUS_OK)
-        status = plan(&self, cases, error);
+    const Status status = plan(&self, overrides, override, cases, error);
     axes_free(&self.axes);
     free((void *)self.word);
     json_decref(self.files);

@@ -1,13 +1,18 @@
-/* Starts a sweep's cases as child processes, a few at a time, and waits for them. */
+/* Starts a sweep's cases as child processes, a few at a time, and waits for them. Each is held to
+ * the time-outs of its deck, so that one case cannot keep a sweep waiting for ever. */
 #include "src/tools/sweep/runner.h"
 
 #include "kernels/base/cpu.h"
+#include "src/config/config.h"
 #include "src/launch/keeper.h"
+#include "src/launch/process.h"
+#include "src/launch/stall.h"
+#include "src/launch/stopwatch.h"
 #include "src/output/lease.h"
 #include "src/tools/sweep/table.h"
-#include "src/tools/sweep/timeouts.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -19,7 +24,9 @@ static const double RENEW_SECONDS = 5, TABLE_SECONDS = 30, TICK = 0.25;
 typedef struct Child {
     pid_t pid; /* 0 unless it is running */
     bool killed;
-    Timeouts timeouts;
+    Stopwatch watch;                 /* does not count while the sweep itself is suspended */
+    double hang_timeout, running_at; /* when the process was last seen not to be stopped */
+    StallWatch stall;
 } Child;
 
 typedef struct Pool {
@@ -56,23 +63,33 @@ static _Noreturn void exec_case(const Pool *pool, const Case *item, int log, pid
     _exit(CANNOT_EXECUTE);
 }
 
+static Status start_timeouts(const Pool *pool, const Case *item, Child *child, Error *error)
+{
+    AUTO_CONFIG Config *config = NULL;
+    TRY(config_load(case_path(pool->cases, item, CASE_DECK_NAME).text, 0, NULL, &config, error));
+    /* A supervisor watches for stalls itself, and can relaunch. */
+    const bool supervised = pool->runner->workers > 0 || config->parallel.standby > 0;
+    child->watch = stopwatch_start(TICK);
+    child->hang_timeout = config->parallel.hang_timeout;
+    child->stall = stall_watch(supervised ? INFINITY : config->parallel.stall_timeout);
+    return STATUS_OK;
+}
+
 static Status start_case(Pool *pool, int number, Error *error)
 {
     Case *item = &pool->cases->at[number];
     TRY(case_check_inputs(item, pool->files, error));
     TRY(case_prepare(pool->cases, item, error));
-    TRY(timeouts_start(pool->cases, item, pool->runner->workers, TICK,
-                       &pool->child[number].timeouts, error));
+    TRY(start_timeouts(pool, item, &pool->child[number], error));
     const Path path = case_path(pool->cases, item, CASE_LOG_NAME);
-    const int log = open(path.text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    AUTO_FD int log = open(path.text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     if (log < 0)
         return file_failure(path.text, "open", error);
     const pid_t parent = getpid(), child = fork();
     if (child == 0)
         exec_case(pool, item, log, parent);
-    const Status status = child < 0 ? file_failure(pool->program.text, "start", error) : STATUS_OK;
-    close(log);
-    TRY(status);
+    if (child < 0)
+        return file_failure(pool->program.text, "start", error);
     pool->child[number].pid = child;
     pool->running++;
     case_inspect(pool->cases, item);
@@ -98,11 +115,28 @@ static void start_or_fail(Pool *pool, int number)
     show_ended(pool, item);
 }
 
+static Status check_timeouts(Child *child, const char *dir, Error *error)
+{
+    const double now = stopwatch_read(&child->watch);
+    Process process = {0};
+    process_read(child->pid, &process);
+    if (process.state != 'T')
+        child->running_at = now;
+    if (now - child->running_at >= child->hang_timeout)
+        return FAIL(error, STATUS_FAILED,
+                    "a signal kept it stopped for %g s (parallel.hang_timeout)",
+                    child->hang_timeout);
+    if (stall_seen(&child->stall, dir, now))
+        return FAIL(error, STATUS_FAILED, "it made no progress for %g s (parallel.stall_timeout)",
+                    child->stall.timeout);
+    return STATUS_OK;
+}
+
 static void enforce_timeouts(const Cases *cases, const Case *item, Child *child)
 {
     Error cause, ignored;
-    if (child->killed || timeouts_check(&child->timeouts, child->pid,
-                                        case_path(cases, item, "").text, &cause) == STATUS_OK)
+    if (child->killed ||
+        check_timeouts(child, case_path(cases, item, "").text, &cause) == STATUS_OK)
         return;
     kill(child->pid, SIGKILL);
     child->killed = true;

@@ -85,27 +85,17 @@ static void put_row(FILE *stream, json_t *keys, const DeckNode *columns, const C
     fputc('\n', stream);
 }
 
-static Status write_rows(const Cases *cases, const DeckNode *columns, Error *error)
+Status table_write(Cases *cases, Error *error)
 {
+    AUTO_DECK Deck *columns = deck_create(SWEEP_TABLE_NAME, error);
+    TRY(columns ? gather_columns(cases, columns, error) : error->status);
     Draft draft;
     TRY(draft_open(&draft, path_of("%s/" SWEEP_TABLE_NAME, cases->dir.text).text, error));
     json_t *keys = case_parameters(cases->at);
-    put_row(draft.stream, keys, columns, NULL);
+    put_row(draft.stream, keys, deck_root(columns), NULL);
     for (int i = 0; i < cases->count; i++)
-        put_row(draft.stream, keys, columns, &cases->at[i]);
+        put_row(draft.stream, keys, deck_root(columns), &cases->at[i]);
     return draft_publish(&draft, true, error);
-}
-
-Status table_write(Cases *cases, Error *error)
-{
-    Deck *columns = deck_create(SWEEP_TABLE_NAME, error);
-    if (!columns)
-        return error->status;
-    Status status = gather_columns(cases, columns, error);
-    if (status == STATUS_OK)
-        status = write_rows(cases, deck_root(columns), error);
-    deck_free(columns);
-    return status;
 }
 
 void table_show_counts(const Cases *cases)
@@ -127,13 +117,10 @@ void table_show_counts(const Cases *cases)
 static bool counts_steps(const Case *item)
 {
     const char *text = json_text_at(item->record, "deck", "");
-    Deck *deck = NULL;
+    AUTO_DECK Deck *deck = NULL;
     Error ignored;
-    const bool counts =
-        deck_parse(CASE_DECK_NAME, text, strlen(text), &deck, &ignored) == STATUS_OK &&
-        deck_text(deck_child(deck_root(deck), "time"), "steps");
-    deck_free(deck);
-    return counts;
+    return deck_parse(CASE_DECK_NAME, text, strlen(text), &deck, &ignored) == STATUS_OK &&
+           deck_text(deck_child(deck_root(deck), "time"), "steps");
 }
 
 static const char *swept_steps(const Case *item)
@@ -170,13 +157,12 @@ void table_warn_of_end_times(const Cases *cases)
 
 static void show_step(const Cases *cases, const Case *item)
 {
-    json_t *status = NULL;
+    json_auto_t *status = NULL;
     Error ignored;
     (void)json_read(case_path(cases, item, STATUS_NAME).text, &status, &ignored);
     const Path step = json_display_at(status, "step", "");
     if (*step.text)
         printf("  at step %s", step.text);
-    json_decref(status);
 }
 
 void table_show_case(const Cases *cases, const Case *item)
@@ -205,23 +191,21 @@ static void show_notable(const Cases *cases)
 Status table_follow(const char *dir, bool watch, Error *error)
 {
     enum { SECONDS_BETWEEN_QUERIES = 10 }; /* Slurm's controller serves the whole site */
-    Cases cases;
-    const Status status = cases_read(dir, &cases, error);
-    for (bool busy = true; busy && status == STATUS_OK;) {
-        const long job = array_in_queue(dir);
+    AUTO(cases_free) Cases cases = {0};
+    TRY(cases_read(dir, &cases, error));
+    long job = 0;
+    for (bool busy = true; busy;) {
+        job = array_in_queue(dir);
         busy = watch && (job || lease_any_live(dir));
         for (int i = 0; i < cases.count; i++)
             if (case_is_due(&cases.at[i]))
                 case_inspect(&cases, &cases.at[i]);
         table_show_counts(&cases);
-        if (busy) {
+        if (busy)
             sleep(job ? SECONDS_BETWEEN_QUERIES : 1);
-            continue;
-        }
-        if (job)
-            printf("job array %ld is in Slurm's queue\n", job);
-        show_notable(&cases);
     }
-    cases_free(&cases);
-    return status;
+    if (job)
+        printf("job array %ld is in Slurm's queue\n", job);
+    show_notable(&cases);
+    return STATUS_OK;
 }
