@@ -31,13 +31,6 @@ static void show_overview(FILE *stream)
           stream);
 }
 
-static Status show_help(const Command *command)
-{
-    printf("usage: curlew %s%s%s\n\n%s", command->name, *command->usage ? " " : "", command->usage,
-           command->help);
-    return STATUS_OK;
-}
-
 static bool is_help_flag(const char *word)
 {
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
@@ -73,19 +66,20 @@ static Status dispatch(int argc, char **argv, Error *error)
         puts("curlew " CURLEW_VERSION);
         return STATUS_OK;
     }
-    const bool help = strcmp(argv[0], "help") == 0 || is_help_flag(argv[0]);
+    bool help = strcmp(argv[0], "help") == 0 || is_help_flag(argv[0]);
     if (help && (argc == 1 || strcmp(argv[1], "help") == 0 || is_help_flag(argv[1]))) {
         show_overview(stdout);
         return STATUS_OK;
     }
     const Command *command = NULL;
     TRY(find_command(argv[help ? 1 : 0], &command, error));
-    if (help)
-        return show_help(command);
     for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
-        if (is_help_flag(argv[i]))
-            return show_help(command);
-    return command->run(argc, argv, error);
+        help |= is_help_flag(argv[i]);
+    if (!help)
+        return command->run(argc, argv, error);
+    printf("usage: curlew %s%s%s\n\n%s", command->name, *command->usage ? " " : "", command->usage,
+           command->help);
+    return STATUS_OK;
 }
 
 /* On stderr, since the output of some commands is a deck. */

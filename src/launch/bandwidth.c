@@ -62,19 +62,18 @@ Status bandwidth_ping_pong(Error *error)
 static void keep_text(void *context, Tone tone, const char *text)
 {
     (void)tone;
-    Bandwidth *bandwidth = context;
-    snprintf(bandwidth->text, sizeof bandwidth->text, "%s", text);
+    *(Path *)context = path_of("%s", text);
 }
 
 Status bandwidth_measure(bool ulfm, const volatile sig_atomic_t *stop, Display *display,
-                         Bandwidth *bandwidth, Error *error)
+                         Path *result, Error *error)
 {
     Mpirun mpirun;
     TRY(mpirun_prepare((JobShape){.ranks = 2, .threads = 1, .ulfm = ulfm}, &mpirun, error));
     PROGRAM_ADD(&mpirun.program, "doctor", "--ping-pong");
     const Monitor monitor = {.stall_timeout = 60,
                              .stop = stop,
-                             .reporter = {.say = keep_text, .context = bandwidth},
+                             .reporter = {.say = keep_text, .context = result},
                              .display = display};
     JobState job;
     TRY(monitor_launch(&monitor, &mpirun, &job, error));

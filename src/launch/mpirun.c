@@ -60,15 +60,9 @@ static bool in_slurm(void)
 /* Whether every rank is sure to run where this process does. */
 static bool is_local(const Program *launcher)
 {
-    static const char *const other_hosts[] = {"PBS_NODEFILE",
-                                              "LSB_JOBID",
-                                              "PE_HOSTFILE",
-                                              "OMPI_MCA_orte_default_hostfile",
-                                              "PRTE_MCA_prte_default_hostfile",
-                                              NULL};
-    for (const char *const *sign = other_hosts; *sign; sign++)
-        if (getenv(*sign))
-            return false;
+    if (getenv("PBS_NODEFILE") || getenv("LSB_JOBID") || getenv("PE_HOSTFILE") ||
+        getenv("OMPI_MCA_orte_default_hostfile") || getenv("PRTE_MCA_prte_default_hostfile"))
+        return false;
     if (in_slurm() &&
         (environment_number("SLURM_JOB_NUM_NODES", 0) != 1 || !getenv("SLURMD_NODENAME")))
         return false;

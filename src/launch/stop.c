@@ -1,9 +1,10 @@
 /* The handlers of the signals that stop a run. */
 #include "src/launch/stop.h"
 
+#include "kernels/base/cpu.h"
+
 #include <stdatomic.h>
 #include <stddef.h>
-#include <time.h>
 
 static volatile sig_atomic_t requested;
 static atomic_long interrupted_at; /* in milliseconds; 0 until then */
@@ -13,9 +14,7 @@ static void request(int number)
     requested = 1;
     if (number != SIGINT)
         return;
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    const long now = time.tv_sec * 1000 + time.tv_nsec / 1000000;
+    const long now = (long)(1000 * cpu_seconds());
     /* A wrapper such as timeout passes on the Ctrl-C that the terminal has just delivered. */
     enum { SAME_KEYSTROKE = 50 };
     if (!interrupted_at) {

@@ -95,7 +95,7 @@ static bool file_ends_with(const char *path, const char *text)
 
 /* Fits the job into the nodes that are left. All standbys but one are given up before any
  * worker. */
-static void leave_out_lost_nodes(Supervisor *self, char *cause, size_t size)
+static void leave_out_lost_nodes(Supervisor *self, Path *cause)
 {
     NodeCheck nodes;
     Error failure;
@@ -112,10 +112,9 @@ static void leave_out_lost_nodes(Supervisor *self, char *cause, size_t size)
                                      (int)min64(*workers, max64(1, nodes.tasks - fewest_spares)));
     shape->spares = (int)min64(shape->spares, max64(fewest_spares, nodes.tasks - *workers));
     shape->ranks = *workers + shape->spares;
-    const size_t used = strlen(cause);
-    snprintf(cause + used, size - used, "; no answer from %d node%s (%s), which leaves %d worker%s",
-             nodes.lost, nodes.lost == 1 ? "" : "s", nodes.names, *workers,
-             *workers == 1 ? "" : "s");
+    *cause = path_of("%s; no answer from %d node%s (%s), which leaves %d worker%s", cause->text,
+                     nodes.lost, nodes.lost == 1 ? "" : "s", nodes.names, *workers,
+                     *workers == 1 ? "" : "s");
 }
 
 static void prepare_relaunch(Supervisor *self, const JobState *lost, const char *cause)
@@ -186,28 +185,25 @@ static Status launch_until_outcome(Supervisor *self, Error *error)
         /* It may have died between writing its summary and sending the outcome. */
         if (record_read_outcome(config->output.dir, self->job_token, error))
             return error->status;
-        char cause[320];
+        Path cause = path_of("the job was lost%s", job.started ? "" : " while it started");
         if (job.stalled)
-            snprintf(cause, sizeof cause,
-                     "the job stalled: it made no progress for %g s (parallel.stall_timeout)",
-                     config->parallel.stall_timeout);
-        else
-            snprintf(cause, sizeof cause, "the job was lost%s",
-                     job.started ? "" : " while it started");
+            cause =
+                path_of("the job stalled: it made no progress for %g s (parallel.stall_timeout)",
+                        config->parallel.stall_timeout);
         if (*self->request.stop) {
             error_set(error, STATUS_STOPPED,
                       "%s before it could stop; --resume goes on from the newest checkpoint",
-                      cause);
+                      cause.text);
             return give_up(self, error);
         }
         if (self->request.launch > config->parallel.relaunches) {
             error_set(error, STATUS_FAILED,
-                      "%s, and no relaunch is left (parallel.relaunches is %d)", cause,
+                      "%s, and no relaunch is left (parallel.relaunches is %d)", cause.text,
                       config->parallel.relaunches);
             return give_up(self, error);
         }
-        leave_out_lost_nodes(self, cause, sizeof cause);
-        prepare_relaunch(self, &job, cause);
+        leave_out_lost_nodes(self, &cause);
+        prepare_relaunch(self, &job, cause.text);
     }
 }
 

@@ -172,11 +172,10 @@ static void try_transport(Doctor *doctor, const char *name, bool ulfm)
 {
     if (*doctor->stop || !doctor->digest[0])
         return;
-    Bandwidth bandwidth = {0};
+    Path result = {""};
     Error error = {0};
-    const Status status =
-        bandwidth_measure(ulfm, doctor->stop, &doctor->display, &bandwidth, &error);
-    show_result(doctor, name, status, bandwidth.text, &error);
+    const Status status = bandwidth_measure(ulfm, doctor->stop, &doctor->display, &result, &error);
+    show_result(doctor, name, status, result.text, &error);
 }
 
 static Status run(int argc, char **argv, Error *error)

@@ -236,19 +236,15 @@ static Status draw_folder(const char *dir, const Choices *choices, Error *error)
     const Path final = path_of("%s/" FINAL_NAME, dir);
     if (!choices->series && file_exists(final.text))
         return draw(final.text, choices, NULL, choices->output, error);
-    Numbers numbers;
+    AUTO(numbers_free) Numbers numbers = {0};
     TRY(series_list(dir, SERIES_SNAPSHOT, &numbers, error));
-    Status status;
     if (numbers.count == 0)
-        status = FAIL(error, STATUS_BAD_INPUT,
-                      "%s: holds no snapshots/; name the output folder of one run", dir);
-    else if (choices->series)
-        status = draw_series(dir, &numbers, *choices, error);
-    else
-        status = draw(series_path(dir, SERIES_SNAPSHOT, numbers.number[numbers.count - 1]).text,
-                      choices, NULL, choices->output, error);
-    free(numbers.number);
-    return status;
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s: holds no snapshots/; name the output folder of one run", dir);
+    if (choices->series)
+        return draw_series(dir, &numbers, *choices, error);
+    return draw(series_path(dir, SERIES_SNAPSHOT, numbers.number[numbers.count - 1]).text, choices,
+                NULL, choices->output, error);
 }
 
 static Status run(int argc, char **argv, Error *error)
