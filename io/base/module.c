@@ -6,8 +6,7 @@
 void *module_symbol(const char *what, const char *file, int flags, const char *symbol, Error *error)
 {
     void *module = dlopen(path_of("$ORIGIN/../lib/%s", file).text, flags);
-    /* If an installed module lacks a library, report that, and not that the build folder is gone.
-     */
+    /* If an installed module lacks a library, report that and not the missing build folder. */
     const Path built = path_of("%s/%s", CURLEW_BUILD_LIB, file);
     if (!module && file_exists(built.text))
         module = dlopen(built.text, flags);
