@@ -6,7 +6,6 @@
 #include "src/output/output.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 static_assert(CURLEW_FAILED == (int)STATUS_FAILED && CURLEW_BAD_INPUT == (int)STATUS_BAD_INPUT &&
