@@ -148,7 +148,7 @@ def test_a_job_is_requeued_when_its_first_node_is_lost(login, cluster, digest):
     first = login.fact(job, "BatchHost")
     cluster.crash(first)
     login("scontrol", "update", f"NodeName={first}", "State=DOWN", "Reason=crashed")
-    for lease in login.out.dir.glob(".lease*"):
+    for lease in login.out.dir.glob(".claim*"):
         os.utime(lease, (0, 0))  # as after the wait that `hurry` skips
     login.hurry(job)
     login.finish(job)
