@@ -27,9 +27,9 @@ Status epoch_enter(Epoch *epoch, Error *error)
     epoch->team = team_subset(&epoch->all, roster->workers, roster_tables(roster).route);
     if (epoch_leads(epoch))
         epoch->reporter = job->options->reporter;
-    epoch->output = output_of(job->config, &epoch->team, &epoch->decomposition.layout,
-                              &epoch->reporter, job->options->token);
-    output_set_fault_hook(&epoch->output, epoch->hooks.fault, epoch->hooks.context);
+    epoch->output =
+        output_of(job->config, &epoch->team, &epoch->decomposition.layout, &epoch->reporter,
+                  job->options->token, epoch->hooks.fault, epoch->hooks.context);
     return cost_choose(job->config, roster->workers, job->control != NULL, &epoch->decomposition,
                        error);
 }

@@ -33,19 +33,13 @@ typedef struct Output {
     int64_t history_bytes; /* the length that history.csv should have */
 } Output;
 
-/* Nothing is written once the launch `token`, which may be NULL, has lost its lease. */
+/* Nothing is written once the launch `token`, which may be NULL, has lost its lease. For drills,
+ * `fault_hook` is called on each shard when part of a file has been written; it too may be NULL. */
 static inline Output output_of(const Config *config, Team *team, const Layout *layout,
-                               const Reporter *reporter, const char *token)
+                               const Reporter *reporter, const char *token,
+                               void (*fault_hook)(void *, DrillPhase), void *context)
 {
-    return (Output){config, team, layout, reporter, token};
-}
-
-/* For drills: `hook` is called on each shard when part of a file has been written. */
-static inline void output_set_fault_hook(Output *output, void (*hook)(void *, DrillPhase),
-                                         void *context)
-{
-    output->fault_hook = hook;
-    output->context = context;
+    return (Output){config, team, layout, reporter, token, fault_hook, context};
 }
 
 static inline Lease output_lease(const Output *output)

@@ -58,7 +58,7 @@ static void open_output(Fixture *f, char *override)
     close_output(f);
     OK(config_load("deck.yaml", override != NULL, &override, &f->config, &f->error));
     f->layout = layout_whole(&f->config->setup);
-    f->output = output_of(f->config, &f->team, &f->layout, &f->reporter, NULL);
+    f->output = output_of(f->config, &f->team, &f->layout, &f->reporter, NULL, NULL, NULL);
 }
 
 static int remove_entry(const char *path, const struct stat *about, int type, struct FTW *place)
