@@ -17,8 +17,8 @@ Status backend_digest(Backend *backend, const Shard *shard, Digest *digest, Erro
         for (int64_t at = 0, length; at < count; at += length) {
             const Box run = box_run(shard->box, first + at, count - at);
             length = box_length(run, 0);
-            digest_add(digest, cells + at, box_index(grid, run.lo[0], run.lo[1], run.lo[2]),
-                       length);
+            digest_add(digest, cells + at, sizeof *cells,
+                       box_index(grid, run.lo[0], run.lo[1], run.lo[2]), length);
         }
     }
     pages_free(cells, (size_t)most * sizeof *cells);

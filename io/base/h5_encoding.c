@@ -2,6 +2,7 @@
 #include "io/base/h5_encoding.h"
 
 #include "io/base/number.h"
+#include "io/base/widen.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -128,19 +129,19 @@ static double decode(const H5Encoding *encoding, double stored)
 }
 
 herr_t h5_read_decoded(hid_t dataset, const H5Encoding *encoding, hid_t in_memory, hid_t in_file,
-                       Reals values)
+                       double *values)
 {
-    if (!encoding->needed)
-        return H5Dread(dataset, values.wide ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT, in_memory,
-                       in_file, H5P_DEFAULT, values.wide ? (void *)values.wide : values.narrow);
+    AUTO_HID hid_t type = H5Dget_type(dataset);
+    const bool floats = H5Tequal(type, H5T_NATIVE_FLOAT) > 0; /* HDF5 widens them slowly */
     const int64_t count = H5Sget_simple_extent_npoints(in_memory);
-    AUTO_FREE double *buffer = values.wide ? NULL : calloc((size_t)count, sizeof *buffer);
-    double *stored = values.wide ? values.wide : buffer;
-    const herr_t outcome =
-        stored ? H5Dread(dataset, H5T_NATIVE_DOUBLE, in_memory, in_file, H5P_DEFAULT, stored) : -1;
-    for (int64_t i = 0; outcome >= 0 && i < count; i++)
-        reals_set(values, i, decode(encoding, stored[i]));
-    return outcome;
+    if (H5Dread(dataset, floats ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE, in_memory, in_file,
+                H5P_DEFAULT, values) < 0)
+        return -1;
+    if (floats)
+        widen_floats(values, count, values);
+    for (int64_t i = 0; encoding->needed && i < count; i++)
+        values[i] = decode(encoding, values[i]);
+    return 0;
 }
 
 void h5_encoding_remove(hid_t dataset)

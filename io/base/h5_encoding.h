@@ -23,7 +23,7 @@ Status h5_encoding_find(hid_t dataset, H5Encoding *encoding, Error *error);
 
 /* H5Dread into a dense array of the shape of `in_memory`. On failure, h5_cause has the cause. */
 herr_t h5_read_decoded(hid_t dataset, const H5Encoding *encoding, hid_t in_memory, hid_t in_file,
-                       Reals values);
+                       double *values);
 
 /* Removes the attributes of an encoding, from a dataset that is to hold the values themselves. */
 void h5_encoding_remove(hid_t dataset);

@@ -1,4 +1,4 @@
-/* Shapes and blocks of arrays with any number of axes, and buffers of floats or doubles. */
+/* Shapes and blocks of arrays with any number of axes. */
 #pragma once
 
 #include <stdint.h>
@@ -15,17 +15,3 @@ typedef struct Shape {
 typedef struct Slab {
     int64_t start[MOST_AXES], count[MOST_AXES];
 } Slab;
-
-/* A dense array in memory, last axis fastest. Exactly one of the pointers is set. */
-typedef struct Reals {
-    float *narrow;
-    double *wide;
-} Reals;
-
-static inline void reals_set(Reals reals, int64_t index, double value)
-{
-    if (reals.wide)
-        reals.wide[index] = value;
-    else
-        reals.narrow[index] = (float)value;
-}

@@ -170,35 +170,44 @@ static void tabulate(Expr *expr, const CurlewGrid *grid, Strip strip)
         }
 }
 
-static void evaluate_row(Expr *expr, const CurlewGrid *grid, int64_t j, int64_t k, float *row)
+/* What noise is drawn from. Points at index -1 get numbers that no cell of the grid has. */
+static uint64_t cell_number(const CurlewGrid *grid, int64_t i, int64_t j, int64_t k)
+{
+    const int64_t nx = grid->cells[0], ny = grid->cells[1];
+    if (i >= 0 && j >= 0 && k >= 0)
+        return (uint64_t)(i + nx * (j + ny * k));
+    return ~(uint64_t)(i + 1 + (nx + 1) * (j + 1 + (ny + 1) * (k + 1)));
+}
+
+static void evaluate_row(Expr *expr, const CurlewGrid *grid, int64_t j, int64_t k, double *row)
 {
     const Strip strip = expr->tabulated;
     ExprPoint *point = &expr->point;
     Part *const end = expr->part + expr->parts;
     point->variable[NAME_Y] = grid_centre(grid, 1, j);
     point->variable[NAME_Z] = grid_centre(grid, 2, k);
-    point->cell = (uint64_t)box_index(grid_box(grid), strip.first, j, k);
     for (Part *part = expr->part; part < end; part++)
         if (!part->columns)
             part->value = mupEval(part->parser);
-    for (int64_t i = 0; i < strip.length; i++, point->cell++) {
+    for (int64_t i = 0; i < strip.length; i++) {
+        point->cell = cell_number(grid, strip.first + i, j, k);
         point->variable[NAME_X] = grid_centre(grid, 0, strip.first + i);
         for (Part *part = expr->part; part < end; part++)
             if (part->columns)
                 part->value = part->columns[i];
-        row[i] = (float)mupEval(expr->parser);
+        row[i] = mupEval(expr->parser);
     }
 }
 
 /* Along an axis that the expression ignores, values are copied and not evaluated again. */
-static void evaluate_strip(Expr *expr, const CurlewGrid *grid, Box box, float *values)
+static void evaluate_strip(Expr *expr, const CurlewGrid *grid, Box box, double *values)
 {
     const Strip strip = expr->tabulated;
     const int64_t length = varies_along(expr, 0) ? strip.length : box_length(box, 0);
     for (int64_t k = box.lo[2]; k < box.hi[2]; k++)
         for (int64_t j = box.lo[1]; j < box.hi[1]; j++) {
-            float *row = values + box_index(box, strip.first, j, k);
-            const float *same =
+            double *row = values + box_index(box, strip.first, j, k);
+            const double *same =
                 values + box_index(box, strip.first, varies_along(expr, 1) ? j : box.lo[1],
                                    varies_along(expr, 2) ? k : box.lo[2]);
             if (same != row) {
@@ -211,7 +220,7 @@ static void evaluate_strip(Expr *expr, const CurlewGrid *grid, Box box, float *v
         }
 }
 
-Status expr_evaluate(Expr *expr, const CurlewGrid *grid, Box box, double time, float *values,
+Status expr_evaluate(Expr *expr, const CurlewGrid *grid, Box box, double time, double *values,
                      Error *error)
 {
     if (box_count(box) == 0)

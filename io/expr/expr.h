@@ -20,8 +20,8 @@ bool expr_uses_axis(const Expr *expr, int axis); /* whether it names x, y or z *
 /* Whether a valid expression spells time as T, which its author may have meant as a temperature. */
 bool expr_has_capital_t(const char *text);
 
-/* Fills a dense array with the values at the cell centres of `box`. */
-Status expr_evaluate(Expr *expr, const CurlewGrid *grid, Box box, double time, float *values,
+/* Fills a dense array with the values at the cell centres of `box`, which may start at index -1. */
+Status expr_evaluate(Expr *expr, const CurlewGrid *grid, Box box, double time, double *values,
                      Error *error);
 
 /* The value of an expression that uses neither space nor time. It must be finite. */

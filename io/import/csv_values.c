@@ -147,7 +147,7 @@ static Status go_to_row(CsvValues *values, int64_t wanted, Error *error)
     return STATUS_OK;
 }
 
-Status csv_values_read(CsvValues *values, int64_t first, int64_t count, Reals numbers, int64_t at,
+Status csv_values_read(CsvValues *values, int64_t first, int64_t count, double *numbers, int64_t at,
                        Error *error)
 {
     const int above = values->skips_labels && values->extent.label_row;
@@ -158,7 +158,7 @@ Status csv_values_read(CsvValues *values, int64_t first, int64_t count, Reals nu
         for (; cell < width && done < count; cell++) {
             double number;
             TRY(csv_number(values->csv, values->column + left + (int)cell, &number, error));
-            reals_set(numbers, at + done++, number);
+            numbers[at + done++] = number;
         }
         cell = 0;
     }

@@ -29,5 +29,5 @@ CsvExtent csv_values_extent(const CsvValues *values);
 void csv_values_skip_labels(CsvValues *values);
 
 /* Puts them in `numbers`, from position `at`. */
-Status csv_values_read(CsvValues *values, int64_t first, int64_t count, Reals numbers, int64_t at,
+Status csv_values_read(CsvValues *values, int64_t first, int64_t count, double *numbers, int64_t at,
                        Error *error);

@@ -1,42 +1,67 @@
 /* Stores the frames that an embedding program supplies, and tracks their largest values. */
 #include "io/import/feed.h"
 
+#include "io/base/widen.h"
 #include "kernels/base/bits.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-static FeedSizes sizes_with(const Feed *feed, int64_t cells, int64_t first, int64_t count,
-                            const float *values)
+static double value_at(const void *values, bool wide, int64_t index)
 {
-    const float batch = float_of(bits_largest_magnitude(values, count * cells));
-    FeedSizes sizes = {batch, fmaxf(batch, feed->sizes.ever)};
+    return wide ? ((const double *)values)[index] : ((const float *)values)[index];
+}
+
+/* NaN if there is one. */
+static double largest_magnitude(const void *values, bool wide, int64_t count)
+{
+    if (!wide)
+        return float_of(bits_largest_magnitude(values, count));
+    double largest = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const double magnitude = fabs(value_at(values, wide, i));
+        largest = magnitude > largest || isnan(magnitude) ? magnitude : largest;
+    }
+    return largest;
+}
+
+static FeedSizes sizes_with(const Feed *feed, int64_t cells, int64_t first, int64_t count,
+                            const void *values, bool wide)
+{
+    const double batch = largest_magnitude(values, wide, count * cells);
+    FeedSizes sizes = {batch, fmax(batch, feed->sizes.ever)};
     const int64_t taken = min64(first - feed->first, feed->count);
     for (int64_t i = taken > 0 ? 0 : cells; i < count * cells; i++) {
-        const float before = i < cells ? feed->values[(taken - 1) * cells + i] : values[i - cells];
-        const float change = fabsf(values[i] - before);
+        const double before = i < cells
+                                  ? value_at(feed->values, feed->wide, (taken - 1) * cells + i)
+                                  : value_at(values, wide, i - cells);
+        const double change = fabs(value_at(values, wide, i) - before);
         sizes.change = change > sizes.change ? change : sizes.change;
     }
+    sizes.change = wide ? sizes.change : (float)sizes.change;
     return sizes;
 }
 
-Status feed_put(Feed *feed, Box box, int64_t first, int64_t count, const float *values,
+Status feed_put(Feed *feed, Box box, int64_t first, int64_t count, const void *values, bool wide,
                 Error *error)
 {
-    const size_t frame_bytes = (size_t)box_count(box) * sizeof *values;
-    const FeedSizes sizes = sizes_with(feed, box_count(box), first, count, values);
-    if (count > feed->capacity) {
-        float *larger = allocate((size_t)count, frame_bytes, error);
+    const size_t frame_bytes = (size_t)box_count(box) * (wide ? sizeof(double) : sizeof(float));
+    const size_t bytes = (size_t)count * frame_bytes;
+    const FeedSizes sizes = sizes_with(feed, box_count(box), first, count, values, wide);
+    if (bytes > feed->capacity) {
+        void *larger = allocate((size_t)count, frame_bytes, error);
         if (!larger)
             return STATUS_FAILED;
         free(feed->values);
         feed->values = larger;
-        feed->capacity = count;
+        feed->capacity = bytes;
     }
     feed->box = box;
     feed->first = first;
     feed->count = count;
-    memcpy(feed->values, values, (size_t)count * frame_bytes);
+    feed->wide = wide;
+    memcpy(feed->values, values, bytes);
     feed->sizes = sizes;
     return STATUS_OK;
 }
@@ -47,7 +72,7 @@ void feed_destroy(Feed *feed)
     *feed = (Feed){0};
 }
 
-void feed_read(const Feed *feed, Box part, int64_t frame, float *values)
+void feed_read(const Feed *feed, Box part, int64_t frame, double *values)
 {
     const int64_t length = box_length(part, 0);
     if (feed->count == 0) {
@@ -55,9 +80,13 @@ void feed_read(const Feed *feed, Box part, int64_t frame, float *values)
         return;
     }
     const int64_t nearest = max64(0, min64(frame - feed->first, feed->count - 1));
-    const float *held = feed->values + nearest * box_count(feed->box);
     for (int64_t k = part.lo[2]; k < part.hi[2]; k++)
-        for (int64_t j = part.lo[1]; j < part.hi[1]; j++, values += length)
-            memcpy(values, held + box_index(feed->box, part.lo[0], j, k),
-                   (size_t)length * sizeof *values);
+        for (int64_t j = part.lo[1]; j < part.hi[1]; j++, values += length) {
+            const int64_t row =
+                nearest * box_count(feed->box) + box_index(feed->box, part.lo[0], j, k);
+            if (feed->wide)
+                memcpy(values, (const double *)feed->values + row, (size_t)length * sizeof *values);
+            else
+                widen_floats((const float *)feed->values + row, length, values);
+        }
 }

@@ -87,7 +87,7 @@ const char *field_warning(const Field *field)
     return *field->warning.text ? field->warning.text : NULL;
 }
 
-Status field_read(Field *field, Box box, double time, int64_t frame, float *values, Error *error)
+Status field_read(Field *field, Box box, double time, int64_t frame, double *values, Error *error)
 {
     if (field->feed) {
         feed_read(field->feed, box, frame, values);
@@ -95,20 +95,6 @@ Status field_read(Field *field, Box box, double time, int64_t frame, float *valu
     }
     const Status status =
         field->expression ? expr_evaluate(field->expression, &field->grid, box, time, values, error)
-                          : field_file_read(field->file, box, frame, (Reals){values}, error);
+                          : field_file_read(field->file, box, frame, values, error);
     return status ? error_context(error, "%s", field->where.text) : STATUS_OK;
-}
-
-Status field_read_wide(Field *field, Box box, double time, int64_t frame, double *values,
-                       Error *error)
-{
-    if (field->file)
-        return field_file_read(field->file, box, frame, (Reals){.wide = values}, error)
-                   ? error_context(error, "%s", field->where.text)
-                   : STATUS_OK;
-    AUTO_FREE float *narrow = allocate((size_t)box_count(box), sizeof *narrow, error);
-    TRY(narrow ? field_read(field, box, time, frame, narrow, error) : STATUS_FAILED);
-    for (int64_t i = 0; i < box_count(box); i++)
-        values[i] = narrow[i];
-    return STATUS_OK;
 }

@@ -46,9 +46,9 @@ int64_t field_frames(const Field *field);
 
 /* Fills the dense array `values` for `box`. An expression is evaluated at the cell centres at
  * `time`; a file gives frame `frame`. NaN and infinities pass through. Reading frame after frame,
- * each in boxes of rising position, costs time in proportion to the file and no extra memory. */
-Status field_read(Field *field, Box box, double time, int64_t frame, float *values, Error *error);
-
-/* The same, with all the precision that a file has. */
-Status field_read_wide(Field *field, Box box, double time, int64_t frame, double *values,
-                       Error *error);
+ * each in boxes of rising position, costs time in proportion to the file and no extra memory.
+ * An expression's box may start at index -1; that of a file must lie in the grid.
+ *
+ * The values have all the precision of their source. A single-precision run rounds those of an
+ * expression to f32 before its filter, and those of a file only after it. */
+Status field_read(Field *field, Box box, double time, int64_t frame, double *values, Error *error);

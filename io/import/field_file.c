@@ -21,7 +21,7 @@ enum { AHEAD_VALUES = 1 << 21 };
 typedef struct ReadAhead {
     Box box;
     int64_t frame;
-    float *values; /* NULL unless the array is transposed */
+    double *values; /* NULL unless the array is transposed and read in rows */
 } ReadAhead;
 
 struct FieldFile {
@@ -42,7 +42,7 @@ struct FieldFile {
 /* ---- Reading ---- */
 
 /* Text, and the values that were gathered from it, are read in runs along the last axis. */
-static Status read_runs(FieldFile *file, const Slab *slab, Reals values, Error *error)
+static Status read_runs(FieldFile *file, const Slab *slab, double *values, Error *error)
 {
     const int last = file->axes.count - 1;
     int64_t runs = 1;
@@ -59,15 +59,15 @@ static Status read_runs(FieldFile *file, const Slab *slab, Reals values, Error *
         if (file->csv)
             TRY(csv_values_read(file->csv, first, count, values, run * count, error));
         for (int64_t i = 0; file->points && i < count; i++)
-            reals_set(values, run * count + i, file->points[first + i]);
+            values[run * count + i] = file->points[first + i];
     }
     return STATUS_OK;
 }
 
-static Status read_slab(FieldFile *file, const Slab *slab, Reals values, Error *error)
+static Status read_slab(FieldFile *file, const Slab *slab, double *values, Error *error)
 {
     if (file->hdf5)
-        return h5_array_read_reals(file->hdf5, slab, values, error);
+        return h5_array_read_doubles(file->hdf5, slab, values, error);
     if (file->csv || file->points)
         return read_runs(file, slab, values, error);
     return npy_read(&file->npy, slab, values, error) ? error_context(error, "%s", file->path.text)
@@ -80,7 +80,7 @@ static int64_t wrapped(int64_t index, int64_t length)
 }
 
 /* Reads `part`, which does not cross the end of an axis, into its place in `box`. */
-static Status read_part(FieldFile *file, Box box, Box part, int64_t frame, Reals values,
+static Status read_part(FieldFile *file, Box box, Box part, int64_t frame, double *values,
                         Error *error)
 {
     const Fit *fit = &file->fit;
@@ -103,13 +103,12 @@ static Status read_part(FieldFile *file, Box box, Box part, int64_t frame, Reals
     if (as_stored)
         return read_slab(file, &slab, values, error);
     AUTO_FREE double *stored = allocate((size_t)box_count(part), sizeof *stored, error);
-    TRY(stored ? read_slab(file, &slab, (Reals){.wide = stored}, error) : STATUS_FAILED);
+    TRY(stored ? read_slab(file, &slab, stored, error) : STATUS_FAILED);
     for (int64_t k = 0; k < box_length(part, 2); k++)
         for (int64_t j = 0; j < box_length(part, 1); j++) {
             const int64_t row = box_index(box, part.lo[0], part.lo[1] + j, part.lo[2] + k);
             for (int64_t i = 0; i < box_length(part, 0); i++)
-                reals_set(values, row + i,
-                          stored[origin + i * step[0] + j * step[1] + k * step[2]]);
+                values[row + i] = stored[origin + i * step[0] + j * step[1] + k * step[2]];
         }
     return STATUS_OK;
 }
@@ -123,7 +122,7 @@ static bool next_part(const FieldFile *file, Box box, int d, Box *part)
 }
 
 /* Reads the array as if it were stored [z][y][x], with rising coordinates, and were periodic. */
-static Status read_oriented(void *context, Box box, int64_t frame, Reals values, Error *error)
+static Status read_oriented(void *context, Box box, int64_t frame, double *values, Error *error)
 {
     FieldFile *file = context;
     Box part;
@@ -135,7 +134,7 @@ static Status read_oriented(void *context, Box box, int64_t frame, Reals values,
 }
 
 /* A few rows of a transposed array are scattered over the file, so many are read at once. */
-static Status read_ahead(FieldFile *file, Box box, int64_t frame, float *values, Error *error)
+static Status read_ahead(FieldFile *file, Box box, int64_t frame, double *values, Error *error)
 {
     ReadAhead *ahead = &file->ahead;
     if (frame != ahead->frame || box_count(box_intersect(box, ahead->box)) < box_count(box)) {
@@ -144,7 +143,7 @@ static Status read_ahead(FieldFile *file, Box box, int64_t frame, float *values,
             wider.hi[d] = min64(file->length[d], wider.lo[d] + AHEAD_VALUES * box_length(wider, d) /
                                                                    max64(1, box_count(wider)));
         ahead->box = (Box){0};
-        TRY(read_oriented(file, wider, frame, (Reals){ahead->values}, error));
+        TRY(read_oriented(file, wider, frame, ahead->values, error));
         *ahead = (ReadAhead){wider, frame, ahead->values};
     }
     for (int64_t k = box.lo[2]; k < box.hi[2]; k++)
@@ -155,7 +154,7 @@ static Status read_ahead(FieldFile *file, Box box, int64_t frame, float *values,
     return STATUS_OK;
 }
 
-Status field_file_read(FieldFile *file, Box box, int64_t frame, Reals values, Error *error)
+Status field_file_read(FieldFile *file, Box box, int64_t frame, double *values, Error *error)
 {
     if (frame < 0 || frame >= file->fit.frames)
         return FAIL(error, STATUS_BAD_INPUT,
@@ -166,8 +165,8 @@ Status field_file_read(FieldFile *file, Box box, int64_t frame, Reals values, Er
         return FAIL(error, STATUS_FAILED, "%s: asked for cells outside the grid", file->path.text);
     if (box_count(box) == 0)
         return STATUS_OK;
-    if (file->ahead.values && values.narrow && box_count(box) <= AHEAD_VALUES)
-        return read_ahead(file, box, frame, values.narrow, error);
+    if (file->ahead.values && box_count(box) <= AHEAD_VALUES)
+        return read_ahead(file, box, frame, values, error);
     return file->interpolation.grid
                ? interpolate(&file->interpolation, read_oriented, file, box, frame, values, error)
                : read_oriented(file, box, frame, values, error);
@@ -276,10 +275,10 @@ static Status place(FieldFile *file, const FieldSpec *spec, Error *error)
     if (spec->interpolate)
         return interpolation_init(&file->interpolation, file->grid, spec->periodic, axis,
                                   file->axes.snapshot, error);
-    if (!is_transposed(&file->fit))
+    if (!is_transposed(&file->fit) || spec->filter) /* a filter reads in blocks, not in rows */
         return STATUS_OK;
     const int64_t capacity = min64(AHEAD_VALUES, box_count(grid_box(file->grid)));
-    file->ahead.values = allocate((size_t)capacity, sizeof(float), error);
+    file->ahead.values = allocate((size_t)capacity, sizeof(double), error);
     return file->ahead.values ? STATUS_OK : STATUS_FAILED;
 }
 

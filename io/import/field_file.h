@@ -13,4 +13,4 @@ void field_file_close(FieldFile *file); /* accepts NULL */
 
 const Fit *field_file_fit(const FieldFile *file);
 
-Status field_file_read(FieldFile *file, Box box, int64_t frame, Reals values, Error *error);
+Status field_file_read(FieldFile *file, Box box, int64_t frame, double *values, Error *error);

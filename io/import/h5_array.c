@@ -190,22 +190,38 @@ static hid_t select_slab(const H5Array *array, const Slab *slab, hid_t in_file)
     return H5Screate_simple(axes, count, NULL);
 }
 
-Status h5_array_read_reals(H5Array *array, const Slab *slab, Reals values, Error *error)
+static Status read_failure(const H5Array *array, Error *error)
+{
+    char cause[H5_CAUSE];
+    return FAIL(error, STATUS_BAD_INPUT,
+                "%s: cannot be read (%s); it is damaged, or packed with a filter other than gzip",
+                array->name.text, h5_cause(cause));
+}
+
+Status h5_array_read_doubles(H5Array *array, const Slab *slab, double *values, Error *error)
 {
     AUTO_HID hid_t in_file = H5Dget_space(array->dataset);
     AUTO_HID hid_t in_memory = select_slab(array, slab, in_file);
-    char cause[H5_CAUSE];
     if (h5_read_decoded(array->dataset, &array->encoding, in_memory, in_file, values) < 0)
-        return FAIL(error, STATUS_BAD_INPUT,
-                    "%s: cannot be read (%s); it is damaged, or packed with a filter other than "
-                    "gzip",
-                    array->name.text, h5_cause(cause));
+        return read_failure(array, error);
     return STATUS_OK;
 }
 
 Status h5_array_read(H5Array *array, const Slab *slab, float *values, Error *error)
 {
-    return h5_array_read_reals(array, slab, (Reals){.narrow = values}, error);
+    AUTO_HID hid_t in_file = H5Dget_space(array->dataset);
+    AUTO_HID hid_t in_memory = select_slab(array, slab, in_file);
+    if (!array->encoding.needed)
+        return H5Dread(array->dataset, H5T_NATIVE_FLOAT, in_memory, in_file, H5P_DEFAULT, values) <
+                       0
+                   ? read_failure(array, error)
+                   : STATUS_OK;
+    const int64_t count = H5Sget_simple_extent_npoints(in_memory);
+    AUTO_FREE double *decoded = allocate((size_t)count, sizeof *decoded, error);
+    TRY(decoded ? h5_array_read_doubles(array, slab, decoded, error) : STATUS_FAILED);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = (float)decoded[i];
+    return STATUS_OK;
 }
 
 typedef struct Visitor {

@@ -19,7 +19,7 @@ Status h5_array_axes(const H5Array *array, ArrayAxes *axes, Error *error);
 
 /* Fills a dense array, last axis fastest. */
 Status h5_array_read(H5Array *array, const Slab *slab, float *values, Error *error);
-Status h5_array_read_reals(H5Array *array, const Slab *slab, Reals values, Error *error);
+Status h5_array_read_doubles(H5Array *array, const Slab *slab, double *values, Error *error);
 
 /* Calls `visit` for each numeric array, until one call fails. Empty ones, a snapshot's /grid, and
  * /VTKHDF with its views of the fields, are left out. */

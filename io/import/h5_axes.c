@@ -101,7 +101,7 @@ static Status read_coordinates(hid_t vector, ArrayAxis *axis, Error *error)
     if (!axis->at)
         return STATUS_FAILED;
     AUTO_HID hid_t space = H5Dget_space(vector);
-    if (h5_read_decoded(vector, &encoding, space, space, (Reals){.wide = axis->at}) < 0)
+    if (h5_read_decoded(vector, &encoding, space, space, axis->at) < 0)
         return FAIL(error, STATUS_BAD_INPUT, "cannot be read (%s)", h5_cause(cause));
     return STATUS_OK;
 }

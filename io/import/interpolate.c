@@ -174,7 +174,7 @@ typedef struct Request {
     void *context;
     Box box;
     int64_t frame;
-    Reals values;
+    double *values;
 } Request;
 
 static Status fill_part(const Request *request, Box part, Box held, int64_t capacity, Error *error)
@@ -186,7 +186,7 @@ static Status fill_part(const Request *request, Box part, Box held, int64_t capa
     AUTO_FREE double *work = allocate(2 * (size_t)capacity, sizeof *work, error);
     if (!stencils || !work)
         return STATUS_FAILED;
-    TRY(request->read(request->context, held, request->frame, (Reals){.wide = work}, error));
+    TRY(request->read(request->context, held, request->frame, work, error));
     for (int d = 0; d < 3; d++)
         interpolate_along(interpolation, d, part, &held, work + d % 2 * capacity,
                           work + (d + 1) % 2 * capacity, stencils);
@@ -194,7 +194,7 @@ static Status fill_part(const Request *request, Box part, Box held, int64_t capa
     for (int64_t k = part.lo[2]; k < part.hi[2]; k++)
         for (int64_t j = part.lo[1]; j < part.hi[1]; j++)
             for (int64_t i = part.lo[0]; i < part.hi[0]; i++)
-                reals_set(request->values, box_index(request->box, i, j, k), *next++);
+                request->values[box_index(request->box, i, j, k)] = *next++;
     return STATUS_OK;
 }
 
@@ -215,7 +215,7 @@ static Status fill(const Request *request, Box part, Error *error)
 }
 
 Status interpolate(const Interpolation *interpolation, InterpolationRead *read, void *context,
-                   Box box, int64_t frame, Reals values, Error *error)
+                   Box box, int64_t frame, double *values, Error *error)
 {
     return fill(&(Request){interpolation, read, context, box, frame, values}, box, error);
 }

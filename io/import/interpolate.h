@@ -20,8 +20,9 @@ Status interpolation_init(Interpolation *interpolation, const CurlewGrid *grid,
                           Error *error);
 
 /* Fills a dense array with the data in `box`. An index beyond an axis wraps round. */
-typedef Status InterpolationRead(void *context, Box box, int64_t frame, Reals values, Error *error);
+typedef Status InterpolationRead(void *context, Box box, int64_t frame, double *values,
+                                 Error *error);
 
 /* Fills a dense array, in bounded memory. A cell's value does not depend on `box`. */
 Status interpolate(const Interpolation *interpolation, InterpolationRead *read, void *context,
-                   Box box, int64_t frame, Reals values, Error *error);
+                   Box box, int64_t frame, double *values, Error *error);

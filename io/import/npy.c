@@ -221,7 +221,7 @@ typedef struct Loop {
     int64_t count, file_step, value_step;
 } Loop;
 
-static Status read_line(const Npy *npy, Loop loop, int64_t offset, Reals values, int64_t index,
+static Status read_line(const Npy *npy, Loop loop, int64_t offset, double *values, int64_t index,
                         Error *error)
 {
     unsigned char block[BLOCK];
@@ -231,7 +231,7 @@ static Status read_line(const Npy *npy, Loop loop, int64_t offset, Reals values,
         TRY(read_at(npy->file, block, (count - 1) * loop.file_step + npy->size,
                     offset + done * loop.file_step, error));
         for (int64_t i = 0; i < count; i++, index += loop.value_step)
-            reals_set(values, index, element_at(npy, block + i * loop.file_step));
+            values[index] = element_at(npy, block + i * loop.file_step);
     }
     return STATUS_OK;
 }
@@ -283,7 +283,7 @@ static int64_t find_line(const LoopNest *nest, int64_t line, int64_t *index)
     return offset;
 }
 
-Status npy_read(const Npy *npy, const Slab *slab, Reals values, Error *error)
+Status npy_read(const Npy *npy, const Slab *slab, double *values, Error *error)
 {
     const LoopNest nest = plan_loops(npy, slab);
     for (int64_t line = 0, index = 0; line < nest.lines; line++) {

@@ -21,7 +21,7 @@ Status npy_open(const char *path, Npy *npy, Error *error);
 void npy_close(Npy *npy);
 
 /* `values` has the last axis fastest, whatever the order in the file. */
-Status npy_read(const Npy *npy, const Slab *slab, Reals values, Error *error);
+Status npy_read(const Npy *npy, const Slab *slab, double *values, Error *error);
 
 /* Starts an array of floats of `size` bytes, 4 or 8, in an empty file that stays the caller's. */
 Status npy_create(int file, const char *path, const Shape *shape, int size, Npy *npy, Error *error);

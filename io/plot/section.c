@@ -47,15 +47,14 @@ bool section_extent(const Section *section, int size, int extent[2])
 }
 
 /* `piece` counts cells across and up. A cell goes to the bin that holds its centre. */
-static void add_piece(Section *section, const CurlewGrid *flat, Box piece, const StateValue *values)
+static void add_piece(Section *section, const CurlewGrid *flat, Box piece, const double *values)
 {
-    const StateField *field = &section->state->field[section->field];
     const double across = section->bins[0] / (double)flat->cells[0];
     const double up = section->bins[1] / (double)flat->cells[1];
     for (int64_t j = piece.lo[1]; j < piece.hi[1]; j++) {
         Bin *row = section->bin + (int64_t)(((double)j + 0.5) * up) * section->bins[0];
         for (int64_t i = piece.lo[0]; i < piece.hi[0]; i++) {
-            const double value = state_number(field, *values++);
+            const double value = *values++;
             const Bin cell =
                 isfinite(value) ? (Bin){value, value, value, 1} : (Bin){.not_finite = 1};
             bin_merge(&row[(int64_t)(((double)i + 0.5) * across)], &cell);
@@ -72,7 +71,7 @@ Status section_read(Section *section, hid_t file, const int most[2], Error *erro
     }
     const size_t bins = (size_t)section->bins[0] * (size_t)section->bins[1];
     section->bin = allocate(bins, sizeof *section->bin, error);
-    AUTO_FREE StateValue *values = allocate(STATE_PIECE, sizeof *values, error);
+    AUTO_FREE double *values = allocate(STATE_PIECE, sizeof *values, error);
     if (!section->bin || !values)
         return STATUS_FAILED;
     for (int64_t first = 0; first < box_count(section->box);) {

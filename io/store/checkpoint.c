@@ -14,7 +14,7 @@ static void *scalar_value(const Scalar *scalar)
     return scalar->integer ? (void *)scalar->integer : (void *)scalar->real;
 }
 
-static void add_texts(Header *header, const State *state, const char *deck)
+static void add_words(Header *header, const State *state)
 {
     char words[CURLEW_WORDS][STATE_NAME] = {{0}};
     for (int word = 0; word < CURLEW_WORDS; word++)
@@ -22,23 +22,60 @@ static void add_texts(Header *header, const State *state, const char *deck)
     AUTO_HID hid_t type = H5Tcopy(H5T_C_S1);
     H5Tset_size(type, STATE_NAME);
     header_attribute(header, "/", "words", type, CURLEW_WORDS, words);
+}
+
+static void add_deck(Header *header, const char *deck)
+{
+    AUTO_HID hid_t type = H5Tcopy(H5T_C_S1);
     H5Tset_size(type, strlen(deck) + 1);
     H5Tset_cset(type, H5T_CSET_UTF8);
     header_dataset(header, "deck", type, 0, deck);
 }
 
-Status checkpoint_header(const State *state, const Scalar *scalars, const char *deck,
-                         Header *header, Error *error)
+static hid_t pinn_cell_type(void)
 {
-    header_begin(header, state);
-    for (const Scalar *scalar = scalars; scalar->name; scalar++)
-        header_attribute(header, "/", scalar->name, scalar_type(scalar), 0, scalar_value(scalar));
-    add_texts(header, state, deck);
-
     const hid_t cell = H5Tcreate(H5T_COMPOUND, sizeof(PinnCell32));
     for (int word = 0; word < CURLEW_WORDS; word++)
         H5Tinsert(cell, state_word_name(word), 4 * (size_t)word,
                   curlew_word_is_integer((CurlewWord)word) ? H5T_NATIVE_UINT32 : H5T_NATIVE_FLOAT);
+    return cell;
+}
+
+static hid_t record_type(Header *header, const State *state)
+{
+    const size_t size = state_is_wide(state) ? sizeof(double) : sizeof(float);
+    const hid_t cell = header_check(header, H5Tcreate(H5T_COMPOUND, (size_t)state->fields * size));
+    for (int i = 0; i < state->fields; i++)
+        header_check(header, H5Tinsert(cell, state->field[i].name, (size_t)i * size,
+                                       state_field_type(&state->field[i])));
+    return cell;
+}
+
+static bool is_of_one_width(const State *state)
+{
+    const bool wide = state_is_wide(state);
+    for (int i = 0; wide && i < state->fields; i++)
+        if (state->pinn_cells || !state->field[i].wide || state->field[i].integer)
+            return false;
+    return true;
+}
+
+Status checkpoint_header(const State *state, const Scalar *scalars, const char *deck,
+                         Header *header, Error *error)
+{
+    *header = (Header){0};
+    if (!is_of_one_width(state))
+        return FAIL(error, STATUS_FAILED, "a checkpoint cannot hold fields of both 4 and 8 bytes");
+    header_begin(header, state);
+    for (const Scalar *scalar = scalars; scalar->name; scalar++)
+        header_attribute(header, "/", scalar->name, scalar_type(scalar), 0, scalar_value(scalar));
+    if (state->pinn_cells)
+        add_words(header, state);
+    else
+        header_text(header, "/", "precision", state_precision(state));
+    add_deck(header, deck);
+
+    const hid_t cell = state->pinn_cells ? pinn_cell_type() : record_type(header, state);
     hsize_t shape[3];
     state_shape(&state->grid, shape);
     header_array(header, "cells", cell, state->grid.dims, shape);
@@ -75,8 +112,10 @@ Status checkpoint_read(const char *path, Seal *seal, State *state, const Scalar 
                     "%s: is a snapshot, not a checkpoint; those are in checkpoints/", path);
     AUTO_HID hid_t file = H5I_INVALID_HID;
     TRY(state_open(path, &file, state, error));
-    const int64_t body = box_count(grid_box(&state->grid)) * (int64_t)sizeof(PinnCell32);
-    if (seal->bytes - seal->header_bytes != body)
+    const int64_t body = seal->bytes - seal->header_bytes;
+    if (state->pinn_cells != (seal->version == 1) || !is_of_one_width(state) ||
+        state_cell_bytes(state) != seal->cell_bytes || body % seal->cell_bytes != 0 ||
+        body / seal->cell_bytes != box_count(grid_box(&state->grid)))
         return unreadable(path, "cells", error);
     for (const Scalar *scalar = scalars; scalar->name; scalar++)
         if (!state_attribute(file, scalar->name, scalar_type(scalar), 1, scalar_value(scalar)) &&

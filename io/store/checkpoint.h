@@ -1,6 +1,10 @@
 /* The checkpoint format: an HDF5 file with the grid, step and time as root attributes, the resolved
  * deck in /deck, and every cell in /cells. This builds and reads all but the cells, which the
- * workers write and read directly. */
+ * workers write and read directly.
+ *
+ * Format 1 is for a state with `pinn_cells`. The members of /cells are named after the words of
+ * PinnCell32, and the attribute `words` has the model's names for them. In format 2 the members are
+ * the fields themselves, packed in order, and the attribute `precision` is "single" or "double". */
 #pragma once
 
 #include "io/store/header.h"

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Set aside at the start of the file for HDF5's structures. Twelve fields with the longest names
- * take about half of it. */
-enum { STRUCTURE_BYTES = 24 << 10 };
+/* What is set aside at the start of the file for HDF5's structures: STRUCTURE_BYTES for the first
+ * FEW_FIELDS, and FIELD_BYTES for each other. Fields with the longest names take about half. */
+enum { STRUCTURE_BYTES = 24 << 10, FEW_FIELDS = 12, FIELD_BYTES = 1 << 10 };
 
 /* HDF5's core driver keeps the file in a buffer that these callbacks manage, and hands the buffer
  * over when the file is closed. H5Fget_file_image would need memory for the arrays too. */
@@ -52,9 +52,9 @@ hid_t header_list(hid_t class)
     return list;
 }
 
-void header_begin_bare(Header *header)
+static void begin(Header *header, Seal seal, int fields)
 {
-    *header = (Header){.seal = {FILE_SNAPSHOT, FORMAT_VERSION}};
+    *header = (Header){.seal = seal};
     H5FD_file_image_callbacks_t callbacks = {.image_realloc = grow_image,
                                              .image_free = keep_image,
                                              .udata_copy = share_context,
@@ -64,18 +64,27 @@ void header_begin_bare(Header *header)
     H5Pset_fapl_core(access, SEAL_BYTES, 0);
     H5Pset_file_image_callbacks(access, &callbacks);
     H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V110);
-    H5Pset_meta_block_size(access, STRUCTURE_BYTES);
+    H5Pset_meta_block_size(
+        access, (hsize_t)(STRUCTURE_BYTES + max64(0, fields - FEW_FIELDS) * FIELD_BYTES));
     H5Pset_small_data_block_size(access, 0); /* no gaps between arrays */
-    H5Pset_userblock(create, SEAL_BYTES);
+    H5Pset_userblock(create, (hsize_t)seal_length(&seal));
     /* The driver would load an existing file, so this is a name that cannot exist. */
     header->file =
         header_check(header, H5Fcreate("/dev/null/header", H5F_ACC_TRUNC, create, access));
 }
 
+void header_begin_bare(Header *header)
+{
+    begin(header, (Seal){FILE_SNAPSHOT, 1}, 0);
+}
+
 void header_begin(Header *header, const State *state)
 {
-    header_begin_bare(header);
-    header->seal.kind = state->kind;
+    const bool records = state->kind == FILE_CHECKPOINT && !state->pinn_cells;
+    begin(header,
+          (Seal){state->kind, records ? 2 : 1,
+                 .cell_bytes = records ? state_cell_bytes(state) : (int)sizeof(PinnCell32)},
+          state->fields);
     const CurlewGrid *grid = &state->grid;
     header_attribute(header, "/", "format_version", H5T_NATIVE_INT, 0, &header->seal.version);
     header_text(header, "/", "model", state->model);

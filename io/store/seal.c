@@ -18,6 +18,31 @@ const char *file_kind_name(FileKind kind)
     return kind == FILE_CHECKPOINT ? "checkpoint" : "snapshot";
 }
 
+int seal_newest_version(FileKind kind)
+{
+    return kind == FILE_CHECKPOINT ? 2 : 1;
+}
+
+Status seal_check_version(const char *path, FileKind kind, int version, Error *error)
+{
+    const int newest = seal_newest_version(kind);
+    if (version < 1 || version > newest)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s: has format version %d, and this Curlew reads %s %d", path, version,
+                    newest > 1 ? "versions 1 to" : "version", newest);
+    return STATUS_OK;
+}
+
+static bool states_cell_bytes(const Seal *seal)
+{
+    return seal->kind == FILE_CHECKPOINT && seal->version == 2;
+}
+
+int seal_length(const Seal *seal)
+{
+    return states_cell_bytes(seal) ? 2 * SEAL_BYTES : SEAL_BYTES;
+}
+
 /* A snapshot's checksum; a full digest would cost more than writing the values. Each step is
  * invertible, so changing any one value changes the sum. The multipliers are from SplitMix64. */
 static uint64_t sum_words(const char *data, int64_t first, int64_t count)
@@ -33,16 +58,16 @@ static uint64_t sum_words(const char *data, int64_t first, int64_t count)
     return sum;
 }
 
-void seal_add(FileKind kind, Digest *body, const void *data, int64_t offset, int64_t bytes)
+void seal_add(const Seal *seal, Digest *body, const void *data, int64_t offset, int64_t bytes)
 {
-    const int64_t cell = sizeof(PinnCell32);
-    if (kind == FILE_CHECKPOINT)
-        digest_add(body, data, offset / cell, bytes / cell);
+    const int cell = seal->cell_bytes;
+    if (seal->kind == FILE_CHECKPOINT)
+        digest_add(body, data, cell, offset / cell, bytes / cell);
     else
         body->word[1] += sum_words(data, offset / 4, bytes / 4);
 }
 
-void seal_apply(const Seal *seal, char *header)
+static void write_first_block(const Seal *seal, char *header)
 {
     char body[DIGEST_TEXT];
     digest_text(seal->body, body);
@@ -53,6 +78,13 @@ void seal_apply(const Seal *seal, char *header)
         file_kind_name(seal->kind), seal->version, seal->bytes, seal->header_bytes, body);
     snprintf(header + length, (size_t)(SEAL_BYTES - length), "header_checksum %016" PRIx64 "\n",
              checksum_bytes(header, (size_t)seal->header_bytes, 0));
+}
+
+void seal_apply(const Seal *seal, char *header)
+{
+    if (states_cell_bytes(seal))
+        snprintf(header + SEAL_BYTES, SEAL_BYTES, "cell_bytes %d\n", seal->cell_bytes);
+    write_first_block(seal, header);
 }
 
 /* This need not be strict, since check_header rebuilds the seal and compares the bytes. */
@@ -73,7 +105,8 @@ static Seal parse(const char *text)
                   (int64_t)number_after(text, "\nbytes ", 0, 10),
                   (int64_t)number_after(text, "\nheader_bytes ", 0, 10),
                   {{number_after(text, "\nbody_checksum ", 0, 16),
-                    number_after(text, "\nbody_checksum ", 16, 16)}}};
+                    number_after(text, "\nbody_checksum ", 16, 16)}},
+                  sizeof(PinnCell32)};
 }
 
 static Status altered(const char *path, const char *part, Error *error)
@@ -82,17 +115,24 @@ static Status altered(const char *path, const char *part, Error *error)
                 path, part);
 }
 
-static Status check_header(int fd, const char *path, const Seal *seal, const char *text,
-                           Error *error)
+/* Also reads `cell_bytes`, if the seal states it. */
+static Status check_header(int fd, const char *path, Seal *seal, const char *text, Error *error)
 {
-    if (seal->header_bytes < SEAL_BYTES || seal->header_bytes > LONGEST_HEADER)
+    if (seal->header_bytes < seal_length(seal) || seal->header_bytes > LONGEST_HEADER)
         return altered(path, "header", error);
     AUTO_FREE char *header = allocate((size_t)seal->header_bytes, 1, error);
     if (!header)
         return STATUS_FAILED;
     TRY(file_read_at(fd, path, header, seal->header_bytes, 0, error));
-    seal_apply(seal, header);
-    return memcmp(header, text, SEAL_BYTES) == 0 ? STATUS_OK : altered(path, "header", error);
+    write_first_block(seal, header);
+    if (states_cell_bytes(seal)) {
+        header[seal_length(seal) - 1] = '\0';
+        seal->cell_bytes = (int)(number_after(header + SEAL_BYTES, "cell_bytes ", 0, 10) & INT_MAX);
+    }
+    const bool possible =
+        seal->cell_bytes > 0 && seal->cell_bytes <= WIDEST_CELL && seal->cell_bytes % 4 == 0;
+    return possible && memcmp(header, text, SEAL_BYTES) == 0 ? STATUS_OK
+                                                             : altered(path, "header", error);
 }
 
 Status seal_read(const char *path, Seal *seal, Error *error)
@@ -114,13 +154,10 @@ Status seal_read(const char *path, Seal *seal, Error *error)
                     path);
     if (about.st_size < SEAL_BYTES)
         return FAIL(error, STATUS_BAD_INPUT, "%s: truncated", path);
-    const Seal found = parse(text);
+    Seal found = parse(text);
     TRY(check_header(fd, path, &found, text, error));
     *seal = found;
-    if (seal->version != FORMAT_VERSION)
-        return FAIL(error, STATUS_BAD_INPUT,
-                    "%s: has format version %d, and this Curlew reads version %d", path,
-                    seal->version, FORMAT_VERSION);
+    TRY(seal_check_version(path, seal->kind, seal->version, error));
     if (about.st_size != seal->bytes)
         return FAIL(error, STATUS_BAD_INPUT, "%s: %s: it has %" PRId64 " bytes, not %" PRId64, path,
                     about.st_size < seal->bytes ? "truncated" : "altered", (int64_t)about.st_size,
@@ -140,12 +177,13 @@ Status seal_check_body(const char *path, const Seal *seal, Error *error)
     AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return file_failure(path, "open", error);
-    PinnCell32 piece[2048];
+    char piece[1 << 16];
+    const int64_t most = (int64_t)sizeof piece / seal->cell_bytes * seal->cell_bytes;
     Digest body = {{0}};
-    for (int64_t at = seal->header_bytes; at < seal->bytes; at += (int64_t)sizeof piece) {
-        const int64_t bytes = min64(sizeof piece, seal->bytes - at);
+    for (int64_t at = seal->header_bytes; at < seal->bytes; at += most) {
+        const int64_t bytes = min64(most, seal->bytes - at);
         TRY(file_read_at(fd, path, piece, bytes, at, error));
-        seal_add(seal->kind, &body, piece, at - seal->header_bytes, bytes);
+        seal_add(seal, &body, piece, at - seal->header_bytes, bytes);
     }
     return seal_check_sum(path, seal, body, error);
 }

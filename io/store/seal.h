@@ -4,13 +4,17 @@
  *     | seal | rest of the header: all of HDF5's own structures | body: bare arrays |
  *
  * The seal is a few lines of text with the file's length and the checksums of header and body.
- * The header is checked before HDF5 sees it, since damage there can make HDF5 crash or hang. */
+ * The header is checked before HDF5 sees it, since damage there can make HDF5 crash or hang.
+ *
+ * The first 512 bytes have the same lines in every format, so that any release can tell a newer
+ * file from a damaged one. A checkpoint of format 2 has a second block of 512 bytes for its line
+ * `cell_bytes`, which the header's checksum covers. */
 #pragma once
 
 #include "kernels/base/error.h"
 #include "kernels/grid/digest.h"
 
-enum { SEAL_BYTES = 512, FORMAT_VERSION = 1, LONGEST_HEADER = 64 << 20 };
+enum { SEAL_BYTES = 512, LONGEST_HEADER = 64 << 20 };
 
 typedef enum FileKind { FILE_CHECKPOINT, FILE_SNAPSHOT } FileKind;
 const char *file_kind_name(FileKind kind);
@@ -20,17 +24,28 @@ typedef struct Seal {
     int version;
     int64_t bytes, header_bytes;
     Digest body;
+    int cell_bytes; /* of one record of a checkpoint; 32 in format 1 */
 } Seal;
 
+/* The newest format that this Curlew reads and writes. */
+int seal_newest_version(FileKind kind);
+
+/* Refuses a file of any other format. */
+Status seal_check_version(const char *path, FileKind kind, int version, Error *error);
+
+/* The bytes that the seal takes at the start of the file. */
+int seal_length(const Seal *seal);
+
 /* Adds to `body` the checksum of a part that starts `offset` bytes into the body. A checkpoint's
- * checksum is the digest of its cells. The total does not depend on how the body is split. */
-void seal_add(FileKind kind, Digest *body, const void *data, int64_t offset, int64_t bytes);
+ * checksum is the digest of its cells. A part must hold whole cells, and the total does not depend
+ * on how the body is split. */
+void seal_add(const Seal *seal, Digest *body, const void *data, int64_t offset, int64_t bytes);
 
 /* Writes the seal over the start of a finished header. */
 void seal_apply(const Seal *seal, char *header);
 
 /* Checks the file's length and its header. Damage and a newer format are both STATUS_BAD_INPUT;
- * only the latter leaves seal->version above FORMAT_VERSION. A read error is STATUS_FAILED. */
+ * only the latter leaves seal->version above seal_newest_version. A read error is STATUS_FAILED. */
 Status seal_read(const char *path, Seal *seal, Error *error);
 
 /* Compares the sum of a body that has been read with the seal's. */

@@ -36,8 +36,9 @@ static void add_vector(Header *header, const State *state, const int component[3
     AUTO_HID hid_t source = H5Screate_simple(dims, shape, NULL);
     AUTO_HID hid_t whole = H5Screate_simple(dims + 1, shape, NULL), part = H5Scopy(whole);
     AUTO_HID hid_t list = header_list(H5P_DATASET_CREATE);
-    const float zero = 0;
-    H5Pset_fill_value(list, H5T_NATIVE_FLOAT, &zero);
+    const hid_t type = state_is_wide(state) ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT;
+    const double zero = 0; /* which is all zero bytes in either type */
+    H5Pset_fill_value(list, type, &zero);
     shape[dims] = 1;
     for (int axis = 0; axis < 3; axis++) {
         if (component[axis] < 0)
@@ -47,9 +48,8 @@ static void add_vector(Header *header, const State *state, const int component[3
         H5Sselect_hyperslab(part, H5S_SELECT_SET, start, NULL, (hsize_t[]){1, 1, 1, 1}, shape);
         header_check(header, H5Pset_virtual(list, part, ".", name.text, source));
     }
-    h5_close(
-        header_check(header, H5Dcreate2(header->file, "VTKHDF/CellData/" STATE_VECTOR,
-                                        H5T_NATIVE_FLOAT, whole, H5P_DEFAULT, list, H5P_DEFAULT)));
+    h5_close(header_check(header, H5Dcreate2(header->file, "VTKHDF/CellData/" STATE_VECTOR, type,
+                                             whole, H5P_DEFAULT, list, H5P_DEFAULT)));
     header_text(header, "VTKHDF/CellData", "Vectors", STATE_VECTOR);
 }
 
@@ -72,8 +72,7 @@ Status snapshot_header(const State *state, const int component[3], Header *heade
         const StateField *field = &state->field[i];
         const Path name = path_of("fields/%s", field->name);
         offsets->field[i] =
-            header_array(header, name.text, field->integer ? H5T_NATIVE_UINT32 : H5T_NATIVE_FLOAT,
-                         state->grid.dims, shape);
+            header_array(header, name.text, state_field_type(field), state->grid.dims, shape);
         header_check(header, H5Lcreate_hard(header->file, name.text, header->file,
                                             path_of("VTKHDF/CellData/%s", field->name).text,
                                             H5P_DEFAULT, H5P_DEFAULT));

@@ -3,6 +3,7 @@
 
 #include "io/base/file.h"
 #include "io/base/h5_encoding.h"
+#include "io/base/widen.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -13,6 +14,29 @@ int state_find(const State *state, const char *name)
         if (strcmp(state->field[field].name, name) == 0)
             return field;
     return -1;
+}
+
+hid_t state_field_type(const StateField *field)
+{
+    return field->integer ? H5T_NATIVE_UINT32 : field->wide ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT;
+}
+
+bool state_is_wide(const State *state)
+{
+    bool wide = false;
+    for (int field = 0; field < state->fields; field++)
+        wide |= state->field[field].wide;
+    return wide;
+}
+
+const char *state_precision(const State *state)
+{
+    return state_is_wide(state) ? "double" : "single";
+}
+
+int state_cell_bytes(const State *state)
+{
+    return state->fields * (state_is_wide(state) ? 8 : 4);
 }
 
 const char *state_word_name(int word)
@@ -99,7 +123,34 @@ static bool list_words(hid_t file, State *state)
         memcpy(state->field[word].name, names[word], STATE_NAME);
         state->field[word].integer = curlew_word_is_integer((CurlewWord)word);
     }
-    return class_on_grid(file, "cells", &state->grid) == H5T_COMPOUND;
+    return true;
+}
+
+static bool list_members(hid_t file, State *state)
+{
+    AUTO_HID hid_t set = H5Dopen2(file, "cells", H5P_DEFAULT), cell = H5Dget_type(set);
+    const int members = H5Tget_nmembers(cell);
+    if (members < 1 || members > STATE_FIELDS)
+        return false;
+    for (; state->fields < members; state->fields++) {
+        StateField *field = &state->field[state->fields];
+        char *name = H5Tget_member_name(cell, (unsigned)state->fields);
+        const bool named = name && snprintf(field->name, STATE_NAME, "%s", name) < STATE_NAME;
+        H5free_memory(name);
+        AUTO_HID hid_t type = H5Tget_member_type(cell, (unsigned)state->fields);
+        field->integer = H5Tget_class(type) == H5T_INTEGER;
+        field->wide = !field->integer && H5Tget_size(type) > sizeof(float);
+        if (!named || (!field->integer && H5Tget_class(type) != H5T_FLOAT))
+            return false;
+    }
+    return true;
+}
+
+static bool list_cells(hid_t file, State *state)
+{
+    state->pinn_cells = H5Aexists(file, "words") > 0;
+    return class_on_grid(file, "cells", &state->grid) == H5T_COMPOUND &&
+           (state->pinn_cells ? list_words(file, state) : list_members(file, state));
 }
 
 static herr_t list_field(hid_t group, const char *name, const H5L_info_t *link, void *context)
@@ -114,9 +165,10 @@ static herr_t list_field(hid_t group, const char *name, const H5L_info_t *link, 
     snprintf(field->name, STATE_NAME, "%s", name);
     H5Encoding encoding; /* another tool may have packed the field */
     Error ignored;
-    AUTO_HID hid_t set = H5Dopen2(group, name, H5P_DEFAULT);
+    AUTO_HID hid_t set = H5Dopen2(group, name, H5P_DEFAULT), type = H5Dget_type(set);
     const Status status = h5_encoding_find(set, &encoding, &ignored);
     field->integer = class == H5T_INTEGER && !encoding.needed;
+    field->wide = !field->integer && H5Tget_size(type) > sizeof(float);
     return status ? -1 : 0;
 }
 
@@ -132,24 +184,29 @@ static bool list_fields(hid_t file, State *state)
 
 static bool describe(hid_t file, State *state)
 {
-    *state = (State){H5Lexists(file, "cells", H5P_DEFAULT) > 0 ? FILE_CHECKPOINT : FILE_SNAPSHOT};
     read_texts(file, "digest", 1, DIGEST_TEXT, state->digest);
     return read_texts(file, "model", 1, STATE_NAME, state->model) &&
            state_read_grid(file, &state->grid) &&
            state_attribute(file, "step", H5T_NATIVE_INT64, 1, &state->step) &&
            state_attribute(file, "time", H5T_NATIVE_DOUBLE, 1, &state->time) &&
-           (state->kind == FILE_CHECKPOINT ? list_words(file, state) : list_fields(file, state));
+           (state->kind == FILE_CHECKPOINT ? list_cells(file, state) : list_fields(file, state));
 }
 
 Status state_open(const char *path, hid_t *file, State *state, Error *error)
 {
     TRY(h5_open(path, file, error));
-    if (describe(*file, state))
-        return STATUS_OK;
-    h5_close(*file);
-    *file = H5I_INVALID_HID;
-    return FAIL(error, STATUS_BAD_INPUT, "%s: not a Curlew checkpoint or snapshot, or damaged",
-                path);
+    *state = (State){H5Lexists(*file, "cells", H5P_DEFAULT) > 0 ? FILE_CHECKPOINT : FILE_SNAPSHOT};
+    int version = 1;
+    state_attribute(*file, "format_version", H5T_NATIVE_INT, 1, &version);
+    Status status = seal_check_version(path, state->kind, version, error);
+    if (status == STATUS_OK && !describe(*file, state))
+        status = FAIL(error, STATUS_BAD_INPUT,
+                      "%s: not a Curlew checkpoint or snapshot, or damaged", path);
+    if (status != STATUS_OK) {
+        h5_close(*file);
+        *file = H5I_INVALID_HID;
+    }
+    return status;
 }
 
 Box state_piece(const CurlewGrid *grid, int64_t first)
@@ -161,19 +218,21 @@ Box state_piece(const CurlewGrid *grid, int64_t first)
     return piece;
 }
 
-/* The type in memory that picks one field out of its dataset. */
-static hid_t field_type(const State *state, int field)
+static herr_t read_member(hid_t set, const State *state, int field, hid_t dense, hid_t stored,
+                          double *values)
 {
-    const hid_t value = state->field[field].integer ? H5T_NATIVE_UINT32 : H5T_NATIVE_FLOAT;
-    if (state->kind == FILE_SNAPSHOT)
-        return H5Tcopy(value);
-    const hid_t type = H5Tcreate(H5T_COMPOUND, 4);
-    H5Tinsert(type, state_word_name(field), 0, value);
-    return type;
+    const StateField *member = &state->field[field];
+    const bool floats = !member->integer && !member->wide;
+    AUTO_HID hid_t type = H5Tcreate(H5T_COMPOUND, floats ? sizeof(float) : sizeof(double));
+    H5Tinsert(type, state->pinn_cells ? state_word_name(field) : member->name, 0,
+              floats ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE);
+    const herr_t outcome = H5Dread(set, type, dense, stored, H5P_DEFAULT, values);
+    if (outcome >= 0 && floats)
+        widen_floats(values, H5Sget_simple_extent_npoints(dense), values);
+    return outcome;
 }
 
-Status state_read(hid_t file, const State *state, int field, Box box, StateValue *values,
-                  Error *error)
+Status state_read(hid_t file, const State *state, int field, Box box, double *values, Error *error)
 {
     const int dims = state->grid.dims;
     hsize_t start[3] = {0}, count[3] = {0};
@@ -185,14 +244,17 @@ Status state_read(hid_t file, const State *state, int field, Box box, StateValue
                           ? path_of("/cells")
                           : path_of("/fields/%s", state->field[field].name);
     AUTO_HID hid_t set = H5Dopen2(file, name.text, H5P_DEFAULT), stored = H5Dget_space(set);
-    AUTO_HID hid_t type = field_type(state, field), dense = H5Screate_simple(dims, count, NULL);
+    AUTO_HID hid_t dense = H5Screate_simple(dims, count, NULL);
     H5Encoding encoding = {0};
     Status status =
         state->kind == FILE_SNAPSHOT ? h5_encoding_find(set, &encoding, error) : STATUS_OK;
     char cause[H5_CAUSE];
     if (H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, count, NULL) < 0 ||
-        (encoding.needed ? h5_read_decoded(set, &encoding, dense, stored, (Reals){&values->real})
-                         : H5Dread(set, type, dense, stored, H5P_DEFAULT, values)) < 0)
+        (state->kind == FILE_SNAPSHOT ? h5_read_decoded(set, &encoding, dense, stored, values)
+                                      : read_member(set, state, field, dense, stored, values)) < 0)
         status = FAIL(error, STATUS_BAD_INPUT, "could not read %s: %s", name.text, h5_cause(cause));
+    /* A field that was packed stands for the f32 values that it was made from. */
+    for (int64_t i = 0; encoding.needed && !state->field[field].wide && i < box_count(box); i++)
+        values[i] = (float)values[i];
     return status;
 }

@@ -4,15 +4,16 @@
 #include "io/base/h5.h"
 #include "io/store/seal.h"
 
-enum { STATE_FIELDS = CURLEW_MAX_FIELDS + CURLEW_MAX_DERIVED, STATE_NAME = 64 };
+enum { STATE_FIELDS = 256, STATE_NAME = 64 };
 
-/* Its values take 4 bytes: f32, or u32 if `integer`. */
+/* Its values are f32, or u32 if `integer`, or f64 if `wide`. */
 typedef struct StateField {
     char name[STATE_NAME];
-    bool integer;
+    bool integer, wide;
 } StateField;
 
-/* A checkpoint's fields are the eight words of the cell, in order. */
+/* A checkpoint's fields are the members of a cell's record, in order. Either all are wide or none.
+ */
 typedef struct State {
     FileKind kind;
     char model[STATE_NAME];
@@ -22,7 +23,9 @@ typedef struct State {
     char digest[DIGEST_TEXT]; /* empty if the file carries none */
     int fields;
     StateField field[STATE_FIELDS];
-    bool vector; /* whether a snapshot also shows some fields as the vector STATE_VECTOR */
+    bool vector;     /* whether a snapshot also shows some fields as the vector STATE_VECTOR */
+    bool pinn_cells; /* a checkpoint of format 1: its records are PinnCell32, and its fields the
+                        eight words */
 } State;
 
 #define STATE_VECTOR "velocity"
@@ -30,7 +33,18 @@ typedef struct State {
 /* The position of the field called `name`, or -1. */
 int state_find(const State *state, const char *name);
 
-/* The member of the compound in /cells that holds a word, whatever the model calls it. */
+/* How a field is stored. The type is one of HDF5's own, and is not to be closed. */
+hid_t state_field_type(const StateField *field);
+
+/* Whether any field is wide, and "double" or "single" to match. */
+bool state_is_wide(const State *state);
+const char *state_precision(const State *state);
+
+/* The size of a checkpoint's record. */
+int state_cell_bytes(const State *state);
+
+/* The member of the compound in /cells that holds a word in format 1, whatever the model calls it.
+ */
 const char *state_word_name(int word);
 
 /* "64 x 48", x first. */
@@ -49,20 +63,8 @@ Status state_open(const char *path, hid_t *file, State *state, Error *error);
 enum { STATE_PIECE = 1 << 18 };
 Box state_piece(const CurlewGrid *grid, int64_t first);
 
-/* A value as state_read gives it. */
-typedef union StateValue {
-    float real;
-    uint32_t integer;
-} StateValue;
-
-static inline double state_number(const StateField *field, StateValue value)
-{
-    return field->integer ? (double)value.integer : (double)value.real;
-}
-
-/* Fills a dense array with one field over `box`. */
-Status state_read(hid_t file, const State *state, int field, Box box, StateValue *values,
-                  Error *error);
+/* Fills a dense array with one field over `box`. Values that differ in the file differ here. */
+Status state_read(hid_t file, const State *state, int field, Box box, double *values, Error *error);
 
 /* The grid that the root attributes give; false if they give none. */
 bool state_read_grid(hid_t file, CurlewGrid *grid);

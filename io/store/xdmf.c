@@ -57,9 +57,9 @@ static void put_field(FILE *stream, const char *file, const CurlewGrid *grid,
     xml_text(stream, field->name);
     fprintf(stream,
             "\" AttributeType=\"%s\" Center=\"Cell\"><DataItem Dimensions=\"%" PRId64 " %" PRId64
-            " %" PRId64 "%s\" NumberType=\"%s\" Precision=\"4\" Format=\"HDF\">",
+            " %" PRId64 "%s\" NumberType=\"%s\" Precision=\"%d\" Format=\"HDF\">",
             vector ? "Vector" : "Scalar", grid->cells[2], grid->cells[1], grid->cells[0],
-            vector ? " 3" : "", field->integer ? "UInt" : "Float");
+            vector ? " 3" : "", field->integer ? "UInt" : "Float", field->wide ? 8 : 4);
     xml_text(stream, file);
     fputs(vector ? ":/VTKHDF/CellData/" : ":/fields/", stream);
     xml_text(stream, field->name);
@@ -75,7 +75,8 @@ void xdmf_entry(FILE *stream, int64_t number, const char *file, const State *sta
     for (int field = 0; field < state->fields; field++)
         put_field(stream, file, &state->grid, &state->field[field], false);
     if (state->vector)
-        put_field(stream, file, &state->grid, &(StateField){STATE_VECTOR}, true);
+        put_field(stream, file, &state->grid,
+                  &(StateField){STATE_VECTOR, .wide = state_is_wide(state)}, true);
     fputs(ENTRY_END, stream);
 }
 

@@ -11,8 +11,11 @@ typedef struct Digest {
 
 enum { DIGEST_TEXT = 33 };
 
-/* Adds `count` cells with consecutive global indices. */
-void digest_add(Digest *digest, const PinnCell32 *cells, int64_t first_index, int64_t count);
+/* Adds `count` cells with consecutive global indices. Each is a record of `cell_bytes`, which is a
+ * multiple of 4 up to WIDEST_CELL. */
+enum { WIDEST_CELL = 2048 };
+void digest_add(Digest *digest, const void *cells, int cell_bytes, int64_t first_index,
+                int64_t count);
 void digest_merge(Digest *into, Digest part);
 void digest_text(Digest digest, char text[DIGEST_TEXT]);
 

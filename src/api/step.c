@@ -38,7 +38,7 @@ static Status feed(CurlewSimulation *simulation, const char *name, const float *
         return FAIL(error, STATUS_BAD_INPUT, "%s: model.%s: to feed it, set it to `" FEED_WORD "`",
                     config->path, name);
     TRY(feed_put(&simulation->feed[parameter], simulation->shard.box,
-                 steered_clock(simulation->run).step, count, frames, error));
+                 steered_clock(simulation->run).step, count, frames, false, error));
     steered_feed_changed(simulation->run);
     return STATUS_OK;
 }

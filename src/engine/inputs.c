@@ -93,9 +93,12 @@ static Status deliver(Inputs *inputs, Filling *filling, Box piece, Error *error)
 static Status fill_plainly(Inputs *inputs, Filling *filling, Error *error)
 {
     const Input *input = filling->input;
+    double *values = (double *)(inputs->buffer + PIECE_CELLS);
     for (int64_t at = 0; at < box_count(inputs->box);) {
         const Box piece = next_piece(inputs->box, at);
-        TRY(field_read(input->field, piece, input->time, input->frame, inputs->buffer, error));
+        TRY(field_read(input->field, piece, input->time, input->frame, values, error));
+        for (int64_t i = 0; i < box_count(piece); i++)
+            inputs->buffer[i] = (float)values[i];
         TRY(deliver(inputs, filling, piece, error));
         at += box_count(piece);
     }
@@ -127,8 +130,9 @@ static Status filter_shard(Inputs *inputs, Filling *filling, Filter *filter, Err
     FilterBlock *block = &inputs->block;
     for (int64_t c = 0; c < filter_interior_count(chain, inputs->box); c++) {
         TRY(filter_block_place(block, chain, grid, filter_interior(chain, inputs->box, c), error));
-        TRY(field_read_wide(input->field, block->box, input->time, input->frame, block->values,
-                            error));
+        TRY(field_read(input->field, block->box, input->time, input->frame, block->values, error));
+        for (int64_t i = 0; !filling->spec->file && i < box_count(block->box); i++)
+            block->values[i] = (float)block->values[i];
         TRY(filter_block(filter, block, error));
         if (!filter_measuring(filter))
             TRY(deliver_interior(inputs, filling, error));
@@ -229,7 +233,7 @@ Status inputs_open(Inputs *inputs, const Config *config, Box box, Team *team, Ba
                    Error *error)
 {
     *inputs = (Inputs){config, backend, box, team};
-    inputs->buffer = allocate(PIECE_CELLS, sizeof(float), error);
+    inputs->buffer = allocate(PIECE_CELLS, sizeof(float) + sizeof(double), error);
     if (!inputs->buffer)
         return error->status;
     TRY(decide_if_collective(inputs, error));

@@ -94,6 +94,12 @@ bool timestep_depends_on_feeds(const Config *config)
     return fed && config->time.dt == 0;
 }
 
+static void keep_largest(void *into, const void *from, size_t bytes)
+{
+    for (size_t i = 0; i < bytes / sizeof(double); i++)
+        ((double *)into)[i] = fmax(((double *)into)[i], ((const double *)from)[i]);
+}
+
 /* Shortens `*dt` if it is not stable for all the frames that a program has fed. */
 static Status allow_for_feeds(Epoch *epoch, const Clock *clock, const ScanResults *results,
                               double *dt, Error *error)
@@ -104,7 +110,7 @@ static Status allow_for_feeds(Epoch *epoch, const Clock *clock, const ScanResult
     FeedSizes fed[CURLEW_MAX_PARAMETERS];
     for (int parameter = 0; parameter < CURLEW_MAX_PARAMETERS; parameter++)
         fed[parameter] = config->input[parameter].feed->sizes;
-    TRY(team_reduce(&epoch->team, fed, sizeof fed, team_keep_largest_floats, error));
+    TRY(team_reduce(&epoch->team, fed, sizeof fed, keep_largest, error));
     double coming[MAGNITUDES];
     memcpy(coming, results->magnitude, sizeof coming);
     for (int parameter = 0; parameter < CURLEW_MAX_PARAMETERS; parameter++) {

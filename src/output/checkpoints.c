@@ -52,7 +52,8 @@ static Status lay_out(const Config *config, Clock clock, Header *header, Error *
                    .grid = config->setup.grid,
                    .step = clock.step,
                    .time = clock.time,
-                   .fields = CURLEW_WORDS};
+                   .fields = CURLEW_WORDS,
+                   .pinn_cells = true};
     snprintf(state.model, STATE_NAME, "%s", config->model->name);
     for (int word = 0; word < CURLEW_WORDS; word++)
         snprintf(state.field[word].name, STATE_NAME, "%s", state_word_name(word));
@@ -221,7 +222,8 @@ static Status open_header(Output *output, const char *path, bool restart, Opened
     AUTO_FREE char *deck = NULL;
     Status status = checkpoint_read(path, &opened->seal, &state, scalars_of(&opened->clock).scalar,
                                     &deck, error);
-    opened->damaged = status == STATUS_BAD_INPUT && opened->seal.version <= FORMAT_VERSION;
+    opened->damaged =
+        status == STATUS_BAD_INPUT && opened->seal.version <= seal_newest_version(FILE_CHECKPOINT);
     TRY(status);
     opened->clock.step = state.step;
     opened->clock.time = state.time;
@@ -244,7 +246,7 @@ static Status read_shard(const Output *output, const char *path, const Seal *sea
         const int64_t count = min64(box_span(mine, whole, first), PIECE_BYTES / size);
         TRY(file_read_at(fd, path, cells + first, count * size, seal->header_bytes + index * size,
                          error));
-        digest_add(digest, cells + first, index, count);
+        digest_add(digest, cells + first, sizeof *cells, index, count);
         first += count;
     }
     return STATUS_OK;

@@ -85,7 +85,7 @@ static void store(Writer *writer, const void *data, int64_t bytes, int64_t offse
 static void sum(Writer *writer, const void *data, int64_t bytes, int64_t offset)
 {
     Seal *seal = &writer->header.seal;
-    seal_add(seal->kind, &seal->body, data, offset - seal->header_bytes, bytes);
+    seal_add(seal, &seal->body, data, offset - seal->header_bytes, bytes);
 }
 
 void writer_put(Writer *writer, const void *data, int64_t bytes, int64_t offset)

@@ -8,7 +8,7 @@
 static const CurlewGrid grid = {3, {13, 7, 5}, {-1, 2, 10}, {0.25, 0.5, 2}};
 enum { CELLS = 13 * 7 * 5 };
 
-static void evaluate(const char *text, const CurlewGrid *on, Box box, double time, float *values)
+static void evaluate(const char *text, const CurlewGrid *on, Box box, double time, double *values)
 {
     Error error;
     Expr *expr = NULL;
@@ -169,7 +169,7 @@ static void variables_are_the_cell_centres(void **state)
     const char *const texts[] = {"t",     "x + t",     "y + t",     "x + y + t",
                                  "z + t", "x + z + t", "y + z + t", "x + y + z + t"};
     for (int uses = 0; uses < 8; uses++) {
-        float values[CELLS];
+        double values[CELLS];
         evaluate(texts[uses], &grid, grid_box(&grid), 100, values);
         for (int n = 0; n < CELLS; n++) {
             const int i = n % 13, j = n / 13 % 7, k = n / 91;
@@ -185,7 +185,7 @@ static void a_value_does_not_depend_on_the_box(void **state)
     (void)state;
     const char *text = "sin(x*y) + z*noise(3) + gauss(t)";
     const Box part = {{3, 2, 1}, {11, 6, 4}};
-    float whole[CELLS], values[CELLS];
+    double whole[CELLS], values[CELLS];
     evaluate(text, &grid, grid_box(&grid), 1.5, whole);
     evaluate(text, &grid, part, 1.5, values);
     for (int64_t n = 0; n < box_count(part); n++) {
@@ -200,7 +200,7 @@ static void hoisted_calls_keep_their_values(void **state)
 {
     (void)state;
     enum { NX = 9000, NY = 3 };
-    static float values[NX * NY];
+    static double values[NX * NY];
     const CurlewGrid wide = {2, {NX, NY, 1}, {-1, 2}, {0.001, 0.5, 1}};
     Error error;
     Expr *expr = NULL;
@@ -223,7 +223,7 @@ static void hoisted_calls_keep_their_values(void **state)
                          y = grid_centre(&wide, 1, cell.lo[1]);
             const double exact =
                 -pow(sin(x + t), 2) * log10(y) + atan2(exp(x), y * cos(t)) + (x > 0 && x < 1);
-            assert_true(fabs(values[n] - exact) <= 0x1p-23 * fabs(exact));
+            assert_true(fabs(values[n] - exact) <= 1e-14);
         }
     }
     expr_free(expr);
@@ -235,7 +235,7 @@ static double mean_of(const char *text, double time)
 {
     /* Far beyond 2^32 cells, where a narrow index would wrap. */
     static const CurlewGrid huge = {2, {1 << 20, 1 << 20, 1}, {0}, {1, 1, 1}};
-    static float values[SAMPLES];
+    static double values[SAMPLES];
     evaluate(text, &huge, (Box){{0, 5000, 0}, {256, 5256, 1}}, time, values);
     double sum = 0;
     for (int i = 0; i < SAMPLES; i++)

@@ -83,7 +83,7 @@ static Interval bounds_of(const char *text, Box box, double from, double to)
 static int compare(const char *text, Expr *expr, Box box, double from, double to)
 {
     Error error;
-    float values[TIMES][CELLS];
+    double values[TIMES][CELLS];
     const Interval f = bounds_of(text, box, from, to);
     feclearexcept(FE_INVALID);
     for (int n = 0; n < TIMES; n++)

@@ -40,7 +40,8 @@ static void try_as_file(const uint8_t *bytes, size_t count)
 /* What was written is what is read, whatever the values. */
 static void try_sealed(const uint8_t *bytes, size_t count, const char *deck)
 {
-    State state = {FILE_CHECKPOINT, .grid = {1 + (int)(count % 3), {1, 1, 1}}}, found;
+    State state = {FILE_CHECKPOINT, .grid = {1 + (int)(count % 3), {1, 1, 1}}, .pinn_cells = true},
+          found;
     int64_t number[8] = {0}, read_back = 0;
     const size_t taken = count < sizeof number ? count : sizeof number;
     memcpy(number, bytes + count - taken, taken);

@@ -10,7 +10,7 @@ enum { MOST_CELLS = 6 };
 
 static void read_both_ways(Field *field, Box whole, int64_t frame)
 {
-    float all[MOST_CELLS], one;
+    double all[MOST_CELLS], one;
     Error error;
     if (field_read(field, whole, 0, frame, all, &error))
         abort();

@@ -14,7 +14,7 @@ static inline void try_expression(const FieldSpec *spec, const CurlewGrid *grid)
         return;
     Field *field = NULL;
     Error error;
-    float values[3];
+    double values[3];
     REQUIRE(field_open(spec, grid, &field, &error) == STATUS_OK, error.message);
     REQUIRE(field_read(field, box_run(grid_box(grid), 0, 3), 1, 0, values, &error) == STATUS_OK,
             error.message);

@@ -35,16 +35,16 @@ static void expect_refused(FieldSpec spec, const CurlewGrid *grid, const char *w
 
 static void expect_box(Field *field, const CurlewGrid *grid, Box box, int64_t frame)
 {
-    float values[VALUES];
+    double values[VALUES];
     Error error;
     expect_ok(field_read(field, box, 0, frame, values, &error), &error);
     const Box whole = grid_box(grid);
-    const float *value = values;
+    const double *value = values;
     for (int64_t k = box.lo[2]; k < box.hi[2]; k++)
         for (int64_t j = box.lo[1]; j < box.hi[1]; j++)
             for (int64_t i = box.lo[0]; i < box.hi[0]; i++)
                 assert_true(*value++ ==
-                            (float)(frame * box_count(whole) + box_index(whole, i, j, k)));
+                            (double)(frame * box_count(whole) + box_index(whole, i, j, k)));
 }
 
 /* Reads every box there is, which goes backwards as well as forwards. */
@@ -61,7 +61,7 @@ static void expect_positions(FieldSpec spec, const CurlewGrid *grid, int64_t fra
             memcpy(box.hi, box_run(whole, high, 1).hi, sizeof box.hi);
             expect_box(field, grid, box, (low + high) % frames);
         }
-    float values[VALUES];
+    double values[VALUES];
     Error error;
     expect_refusal(field_read(field, whole, 0, frames, values, &error), &error, "the file ends");
     field_close(field);
@@ -71,7 +71,7 @@ static void expressions_are_taken_at_cell_centres(void **state)
 {
     (void)state;
     Field *field = opened((FieldSpec){.expression = "x + 10*y + t"}, &plane);
-    float values[2];
+    double values[2];
     Error error;
     expect_ok(field_read(field, (Box){{1, 2, 0}, {3, 3, 1}}, 100, 0, values, &error), &error);
     assert_true(values[0] == 126.5F && values[1] == 127.5F);
@@ -234,7 +234,7 @@ static void a_long_csv_is_read_at_any_frame(void **state)
     for (int64_t i = 0; i < 500; i++)
         expect_box(field, &plane, grid_box(&plane), i * 4001 % MANY);
     assert_int_equal(truncate("a.csv", 0), 0);
-    float values[VALUES];
+    double values[VALUES];
     Error error;
     expect_refusal(field_read(field, grid_box(&plane), 0, 0, values, &error), &error, "shorter");
     field_close(field);

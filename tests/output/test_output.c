@@ -216,13 +216,13 @@ static void sound_but_unfit_checkpoints_stop_a_resume(void **state)
     Seal seal;
     read_file(checkpoint_at(1).text, &file);
     OK(seal_read(checkpoint_at(1).text, &seal, &f->error));
-    seal.version = FORMAT_VERSION + 1;
+    seal.version = seal_newest_version(FILE_CHECKPOINT) + 1;
     seal_apply(&seal, file.bytes);
     OK(file_append(checkpoint_at(2).text, file.bytes, file.length, &f->error));
     open_output(f, NULL);
     assert_int_equal(output_resume(&f->output, &clock, f->cells, &found, &f->error),
                      STATUS_BAD_INPUT);
-    HAS(f->error.message, "format version 2");
+    HAS(f->error.message, "format version 3");
     assert_true(file_exists(checkpoint_at(1).text) && file_exists(checkpoint_at(2).text));
 }
 
@@ -354,12 +354,12 @@ static void coarse_snapshot_keeps_every_nth_cell_in_place(void **state)
     OK(seal_check_body(path.text, &seal, &f->error));
     State found;
     hid_t file;
-    StateValue values[6];
+    double values[6];
     OK(state_open(path.text, &file, &found, &f->error));
     assert_int_equal(box_count(grid_box(&found.grid)), 6);
     OK(state_read(file, &found, 0, grid_box(&found.grid), values, &f->error));
     h5_close(file);
-    const float expected[] = {0, 3, 6, 300, 303, 306};
+    const double expected[] = {0, 3, 6, 300, 303, 306};
     assert_memory_equal(values, expected, sizeof expected);
     assert_float_equal(grid_centre(&found.grid, 0, 2), 6.5 / NX, 1e-6);
 
@@ -371,13 +371,9 @@ static void coarse_snapshot_keeps_every_nth_cell_in_place(void **state)
 static void header_of_a_huge_grid_stays_small(void **state)
 {
     Fixture *f = *state;
-    State huge = {FILE_SNAPSHOT,
-                  "m",
-                  {3, {20000, 10000, 5000}, {0}, {1, 1, 1}},
-                  .digest = "0",
-                  .fields = STATE_FIELDS,
-                  .vector = true};
-    for (int i = 0; i < STATE_FIELDS; i++)
+    State huge = {FILE_SNAPSHOT, "m",          {3, {20000, 10000, 5000}, {0}, {1, 1, 1}},
+                  .digest = "0", .fields = 12, .vector = true};
+    for (int i = 0; i < huge.fields; i++)
         memset(huge.field[i].name, 'a' + i, STATE_NAME - 1);
     Header header;
     SnapshotOffsets offsets;
@@ -389,6 +385,7 @@ static void header_of_a_huge_grid_stays_small(void **state)
     static char deck[1 << 20];
     memset(deck, '#', sizeof deck - 1);
     huge.kind = FILE_CHECKPOINT;
+    huge.pinn_cells = true;
     OK(checkpoint_header(&huge, &(Scalar){NULL}, deck, &header, &f->error));
     free(header.bytes);
     assert_int_equal(header.seal.bytes - header.seal.header_bytes, 32000000000000);

@@ -16,7 +16,7 @@ typedef struct Side {
     hid_t file;
     State state;
     int field; /* the one being compared */
-    StateValue *values;
+    double *values;
 } Side;
 
 typedef struct Difference {
@@ -30,10 +30,9 @@ typedef struct Difference {
 static void compare_piece(const Side side[2], int64_t first, int64_t count, Difference *found)
 {
     for (int64_t i = 0; i < count; i++) {
-        if (side[0].values[i].integer == side[1].values[i].integer)
+        const double a = side[0].values[i], b = side[1].values[i];
+        if (memcmp(&a, &b, sizeof a) == 0)
             continue;
-        const double a = state_number(&side[0].state.field[side[0].field], side[0].values[i]);
-        const double b = state_number(&side[1].state.field[side[1].field], side[1].values[i]);
         const double gap = isnan(a - b) ? INFINITY : fabs(a - b);
         if (found->cells++ == 0 || gap > found->largest)
             *found = (Difference){found->cells, gap, first + i, {a, b}};

@@ -14,10 +14,10 @@ typedef struct Range {
     int64_t finite;
 } Range;
 
-static void widen(Range *range, const StateField *field, const StateValue *values, int64_t count)
+static void widen(Range *range, const double *values, int64_t count)
 {
     for (int64_t i = 0; i < count; i++) {
-        const double value = state_number(field, values[i]);
+        const double value = values[i];
         if (!isfinite(value))
             continue;
         range->min = range->finite == 0 || value < range->min ? value : range->min;
@@ -29,14 +29,14 @@ static void widen(Range *range, const StateField *field, const StateValue *value
 
 static Status measure(hid_t file, const State *state, Range *range, Error *error)
 {
-    AUTO_FREE StateValue *values = allocate(STATE_PIECE, sizeof *values, error);
+    AUTO_FREE double *values = allocate(STATE_PIECE, sizeof *values, error);
     if (!values)
         return STATUS_FAILED;
     for (int64_t first = 0; first < box_count(grid_box(&state->grid));) {
         const Box piece = state_piece(&state->grid, first);
         for (int field = 0; field < state->fields; field++) {
             TRY(state_read(file, state, field, piece, values, error));
-            widen(&range[field], &state->field[field], values, box_count(piece));
+            widen(&range[field], values, box_count(piece));
         }
         first += box_count(piece);
     }

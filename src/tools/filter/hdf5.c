@@ -41,7 +41,7 @@ static Status copy_bytes(const FilterJob *job, FILE *out, Error *error)
 
 static Status read_slab(void *context, const Slab *slab, double *values, Error *error)
 {
-    return h5_array_read_reals(((Copy *)context)->in, slab, (Reals){.wide = values}, error);
+    return h5_array_read_doubles(((Copy *)context)->in, slab, values, error);
 }
 
 static Status write_slab(void *context, const Slab *slab, const double *values, Error *error)

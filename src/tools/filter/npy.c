@@ -11,7 +11,7 @@ typedef struct NpyPair {
 static Status read_npy(void *context, const Slab *slab, double *values, Error *error)
 {
     const NpyPair *pair = context;
-    if (npy_read(&pair->in, slab, (Reals){.wide = values}, error))
+    if (npy_read(&pair->in, slab, values, error))
         return error_context(error, "%s", pair->job->in);
     return STATUS_OK;
 }

@@ -14,8 +14,10 @@ uint64_t checksum_bytes(const void *data, size_t bytes, uint64_t seed)
     return seed;
 }
 
-void digest_add(Digest *digest, const PinnCell32 *cells, int64_t first_index, int64_t count)
+void digest_add(Digest *digest, const void *cells, int cell_bytes, int64_t first_index,
+                int64_t count)
 {
     for (int64_t i = 0; i < count; i++)
-        digest->word[0] += checksum_bytes(&cells[i], sizeof *cells, (uint64_t)(first_index + i));
+        digest->word[0] += checksum_bytes((const char *)cells + i * cell_bytes, (size_t)cell_bytes,
+                                          (uint64_t)(first_index + i));
 }
