@@ -144,6 +144,29 @@ herr_t h5_read_decoded(hid_t dataset, const H5Encoding *encoding, hid_t in_memor
     return 0;
 }
 
+hid_t h5_member_type(const char *member, hid_t type)
+{
+    const hid_t compound = H5Tcreate(H5T_COMPOUND, H5Tget_size(type));
+    H5Tinsert(compound, member, 0, type);
+    return compound;
+}
+
+herr_t h5_read_member(hid_t dataset, const char *member, hid_t in_memory, hid_t in_file,
+                      double *values)
+{
+    AUTO_HID hid_t compound = H5Dget_type(dataset);
+    const int index = H5Tget_member_index(compound, member);
+    if (index < 0)
+        return -1;
+    AUTO_HID hid_t stored = H5Tget_member_type(compound, (unsigned)index);
+    const bool floats = H5Tequal(stored, H5T_NATIVE_FLOAT) > 0;
+    AUTO_HID hid_t type = h5_member_type(member, floats ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE);
+    const herr_t outcome = H5Dread(dataset, type, in_memory, in_file, H5P_DEFAULT, values);
+    if (outcome >= 0 && floats)
+        widen_floats(values, H5Sget_simple_extent_npoints(in_memory), values);
+    return outcome;
+}
+
 void h5_encoding_remove(hid_t dataset)
 {
     static const char *const names[] = {"scale_factor",  "add_offset",  "_Unsigned", "_FillValue",

@@ -25,5 +25,12 @@ Status h5_encoding_find(hid_t dataset, H5Encoding *encoding, Error *error);
 herr_t h5_read_decoded(hid_t dataset, const H5Encoding *encoding, hid_t in_memory, hid_t in_file,
                        double *values);
 
+/* The same for one member of a compound, which has no encoding. */
+herr_t h5_read_member(hid_t dataset, const char *member, hid_t in_memory, hid_t in_file,
+                      double *values);
+
+/* A compound of that member alone, for h5_close. */
+hid_t h5_member_type(const char *member, hid_t type);
+
 /* Removes the attributes of an encoding, from a dataset that is to hold the values themselves. */
 void h5_encoding_remove(hid_t dataset);

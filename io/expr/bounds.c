@@ -235,8 +235,7 @@ static Interval noise_of(const Operation *operation, Interval seed, const Curlew
     const double most = operation->noise == expr_gauss ? 9 : 1;
     if (box_count(box) > 1 || seed.lo != seed.hi)
         return interval_any(-most, most, seed.change > 0);
-    ExprPoint point = {.cell =
-                           (uint64_t)box_index(grid_box(grid), box.lo[0], box.lo[1], box.lo[2])};
+    ExprPoint point = {.cell = expr_cell_number(grid, box.lo[0], box.lo[1], box.lo[2])};
     return interval_exact(operation->noise(&point, seed.lo));
 }
 

@@ -170,15 +170,6 @@ static void tabulate(Expr *expr, const CurlewGrid *grid, Strip strip)
         }
 }
 
-/* What noise is drawn from. Points at index -1 get numbers that no cell of the grid has. */
-static uint64_t cell_number(const CurlewGrid *grid, int64_t i, int64_t j, int64_t k)
-{
-    const int64_t nx = grid->cells[0], ny = grid->cells[1];
-    if (i >= 0 && j >= 0 && k >= 0)
-        return (uint64_t)(i + nx * (j + ny * k));
-    return ~(uint64_t)(i + 1 + (nx + 1) * (j + 1 + (ny + 1) * (k + 1)));
-}
-
 static void evaluate_row(Expr *expr, const CurlewGrid *grid, int64_t j, int64_t k, double *row)
 {
     const Strip strip = expr->tabulated;
@@ -190,7 +181,7 @@ static void evaluate_row(Expr *expr, const CurlewGrid *grid, int64_t j, int64_t 
         if (!part->columns)
             part->value = mupEval(part->parser);
     for (int64_t i = 0; i < strip.length; i++) {
-        point->cell = cell_number(grid, strip.first + i, j, k);
+        point->cell = expr_cell_number(grid, strip.first + i, j, k);
         point->variable[NAME_X] = grid_centre(grid, 0, strip.first + i);
         for (Part *part = expr->part; part < end; part++)
             if (part->columns)

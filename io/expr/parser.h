@@ -35,3 +35,12 @@ muParserHandle_t expr_parser(ExprPoint *point);
 /* Rewrites `text` in muparser's spelling, and sets `*uses` to the set of names in it. */
 Status expr_normalize(const char *text, char clean[EXPR_MAX_LENGTH + 1], unsigned *uses,
                       Error *error);
+
+/* What noise is drawn from. Points at index -1 get numbers that no cell of the grid has. */
+static inline uint64_t expr_cell_number(const CurlewGrid *grid, int64_t i, int64_t j, int64_t k)
+{
+    const int64_t nx = grid->cells[0], ny = grid->cells[1];
+    if (i >= 0 && j >= 0 && k >= 0)
+        return (uint64_t)(i + nx * (j + ny * k));
+    return ~(uint64_t)(i + 1 + (nx + 1) * (j + 1 + (ny + 1) * (k + 1)));
+}

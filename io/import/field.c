@@ -15,6 +15,7 @@ struct Field {
     Expr *expression;
     FieldFile *file;
     const Feed *feed;
+    bool rounded; /* in single precision, a filter gets only a file's values unrounded */
 };
 
 static Status open_source(Field *field, const FieldSpec *spec, Error *error)
@@ -47,6 +48,7 @@ Status field_open(const FieldSpec *spec, const CurlewGrid *grid, Field **field, 
     if (!opened)
         return STATUS_FAILED;
     opened->grid = *grid;
+    opened->rounded = spec->single && spec->filter && !spec->file;
     const char *where = spec->where ? spec->where : "field";
     opened->where = path_of("%s", where);
     if (open_source(opened, spec, error)) {
@@ -89,12 +91,16 @@ const char *field_warning(const Field *field)
 
 Status field_read(Field *field, Box box, double time, int64_t frame, double *values, Error *error)
 {
-    if (field->feed) {
+    Status status = STATUS_OK;
+    if (field->feed)
         feed_read(field->feed, box, frame, values);
-        return STATUS_OK;
-    }
-    const Status status =
-        field->expression ? expr_evaluate(field->expression, &field->grid, box, time, values, error)
-                          : field_file_read(field->file, box, frame, values, error);
-    return status ? error_context(error, "%s", field->where.text) : STATUS_OK;
+    else if (field->expression)
+        status = expr_evaluate(field->expression, &field->grid, box, time, values, error);
+    else
+        status = field_file_read(field->file, box, frame, values, error);
+    if (status)
+        return error_context(error, "%s", field->where.text);
+    for (int64_t i = 0; field->rounded && i < box_count(box); i++)
+        values[i] = (float)values[i];
+    return STATUS_OK;
 }

@@ -16,6 +16,7 @@ typedef struct FieldSpec {
     const char *filter;  /* stages for the engine to put the values through, or NULL */
     bool interpolate;    /* from the file's own grid */
     bool periodic[3];    /* the axes along which interpolation may wrap round */
+    bool single;         /* the values are for a run in single precision; see field_read */
 } FieldSpec;
 
 typedef struct Field Field;
@@ -49,6 +50,6 @@ int64_t field_frames(const Field *field);
  * each in boxes of rising position, costs time in proportion to the file and no extra memory.
  * An expression's box may start at index -1; that of a file must lie in the grid.
  *
- * The values have all the precision of their source. A single-precision run rounds those of an
- * expression to f32 before its filter, and those of a file only after it. */
+ * The values have all the precision of their source, unless the spec is `single`. Then some come
+ * rounded to f32 already, and the caller rounds the rest, after the filter if there is one. */
 Status field_read(Field *field, Box box, double time, int64_t frame, double *values, Error *error);

@@ -5,6 +5,7 @@
 
 #include "io/base/file.h"
 #include "io/base/format.h"
+#include "io/base/widen.h"
 #include "io/import/csv_points.h"
 #include "io/import/csv_values.h"
 #include "io/import/h5_array.h"
@@ -32,6 +33,7 @@ struct FieldFile {
     int64_t length[3];           /* of the array, along x, y and z */
     Interpolation interpolation; /* its `grid` is NULL unless the field is interpolated */
     ReadAhead ahead;
+    bool hdf5_rounds; /* straight to f32: by way of f64, a 64-bit integer would be rounded twice */
     /* The array is in one of these. */
     H5Array *hdf5;
     Npy npy;
@@ -100,6 +102,11 @@ static Status read_part(FieldFile *file, Box box, Box part, int64_t frame, doubl
     bool as_stored = box_count(part) == box_count(box);
     for (int64_t d = 0, dense = 1; d < 3; dense *= box_length(part, (int)d++))
         as_stored &= box_length(part, (int)d) == 1 || step[d] == dense;
+    if (as_stored && file->hdf5_rounds) {
+        TRY(h5_array_read(file->hdf5, &slab, (float *)values, error));
+        widen_floats(values, box_count(box), values);
+        return STATUS_OK;
+    }
     if (as_stored)
         return read_slab(file, &slab, values, error);
     AUTO_FREE double *stored = allocate((size_t)box_count(part), sizeof *stored, error);
@@ -241,6 +248,7 @@ static Status open_array(FieldFile *file, const FieldSpec *spec, Error *error)
         return open_csv(file, spec, error);
     if (format == FORMAT_HDF5) {
         TRY(h5_array_open(file->path.text, spec->dataset, &file->hdf5, error));
+        file->hdf5_rounds = spec->single && !spec->filter && !spec->interpolate;
         return h5_array_axes(file->hdf5, &file->axes, error);
     }
     if (npy_open(file->path.text, &file->npy, error))

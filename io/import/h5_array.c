@@ -5,6 +5,7 @@
 #include "io/base/h5_encoding.h"
 #include "io/base/name_list.h"
 #include "io/import/h5_axes.h"
+#include "io/store/state.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,7 @@ struct H5Array {
     Shape shape;
     Path name; /* for messages */
     H5Encoding encoding;
+    char member[STATE_NAME]; /* of a checkpoint's /cells; empty for any other array */
 };
 
 static H5T_class_t class_of(hid_t dataset)
@@ -128,10 +130,48 @@ static Status open_dataset(H5Array *array, const char *path, const char *dataset
     return find_shape(array, error);
 }
 
+static bool holds_cells(hid_t file)
+{
+    AUTO_HID hid_t cells = H5Dopen2(file, "cells", H5P_DEFAULT);
+    return cells >= 0 && class_of(cells) == H5T_COMPOUND && H5Aexists(file, "format_version") > 0;
+}
+
+/* Another tool may have added one to a checkpoint. */
+static bool has_other_array(hid_t file, const char *dataset)
+{
+    if (!dataset)
+        return list_arrays(file).candidates > 0;
+    AUTO_HID hid_t set = H5Dopen2(file, dataset, H5P_DEFAULT);
+    return set >= 0 && is_numeric(set);
+}
+
+static Status open_member(H5Array *array, const char *path, const char *dataset, Error *error)
+{
+    State state;
+    AUTO_HID hid_t file = H5I_INVALID_HID;
+    TRY(state_open(path, &file, &state, error));
+    NameList names = {0};
+    for (int field = 0; field < state.fields; field++) {
+        const Path name = path_of("/cells/%s", state.field[field].name);
+        name_list_add(&names, name.text);
+        if (!dataset || strcmp(dataset, name.text + (*dataset != '/')) != 0)
+            continue;
+        snprintf(array->member, STATE_NAME, "%s", state_member_name(&state, field));
+        array->dataset = open_cached(array->file, "cells");
+        array->name = path_of("%s: %s", path, dataset);
+        return find_shape(array, error);
+    }
+    return FAIL(error, STATUS_BAD_INPUT, "%s: %s%.200s; the fields of this checkpoint are %s", path,
+                dataset ? "no field " : "say which dataset to read", dataset ? dataset : "",
+                names.text);
+}
+
 static Status start(H5Array *array, const char *path, const char *dataset, Error *error)
 {
     array->dataset = H5I_INVALID_HID;
     TRY(h5_open(path, &array->file, error));
+    if (holds_cells(array->file) && !has_other_array(array->file, dataset))
+        return open_member(array, path, dataset, error);
     if (dataset)
         return open_dataset(array, path, dataset, error);
     const ArrayList arrays = list_arrays(array->file);
@@ -202,7 +242,9 @@ Status h5_array_read_doubles(H5Array *array, const Slab *slab, double *values, E
 {
     AUTO_HID hid_t in_file = H5Dget_space(array->dataset);
     AUTO_HID hid_t in_memory = select_slab(array, slab, in_file);
-    if (h5_read_decoded(array->dataset, &array->encoding, in_memory, in_file, values) < 0)
+    if ((*array->member
+             ? h5_read_member(array->dataset, array->member, in_memory, in_file, values)
+             : h5_read_decoded(array->dataset, &array->encoding, in_memory, in_file, values)) < 0)
         return read_failure(array, error);
     return STATUS_OK;
 }
@@ -211,7 +253,7 @@ Status h5_array_read(H5Array *array, const Slab *slab, float *values, Error *err
 {
     AUTO_HID hid_t in_file = H5Dget_space(array->dataset);
     AUTO_HID hid_t in_memory = select_slab(array, slab, in_file);
-    if (!array->encoding.needed)
+    if (!array->encoding.needed && !*array->member)
         return H5Dread(array->dataset, H5T_NATIVE_FLOAT, in_memory, in_file, H5P_DEFAULT, values) <
                        0
                    ? read_failure(array, error)
@@ -291,6 +333,13 @@ static bool holds_own_floats(hid_t dataset)
            class_of(dataset) == H5T_FLOAT;
 }
 
+static bool member_holds_floats(const H5Array *array)
+{
+    AUTO_HID hid_t type = H5Dget_type(array->dataset);
+    return H5Tget_member_class(type, (unsigned)H5Tget_member_index(type, array->member)) ==
+           H5T_FLOAT;
+}
+
 static hid_t recreate(const H5Array *original, hid_t file, const char *dataset)
 {
     hsize_t lengths[MOST_AXES];
@@ -329,13 +378,18 @@ Status h5_array_replace(const H5Array *original, hid_t copy, const char *path, c
     if (is_elsewhere(original))
         return FAIL(error, STATUS_BAD_INPUT, "%s: is a link into another file; name that file",
                     original->name.text);
+    if (*original->member && !member_holds_floats(original))
+        return FAIL(error, STATUS_BAD_INPUT, "%s: holds integers, and cannot take filtered values",
+                    original->name.text);
     H5Array *made = allocate(1, sizeof *made, error);
     if (!made)
         return STATUS_FAILED;
     *made = (H5Array){H5I_INVALID_HID, H5I_INVALID_HID, original->shape,
                       path_of("%s: %s", path, dataset)};
-    made->dataset = holds_own_floats(original->dataset) ? open_cached(copy, dataset)
-                                                        : recreate(original, copy, dataset);
+    memcpy(made->member, original->member, STATE_NAME);
+    made->dataset = *made->member                         ? open_cached(copy, "cells")
+                    : holds_own_floats(original->dataset) ? open_cached(copy, dataset)
+                                                          : recreate(original, copy, dataset);
     if (made->dataset >= 0) {
         if (original->encoding.needed)
             h5_encoding_remove(made->dataset);
@@ -351,7 +405,9 @@ Status h5_array_write(H5Array *array, const Slab *slab, const double *values, Er
 {
     AUTO_HID hid_t in_file = H5Dget_space(array->dataset);
     AUTO_HID hid_t in_memory = select_slab(array, slab, in_file);
-    if (H5Dwrite(array->dataset, H5T_NATIVE_DOUBLE, in_memory, in_file, H5P_DEFAULT, values) < 0)
+    AUTO_HID hid_t type = *array->member ? h5_member_type(array->member, H5T_NATIVE_DOUBLE)
+                                         : H5Tcopy(H5T_NATIVE_DOUBLE);
+    if (H5Dwrite(array->dataset, type, in_memory, in_file, H5P_DEFAULT, values) < 0)
         return write_failure(array->name.text, error);
     return STATUS_OK;
 }

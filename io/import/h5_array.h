@@ -7,7 +7,8 @@
 
 typedef struct H5Array H5Array;
 
-/* Without a `dataset`, the file must hold just one numeric array, coordinates aside. */
+/* Without a `dataset`, the file must hold just one numeric array, coordinates aside. A field of a
+ * checkpoint is the dataset "cells/NAME". */
 Status h5_array_open(const char *path, const char *dataset, H5Array **array, Error *error);
 void h5_array_close(H5Array *array); /* accepts NULL */
 

@@ -116,6 +116,12 @@ static Stencil stencil_of(const Interpolation *interpolation, int d, int64_t cel
                      : (Stencil){last, 3, -1, (above - x) / spacing, spacing / gap(axis, last - 2)};
 }
 
+/* The product of two small numbers would underflow. */
+static bool have_opposite_signs(double a, double b)
+{
+    return (a < 0 && b > 0) || (a > 0 && b < 0);
+}
+
 /* Extrapolation does not continue a step next to the wall. Nor does it cross zero, unless by more
  * than twice its own error: a coefficient that decays towards a wall must not change sign. */
 static double apply(const Stencil *stencil, const double *point, int64_t stride)
@@ -128,7 +134,8 @@ static double apply(const Stencil *stencil, const double *point, int64_t stride)
     if (stencil->count == 2)
         return value;
     const double next_slope = (point[2 * stride] - point[stride]) * stencil->ratio;
-    const bool crosses = point[0] * point[stride] >= 0 && value * point[stride] < 0;
+    const bool crosses =
+        !have_opposite_signs(point[0], point[stride]) && have_opposite_signs(value, point[stride]);
     if (crosses && fabs(value) <= fabs(weight * (weight - 1) * (next_slope - slope)))
         return 0;
     return next_slope == 0 ? point[0] : value;

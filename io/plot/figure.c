@@ -121,7 +121,8 @@ static void lay_out(Figure *figure, int size)
 
 static double share_of(const Scale *scale, double value)
 {
-    return fmin(1, fmax(0, (value - scale->low) / (scale->high - scale->low)));
+    const double shrink = isinf(scale->high - scale->low) ? 0.5 : 1, low = shrink * scale->low;
+    return fmin(1, fmax(0, (shrink * value - low) / (shrink * scale->high - low)));
 }
 
 /* Sets the pixels directly, since a cairo call for each of millions would be slow. */
@@ -141,8 +142,7 @@ static void draw_plane(Figure *figure)
             pixels[(plot.y + plot.height - 1 - j) * stride + plot.x + i] =
                 bin->not_finite
                     ? NOT_FINITE
-                    : colormap_colour(figure->scale->map,
-                                      share_of(figure->scale, bin->sum / (double)bin->finite));
+                    : colormap_colour(figure->scale->map, share_of(figure->scale, bin_mean(bin)));
         }
     }
     cairo_surface_mark_dirty(image);
@@ -174,7 +174,7 @@ static void draw_curve(Figure *figure)
             continue;
         }
         const double x = plot.x + (i + 0.5) * step;
-        const double y = level(plot, share_of(scale, bin->sum / (double)bin->finite));
+        const double y = level(plot, share_of(scale, bin_mean(bin)));
         stroke(cairo, x, level(plot, share_of(scale, bin->min)), x,
                level(plot, share_of(scale, bin->max)));
         if (!isnan(before))
@@ -268,7 +268,11 @@ static void write_captions(Figure *figure)
 
     const Bin *all = &section->all;
     const int y = figure->height - 3 * em / 2;
-    text = path_of("min %.7g, max %.7g", all->min, all->max);
+    char least[NUMBER_TEXT], most[NUMBER_TEXT];
+    text =
+        state->field[section->field].wide
+            ? path_of("min %s, max %s", text_number(all->min, least), text_number(all->max, most))
+            : path_of("min %.7g, max %.7g", all->min, all->max);
     if (all->not_finite) {
         fill(figure->cairo, x, y - em / 2, em, em, NOT_FINITE);
         text = path_of("%" PRId64 " not finite%s%s", all->not_finite, all->finite ? "; " : "",

@@ -14,6 +14,12 @@ void bin_merge(Bin *bin, const Bin *more)
     bin->not_finite += more->not_finite;
 }
 
+/* The sum of doubles may have been rounded beyond their range, or have overflowed. */
+double bin_mean(const Bin *bin)
+{
+    return fmin(bin->max, fmax(bin->min, bin->sum / (double)bin->finite));
+}
+
 Section section_of(const State *state, int field, int normal, int64_t index)
 {
     Section section = {

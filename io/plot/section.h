@@ -11,6 +11,7 @@ typedef struct Bin {
 } Bin;
 
 void bin_merge(Bin *bin, const Bin *more);
+double bin_mean(const Bin *bin);
 
 typedef struct Section {
     const State *state;

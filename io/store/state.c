@@ -3,9 +3,9 @@
 
 #include "io/base/file.h"
 #include "io/base/h5_encoding.h"
-#include "io/base/widen.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 int state_find(const State *state, const char *name)
@@ -45,6 +45,19 @@ const char *state_word_name(int word)
                                                     "adaptive_gain", "cell_status", "coordinate_id",
                                                     "spare_0",       "spare_1"};
     return names[word];
+}
+
+const char *state_member_name(const State *state, int field)
+{
+    return state->pinn_cells ? state_word_name(field) : state->field[field].name;
+}
+
+const char *state_value_text(double value, bool wide, char text[NUMBER_TEXT])
+{
+    if (wide && isfinite(value))
+        return text_number(value, text);
+    snprintf(text, NUMBER_TEXT, "%.9g", value);
+    return text;
 }
 
 const char *state_grid_text(const CurlewGrid *grid, char text[GRID_TEXT])
@@ -218,20 +231,6 @@ Box state_piece(const CurlewGrid *grid, int64_t first)
     return piece;
 }
 
-static herr_t read_member(hid_t set, const State *state, int field, hid_t dense, hid_t stored,
-                          double *values)
-{
-    const StateField *member = &state->field[field];
-    const bool floats = !member->integer && !member->wide;
-    AUTO_HID hid_t type = H5Tcreate(H5T_COMPOUND, floats ? sizeof(float) : sizeof(double));
-    H5Tinsert(type, state->pinn_cells ? state_word_name(field) : member->name, 0,
-              floats ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE);
-    const herr_t outcome = H5Dread(set, type, dense, stored, H5P_DEFAULT, values);
-    if (outcome >= 0 && floats)
-        widen_floats(values, H5Sget_simple_extent_npoints(dense), values);
-    return outcome;
-}
-
 Status state_read(hid_t file, const State *state, int field, Box box, double *values, Error *error)
 {
     const int dims = state->grid.dims;
@@ -250,8 +249,9 @@ Status state_read(hid_t file, const State *state, int field, Box box, double *va
         state->kind == FILE_SNAPSHOT ? h5_encoding_find(set, &encoding, error) : STATUS_OK;
     char cause[H5_CAUSE];
     if (H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, count, NULL) < 0 ||
-        (state->kind == FILE_SNAPSHOT ? h5_read_decoded(set, &encoding, dense, stored, values)
-                                      : read_member(set, state, field, dense, stored, values)) < 0)
+        (state->kind == FILE_SNAPSHOT
+             ? h5_read_decoded(set, &encoding, dense, stored, values)
+             : h5_read_member(set, state_member_name(state, field), dense, stored, values)) < 0)
         status = FAIL(error, STATUS_BAD_INPUT, "could not read %s: %s", name.text, h5_cause(cause));
     /* A field that was packed stands for the f32 values that it was made from. */
     for (int64_t i = 0; encoding.needed && !state->field[field].wide && i < box_count(box); i++)

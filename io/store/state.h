@@ -2,6 +2,7 @@
 #pragma once
 
 #include "io/base/h5.h"
+#include "io/base/text.h"
 #include "io/store/seal.h"
 
 enum { STATE_FIELDS = 256, STATE_NAME = 64 };
@@ -46,6 +47,12 @@ int state_cell_bytes(const State *state);
 /* The member of the compound in /cells that holds a word in format 1, whatever the model calls it.
  */
 const char *state_word_name(int word);
+
+/* The member that holds a field of a checkpoint, in either format. */
+const char *state_member_name(const State *state, int field);
+
+/* A value with enough digits to tell it from any other f64 if `wide`, or else f32. */
+const char *state_value_text(double value, bool wide, char text[NUMBER_TEXT]);
 
 /* "64 x 48", x first. */
 enum { GRID_TEXT = 72 };

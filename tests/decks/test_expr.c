@@ -195,6 +195,25 @@ static void a_value_does_not_depend_on_the_box(void **state)
     }
 }
 
+/* The faces of the cells, from that on the low wall, as the centres of a shifted grid. */
+static void a_box_may_start_at_minus_one(void **state)
+{
+    (void)state;
+    const CurlewGrid faces = {3, {3, 2, 2}, {0.5, 0.5, 0.5}, {1, 1, 1}};
+    const Box all = {{-1, -1, -1}, {3, 2, 2}};
+    double place[36], noise[36], one;
+    evaluate("abs(x) + 10*abs(y) + 100*z", &faces, all, 0, place);
+    evaluate("noise(1)", &faces, all, 0, noise);
+    for (int n = 0; n < 36; n++) {
+        const int expected = n % 4 + 10 * (n / 4 % 3) + 100 * (n / 12);
+        assert_true(place[n] == expected);
+        evaluate("noise(1)", &faces, box_run(all, n, 1), 0, &one);
+        assert_true(one == noise[n]);
+        for (int other = 0; other < n; other++)
+            assert_true(noise[other] != noise[n]);
+    }
+}
+
 /* Rows longer than a strip, and one expression used again at another time and place. */
 static void hoisted_calls_keep_their_values(void **state)
 {
@@ -287,6 +306,7 @@ int main(void)
         cmocka_unit_test(length_and_depth_are_limited),
         cmocka_unit_test(variables_are_the_cell_centres),
         cmocka_unit_test(a_value_does_not_depend_on_the_box),
+        cmocka_unit_test(a_box_may_start_at_minus_one),
         cmocka_unit_test(hoisted_calls_keep_their_values),
         cmocka_unit_test(noise_has_its_moments_and_seeds_are_independent),
         cmocka_unit_test(spelling_does_not_count)};

@@ -40,8 +40,7 @@ static void try_as_file(const uint8_t *bytes, size_t count)
 /* What was written is what is read, whatever the values. */
 static void try_sealed(const uint8_t *bytes, size_t count, const char *deck)
 {
-    State state = {FILE_CHECKPOINT, .grid = {1 + (int)(count % 3), {1, 1, 1}}, .pinn_cells = true},
-          found;
+    State state = {FILE_CHECKPOINT, .grid = {1 + (int)(count % 3), {1, 1, 1}}}, found;
     int64_t number[8] = {0}, read_back = 0;
     const size_t taken = count < sizeof number ? count : sizeof number;
     memcpy(number, bytes + count - taken, taken);
@@ -49,6 +48,14 @@ static void try_sealed(const uint8_t *bytes, size_t count, const char *deck)
         state.grid.cells[axis] = 1 + (number[axis] & 0xfff);
     memcpy(state.grid.spacing, number + 3, sizeof state.grid.spacing);
     state.step = number[6];
+    state.pinn_cells = count / 3 % 3 == 0;
+    state.fields = state.pinn_cells ? CURLEW_WORDS : 1 + (int)(number[7] & (STATE_FIELDS - 1));
+    for (int i = 0; i < state.fields; i++) {
+        snprintf(state.field[i].name, STATE_NAME, "%d %s", i, deck);
+        state.field[i].wide = count / 3 % 3 == 1;
+        state.field[i].integer = state.pinn_cells ? curlew_word_is_integer((CurlewWord)i)
+                                                  : !state.field[i].wide && number[6] >> i % 64 & 1;
+    }
     snprintf(state.model, STATE_NAME, "%s", deck);
     Header header = {0};
     Error error;
@@ -64,7 +71,10 @@ static void try_sealed(const uint8_t *bytes, size_t count, const char *deck)
                             &error) == STATUS_OK,
             error.message);
     REQUIRE(strcmp(stored, deck) == 0 && strcmp(found.model, state.model) == 0 &&
-                found.step == state.step && read_back == number[7] &&
+                found.step == state.step && found.pinn_cells == state.pinn_cells &&
+                found.fields == state.fields &&
+                memcmp(found.field, state.field, sizeof state.field) == 0 &&
+                read_back == number[7] &&
                 memcmp(found.grid.cells, state.grid.cells, sizeof state.grid.cells) == 0,
             stored);
     free(stored);

@@ -252,14 +252,96 @@ static void other_files_are_refused_with_the_cause(void **state)
     unlink("pipe.csv");
 }
 
+static void expect_values(FieldSpec spec, int64_t frame, const double expected[2])
+{
+    const CurlewGrid pair = {1, {2, 1, 1}, {0, 0, 0}, {1, 1, 1}};
+    Field *field = opened(spec, &pair);
+    double values[2];
+    Error error;
+    expect_ok(field_read(field, grid_box(&pair), 0, frame, values, &error), &error);
+    assert_memory_equal(values, expected, sizeof values);
+    field_close(field);
+}
+
+static void values_keep_all_their_digits(void **state)
+{
+    (void)state;
+    const double exact[] = {300.000000001, 1e-200};
+    expect_values((FieldSpec){.expression = "x < 1 ? 300.000000001 : 1e-200"}, 0, exact);
+    const char table[] = "300.000000001\n1e-200\n";
+    write_sample("digits.csv", table, strlen(table));
+    expect_values((FieldSpec){.file = "digits.csv"}, 0, exact);
+    expect_values((FieldSpec){.file = "digits.csv", .interpolate = true}, 0, exact);
+}
+
+static void single_precision_is_rounded_once(void **state)
+{
+    (void)state;
+    FieldSpec spec = {.expression = "0.1", .filter = "smooth"};
+    expect_values(spec, 0, (double[]){0.1, 0.1});
+    spec.single = true;
+    expect_values(spec, 0, (double[]){0.1F, 0.1F});
+
+    /* Just above halfway between two floats, but halfway once it is a double. */
+    const int64_t large[] = {(INT64_C(1) << 60) + (INT64_C(1) << 36) + 1, 1};
+    const hid_t file = H5Fcreate("large.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
+    const hid_t space = H5Screate_simple(1, &(hsize_t){2}, NULL);
+    const hid_t set =
+        H5Dcreate2(file, "u", H5T_NATIVE_INT64, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    H5Dwrite(set, H5T_NATIVE_INT64, H5S_ALL, H5S_ALL, H5P_DEFAULT, large);
+    H5Dclose(set);
+    H5Sclose(space);
+    H5Fclose(file);
+    expect_values((FieldSpec){.file = "large.h5"}, 0, (double[]){0x1p60 + 0x1p36, 1});
+    expect_values((FieldSpec){.file = "large.h5", .single = true}, 0,
+                  (double[]){0x1p60 + 0x1p37, 1});
+}
+
+static void a_feed_keeps_frames_in_the_width_given(void **state)
+{
+    (void)state;
+    const Box box = {{0, 0, 0}, {2, 1, 1}};
+    Feed feed = {0};
+    const FieldSpec spec = {.fed = true, .feed = &feed};
+    Error error;
+    expect_ok(feed_put(&feed, box, 0, 2, (float[]){0.1F, 2, 1, -3}, false, &error), &error);
+    expect_values(spec, 0, (double[]){0.1F, 2});
+    assert_true(feed.sizes.batch == 3 && feed.sizes.change == 5);
+    expect_ok(feed_put(&feed, box, 2, 2, (double[]){0.1, -1e200, 0.1, -1e200}, true, &error),
+              &error);
+    expect_values(spec, 3, (double[]){0.1, -1e200});
+    assert_true(feed.sizes.batch == 1e200 && feed.sizes.change == 1e200);
+    feed_destroy(&feed);
+}
+
+/* The data decays towards the wall, where a straight line would go below zero. */
+static void tiny_values_are_not_extrapolated_across_zero(void **state)
+{
+    (void)state;
+    const char table[] = "1e-200\n9e-200\n81e-200\n";
+    write_sample("tiny.csv", table, strlen(table));
+    const CurlewGrid fine = {1, {12, 1, 1}, {0, 0, 0}, {1, 1, 1}};
+    Field *field = opened((FieldSpec){.file = "tiny.csv", .interpolate = true}, &fine);
+    double values[12];
+    Error error;
+    expect_ok(field_read(field, grid_box(&fine), 0, 0, values, &error), &error);
+    assert_true(values[0] == 0 && values[2] > 1e-200);
+    field_close(field);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(expressions_are_taken_at_cell_centres),
-                                       cmocka_unit_test(npy_gives_any_box_in_either_order),
-                                       cmocka_unit_test(npy_is_refused_with_the_cause),
-                                       cmocka_unit_test(hdf5_gives_any_box_or_says_what_there_is),
-                                       cmocka_unit_test(csv_gives_any_box_of_a_column_or_a_table),
-                                       cmocka_unit_test(a_long_csv_is_read_at_any_frame),
-                                       cmocka_unit_test(other_files_are_refused_with_the_cause)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(expressions_are_taken_at_cell_centres),
+        cmocka_unit_test(npy_gives_any_box_in_either_order),
+        cmocka_unit_test(npy_is_refused_with_the_cause),
+        cmocka_unit_test(hdf5_gives_any_box_or_says_what_there_is),
+        cmocka_unit_test(csv_gives_any_box_of_a_column_or_a_table),
+        cmocka_unit_test(a_long_csv_is_read_at_any_frame),
+        cmocka_unit_test(values_keep_all_their_digits),
+        cmocka_unit_test(single_precision_is_rounded_once),
+        cmocka_unit_test(a_feed_keeps_frames_in_the_width_given),
+        cmocka_unit_test(tiny_values_are_not_extrapolated_across_zero),
+        cmocka_unit_test(other_files_are_refused_with_the_cause)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -266,3 +266,13 @@ def test_nothing_else_loads_cairo(curlew, plane):
     assert "libcairo" not in curlew.run(deck([4, 4], 0), env=env).stderr
     for binary in curlew.build.program, curlew.build.folder / "lib/libcurlew.so":
         assert "libcairo" not in curlew.spawn(["ldd", binary]).wait().stdout
+
+
+@pytest.mark.parametrize(("middle", "swing"), [(300, 1e-9), (2e-200, 1e-200), (1e200, 1e199), (1e308, 5e307)])
+def test_doubles_of_any_size_are_told_apart(curlew, middle, swing):
+    path = curlew.run(deck([12, 8], "0")).dir / "final.h5"
+    values = middle + swing * np.sin(np.arange(96).reshape(8, 12) / 9)
+    with h5py.File(path, "r+") as file:
+        del file["fields/u"]
+        file["fields/u"] = values
+    assert_shows(render(curlew, path), values)

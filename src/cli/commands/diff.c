@@ -53,20 +53,22 @@ static Status compare_field(const Side side[2], Difference *found, Error *error)
     return STATUS_OK;
 }
 
-static void show(const char *name, const CurlewGrid *grid, const Difference *found)
+static void show(const char *name, const CurlewGrid *grid, bool wide, const Difference *found)
 {
     if (found->cells == 0) {
         printf("%s: same\n", name);
         return;
     }
     const Box cell = box_run(grid_box(grid), found->where, 1);
-    printf("%s: %" PRId64 " of %" PRId64 " cells differ, by up to %.9g at cell ", name,
-           found->cells, box_count(grid_box(grid)), found->largest);
+    char text[2][NUMBER_TEXT];
+    printf("%s: %" PRId64 " of %" PRId64 " cells differ, by up to %s at cell ", name, found->cells,
+           box_count(grid_box(grid)), state_value_text(found->largest, wide, text[0]));
     for (int axis = 0; axis < grid->dims; axis++)
         printf("%s%" PRId64, axis ? ", " : "(", cell.lo[axis]);
     for (int axis = 0; axis < grid->dims; axis++)
         printf("%s, %c = %g", axis ? "" : ")", 'x' + axis, grid_centre(grid, axis, cell.lo[axis]));
-    printf(": %.9g and %.9g\n", found->value[0], found->value[1]);
+    printf(": %s and %s\n", state_value_text(found->value[0], wide, text[0]),
+           state_value_text(found->value[1], wide, text[1]));
 }
 
 static bool same_text(const char *what, const char *a, const char *b)
@@ -100,11 +102,17 @@ static bool same_metadata(const State *a, const State *b)
 static int show_unmatched(const Side *one, const Side *other)
 {
     int count = 0;
-    for (const StateField *f = one->state.field; f < one->state.field + one->state.fields; f++)
-        if (state_find(&other->state, f->name) < 0) {
-            printf("%s: only in %s\n", f->name, one->path.text);
+    for (int field = 0; field < one->state.fields; field++) {
+        const char *name = one->state.field[field].name;
+        /* Format 2 leaves out the words of PinnCell32 that the model has not named. */
+        const bool unnamed = one->state.pinn_cells && !other->state.pinn_cells &&
+                             other->state.kind == FILE_CHECKPOINT &&
+                             strcmp(name, state_word_name(field)) == 0;
+        if (!unnamed && state_find(&other->state, name) < 0) {
+            printf("%s: only in %s\n", name, one->path.text);
             count++;
         }
+    }
     return count;
 }
 
@@ -117,6 +125,7 @@ static Status compare(Side side[2], bool *same, Error *error)
     if (!*same)
         return STATUS_OK;
     *same = same_metadata(a, b);
+    same_text("precision", state_precision(a), state_precision(b)); /* the values decide */
     int compared = 0;
     for (int field = 0; field < a->fields; field++) {
         side[0].field = field;
@@ -125,7 +134,8 @@ static Status compare(Side side[2], bool *same, Error *error)
             continue;
         Difference found = {0};
         TRY(compare_field(side, &found, error));
-        show(a->field[field].name, &a->grid, &found);
+        show(a->field[field].name, &a->grid, a->field[field].wide || b->field[side[1].field].wide,
+             &found);
         *same &= found.cells == 0;
         compared++;
     }
@@ -169,8 +179,8 @@ const Command command_diff = {
     "diff", "A B", "compare two checkpoints or snapshots, bit for bit",
     "For each field: how many cells differ, the largest difference, and where it is. The model,\n"
     "grid, step and time are compared too. A checkpoint and a snapshot are compared on the fields\n"
-    "that both have. The exit status is 0 if the files are the same, 1 if they differ, and 2 if\n"
-    "one cannot be read.\n\n"
+    "that both have, and files of single and double precision by their exact values. The exit\n"
+    "status is 0 if the files are the same, 1 if they differ, and 2 if one cannot be read.\n\n"
     "Example:\n"
     "  curlew diff out/one_worker/final.h5 out/six_workers/final.h5\n",
     run};

@@ -10,7 +10,8 @@
 #include <stdio.h>
 
 typedef struct Range {
-    double min, max, sum;
+    double min, max;
+    long double sum; /* so that the mean of doubles neither overflows nor loses its last digits */
     int64_t finite;
 } Range;
 
@@ -56,11 +57,16 @@ static void describe(const char *path, const Seal *seal, const State *state, con
     printf("\nstep    %" PRId64 "\ntime    %s\n", state->step, text_number(state->time, time));
     if (state->digest[0])
         printf("digest  %s\n", state->digest);
-    printf("\n%-16s %15s %15s %15s\n", "field", "min", "mean", "max");
+    printf("values  %s precision\n", state_precision(state));
+    const int width = state_is_wide(state) ? 24 : 15;
+    printf("\n%-16s %*s %*s %*s\n", "field", width, "min", width, "mean", width, "max");
     for (int field = 0; field < state->fields; field++) {
         const Range *r = &range[field];
-        printf("%-16s %15.9g %15.9g %15.9g", state->field[field].name, r->min,
-               r->sum / (double)max64(1, r->finite), r->max);
+        const double shown[] = {r->min, (double)(r->sum / max64(1, r->finite)), r->max};
+        printf("%-16s", state->field[field].name);
+        for (int i = 0; i < 3; i++)
+            printf(" %*s", width,
+                   state_value_text(shown[i], state->field[field].wide, (char[NUMBER_TEXT]){""}));
         if (r->finite < box_count(grid_box(grid)))
             printf("   and %" PRId64 " not finite", box_count(grid_box(grid)) - r->finite);
         putchar('\n');
@@ -103,8 +109,8 @@ static Status run(int argc, char **argv, Error *error)
 
 const Command command_info = {
     "info", "FILE [--deck]", "verify and describe a checkpoint or snapshot",
-    "Checks every byte of FILE against its checksums, then shows its model, grid, step, time\n"
-    "and the range of each field. A truncated or altered file gives exit status 2.\n\n"
+    "Checks every byte of FILE against its checksums, then shows its model, grid, step, time,\n"
+    "precision and the range of each field. A truncated or altered file gives exit status 2.\n\n"
     "  --deck   print the deck that a checkpoint was written with, instead\n\n"
     "Example:\n"
     "  curlew info out/burgers/final.h5\n",

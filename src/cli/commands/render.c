@@ -83,7 +83,7 @@ static int first_stored(hid_t file, const State *state)
     return first;
 }
 
-/* A checkpoint lists the words of the cell, but its deck has the fields in the model's order. */
+/* Format 1 lists the words of the cell, but its deck has the fields in the model's order. */
 static int first_in_deck(const char *path, const State *state)
 {
     AUTO_FREE char *text = NULL;
@@ -106,7 +106,9 @@ static int default_field(const char *path, hid_t file, const State *state)
     for (int i = 0; model && i < model_field_count(model); i++)
         if (state_find(state, model->fields[i].name) >= 0)
             return state_find(state, model->fields[i].name);
-    return state->kind == FILE_CHECKPOINT ? first_in_deck(path, state) : first_stored(file, state);
+    if (state->kind == FILE_SNAPSHOT)
+        return first_stored(file, state);
+    return state->pinn_cells ? first_in_deck(path, state) : 0;
 }
 
 static Status refuse_field(const State *state, const char *name, Error *error)
@@ -182,10 +184,11 @@ static Scale choose_scale(const Choices *choices, const Bin *all, int dims)
         return scale;
     if (dims == 2 && scale.map == MAP_COOLWARM && lesser > 0)
         return (Scale){-reach, reach, scale.map};
-    double margin = dims == 1 ? 0.04 * (scale.high - scale.low) : 0;
+    double margin = dims == 1 ? 0.08 * (scale.high / 2 - scale.low / 2) : 0;
     if (scale.low == scale.high)
         margin = reach > 0 ? 0.1 * reach : 1;
-    return (Scale){scale.low - margin, scale.high + margin, scale.map};
+    return (Scale){fmax(-DBL_MAX, scale.low - margin), fmin(DBL_MAX, scale.high + margin),
+                   scale.map};
 }
 
 /* `shared` holds the extremes of a series, or is NULL. Without `output`, the picture goes to the
