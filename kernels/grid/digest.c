@@ -12,25 +12,33 @@
 
 uint64_t checksum_bytes_avx2(const void *data, size_t bytes, uint64_t seed);
 
-static Digest digest_of(const char *cells, size_t cell_bytes, int64_t first_index, int64_t count)
+static inline void add_cells(Digest *digest, const char *cells, size_t cell_bytes,
+                             int64_t first_index, int64_t count)
 {
-    Digest sum = {{0}};
+    Digest sum = *digest;
     for (int64_t i = 0; i < count; i++, cells += cell_bytes) {
         const XXH128_hash_t hash =
             XXH3_128bits_withSeed(cells, cell_bytes, (uint64_t)(first_index + i));
         sum.word[0] += hash.high64;
         sum.word[1] += hash.low64;
     }
-    return sum;
+    *digest = sum;
 }
 
 /* The hash is much faster for a width that the compiler knows. */
-__attribute__((flatten)) void digest_add(Digest *digest, const void *cells, int cell_bytes,
-                                         int64_t first_index, int64_t count)
+__attribute__((flatten, noinline)) static void add_pinn_cells(Digest *digest, const void *cells,
+                                                              int64_t first_index, int64_t count)
 {
-    digest_merge(digest, cell_bytes == sizeof(PinnCell32)
-                             ? digest_of(cells, sizeof(PinnCell32), first_index, count)
-                             : digest_of(cells, (size_t)cell_bytes, first_index, count));
+    add_cells(digest, cells, sizeof(PinnCell32), first_index, count);
+}
+
+void digest_add(Digest *digest, const void *cells, int cell_bytes, int64_t first_index,
+                int64_t count)
+{
+    if (cell_bytes == sizeof(PinnCell32))
+        add_pinn_cells(digest, cells, first_index, count);
+    else
+        add_cells(digest, cells, (size_t)cell_bytes, first_index, count);
 }
 
 void digest_merge(Digest *into, Digest part)

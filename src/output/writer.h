@@ -36,10 +36,11 @@ typedef struct Writer {
 /* An array over every `stride`-th cell of the grid. */
 typedef struct Array {
     int64_t offset; /* in the file */
-    int64_t size;   /* of one value */
+    int64_t size;   /* of one value: a multiple of 4, up to WIDEST_CELL */
     int stride;
     const void *dense; /* this shard's values, or NULL to get them from `read` */
-    void (*read)(void *context, Box run, void *values); /* `run` counts in strides */
+    /* `run` counts in strides. It is a row of the shard, or as much of one as fits in a piece. */
+    void (*read)(void *context, Box run, void *values);
     void *context;
 } Array;
 

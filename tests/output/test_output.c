@@ -391,6 +391,45 @@ static void header_of_a_huge_grid_stays_small(void **state)
     assert_int_equal(header.seal.bytes - header.seal.header_bytes, 32000000000000);
 }
 
+/* Each word of the grid's records holds its own position. */
+static void read_words(void *context, Box run, void *values)
+{
+    const int64_t words = ((const State *)context)->fields * 2L;
+    const int64_t first =
+        box_index(grid_box(&((const State *)context)->grid), run.lo[0], run.lo[1], 0) * words;
+    for (int64_t i = 0; i < box_count(run) * words; i++)
+        ((uint32_t *)values)[i] = (uint32_t)(first + i);
+}
+
+/* Records of 255 doubles do not fill a piece evenly, and the grid takes more than one piece. */
+static void wide_records_are_written_from_runs(void **state)
+{
+    Fixture *f = *state;
+    open_output(f, "grid.cells=[700, 3]");
+    State wide = {FILE_CHECKPOINT, "m", f->config->setup.grid, .fields = 255};
+    for (int i = 0; i < wide.fields; i++) {
+        snprintf(wide.field[i].name, STATE_NAME, "f%d", i);
+        wide.field[i].wide = true;
+    }
+    Writer writer = writer_of(&f->output, PHASE_CHECKPOINT, "out/wide.h5");
+    OK(writer_begin(&writer,
+                    checkpoint_header(&wide, &(Scalar){NULL}, "", &writer.header, &f->error),
+                    &f->error));
+    const Array array = {writer.header.seal.header_bytes, state_cell_bytes(&wide), 1,
+                         .read = read_words, .context = &wide};
+    OK(writer_array(&writer, &array, &f->error));
+    OK(writer_end(&writer, writer_flush(&writer, &f->error), &f->error));
+
+    Seal seal;
+    OK(seal_read("out/wide.h5", &seal, &f->error));
+    OK(seal_check_body("out/wide.h5", &seal, &f->error));
+    static uint32_t words[700 * 3 * 510];
+    AUTO_FD const int fd = open("out/wide.h5", O_RDONLY | O_CLOEXEC);
+    OK(file_read_at(fd, "out/wide.h5", words, sizeof words, seal.header_bytes, &f->error));
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        assert_int_equal(words[i], i);
+}
+
 static void spans_and_pieces_follow_the_file(void **state)
 {
     (void)state;
@@ -429,6 +468,7 @@ int main(void)
                                        TEST(long_index_is_whole_by_the_end),
                                        TEST(coarse_snapshot_keeps_every_nth_cell_in_place),
                                        TEST(header_of_a_huge_grid_stays_small),
+                                       TEST(wide_records_are_written_from_runs),
                                        TEST(spans_and_pieces_follow_the_file)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -119,3 +119,10 @@ def test_a_wide_snapshot_is_filtered_and_read_exactly(curlew):
     curlew("filter", path, "-o", "a.h5", "--stages", "gate")
     assert curlew("diff", path, "a.h5").stdout.count(": same") == 71
     np.testing.assert_array_equal(Snapshot(curlew.folder / "a.h5")["f69"], VALUES["warm"] + 69)
+
+
+@pytest.mark.parametrize("stage", ["deskew", "normalize"])
+def test_filter_refuses_moments_that_overflow(curlew, stage):
+    np.save(curlew.folder / "a.npy", 1e200 * np.arange(9.0) ** 2)
+    refusal = curlew("filter", "a.npy", "-o", "b.npy", "--stages", stage, expect=2).stderr
+    assert f"too large for {stage}" in refusal

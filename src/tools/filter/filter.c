@@ -182,12 +182,24 @@ static void deskew(const FilterStage *stage, FilterMoments moments, double *x, i
     }
 }
 
+static bool has_overflowed(const FilterStage *stage, FilterMoments moments)
+{
+    if (stage->kind == FILTER_NORMALIZE)
+        return !isfinite(moments.norm);
+    return !isfinite(moments.m2) || (stage->form != DESKEW_CUBIC && !isfinite(moments.m3));
+}
+
 static Status apply(const Filter *filter, int index, FilterBlock *block, Error *error)
 {
     const FilterStage stage = filter->chain->stage[index];
     const int64_t count = box_count(block->box);
     const double blank = leaves_gaps(filter->chain, index) ? NAN : 0;
     double *restrict x = block->values, *restrict lap = block->spare;
+    if (is_global(&stage) && has_overflowed(&stage, filter->moments[index]))
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "the values are too large for %s, since the sum of their powers overflows; "
+                    "scale them down, or gate them first",
+                    stage.kind == FILTER_DESKEW ? "deskew" : "normalize");
     if (is_stencil(&stage)) {
         laplacian(x, block->box, lap);
         block->settled--;
