@@ -268,7 +268,9 @@ def test_nothing_else_loads_cairo(curlew, plane):
         assert "libcairo" not in curlew.spawn(["ldd", binary]).wait().stdout
 
 
-@pytest.mark.parametrize(("middle", "swing"), [(300, 1e-9), (2e-200, 1e-200), (1e200, 1e199), (1e308, 5e307)])
+@pytest.mark.parametrize(
+    ("middle", "swing"), [(300, 1e-9), (2e-200, 1e-200), (1e200, 1e199), (1e308, 5e307)]
+)
 def test_doubles_of_any_size_are_told_apart(curlew, middle, swing):
     path = curlew.run(deck([12, 8], "0")).dir / "final.h5"
     values = middle + swing * np.sin(np.arange(96).reshape(8, 12) / 9)

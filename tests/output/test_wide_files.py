@@ -66,10 +66,8 @@ def test_diff_finds_the_last_bit_among_many_fields(curlew):
 
 
 def test_diff_tells_nans_of_single_precision_apart(curlew):
-    paths = [
-        with_cells(SAMPLE, curlew.folder / f"{bits}.h5", {"u": np.full((2, 3), bits, "u4").view("f4")})
-        for bits in (0x7F800001, 0x7FC00001)
-    ]
+    nans = [np.full((2, 3), bits, "u4").view("f4") for bits in (0x7F800001, 0x7FC00001)]
+    paths = [with_cells(SAMPLE, curlew.folder / f"{i}.h5", {"u": u}) for i, u in enumerate(nans)]
     assert "6 of 6 cells differ" in curlew("diff", *paths, expect=1).stdout
 
 

@@ -110,7 +110,8 @@ static Status run(int argc, char **argv, Error *error)
 const Command command_info = {
     "info", "FILE [--deck]", "verify and describe a checkpoint or snapshot",
     "Checks every byte of FILE against its checksums, then shows its model, grid, step, time,\n"
-    "precision and the range of each field. A truncated or altered file gives exit status 2.\n\n"
+    "precision and the range of each field. A truncated or altered file gives exit\n"
+    "status 2.\n\n"
     "  --deck   print the deck that a checkpoint was written with, instead\n\n"
     "Example:\n"
     "  curlew info out/burgers/final.h5\n",
