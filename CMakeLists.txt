@@ -23,6 +23,7 @@ add_compile_definitions(_GNU_SOURCE CURLEW_VERSION="${PROJECT_VERSION}")
 # change no value, and let square roots and selections vectorise.
 add_compile_options(-ffp-contract=off -fno-math-errno -fno-trapping-math)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-missing-field-initializers
+                    -Wno-psabi # sets of slots are vectors, which never cross a library's interface
                     $<$<BOOL:${CURLEW_WERROR}>:-Werror>)
 if(CURLEW_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g)

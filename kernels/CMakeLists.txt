@@ -1,10 +1,10 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c base/*.c grid/*.c stencil/*.c reduce/*.c)
-file(GLOB models CONFIGURE_DEPENDS models/*.c)
-curlew_list(model_list.h ${models})
+file(GLOB sources CONFIGURE_DEPENDS *.c base/*.c plan/*.c grid/*.c stencil/*.c reduce/*.c)
+set(generated ${PROJECT_BINARY_DIR}/generated)
+include(models/models.cmake)
 
 add_library(curlew_kernels STATIC ${sources} ${models})
 target_include_directories(curlew_kernels PUBLIC ${PROJECT_SOURCE_DIR} include
-                           ${PROJECT_BINARY_DIR}/generated)
+                           ${generated})
 target_include_directories(curlew_kernels SYSTEM PRIVATE ${xxhash_INCLUDE_DIR})
 target_link_libraries(curlew_kernels PUBLIC m $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_C>)
 include(cuda/cuda.cmake)

@@ -11,7 +11,7 @@
 
 typedef struct Backend Backend;
 
-/* A box of one slot, and where its values start in the halo buffer. */
+/* A box of one slot, and the byte at which its values start in the halo buffer. */
 typedef struct HaloPiece {
     int slot;
     Box box;
@@ -21,13 +21,13 @@ typedef struct HaloPiece {
 /* What a load found: how many values the gate rejected, and the largest magnitude. */
 typedef struct LoadResult {
     int64_t rejected;
-    uint32_t largest; /* as magnitude_bits */
+    double largest; /* or NaN */
 } LoadResult;
 
-/* One message each way between two devices; positions are in the halo buffer. */
+/* One message each way between two devices; positions are bytes of the halo buffer. */
 typedef struct Transfer {
     int shard;
-    size_t from, to, floats;
+    size_t from, to, bytes;
 } Transfer;
 
 /* What the devices of a team need in order to find each other. */
@@ -66,8 +66,8 @@ typedef struct DeviceOps {
 
     /* Copy between the device's halo buffer, which packing fills, and the host's. The first waits
      * for the packing, but not for work given after it. */
-    void (*halo_to_host)(Backend *backend, size_t floats);
-    void (*halo_to_device)(Backend *backend, size_t at, size_t floats);
+    void (*halo_to_host)(Backend *backend, size_t bytes);
+    void (*halo_to_device)(Backend *backend, size_t at, size_t bytes);
 
     /* Or halos go straight between devices. Every shard calls `load_nccl`, and one of them asks for
      * the NCCL id, with which all join; if either is false anywhere, all leave. An exchange waits,
@@ -86,29 +86,28 @@ typedef struct BackendOps {
     /* As in shard.h. */
     bool (*check_out)(Backend *backend, const Shard *shard);
     bool (*commit)(Backend *backend, Shard *shard);
-    uint64_t (*preview)(Backend *backend, const Shard *shard, int64_t first, int64_t count,
-                        PinnCell32 *cells);
+    uint64_t (*preview)(Backend *backend, const Shard *shard, BankPiece piece, void *cells);
 
     /* As in tiles.h. After the boundary region, the field arrays hold the block's results. */
-    void (*update_interior)(Backend *backend, const TimeBlock *time_block, float dt);
-    void (*update_boundary)(Backend *backend, const TimeBlock *time_block, float dt);
+    void (*update_interior)(Backend *backend, const TimeBlock *time_block, double dt);
+    void (*update_boundary)(Backend *backend, const TimeBlock *time_block, double dt);
     void (*fill_ghosts)(Backend *backend, int slot, Box box);
 
     /* Sets `halo_buffer`, once. Unpacking also fills the ghosts of the pieces. */
-    Status (*reserve_halo)(Backend *backend, size_t floats, Error *error);
+    Status (*reserve_halo)(Backend *backend, size_t bytes, Error *error);
     void (*pack)(Backend *backend, const HaloPiece *pieces, int count);
     void (*unpack)(Backend *backend, const HaloPiece *pieces, int count);
 
-    /* As in arrays.h. Loading writes a box of one z layer, through the gate if the slot is gated,
+    /* As in arrays.h, with reals of the model's precision. Loading writes a box of one z layer, through the gate if the slot is gated,
      * and may change the values that the gate rejects; `clear` is that of gate_apply. */
-    void (*read)(Backend *backend, int slot, Box box, float *values);
-    void (*write)(Backend *backend, int slot, Box box, const float *values);
-    LoadResult (*load)(Backend *backend, int slot, Box box, float *values, bool clear);
+    void (*read)(Backend *backend, int slot, Box box, void *values);
+    void (*write)(Backend *backend, int slot, Box box, const void *values);
+    LoadResult (*load)(Backend *backend, int slot, Box box, void *values, bool clear);
 
     /* As in scan.h. */
     void (*scan)(Backend *backend, const Scanner *scanner, Scan *scan);
-    void (*derive)(Backend *backend, const CurlewModel *model, int derived, Box run, float *values);
-    void (*increments)(Backend *backend, float dt, float increment[CURLEW_MAX_FIELDS]);
+    void (*derive)(Backend *backend, int derived, Box run, void *values);
+    void (*increments)(Backend *backend, double dt, double increment[MAX_FIELDS]);
 
     const DeviceOps *device; /* NULL for the CPU */
 } BackendOps;
@@ -117,7 +116,7 @@ struct Backend {
     const BackendOps *ops; /* NULL if there is none yet */
     FieldArrays *arrays;   /* on the host. With a device they give the shape, not the values */
     const Tiler *tiler;
-    float *halo_buffer;         /* on the host */
+    char *halo_buffer;         /* on the host */
     int64_t longest_time_block; /* in passes; the same on every shard */
     Error failure;
     void *device;
@@ -147,7 +146,7 @@ Status backend_open_gpu(Backend *backend, int place, Error *error);
 
 /* Then gives it its kernels and arrays. `code` is NULL, or the image of the kernels that have none
  * of their own; the back end frees it. */
-Status backend_load_model(Backend *backend, const CurlewModel *model, void *code, Error *error);
+Status backend_load_model(Backend *backend, void *code, Error *error);
 
 static inline Status backend_status(const Backend *backend, Error *error)
 {
@@ -158,3 +157,7 @@ static inline Status backend_status(const Backend *backend, Error *error)
 
 /* The digest that the shard would have after a commit. */
 Status backend_digest(Backend *backend, const Shard *shard, Digest *digest, Error *error);
+
+/* Reads field number `field`, counting on into the derived ones, along one row, as output shows it:
+ * at the cells' centres. A staggered field needs one layer of halo. */
+void backend_show(Backend *backend, int field, Box run, void *values);

@@ -1,27 +1,69 @@
-/* The list of built-in models, which CMake generates from the files in kernels/models. */
+/* The list of built-in models, which CMake generates, and the cells that the classic ones have. */
 #include "kernels/builtin_models.h"
+
+#include "kernels/plan/interface.h"
 
 #include <string.h>
 
-#define ENTRY(name) extern const CurlewModel curlew_model_##name;
+/* A declaration of either interface starts with an int. */
+#define ENTRY(name, symbol) extern const int curlew_model_##symbol;
 #include "model_list.h"
 #undef ENTRY
 
-static const CurlewModel *const built_in[] = {
-#define ENTRY(name) &curlew_model_##name,
+/* A model has an entry for each precision. */
+static const struct {
+    const char *name;
+    const void *declaration;
+} built_in[] = {
+#define ENTRY(name, symbol) {#name, &curlew_model_##symbol},
 #include "model_list.h"
 #undef ENTRY
-    NULL};
+    {NULL}};
 
-const CurlewModel *model_at(int index)
+/* The words of PinnCell32 that hold each field in single precision. Programs, checkpoints and
+ * digests depend on them. */
+static const struct {
+    const char *name;
+    CurlewWord word[CURLEW_WORDS];
+} classic[] = {{"burgers", {CURLEW_PARAM_W}},
+               {"curl_inversion",
+                {CURLEW_PARAM_W, CURLEW_SPATIAL_U, CURLEW_SPATIAL_V, CURLEW_ADAPTIVE_GAIN,
+                 CURLEW_SPARE_0, CURLEW_SPARE_1, CURLEW_CELL_STATUS, CURLEW_COORDINATE_ID}},
+               {"diffusion", {CURLEW_PARAM_W}},
+               {"gray_scott", {CURLEW_SPATIAL_U, CURLEW_SPATIAL_V}}};
+
+const char *builtin_name(int index)
 {
-    return built_in[index];
+    int at = 0;
+    for (; built_in[at].name; at++)
+        if ((at == 0 || strcmp(built_in[at].name, built_in[at - 1].name) != 0) && index-- == 0)
+            break;
+    return built_in[at].name;
 }
 
-const CurlewModel *model_named(const char *name)
+static void mark_classic(Model *model)
 {
-    const CurlewModel *const *model = built_in;
-    while (*model && strcmp((*model)->name, name) != 0)
-        model++;
-    return *model;
+    for (size_t i = 0; i < sizeof classic / sizeof *classic; i++) {
+        if (strcmp(classic[i].name, model->name) != 0)
+            continue;
+        model->classic = true;
+        model->pinn_cells = !model->wide;
+        for (int field = 0; model->pinn_cells && field < model->field_count; field++)
+            model->fields[field].word = classic[i].word[field];
+    }
+}
+
+bool builtin_model(const char *name, Precision precision, Model *model)
+{
+    bool found = false;
+    for (int at = 0; built_in[at].name; at++) {
+        Error ignored;
+        if (strcmp(built_in[at].name, name) != 0)
+            continue;
+        found = model_adopt(built_in[at].declaration, model, &ignored) == STATUS_OK;
+        mark_classic(model);
+        if (model->wide == (precision == PRECISION_DEFAULT ? !model->classic : precision))
+            break;
+    }
+    return found;
 }

@@ -1,7 +1,11 @@
-/* The built-in models. kernels/models/NAME.c defines curlew_model_NAME. */
+/* The built-in models, which are the files in kernels/models. */
 #pragma once
 
-#include <curlew/model.h>
+#include "kernels/plan/model.h"
 
-const CurlewModel *model_at(int index);           /* in alphabetical order; NULL past the last */
-const CurlewModel *model_named(const char *name); /* NULL if there is none */
+const char *builtin_name(int index); /* in alphabetical order; NULL past the last */
+
+typedef enum Precision { PRECISION_DEFAULT = -1, PRECISION_SINGLE, PRECISION_DOUBLE } Precision;
+
+/* In `precision` if the model has that, and else in its other. False if there is no such model. */
+bool builtin_model(const char *name, Precision precision, Model *model);

@@ -1,8 +1,8 @@
 /* The CPU back end: each operation works directly on the host's field arrays. */
 #include "kernels/backend.h"
 
-#include "kernels/base/bits.h"
 #include "kernels/grid/gate.h"
+#include "kernels/grid/ghosts.h"
 
 #include <stdlib.h>
 
@@ -21,18 +21,17 @@ static bool commit(Backend *backend, Shard *shard)
     return shard_commit(shard, backend->arrays, backend->tiler->threads);
 }
 
-static uint64_t preview(Backend *backend, const Shard *shard, int64_t first, int64_t count,
-                        PinnCell32 *cells)
+static uint64_t preview(Backend *backend, const Shard *shard, BankPiece piece, void *cells)
 {
-    return shard_preview(shard, backend->arrays, first, count, cells);
+    return shard_preview(shard, backend->arrays, piece, cells);
 }
 
-static void update_interior(Backend *backend, const TimeBlock *time_block, float dt)
+static void update_interior(Backend *backend, const TimeBlock *time_block, double dt)
 {
     tiles_update_interior(backend->tiler, time_block, dt);
 }
 
-static void update_boundary(Backend *backend, const TimeBlock *time_block, float dt)
+static void update_boundary(Backend *backend, const TimeBlock *time_block, double dt)
 {
     tiles_update_boundary(backend->tiler, time_block, dt);
     time_block_finish(time_block, backend->arrays);
@@ -40,12 +39,12 @@ static void update_boundary(Backend *backend, const TimeBlock *time_block, float
 
 static void fill_ghosts(Backend *backend, int slot, Box box)
 {
-    tiles_fill_ghosts(backend->tiler, slot, box);
+    ghosts_fill(backend->arrays, slot, backend->arrays->array[slot], box);
 }
 
-static Status reserve_halo(Backend *backend, size_t floats, Error *error)
+static Status reserve_halo(Backend *backend, size_t bytes, Error *error)
 {
-    backend->halo_buffer = allocate(floats, sizeof(float), error);
+    backend->halo_buffer = allocate(bytes, 1, error);
     return backend->halo_buffer ? STATUS_OK : error->status;
 }
 
@@ -63,17 +62,17 @@ static void unpack(Backend *backend, const HaloPiece *pieces, int count)
     }
 }
 
-static void read_box(Backend *backend, int slot, Box box, float *values)
+static void read_box(Backend *backend, int slot, Box box, void *values)
 {
     arrays_read(backend->arrays, slot, box, values);
 }
 
-static void write_box(Backend *backend, int slot, Box box, const float *values)
+static void write_box(Backend *backend, int slot, Box box, const void *values)
 {
     arrays_write(backend->arrays, slot, box, values);
 }
 
-static LoadResult load(Backend *backend, int slot, Box box, float *values, bool clear)
+static LoadResult load(Backend *backend, int slot, Box box, void *values, bool clear)
 {
     const FieldArrays *arrays = backend->arrays;
     const int status = plan_status_slot(arrays->plan);
@@ -81,10 +80,10 @@ static LoadResult load(Backend *backend, int slot, Box box, float *values, bool 
     LoadResult loaded = {0};
     for (int64_t j = 0; arrays->plan->slot[slot].gated && j < box_length(box, 1); j++) {
         const ptrdiff_t row = arrays_offset(arrays, box.lo[0], box.lo[1] + j, box.lo[2]);
-        float *flags = status < 0 ? NULL : arrays->array[status] + row;
-        loaded.rejected += gate_apply(values + j * length, flags, length, arrays->plan, clear);
+        float *flags = status < 0 ? NULL : (float *)arrays->array[status] + row;
+        loaded.rejected += gate_apply((float *)values + j * length, flags, length, arrays->plan, clear);
     }
-    loaded.largest = bits_largest_magnitude(values, box_count(box));
+    loaded.largest = reals_largest_magnitude(values, arrays->wide, box_count(box));
     arrays_write(arrays, slot, box, values);
     return loaded;
 }
@@ -95,12 +94,12 @@ static void run_scan(Backend *backend, const Scanner *scanner, Scan *scan)
     scan_shard(scanner, scan);
 }
 
-static void derive(Backend *backend, const CurlewModel *model, int derived, Box run, float *values)
+static void derive(Backend *backend, int derived, Box run, void *values)
 {
-    scan_derived(backend->tiler, model, derived, run, values);
+    scan_derived(backend->tiler, derived, run, values);
 }
 
-static void increments(Backend *backend, float dt, float increment[CURLEW_MAX_FIELDS])
+static void increments(Backend *backend, double dt, double increment[MAX_FIELDS])
 {
     scan_increments(backend->tiler, dt, increment);
 }

@@ -7,7 +7,7 @@
 #include "kernels/backend.h"
 
 typedef struct DeviceView {
-    PinnCell32 *cells; /* on the device; NULL if no view is open */
+    void *cells; /* on the device; NULL if no view is open */
     int device;        /* its number among those that are visible */
     struct Gpu *owner;
     Error failure;

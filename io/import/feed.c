@@ -2,41 +2,23 @@
 #include "io/import/feed.h"
 
 #include "io/base/widen.h"
-#include "kernels/base/bits.h"
+#include "kernels/base/reals.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-static double value_at(const void *values, bool wide, int64_t index)
-{
-    return wide ? ((const double *)values)[index] : ((const float *)values)[index];
-}
-
-/* NaN if there is one. */
-static double largest_magnitude(const void *values, bool wide, int64_t count)
-{
-    if (!wide)
-        return float_of(bits_largest_magnitude(values, count));
-    double largest = 0;
-    for (int64_t i = 0; i < count; i++) {
-        const double magnitude = fabs(value_at(values, wide, i));
-        largest = magnitude > largest || isnan(magnitude) ? magnitude : largest;
-    }
-    return largest;
-}
-
 static FeedSizes sizes_with(const Feed *feed, int64_t cells, int64_t first, int64_t count,
                             const void *values, bool wide)
 {
-    const double batch = largest_magnitude(values, wide, count * cells);
+    const double batch = reals_largest_magnitude(values, wide, count * cells);
     FeedSizes sizes = {batch, fmax(batch, feed->sizes.ever)};
     const int64_t taken = min64(first - feed->first, feed->count);
     for (int64_t i = taken > 0 ? 0 : cells; i < count * cells; i++) {
         const double before = i < cells
-                                  ? value_at(feed->values, feed->wide, (taken - 1) * cells + i)
-                                  : value_at(values, wide, i - cells);
-        const double change = fabs(value_at(values, wide, i) - before);
+                                  ? real_get(feed->values, feed->wide, (taken - 1) * cells + i)
+                                  : real_get(values, wide, i - cells);
+        const double change = fabs(real_get(values, wide, i) - before);
         sizes.change = change > sizes.change ? change : sizes.change;
     }
     sizes.change = wide ? sizes.change : (float)sizes.change;

@@ -20,6 +20,13 @@ static inline uint32_t bits_of(float value)
     return bits;
 }
 
+static inline uint64_t double_bits(double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
 static inline float float_of(uint32_t bits)
 {
     float value;
@@ -32,5 +39,3 @@ static inline uint32_t magnitude_bits(float value)
 {
     return bits_of(value) & 0x7fffffffU;
 }
-
-uint32_t bits_largest_magnitude(const float *values, int64_t count);

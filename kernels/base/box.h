@@ -1,7 +1,8 @@
 /* Grids, and boxes of cells. Axis 0 is x and varies fastest; an unused axis spans [0, 1). */
 #pragma once
 
-#include <curlew/model.h>
+#include <curlew/cell.h>
+#include <curlew/common.h>
 
 /* The cells lo <= i < hi, in global indices. */
 typedef struct Box {
@@ -62,15 +63,4 @@ static inline Box grid_box(const CurlewGrid *grid)
 static inline double grid_centre(const CurlewGrid *grid, int axis, int64_t index)
 {
     return grid->lower[axis] + ((double)index + 0.5) * grid->spacing[axis];
-}
-
-static inline bool axis_is_periodic(const CurlewSetup *setup, int axis)
-{
-    return setup->boundary[0][axis][0].kind == CURLEW_PERIODIC;
-}
-
-/* A channel is periodic along one axis and has walls across the other. */
-static inline bool is_channel(const CurlewSetup *setup)
-{
-    return axis_is_periodic(setup, 0) != axis_is_periodic(setup, 1);
 }

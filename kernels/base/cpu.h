@@ -1,7 +1,7 @@
 /* This processor's instruction sets and cache sizes, and a monotonic clock. */
 #pragma once
 
-#include <curlew/sweep.h>
+#include <curlew/common.h>
 
 #include <stdbool.h>
 

@@ -17,9 +17,9 @@ int backend_count_gpus(Error *why)
     return 0;
 }
 
-Status backend_load_model(Backend *backend, const CurlewModel *model, void *code, Error *error)
+Status backend_load_model(Backend *backend, void *code, Error *error)
 {
-    (void)model;
+    
     free(code);
     return backend_open_gpu(backend, 0, error);
 }

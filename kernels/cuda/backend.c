@@ -15,7 +15,7 @@ const char *const backend_nvcc_flags = CURLEW_NVCC_FLAGS " -DCURLEW_UNIT=user";
 static void allocate_arrays(CudaState *cuda, const FieldArrays *host)
 {
     FieldArrays *arrays = &cuda->arrays;
-    const int dims = host->setup->grid.dims, radius = plan_radius(host->plan);
+    const int dims = host->setup->grid.dims, radius = host->plan->radius;
     ptrdiff_t origin = SLACK, floats = 1;
     for (int axis = 0; axis < 3; axis++) {
         const bool joined = host->patch.joined[axis][0] || host->patch.joined[axis][1];
@@ -27,7 +27,7 @@ static void allocate_arrays(CudaState *cuda, const FieldArrays *host)
         floats = divide_up(floats, ROW_UNIT) * ROW_UNIT;
     }
     floats += 2 * SLACK + ROW_UNIT;
-    const Slots written = cuda->tiles ? stages_slots(&host->plan->step, stage_writes) : 0;
+    const Slots written = cuda->tiles ? host->plan->step.writes : 0;
     size_t count = 0;
     for (int slot = 0; slot < host->plan->slots; slot++)
         count += (host->array[slot] != NULL) + (host->back[slot] || slots_have(written, slot));
@@ -45,12 +45,12 @@ static void allocate_arrays(CudaState *cuda, const FieldArrays *host)
     }
 }
 
-Status backend_load_model(Backend *backend, const CurlewModel *model, void *code, Error *error)
+Status backend_load_model(Backend *backend, const Model *model, void *code, Error *error)
 {
     CudaState *cuda = cuda_state(backend);
     Gpu *gpu = &cuda->gpu;
     const FieldArrays *host = backend->arrays;
-    const CurlewPlan *plan = host->plan;
+    const Plan *plan = host->plan;
     const Box box = host->patch.box;
     cuda->user_image = (CurlewImage){"user", code};
     if (max64(box_length(box, 0), box_length(box, 1)) > 1 << 30 || box_length(box, 2) > 65000)
@@ -68,7 +68,7 @@ Status backend_load_model(Backend *backend, const CurlewModel *model, void *code
     allocate_arrays(cuda, host);
     const int64_t rows = box_length(box, 1) * box_length(box, 2);
     cuda->batch = (size_t)min64(MAX_BATCH, divide_up(box_count(box) + 8 * rows, 64) * 64);
-    cuda->term_ports = quantity_count(model->diagnostics) + quantity_count(model->derived);
+    cuda->term_ports = model->diagnostic_count + model->derived_count;
     cuda->term_ports = (int)max64(cuda->term_ports, plan->increments);
     const size_t bytes = cuda->batch * sizeof(float);
     cuda->cells = gpu_allocate(gpu, (size_t)box_count(box) * sizeof(PinnCell32));

@@ -105,7 +105,7 @@ static void read_row(CudaState *cuda, int what, int port, Box run, float *values
             box_count(box_intersect(box_run(run, 0, 1), read_ahead->box)) == 0) {
             const int64_t first = box_index(own, run.lo[0], run.lo[1], run.lo[2]);
             const Box box = cuda_batch(cuda, own, first);
-            Span span = what < CURLEW_MAX_SLOTS
+            Span span = what < MAX_SLOTS
                             ? cuda_span(cuda, what, box)
                             : stencil_evaluate(cuda, &cuda->arrays.plan->measure, box, 0);
             span.first += (size_t)port * cuda->batch;
@@ -136,10 +136,10 @@ void copies_read(Backend *backend, int slot, Box box, float *values)
     }
 }
 
-void copies_derive(Backend *backend, const CurlewModel *model, int derived, Box run, float *values)
+void copies_derive(Backend *backend, const Model *model, int derived, Box run, float *values)
 {
-    read_row(cuda_state(backend), CURLEW_MAX_SLOTS + derived,
-             quantity_count(model->diagnostics) + derived, run, values);
+    read_row(cuda_state(backend), MAX_SLOTS + derived, model->diagnostic_count + derived, run,
+             values);
 }
 
 void copies_write(Backend *backend, int slot, Box box, const float *values)
@@ -154,7 +154,7 @@ void copies_write(Backend *backend, int slot, Box box, const float *values)
 LoadResult copies_load(Backend *backend, int slot, Box box, float *values, bool clear)
 {
     CudaState *cuda = cuda_state(backend);
-    const CurlewPlan *plan = cuda->arrays.plan;
+    const Plan *plan = cuda->arrays.plan;
     if (!plan->slot[slot].gated) {
         copies_write(backend, slot, box, values);
         return (LoadResult){0, bits_largest_magnitude(values, box_count(box))};
@@ -185,8 +185,8 @@ static void copy_arrays(Backend *backend, Slots slots, bool to_host)
     const FieldArrays *host = backend->arrays;
     Box box = host->patch.box;
     for (int axis = 0; axis < host->setup->grid.dims; axis++) {
-        box.lo[axis] -= plan_radius(host->plan);
-        box.hi[axis] += plan_radius(host->plan);
+        box.lo[axis] -= host->plan->radius;
+        box.hi[axis] += host->plan->radius;
     }
     cuda->read_ahead = (ReadAhead){0};
     for (int slot = 0; slot < host->plan->slots; slot++)

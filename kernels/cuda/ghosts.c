@@ -49,7 +49,7 @@ static void add_ghosts(Ghosts *ghosts, Box box)
 {
     const FieldArrays *arrays = &ghosts->cuda->arrays;
     const Box own = arrays->patch.box;
-    const int radius = plan_radius(arrays->plan), dims = arrays->setup->grid.dims;
+    const int radius = arrays->plan->radius, dims = arrays->setup->grid.dims;
     const int codes = dims == 1 ? 3 : dims == 2 ? 9 : 27;
     for (int code = 1; code < codes && slots_have(ghosts->cuda->ghosted, ghosts->slot); code++) {
         const int side[3] = {code % 3, code / 3 % 3, code / 9};

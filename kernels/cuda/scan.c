@@ -12,7 +12,7 @@ static bool is_sum(CurlewReduction reduction)
     return reduction == CURLEW_INTEGRAL || reduction == CURLEW_MEAN;
 }
 
-static void measure(CudaState *cuda, const CurlewQuantity *diagnostic)
+static void measure(CudaState *cuda, const Quantity *diagnostic)
 {
     const Box box = cuda->arrays.patch.box;
     for (int64_t at = 0; diagnostic[0].name && at < box_count(box);) {
@@ -43,10 +43,10 @@ static ExactSum sum_of(const Counts *counts, int diagnostic)
 static BadValue bad_value_of(Backend *backend, const Counts *counts)
 {
     const uint64_t code = ~counts->first_bad;
-    const Box cell = box_run(backend->arrays->patch.box, (int64_t)(code / CURLEW_MAX_FIELDS), 1);
+    const Box cell = box_run(backend->arrays->patch.box, (int64_t)(code / MAX_FIELDS), 1);
     BadValue bad = {(int64_t)counts->bad_values,
                     {cell.lo[0], cell.lo[1], cell.lo[2]},
-                    (int)(code % CURLEW_MAX_FIELDS)};
+                    (int)(code % MAX_FIELDS)};
     copies_read(backend, bad.field, cell, &bad.value);
     return bad;
 }
@@ -55,7 +55,7 @@ void cuda_scan(Backend *backend, const Scanner *scanner, Scan *scan)
 {
     CudaState *cuda = cuda_state(backend);
     const Box box = cuda->arrays.patch.box;
-    for (int field = 0; field < CURLEW_MAX_FIELDS; field++) {
+    for (int field = 0; field < MAX_FIELDS; field++) {
         if (!slots_have(scanner->fields, field))
             continue;
         const ReduceLaunch launch = {cuda_span(cuda, field, box),
@@ -69,16 +69,16 @@ void cuda_scan(Backend *backend, const Scanner *scanner, Scan *scan)
     *scan = (Scan){.bad = counts.bad_values ? bad_value_of(backend, &counts) : (BadValue){0}};
     memcpy(scan->magnitude, counts.magnitude, sizeof scan->magnitude);
     memcpy(scan->extreme, counts.extreme, sizeof scan->extreme);
-    for (int d = 0; d < CURLEW_MAX_DIAGNOSTICS; d++)
+    for (int d = 0; d < MAX_DIAGNOSTICS; d++)
         scan->sum[d] = sum_of(&counts, d);
 }
 
-void cuda_increments(Backend *backend, float dt, float increment[CURLEW_MAX_FIELDS])
+void cuda_increments(Backend *backend, float dt, float increment[MAX_FIELDS])
 {
     const float gain = 0x1p20F;
     CudaState *cuda = cuda_state(backend);
     const FieldArrays *arrays = &cuda->arrays;
-    const CurlewStage *stage = &arrays->plan->step.stage[arrays->plan->increment_stage];
+    const Stage *stage = &arrays->plan->step.stage[arrays->plan->increment_stage];
     Box box = arrays->patch.box;
     for (int axis = 0; axis < 3; axis++) {
         box.lo[axis] += arrays->patch.joined[axis][0] ? stage->radius : 0;
@@ -96,6 +96,6 @@ void cuda_increments(Backend *backend, float dt, float increment[CURLEW_MAX_FIEL
         at += box_count(batch);
     }
     const Counts counts = cuda_counts(cuda);
-    for (int port = 0; port < CURLEW_MAX_FIELDS; port++)
+    for (int port = 0; port < MAX_FIELDS; port++)
         increment[port] = fmaxf(0, float_of(counts.magnitude[port]) / gain);
 }

@@ -49,14 +49,14 @@ static const double *upload_eigenvalues(Gpu *gpu, int period, double h)
     return copy;
 }
 
-static int64_t period_of(const CurlewSetup *setup, int axis)
+static int64_t period_of(const Setup *setup, int axis)
 {
     return setup->grid.cells[axis] * (axis_is_periodic(setup, axis) ? 1 : 2);
 }
 
 static PoissonAxis prepare_axis(CudaState *cuda, int axis)
 {
-    const CurlewSetup *setup = cuda->arrays.setup;
+    const Setup *setup = cuda->arrays.setup;
     const double h = setup->grid.spacing[axis];
     PoissonAxis prepared = {(int)setup->grid.cells[axis], (int)period_of(setup, axis),
                             cuda->arrays.stride[axis]};
@@ -70,7 +70,7 @@ static PoissonAxis prepare_axis(CudaState *cuda, int axis)
     return prepared;
 }
 
-static void prepare_channel(const CurlewSetup *setup, double transport, PoissonLaunch *launch)
+static void prepare_channel(const Setup *setup, double transport, PoissonLaunch *launch)
 {
     const int across = axis_is_periodic(setup, 0);
     launch->across = across ? launch->y : launch->x;
@@ -84,7 +84,7 @@ bool spectral_prepare(Backend *backend, double transport)
     static const char *const names[] = {CUFFT_FUNCTIONS(LIBRARY_NAME) NULL};
     CudaState *cuda = cuda_state(backend);
     Gpu *gpu = &cuda->gpu;
-    const CurlewSetup *setup = cuda->arrays.setup;
+    const Setup *setup = cuda->arrays.setup;
     const int64_t nx = period_of(setup, 0), ny = period_of(setup, 1);
     Error ignored;
     Spectral *spectral = cuda->spectral = allocate(1, sizeof *spectral, &ignored);

@@ -18,7 +18,7 @@ typedef struct Spectral Spectral;
 
 /* Rows of one slot or derived field that have been read ahead of their use. */
 typedef struct ReadAhead {
-    int what; /* a slot, or CURLEW_MAX_SLOTS + a derived field */
+    int what; /* a slot, or MAX_SLOTS + a derived field */
     Box box;  /* empty if there are none */
 } ReadAhead;
 
@@ -91,7 +91,7 @@ void stencil_update_interior(Backend *backend, const TimeBlock *time_block, floa
 void stencil_update_boundary(Backend *backend, const TimeBlock *time_block, float dt);
 
 /* Runs a stage on a batch with its outputs going to `terms`. Returns where port 0's are. */
-Span stencil_evaluate(CudaState *cuda, const CurlewStage *stage, Box box, float dt);
+Span stencil_evaluate(CudaState *cuda, const Stage *stage, Box box, float dt);
 
 /* ---- copies.c, scan.c, nccl.c, spectral.c: entries of BackendOps and DeviceOps ---- */
 
@@ -107,12 +107,12 @@ void copies_halo_to_device(Backend *backend, size_t at, size_t floats);
 void copies_read(Backend *backend, int slot, Box box, float *values);
 void copies_write(Backend *backend, int slot, Box box, const float *values);
 LoadResult copies_load(Backend *backend, int slot, Box box, float *values, bool clear);
-void copies_derive(Backend *backend, const CurlewModel *model, int derived, Box run, float *values);
+void copies_derive(Backend *backend, const Model *model, int derived, Box run, float *values);
 void copies_arrays_to_host(Backend *backend, Slots slots);
 void copies_arrays_to_device(Backend *backend, Slots slots);
 
 void cuda_scan(Backend *backend, const Scanner *scanner, Scan *scan);
-void cuda_increments(Backend *backend, float dt, float increment[CURLEW_MAX_FIELDS]);
+void cuda_increments(Backend *backend, float dt, float increment[MAX_FIELDS]);
 
 bool nccl_load(Backend *backend, NcclId *nccl_id);
 bool nccl_join(Backend *backend, const NcclId *nccl_id, int shard, int shards, Timeout timeout);

@@ -33,8 +33,8 @@ static Status load_kernel(CudaState *cuda, const CurlewKernel *kernel, Error *er
 
 Status stencil_load(CudaState *cuda, Error *error)
 {
-    const CurlewPlan *plan = cuda->arrays.plan;
-    const CurlewStages *const lists[] = {&plan->start, &plan->step, &plan->observe};
+    const Plan *plan = cuda->arrays.plan;
+    const Stages *const lists[] = {&plan->start, &plan->step, &plan->observe};
     for (int list = 0; list < 3; list++)
         for (int s = 0; s < lists[list]->count; s++)
             TRY(load_kernel(cuda, lists[list]->stage[s].kernel, error));
@@ -44,8 +44,8 @@ Status stencil_load(CudaState *cuda, Error *error)
 /* ---- The plain kernel ---- */
 
 /* Sets all but the outputs. `*offset` is the box's first cell, rounded down to a multiple of 4. */
-static CurlewSweepLaunch prepare_stage(const FieldArrays *arrays, const CurlewStage *stage,
-                                       Slots in_back, Box box, float dt, ptrdiff_t *offset)
+static CurlewSweepLaunch prepare_stage(const FieldArrays *arrays, const Stage *stage, Slots in_back,
+                                       Box box, float dt, ptrdiff_t *offset)
 {
     CurlewSweepLaunch launch = {.first = (int)((box.lo[0] - arrays->patch.box.lo[0]) & 3)};
     launch.end = launch.first + (int)box_length(box, 0);
@@ -62,7 +62,7 @@ static CurlewSweepLaunch prepare_stage(const FieldArrays *arrays, const CurlewSt
     return launch;
 }
 
-static void launch_stage(CudaState *cuda, const CurlewStage *stage, const CurlewSweepLaunch *launch)
+static void launch_stage(CudaState *cuda, const Stage *stage, const CurlewSweepLaunch *launch)
 {
     const int64_t blocks = cuda->arrays.setup->grid.dims > 1
                                ? launch->blocks * divide_up(launch->block.n[1], CURLEW_WARPS)
@@ -71,7 +71,7 @@ static void launch_stage(CudaState *cuda, const CurlewStage *stage, const Curlew
                (Grid){{blocks, launch->block.n[2]}, CURLEW_WARP}, launch);
 }
 
-Span stencil_evaluate(CudaState *cuda, const CurlewStage *stage, Box box, float dt)
+Span stencil_evaluate(CudaState *cuda, const Stage *stage, Box box, float dt)
 {
     ptrdiff_t offset;
     CurlewSweepLaunch launch = prepare_stage(&cuda->arrays, stage, 0, box, dt, &offset);
@@ -89,7 +89,7 @@ Span stencil_evaluate(CudaState *cuda, const CurlewStage *stage, Box box, float 
 static void update_box(CudaState *cuda, const Pass *pass, Box box, float dt)
 {
     const FieldArrays *arrays = &cuda->arrays;
-    const CurlewStage *stage = pass->stage;
+    const Stage *stage = pass->stage;
     ptrdiff_t offset;
     CurlewSweepLaunch launch = prepare_stage(arrays, stage, pass->reads_back, box, dt, &offset);
     launch.out_stride[0] = arrays->stride[1];
@@ -112,14 +112,14 @@ static int tile_rows(const FieldArrays *arrays, int sheets)
 int stencil_tiled_passes(const Backend *backend)
 {
     const FieldArrays *arrays = backend->arrays;
-    const CurlewStages *step = &arrays->plan->step;
-    const int radius = plan_radius(arrays->plan), dims = arrays->setup->grid.dims;
+    const Stages *step = &arrays->plan->step;
+    const int radius = arrays->plan->radius, dims = arrays->setup->grid.dims;
     const int sheets = arrays_needed(arrays->plan);
     bool suitable = !backend->tiler->on_faces && (dims < 3 || radius == 0) &&
                     sheets <= CURLEW_TILED_SHEETS && tile_rows(arrays, sheets) > 0;
     for (int s = 0; s < step->count; s++)
         suitable &= step->stage[s].kernel && step->stage[s].kernel == step->stage[0].kernel;
-    const Slots ghosted = stages_slots(step, stage_writes) & backend->tiler->ghosted;
+    const Slots ghosted = step->writes & backend->tiler->ghosted;
     if (!suitable || __builtin_popcount(ghosted) > CURLEW_TILED_GHOSTED)
         return 0;
     const int margin =
@@ -134,8 +134,8 @@ int stencil_tiled_passes(const Backend *backend)
  * array and write one. Shards may choose differently, since their time blocks stay the same. */
 bool stencil_plain_is_faster(const FieldArrays *arrays)
 {
-    const CurlewPlan *plan = arrays->plan;
-    return arrays->setup->grid.dims == 2 && plan->step.count == 1 && plan_radius(plan) > 0 &&
+    const Plan *plan = arrays->plan;
+    return arrays->setup->grid.dims == 2 && plan->step.count == 1 && plan->radius > 0 &&
            box_count(arrays->patch.box) > (arrays_needed(plan) <= 2 ? 1 << 21 : 1 << 24);
 }
 
@@ -149,7 +149,7 @@ static int margin_of(const TimeBlock *time_block)
 
 static bool is_tiled(const CudaState *cuda, const TimeBlock *time_block)
 {
-    const CurlewStages *step = &cuda->arrays.plan->step;
+    const Stages *step = &cuda->arrays.plan->step;
     bool of_step = false;
     for (int s = 0; s < step->count; s++)
         of_step |= time_block->pass[0].stage == &step->stage[s];
@@ -167,7 +167,7 @@ static Slots time_block_writes(const TimeBlock *time_block)
 /* A sheet is the tile of one array in shared memory. Each is allotted when it is first used. */
 typedef struct Sheets {
     int floats, count;
-    int number[CURLEW_MAX_SLOTS][2]; /* from 1 */
+    int number[MAX_SLOTS][2]; /* from 1 */
 } Sheets;
 
 static int sheet_of(Sheets *sheets, Slots in_back, int slot)
@@ -180,7 +180,7 @@ static int sheet_of(Sheets *sheets, Slots in_back, int slot)
 static void plan_pass(const CudaState *cuda, const Pass *pass, Slots ghosted, Sheets *sheets,
                       CurlewTiledLaunch *launch)
 {
-    const CurlewStage *stage = pass->stage;
+    const Stage *stage = pass->stage;
     CurlewTiledPass *tiled = &launch->pass[launch->passes++];
     memcpy(tiled->k, stage->k, sizeof tiled->k);
     tiled->extent = pass->extent;
@@ -195,7 +195,7 @@ static void plan_pass(const CudaState *cuda, const Pass *pass, Slots ghosted, Sh
     for (int port = 0; port < stage->outputs; port++)
         tiled->out[port] = sheet_of(sheets, pass->writes_back, stage->out[port]);
     for (int slot = 0, walls = 0; slot < cuda->arrays.plan->slots; slot++) {
-        if (slots_have(ghosted & stage_writes(stage), slot)) {
+        if (slots_have(ghosted & stage->writes, slot)) {
             tiled->ghost[tiled->ghosted].sheet = sheet_of(sheets, pass->writes_back, slot);
             tiled->ghost[tiled->ghosted++].walls = walls;
         }
@@ -211,7 +211,7 @@ static void tile_box(CudaState *cuda, const TimeBlock *time_block, Box box, floa
     CurlewTiledLaunch launch = {.rows = tile_rows(arrays, arrays_needed(arrays->plan)),
                                 .stride = {arrays->stride[1], arrays->stride[2]},
                                 .dt = dt,
-                                .radius = plan_radius(arrays->plan)};
+                                .radius = arrays->plan->radius};
     for (int axis = 0; axis < 2; axis++) {
         launch.lo[axis] = (int)(box.lo[axis] - arrays->patch.box.lo[axis]);
         launch.hi[axis] = (int)(box.hi[axis] - arrays->patch.box.lo[axis]);

@@ -173,7 +173,7 @@ UTILITY_KERNEL(verify, ReduceLaunch)
             const unsigned long long position = (unsigned long long)row * span->n[0] + x + c;
             largest = larger(largest, magnitude);
             if (magnitude > launch.bits && bad_values++ == 0)
-                first = ~(position * CURLEW_MAX_FIELDS + launch.index);
+                first = ~(position * MAX_FIELDS + launch.index);
         }
     }
     if (bad_values > 0)

@@ -55,11 +55,11 @@ typedef struct CellLaunch {
 /* The results of the reductions, which start from all zeros. */
 typedef struct Counts {
     unsigned long long rejected, bad_values;
-    unsigned long long first_bad; /* the complement of position * CURLEW_MAX_FIELDS + field */
-    unsigned long long limb[CURLEW_MAX_DIAGNOSTICS][EXACT_SUM_LIMBS];
-    unsigned specials[CURLEW_MAX_DIAGNOSTICS]; /* SPECIAL_* */
-    unsigned extreme[CURLEW_MAX_DIAGNOSTICS];
-    unsigned magnitude[CURLEW_MAX_FIELDS];
+    unsigned long long first_bad; /* the complement of position * MAX_FIELDS + field */
+    unsigned long long limb[MAX_DIAGNOSTICS][EXACT_SUM_LIMBS];
+    unsigned specials[MAX_DIAGNOSTICS]; /* SPECIAL_* */
+    unsigned extreme[MAX_DIAGNOSTICS];
+    unsigned magnitude[MAX_FIELDS];
 } Counts;
 enum { SPECIAL_HIGH = 1, SPECIAL_LOW = 2, SPECIAL_NAN = 4 };
 

@@ -1,9 +1,9 @@
-/* A shard's working state: a padded f32 array for each slot (a field, input or temporary). */
+/* A shard's working state: a padded array of reals for each slot (a field, input or temporary). */
 #pragma once
 
 #include "kernels/base/box.h"
-#include "kernels/base/error.h"
-#include "kernels/grid/plan.h"
+#include "kernels/base/reals.h"
+#include "kernels/plan/plan.h"
 
 /* A shard's place in the grid. */
 typedef struct Patch {
@@ -12,20 +12,22 @@ typedef struct Patch {
 } Patch;
 
 typedef struct FieldArrays {
-    const CurlewSetup *setup;
-    const CurlewPlan *plan;
+    const Setup *setup;
+    const Plan *plan;
     Patch patch;
-    int depth;           /* cells of halo beyond a joined face; a wall has plan_radius of them */
+    int depth;           /* cells of halo beyond a joined face; a wall has the plan's radius */
     ptrdiff_t stride[3]; /* the same for all arrays; stride[0] is 1 */
     /* Each points at the shard's first cell, or is NULL for an integer field that is not in use. A
      * slot that a stage both writes and reads at neighbours has a back buffer to swap with. */
-    float *array[CURLEW_MAX_SLOTS], *back[CURLEW_MAX_SLOTS];
+    void *array[MAX_SLOTS], *back[MAX_SLOTS];
+    bool wide;   /* they hold doubles */
+    double time; /* of their state when it was last observed */
     void *memory;
     size_t bytes;
 } FieldArrays;
 
 /* The arrays start as zeros. `setup` and `plan` must outlive them. */
-Status arrays_create(FieldArrays *arrays, const CurlewSetup *setup, const CurlewPlan *plan,
+Status arrays_create(FieldArrays *arrays, const Setup *setup, const Plan *plan,
                      Patch patch, int depth, Error *error);
 void arrays_destroy(FieldArrays *arrays);
 
@@ -33,8 +35,8 @@ void arrays_destroy(FieldArrays *arrays);
 void arrays_place(const FieldArrays *arrays, int threads);
 
 /* How many arrays the plan needs, with back buffers, and the memory that arrays_create takes. */
-int arrays_needed(const CurlewPlan *plan);
-size_t arrays_bytes(const CurlewSetup *setup, const CurlewPlan *plan, Patch patch, int depth);
+int arrays_needed(const Plan *plan);
+size_t arrays_bytes(const Setup *setup, const Plan *plan, Patch patch, int depth);
 
 /* From an array's pointer to the cell with global indices (i, j, k), which may be in the halo. */
 static inline ptrdiff_t arrays_offset(const FieldArrays *arrays, int64_t i, int64_t j, int64_t k)
@@ -43,20 +45,28 @@ static inline ptrdiff_t arrays_offset(const FieldArrays *arrays, int64_t i, int6
     return (i - lo[0]) + (j - lo[1]) * arrays->stride[1] + (k - lo[2]) * arrays->stride[2];
 }
 
-static inline float *arrays_pick(const FieldArrays *arrays, Slots in_back, int slot)
+/* A slot's back buffer if it is in `in_back`, which may be NULL, and else its array. */
+static inline void *arrays_pick(const FieldArrays *arrays, const Slots *in_back, int slot)
 {
-    return slots_have(in_back, slot) ? arrays->back[slot] : arrays->array[slot];
+    return in_back && (*in_back)[slot >> 6] >> (slot & 63) & 1 ? arrays->back[slot] : arrays->array[slot];
 }
 
-/* A kernel's argument for `box`, with the stage's input ports. The caller sets the outputs. */
-CurlewBlock arrays_block(const FieldArrays *arrays, const CurlewStage *stage, Box box);
+/* The address of the first cell of `box` in a slot's array. */
+static inline void *arrays_corner(const FieldArrays *arrays, int slot, Box box)
+{
+    return real_at(arrays->array[slot], arrays->wide,
+                   arrays_offset(arrays, box.lo[0], box.lo[1], box.lo[2]));
+}
+
+/* `box` with the faces on the low walls of `axes` added, where it touches those walls. */
+static inline Box arrays_with_low_walls(const FieldArrays *arrays, Box box, AxisSet axes)
+{
+    for (int axis = 0; axes >> axis; axis++)
+        box.lo[axis] -= axes >> axis & 1 && !arrays->patch.joined[axis][0] &&
+                        box.lo[axis] == arrays->patch.box.lo[axis];
+    return box;
+}
 
 /* Copy a box of one slot to and from a dense array. */
-void arrays_read(const FieldArrays *arrays, int slot, Box box, float *values);
-void arrays_write(const FieldArrays *arrays, int slot, Box box, const float *values);
-
-/* Copy the slots that have a cell word from and into `count` cells, starting at position `first`
- * of the shard. `cells` points at the first of them; its other words are left alone. */
-void arrays_from_cells(const FieldArrays *arrays, int64_t first, int64_t count,
-                       const PinnCell32 *cells);
-void arrays_to_cells(const FieldArrays *arrays, int64_t first, int64_t count, PinnCell32 *cells);
+void arrays_read(const FieldArrays *arrays, int slot, Box box, void *values);
+void arrays_write(const FieldArrays *arrays, int slot, Box box, const void *values);

@@ -2,6 +2,7 @@
 #include "kernels/grid/gate.h"
 
 #include "kernels/base/bits.h"
+#include "kernels/plan/plan.h"
 
 VECTORISED static int64_t gate(float *restrict values, float *restrict status, int64_t count,
                                float limit, float token, uint32_t keep)
@@ -19,7 +20,7 @@ VECTORISED static int64_t gate(float *restrict values, float *restrict status, i
     return rejected;
 }
 
-int64_t gate_apply(float *values, float *status, int64_t count, const CurlewPlan *plan, bool clear)
+int64_t gate_apply(float *values, float *status, int64_t count, const Plan *plan, bool clear)
 {
     const uint32_t keep = clear ? ~(uint32_t)CURLEW_CELL_REJECTED : ~0U;
     return gate(values, status, count, plan->gate_limit, plan->gate_token, keep);

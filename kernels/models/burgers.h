@@ -1,7 +1,7 @@
-/* The parameters and time step of the burgers model, which curl_inversion can use as its input. */
+/* The parameters of the burgers model, which curl_inversion shares. They come first in each list. */
 #pragma once
 
-#include <curlew/integrate.h>
+#include <curlew/model2.h>
 
 /* clang-format off */
 enum { BURGERS_VISCOSITY, BURGERS_ADVECTION, BURGERS_SCHEME, BURGERS_INTEGRATOR, BURGERS_VALUES };
@@ -12,6 +12,10 @@ enum { BURGERS_VISCOSITY, BURGERS_ADVECTION, BURGERS_SCHEME, BURGERS_INTEGRATOR,
     {"integrator", CURLEW_CHOICE, "rk3", "time integrator" note, "euler|rk3"}
 /* clang-format on */
 
-/* Both are for a model whose first parameters are those above and whose first field is u. */
-void burgers_add_step(const CurlewSetup *setup, CurlewPlan *plan, bool compensated);
-double burgers_stable_dt(const CurlewSetup *setup, const double *magnitude);
+/* The temporaries that the scheme needs, at FLUX_X and after it. */
+/* clang-format off */
+#define BURGERS_FLUXES                                                                             \
+    {"flux_x", .staggered = "x", .temporary = true},                                               \
+    {"flux_y", .staggered = "y", .temporary = true},                                               \
+    {"flux_z", .staggered = "z", .temporary = true}
+/* clang-format on */

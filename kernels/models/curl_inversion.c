@@ -9,6 +9,7 @@
  *
  * Under steady input the weights settle at (a g / (1 - y)) (-dv, du). The cap on the gain is
  * Curlew's: without it the update diverges wherever |dv| > s / a^2. */
+#define CURLEW_SINGLE /* its fields are the members of PinnCell32 */
 #include "kernels/models/burgers.h"
 
 enum {
@@ -36,28 +37,26 @@ static const CurlewParameter parameters[] = {
     {NULL}};
 enum { FROM_FIXED, FROM_STREAM, FROM_BURGERS };
 
-/* The first six are also the kernels' input ports. */
-enum { W, U, V, GAIN, WEIGHT_U, WEIGHT_V, INPUTS };
-static const CurlewField fields[] = {
-    {"param_w", CURLEW_PARAM_W, "0", "the input signal w"},
-    {"spatial_u", CURLEW_SPATIAL_U, "0", "dw/dx; an input with the fixed source"},
-    {"spatial_v", CURLEW_SPATIAL_V, "0", "dw/dy; an input with the fixed source"},
-    {"adaptive_gain", CURLEW_ADAPTIVE_GAIN, "0.1", "the gain g"},
-    {"weight_u", CURLEW_SPARE_0, "1", "the first weight"},
-    {"weight_v", CURLEW_SPARE_1, "1", "the second weight"},
-    {"cell_status", CURLEW_CELL_STATUS, NULL, "2 where the gate rejected the latest input, else 0"},
-    {"coordinate_id", CURLEW_COORDINATE_ID, NULL, "low 32 bits of the cell's global index"},
-    {NULL}};
+enum { W, U, V, GAIN, WEIGHT_U, WEIGHT_V };
+CURLEW_FIELDS({"param_w", "0", "the input signal w"},
+              {"spatial_u", "0", "dw/dx; an input with the fixed source"},
+              {"spatial_v", "0", "dw/dy; an input with the fixed source"},
+              {"adaptive_gain", "0.1", "the gain g"}, {"weight_u", "1", "the first weight"},
+              {"weight_v", "1", "the second weight"},
+              {"cell_status", NULL, "2 where the gate rejected the latest input, else 0"},
+              {"coordinate_id", NULL, "low 32 bits of the cell's global index"}, BURGERS_FLUXES)
+
+#include "kernels/models/burgers_scheme.h"
 
 enum { LOSS, MEAN_GAIN, MAX_WEIGHT, CONTROL };
-static const CurlewQuantity diagnostics[] = {
+static const CurlewQuantity quantities[] = {
     {"loss", "mean square change that an update makes to the weights", CURLEW_MEAN},
     {"mean_gain", "mean of the gain", CURLEW_MEAN},
     {"max_weight", "largest magnitude of a weight", CURLEW_MAXIMUM},
+    {"control", "the control output", CURLEW_DERIVED},
     {NULL}};
-static const CurlewQuantity derived[] = {{"control", "the control output"}, {NULL}};
 
-enum { K_RATE, K_DECAY, K_DISSIPATION, K_GAIN_MAX, K_TARGET, K_HALF_INVERSE_H };
+enum { K_DECAY = BURGERS_CONSTANTS };
 
 typedef struct Pair {
     float u, v;
@@ -70,26 +69,24 @@ CURLEW_POINT Pair stored_slopes(CurlewPoint p)
 
 CURLEW_POINT Pair slopes_of_w(CurlewPoint p)
 {
-    return (Pair){p.k[K_HALF_INVERSE_H] * curlew_d1(p, W, 0),
-                  p.dims > 1 ? p.k[K_HALF_INVERSE_H + 1] * curlew_d1(p, W, 1) : 0};
+    return (Pair){curlew_derivative(p, W, 0), p.dims > 1 ? curlew_derivative(p, W, 1) : 0};
 }
 
 CURLEW_POINT Pair next_weights(CurlewPoint p, Pair slope)
 {
-    const float w = curlew_get(p, W), push = p.k[K_RATE] * curlew_get(p, GAIN);
+    const float w = curlew_get(p, W), push = curlew_number(p, LEARNING_RATE) * curlew_get(p, GAIN);
     return (Pair){fmaf(p.k[K_DECAY], curlew_get(p, WEIGHT_U), -(push * (w - slope.v))),
                   fmaf(p.k[K_DECAY], curlew_get(p, WEIGHT_V), push * (w - slope.u))};
 }
 
-/* Output ports: the gain and the two weights. */
 CURLEW_POINT void adapt(CurlewPoint p, Pair slope)
 {
     const Pair next = next_weights(p, slope);
     const float g = curlew_get(p, GAIN), change = fabsf(next.u - curlew_get(p, WEIGHT_U));
-    const float gain = fmaf(p.k[K_RATE], fmaf(-p.k[K_DISSIPATION], g, change), g);
-    curlew_put(p, 0, curlew_min(p.k[K_GAIN_MAX], gain));
-    curlew_put(p, 1, next.u);
-    curlew_put(p, 2, next.v);
+    const float gain = fmaf(curlew_number(p, LEARNING_RATE), fmaf(-curlew_number(p, DISSIPATION), g, change), g);
+    curlew_put(p, GAIN, curlew_min(curlew_number(p, GAIN_MAX), gain));
+    curlew_put(p, WEIGHT_U, next.u);
+    curlew_put(p, WEIGHT_V, next.v);
 }
 CURLEW_KERNEL(adapt_to_fixed, adapt(p, stored_slopes(p)))
 CURLEW_KERNEL(adapt_to_moving, adapt(p, slopes_of_w(p)))
@@ -97,8 +94,8 @@ CURLEW_KERNEL(adapt_to_moving, adapt(p, slopes_of_w(p)))
 CURLEW_POINT void store_slopes(CurlewPoint p)
 {
     const Pair slope = slopes_of_w(p);
-    curlew_put(p, 0, slope.u);
-    curlew_put(p, 1, slope.v);
+    curlew_put(p, U, slope.u);
+    curlew_put(p, V, slope.v);
 }
 CURLEW_KERNEL(slope_kernel, store_slopes(p))
 
@@ -112,36 +109,9 @@ CURLEW_POINT void measure(CurlewPoint p)
     curlew_put(p, LOSS, 0.5F * fmaf(change.u, change.u, change.v * change.v));
     curlew_put(p, MEAN_GAIN, g);
     curlew_put(p, MAX_WEIGHT, curlew_max(fabsf(weight.u), fabsf(weight.v)));
-    curlew_put(p, CONTROL, p.k[K_TARGET] * fmaf(w - slope.u, weight.u, (w - slope.v) * weight.v));
+    curlew_put(p, CONTROL, curlew_number(p, VORTICITY_TARGET) * fmaf(w - slope.u, weight.u, (w - slope.v) * weight.v));
 }
-CURLEW_KERNEL(measure_kernel, measure(p))
-
-static CurlewStage pointwise(const CurlewSetup *setup, const CurlewKernel *kernel)
-{
-    const CurlewValue *value = setup->value;
-    CurlewStage stage = {.kernel = kernel, .inputs = INPUTS};
-    for (int port = 0; port < INPUTS; port++)
-        stage.in[port] = port;
-    stage.k[K_RATE] = (float)value[LEARNING_RATE].number;
-    stage.k[K_DECAY] = (float)(1 - value[DISSIPATION].number);
-    stage.k[K_DISSIPATION] = (float)value[DISSIPATION].number;
-    stage.k[K_GAIN_MAX] = (float)value[GAIN_MAX].number;
-    stage.k[K_TARGET] = (float)value[VORTICITY_TARGET].number;
-    for (int axis = 0; axis < setup->grid.dims; axis++)
-        stage.k[K_HALF_INVERSE_H + axis] = (float)(0.5 / setup->grid.spacing[axis]);
-    return stage;
-}
-
-/* A stage that takes the slopes from w, and so reads neither spatial_u nor spatial_v. */
-static CurlewStage differentiating(const CurlewSetup *setup, const CurlewKernel *kernel)
-{
-    CurlewStage stage = pointwise(setup, kernel);
-    stage.in[U] = stage.in[V] = W;
-    stage.radius = 1;
-    stage.stencil = 1U << W;
-    stage.at = 1;
-    return stage;
-}
+CURLEW_MEASURE(measure_kernel, measure(p))
 
 static const char *make_plan(const CurlewSetup *setup, CurlewPlan *plan)
 {
@@ -152,28 +122,21 @@ static const char *make_plan(const CurlewSetup *setup, CurlewPlan *plan)
     if (source != FROM_STREAM && value[STREAM].set)
         return "model.stream: it is read only with model.source: stream";
 
-    plan->slot[W].gated = source != FROM_BURGERS;
-    plan->slot[U].gated = plan->slot[V].gated = source == FROM_FIXED;
-    plan->gate_limit = (float)value[GATE_LIMIT].number;
-    plan->gate_token = (float)value[GATE_TOKEN].number;
+    const int gated = source == FROM_FIXED ? V + 1 : source == FROM_STREAM ? W + 1 : 0;
+    for (int field = W; field < gated; field++)
+        plan->gate(plan, field, value[GATE_LIMIT].number, value[GATE_TOKEN].number);
     if (source == FROM_STREAM)
-        plan->slot[W].parameter = STREAM;
+        plan->stream(plan, W, STREAM);
     if (source == FROM_BURGERS)
         burgers_add_step(setup, plan, false);
 
-    CurlewStage update = source == FROM_FIXED ? pointwise(setup, &adapt_to_fixed)
-                                              : differentiating(setup, &adapt_to_moving);
-    for (int slot = GAIN; slot <= WEIGHT_V; slot++)
-        update.out[update.outputs++] = slot;
-    curlew_add_stage(plan, &plan->step, &update);
-    if (source != FROM_FIXED) {
-        CurlewStage slopes = differentiating(setup, &slope_kernel);
-        slopes.inputs = 1;
-        for (int slot = U; slot <= V; slot++)
-            slopes.out[slopes.outputs++] = slot;
-        curlew_add_stage(plan, &plan->observe, &slopes);
+    plan->k[K_DECAY] = 1 - value[DISSIPATION].number;
+    if (source == FROM_FIXED) {
+        curlew_add_kernel(plan, CURLEW_IN_STEP, &adapt_to_fixed);
+    } else {
+        curlew_add_kernel_at(plan, 1, &adapt_to_moving);
+        curlew_add_kernel(plan, CURLEW_BEFORE_OUTPUT, &slope_kernel);
     }
-    plan->measure = pointwise(setup, &measure_kernel);
     plan->stop_on = value[LOSS_TOLERANCE].number > 0 ? LOSS : -1;
     plan->stop_below = value[LOSS_TOLERANCE].number;
     if (isinf(value[GAIN_MAX].number))
@@ -183,22 +146,14 @@ static const char *make_plan(const CurlewSetup *setup, CurlewPlan *plan)
 }
 
 /* Without the Burgers source a step is one update, whatever its length. */
-static double stable_dt(const CurlewSetup *setup, const double *magnitude)
+static double stable_dt(const CurlewSetup *setup, const CurlewState *state)
 {
-    return setup->value[SOURCE].number == FROM_BURGERS ? burgers_stable_dt(setup, magnitude)
+    return setup->value[SOURCE].number == FROM_BURGERS ? burgers_stable_dt(setup, state)
                                                        : HUGE_VAL;
 }
 
-const CurlewModel curlew_model_curl_inversion = {
-    .interface = CURLEW_MODEL_INTERFACE,
-    .name = "curl_inversion",
-    .help = "Forward-only adaptation of two weights a cell to an input and its slopes",
-    .min_dims = 1,
-    .max_dims = 3,
-    .parameters = parameters,
-    .fields = fields,
-    .diagnostics = diagnostics,
-    .plan = make_plan,
-    .stable_dt = stable_dt,
-    .derived = derived,
-    .vector = {"spatial_u", "spatial_v"}};
+CURLEW_MODEL(curl_inversion,
+             .help = "Forward-only adaptation of two weights a cell to an input and its slopes",
+             .min_dims = 1, .max_dims = 3, .parameters = parameters, .quantities = quantities,
+             .measure = &measure_kernel, .plan = make_plan, .stable_dt = stable_dt,
+             .vector = {"spatial_u", "spatial_v"})

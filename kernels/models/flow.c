@@ -10,8 +10,7 @@
  * The vorticity of a wall follows from psi, so a node on a wall or in a solid has none to keep. Its
  * state takes the same update as any other, and the updates of one island's nodes add up to the
  * change of the circulation around it. From that sum the solver finds psi on the island. */
-#include "kernels/base/box.h"
-#include "kernels/grid/streamfunction_stage.h"
+#include "kernels/plan/streamfunction_stage.h"
 
 #include <curlew/integrate.h>
 
@@ -208,6 +207,16 @@ typedef struct Slots {
 static int add_scratch(CurlewPlan *plan)
 {
     return curlew_add_slot(plan, CURLEW_NO_WORD, -1);
+}
+
+static bool axis_is_periodic(const CurlewSetup *setup, int axis)
+{
+    return setup->boundary[0][axis][0].kind == CURLEW_PERIODIC;
+}
+
+static bool is_channel(const CurlewSetup *setup)
+{
+    return axis_is_periodic(setup, 0) != axis_is_periodic(setup, 1);
 }
 
 static bool has_solid(const CurlewSetup *setup)

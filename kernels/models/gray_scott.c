@@ -4,7 +4,7 @@
  *     v_t = Dv lap v + u v^2 - (F + k) v
  *
  * The default diffusivities are those of Pearson, Science 261 (1993) 189-192. */
-#include <curlew/integrate.h>
+#include <curlew/model2.h>
 
 enum { DU, DV, FEED, KILL, INTEGRATOR, COMPENSATED };
 static const CurlewParameter parameters[] = {
@@ -17,65 +17,57 @@ static const CurlewParameter parameters[] = {
     {NULL}};
 
 enum { U, V };
-static const CurlewField fields[] = {{"u", CURLEW_SPATIAL_U, "1", "the substrate"},
-                                     {"v", CURLEW_SPATIAL_V, "0", "the autocatalyst"},
-                                     {NULL}};
+CURLEW_FIELDS({"u", "1", "the substrate"}, {"v", "0", "the autocatalyst"})
 
-static const CurlewQuantity diagnostics[] = {{"mean_u", "mean of u", CURLEW_MEAN},
-                                             {"mean_v", "mean of v", CURLEW_MEAN},
-                                             {"max_v", "largest v", CURLEW_MAXIMUM},
-                                             {NULL}};
+enum { MEAN_U, MEAN_V, MAX_V };
+static const CurlewQuantity quantities[] = {{"mean_u", "mean of u", CURLEW_MEAN},
+                                            {"mean_v", "mean of v", CURLEW_MEAN},
+                                            {"max_v", "largest v", CURLEW_MAXIMUM},
+                                            {NULL}};
 
-enum { K_DU = 0, K_DV = 3, K_FEED = 6, K_REMOVAL };
+enum { K_DU = 0, K_DV = 3, K_REMOVAL = 6 };
 
-CURLEW_POINT void react(CurlewPoint p, float *rate)
+CURLEW_POINT void react(CurlewPoint p)
 {
-    const float u = curlew_get(p, U), v = curlew_get(p, V), reaction = u * v * v;
-    rate[U] = fmaf(p.k[K_FEED], 1 - u, curlew_laplacian(p, U, &p.k[K_DU]) - reaction);
-    rate[V] = fmaf(-p.k[K_REMOVAL], v, curlew_laplacian(p, V, &p.k[K_DV]) + reaction);
+    const real u = curlew_get(p, U), v = curlew_get(p, V), factor = curlew_flush_factor(p, v);
+    const real reaction = u * factor * factor;
+    const real spread_u = curlew_weighted_d2(p, U, &p.k[K_DU]);
+    const real spread_v = curlew_weighted_d2(p, V, &p.k[K_DV]);
+    curlew_rate(p, U, curlew_fma(curlew_number(p, FEED), 1 - u, spread_u - reaction));
+    curlew_rate(p, V, curlew_fma(-p.k[K_REMOVAL], v, spread_v + reaction));
 }
-CURLEW_RATE(reaction_kernels, react, 2, 0)
+CURLEW_COMPENSATED_RATES(reactions, react(p))
 
 CURLEW_POINT void measure(CurlewPoint p)
 {
-    const float u = curlew_get(p, U), v = curlew_get(p, V);
-    curlew_put(p, 0, u);
-    curlew_put(p, 1, v);
-    curlew_put(p, 2, v);
+    const real u = curlew_get(p, U), v = curlew_get(p, V);
+    curlew_put(p, MEAN_U, u);
+    curlew_put(p, MEAN_V, v);
+    curlew_put(p, MAX_V, v);
 }
-CURLEW_KERNEL(measure_kernel, measure(p))
+CURLEW_MEASURE(measure_kernel, measure(p))
 
 static const char *make_plan(const CurlewSetup *setup, CurlewPlan *plan)
 {
     const CurlewValue *value = setup->value;
-    CurlewStage stage = {.radius = 1, .in = {U, V}};
-    curlew_laplacian_weights(&setup->grid, value[DU].number, &stage.k[K_DU]);
-    curlew_laplacian_weights(&setup->grid, value[DV].number, &stage.k[K_DV]);
-    stage.k[K_FEED] = (float)value[FEED].number;
-    stage.k[K_REMOVAL] = (float)(value[FEED].number + value[KILL].number);
-    curlew_integrate(plan, &reaction_kernels, &stage, (CurlewIntegrator)value[INTEGRATOR].number,
+    curlew_laplacian_weights(&setup->grid, value[DU].number, &plan->k[K_DU]);
+    curlew_laplacian_weights(&setup->grid, value[DV].number, &plan->k[K_DV]);
+    plan->k[K_REMOVAL] = value[FEED].number + value[KILL].number;
+    curlew_integrate(plan, &reactions, (CurlewIntegrator)value[INTEGRATOR].number,
                      value[COMPENSATED].number != 0);
-    plan->measure = (CurlewStage){.kernel = &measure_kernel, .inputs = 2, .in = {U, V}};
     return NULL;
 }
 
 /* Keeps both fields positive. The reaction can take v to about 1 before the step is next chosen. */
-static double stable_dt(const CurlewSetup *setup, const double *magnitude)
+static double stable_dt(const CurlewSetup *setup, const CurlewState *state)
 {
     const CurlewValue *value = setup->value;
-    const double v = fmax(1, magnitude[V]);
+    const double v = fmax(1, state->largest[V]);
     const double diffusion =
         2 * fmax(value[DU].number, value[DV].number) * curlew_inverse_spacing(&setup->grid, 2);
     return 1 / (diffusion + v * v + value[FEED].number + value[KILL].number);
 }
 
-const CurlewModel curlew_model_gray_scott = {.interface = CURLEW_MODEL_INTERFACE,
-                                             .name = "gray_scott",
-                                             .help = "Gray-Scott reaction-diffusion patterns",
-                                             .min_dims = 2,
-                                             .max_dims = 3,
-                                             .parameters = parameters,
-                                             .fields = fields,
-                                             .diagnostics = diagnostics,
-                                             .plan = make_plan,
-                                             .stable_dt = stable_dt};
+CURLEW_MODEL(gray_scott, .help = "Gray-Scott reaction-diffusion patterns", .min_dims = 2,
+             .max_dims = 3, .parameters = parameters, .quantities = quantities,
+             .measure = &measure_kernel, .plan = make_plan, .stable_dt = stable_dt)

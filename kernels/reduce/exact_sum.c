@@ -1,7 +1,7 @@
 /* Exact sums of floats, in a long fixed-point number.
  *
  * Terms are taken a block at a time. Adding 1.5 * 2^(q + 52) to a double rounds it to a multiple of
- * 2^q and leaves that multiple, as an integer, in the low bits. So one vector pass peels SLICE bits
+ * 2^q and leaves that multiple, as an integer, in the low bits. So one vector pass peels a slice
  * off every term and sums them as integers; most blocks span few enough binades to need only one.
  */
 #include "kernels/reduce/exact_sum.h"
@@ -11,34 +11,7 @@
 
 #include <math.h>
 
-enum { BLOCK = 1024, SLICE = 50, LOWEST = -149 };
-
-/* Adds value * 2^exponent. */
-static void deposit(ExactSum *sum, int64_t value, int exponent)
-{
-    const unsigned place = (unsigned)(exponent - LOWEST);
-    const int64_t scale = (int64_t)1 << place % LIMB_BITS;
-    const int64_t low = value % LIMB * scale, high = value / LIMB * scale;
-    int64_t *limb = &sum->limb[place / LIMB_BITS];
-    limb[0] += low % LIMB;
-    limb[1] += low / LIMB + high % LIMB;
-    limb[2] += high / LIMB;
-}
-
-static uint64_t double_bits(double value)
-{
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
-static double one_and_a_half_times_two_to(int exponent)
-{
-    const uint64_t bits = (uint64_t)(exponent + 1023) << 52 | (uint64_t)1 << 51;
-    double value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
+enum { BLOCK = 1024, LOWEST = -149 };
 
 /* The exponent of the last bit of a float with this magnitude. */
 static int last_place(uint32_t magnitude)
@@ -61,29 +34,19 @@ VECTORISED static void add_block(ExactSum *sum, const float *terms, int count)
         return;
 
     const int top = last_place(largest) + 24, bottom = last_place(below_smallest + 1);
-    if (top - bottom <= SLICE) {
+    if (top - bottom <= LIMB_SLICE) {
         const double shift = one_and_a_half_times_two_to(bottom + 52);
         uint64_t total = 0;
 #pragma GCC unroll 2
         for (int i = 0; i < count; i++)
             total += double_bits(terms[i] + shift);
-        deposit(sum, (int64_t)(total - (uint64_t)count * double_bits(shift)), bottom);
+        limbs_deposit(sum->limb, LOWEST, (int64_t)(total - (uint64_t)count * double_bits(shift)), bottom);
         return;
     }
     double rest[BLOCK];
     for (int i = 0; i < count; i++)
         rest[i] = terms[i];
-    for (int q = top; q > bottom;) {
-        q = q - SLICE > bottom ? q - SLICE : bottom;
-        const double shift = one_and_a_half_times_two_to(q + 52);
-        uint64_t total = 0;
-        for (int i = 0; i < count; i++) {
-            const double shifted = rest[i] + shift;
-            total += double_bits(shifted);
-            rest[i] -= shifted - shift;
-        }
-        deposit(sum, (int64_t)(total - (uint64_t)count * double_bits(shift)), q);
-    }
+    limbs_add_slices(sum->limb, LOWEST, rest, count, top, bottom);
 }
 
 void exact_sum_add(ExactSum *sum, const float *terms, int64_t count)

@@ -3,9 +3,10 @@
 
 #include "kernels/base/cpu.h"
 #include "kernels/grid/ghosts.h"
+#include "kernels/stencil/call.h"
 
 enum {
-    LINE = 16,               /* floats; tiles lean by whole lines along x, to stay aligned */
+    LINE = 64, /* bytes; tiles lean by whole lines along x, to stay aligned */
     CELLS_PER_TICK = 100000, /* counting each pass */
     CELLS_PER_THREAD = 20000 /* less work than this is not worth waking a thread for */
 };
@@ -30,7 +31,7 @@ typedef struct Stack {
 typedef struct Update {
     const Tiler *tiler;
     const TimeBlock *time_block;
-    float dt;
+    double dt;
 } Update;
 
 static Region everywhere(void)
@@ -57,9 +58,8 @@ static void stack_up(const Update *update, const Region *region, const Region *s
     for (int p = 0; p < update->time_block->count; p++) {
         const Pass *pass = &update->time_block->pass[p];
         Box box = patch->box;
-        const bool on_faces = stage_writes(pass->stage) & update->tiler->on_faces;
         for (int axis = 0; axis < update->tiler->arrays->setup->grid.dims; axis++) {
-            box.lo[axis] -= patch->joined[axis][0] ? pass->extent : on_faces;
+            box.lo[axis] -= patch->joined[axis][0] ? pass->extent : 0;
             box.hi[axis] += patch->joined[axis][1] ? pass->extent : 0;
         }
         stack->box[p] = box = clip(clip(box, region, pass->lag), slab, pass->lag);
@@ -76,47 +76,38 @@ static bool nears_a_wall(const Tiler *tiler, Box box)
     const Patch *patch = &tiler->arrays->patch;
     bool near = false;
     for (int axis = 0; axis < tiler->arrays->setup->grid.dims; axis++) {
-        near |= !patch->joined[axis][0] && box.lo[axis] < patch->box.lo[axis] + tiler->radius;
-        near |= !patch->joined[axis][1] && box.hi[axis] > patch->box.hi[axis] - tiler->radius;
+        near |= !patch->joined[axis][0] && box.lo[axis] < patch->box.lo[axis] + tiler->arrays->plan->radius;
+        near |= !patch->joined[axis][1] && box.hi[axis] > patch->box.hi[axis] - tiler->arrays->plan->radius - 1;
     }
     return near;
 }
 
-/* `block` comes with its strides and time step set. Returns the loop that it ran. */
-static CurlewSweep *run_pass(const Tiler *tiler, const Pass *pass, Box box, CurlewBlock *block)
+/* A value on a low wall is computed along with the cell next to it. */
+static void run_pass(const Tiler *tiler, const Pass *pass, Box box, Call *call)
 {
     const FieldArrays *arrays = tiler->arrays;
-    const CurlewStage *stage = pass->stage;
-    const ptrdiff_t offset = arrays_offset(arrays, box.lo[0], box.lo[1], box.lo[2]);
-    for (int axis = 0; axis < 3; axis++)
-        block->n[axis] = box.hi[axis] - box.lo[axis];
-    for (int port = 0; port < stage->inputs; port++)
-        block->in[port] = arrays_pick(arrays, pass->reads_back, stage->in[port]) + offset;
-    for (int port = 0; port < stage->outputs; port++)
-        block->out[port] = arrays_pick(arrays, pass->writes_back, stage->out[port]) + offset;
-    block->k = stage->k;
-    CurlewSweep *kernel = stage->kernel->sweep[tiler->isa][arrays->setup->grid.dims - 1];
-    kernel(block);
-
-    if (!nears_a_wall(tiler, box))
-        return kernel;
-    for (int port = 0; port < stage->outputs; port++) {
-        const int slot = stage->out[port];
-        if (slots_have(tiler->ghosted, slot))
-            ghosts_fill(arrays, slot, arrays_pick(arrays, pass->writes_back, slot), box,
-                        tiler->radius);
+    const Stage *stage = pass->stage;
+    call_bind(call, stage, arrays_with_low_walls(arrays, box, stage->staggered), &pass->reads_back,
+              &pass->writes_back);
+    call->block.time = pass->time;
+    call_run(call);
+    for (int i = 0; i < stage->outputs && nears_a_wall(tiler, box); i++) {
+        const int slot = stage->out[i].slot;
+        ghosts_fill(arrays, slot, arrays_pick(arrays, &pass->writes_back, slot), box);
     }
-    return kernel;
 }
 
 /* With no stencil in the plan, a stage that comes again has the very same block. Memory would be
  * idle meanwhile, so the next tile, which follows along the row, is fetched a line at a time. */
-static void run_again(CurlewSweep *kernel, const CurlewBlock *block, int inputs, int times)
+static void run_again(Call *call, const Pass *pass, int times)
 {
-    for (ptrdiff_t ahead = 0; times > 0; times--, ahead += LINE) {
-        for (int port = 0; port < inputs; port++)
-            __builtin_prefetch(block->in[port] + block->n[0] + ahead, 0, 2);
-        kernel(block);
+    const Stage *stage = pass->stage;
+    const ptrdiff_t row = call->block.n[0] * (ptrdiff_t)real_bytes(call->arrays->wide);
+    for (int again = 0; again < times; again++) {
+        for (const Binding *in = stage->in; in < stage->in + stage->inputs; in++)
+            __builtin_prefetch((const char *)call->in[in->port] + row + (ptrdiff_t)again * LINE, 0, 2);
+        call->block.time = pass[again + 1].time;
+        call_run(call);
     }
 }
 
@@ -130,7 +121,7 @@ static void tile_axis(const Update *update, Box hull, int axis, Tiling *tiling)
 {
     const TimeBlock *time_block = update->time_block;
     const int64_t length = box_length(hull, axis), tile = update->tiler->tile[axis];
-    const int64_t unit = axis == 0 ? LINE : 1;
+    const int64_t unit = axis == 0 ? LINE / (int64_t)real_bytes(update->tiler->arrays->wide) : 1;
     const bool whole = length <= tile + tile / 2;
     int leaning = 0;
     for (int p = 0; p < time_block->count; p++) {
@@ -146,7 +137,7 @@ static void tile_axis(const Update *update, Box hull, int axis, Tiling *tiling)
 
 /* Runs every pass on the tile whose first pass starts at `corner`; returns the cells done. */
 static int64_t run_tile(const Update *update, const Stack *stack, const Tiling *tiling,
-                        const int64_t corner[3], CurlewBlock *block)
+                        const int64_t corner[3], Call *call)
 {
     int64_t cells = 0;
     for (int p = 0; p < update->time_block->count; p++) {
@@ -160,12 +151,12 @@ static int64_t run_tile(const Update *update, const Stack *stack, const Tiling *
         if (count == 0)
             continue;
         const Pass *pass = &update->time_block->pass[p];
-        CurlewSweep *kernel = run_pass(update->tiler, pass, box, block);
+        run_pass(update->tiler, pass, box, call);
         int again = 0;
-        while (update->tiler->radius == 0 && p + again + 1 < update->time_block->count &&
+        while (call->arrays->plan->radius == 0 && p + again + 1 < update->time_block->count &&
                pass[again + 1].stage == pass->stage)
             again++;
-        run_again(kernel, block, pass->stage->inputs, again);
+        run_again(call, pass, again);
         p += again;
         cells += count * (1 + again);
     }
@@ -180,15 +171,15 @@ static void run_stack(const Update *update, const Stack *stack, bool main_thread
     Tiling t;
     for (int axis = 0; axis < 3; axis++)
         tile_axis(update, stack->hull, axis, &t);
-    const ptrdiff_t *stride = tiler->arrays->stride;
-    CurlewBlock block = {.stride = {1, stride[1], stride[2]}, .dt = update->dt};
+    Call call;
+    call_begin(&call, tiler->arrays, tiler->isa, update->dt, tiler->stray);
     int64_t corner[3], cells = 0;
     for (corner[2] = t.first[2]; corner[2] < t.end[2]; corner[2] += t.size[2])
         for (corner[1] = t.first[1]; corner[1] < t.end[1]; corner[1] += t.size[1])
             for (corner[0] = t.first[0]; corner[0] < t.end[0]; corner[0] += t.size[0]) {
                 if (atomic_load_explicit(&tiler->abandoned, memory_order_relaxed))
                     return;
-                cells += run_tile(update, stack, &t, corner, &block);
+                cells += run_tile(update, stack, &t, corner, &call);
                 if (cells >= CELLS_PER_TICK && tiler->tick) {
                     tiler->tick(tiler->context, main_thread);
                     cells = 0;
@@ -269,7 +260,7 @@ static bool find_interior(const Update *update, Region *interior)
     return true;
 }
 
-void tiles_update_interior(const Tiler *tiler, const TimeBlock *time_block, float dt)
+void tiles_update_interior(const Tiler *tiler, const TimeBlock *time_block, double dt)
 {
     const Update update = {tiler, time_block, dt};
     Region interior;
@@ -278,7 +269,7 @@ void tiles_update_interior(const Tiler *tiler, const TimeBlock *time_block, floa
 }
 
 /* The finished region grows outwards from the interior, one face at a time. */
-void tiles_update_boundary(const Tiler *tiler, const TimeBlock *time_block, float dt)
+void tiles_update_boundary(const Tiler *tiler, const TimeBlock *time_block, double dt)
 {
     const Update update = {tiler, time_block, dt};
     const Region all = everywhere();
@@ -300,29 +291,22 @@ void tiles_update_boundary(const Tiler *tiler, const TimeBlock *time_block, floa
     }
 }
 
-void tiles_fill_ghosts(const Tiler *tiler, int slot, Box box)
+Tiler tiler_for(const FieldArrays *arrays, CurlewIsa isa, int threads, const char **stray)
 {
-    if (slots_have(tiler->ghosted, slot))
-        ghosts_fill(tiler->arrays, slot, tiler->arrays->array[slot], box, tiler->radius);
-}
-
-Tiler tiler_for(const FieldArrays *arrays, CurlewIsa isa, int threads)
-{
-    const CurlewPlan *plan = arrays->plan;
-    Tiler tiler = {.arrays = arrays, .isa = isa, .threads = threads, .radius = plan_radius(plan)};
-    tiler.on_faces = plan_on_faces(plan);
-    tiler.ghosted = plan_slots(plan, stage_reads_nearby) & ~tiler.on_faces;
-    const int64_t cell_bytes = arrays_needed(plan) * (int64_t)sizeof(float);
-    const int dims = tiler.radius > 0 ? arrays->setup->grid.dims : 1;
+    const Plan *plan = arrays->plan;
+    Tiler tiler = {.arrays = arrays, .isa = isa, .threads = threads, .stray = stray};
+    const int64_t size = (int64_t)plan_real_bytes(plan), cell_bytes = arrays_needed(plan) * size;
+    const int dims = plan->radius > 0 ? arrays->setup->grid.dims : 1;
     if (dims == 1) { /* nothing is shared between rows, so a piece of one can stay in level 1 */
-        tiler.tile[0] = (int64_t)cpu_cache_bytes(1) * 7 / 8 / cell_bytes / LINE * LINE;
+        const int64_t lines = (int64_t)cpu_cache_bytes(1) * 7 / 8 / cell_bytes * size / LINE;
+        tiler.tile[0] = max64(lines, 8) * LINE / size;
         tiler.tile[1] = tiler.tile[2] = 1;
         return tiler;
     }
     /* Long rows in the level 2 cache are faster than short ones in level 1, since the prefetchers
      * follow them. Kernels take layers in pairs, so their number is even. In 3-D a tile is narrow
      * in y, so that the layers above and below stay in cache. */
-    tiler.tile[0] = dims == 2 ? 4096 : 512;
+    tiler.tile[0] = dims == 2 ? 16384 / size : 512;
     const int64_t row_bytes =
         cell_bytes * max64(1, min64(tiler.tile[0], box_length(arrays->patch.box, 0)));
     const int64_t rows = max64(4, (int64_t)cpu_cache_bytes(2) * 3 / 4 / row_bytes / 2 * 2);

@@ -23,9 +23,7 @@ typedef struct Tiler {
     CurlewIsa isa;
     int threads;
     int64_t tile[3];
-    int radius;    /* of the ghost cells */
-    Slots ghosted; /* the slots that have them */
-    Slots on_faces;
+    const char **stray; /* as for call_begin */
     /* Called every few tens of microseconds of work, by any thread. May be NULL. */
     void (*tick)(void *context, bool main_thread);
     void *context;
@@ -34,10 +32,7 @@ typedef struct Tiler {
 } Tiler;
 
 /* Chooses the tile size from this processor's caches. The result is ready for use, with no tick. */
-Tiler tiler_for(const FieldArrays *arrays, CurlewIsa isa, int threads);
+Tiler tiler_for(const FieldArrays *arrays, CurlewIsa isa, int threads, const char **stray);
 
-void tiles_update_interior(const Tiler *tiler, const TimeBlock *time_block, float dt);
-void tiles_update_boundary(const Tiler *tiler, const TimeBlock *time_block, float dt);
-
-/* Fills the ghosts of cells that something other than a time block has written. */
-void tiles_fill_ghosts(const Tiler *tiler, int slot, Box box);
+void tiles_update_interior(const Tiler *tiler, const TimeBlock *time_block, double dt);
+void tiles_update_boundary(const Tiler *tiler, const TimeBlock *time_block, double dt);

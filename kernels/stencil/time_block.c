@@ -8,79 +8,74 @@ static int larger(int a, int b)
     return a > b ? a : b;
 }
 
-static int reach(const CurlewStage *stage, int port)
-{
-    return stage->stencil >> port & 1 ? stage->radius : 0;
-}
+/* For one buffer of a slot: the lag of its last writer, and the least that the next needs. */
+typedef struct Hazard {
+    int written, read;
+} Hazard;
 
-/* For both buffers of each slot: the lag of its last writer, and the least that the next needs. */
-typedef struct Hazards {
-    int written[CURLEW_MAX_SLOTS][2], read[CURLEW_MAX_SLOTS][2];
-} Hazards;
-
-static Pass next_pass(Hazards *hazards, Pass before, const CurlewStage *stage)
+static void plan_pass(Hazard (*hazard)[2], const Pass *before, const Stage *stage, Pass *pass)
 {
-    Pass pass = {.stage = stage, .lag = before.lag, .reads_back = before.writes_back};
-    pass.writes_back = pass.reads_back ^ (stage_reads_nearby(stage) & stage_writes(stage));
-    for (int port = 0; port < stage->inputs; port++) {
-        const int slot = stage->in[port], back = slots_have(pass.reads_back, slot);
-        pass.lag = larger(pass.lag, hazards->written[slot][back] + reach(stage, port));
+    pass->stage = stage;
+    pass->lag = before->lag;
+    pass->extent = 0;
+    pass->time = 0;
+    const Slots reads = pass->reads_back = before->writes_back;
+    const Slots writes = pass->writes_back = reads ^ (stage->reads_nearby & stage->writes);
+    const Binding *in_end = stage->in + stage->inputs, *out_end = stage->out + stage->outputs;
+    for (const Binding *in = stage->in; in < in_end; in++)
+        pass->lag =
+            larger(pass->lag, hazard[in->slot][slots_have(reads, in->slot)].written + in->reach);
+    for (const Binding *out = stage->out; out < out_end; out++)
+        pass->lag = larger(pass->lag, hazard[out->slot][slots_have(writes, out->slot)].read);
+    for (const Binding *in = stage->in; in < in_end; in++) {
+        int *read = &hazard[in->slot][slots_have(reads, in->slot)].read;
+        *read = larger(*read, pass->lag + in->reach);
     }
-    for (int port = 0; port < stage->outputs; port++) {
-        const int slot = stage->out[port];
-        pass.lag = larger(pass.lag, hazards->read[slot][slots_have(pass.writes_back, slot)]);
-    }
-    for (int port = 0; port < stage->inputs; port++) {
-        int *read = &hazards->read[stage->in[port]][slots_have(pass.reads_back, stage->in[port])];
-        *read = larger(*read, pass.lag + reach(stage, port));
-    }
-    for (int port = 0; port < stage->outputs; port++) {
-        const int slot = stage->out[port];
-        hazards->written[slot][slots_have(pass.writes_back, slot)] = pass.lag;
-    }
-    return pass;
+    for (const Binding *out = stage->out; out < out_end; out++)
+        hazard[out->slot][slots_have(writes, out->slot)].written = pass->lag;
 }
 
 /* Works back from the end, where only the shard's own cells are wanted. */
-static void find_extents(TimeBlock *time_block)
+static void find_extents(TimeBlock *time_block, int slots)
 {
-    int *need = memset(time_block->halo, 0, sizeof time_block->halo);
+    int *need = memset(time_block->halo, 0, (size_t)slots * sizeof *need);
     for (int p = time_block->count - 1; p >= 0; p--) {
         Pass *pass = &time_block->pass[p];
-        const CurlewStage *stage = pass->stage;
-        for (int port = 0; port < stage->outputs; port++) {
-            pass->extent = larger(pass->extent, need[stage->out[port]]);
-            need[stage->out[port]] = 0;
+        const Stage *stage = pass->stage;
+        for (const Binding *out = stage->out; out < stage->out + stage->outputs; out++) {
+            pass->extent = larger(pass->extent, need[out->slot]);
+            need[out->slot] = 0;
         }
-        for (int port = 0; port < stage->inputs; port++)
-            need[stage->in[port]] =
-                larger(need[stage->in[port]], pass->extent + reach(stage, port));
+        for (const Binding *in = stage->in; in < stage->in + stage->inputs; in++)
+            need[in->slot] = larger(need[in->slot], pass->extent + in->reach);
     }
 }
 
-void time_block_plan(TimeBlock *time_block, const CurlewStages *list, int first, int64_t most,
-                     int depth)
+void time_block_plan(TimeBlock *time_block, const Plan *plan, const Stages *list, int first,
+                     int64_t most, int depth)
 {
-    Hazards hazards = {0};
-    Pass pass = {0};
+    static const Pass none;
+    Hazard hazard[MAX_SLOTS][2];
+    memset(hazard, 0, (size_t)plan->slots * sizeof *hazard);
     int64_t count = 0;
     for (; count < most && count < MAX_PASSES; count++) {
-        pass = next_pass(&hazards, pass, &list->stage[(first + count) % list->count]);
-        if (pass.lag > depth && count > 0)
+        Pass *pass = &time_block->pass[count];
+        plan_pass(hazard, count > 0 ? pass - 1 : &none, &list->stage[(first + count) % list->count],
+                  pass);
+        if (pass->lag > depth && count > 0)
             break;
-        time_block->pass[count] = pass;
     }
     count = max64(count, 1);
     const int64_t time_blocks = (most + count - 1) / count;
     time_block->count = (int)((most + time_blocks - 1) / time_blocks);
-    find_extents(time_block);
+    find_extents(time_block, plan->slots);
 }
 
 void time_block_finish(const TimeBlock *time_block, FieldArrays *arrays)
 {
     for (int slot = 0; slot < arrays->plan->slots; slot++)
         if (slots_have(time_block->pass[time_block->count - 1].writes_back, slot)) {
-            float *result = arrays->back[slot];
+            void *result = arrays->back[slot];
             arrays->back[slot] = arrays->array[slot];
             arrays->array[slot] = result;
         }

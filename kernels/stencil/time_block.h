@@ -12,21 +12,22 @@
 enum { MAX_PASSES = 100 };
 
 typedef struct Pass {
-    const CurlewStage *stage;
+    const Stage *stage;
     int lag, extent;
+    double time; /* of its stage; the caller sets this */
     Slots reads_back, writes_back; /* the slots for which it uses the back buffer */
 } Pass;
 
 typedef struct TimeBlock {
     int count;
     Pass pass[MAX_PASSES];
-    int halo[CURLEW_MAX_SLOTS]; /* the depth of halo that each slot needs beforehand */
+    int halo[MAX_SLOTS]; /* the depth of halo that each slot needs beforehand */
 } TimeBlock;
 
 /* Plans as many as it can of the next `most` stages, going round `list` from position `first`, with
  * lags up to `depth`. They must all be kernels. If they need several blocks, those
  * are of equal length. */
-void time_block_plan(TimeBlock *time_block, const CurlewStages *list, int first, int64_t most,
+void time_block_plan(TimeBlock *time_block, const Plan *plan, const Stages *list, int first, int64_t most,
                      int depth);
 
 static inline int time_block_lag(const TimeBlock *time_block)

@@ -6,18 +6,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* HEADER: the floats that hold a message's send time. Directions are numbered 0 to 26, x fastest,
+/* HEADER: the bytes that hold a message's send time. Directions are numbered 0 to 26, x fastest,
  * and a message's tag is the direction in which it is sent. */
-enum { HEADER = sizeof(double) / sizeof(float), DIRECTIONS = 27, SELF = 13 };
+enum { HEADER = sizeof(double), DIRECTIONS = 27, SELF = 13 };
 
 /* The layer `depth` thick just inside the shard in the link's direction, or just outside it. */
-static Box layer(const Halo *halo, const HaloLink *link, int depth, bool outside, bool on_faces)
+static Box layer(const Halo *halo, const HaloLink *link, int depth, bool outside, AxisSet staggered)
 {
     const FieldArrays *arrays = halo->backend->arrays;
     Box box = arrays->patch.box;
     for (int axis = 0; axis < arrays->setup->grid.dims; axis++) {
         if (link->direction[axis] == 0) {
-            box.lo[axis] -= on_faces && !arrays->patch.joined[axis][0];
+            box.lo[axis] -= staggered >> axis & 1 && !arrays->patch.joined[axis][0];
             continue;
         }
         const bool high = link->direction[axis] > 0;
@@ -40,8 +40,8 @@ Status halo_create(Halo *halo, Team *team, const Layout *layout, Backend *backen
         if (code == SELF || link.shard < 0)
             continue;
         const int64_t per_layer =
-            box_count(layer(halo, &link, arrays->depth, true, true)) / arrays->depth;
-        halo->half += HEADER + (size_t)per_layer * (size_t)layers;
+            box_count(layer(halo, &link, arrays->depth, true, ~0U)) / arrays->depth;
+        halo->half += HEADER + (size_t)per_layer * (size_t)layers * real_bytes(arrays->wide);
         halo->link[halo->links++] = link;
     }
     const size_t pieces = (size_t)halo->links * (size_t)arrays->plan->slots;
@@ -105,9 +105,9 @@ void halo_abandon(Halo *halo)
 }
 
 /* Places the messages end to end in the halo buffer, with a piece for each slot to exchange. */
-static void plan_messages(Halo *halo, const int depth[CURLEW_MAX_SLOTS])
+static void plan_messages(Halo *halo, const int *depth)
 {
-    const CurlewPlan *plan = halo->backend->arrays->plan;
+    const Plan *plan = halo->backend->arrays->plan;
     size_t at = 0;
     halo->pieces = 0;
     for (HaloLink *link = halo->link; link < halo->link + halo->links; link++) {
@@ -116,24 +116,24 @@ static void plan_messages(Halo *halo, const int depth[CURLEW_MAX_SLOTS])
         for (int slot = 0; slot < plan->slots; slot++) {
             if (depth[slot] == 0)
                 continue;
-            const bool on_faces = plan->slot[slot].on_faces;
-            const Box inside = layer(halo, link, depth[slot], false, on_faces);
-            const Box outside = layer(halo, link, depth[slot], true, on_faces);
+            const AxisSet staggered = plan->slot[slot].staggered;
+            const Box inside = layer(halo, link, depth[slot], false, staggered);
+            const Box outside = layer(halo, link, depth[slot], true, staggered);
             halo->outgoing[halo->pieces] = (HaloPiece){slot, inside, at};
             halo->incoming[halo->pieces++] = (HaloPiece){slot, outside, halo->half + at};
-            at += (size_t)box_count(inside);
+            at += (size_t)box_count(inside) * plan_real_bytes(plan);
         }
-        link->floats = at - link->at;
+        link->bytes = at - link->at;
     }
 }
 
 static void post_messages(Halo *halo)
 {
     for (const HaloLink *link = halo->link; link < halo->link + halo->links; link++) {
-        float *message = halo->backend->halo_buffer + link->at;
+        char *message = halo->backend->halo_buffer + link->at;
         const double now = halo->delay > 0 ? cpu_seconds() : 0;
         memcpy(message, &now, sizeof now);
-        const size_t bytes = (halo->route == ROUTE_DIRECT ? HEADER : link->floats) * sizeof(float);
+        const size_t bytes = halo->route == ROUTE_DIRECT ? HEADER : link->bytes;
         team_receive(halo->team, link->shard, DIRECTIONS - 1 - link->tag, message + halo->half,
                      bytes);
         team_send(halo->team, link->shard, link->tag, message, bytes);
@@ -168,7 +168,7 @@ static Status exchange_by_nccl(Halo *halo, Error *error)
     for (int i = 0; i < halo->links; i++) {
         const HaloLink *link = &halo->link[i];
         transfer[i] = (Transfer){link->shard, link->at + HEADER, halo->half + link->at + HEADER,
-                                 link->floats - HEADER};
+                                 link->bytes - HEADER};
     }
     halo->backend->ops->device->exchange(halo->backend, transfer, halo->links, halo->timeout);
     return team_wait(halo->team, error); /* reports an interruption */
@@ -178,7 +178,7 @@ static Status exchange_by_nccl(Halo *halo, Error *error)
 static Status exchange_from_device(Halo *halo, Error *error)
 {
     const DeviceOps *device = halo->backend->ops->device;
-    const size_t floats = halo->link[halo->links - 1].at + halo->link[halo->links - 1].floats;
+    const size_t bytes = halo->link[halo->links - 1].at + halo->link[halo->links - 1].bytes;
     if (halo->route == ROUTE_WITHIN) {
         loop_back(halo);
         return STATUS_OK;
@@ -187,14 +187,14 @@ static Status exchange_from_device(Halo *halo, Error *error)
         TRY(wait_for_messages(halo, error));
         return exchange_by_nccl(halo, error);
     }
-    device->halo_to_host(halo->backend, floats);
+    device->halo_to_host(halo->backend, bytes);
     post_messages(halo);
     TRY(wait_for_messages(halo, error));
-    device->halo_to_device(halo->backend, halo->half, floats);
+    device->halo_to_device(halo->backend, halo->half, bytes);
     return STATUS_OK;
 }
 
-void halo_start(Halo *halo, const int depth[CURLEW_MAX_SLOTS])
+void halo_start(Halo *halo, const int *depth)
 {
     plan_messages(halo, depth);
     if (halo->pieces == 0)

@@ -17,7 +17,7 @@
 
 typedef struct HaloLink {
     int shard, tag, direction[3];
-    size_t at, floats; /* its message: offset in the halo buffer, and length */
+    size_t at, bytes; /* its message: offset in the halo buffer, and length */
 } HaloLink;
 
 typedef enum HaloRoute {
@@ -29,7 +29,7 @@ typedef enum HaloRoute {
 typedef struct Halo {
     Team *team;
     Backend *backend;
-    size_t half; /* floats; the halo buffer's first half sends and its second receives */
+    size_t half; /* bytes; the halo buffer's first half sends and its second receives */
     HaloRoute route;
     Timeout timeout;
     int links;
@@ -53,7 +53,7 @@ Status halo_connect(Halo *halo, double seconds, Error *error);
 void halo_abandon(Halo *halo);
 
 /* `depth` gives the cells to exchange for each slot: 0 for none, at most the arrays' depth. */
-void halo_start(Halo *halo, const int depth[CURLEW_MAX_SLOTS]);
+void halo_start(Halo *halo, const int *depth);
 
 /* Also applies the boundary conditions where the received layers meet a wall. */
 Status halo_finish(Halo *halo, Error *error);

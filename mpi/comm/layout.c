@@ -1,7 +1,7 @@
 /* The arithmetic of the domain decomposition. */
 #include "mpi/comm/layout.h"
 
-Layout layout_whole(const CurlewSetup *setup)
+Layout layout_whole(const Setup *setup)
 {
     Layout layout = {.dims = setup->grid.dims, .parts = {1, 1, 1}};
     for (int axis = 0; axis < 3; axis++) {

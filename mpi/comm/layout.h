@@ -15,7 +15,7 @@ typedef struct Layout {
 } Layout;
 
 /* One shard that covers the grid. */
-Layout layout_whole(const CurlewSetup *setup);
+Layout layout_whole(const Setup *setup);
 
 int layout_shards(const Layout *layout);
 Box layout_box(const Layout *layout, int shard);     /* in global cell indices */

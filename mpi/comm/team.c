@@ -288,10 +288,10 @@ Status team_reduce(Team *team, void *data, size_t bytes, Combine *combine, Error
     return team_broadcast(team, data, bytes, error);
 }
 
-void team_keep_largest_floats(void *into, const void *from, size_t bytes)
+void team_keep_largest(void *into, const void *from, size_t bytes)
 {
-    for (size_t i = 0; i < bytes / sizeof(float); i++)
-        ((float *)into)[i] = fmaxf(((float *)into)[i], ((const float *)from)[i]);
+    for (size_t i = 0; i < bytes / sizeof(double); i++)
+        ((double *)into)[i] = fmax(((double *)into)[i], ((const double *)from)[i]);
 }
 
 static void keep_first_failure(void *into, const void *from, size_t bytes)

@@ -70,7 +70,7 @@ void *team_scratch(Team *team, size_t bytes, Error *error);
 typedef void Combine(void *into, const void *from, size_t bytes);
 Status team_reduce(Team *team, void *data, size_t bytes, Combine *combine, Error *error);
 
-Combine team_bitwise_or, team_keep_largest_floats;
+Combine team_bitwise_or, team_keep_largest /* of doubles */;
 
 /* Gives the leader's `data` to all. */
 Status team_broadcast(Team *team, void *data, size_t bytes, Error *error);

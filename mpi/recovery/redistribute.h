@@ -7,10 +7,10 @@
 #include "mpi/recovery/replicas.h"
 
 /* Every living rank calls this after replicas_keep, with `all` the team of all ranks in the
- * roster's epoch. A worker then has its shard of `layout` as replicas_base. Sets `*damaged` if
- * received cells fail their checksum. */
+ * roster's epoch. A worker then has its shard of `layout` as replicas_base, with the plan's
+ * `cells`. Sets `*damaged` if received cells fail their checksum. */
 Status redistribute(ReplicaStore *replicas, Team *all, const Roster *roster, const Layout *layout,
-                    bool *damaged, Error *error);
+                    const CellLayout *cells, bool *damaged, Error *error);
 
 /* Frees the buffers of an interrupted call. No rank may still be reading them. */
 void redistribute_release(ReplicaStore *replicas);

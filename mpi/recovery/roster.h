@@ -41,6 +41,7 @@ typedef struct ReplicaId {
     int64_t version;
     int parts[3]; /* the layout of that version */
     int shard;
+    int whole; /* its cells have all the words of PinnCell32, and not only those in use */
 } ReplicaId;
 
 enum { MAX_REPLICAS = 4 };

@@ -52,12 +52,12 @@ static Status name_diagnostics(CurlewSimulation *simulation, Error *error)
     simulation->diagnostic = allocate((size_t)history_columns(config), sizeof(char *), error);
     if (!simulation->diagnostic)
         return STATUS_FAILED;
-    for (int i = 0; i < quantity_count(config->model->diagnostics); i++)
+    for (int i = 0; i < config->model->diagnostic_count; i++)
         TRY(add_diagnostic(simulation, NULL, config->model->diagnostics[i].name, error));
-    if (plan_gated(&config->plan))
+    if (slots_any(config->plan.gated))
         TRY(add_diagnostic(simulation, NULL, "rejected", error));
     for (int probe = 0; probe < config->output.probes; probe++)
-        for (const CurlewField *field = config->model->fields; field->name; field++)
+        for (const ModelField *field = config->model->fields; field->name; field++)
             if (!curlew_word_is_integer(field->word))
                 TRY(add_diagnostic(simulation, config->output.probe[probe].name, field->name,
                                    error));
@@ -77,11 +77,12 @@ static Status load_deck(CurlewSimulation *simulation, const CurlewOptions *optio
     TRY(options->text ? config_parse(options->deck ? options->deck : "deck", options->text, count,
                                      words, &simulation->config, error)
                       : config_load(options->deck, count, words, &simulation->config, error));
-    for (int parameter = 0; parameter < CURLEW_MAX_PARAMETERS; parameter++)
+    for (int parameter = 0; parameter < MAX_PARAMETERS; parameter++)
         simulation->config->input[parameter].feed = &simulation->feed[parameter];
     simulation->warn = options->warn;
     simulation->context = options->context;
     simulation->options.no_folder = options->output == CURLEW_OUTPUT_NONE;
+    simulation->options.embedded = true;
     simulation->options.resume = options->output == CURLEW_OUTPUT_RESUME;
     simulation->options.force = options->output == CURLEW_OUTPUT_FORCE;
     simulation->options.token = simulation->options.no_folder ? NULL : simulation->token;
@@ -186,7 +187,7 @@ CurlewStatus curlew_finish(CurlewSimulation *simulation, CurlewError *error)
     }
     if (*comm != MPI_COMM_NULL && can_talk)
         MPI_Comm_free(comm);
-    for (int parameter = 0; parameter < CURLEW_MAX_PARAMETERS; parameter++)
+    for (int parameter = 0; parameter < MAX_PARAMETERS; parameter++)
         feed_destroy(&simulation->feed[parameter]);
     return simulation_outcome(status, &cause, error);
 }

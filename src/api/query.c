@@ -27,6 +27,8 @@ CurlewShard curlew_shard(const CurlewSimulation *simulation)
 
 PinnCell32 *curlew_cells(CurlewSimulation *simulation)
 {
+    if (!simulation->config->model->pinn_cells)
+        return NULL;
     if (simulation->run)
         steered_share_cells(simulation->run);
     return simulation->shard.cells;
@@ -54,7 +56,7 @@ CurlewStatus curlew_device_cells(CurlewSimulation *simulation, PinnCell32 **cell
 
 const char *curlew_field_name(const CurlewSimulation *simulation, CurlewWord word)
 {
-    const CurlewField *field = simulation->config->model->fields;
+    const ModelField *field = simulation->config->model->fields;
     while (field->name && (field->word != word || word == CURLEW_NO_WORD))
         field++;
     return field->name;
@@ -65,7 +67,7 @@ const char *curlew_field_name(const CurlewSimulation *simulation, CurlewWord wor
 double curlew_field_offset(const CurlewSimulation *simulation, CurlewWord word)
 {
     const Config *config = simulation->config;
-    for (int field = 0; field < model_field_count(config->model); field++)
+    for (int field = 0; field < config->model->field_count; field++)
         if (config->model->fields[field].word == word && config->model->walls &&
             config->plan.slot[field].shown != field)
             return 0;

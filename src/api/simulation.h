@@ -16,7 +16,7 @@ struct CurlewSimulation {
     char token[DIGEST_TEXT];
     void (*warn)(void *context, const char *text);
     void *context;
-    Feed feed[CURLEW_MAX_PARAMETERS];
+    Feed feed[MAX_PARAMETERS];
     int diagnostics;
     char **diagnostic; /* their names */
 };

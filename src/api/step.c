@@ -69,7 +69,7 @@ static Status restore(CurlewSimulation *simulation, const char *path, Error *err
         return FAIL(error, STATUS_BAD_INPUT,
                     "a simulation that writes an output folder cannot be restored; resume it");
     TRY(steered_load(simulation->run, path, error));
-    for (int parameter = 0; parameter < CURLEW_MAX_PARAMETERS; parameter++)
+    for (int parameter = 0; parameter < MAX_PARAMETERS; parameter++)
         feed_destroy(&simulation->feed[parameter]);
     return step(simulation, 0, error);
 }

@@ -16,15 +16,15 @@ static const char *const kinds[] = {"neumann", "dirichlet", "periodic", "free_sl
 enum { KINDS = sizeof kinds / sizeof *kinds, KINDS_TAKEN = 3 };
 
 typedef struct Face {
-    CurlewBoundary field[CURLEW_MAX_FIELDS];
+    CurlewBoundary field[MAX_FIELDS];
 } Face;
 
-static const char *const *kinds_taken(const CurlewModel *model)
+static const char *const *kinds_taken(const Model *model)
 {
     return model->walls ? &kinds[CURLEW_PERIODIC] : kinds;
 }
 
-static bool has_ghosts(const CurlewModel *model, int field)
+static bool has_ghosts(const Model *model, int field)
 {
     return !curlew_word_is_integer(model->fields[field].word);
 }
@@ -34,7 +34,7 @@ static bool has_ghosts(const CurlewModel *model, int field)
 static Status read_kind(const Reader *reader, const DeckNode *node, const char *word,
                         CurlewBoundaryKind *kind)
 {
-    const CurlewModel *model = reader->config->model;
+    const Model *model = reader->config->model;
     const char *const *taken = kinds_taken(model);
     const int position = text_position(word, kinds, KINDS);
     if (position < 0)
@@ -84,9 +84,9 @@ static Status read_condition(const Reader *reader, const DeckNode *node, CurlewB
 
 static Status read_face(const Reader *reader, const DeckNode *node, Face *face)
 {
-    const CurlewModel *model = reader->config->model;
-    const int fields = model_field_count(model);
-    const char *names[KINDS_TAKEN + CURLEW_MAX_FIELDS];
+    const Model *model = reader->config->model;
+    const int fields = model->field_count;
+    const char *names[KINDS_TAKEN + MAX_FIELDS];
     memcpy((void *)names, (const void *)kinds_taken(model), KINDS_TAKEN * sizeof *names);
     int count = KINDS_TAKEN;
     for (int field = 0; field < fields; field++)
@@ -116,7 +116,7 @@ static Status read_face(const Reader *reader, const DeckNode *node, Face *face)
 static Status check_periodic(const Reader *reader, const DeckNode *map, const Face sides[2],
                              int axis)
 {
-    const int fields = model_field_count(reader->config->model);
+    const int fields = reader->config->model->field_count;
     int periodic = 0;
     for (int side = 0; side < 2; side++)
         for (int field = 0; field < fields; field++)
@@ -152,7 +152,7 @@ static void resolve_condition(Deck *deck, DeckNode *parent, const char *key,
 static void resolve_face(const Reader *reader, DeckNode *resolved, const char *key,
                          const Face *face)
 {
-    const CurlewModel *model = reader->config->model;
+    const Model *model = reader->config->model;
     bool uniform = true;
     for (int field = 0; model->fields[field].name; field++)
         uniform &= same_condition(face->field[field], face->field[0]);
@@ -168,7 +168,7 @@ static void resolve_face(const Reader *reader, DeckNode *resolved, const char *k
 
 static void resolve(const Reader *reader, DeckNode *resolved, const Face *faces)
 {
-    CurlewSetup *setup = &reader->config->setup;
+    Setup *setup = &reader->config->setup;
     const Key *keys = schema[SECTION_BOUNDARY].keys;
     bool uniform = true;
     for (int face = 0; face < 2 * setup->grid.dims; face++)
@@ -188,7 +188,7 @@ Status read_boundary(Reader *reader, const DeckNode *map, DeckNode *resolved)
     const int dims = reader->config->setup.grid.dims;
     TRY(check_keys(reader, map, keys));
     Face all = {0}, faces[6];
-    for (int field = 0; field < CURLEW_MAX_FIELDS; field++)
+    for (int field = 0; field < MAX_FIELDS; field++)
         all.field[field].kind = reader->config->model->walls ? CURLEW_NO_SLIP : CURLEW_NEUMANN;
     const DeckNode *node = given_entry(map, keys[0].name);
     if (node)

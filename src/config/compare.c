@@ -59,12 +59,14 @@ static bool same_tree(const DeckNode *a, const DeckNode *b)
     return true;
 }
 
-static const char *describe(const DeckNode *node, char text[VALUE_TEXT])
+static const char *describe(const char *key, const DeckNode *node, char text[VALUE_TEXT])
 {
     AUTO_FREE char *yaml = NULL;
     Error ignored;
     if (!node || deck_emit(node, 0, &yaml, &ignored) != STATUS_OK)
-        return "not set";
+        return !strcmp(key, "precision")    ? "single"
+               : !strcmp(key, "subnormals") ? "keep"
+                                            : "not set";
     snprintf(text, VALUE_TEXT, "%.*s", (int)strcspn(yaml, "\n"), yaml);
     return text;
 }
@@ -73,7 +75,8 @@ static Path describe_change(const Change *change, const char *source)
 {
     char now[VALUE_TEXT], before[VALUE_TEXT];
     return path_of("%s.%s is %s, but %s was written with %s", change->section, change->key,
-                   describe(change->now, now), source, describe(change->before, before));
+                   describe(change->key, change->now, now), source,
+                   describe(change->key, change->before, before));
 }
 
 static bool differs(const Config *now, const DeckNode *before, SectionIndex index, const char *key,
@@ -134,14 +137,14 @@ static bool problem_differs(const Config *now, const DeckNode *before, Change *c
     for (int index = 0; index < SECTIONS; index++)
         if (!schema[index].resumable && section_differs(now, before, (SectionIndex)index, change))
             return true;
-    for (const CurlewField *field = now->model->fields; field->name; field++)
+    for (const ModelField *field = now->model->fields; field->name; field++)
         if (differs(now, before, SECTION_INITIAL, field->name, true, change))
             return true;
     return false;
 }
 
 /* Which of the committed slots, counted in order, lives in `word`; -1 if none does. */
-static int word_meaning(const CurlewPlan *plan, int word)
+static int word_meaning(const Plan *plan, int word)
 {
     for (int slot = 0, committed = 0; slot < plan->slots; slot++) {
         if ((int)plan->slot[slot].word == word)
@@ -151,10 +154,18 @@ static int word_meaning(const CurlewPlan *plan, int word)
     return -1;
 }
 
+static bool says_double(const DeckNode *root)
+{
+    const char *precision = deck_text(section_of(root, SECTION_MODEL), "precision");
+    return precision && strcmp(precision, "double") == 0;
+}
+
 /* A plan does not say which key gave it a word. A flag such as `compensated` is the likeliest. */
 static bool words_differ(const Config *now, const Config *before, Change *change)
 {
-    for (int word = 0; word < CURLEW_WORDS; word++)
+    const bool by_word =
+        now->model->pinn_cells && (now->model->interface == 1 || !says_double(root_of(before)));
+    for (int word = 0; by_word && word < CURLEW_WORDS; word++)
         if (word_meaning(&now->plan, word) != word_meaning(&before->plan, word))
             return parameters_differ(now, root_of(before), true, change) ||
                    problem_differs(now, root_of(before), change);

@@ -34,6 +34,7 @@ enum { MOST_WORDS = 64, LOG_BYTES = 1 << 14, EXCERPT_BYTES = 600 };
 typedef struct Recipe {
     const char *compiler, *flags, *ending;
     const char *if_absent; /* advice for a machine without that compiler */
+    bool twice;            /* the second time in single precision */
 } Recipe;
 
 static void (*announcer)(const char *name);
@@ -106,20 +107,29 @@ static void write_literal(FILE *stream, const char *text)
     fputc('"', stream);
 }
 
-static Status write_sources(const char *scratch, const char *name, const char *code, Error *error)
+/* The source is compiled in single precision, or else goes into the object as text too. */
+static Status write_unit(const char *path, const char *name, const char *code, bool single,
+                         Error *error)
 {
     Draft draft;
+    TRY(draft_open(&draft, path, error));
+    fputs(single ? "#define CURLEW_SINGLE" : "const char " SOURCE_SYMBOL "[] = ", draft.stream);
+    if (!single)
+        write_literal(draft.stream, code);
+    fputs(single ? "\n#line 1 " : ";\n#line 1 ", draft.stream);
+    write_literal(draft.stream, name);
+    fprintf(draft.stream, "\n%s\n", code);
+    return draft_publish(&draft, false, error);
+}
+
+static Status write_sources(const char *scratch, const char *name, const char *code, Error *error)
+{
     TRY(file_make_folder(path_of("%s/curlew", scratch).text, error));
     for (const Embedded *header = model_headers; header->name; header++)
         TRY(file_append(path_of("%s/curlew/%s", scratch, header->name).text, header->text,
                         strlen(header->text), error));
-    TRY(draft_open(&draft, path_of("%s/model.c", scratch).text, error));
-    fputs("const char " SOURCE_SYMBOL "[] = ", draft.stream);
-    write_literal(draft.stream, code);
-    fputs(";\n#line 1 ", draft.stream);
-    write_literal(draft.stream, name);
-    fprintf(draft.stream, "\n%s\n", code);
-    return draft_publish(&draft, false, error);
+    TRY(write_unit(path_of("%s/model.c", scratch).text, name, code, false, error));
+    return write_unit(path_of("%s/single.c", scratch).text, name, code, true, error);
 }
 
 /* The one that the user names, or else the one that built Curlew, or else the one on the PATH. */
@@ -135,7 +145,10 @@ static Status run_compiler(const Recipe *recipe, const char *scratch, bool *succ
          folder = path_of("%s", scratch);
     Path source = path_of("%s/model.c", scratch),
          object = path_of("%s/model%s", scratch, recipe->ending);
-    char *const last[] = {"-I", folder.text, source.text, "-o", object.text, "-lm", NULL};
+    Path single = path_of("%s/single.c", scratch);
+    char *const last[] = {"-I",  folder.text, source.text,
+                          "-o",  object.text, recipe->twice ? single.text : "-lm",
+                          "-lm", NULL};
     char *argv[MOST_WORDS + sizeof last / sizeof *last], *rest = command.text;
     int count = 0;
     while (count < MOST_WORDS && (argv[count] = strtok_r(rest, " ", &rest)))
@@ -242,11 +255,20 @@ static Status find_or_build(const Recipe *recipe, const char *name, const char *
     return build(recipe, name, code, entry.text, error);
 }
 
-Status compile_model(const char *name, const char *code, Path *object, Error *error)
+Status compile_model(const char *name, const char *code, Variant variant, Path *object,
+                     Error *error)
 {
-    const Recipe recipe = {choose_compiler("CURLEW_CC", CURLEW_BUILD_CC, "cc"), FLAGS, ".so",
+    const bool varies = strstr(code, "curlew/model2.h") != NULL;
+    const Path flags =
+        !varies || variant.every
+            ? path_of(FLAGS)
+            : path_of(FLAGS " -DCURLEW_DIMS=%d -DCURLEW_FLUSHES=%d%s", variant.dims,
+                      variant.flushes,
+                      variant.precision == PRECISION_SINGLE ? " -DCURLEW_SINGLE=" : "");
+    const Recipe recipe = {choose_compiler("CURLEW_CC", CURLEW_BUILD_CC, "cc"), flags.text, ".so",
                            "Set CURLEW_CC, or give model.file the .so that `curlew compile` makes "
-                           "on a machine that has one"};
+                           "on a machine that has one",
+                           varies && variant.every && !strstr(code, "#define CURLEW_SINGLE")};
     return find_or_build(&recipe, name, code, object, error);
 }
 

@@ -2,13 +2,23 @@
 #pragma once
 
 #include "io/base/file.h"
+#include "kernels/builtin_models.h"
 
 /* The shared object holds its source as a string of this name. */
 #define SOURCE_SYMBOL "curlew_source_text"
 
+/* What to build of a model of interface 2. Building for one deck only is many times faster. */
+typedef struct Variant {
+    Precision precision;
+    bool flushes;
+    int dims;   /* with 0, the kernels are checked but not built */
+    bool every; /* precision, dimension and treatment of subnormals */
+} Variant;
+
 /* Gives the path of `code`'s shared object in the cache, and compiles it first if it is not there.
  * `name` stands for the source in messages. Any number of processes may call this at once. */
-Status compile_model(const char *name, const char *code, Path *object, Error *error);
+Status compile_model(const char *name, const char *code, Variant variant, Path *object,
+                     Error *error);
 
 /* The same for its CUDA image. `nvcc` is the compiler to use unless the user names another. */
 Status compile_model_for_cuda(const char *name, const char *code, const char *nvcc,

@@ -85,7 +85,8 @@ static Status read_section(Reader *reader, const Sections *sections, SectionInde
 static Status read_problem(Reader *reader, const Sections *sections)
 {
     DeckNode *const *given = sections->given, *const *resolved = sections->resolved;
-    TRY(read_model_name(reader, given[SECTION_MODEL], resolved[SECTION_MODEL]));
+    TRY(read_model_name(reader, given[SECTION_MODEL], given[SECTION_GRID],
+                        resolved[SECTION_MODEL]));
     TRY(read_section(reader, sections, SECTION_GRID));
     TRY(read_parameters(reader, given[SECTION_MODEL], resolved[SECTION_MODEL]));
     TRY(read_boundary(reader, given[SECTION_BOUNDARY], resolved[SECTION_BOUNDARY]));
@@ -167,8 +168,8 @@ static Status read_deck(Reader *reader, int override_count, char *const *overrid
     return write_text(reader);
 }
 
-static Status resolve(const char *path, Deck *given, const CurlewModel *known_model,
-                      int override_count, char *const *overrides, Config **config, Error *error)
+static Status resolve(const char *path, Deck *given, const Model *known_model, int override_count,
+                      char *const *overrides, Config **config, Error *error)
 {
     AUTO_CONFIG Config *made = allocate(1, sizeof *made, error);
     if (!made || !(made->resolved = deck_create(path, error)))
@@ -200,7 +201,7 @@ Status config_parse(const char *path, const char *text, int override_count, char
     return resolve(path, given, NULL, override_count, overrides, config, error);
 }
 
-Status config_resolve_stored(Deck *stored, const CurlewModel *model, Config **config, Error *error)
+Status config_resolve_stored(Deck *stored, const Model *model, Config **config, Error *error)
 {
     return resolve(STORED_DECK, stored, model, 0, NULL, config, error);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/import/field.h"
-#include "kernels/grid/plan.h"
+#include "kernels/plan/plan.h"
 
 enum { MAX_OVERRIDES = 256, MAX_PROBES = 16, MAX_DRILLS = 32, MAX_WARNINGS = 16 };
 
@@ -50,14 +50,15 @@ typedef enum Device { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA } Device;
 
 /* Members are named as the deck's keys. Where 0 has a meaning, it stands for "not given". */
 typedef struct Config {
-    const char *path; /* of the deck, for messages */
-    const char *text; /* the resolved deck as YAML; loading it gives the same Config */
-    const CurlewModel *model;
+    const char *path;   /* of the deck, for messages */
+    const char *text;   /* the resolved deck as YAML; loading it gives the same Config */
+    const Model *model; /* points at `loaded` */
+    Model loaded;
     const char *code; /* the source of a model that is not built in, or NULL */
-    CurlewSetup setup;
-    CurlewPlan plan;
-    FieldSpec initial[CURLEW_MAX_FIELDS];   /* by field */
-    FieldSpec input[CURLEW_MAX_PARAMETERS]; /* by parameter, for each CURLEW_FIELD that is set */
+    Setup setup;
+    Plan plan;
+    FieldSpec initial[MAX_FIELDS];   /* by field */
+    FieldSpec input[MAX_PARAMETERS]; /* by parameter, for each CURLEW_FIELD that is set */
     struct {
         int64_t steps;       /* -1 if the run goes to `end` */
         double end;          /* -1 if the run takes `steps` */
@@ -73,8 +74,8 @@ typedef struct Config {
         int64_t every;         /* 0: none */
         double interval;       /* 0: none */
         int64_t history_every; /* default 100 */
-        uint32_t fields;       /* bit n: write field n, counting on into the derived; default all */
-        int coarsen;           /* snapshots keep every n-th cell along each axis; default 1 */
+        Slots fields; /* member n: write field n, counting on into the derived; default all */
+        int coarsen;  /* snapshots keep every n-th cell along each axis; default 1 */
         int probes;
         Probe probe[MAX_PROBES];
     } output;

@@ -13,60 +13,54 @@ typedef struct Needs {
     Slots observe; /* by the observe stages, the measure, snapshots and probes */
 } Needs;
 
-/* `seen` has what each stage reads, or is NULL for what it declares. */
-static Slots read_first(const CurlewStages *list, const Slots *seen)
-{
-    Slots needed = 0, written = 0;
-    for (int s = 0; s < list->count; s++) {
-        needed |= (seen ? seen[s] : stage_reads(&list->stage[s])) & ~written;
-        written |= stage_writes(&list->stage[s]);
-    }
-    return needed;
-}
-
 static Needs needs_of(const Config *config, const Footprint *seen)
 {
-    const CurlewPlan *plan = &config->plan;
-    Slots shown = seen ? seen->measure : stage_reads(&plan->measure);
-    for (int field = 0; field < model_field_count(config->model); field++)
-        shown |= 1U << plan->slot[field].shown;
-    return (Needs){read_first(&plan->step, seen ? seen->step : NULL),
-                   read_first(&plan->observe, seen ? seen->observe : NULL) |
-                       (shown & ~stages_slots(&plan->observe, stage_writes))};
+    const Plan *plan = &config->plan;
+    Slots shown = seen ? seen->measure : plan->measure.reads;
+    for (int field = 0; field < config->model->field_count; field++)
+        shown |= slots_of(plan->slot[field].shown);
+    return (Needs){stages_read_first(&plan->step, seen ? seen->step : NULL),
+                   stages_read_first(&plan->observe, seen ? seen->observe : NULL) |
+                       (shown & ~plan->observe.writes)};
 }
 
-static Slots unstored(const CurlewPlan *plan)
+static Slots unstored(const Plan *plan)
 {
-    Slots set = 0;
+    Slots set = NO_SLOTS;
     for (int slot = 0; slot < plan->slots; slot++)
-        set |= (Slots)(plan->slot[slot].word == CURLEW_NO_WORD) << slot;
+        set |= slots_if(!plan->slot[slot].stored, slot);
     return set;
 }
 
 /* Names the first of `slots`. */
 static Path slot_name(const Config *config, Slots slots)
 {
-    const int slot = __builtin_ctz(slots);
-    if (slot < model_field_count(config->model))
+    const int slot = slots_first(slots);
+    if (slot < config->model->field_count)
         return path_of("field '%s'", config->model->fields[slot].name);
-    return path_of("slot %d", slot);
+    const char *name = config->plan.slot[slot].name;
+    return name ? path_of("temporary '%s'", name) : path_of("slot %d", slot);
 }
 
 static Status check_needs(const Config *config, Needs needs, Error *error)
 {
-    const CurlewPlan *plan = &config->plan;
-    const Slots started = stages_slots(&plan->start, stage_writes),
-                stepped = stages_slots(&plan->step, stage_writes),
-                observed = stages_slots(&plan->observe, stage_writes);
+    const Plan *plan = &config->plan;
+    const Slots started = plan->start.writes, stepped = plan->step.writes,
+                observed = plan->observe.writes;
     const Slots unscheduled = observed & (needs.step | (needs.observe & ~stepped));
     const Slots lost = unstored(plan) &
                        ((needs.step & (started | stepped)) | (needs.observe & started & ~stepped));
-    if (unscheduled)
+    if (slots_any(unscheduled) && config->model->interface > 1)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "what a kernel for CURLEW_BEFORE_OUTPUT puts in %s is read later, so results "
+                    "would depend on how often there is output; put it in the step",
+                    slot_name(config, unscheduled).text);
+    if (slots_any(unscheduled))
         return FAIL(error, STATUS_BAD_INPUT,
                     "what plan->observe writes to %s is read later, so results would depend on how "
                     "often the run is observed; write it in plan->step",
                     slot_name(config, unscheduled).text);
-    if (lost)
+    if (slots_any(lost))
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s carries values from step to step, but has no word of the cell, so a resume "
                     "or a recovery would lose them; give it one of the six f32 words",
@@ -74,7 +68,7 @@ static Status check_needs(const Config *config, Needs needs, Error *error)
     return STATUS_OK;
 }
 
-static bool has_a_wall(const CurlewSetup *setup)
+static bool has_a_wall(const Setup *setup)
 {
     bool found = false;
     for (int axis = 0; axis < setup->grid.dims; axis++)
@@ -86,16 +80,18 @@ static bool has_a_wall(const CurlewSetup *setup)
 static void warn_of_losses(const Reader *reader, const DeckNode *node, Needs needs)
 {
     const Config *config = reader->config;
-    const CurlewPlan *plan = &config->plan;
-    const Slots stepped = stages_slots(&plan->step, stage_writes);
+    const Plan *plan = &config->plan;
+    const Slots stepped = plan->step.writes;
     const Slots transient = needs.observe & stepped & unstored(plan);
-    const Slots walled = needs.step & stepped & plan_on_faces(plan);
-    if (transient)
+    Slots walled = needs.step & stepped;
+    for (int slot = 0; slot < plan->slots; slot++)
+        walled &= ~slots_if(!plan->slot[slot].staggered, slot);
+    if (slots_any(transient))
         reader_warn(reader, node,
                     "%s is shown or measured, but has no word of the cell, so it is wrong at the "
                     "step where a run resumes or recovers; write it in plan->observe",
                     slot_name(config, transient).text);
-    if (walled && has_a_wall(&config->setup))
+    if (slots_any(walled) && has_a_wall(&config->setup))
         reader_warn(reader, node,
                     "%s is on_faces, and no cell holds its values on the low walls; unless they "
                     "stay 0, results depend on output, resumes and recoveries",
@@ -106,31 +102,36 @@ static void warn_of_unloaded_inputs(const Reader *reader, const DeckNode *sectio
 {
     const Config *config = reader->config;
     const CurlewParameter *parameters = config->model->parameters;
-    uint32_t loaded = 0;
+    uint64_t loaded = 0;
     for (int slot = 0; slot < config->plan.slots; slot++)
         if (config->plan.slot[slot].parameter >= 0)
-            loaded |= 1U << config->plan.slot[slot].parameter;
+            loaded |= (uint64_t)1 << config->plan.slot[slot].parameter;
     for (int index = 0; parameters[index].name; index++)
         if (config->setup.value[index].varies && !(loaded >> index & 1) &&
             given_entry(section, parameters[index].name))
             reader_warn(reader, given_entry(section, parameters[index].name),
-                        "it varies, but the model does not load it with curlew_add_input, and so "
-                        "takes it as 0");
+                        "it varies, but the model does not %s, and so takes it as 0",
+                        config->model->interface == 1 ? "load it with curlew_add_input"
+                                                      : "read it as a CURLEW_INPUT");
 }
 
 Status check_dataflow(const Reader *reader)
 {
     Config *config = reader->config;
-    Footprint seen;
-    TRY(footprint_measure(config->model, config->setup.grid.dims, &config->plan, &seen,
-                          reader->error));
-    TRY(check_needs(config, needs_of(config, &seen), reader->error));
     const DeckNode *section = deck_child(deck_root(reader->given), "model");
+    warn_of_unloaded_inputs(reader, section);
+    if (config->model->interface > 1) /* its stages bind just what they read */
+        return check_needs(config, needs_of(config, NULL), reader->error);
+    if (config->plan.solver)
+        return FAIL(reader->error, STATUS_BAD_INPUT,
+                    "global solves are open only to built-in models");
+    Footprint seen;
+    TRY(footprint_measure(&config->setup, &config->plan, &seen, reader->error));
+    TRY(check_needs(config, needs_of(config, &seen), reader->error));
     Error cause;
     if (check_needs(config, needs_of(config, NULL), &cause) != STATUS_OK)
         reader_warn(reader, section, "if the kernels read every port that is bound, then %s",
                     cause.message);
     warn_of_losses(reader, section, needs_of(config, &seen));
-    warn_of_unloaded_inputs(reader, section);
     return STATUS_OK;
 }

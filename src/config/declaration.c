@@ -1,4 +1,4 @@
-/* Checks a user's model and its plan for mistakes that the C compiler cannot find. */
+/* Checks a user's model for mistakes that the C compiler cannot find. */
 #include "src/config/user_model.h"
 
 #include "io/base/text.h"
@@ -12,7 +12,7 @@
 /* Names that share a section of the deck, a snapshot or the history. */
 typedef struct Scope {
     int count;
-    const char *name[CURLEW_MAX_PARAMETERS + 8];
+    const char *name[MAX_FIELDS + MAX_PARAMETERS];
 } Scope;
 
 /* Names become deck keys, columns and datasets. */
@@ -37,17 +37,11 @@ static Status declare(Scope *scope, const char *what, const char *name, const ch
     return STATUS_OK;
 }
 
-static Status refuse_length(const char *what, int most, Error *error)
+static Status check_parameters(const Model *model, Error *error)
 {
-    return REJECT("a model has at most %d %ss, and their list ends with {NULL}", most, what);
-}
-
-static Status check_parameters(const CurlewParameter *list, Error *error)
-{
-    Scope scope = {3, {"name", "file", "code"}};
-    for (const CurlewParameter *entry = list; entry->name; entry++) {
-        if (entry - list == CURLEW_MAX_PARAMETERS)
-            return refuse_length("parameter", CURLEW_MAX_PARAMETERS, error);
+    Scope scope = {model->interface == 1 ? 3 : 5,
+                   {"name", "file", "code", "precision", "subnormals"}};
+    for (const CurlewParameter *entry = model->parameters; entry->name; entry++) {
         TRY(declare(&scope, "parameter", entry->name, entry->help, error));
         if ((unsigned)entry->type > CURLEW_TEXT)
             return REJECT("parameter '%s' has no valid type", entry->name);
@@ -60,21 +54,20 @@ static Status check_parameters(const CurlewParameter *list, Error *error)
     return STATUS_OK;
 }
 
-static Status check_fields(const CurlewField *list, Scope *scope, Error *error)
+static Status check_fields(const Model *model, Scope *scope, Error *error)
 {
-    if (!list || !list->name)
+    const ModelField *list = model->fields;
+    if (!list->name)
         return REJECT("a model needs at least one field");
-    for (const CurlewField *field = list; field->name; field++) {
-        if (field - list == CURLEW_MAX_FIELDS)
-            return refuse_length("field", CURLEW_MAX_FIELDS, error);
+    for (const ModelField *field = list; field->name; field++) {
         TRY(declare(scope, "field", field->name, field->help, error));
         if (field->word < CURLEW_NO_WORD || field->word >= CURLEW_WORDS)
             return REJECT("field '%s' has no valid word of the cell", field->name);
-        if (field->initial &&
+        if (field->initial && model->pinn_cells &&
             (field->word == CURLEW_NO_WORD || curlew_word_is_integer(field->word)))
             return REJECT("field '%s' has an initial value, so it needs an f32 word of the cell",
                           field->name);
-        for (const CurlewField *other = list; other < field; other++)
+        for (const ModelField *other = list; other < field; other++)
             if (other->word == field->word && field->word != CURLEW_NO_WORD)
                 return REJECT("fields '%s' and '%s' use the same word of the cell", other->name,
                               field->name);
@@ -82,12 +75,9 @@ static Status check_fields(const CurlewField *list, Scope *scope, Error *error)
     return STATUS_OK;
 }
 
-static Status check_quantities(const CurlewQuantity *list, const char *what, int most, Scope *scope,
-                               Error *error)
+static Status check_quantities(const Quantity *list, const char *what, Scope *scope, Error *error)
 {
-    for (const CurlewQuantity *entry = list; list && entry->name; entry++) {
-        if (entry - list == most)
-            return refuse_length(what, most, error);
+    for (const Quantity *entry = list; entry->name; entry++) {
         TRY(declare(scope, what, entry->name, entry->help, error));
         if ((unsigned)entry->reduction > CURLEW_MAXIMUM)
             return REJECT("%s '%s' has no valid reduction", what, entry->name);
@@ -95,10 +85,10 @@ static Status check_quantities(const CurlewQuantity *list, const char *what, int
     return STATUS_OK;
 }
 
-static Status check_vector(const CurlewModel *model, Error *error)
+static Status check_vector(const Model *model, Error *error)
 {
     for (int axis = 0; axis < 3; axis++) {
-        const CurlewField *field = model->fields;
+        const ModelField *field = model->fields;
         while (model->vector[axis] && field->name && strcmp(field->name, model->vector[axis]) != 0)
             field++;
         if (!field->name)
@@ -107,59 +97,18 @@ static Status check_vector(const CurlewModel *model, Error *error)
     return STATUS_OK;
 }
 
-Status declaration_check(const CurlewModel *model, Error *error)
+Status declaration_check(const Model *model, Error *error)
 {
-    if (!model->name || !model->plan || !model->stable_dt)
-        return REJECT("the model needs a .name, a .plan and a .stable_dt");
     TRY(declare(&(Scope){0}, "model", model->name, model->help, error));
     if (model->min_dims < 1 || model->min_dims > model->max_dims || model->max_dims > 3)
         return REJECT("expected 1 <= .min_dims <= .max_dims <= 3; found %d and %d", model->min_dims,
                       model->max_dims);
-    TRY(check_parameters(model->parameters, error));
+    TRY(check_parameters(model, error));
     Scope shown = {4 + (model->vector[0] != NULL),
                    {"all", "neumann", "dirichlet", "periodic", STATE_VECTOR}};
-    TRY(check_fields(model->fields, &shown, error));
-    TRY(check_quantities(model->derived, "derived field", CURLEW_MAX_DERIVED, &shown, error));
+    TRY(check_fields(model, &shown, error));
+    TRY(check_quantities(model->derived, "derived field", &shown, error));
     Scope columns = {3, {"step", "time", "rejected"}};
-    TRY(check_quantities(model->diagnostics, "diagnostic", CURLEW_MAX_DIAGNOSTICS, &columns,
-                         error));
+    TRY(check_quantities(model->diagnostics, "diagnostic", &columns, error));
     return check_vector(model, error);
-}
-
-static Status check_slot(const CurlewModel *model, const CurlewSetup *setup, const CurlewPlan *plan,
-                         int index, Error *error)
-{
-    const CurlewSlot *slot = &plan->slot[index];
-    if (slot->word < CURLEW_NO_WORD || slot->word >= CURLEW_WORDS || slot->boundary < -1 ||
-        slot->boundary >= model_field_count(model) || slot->shown < 0 || slot->shown >= plan->slots)
-        return REJECT("slot %d refers to a word, field or slot that does not exist", index);
-    for (int other = 0; other < index; other++)
-        if (plan->slot[other].word == slot->word && slot->word != CURLEW_NO_WORD)
-            return REJECT("slots %d and %d use the same word of the cell", other, index);
-    const int parameter = slot->parameter;
-    if (parameter >= 0 && (parameter >= CURLEW_MAX_PARAMETERS || !setup->value[parameter].set ||
-                           model->parameters[parameter].type != CURLEW_FIELD))
-        return REJECT("slot %d is loaded from a parameter that is not a CURLEW_FIELD with a value",
-                      index);
-    return STATUS_OK;
-}
-
-Status declaration_check_plan(const CurlewModel *model, const CurlewSetup *setup,
-                              const CurlewPlan *plan, Error *error)
-{
-    for (int slot = 0; slot < plan->slots; slot++)
-        TRY(check_slot(model, setup, plan, slot, error));
-    if (plan_solver(plan))
-        return REJECT("global solves are open only to built-in models");
-    const int diagnostics = quantity_count(model->diagnostics);
-    if (diagnostics + quantity_count(model->derived) > 0 && !plan->measure.kernel)
-        return REJECT("it has diagnostics or derived fields, so it must set plan->measure");
-    if (plan->stop_on >= diagnostics || plan->check_every < 1)
-        return REJECT("plan->stop_on or plan->check_every is out of range");
-    if (plan->increments > 0 &&
-        (plan->increment_stage < 0 || plan->increment_stage >= plan->step.count ||
-         plan->increments > CURLEW_MAX_FIELDS ||
-         plan->increments > plan->step.stage[plan->increment_stage].inputs))
-        return REJECT("plan->increment_stage or plan->increments is out of range");
-    return STATUS_OK;
 }

@@ -4,6 +4,8 @@
 #include "kernels/base/bits.h"
 #include "kernels/base/box.h"
 
+#include <curlew/sweep.h>
+
 #include <string.h>
 
 #define REJECT(...) FAIL(error, STATUS_BAD_INPUT, __VA_ARGS__)
@@ -27,7 +29,7 @@ typedef struct Outputs {
 } Outputs;
 
 /* Runs the kernel with one port reading the perturbed values, or none for -1. */
-static Outputs run_kernel(const Sample *sample, const CurlewStage *stage, int perturbed_port)
+static Outputs run_kernel(const Sample *sample, const Stage *stage, int perturbed_port)
 {
     Outputs outputs;
     CurlewBlock block = {.n = {1, 1, 1}, .k = stage->k, .dt = 1};
@@ -38,7 +40,7 @@ static Outputs run_kernel(const Sample *sample, const CurlewStage *stage, int pe
         block.out[port] = &outputs.of[port];
         outputs.of[port] = float_of(UNSET);
     }
-    stage->kernel->sweep[CURLEW_PLAIN][sample->dims - 1](&block);
+    stage->kernel1->sweep[CURLEW_PLAIN][sample->dims - 1](&block);
     return outputs;
 }
 
@@ -57,7 +59,7 @@ static void keep_near(const Sample *sample, int port, int radius)
 
 /* Whether the outputs depend on the port's values more than `radius` cells away, or with NO_CELL on
  * any of them. NaN passes through arithmetic at any scale; zero also gets through comparisons. */
-static bool reads_beyond(const Sample *sample, const CurlewStage *stage, int port, int radius)
+static bool reads_beyond(const Sample *sample, const Stage *stage, int port, int radius)
 {
     static const float poison[] = {NAN, 0, 1};
     const Outputs usual = run_kernel(sample, stage, -1);
@@ -74,68 +76,67 @@ static bool reads_beyond(const Sample *sample, const CurlewStage *stage, int por
     return false;
 }
 
-static Status fit_inputs(const Sample *sample, CurlewStage *stage, Slots *reads, Error *error)
+static Status fit_inputs(const Sample *sample, Stage *stage, Slots *reads, Error *error)
 {
-    const char *name = stage->kernel->name;
+    const char *name = stage->name;
     for (int port = 0; port < CURLEW_MAX_PORTS; port++) {
         if (!reads_beyond(sample, stage, port, NO_CELL))
             continue;
         if (port >= stage->inputs)
             return REJECT("kernel %s reads input port %d, but its stage has .inputs = %d", name,
                           port, stage->inputs);
-        *reads |= 1U << stage->in[port];
-        int radius = stage->stencil >> port & 1 ? stage->radius : 0;
-        while (reads_beyond(sample, stage, port, radius)) {
-            if (++radius > CURLEW_MAX_RADIUS)
+        Binding *in = &stage->in[port];
+        *reads |= slots_of(in->slot);
+        while (reads_beyond(sample, stage, port, in->reach)) {
+            in->reach = (short)max64(in->reach + 1, stage->radius);
+            if (in->reach > CURLEW_MAX_RADIUS)
                 return REJECT("kernel %s reads more than %d cells away", name, CURLEW_MAX_RADIUS);
-            stage->stencil |= 1U << port;
-            stage->radius = (int)max64(stage->radius, radius);
         }
     }
     return STATUS_OK;
 }
 
-static bool can_run(const Sample *sample, const CurlewStage *stage)
+static bool can_run(const Sample *sample, const Stage *stage)
 {
-    return stage->kernel && stage->kernel->sweep[CURLEW_PLAIN][sample->dims - 1];
+    return stage->kernel1 && stage->kernel1->sweep[CURLEW_PLAIN][sample->dims - 1];
 }
 
-static Status fit_stages(const Sample *sample, CurlewStages *list, Slots *reads, Error *error)
+static Status fit_stages(const Sample *sample, Stages *list, Slots *reads, Error *error)
 {
     for (int s = 0; s < list->count; s++) {
-        CurlewStage *stage = &list->stage[s];
+        Stage *stage = &list->stage[s];
         if (!can_run(sample, stage))
             continue;
         TRY(fit_inputs(sample, stage, &reads[s], error));
         const Outputs outputs = run_kernel(sample, stage, -1);
-        for (int port = (int)max64(0, stage->outputs); port < CURLEW_MAX_PORTS; port++)
+        for (int port = stage->outputs; port < CURLEW_MAX_PORTS; port++)
             if (bits_of(outputs.of[port]) != UNSET)
                 return REJECT("kernel %s puts output port %d, but its stage has .outputs = %d",
-                              stage->kernel->name, port, stage->outputs);
+                              stage->name, port, stage->outputs);
     }
     return STATUS_OK;
 }
 
-static Status fit_measure(const Sample *sample, const CurlewModel *model, CurlewStage *measure,
-                          Slots *reads, Error *error)
+static Status fit_measure(const Sample *sample, const Model *model, Stage *measure, Slots *reads,
+                          Error *error)
 {
     if (!can_run(sample, measure))
         return STATUS_OK;
     TRY(fit_inputs(sample, measure, reads, error));
     const Outputs outputs = run_kernel(sample, measure, -1);
-    const int diagnostics = quantity_count(model->diagnostics);
-    for (int port = 0; port < diagnostics + quantity_count(model->derived); port++)
+    const int diagnostics = model->diagnostic_count;
+    for (int port = 0; port < diagnostics + model->derived_count; port++)
         if (bits_of(outputs.of[port]) == UNSET)
             return REJECT("kernel %s must put output port %d in every cell, for '%s'",
-                          measure->kernel->name, port,
+                          measure->name, port,
                           port < diagnostics ? model->diagnostics[port].name
                                              : model->derived[port - diagnostics].name);
     return STATUS_OK;
 }
 
-Status footprint_measure(const CurlewModel *model, int dims, CurlewPlan *plan, Footprint *footprint,
-                         Error *error)
+Status footprint_measure(const Setup *setup, Plan *plan, Footprint *footprint, Error *error)
 {
+    const int dims = setup->grid.dims;
     *footprint = (Footprint){0};
     Sample sample = {.dims = dims, .cells = 1};
     for (int axis = 0; axis < dims; axis++) {
@@ -151,8 +152,9 @@ Status footprint_measure(const CurlewModel *model, int dims, CurlewPlan *plan, F
     /* Irregular, and between 0 and 1, where densities, depths and fractions all make sense. */
     for (ptrdiff_t i = 0; i < count; i++)
         sample.values[i] = 0.25F + (float)((uint32_t)(i * i) * 2654435761U >> 8) * 0x1p-25F;
-    TRY(fit_stages(&sample, &plan->start, (Slots[CURLEW_MAX_STAGES]){0}, error));
+    TRY(fit_stages(&sample, &plan->start, (Slots[MAX_STAGES]){NO_SLOTS}, error));
     TRY(fit_stages(&sample, &plan->step, footprint->step, error));
     TRY(fit_stages(&sample, &plan->observe, footprint->observe, error));
-    return fit_measure(&sample, model, &plan->measure, &footprint->measure, error);
+    TRY(fit_measure(&sample, plan->model, &plan->measure, &footprint->measure, error));
+    return plan_finish(plan, setup, error);
 }

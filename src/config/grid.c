@@ -2,8 +2,8 @@
 #include "src/config/reader.h"
 
 #include "io/base/text.h"
+#include "kernels/base/reals.h"
 
-#include <float.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -64,12 +64,23 @@ static Status split_sizes(const Reader *reader, const Key *key, const DeckNode *
 
 static Status check_dims(const Reader *reader, const DeckNode *node, int dims)
 {
-    const CurlewModel *model = reader->config->model;
+    const Model *model = reader->config->model;
     if (dims >= model->min_dims && dims <= model->max_dims)
         return STATUS_OK;
     const int nearest = dims < model->min_dims ? model->min_dims : model->max_dims;
     return REFUSE(reader, node, "%s does not run in %d-D; give a size for each axis, as [%.*s]",
                   model->name, dims, 5 * nearest - 2, "256, 256, 256");
+}
+
+int peek_dims(const DeckNode *grid)
+{
+    const DeckNode *node = given_entry(grid, "cells");
+    if (!node || !node->text)
+        return node ? node->count : 0;
+    int dims = 1;
+    for (const char *at = node->text; *at; at++)
+        dims += *at == 'x' || *at == 'X' || strncmp(at, "\u00d7", 2) == 0;
+    return dims;
 }
 
 Status read_cells(Reader *reader, const Key *key, const DeckNode *node, DeckNode *resolved)
@@ -113,9 +124,9 @@ Status read_upper(Reader *reader, const Key *key, const DeckNode *node, DeckNode
         if (upper[axis] <= lower)
             return REFUSE(reader, blamed, "along %c, upper (%g) must be above lower (%g)",
                           'x' + axis, upper[axis], lower);
-        /* Kernels hold 1 / spacing^2 as f32, and the centres must differ as f64. */
-        if (spacing * spacing < FLT_MIN || lower + spacing == lower ||
-            upper[axis] - spacing == upper[axis])
+        /* Kernels hold 1 / spacing^2, and the centres must differ as f64. */
+        if (spacing * spacing < real_least(reader->config->model->wide) ||
+            lower + spacing == lower || upper[axis] - spacing == upper[axis])
             return REFUSE(reader, blamed,
                           "along %c, cells of width %g are too narrow to compute with; use other "
                           "units or move the origin",

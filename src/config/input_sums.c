@@ -7,7 +7,7 @@
 
 static Path key_of(const Config *config, int input)
 {
-    const int field = input - CURLEW_MAX_PARAMETERS;
+    const int field = input - MAX_PARAMETERS;
     return field < 0 ? path_of("model.%s", config->model->parameters[input].name)
                      : path_of("initial.%s", config->model->fields[field].name);
 }

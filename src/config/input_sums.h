@@ -8,12 +8,12 @@
 #include "src/config/config.h"
 
 /* The model's parameters come first, and then the initial fields. */
-enum { INPUT_FILES = CURLEW_MAX_PARAMETERS + CURLEW_MAX_FIELDS };
+enum { INPUT_FILES = MAX_PARAMETERS + MAX_FIELDS };
 
 /* NULL if that input is not a file. */
 static inline const char *input_file(const Config *config, int input)
 {
-    const int field = input - CURLEW_MAX_PARAMETERS;
+    const int field = input - MAX_PARAMETERS;
     return field < 0 ? config->input[input].file : config->initial[field].file;
 }
 

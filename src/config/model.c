@@ -4,6 +4,7 @@
 
 #include "io/base/text.h"
 #include "io/expr/expr.h"
+#include "kernels/plan/interface.h"
 #include "src/tools/filter/text.h"
 
 #include <stdio.h>
@@ -14,7 +15,7 @@ enum { LONGEST_KEY = 64, OWN_KEYS = 3 };
 
 /* model.code records what model.file held. It is ignored if an override names another file. */
 static Status read_user_model(Reader *reader, const DeckNode *file, const DeckNode *code,
-                              const char **path)
+                              Variant variant, const char **path)
 {
     Config *config = reader->config;
     if (code && !code->text)
@@ -25,20 +26,78 @@ static Status read_user_model(Reader *reader, const DeckNode *file, const DeckNo
         code = NULL;
     if (!(config->user = allocate(1, sizeof *config->user, reader->error)))
         return STATUS_FAILED;
-    if (user_model_open(file ? *path : "model.code", code ? code->text : NULL, config->user,
-                        reader->error) != STATUS_OK) {
+    if (user_model_open(file ? *path : "model.code", code ? code->text : NULL, variant,
+                        config->user, reader->error) != STATUS_OK) {
         char where[DECK_WHERE];
         return error_context(reader->error, "%s",
                              deck_where(reader->given, file ? file : code, where));
     }
-    config->model = &config->user->model;
+    config->loaded = config->user->model;
     config->code = config->user->code;
     return STATUS_OK;
 }
 
-Status read_model_name(Reader *reader, const DeckNode *map, DeckNode *resolved)
+static bool says(const DeckNode *map, const char *key, const char *word)
 {
-    const CurlewModel **model = &reader->config->model;
+    const DeckNode *node = given_entry(map, key);
+    return node && node->text && strcasecmp(node->text, word) == 0;
+}
+
+/* What to build must be known before the model is, and so before these keys can be checked. */
+static Variant peek_variant(const DeckNode *map, const DeckNode *grid)
+{
+    return (Variant){says(map, "precision", "single")   ? PRECISION_SINGLE
+                     : says(map, "precision", "double") ? PRECISION_DOUBLE
+                                                        : PRECISION_DEFAULT,
+                     !says(map, "subnormals", "keep"), peek_dims(grid)};
+}
+
+/* Reads `precision` or `subnormals`, unless the model has a parameter of that name. A classic
+ * model's defaults stay out of the resolved deck, so that a sweep still knows its finished cases.
+ */
+static Status read_arithmetic(Reader *reader, const DeckNode *map, const char *name, bool *second,
+                              DeckNode *resolved)
+{
+    const Model *model = reader->config->model;
+    const Key *key = schema[SECTION_MODEL].keys;
+    while (strcmp(key->name, name) != 0)
+        key++;
+    const DeckNode *node = given_entry(map, name);
+    for (const CurlewParameter *parameter = model->parameters; parameter->name; parameter++)
+        node = strcasecmp(parameter->name, name) == 0 ? NULL : node;
+    double choice = *second;
+    if (node)
+        TRY(read_value(reader, key, node, NULL, &choice));
+    *second = choice != 0;
+    const char *bar = strchr(key->choices, '|');
+    if (*second || !model->classic)
+        deck_add(reader->resolved, resolved, name, DECK_SCALAR,
+                 *second ? bar + 1 : path_of("%.*s", (int)(bar - key->choices), key->choices).text);
+    return STATUS_OK;
+}
+
+static Status read_precision(Reader *reader, const DeckNode *map, DeckNode *resolved)
+{
+    Config *config = reader->config;
+    const Model *model = config->model;
+    bool wide = !model->classic && (model->wide || reader->known_model);
+    TRY(read_arithmetic(reader, map, "precision", &wide, resolved));
+    if (wide != model->wide && !reader->known_model)
+        return REFUSE(reader, given_entry(map, "precision"), "%s has %s precision only%s",
+                      model->name, model->wide ? "double" : "single",
+                      config->code && model->interface == 1
+                          ? ", since it uses model interface 1; <curlew/model2.h> has both"
+                          : "");
+    config->setup.flushes = !model->classic;
+    return read_arithmetic(reader, map, "subnormals", &config->setup.flushes, resolved);
+}
+
+Status read_model_name(Reader *reader, const DeckNode *map, const DeckNode *grid,
+                       DeckNode *resolved)
+{
+    Model *model = &reader->config->loaded;
+    const Variant variant = peek_variant(map, grid);
+    reader->config->model = model;
     const DeckNode *node = given_entry(map, "name");
     const DeckNode *file = given_entry(map, "file"), *code = given_entry(map, "code");
     const char *path = NULL;
@@ -46,23 +105,23 @@ Status read_model_name(Reader *reader, const DeckNode *map, DeckNode *resolved)
     if (node && (!node->text || !*node->text))
         return refuse_value(reader, node, "the name of a model");
     if (reader->known_model)
-        *model = reader->known_model;
+        *model = *reader->known_model;
     else if (file || code)
-        TRY(read_user_model(reader, file, code, &path));
+        TRY(read_user_model(reader, file, code, variant, &path));
     else if (!node)
         return REFUSE(reader, map,
                       "name is required, or else file; `curlew models` lists the models");
     else if (user_model_is_meant(node->text))
         return REFUSE(reader, node, "to run a model of your own, write `file: %.200s`", node->text);
-    else if (name_model(node->text, model, &cause) != STATUS_OK)
+    else if (name_model(node->text, variant.precision, model, &cause) != STATUS_OK)
         return REFUSE(reader, node, "%s", cause.message);
-    if (node && strcasecmp(node->text, (*model)->name) != 0)
+    if (node && strcasecmp(node->text, model->name) != 0)
         return REFUSE(reader, node, "the model in the file is called %s; leave name out",
-                      (*model)->name);
-    deck_add(reader->resolved, resolved, "name", DECK_SCALAR, (*model)->name);
+                      model->name);
+    deck_add(reader->resolved, resolved, "name", DECK_SCALAR, model->name);
     if (path)
         deck_add(reader->resolved, resolved, "file", DECK_SCALAR, path);
-    return STATUS_OK;
+    return read_precision(reader, map, resolved);
 }
 
 /* ---- A value for every cell ---- */
@@ -165,6 +224,7 @@ static Status read_field(const Reader *reader, const char *name, const DeckNode 
 {
     char where[DECK_WHERE];
     spec->where = deck_keep(reader->resolved, deck_where(reader->given, node, where));
+    spec->single = !reader->config->model->wide;
     *varies = true;
     if (node->kind != DECK_MAP)
         return read_expression(reader, name, node, resolved, spec, varies);
@@ -203,7 +263,8 @@ static Status read_parameter(Reader *reader, int index, const DeckNode *node, De
     if (node->text && strcasecmp(node->text, FEED_WORD) == 0) {
         char where[DECK_WHERE];
         const char *kept = deck_keep(reader->resolved, deck_where(reader->given, node, where));
-        config->input[index] = (FieldSpec){kept, FEED_WORD, .fed = true};
+        config->input[index] =
+            (FieldSpec){kept, FEED_WORD, .fed = true, .single = !config->model->wide};
         value->varies = true;
         deck_add(reader->resolved, resolved, key.name, DECK_SCALAR, FEED_WORD);
         return STATUS_OK;
@@ -216,11 +277,13 @@ static Status read_parameter(Reader *reader, int index, const DeckNode *node, De
 Status read_parameters(Reader *reader, DeckNode *map, DeckNode *resolved)
 {
     const CurlewParameter *parameters = reader->config->model->parameters;
-    const char *names[OWN_KEYS + CURLEW_MAX_PARAMETERS] = {"name", "file", "code"};
+    const char *names[OWN_KEYS + MAX_PARAMETERS + 2] = {"name", "file", "code"};
     int count = 0;
-    for (; count < CURLEW_MAX_PARAMETERS && parameters[count].name; count++)
+    for (; parameters[count].name; count++)
         names[OWN_KEYS + count] = parameters[count].name;
-    TRY(check_names(reader, map, names, OWN_KEYS + count));
+    names[OWN_KEYS + count] = "precision";
+    names[OWN_KEYS + count + 1] = "subnormals";
+    TRY(check_names(reader, map, names, OWN_KEYS + count + 2));
     for (int index = 0; index < count; index++) {
         const DeckNode *node =
             entry_or(reader, map, parameters[index].name, parameters[index].fallback);
@@ -234,10 +297,10 @@ Status read_parameters(Reader *reader, DeckNode *map, DeckNode *resolved)
 
 Status read_initial(Reader *reader, DeckNode *map, DeckNode *resolved)
 {
-    const CurlewModel *model = reader->config->model;
-    const char *names[CURLEW_MAX_FIELDS];
+    const Model *model = reader->config->model;
+    const char *names[MAX_FIELDS];
     int count = 0;
-    for (const CurlewField *field = model->fields; field->name; field++) {
+    for (const ModelField *field = model->fields; field->name; field++) {
         const DeckNode *node = given_entry(map, field->name);
         if (field->initial)
             names[count++] = field->name;
@@ -246,7 +309,7 @@ Status read_initial(Reader *reader, DeckNode *map, DeckNode *resolved)
                           model->name);
     }
     TRY(check_names(reader, map, names, count));
-    for (const CurlewField *field = model->fields; field->name; field++) {
+    for (const ModelField *field = model->fields; field->name; field++) {
         const DeckNode *node = entry_or(reader, map, field->name, field->initial);
         bool varies = false;
         if (node)
@@ -259,15 +322,16 @@ Status read_initial(Reader *reader, DeckNode *map, DeckNode *resolved)
 Status read_output_fields(Reader *reader, const Key *key, const DeckNode *node, DeckNode *resolved)
 {
     Config *config = reader->config;
-    const char *names[CURLEW_MAX_FIELDS + CURLEW_MAX_DERIVED];
+    const char *names[MAX_FIELDS + MAX_DERIVED];
     int count = 0;
-    for (const CurlewField *field = config->model->fields; field->name; field++)
+    for (const ModelField *field = config->model->fields; field->name; field++)
         names[count++] = field->name;
-    for (int derived = 0; derived < quantity_count(config->model->derived); derived++)
+    for (int derived = 0; derived < config->model->derived_count; derived++)
         names[count++] = config->model->derived[derived].name;
 
     if (node->text && strcasecmp(node->text, "all") == 0) {
-        config->output.fields = (1U << count) - 1;
+        for (int position = 0; position < count; position++)
+            config->output.fields |= slots_of(position);
         deck_add(reader->resolved, resolved, key->name, DECK_SCALAR, "all");
         return STATUS_OK;
     }
@@ -279,11 +343,11 @@ Status read_output_fields(Reader *reader, const Key *key, const DeckNode *node, 
         const int position = text_position(entry->text, names, count);
         if (position < 0)
             return refuse_name(reader, entry, "field", entry->text, names, count);
-        config->output.fields |= 1U << position;
+        config->output.fields |= slots_of(position);
     }
     DeckNode *list = deck_add(reader->resolved, resolved, key->name, DECK_LIST, NULL);
     for (int position = 0; position < count; position++)
-        if (config->output.fields >> position & 1U)
+        if (slots_have(config->output.fields, position))
             deck_add(reader->resolved, list, NULL, DECK_SCALAR, names[position]);
     return STATUS_OK;
 }
@@ -311,9 +375,7 @@ static Status make_plan(const Reader *reader)
     Config *config = reader->config;
     Error *error = reader->error;
     TRY(model_plan(config->model, &config->setup, &config->plan, error));
-    if (config->code &&
-        (declaration_check_plan(config->model, &config->setup, &config->plan, error) != STATUS_OK ||
-         check_dataflow(reader) != STATUS_OK))
+    if (config->code && check_dataflow(reader) != STATUS_OK)
         return error_context(error, "model.file: %s is ill-formed", config->model->name);
     return STATUS_OK;
 }
@@ -323,9 +385,9 @@ static void mark_periodic_axes(Config *config)
 {
     for (int axis = 0; axis < config->setup.grid.dims; axis++) {
         const bool periodic = config->setup.boundary[0][axis][0].kind == CURLEW_PERIODIC;
-        for (int field = 0; field < CURLEW_MAX_FIELDS; field++)
+        for (int field = 0; field < MAX_FIELDS; field++)
             config->initial[field].periodic[axis] = periodic;
-        for (int index = 0; index < CURLEW_MAX_PARAMETERS; index++)
+        for (int index = 0; index < MAX_PARAMETERS; index++)
             config->input[index].periodic[axis] = periodic;
     }
 }

@@ -2,7 +2,6 @@
 #include "src/config/names.h"
 
 #include "io/base/text.h"
-#include "kernels/builtin_models.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -27,15 +26,15 @@ Status name_unknown(const char *what, const char *word, const char *const *names
     return FAIL(error, STATUS_BAD_INPUT, "unknown %s '%.60s'; %s", what, word, advice);
 }
 
-Status name_model(const char *word, const CurlewModel **model, Error *error)
+Status name_model(const char *word, Precision precision, Model *model, Error *error)
 {
     const char *names[MOST_MODELS];
     int count = 0;
-    for (; count < MOST_MODELS && model_at(count); count++)
-        names[count] = model_at(count)->name;
+    for (; count < MOST_MODELS && builtin_name(count); count++)
+        names[count] = builtin_name(count);
     const int position = text_position(word, names, count);
     if (position < 0)
         return name_unknown("model", word, names, count, error);
-    *model = model_at(position);
+    builtin_model(names[position], precision, model);
     return STATUS_OK;
 }

@@ -3,8 +3,8 @@
 
 #include "io/base/text.h"
 #include "io/expr/expr.h"
+#include "kernels/base/reals.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -71,24 +71,27 @@ static int key_names(const Key *keys, const char *names[MOST_KEYS])
 }
 
 /* The sections are checked before the model is read; until then only a built-in one is known. */
-static const CurlewModel *model_so_far(const Reader *reader)
+static const Model *model_so_far(const Reader *reader)
 {
     const char *name = deck_text(deck_child(deck_root(reader->given), "model"), "name");
-    const CurlewModel *model = reader->config->model;
+    Model *model = &reader->config->loaded;
     Error ignored;
-    return model || (name && name_model(name, &model, &ignored) == STATUS_OK) ? model : NULL;
+    return reader->config->model ||
+                   (name && name_model(name, PRECISION_DEFAULT, model, &ignored) == STATUS_OK)
+               ? model
+               : NULL;
 }
 
 static Status check_misplaced_in_model(const Reader *reader, const DeckNode *entry)
 {
-    const CurlewModel *model = model_so_far(reader);
+    const Model *model = model_so_far(reader);
     if (!model)
         return STATUS_OK;
     for (const CurlewParameter *parameter = model->parameters; parameter->name; parameter++)
         if (strcasecmp(entry->key, parameter->name) == 0)
             return REFUSE(reader, entry, "unknown key here; did you mean 'model.%s'?",
                           parameter->name);
-    for (const CurlewField *field = model->fields; field->name; field++)
+    for (const ModelField *field = model->fields; field->name; field++)
         if (field->initial && strcasecmp(entry->key, field->name) == 0)
             return REFUSE(reader, entry, "unknown key here; did you mean 'initial.%s'?",
                           field->name);
@@ -182,10 +185,11 @@ static Status read_number(const Reader *reader, const Key *key, const DeckNode *
         return REFUSE(reader, node, "expected %s; %s", schema_takes(key, takes), cause.message);
     if (!in_range(key, *value))
         return refuse_value(reader, node, schema_takes(key, takes));
-    const double largest = key->type == KEY_NUMBER ? FLT_MAX : largest_whole;
+    const bool wide = reader->config->model && reader->config->model->wide;
+    const double largest = key->type == KEY_NUMBER ? real_largest(wide) : largest_whole;
     if (fabs(*value) > largest)
         return REFUSE(reader, node, "'%.60s' is too large; the limit is %.2g", node->text, largest);
-    if (key->above && key->min == 0 && *value > 0 && (float)*value == 0)
+    if (key->above && key->min == 0 && *value > 0 && real_round(*value, wide) == 0)
         return REFUSE(reader, node, "'%.60s' is too small; in single precision it is 0",
                       node->text);
     *value += 0.0; /* -0 is 0 */

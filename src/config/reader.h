@@ -14,13 +14,13 @@ typedef struct Reader {
     Deck *given, *resolved;
     double upper[3]; /* grid.upper as given, which the spacing does not give back exactly */
     Error *error;
-    const CurlewModel *known_model; /* used instead of the one that the deck names; usually NULL */
+    const Model *known_model; /* used instead of the one that the deck names; usually NULL */
 } Reader;
 
 /* ---- config.c ---- */
 
 /* Reads a checkpoint's deck as one for `model`, and adds the defaults to `stored`. */
-Status config_resolve_stored(Deck *stored, const CurlewModel *model, Config **config, Error *error);
+Status config_resolve_stored(Deck *stored, const Model *model, Config **config, Error *error);
 #define STORED_DECK "the checkpoint's deck"
 
 /* Reads all `keys` of `map`. Those of FORM_PLAIN go into the structure at `base`. */
@@ -72,6 +72,9 @@ typedef Status KeyReader(Reader *reader, const Key *key, const DeckNode *node, D
 
 /* ---- grid.c: the grid, and keys that have a value for each axis ---- */
 
+/* The number of axes that grid.cells has if it is valid; 0 if it is missing. */
+int peek_dims(const DeckNode *grid);
+
 KeyReader read_cells, read_lower, read_upper, read_shards, read_probes;
 
 /* ---- boundary.c ---- */
@@ -80,7 +83,8 @@ Status read_boundary(Reader *reader, const DeckNode *map, DeckNode *resolved);
 
 /* ---- model.c: what the model declares ---- */
 
-Status read_model_name(Reader *reader, const DeckNode *map, DeckNode *resolved);
+Status read_model_name(Reader *reader, const DeckNode *map, const DeckNode *grid,
+                       DeckNode *resolved);
 Status read_parameters(Reader *reader, DeckNode *map, DeckNode *resolved);
 Status read_initial(Reader *reader, DeckNode *map, DeckNode *resolved);
 Status plan_model(Reader *reader);

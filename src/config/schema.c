@@ -20,6 +20,12 @@ static const Key model_keys[] = {
     {"code", KEY_TEXT, 0, NULL,
      "the source in `file`, as a resolved deck records it; if present, it is compiled instead of the file",
      .resumable = true, .takes = "C source"},
+    {"precision", KEY_CHOICE, 0, NULL,
+     "of the fields. The default is single for the built-in models and for model interface 1, and double for interface 2",
+     .choices = "single|double"},
+    {"subnormals", KEY_CHOICE, 0, NULL,
+     "flush makes results below 1e-31 (1e-100 in double) 0, which is much faster on some processors. The default is keep where that of the precision is single, and else flush",
+     .choices = "keep|flush"},
     {NULL}};
 
 static const Key grid_keys[] = {
@@ -31,7 +37,7 @@ static const Key grid_keys[] = {
      .form = FORM_UPPER, .takes = "a number for each axis, or one for all"},
     {NULL}};
 
-/* After `all`, in the order of CurlewSetup's boundary[][axis][side]. */
+/* After `all`, in the order of Setup's boundary[][axis][side]. */
 #define FACE(name, help) {name, KEY_TEXT, 0, NULL, help, .takes = "a condition, or one for each field"}
 static const Key boundary_keys[] = {
     FACE("all", "every face that is not named; default neumann, or no_slip for a model with walls"),

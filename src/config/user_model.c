@@ -5,7 +5,7 @@
 #include "io/base/encoding.h"
 #include "io/base/text.h"
 #include "kernels/grid/digest.h"
-#include "src/config/compile.h"
+#include "kernels/plan/interface.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -71,38 +71,33 @@ static Status read_source(const char *path, char **code, Error *error)
 
 /* The symbol may have any ending, so that a copy of a built-in model works as it stands. The
  * loader cannot list names, but they are all among the object's bytes. */
-static Status find_model(const UserModel *user, Bytes object, const CurlewModel **found,
-                         Error *error)
+static Status find_model(const UserModel *user, Bytes object, const void **found, Error *error)
 {
+    const void *in[2] = {NULL, NULL}; /* single and double precision */
     const char *end = object.data + object.count;
     for (const char *at = object.data;
          (at = memmem(at, (size_t)(end - at), MODEL_SYMBOL, strlen(MODEL_SYMBOL))); at++) {
-        const CurlewModel *model = dlsym(user->handle, at);
-        if (model && *found && model != *found)
+        const CurlewModel2 *model = dlsym(user->handle, at);
+        if (!model)
+            continue;
+        const bool wide = model->interface == 2 && model->real_bytes == sizeof(double);
+        if (in[wide] && in[wide] != model)
             return FAIL(error, STATUS_BAD_INPUT, "it defines more than one " MODEL_SYMBOL);
-        *found = model ? model : *found;
+        in[wide] = model;
     }
-    if (*found)
+    const bool wide = user->variant.precision != PRECISION_SINGLE;
+    if ((*found = in[wide] ? in[wide] : in[!wide]))
         return STATUS_OK;
     return FAIL(error, STATUS_BAD_INPUT,
-                "expected `const CurlewModel " MODEL_SYMBOL " = {...};`, and not static; "
-                "`curlew new` writes an example");
+                "expected CURLEW_MODEL(...), or in interface 1 `const CurlewModel " MODEL_SYMBOL
+                " = {...};`, and not static; `curlew new` writes an example");
 }
 
 static Status take_model(UserModel *user, Bytes object, Error *error)
 {
-    static const CurlewParameter no_parameters[] = {{NULL}};
-    static const CurlewQuantity no_diagnostics[] = {{NULL}};
-    const CurlewModel *model = NULL;
-    TRY(find_model(user, object, &model, error));
-    if (model->interface != CURLEW_MODEL_INTERFACE)
-        return FAIL(error, STATUS_BAD_INPUT,
-                    "it has version %d of the model interface, and this Curlew has version %d; set "
-                    ".interface = CURLEW_MODEL_INTERFACE and compile it again",
-                    model->interface, CURLEW_MODEL_INTERFACE);
-    user->model = *model;
-    user->model.parameters = model->parameters ? model->parameters : no_parameters;
-    user->model.diagnostics = model->diagnostics ? model->diagnostics : no_diagnostics;
+    const void *declaration = NULL;
+    TRY(find_model(user, object, &declaration, error));
+    TRY(model_adopt(declaration, &user->model, error));
     TRY(declaration_check(&user->model, error));
     if (user->code)
         return STATUS_OK;
@@ -153,13 +148,14 @@ static Status open_source(UserModel *user, const char *path, const char *code, E
         TRY(read_source(path, &user->code, error));
     else if (!(user->code = text_format(error, "%s", code)))
         return STATUS_FAILED;
-    TRY(compile_model(path, user->code, &user->object, error));
+    TRY(compile_model(path, user->code, user->variant, &user->object, error));
     return load(user, path, error);
 }
 
-Status user_model_open(const char *path, const char *code, UserModel *user, Error *error)
+Status user_model_open(const char *path, const char *code, Variant variant, UserModel *user,
+                       Error *error)
 {
-    *user = (UserModel){0};
+    *user = (UserModel){.variant = variant};
     return (user_model_is_prebuilt(path) ? open_prebuilt : open_source)(user, path, code, error);
 }
 

@@ -1,14 +1,13 @@
 /* What is decided every time.check_every steps: the next time step, whether the model's stopping
- * test is met, and whether to warn that f32 rounding is losing the steps' increments. */
+ * test is met, and whether to warn of the limits of the precision. */
 #pragma once
 
-#include "src/engine/inspect.h"
+#include "src/engine/precision.h"
 
 /* The checks of one epoch. */
 typedef struct Checks {
     Epoch *epoch;
-    int64_t count;
-    bool kept_increments; /* at some check, they were clear of rounding */
+    PrecisionWatch precision;
 } Checks;
 
 static inline Checks checks_of(Epoch *epoch)

@@ -19,7 +19,7 @@ static const double MEMORY_BYTES_PER_SECOND = 13e9; /* of arrays that are read a
 static const double CACHE_BYTES = 8e6;
 static const double MESSAGE_SECONDS = 1.5e-6, MESSAGE_BYTES_PER_SECOND = 2e9, ROW_SECONDS = 13e-9;
 static const double SCAN_SECONDS_PER_VALUE = 0.15e-9;
-static const double COMMIT_CELL_SECONDS = 4.3e-9, MIRROR_CELL_SECONDS = 24e-9;
+static const double COMMIT_BYTE_SECONDS = 0.2e-9, MIRROR_BYTE_SECONDS = 0.75e-9;
 
 /* Commits take about one part in COMMIT_RATIO of the time. */
 static const double COMMIT_RATIO = 80, SHORTEST_INTERVAL = 0.2;
@@ -30,17 +30,22 @@ static const int DEEPEST[3] = {64, 100, 25};
 /* Halos may add this much to a large shard's memory. */
 static const double MOST_PADDING = 1.12;
 
+static double size_of(const Config *config)
+{
+    return (double)plan_real_bytes(&config->plan);
+}
+
 /* A guess from the ports and the stencil, good enough to weigh kernels against messages. */
 static double guess_cell_seconds(const Config *config)
 {
     double values = 0;
     for (int s = 0; s < config->plan.step.count; s++) {
-        const CurlewStage *stage = &config->plan.step.stage[s];
-        values += stage->inputs + stage->outputs +
-                  2 * config->setup.grid.dims * stage->radius * stage->radius *
-                      __builtin_popcount(stage->stencil);
+        const Stage *stage = &config->plan.step.stage[s];
+        values += stage->inputs + stage->outputs;
+        for (const Binding *in = stage->in; in < stage->in + stage->inputs; in++)
+            values += 2 * config->setup.grid.dims * in->reach * in->reach;
     }
-    return 0.03e-9 * values;
+    return 0.03e-9 / 4 * size_of(config) * values;
 }
 
 /* The cells of a patch with `depth` more beyond each joined face. */
@@ -67,7 +72,8 @@ static double exchange_seconds(const Config *config, Patch patch, int depth)
     double messages = 1;
     for (int axis = 0; axis < 3; axis++)
         messages *= 1 + patch.joined[axis][0] + patch.joined[axis][1];
-    const double cells = cells_with(patch, 0), bytes = 4 * (cells_with(patch, depth) - cells);
+    const double cells = cells_with(patch, 0),
+                 bytes = size_of(config) * (cells_with(patch, depth) - cells);
     const double rows =
         cells / (double)box_length(patch.box, 0) * (patch.joined[0][0] + patch.joined[0][1]);
     /* Short rows cost as much in the boundary region's update as in packing. */
@@ -87,19 +93,18 @@ double cost_step_seconds(const Config *config, const Decomposition *decompositio
 {
     const Patch patch = worst_patch(&decomposition->layout);
     const double cells = cells_with(patch, 0), threads = config->parallel.threads;
-    const double updated =
-        cells_with(patch, (decomposition->depth - plan_radius(&config->plan)) / 2.0);
-    const double bytes = 4 * cells * arrays_needed(&config->plan);
+    const double updated = cells_with(patch, (decomposition->depth - config->plan.radius) / 2.0);
+    const double bytes = size_of(config) * cells * arrays_needed(&config->plan);
     const double memory = bytes > CACHE_BYTES ? bytes / MEMORY_BYTES_PER_SECOND : 0;
     const double values =
-        model_field_count(config->model) / (double)config->time.check_every +
-        2 * quantity_count(config->model->diagnostics) / (double)config->output.history_every;
+        config->model->field_count / (double)config->time.check_every +
+        2 * config->model->diagnostic_count / (double)config->output.history_every;
     const double seconds =
         (updated * cell_seconds + cells * values * SCAN_SECONDS_PER_VALUE) / threads +
         (memory / threads + exchange_seconds(config, patch, decomposition->depth)) /
             decomposition->steps_per_time_block;
-    const double commit =
-        cells * (COMMIT_CELL_SECONDS / threads + (mirrored ? MIRROR_CELL_SECONDS : 0));
+    const double commit = cells * cells_bytes(&config->plan.cells) *
+                          (COMMIT_BYTE_SECONDS / threads + (mirrored ? MIRROR_BYTE_SECONDS : 0));
     return seconds + commit * fmin(1, seconds / cost_commit_interval(config, commit));
 }
 
@@ -107,8 +112,8 @@ static Decomposition with_depth(const Config *config, const Layout *layout, int 
 {
     Decomposition decomposition = {.layout = *layout, .depth = depth};
     TimeBlock time_block = {.count = 1};
-    if (!plan_solver(&config->plan))
-        time_block_plan(&time_block, &config->plan.step, 0, (int64_t)1 << 40, depth);
+    if (!config->plan.solver)
+        time_block_plan(&time_block, &config->plan, &config->plan.step, 0, (int64_t)1 << 40, depth);
     decomposition.steps_per_time_block = time_block.count / (double)config->plan.step.count;
     decomposition.step_seconds =
         cost_step_seconds(config, &decomposition, guess_cell_seconds(config), false);
@@ -118,13 +123,14 @@ static Decomposition with_depth(const Config *config, const Layout *layout, int 
 /* A halo comes from the next shard only, so it is no deeper than the thinnest. */
 static Decomposition best_depth(const Config *config, const Layout *layout)
 {
-    const int radius = plan_radius(&config->plan), asked = config->parallel.halo_depth;
+    const int radius = config->plan.radius, asked = config->parallel.halo_depth;
     const Patch patch = worst_patch(layout);
     int64_t deepest = asked > 0 ? asked : DEEPEST[layout->dims - 1];
     for (int axis = 0; axis < layout->dims; axis++)
         if (patch.joined[axis][1])
-            deepest = min64(deepest, layout_thinnest(layout, axis));
-    deepest = plan_solver(&config->plan) || radius == 0 ? radius : max64(deepest, radius);
+            deepest = min64(deepest,
+                            layout_thinnest(layout, axis) - plan_least_thickness(&config->plan, 0));
+    deepest = config->plan.solver || radius == 0 ? radius : max64(deepest, radius);
     Decomposition best = with_depth(config, layout, asked > 0 ? (int)deepest : radius);
     for (int depth = best.depth + 1; depth <= deepest; depth++) {
         if (cells_with(patch, depth) > MOST_PADDING * cells_with(patch, 0) + 1e5)
@@ -133,6 +139,11 @@ static Decomposition best_depth(const Config *config, const Layout *layout)
         best = decomposition.step_seconds <= best.step_seconds ? decomposition : best;
     }
     return best;
+}
+
+static int least_thickness(const Config *config)
+{
+    return plan_least_thickness(&config->plan, config->plan.radius);
 }
 
 static Layout first_layout(const Config *config)
@@ -146,7 +157,7 @@ int cost_most_workers(const Config *config, int most)
 {
     for (; most > 1; most--) {
         Layout layout = first_layout(config);
-        if (layout_next(&layout, most, plan_radius(&config->plan)))
+        if (layout_next(&layout, most, least_thickness(config)))
             break;
     }
     return most;
@@ -166,7 +177,7 @@ static bool asks_for(const Config *config, int workers)
 
 static Status refuse_thin_shards(const Config *config, int workers, Error *error)
 {
-    const int64_t radius = max64(1, plan_radius(&config->plan));
+    const int64_t radius = max64(1, least_thickness(config));
     const int fewer = asks_for(config, workers) ? workers : cost_most_workers(config, workers);
     if (workers == 1 || fewer == workers)
         return FAIL(error, STATUS_BAD_INPUT,
@@ -182,9 +193,10 @@ static Status refuse_thin_shards(const Config *config, int workers, Error *error
 Status cost_choose(const Config *config, int workers, bool mirrored, Decomposition *decomposition,
                    Error *error)
 {
-    const CurlewPlan *plan = &config->plan;
+    const Plan *plan = &config->plan;
     *decomposition = (Decomposition){.step_seconds = INFINITY};
-    for (Layout layout = first_layout(config); layout_next(&layout, workers, plan_radius(plan));) {
+    for (Layout layout = first_layout(config);
+         layout_next(&layout, workers, least_thickness(config));) {
         if (asks_for(config, workers) && (layout.parts[0] != shards_asked(config, 0) ||
                                           layout.parts[1] != shards_asked(config, 1)))
             continue;
@@ -195,7 +207,7 @@ Status cost_choose(const Config *config, int workers, bool mirrored, Decompositi
     if (isinf(decomposition->step_seconds))
         return refuse_thin_shards(config, workers, error);
 
-    const char *name = plan_solver(plan);
+    const char *name = plan->solver;
     const SolverMethod *method = name ? solver_named(name) : NULL;
     if (name && !method)
         return FAIL(error, STATUS_BAD_INPUT,
@@ -207,7 +219,7 @@ Status cost_choose(const Config *config, int workers, bool mirrored, Decompositi
     const Patch patch = worst_patch(&decomposition->layout);
     decomposition->worker_bytes +=
         (double)arrays_bytes(&config->setup, plan, patch, decomposition->depth) +
-        cells_with(patch, 0) * sizeof(PinnCell32) * (mirrored ? 3 : 1);
+        cells_with(patch, 0) * cells_bytes(&plan->cells) * (mirrored ? 3 : 1);
     return STATUS_OK;
 }
 

@@ -43,21 +43,21 @@ static Status open_gpu(const Config *config, const Team *team, Backend *backend,
 {
     TRY(backend_open_gpu(backend, local_rank(team), error));
     if (!config->code)
-        return backend_load_model(backend, config->model, NULL, error);
+        return backend_load_model(backend, NULL, error);
     Path image;
     TRY(compile_model_for_cuda(config->model->name, config->code, backend_nvcc, backend_nvcc_flags,
                                &image, error));
     void *code = NULL;
     const Status status = read_image(image.text, &code, error);
     if (status == STATUS_OK)
-        return backend_load_model(backend, config->model, code, error);
+        return backend_load_model(backend, code, error);
     free(code);
     return status;
 }
 
 bool device_could_solve(const Config *config, const Team *team)
 {
-    const SolverMethod *method = solver_named(plan_solver(&config->plan));
+    const SolverMethod *method = solver_named(config->plan.solver);
     return method && method->suits_device && method->suits_device(config, team);
 }
 
@@ -67,7 +67,7 @@ Status device_choose(const Config *config, Team *team, Backend *backend, Error *
     const bool required = config->parallel.device == DEVICE_CUDA;
     if (config->parallel.device == DEVICE_CPU || !backend_has_cuda())
         return STATUS_OK;
-    if (!required && plan_solver(&config->plan) && !device_could_solve(config, team)) {
+    if (!required && config->plan.solver && !device_could_solve(config, team)) {
         error_set(why_cpu, STATUS_BAD_INPUT, "its solves would not run on a GPU");
         return STATUS_OK;
     }

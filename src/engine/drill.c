@@ -12,35 +12,38 @@ static void sleep_for(double seconds)
     }
 }
 
-/* The first field that a step writes. */
-static int live_slot(const CurlewPlan *plan)
+/* Flips a bit of a real, counting from its lowest. */
+static void flip(void *value, int bit)
 {
-    return __builtin_ctz(stages_slots(&plan->step, stage_writes));
+    ((unsigned char *)value)[bit / 8] ^= 1U << bit % 8;
 }
 
-/* A flip sets the highest clear bit of the exponent of the largest value, which verification sees
- * unless the whole shard is close to zero. */
+/* A flip sets the highest clear bit of the exponent of the largest value of the first field that a
+ * step writes, which verification sees unless the whole shard is close to zero. */
 static void corrupt_arrays(Backend *backend, DrillFault fault)
 {
     enum { RUN = 512 };
     const Box box = backend->arrays->patch.box;
-    const int slot = live_slot(backend->arrays->plan);
-    float values[RUN], largest = 0;
+    const bool wide = backend->arrays->wide;
+    const int slot = slots_first(backend->arrays->plan->step.writes);
+    double values[RUN], largest = 0;
     Box cell = box_run(box, 0, 1);
     for (int64_t at = 0; at < box_count(box);) {
         const Box run = box_run(box, at, RUN);
         backend->ops->read(backend, slot, run, values);
         for (int64_t i = 0; i < box_length(run, 0); i++, at++)
-            if (fabsf(values[i]) > fabsf(largest)) {
-                largest = values[i];
+            if (fabs(real_get(values, wide, i)) > fabs(largest)) {
+                largest = real_get(values, wide, i);
                 cell = box_run(box, at, 1);
             }
     }
-    uint32_t bit = 1U << 30;
-    while (bits_of(largest) & bit)
-        bit >>= 1;
-    largest = fault == DRILL_NAN ? NAN : float_of(bits_of(largest) ^ bit);
-    backend->ops->write(backend, slot, cell, &largest);
+    int bit = wide ? 62 : 30;
+    while ((wide ? double_bits(largest) : bits_of((float)largest)) >> bit & 1)
+        bit--;
+    real_set(values, wide, 0, fault == DRILL_NAN ? NAN : largest);
+    if (fault != DRILL_NAN)
+        flip(values, bit);
+    backend->ops->write(backend, slot, cell, values);
 }
 
 static void corrupt(Drills *drills, const Drill *drill)
@@ -50,8 +53,11 @@ static void corrupt(Drills *drills, const Drill *drill)
     if (drill->target == TARGET_ARRAYS && drills->epoch->stepper.backend.ops) {
         corrupt_arrays(&drills->epoch->stepper.backend, drill->fault);
     } else if (drill->target != TARGET_ARRAYS && shard->cells) {
-        float *value = &shard->cells[box_count(shard->box) / 2].param_w;
-        *value = drill->fault == DRILL_NAN ? NAN : float_of(bits_of(*value) ^ 1);
+        void *value = shard_value(shard, 0, box_count(shard->box) / 2);
+        if (drill->fault == DRILL_NAN)
+            real_set(value, shard->layout->wide, 0, NAN);
+        else
+            flip(value, 0);
     }
 }
 

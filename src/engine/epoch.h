@@ -12,7 +12,13 @@
 #include "src/output/output.h"
 
 /* Messages that a job gives only once. */
-typedef enum Notice { NOTICE_STEP_CUT, NOTICE_STEP_WRONG, NOTICE_ROUNDING, NOTICE_FILTER } Notice;
+typedef enum Notice {
+    NOTICE_STEP_CUT,
+    NOTICE_STEP_WRONG,
+    NOTICE_ROUNDING,
+    NOTICE_SUBNORMAL,
+    NOTICE_FILTER
+} Notice;
 
 /* What holds for a rank in all of its epochs. */
 typedef struct Job {

@@ -70,7 +70,8 @@ static void describe_cause(const Faults *faults, const BadValue *bad, char *text
                  "the solution grows without bound, or faster than the grid or the step can "
                  "follow; try a shorter time.dt, or if such values are real, raise time.limit");
     else
-        snprintf(text, size, "%s", "time.dt is too long, or the parameters make f32 overflow");
+        snprintf(text, size, "time.dt is too long, or the parameters make %s overflow",
+                 real_name(config->model->wide));
 }
 
 static Status describe(const Faults *faults, const BadValue *bad, Error *error)

@@ -16,9 +16,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static uint64_t bit(int input)
+static InputSet bit(int input)
 {
-    return (uint64_t)1 << input;
+    return (InputSet)1 << input;
 }
 
 /* Whether this job has been at work before, in an earlier epoch or launch. */
@@ -29,7 +29,8 @@ static bool is_under_way(const InputFiles *files)
 }
 
 typedef struct Share {
-    uint64_t sum, flags;
+    uint64_t sum;
+    InputSet flags;
 } Share;
 
 static void merge_shares(void *into, const void *from, size_t bytes)
@@ -41,7 +42,7 @@ static void merge_shares(void *into, const void *from, size_t bytes)
 }
 
 /* The flags that any worker has set. */
-static Status gather(InputFiles *files, uint64_t *flags, Error *error)
+static Status gather(InputFiles *files, InputSet *flags, Error *error)
 {
     Share share = {0, *flags};
     TRY(team_reduce(&files->epoch->team, &share, sizeof share, merge_shares, error));
@@ -61,7 +62,7 @@ static Status take_checksum(InputFiles *files, int input, uint64_t *checksum, Er
     return STATUS_OK;
 }
 
-static void close_all_but(InputFiles *files, uint64_t kept)
+static void close_all_but(InputFiles *files, InputSet kept)
 {
     for (int i = 0; i < INPUT_FILES; i++)
         if (files->open & ~kept & bit(i))
@@ -84,17 +85,17 @@ Status input_files_open(InputFiles *files, Epoch *epoch, RunState *state, Error 
         if (files->fd[i] >= 0) {
             files->open |= bit(i);
             files->own.stamp[i] = file_stamp_of_open(files->fd[i]);
-        } else if (path && i < CURLEW_MAX_PARAMETERS && is_under_way(files)) {
+        } else if (path && i < MAX_PARAMETERS && is_under_way(files)) {
             status = input_refuse_change(files->job->config, i, error);
         }
     }
     return team_agree(&files->epoch->team, status, error);
 }
 
-static uint64_t streamed_files(const InputFiles *files)
+static InputSet streamed_files(const InputFiles *files)
 {
-    const CurlewPlan *plan = &files->job->config->plan;
-    uint64_t streamed = 0;
+    const Plan *plan = &files->job->config->plan;
+    InputSet streamed = 0;
     for (int slot = 0; slot < plan->slots; slot++)
         if (slots_have(files->epoch->stepper.inputs.changing, slot) &&
             input_file(files->job->config, plan->slot[slot].parameter))
@@ -151,12 +152,12 @@ static Status compare(InputFiles *files, int input, bool used, Record *record, E
 {
     InputSums *own = &files->own;
     uint64_t *recorded = &record->sums.checksum[input];
-    uint64_t restamped = own->stamp[input] != record->sums.stamp[input] || !own->stamp[input];
+    InputSet restamped = own->stamp[input] != record->sums.stamp[input] || !own->stamp[input];
     TRY(gather(files, &restamped, error));
     own->checksum[input] = *recorded;
     if (restamped)
         TRY(take_checksum(files, input, &own->checksum[input], error));
-    uint64_t changed_while_read =
+    InputSet changed_while_read =
         used && files->open & bit(input) &&
         file_stamp(input_file(files->job->config, input)) != own->stamp[input];
     TRY(gather(files, &changed_while_read, error));
@@ -180,9 +181,9 @@ Status input_files_compare(InputFiles *files, Error *error)
     TRY(recall(files, &record, error));
     files->streamed = streamed_files(files);
     for (int i = 0; i < INPUT_FILES; i++) {
-        const bool used = i < CURLEW_MAX_PARAMETERS || from_initial;
+        const bool used = i < MAX_PARAMETERS || from_initial;
         const bool matters = files->job->options->no_folder
-                                 ? files->streamed & bit(i)
+                                 ? (files->streamed & bit(i)) != 0
                                  : used || (record.sums.checksum[i] && !is_under_way(files));
         if (input_file(files->job->config, i) && matters)
             TRY(compare(files, i, used, &record, error));
@@ -198,7 +199,7 @@ Status input_files_check(InputFiles *files, Error *error)
     BUSY_IN_SCOPE(files->epoch->team.heartbeat);
     if (!files->streamed)
         return STATUS_OK;
-    uint64_t restamped = 0;
+    InputSet restamped = 0;
     for (int i = 0; i < INPUT_FILES; i++)
         if (files->open & bit(i)) {
             const uint64_t stamp = file_stamp_of_open(files->fd[i]);

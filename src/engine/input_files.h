@@ -5,12 +5,15 @@
 #include "src/engine/epoch.h"
 #include "src/engine/state.h"
 
+/* A bit for each of the INPUT_FILES. */
+typedef unsigned __int128 InputSet __attribute__((aligned(8)));
+
 /* The files as this worker sees them in one epoch. The sets have a bit for each. */
 typedef struct InputFiles {
     Job *job;
     Epoch *epoch;
     RunState *state;
-    uint64_t open, streamed;
+    InputSet open, streamed;
     int fd[INPUT_FILES];
     InputSums own;
 } InputFiles;

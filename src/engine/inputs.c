@@ -3,7 +3,6 @@
 
 #include "io/base/file.h"
 #include "io/store/state.h"
-#include "kernels/base/bits.h"
 #include "kernels/grid/gate.h"
 #include "src/tools/filter/text.h"
 
@@ -47,26 +46,27 @@ static Box next_piece(Box box, int64_t first)
 
 static LoadResult take_in(Inputs *inputs, int slot, Box piece, bool clear)
 {
-    const CurlewPlan *plan = &inputs->config->plan;
+    const Plan *plan = &inputs->config->plan;
     if (inputs->backend)
         return inputs->backend->ops->load(inputs->backend, slot, piece, inputs->buffer, clear);
     if (plan->slot[slot].gated)
         gate_apply(inputs->buffer, NULL, box_count(piece), plan, clear);
-    return (LoadResult){0, bits_largest_magnitude(inputs->buffer, box_count(piece))};
+    return (LoadResult){
+        0, reals_largest_magnitude(inputs->buffer, plan->model->wide, box_count(piece))};
 }
 
 static Status refuse_non_finite(const Inputs *inputs, const FieldSpec *spec, Box piece,
                                 Error *error)
 {
+    const bool wide = inputs->config->model->wide;
     int64_t at = 0;
-    while (isfinite(inputs->buffer[at]))
+    while (isfinite(real_get(inputs->buffer, wide, at)))
         at++;
     char cell[CELL_TEXT];
     cell_text(&inputs->config->setup.grid, box_run(piece, at, 1).lo, cell);
-    return FAIL(error, STATUS_BAD_INPUT,
-                "%s: expected finite f32 values, but '%s' gives %s at %s%s", spec->where,
-                spec->file ? spec->file : spec->expression,
-                isnan(inputs->buffer[at]) ? "NaN" : "infinity", cell,
+    return FAIL(error, STATUS_BAD_INPUT, "%s: expected finite %s values, but '%s' gives %s at %s%s",
+                spec->where, real_name(wide), spec->file ? spec->file : spec->expression,
+                isnan(real_get(inputs->buffer, wide, at)) ? "NaN" : "infinity", cell,
                 spec->filter ? ", even after the filter" : "");
 }
 
@@ -76,31 +76,59 @@ typedef struct Filling {
     const FieldSpec *spec;
     Input *input;
     bool is_frame; /* which clears the flags of the one before; initial fields only add flags */
-    uint32_t largest;
+    double largest;
 } Filling;
 
-/* Takes a piece from the buffer. */
+/* Takes a piece that has been read. A run that flushes keeps no subnormal coefficient. */
 static Status deliver(Inputs *inputs, Filling *filling, Box piece, Error *error)
 {
+    const bool wide = inputs->config->model->wide;
+    const double least = inputs->config->setup.flushes ? real_least(wide) : 0;
+    for (int64_t i = 0, count = box_count(piece); i < count; i++)
+        real_set(inputs->buffer, wide, i, fabs(inputs->read[i]) < least ? 0 : inputs->read[i]);
     const LoadResult loaded = take_in(inputs, filling->slot, piece, filling->is_frame);
-    if (loaded.largest >= INFINITY_BITS)
+    if (!isfinite(loaded.largest))
         return refuse_non_finite(inputs, filling->spec, piece, error);
     inputs->rejected += loaded.rejected;
-    filling->largest = loaded.largest > filling->largest ? loaded.largest : filling->largest;
+    filling->largest = fmax(filling->largest, loaded.largest);
     return STATUS_OK;
 }
 
-static Status fill_plainly(Inputs *inputs, Filling *filling, Error *error)
+static Status fill_plainly(Inputs *inputs, Filling *filling, Box box, Error *error)
 {
     const Input *input = filling->input;
-    double *values = (double *)(inputs->buffer + PIECE_CELLS);
-    for (int64_t at = 0; at < box_count(inputs->box);) {
-        const Box piece = next_piece(inputs->box, at);
-        TRY(field_read(input->field, piece, input->time, input->frame, values, error));
-        for (int64_t i = 0; i < box_count(piece); i++)
-            inputs->buffer[i] = (float)values[i];
+    for (int64_t at = 0; at < box_count(box);) {
+        const Box piece = next_piece(box, at);
+        TRY(field_read(input->field, piece, input->time, input->frame, inputs->read, error));
         TRY(deliver(inputs, filling, piece, error));
         at += box_count(piece);
+    }
+    return STATUS_OK;
+}
+
+/* A staggered field also has values on the low walls. A file has none, so they get the next. */
+static Status fill_low_walls(Inputs *inputs, Filling *filling, Error *error)
+{
+    Backend *backend = inputs->backend;
+    Box done = inputs->box;
+    for (int axis = 0; axis < 3; axis++) {
+        const AxisSet axes = inputs->config->model->fields[filling->slot].staggered &
+                             inputs->config->plan.slot[filling->slot].staggered & 1U << axis;
+        Box wall = done = arrays_with_low_walls(backend->arrays, done, axes);
+        wall.hi[axis] = inputs->box.lo[axis];
+        if (filling->spec->expression && !filling->spec->filter) {
+            TRY(fill_plainly(inputs, filling, wall, error));
+            continue;
+        }
+        for (int64_t at = 0; at < box_count(wall);) {
+            const Box piece = next_piece(wall, at);
+            Box next = piece;
+            next.lo[axis]++;
+            next.hi[axis]++;
+            backend->ops->read(backend, filling->slot, next, inputs->buffer);
+            backend->ops->write(backend, filling->slot, piece, inputs->buffer);
+            at += box_count(piece);
+        }
     }
     return STATUS_OK;
 }
@@ -110,11 +138,10 @@ static Status deliver_interior(Inputs *inputs, Filling *filling, Error *error)
     const FilterBlock *block = &inputs->block;
     for (int64_t at = 0; at < box_count(block->interior);) {
         const Box piece = next_piece(block->interior, at);
-        float *next = inputs->buffer;
+        double *next = inputs->read;
         for (int64_t j = piece.lo[1]; j < piece.hi[1]; j++) {
             const double *row = block->values + box_index(block->box, piece.lo[0], j, piece.lo[2]);
-            for (int64_t i = 0; i < box_length(piece, 0); i++)
-                *next++ = (float)row[i];
+            next = mempcpy(next, row, (size_t)box_length(piece, 0) * sizeof *row);
         }
         TRY(deliver(inputs, filling, piece, error));
         at += box_count(piece);
@@ -131,8 +158,6 @@ static Status filter_shard(Inputs *inputs, Filling *filling, Filter *filter, Err
     for (int64_t c = 0; c < filter_interior_count(chain, inputs->box); c++) {
         TRY(filter_block_place(block, chain, grid, filter_interior(chain, inputs->box, c), error));
         TRY(field_read(input->field, block->box, input->time, input->frame, block->values, error));
-        for (int64_t i = 0; !filling->spec->file && i < box_count(block->box); i++)
-            block->values[i] = (float)block->values[i];
         TRY(filter_block(filter, block, error));
         if (!filter_measuring(filter))
             TRY(deliver_interior(inputs, filling, error));
@@ -187,11 +212,14 @@ static Status fill(Inputs *inputs, int slot, const FieldSpec *spec, Input *input
                    Error *error)
 {
     Filling filling = {slot, spec, input, is_frame};
-    TRY(agree(inputs, &filling,
-              (spec->filter ? fill_through_filter : fill_plainly)(inputs, &filling, error), error));
+    Status status = spec->filter ? fill_through_filter(inputs, &filling, error)
+                                 : fill_plainly(inputs, &filling, inputs->box, error);
+    if (status == STATUS_OK && inputs->backend && !is_frame)
+        status = fill_low_walls(inputs, &filling, error);
+    TRY(agree(inputs, &filling, status, error));
     if (inputs->backend)
         inputs->backend->ops->fill_ghosts(inputs->backend, slot, inputs->box);
-    input->magnitude = float_of(filling.largest);
+    input->magnitude = filling.largest;
     return STATUS_OK;
 }
 
@@ -209,8 +237,7 @@ static Status decide_if_collective(Inputs *inputs, Error *error)
     const Config *config = inputs->config;
     const FieldSpec *global = NULL;
     bool fed = false;
-    for (const FieldSpec *spec = config->input; spec < config->input + CURLEW_MAX_PARAMETERS;
-         spec++) {
+    for (const FieldSpec *spec = config->input; spec < config->input + MAX_PARAMETERS; spec++) {
         global = needs_moments(spec) ? spec : global;
         fed |= spec->fed;
     }
@@ -222,9 +249,10 @@ static Status decide_if_collective(Inputs *inputs, Error *error)
     return STATUS_OK;
 }
 
-static Status open_field(Inputs *inputs, const FieldSpec *spec, Field **field, Error *error)
+static Status open_field(Inputs *inputs, const FieldSpec *spec, const CurlewGrid *grid,
+                         Field **field, Error *error)
 {
-    TRY(field_open(spec, &inputs->config->setup.grid, field, error));
+    TRY(field_open(spec, grid, field, error));
     field_warnings_add(&inputs->warnings, field_warning(*field));
     return STATUS_OK;
 }
@@ -233,32 +261,33 @@ Status inputs_open(Inputs *inputs, const Config *config, Box box, Team *team, Ba
                    Error *error)
 {
     *inputs = (Inputs){config, backend, box, team};
-    inputs->buffer = allocate(PIECE_CELLS, sizeof(float) + sizeof(double), error);
-    if (!inputs->buffer)
+    inputs->read = allocate(PIECE_CELLS, 2 * sizeof(double), error);
+    if (!inputs->read)
         return error->status;
+    inputs->buffer = inputs->read + PIECE_CELLS;
     TRY(decide_if_collective(inputs, error));
     for (int slot = 0; slot < config->plan.slots; slot++) {
-        const CurlewSlot *declared = &config->plan.slot[slot];
+        const Slot *declared = &config->plan.slot[slot];
         if (declared->parameter < 0)
             continue;
         const FieldSpec *spec = &config->input[declared->parameter];
-        TRY(open_field(inputs, spec, &inputs->of[slot].field, error));
+        TRY(open_field(inputs, spec, &config->setup.grid, &inputs->of[slot].field, error));
         const int64_t frames = field_frames(inputs->of[slot].field);
         if (frames > 1 && frames < config->time.steps)
             return FAIL(error, STATUS_BAD_INPUT,
                         "%s: time.steps is %" PRId64 " and each takes a frame, but %s has %" PRId64,
                         spec->where, config->time.steps, spec->file, frames);
-        if (field_changes(inputs->of[slot].field) || declared->word != CURLEW_NO_WORD)
-            inputs->changing |= 1U << slot;
+        if (field_changes(inputs->of[slot].field) || declared->stored)
+            inputs->changing |= slots_of(slot);
     }
     return STATUS_OK;
 }
 
 void inputs_close(Inputs *inputs)
 {
-    for (int slot = 0; slot < CURLEW_MAX_SLOTS; slot++)
+    for (int slot = 0; slot < MAX_SLOTS; slot++)
         field_close(inputs->of[slot].field);
-    free(inputs->buffer);
+    free(inputs->read);
     filter_block_free(&inputs->block);
     *inputs = (Inputs){0};
 }
@@ -285,7 +314,7 @@ Status inputs_load(Inputs *inputs, Slots slots, double time, int64_t frame, Erro
 void inputs_forget(Inputs *inputs)
 {
     inputs->rejected = 0;
-    for (int slot = 0; slot < CURLEW_MAX_SLOTS; slot++)
+    for (int slot = 0; slot < MAX_SLOTS; slot++)
         inputs->of[slot].loaded &= !slots_have(inputs->changing, slot);
 }
 
@@ -298,8 +327,8 @@ static void warn_of_smoothing(Inputs *inputs, int field)
     hid_t file;
     State state;
     Error ignored;
-    if (config->plan.slot[field].shown == field || !spec->file ||
-        state_open(spec->file, &file, &state, &ignored) != STATUS_OK)
+    if ((config->plan.slot[field].shown == field && !config->model->fields[field].staggered) ||
+        !spec->file || state_open(spec->file, &file, &state, &ignored) != STATUS_OK)
         return;
     h5_close(file);
     if (strcmp(state.model, config->model->name) != 0 ||
@@ -312,15 +341,19 @@ static void warn_of_smoothing(Inputs *inputs, int field)
     field_warnings_add(&inputs->warnings, warning.text);
 }
 
-Status inputs_load_initial(Inputs *inputs, bool open_only, double magnitude[CURLEW_MAX_FIELDS],
+Status inputs_load_initial(Inputs *inputs, bool open_only, double magnitude[MAX_FIELDS],
                            Error *error)
 {
-    for (int field = 0; field < model_field_count(inputs->config->model); field++) {
+    for (int field = 0; field < inputs->config->model->field_count; field++) {
         const FieldSpec *spec = &inputs->config->initial[field];
         if (!spec->expression && !spec->file)
             continue;
         Input input = {0};
-        Status status = open_field(inputs, spec, &input.field, error);
+        CurlewGrid grid = inputs->config->setup.grid;
+        for (int axis = 0; axis < grid.dims; axis++)
+            if (inputs->config->model->fields[field].staggered >> axis & 1)
+                grid.lower[axis] += grid.spacing[axis] / 2;
+        Status status = open_field(inputs, spec, &grid, &input.field, error);
         if (status == STATUS_OK && field_frames(input.field) > 1)
             status =
                 FAIL(error, STATUS_BAD_INPUT,
@@ -345,18 +378,18 @@ const FieldSpec *inputs_warned_of(const Config *config, InputWarning warning)
                                 : &config->initial[warning.slot];
 }
 
-Slots inputs_coefficients(const CurlewPlan *plan)
+Slots inputs_coefficients(const Plan *plan)
 {
-    Slots set = 0;
+    Slots set = NO_SLOTS;
     for (int slot = 0; slot < plan->slots; slot++)
-        if (plan->slot[slot].parameter >= 0 && plan->slot[slot].word == CURLEW_NO_WORD)
-            set |= 1U << slot;
+        if (plan->slot[slot].parameter >= 0 && !plan->slot[slot].stored)
+            set |= slots_of(slot);
     return set;
 }
 
 const FieldSpec *inputs_frames(const Inputs *inputs, Slots slots)
 {
-    const CurlewPlan *plan = &inputs->config->plan;
+    const Plan *plan = &inputs->config->plan;
     for (int slot = 0; slot < plan->slots; slot++) {
         if (!slots_have(slots & inputs->changing, slot))
             continue;
@@ -367,9 +400,9 @@ const FieldSpec *inputs_frames(const Inputs *inputs, Slots slots)
     return NULL;
 }
 
-void inputs_magnitudes(const Inputs *inputs, double magnitude[CURLEW_MAX_PARAMETERS])
+void inputs_magnitudes(const Inputs *inputs, double magnitude[MAX_PARAMETERS])
 {
-    const CurlewPlan *plan = &inputs->config->plan;
+    const Plan *plan = &inputs->config->plan;
     for (int slot = 0; slot < plan->slots; slot++)
         if (slots_have(inputs_coefficients(plan), slot))
             magnitude[plan->slot[slot].parameter] = inputs->of[slot].magnitude;

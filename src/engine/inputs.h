@@ -13,7 +13,7 @@ typedef struct Input {
     bool loaded;
     double time; /* of what is loaded */
     int64_t frame;
-    float magnitude;
+    double magnitude;
 } Input;
 
 /* A filter's warning about an input, in a form that ranks can exchange. */
@@ -29,10 +29,11 @@ typedef struct Inputs {
     Box box;
     Team *team;      /* NULL if `box` is the grid */
     bool collective; /* whether inputs_load is; all workers then fail together */
-    Input of[CURLEW_MAX_SLOTS];
+    Input of[MAX_SLOTS];
     Slots changing;   /* those that must be loaded again as the run goes on */
     int64_t rejected; /* by gates; the caller collects this */
-    float *buffer;
+    double *read;     /* a piece as it is read */
+    void *buffer;     /* and in the model's precision */
     FilterBlock block;
     InputWarning warning;   /* the first on this shard */
     FieldWarnings warnings; /* about the files that have been opened; the same on every worker */
@@ -52,12 +53,12 @@ void inputs_forget(Inputs *inputs);
 
 /* Collective. Sets the largest magnitude of each field as well. With `open_only`, checks without
  * reading. */
-Status inputs_load_initial(Inputs *inputs, bool open_only, double magnitude[CURLEW_MAX_FIELDS],
+Status inputs_load_initial(Inputs *inputs, bool open_only, double magnitude[MAX_FIELDS],
                            Error *error);
 
 /* The inputs that are not part of the state, and the largest magnitudes of those by parameter. */
-Slots inputs_coefficients(const CurlewPlan *plan);
-void inputs_magnitudes(const Inputs *inputs, double magnitude[CURLEW_MAX_PARAMETERS]);
+Slots inputs_coefficients(const Plan *plan);
+void inputs_magnitudes(const Inputs *inputs, double magnitude[MAX_PARAMETERS]);
 
 const FieldSpec *inputs_warned_of(const Config *config, InputWarning warning);
 

@@ -1,12 +1,11 @@
 /* Scans each shard's field arrays, and merges the results over the workers. */
 #include "src/engine/inspect.h"
 
-#include "kernels/base/bits.h"
 #include "src/engine/probes.h"
 #include "src/output/writer.h"
 #include "src/tools/filter/text.h"
 
-#include <float.h>
+#include <string.h>
 
 static bool is_worse(Onset a, Onset b)
 {
@@ -32,11 +31,11 @@ static void merge_results(void *into, const void *from, size_t bytes)
     }
 }
 
-static Slots float_fields(const Config *config)
+static Slots real_fields(const Config *config)
 {
-    Slots fields = 0;
-    for (int field = 0; field < model_field_count(config->model); field++)
-        fields |= (Slots)!curlew_word_is_integer(config->model->fields[field].word) << field;
+    Slots fields = NO_SLOTS;
+    for (int field = 0; field < config->model->field_count; field++)
+        fields |= slots_if(!field_is_integer(&config->model->fields[field]), field);
     return fields;
 }
 
@@ -46,20 +45,27 @@ Status inspect(Epoch *epoch, Clock *clock, bool measures, ScanResults *results, 
     Stepper *stepper = &epoch->stepper;
     TRY(stepper_observe(stepper, clock, error));
     TIMED_AS(stepper->timers, SPENT_VERIFY);
-    const Scanner scanner = {&stepper->tiler, epoch->config->model, float_fields(epoch->config),
-                             (float)fmin(clock->limit, FLT_MAX), measures};
-    *results = (ScanResults){.rejected = stepper->inputs.rejected, .suspect = epoch->team.shard};
+    const Model *model = epoch->config->model;
+    const Scanner scanner = {&stepper->tiler, real_fields(epoch->config),
+                             real_round(fmin(clock->limit, real_largest(model->wide)), model->wide),
+                             measures || !model->classic};
+    memset(results, 0, offsetof(ScanResults, scan));
+    results->rejected = stepper->inputs.rejected;
+    results->suspect = epoch->team.shard;
     results->warning = stepper->inputs.warning;
     stepper->backend.ops->scan(&stepper->backend, &scanner, &results->scan);
-    for (int field = 0; field < CURLEW_MAX_FIELDS; field++)
-        results->magnitude[field] = float_of(results->scan.magnitude[field]);
-    inputs_magnitudes(&stepper->inputs, results->magnitude + CURLEW_MAX_FIELDS);
+    memcpy(results->magnitude, results->scan.magnitude, sizeof results->scan.magnitude);
+    inputs_magnitudes(&stepper->inputs, results->magnitude + MAGNITUDE_OF_PARAMETER);
     results->worst = stepper->onset;
     if (results->worst.bad_values == 0)
         results->worst.bad_values = results->scan.bad.count;
     TRY(stepper_check_device(stepper, error));
     results->input_failed = stepper->failure.status != STATUS_OK;
-    TRY(team_reduce(&epoch->team, results, sizeof *results, merge_results, error));
+    TRY(team_reduce(&epoch->team, results, offsetof(ScanResults, scan) + scan_bytes(&results->scan),
+                    merge_results, error));
+    for (int d = 0; !model->classic && d < model->diagnostic_count; d++)
+        results->magnitude[MAGNITUDE_OF_DIAGNOSTIC + d] =
+            scan_diagnostic(&results->scan, model, &epoch->config->setup.grid, d);
     if (results->scan.bad.count == 0)
         stepper->onset = (Onset){0};
     clock->rejected += results->rejected;
@@ -80,11 +86,11 @@ Status inspect_add_row(Epoch *epoch, CommitMeta *meta, const ScanResults *result
     double *value = meta->value + meta->rows++ * history_columns(config);
     *value++ = (double)meta->clock.step;
     *value++ = meta->clock.time;
-    for (int d = 0; d < quantity_count(config->model->diagnostics); d++)
+    for (int d = 0; d < config->model->diagnostic_count; d++)
         *value++ = scan_diagnostic(&results->scan, config->model, &config->setup.grid, d);
-    if (plan_gated(&config->plan))
+    if (slots_any(config->plan.gated))
         *value++ = (double)meta->clock.rejected;
-    return probes_read(config, &epoch->team, &epoch->stepper.backend, float_fields(config), value,
+    return probes_read(config, &epoch->team, &epoch->stepper.backend, real_fields(config), value,
                        error);
 }
 

@@ -8,17 +8,18 @@
 
 /* The scans of all shards, merged. */
 typedef struct ScanResults {
-    Scan scan;
     double magnitude[MAGNITUDES];
     int64_t rejected; /* input values, by gates */
     InputWarning warning;
     Onset worst; /* the earliest of any shard, or of those the largest */
     int suspect; /* that shard */
     bool input_failed;
+    Scan scan; /* last, since only part of it is in use */
 } ScanResults;
 
 /* Brings the arrays up to date for `clock`, and scans them for values beyond its limit, which are
- * left to the caller. With `measures`, it takes the diagnostics too. */
+ * left to the caller. With `measures`, it takes the diagnostics too, as it always does if the time
+ * step may depend on them. */
 Status inspect(Epoch *epoch, Clock *clock, bool measures, ScanResults *results, Error *error);
 
 /* Adds the diagnostics of `results` and the probes to `meta`, as a row of history. */

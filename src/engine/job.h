@@ -14,6 +14,7 @@ typedef struct JobOptions {
      * This needs job_can_protect(). Otherwise every rank works. */
     bool protect;
     bool no_folder; /* publish nothing, and leave output.dir alone */
+    bool embedded;  /* a program may write to any word of PinnCell32, so all are kept */
     bool resume, force;
     const char *restart;  /* a checkpoint, or NULL. With `resume`, used if the folder has none */
     const char *token;    /* tells this job from others that use the folder; equal on all ranks */

@@ -34,7 +34,7 @@ static const double FINEST = 1e-10;
 Status lookahead_open(Lookahead *lookahead, const Config *config, Error *error)
 {
     *lookahead = (Lookahead){config};
-    for (int parameter = 0; parameter < CURLEW_MAX_PARAMETERS; parameter++) {
+    for (int parameter = 0; parameter < MAX_PARAMETERS; parameter++) {
         const FieldSpec *spec = &config->input[parameter];
         if (!spec->expression || spec->fed)
             continue;
@@ -47,7 +47,7 @@ Status lookahead_open(Lookahead *lookahead, const Config *config, Error *error)
 
 void lookahead_close(Lookahead *lookahead)
 {
-    for (int parameter = 0; parameter < CURLEW_MAX_PARAMETERS; parameter++)
+    for (int parameter = 0; parameter < MAX_PARAMETERS; parameter++)
         free(lookahead->of[parameter]);
     *lookahead = (Lookahead){0};
 }
@@ -199,7 +199,7 @@ static int first_too_fast(const Lookahead *lookahead, double time, double dt, do
         const Block block = {config, lookahead->of[parameter], time, dt,
                              max64(SHORTEST_BLOCK, config->time.check_every)};
         const double share = SHARE * sqrt(tolerance / step_default_tolerance(&config->plan));
-        if (!is_accurate(&block, share, &coming[CURLEW_MAX_FIELDS + parameter]) ||
+        if (!is_accurate(&block, share, &coming[MAGNITUDE_OF_PARAMETER + parameter]) ||
             stability_is_at_risk(config, dt, coming))
             return parameter;
     }
@@ -225,7 +225,7 @@ Forecast lookahead_limit(const Lookahead *lookahead, double time, double dt, dou
 bool lookahead_is_steady(const Lookahead *lookahead, double time, double dt, double change)
 {
     const Box grid = grid_box(&lookahead->config->setup.grid);
-    for (int parameter = 0; parameter < CURLEW_MAX_PARAMETERS; parameter++) {
+    for (int parameter = 0; parameter < MAX_PARAMETERS; parameter++) {
         const Block block = {lookahead->config, lookahead->of[parameter], time, dt};
         if (!block.input)
             continue;

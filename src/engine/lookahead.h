@@ -7,7 +7,7 @@
 
 typedef struct Lookahead {
     const Config *config;
-    ExprBounds *of[CURLEW_MAX_PARAMETERS]; /* NULL unless the parameter is such an input */
+    ExprBounds *of[MAX_PARAMETERS]; /* NULL unless the parameter is such an input */
     bool any;
 } Lookahead;
 

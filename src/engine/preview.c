@@ -11,6 +11,16 @@
 static const int64_t MOST_CELLS_TO_READ = (int64_t)1 << 27, MOST_CELLS_TO_SOLVE = 1 << 22;
 static const double TIMING_SECONDS = 0.05;
 
+/* Whether the stable step changes with the diagnostics, which only a run can take. */
+static bool needs_diagnostics(const Config *config, const double *magnitude)
+{
+    double other[MAGNITUDES];
+    for (int i = 0; i < MAGNITUDES; i++)
+        other[i] = i < MAGNITUDE_OF_DIAGNOSTIC ? magnitude[i] : 1e15;
+    return stability_limit(config, &config->setup, other) !=
+           stability_limit(config, &config->setup, magnitude);
+}
+
 static Status read_inputs(Inputs *inputs, const Config *config, bool deep, Preview *preview,
                           Error *error)
 {
@@ -22,9 +32,9 @@ static Status read_inputs(Inputs *inputs, const Config *config, bool deep, Previ
     TRY(inputs_load_initial(inputs, !reads, magnitude, error));
     if (!reads)
         return STATUS_OK;
-    TRY(inputs_load(inputs, ~0U, 0, 0, error));
-    inputs_magnitudes(inputs, magnitude + CURLEW_MAX_FIELDS);
-    if (config->plan.start.count == 0)
+    TRY(inputs_load(inputs, ALL_SLOTS, 0, 0, error));
+    inputs_magnitudes(inputs, magnitude + MAGNITUDE_OF_PARAMETER);
+    if (config->plan.start.count == 0 && !needs_diagnostics(config, magnitude))
         preview->stable_dt = stability_dt(config, magnitude);
     preview->dt = config->time.dt;
     if (preview->dt > 0 || preview->stable_dt == 0)
@@ -46,9 +56,9 @@ static Status time_kernels(const Config *config, const Decomposition *decomposit
     for (int axis = 0; axis < 3; axis++)
         patch.box.hi[axis] =
             min64(patch.box.hi[axis], sample[decomposition->layout.dims - 1][axis]);
-    CurlewStages kernels = {0};
+    Stages kernels = {0};
     for (int s = 0; s < config->plan.step.count; s++)
-        if (config->plan.step.stage[s].kernel)
+        if (!config->plan.step.stage[s].solver)
             kernels.stage[kernels.count++] = config->plan.step.stage[s];
     *cell_seconds = 0;
     if (kernels.count == 0)
@@ -56,12 +66,13 @@ static Status time_kernels(const Config *config, const Decomposition *decomposit
     FieldArrays arrays;
     TRY(arrays_create(&arrays, &config->setup, &config->plan, patch, decomposition->depth, error));
     arrays_place(&arrays, 1);
-    const Tiler tiler = tiler_for(&arrays, isa, 1);
+    const char *stray = NULL;
+    const Tiler tiler = tiler_for(&arrays, isa, 1, &stray);
     TimeBlock time_block;
     double passes = 0, seconds = 0;
     for (const double began = cpu_seconds(); seconds < TIMING_SECONDS;) {
-        time_block_plan(&time_block, &kernels, (int)fmod(passes, kernels.count), (int64_t)1 << 40,
-                        decomposition->depth);
+        time_block_plan(&time_block, &config->plan, &kernels, (int)fmod(passes, kernels.count),
+                        (int64_t)1 << 40, decomposition->depth);
         tiles_update_interior(&tiler, &time_block, 0);
         time_block_finish(&time_block, &arrays);
         passes += time_block.count;
@@ -123,7 +134,7 @@ Status preview_try_solver(const Config *config, bool *checked, Error *error)
     AUTO(stepper_destroy) Stepper stepper = {0};
     const Hooks hooks = {no_drill, no_progress};
     TRY(stepper_create(&stepper, &here, &team, &decomposition, &timers, hooks, error));
-    double magnitude[CURLEW_MAX_FIELDS];
+    double magnitude[MAX_FIELDS];
     TRY(inputs_load_initial(&stepper.inputs, false, magnitude, error));
     return stepper_observe(&stepper, &(Clock){0}, error);
 }

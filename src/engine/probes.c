@@ -1,10 +1,12 @@
 /* Interpolates the fields at the deck's probes, with the same bits on any decomposition. */
 #include "src/engine/probes.h"
 
+#include <string.h>
+
 enum { CORNERS = 8 };
 
 /* The cell at one corner of the probe's stencil, and its weight. */
-static double corner_of(const CurlewSetup *setup, const Probe *probe, int corner, Box *cell)
+static double corner_of(const Setup *setup, const Probe *probe, int corner, Box *cell)
 {
     const CurlewGrid *grid = &setup->grid;
     double weight = 1;
@@ -35,24 +37,27 @@ Status probes_read(const Config *config, Team *team, Backend *backend, Slots fie
     const int probes = config->output.probes;
     if (probes == 0)
         return STATUS_OK;
-    float sample[MAX_PROBES][CURLEW_MAX_FIELDS][CORNERS] = {{{0}}};
+    const int count = config->model->field_count;
+    const bool wide = config->model->wide;
+    double sample[MAX_PROBES * MAX_FIELDS][CORNERS]; /* each holds a real at its start */
+    const size_t bytes = (size_t)probes * (size_t)count * sizeof *sample;
+    memset(sample, 0, bytes);
     double weight[MAX_PROBES][CORNERS];
     for (int p = 0; p < probes; p++)
         for (int corner = 0; corner < CORNERS; corner++) {
             Box cell;
             weight[p][corner] = corner_of(&config->setup, &config->output.probe[p], corner, &cell);
             const bool mine = box_count(box_intersect(cell, backend->arrays->patch.box)) > 0;
-            for (int field = 0; mine && field < CURLEW_MAX_FIELDS; field++)
+            for (int field = 0; mine && field < count; field++)
                 if (slots_have(fields, field))
-                    backend->ops->read(backend, config->plan.slot[field].shown, cell,
-                                       &sample[p][field][corner]);
+                    backend_show(backend, field, cell, &sample[p * count + field][corner]);
         }
-    TRY(team_reduce(team, sample, (size_t)probes * sizeof sample[0], overlay, error));
+    TRY(team_reduce(team, sample, bytes, overlay, error));
     for (int p = 0; p < probes; p++)
-        for (int field = 0; field < CURLEW_MAX_FIELDS; field++) {
+        for (int field = 0; field < count; field++) {
             double sum = 0;
             for (int corner = 0; corner < CORNERS; corner++)
-                sum += weight[p][corner] * sample[p][field][corner];
+                sum += weight[p][corner] * real_get(&sample[p * count + field][corner], wide, 0);
             if (slots_have(fields, field))
                 *values++ = sum;
         }

@@ -1,11 +1,12 @@
 /* Hands history rows, snapshots and checkpoints to the output folder, and counts them. */
 #include "src/engine/publish.h"
 
+#include "kernels/grid/records.h"
 #include "src/engine/schedule.h"
 
 typedef struct Source {
     Backend *backend;
-    const CurlewModel *model;
+    const Model *model;
     const Shard *shard;
 } Source;
 
@@ -14,18 +15,19 @@ static void read_field(void *context, int field, Box row, void *values)
 {
     const Source *source = context;
     Backend *backend = source->backend;
-    const int fields = model_field_count(source->model);
-    if (field >= fields) {
-        backend->ops->derive(backend, source->model, field - fields, row, values);
-    } else if (backend->arrays->array[field]) {
-        backend->ops->read(backend, backend->arrays->plan->slot[field].shown, row, values);
-    } else {
-        const Shard *shard = source->shard;
-        const PinnCell32 *cells =
-            shard->cells + box_index(shard->box, row.lo[0], row.lo[1], row.lo[2]);
-        const bool status = source->model->fields[field].word == CURLEW_CELL_STATUS;
-        for (int64_t i = 0; i < box_length(row, 0); i++)
-            ((uint32_t *)values)[i] = status ? cells[i].cell_status : cells[i].coordinate_id;
+    if (field >= source->model->field_count || backend->arrays->array[field]) {
+        backend_show(backend, field, row, values);
+        return;
+    }
+    const Box own = source->shard->box, grid = grid_box(&backend->arrays->setup->grid);
+    const bool status = source->model->fields[field].word == CURLEW_CELL_STATUS;
+    PinnCell32 cells[SHARD_CHUNK];
+    for (int64_t at = 0; at < box_length(row, 0); at += SHARD_CHUNK) {
+        const int64_t count = min64(SHARD_CHUNK, box_length(row, 0) - at), x = row.lo[0] + at;
+        records_from_shard(source->shard, box_index(own, x, row.lo[1], row.lo[2]), count,
+                           box_index(grid, x, row.lo[1], row.lo[2]), cells);
+        for (int64_t i = 0; i < count; i++)
+            ((uint32_t *)values)[at + i] = status ? cells[i].cell_status : cells[i].coordinate_id;
     }
 }
 
@@ -73,7 +75,7 @@ static void count_checkpoint(const Epoch *epoch, CommitMeta *meta)
 
 Status publish_checkpoint(Epoch *epoch, RunState *state, bool write_behind, Error *error)
 {
-    TRY(output_checkpoint(&epoch->output, &state->committed.clock, state->replicas.own.shard.cells,
+    TRY(output_checkpoint(&epoch->output, &state->committed.clock, &state->replicas.own.shard,
                           write_behind, error));
     state->working.checkpointed = state->committed.clock.step;
     state->working.checkpoint_due = false;

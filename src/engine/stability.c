@@ -1,21 +1,23 @@
 /* Asks the model for its stable time step, with the wall values counted in. */
 #include "src/engine/stability.h"
 
+#include "kernels/plan/interface.h"
+
 /* A model's stable step is taken to be on the safe side by this factor. */
 static const double MARGIN = 1.25;
 
-double stability_limit(const Config *config, const CurlewSetup *setup, const double *magnitude)
+double stability_limit(const Config *config, const Setup *setup, const double *magnitude)
 {
     double with_walls[MAGNITUDES];
     for (int i = 0; i < MAGNITUDES; i++) {
         with_walls[i] = magnitude[i];
-        for (int face = 0; i < CURLEW_MAX_FIELDS && face < 2 * setup->grid.dims; face++) {
+        for (int face = 0; i < config->model->field_count && face < 2 * setup->grid.dims; face++) {
             const CurlewBoundary *boundary = &setup->boundary[i][face / 2][face % 2];
             if (boundary->kind == CURLEW_DIRICHLET)
                 with_walls[i] = fmax(with_walls[i], fabs(boundary->value));
         }
     }
-    return config->model->stable_dt(setup, with_walls);
+    return model_stable_dt(config->model, setup, with_walls);
 }
 
 double stability_dt(const Config *config, const double *magnitude)

@@ -1,15 +1,13 @@
-/* The model's stable time step. `magnitude` lists the largest |value| of each field, and then of
- * each parameter. The values at the walls are added here. */
+/* The model's stable time step. `magnitude` has the MAGNITUDES values of model.h. The values at the
+ * walls are added here. */
 #pragma once
 
 #include "src/config/config.h"
 
-enum { MAGNITUDES = CURLEW_MAX_FIELDS + CURLEW_MAX_PARAMETERS };
-
 /* As the model gives it for `setup`. It is infinite if nothing limits the step. */
-double stability_limit(const Config *config, const CurlewSetup *setup, const double *magnitude);
+double stability_limit(const Config *config, const Setup *setup, const double *magnitude);
 
-/* For the deck's own set-up, finite, and rounded to the f32 that kernels use. */
+/* For the deck's own set-up, finite, and rounded to f32 in either precision. */
 double stability_dt(const Config *config, const double *magnitude);
 
 /* That, or time.max_dt if it is shorter: the automatic step, unless accuracy needs a shorter one.

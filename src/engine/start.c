@@ -3,11 +3,11 @@
  * earlier run is not touched until that state has been read and found good. */
 #include "src/engine/run.h"
 
+#include "kernels/grid/records.h"
 #include "src/engine/memory.h"
 #include "src/engine/schedule.h"
 #include "src/output/folder.h"
 
-#include <float.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -66,7 +66,7 @@ static Status verify(Run *run, bool anew, const char *how, ScanResults *results,
 {
     const Config *config = run->job.config;
     Clock *clock = &run->state.working.clock;
-    clock->limit = anew ? FLT_MAX : clock->limit;
+    clock->limit = anew ? real_largest(config->model->wide) : clock->limit;
     TRY(inspect(&run->epoch, clock, true, results, error));
     const BadValue *bad = &results->scan.bad;
     char cell[CELL_TEXT];
@@ -82,7 +82,7 @@ static Status choose_limit_and_dt(Run *run, const ScanResults *results, Error *e
     const Config *config = run->job.config;
     Clock *clock = &run->state.working.clock;
     double largest = 1;
-    for (int field = 0; field < model_field_count(config->model); field++) {
+    for (int field = 0; field < config->model->field_count; field++) {
         largest = fmax(largest, results->magnitude[field]);
         for (int face = 0; face < 2 * config->setup.grid.dims; face++)
             largest = fmax(largest, fabs(config->setup.boundary[field][face / 2][face % 2].value));
@@ -119,10 +119,10 @@ Status start_after_edit(Run *run, Error *error)
 static Status start_afresh(Run *run, Error *error)
 {
     Stepper *stepper = &run->epoch.stepper;
-    shard_number(&run->state.replicas.next.shard, &run->job.config->setup.grid);
+    records_number(&run->state.replicas.next.shard, &run->job.config->setup.grid);
     shard_set_checksum(&run->state.replicas.next.shard);
     run->state.working = run->state.committed;
-    double magnitude[CURLEW_MAX_FIELDS];
+    double magnitude[MAX_FIELDS];
     TRY(team_agree(&run->epoch.team, inputs_load_initial(&stepper->inputs, false, magnitude, error),
                    error));
     TRY(stepper_start(stepper, &run->state.working.clock, error));
@@ -134,7 +134,7 @@ static Status restart(Run *run, Error *error)
     Clock *clock = &run->state.committed.clock;
     bool changed = false;
     TRY(output_restart(&run->epoch.output, run->job.options->restart, clock,
-                       run->state.replicas.next.shard.cells, &changed, error));
+                       &run->state.replicas.next.shard, &changed, error));
     clock->history_rows = clock->snapshots = 0;
     TRY(check_out_new(run, error));
     return open_history(run, changed, error);
@@ -153,14 +153,16 @@ static Status create_empty_shard(Run *run, Error *error)
 {
     Shard *shard = &run->state.replicas.next.shard;
     const Box box = run->epoch.stepper.arrays.patch.box;
+    const CellLayout *layout = &run->job.config->plan.cells;
+    layout = run->job.options->embedded ? cells_whole(layout) : layout;
     shard_destroy(shard);
-    return team_agree(&run->epoch.team, shard_create(shard, box, error), error);
+    return team_agree(&run->epoch.team, shard_create(shard, box, layout, error), error);
 }
 
 static Status load_from_files(Run *run, Error *error)
 {
     const JobOptions *options = run->job.options;
-    const Shard *shard = &run->state.replicas.next.shard;
+    Shard *shard = &run->state.replicas.next.shard;
     TRY(create_empty_shard(run, error));
     run->state.committed = (CommitMeta){.first_row = -1, .checkpointed = -1};
     const bool owned = run->job.roster->resumed_epoch > 0;
@@ -168,8 +170,7 @@ static Status load_from_files(Run *run, Error *error)
     if (options->resume && !owned)
         TRY(take_folder(run, FOLDER_RESUME, error));
     if (options->resume || owned)
-        TRY(output_resume(&run->epoch.output, &run->state.committed.clock, shard->cells, &found,
-                          error));
+        TRY(output_resume(&run->epoch.output, &run->state.committed.clock, shard, &found, error));
     if (found) {
         run->state.committed.checkpointed = run->state.committed.clock.step;
         TRY(check_out_new(run, error));

@@ -250,7 +250,7 @@ Status steered_save(Steered *steered, const char *path, Error *error)
     TRY(resume(steered, error));
     const RunState *state = &steered->run.state;
     return output_save(&steered->run.epoch.output, path, &state->committed.clock,
-                       state->replicas.own.shard.cells, error);
+                       &state->replicas.own.shard, error);
 }
 
 /* By way of `spare`, so that a refusal changes nothing and the cells keep their address. */
@@ -262,8 +262,8 @@ Status steered_load(Steered *steered, const char *path, Error *error)
     Shard *shard = &state->replicas.own.shard;
     Clock clock;
     bool changed = false;
-    TRY(team_agree(&epoch->team, shard_create(&spare, shard->box, error), error));
-    TRY(output_restart(&epoch->output, path, &clock, spare.cells, &changed, error));
+    TRY(team_agree(&epoch->team, shard_create(&spare, shard->box, shard->layout, error), error));
+    TRY(output_restart(&epoch->output, path, &clock, &spare, &changed, error));
     TRY(start_refuse_past_end(epoch->config, &clock, error));
     memcpy(shard->cells, spare.cells, shard_bytes(shard));
     shard_set_checksum(shard);

@@ -4,11 +4,10 @@
 #include "kernels/base/bits.h"
 #include "kernels/base/pages.h"
 
-#include <float.h>
 #include <stdlib.h>
 #include <string.h>
 
-int step_order(const CurlewPlan *plan)
+int step_order(const Plan *plan)
 {
     for (int s = 0; s < plan->step.count; s++)
         if (plan->step.stage[s].at > 0 && plan->step.stage[s].at < 1)
@@ -18,7 +17,7 @@ int step_order(const CurlewPlan *plan)
 
 /* Errors add up. With these defaults, Euler's method misses a rate by 0.3%, and an undamped wave
  * loses 1% of its energy in no fewer than 25 periods of RK3. */
-double step_default_tolerance(const CurlewPlan *plan)
+double step_default_tolerance(const Plan *plan)
 {
     return step_order(plan) == 1 ? 2e-5 : 1e-6;
 }
@@ -31,63 +30,68 @@ double step_tolerance(const Config *config)
 
 Slots step_fields(const Config *config)
 {
-    const CurlewStages *step = &config->plan.step;
-    Slots fields = 0;
-    for (int field = 0; field < model_field_count(config->model); field++) {
-        const CurlewField *declared = &config->model->fields[field];
-        fields |= (Slots)(declared->initial && !curlew_word_is_integer(declared->word)) << field;
+    const Stages *step = &config->plan.step;
+    Slots fields = NO_SLOTS;
+    for (int field = 0; field < config->model->field_count; field++) {
+        const ModelField *declared = &config->model->fields[field];
+        fields |= slots_if(declared->initial && !field_is_integer(declared), field);
     }
-    return fields & stages_slots(step, stage_reads) & stages_slots(step, stage_writes);
+    return fields & step->reads & step->writes;
 }
 
 /* Dense copies of field arrays. Those that a slot does not need are NULL. */
 typedef struct Copies {
     Stepper *stepper;
     Slots fields;
-    bool has_curvature;
-    Box shard, box;                  /* with `has_curvature`, the box has one cell of halo */
-    float *before[CURLEW_MAX_SLOTS]; /* each slot of the state */
-    float *after[CURLEW_MAX_SLOTS];  /* each of the fields, after the whole step */
-    size_t bytes;                    /* of each of those */
-    float *row;
+    bool has_curvature, wide;
+    Box shard, haloed;       /* with `has_curvature`, the second has one cell of halo */
+    Box box;                 /* that of the copies, which also has the values on the low walls */
+    void *before[MAX_SLOTS]; /* each slot of the state */
+    void *after[MAX_SLOTS];  /* each of the fields, after the whole step */
+    size_t bytes;            /* of each of those */
+    void *row;
 } Copies;
 
 /* A solver may keep more than the field in its slot, such as the circulation around a wall. */
-static int compared_slot(const CurlewPlan *plan, int field)
+static int compared_slot(const Plan *plan, int field)
 {
-    return plan_solver(plan) ? plan->slot[field].shown : field;
+    return plan->solver ? plan->slot[field].shown : field;
 }
 
 static Status make_copies(Copies *copies, Error *error)
 {
     const FieldArrays *arrays = &copies->stepper->arrays;
-    copies->has_curvature &= plan_radius(arrays->plan) > 0 && !plan_solver(arrays->plan);
-    copies->shard = copies->box = arrays->patch.box;
+    copies->has_curvature &= arrays->plan->radius > 0 && !arrays->plan->solver;
+    copies->shard = copies->haloed = arrays->patch.box;
     for (int axis = 0; axis < 3 && copies->has_curvature; axis++) {
-        copies->box.lo[axis] -= arrays->patch.joined[axis][0];
-        copies->box.hi[axis] += arrays->patch.joined[axis][1];
+        copies->haloed.lo[axis] -= arrays->patch.joined[axis][0];
+        copies->haloed.hi[axis] += arrays->patch.joined[axis][1];
     }
-    copies->bytes = (size_t)box_count(copies->box) * sizeof(float);
+    AxisSet walls = 0;
+    for (int value = 0; value < arrays->plan->cells.values; value++)
+        walls |= (AxisSet)arrays->plan->cells.value[value].wall;
+    copies->box = arrays_with_low_walls(arrays, copies->haloed, walls);
+    copies->bytes = (size_t)box_count(copies->box) * real_bytes(copies->wide);
     for (int slot = 0; slot < arrays->plan->slots; slot++) {
-        if (arrays->plan->slot[slot].word != CURLEW_NO_WORD && arrays->array[slot] &&
+        if (arrays->plan->slot[slot].stored && arrays->array[slot] &&
             !(copies->before[slot] = pages_allocate(copies->bytes, error)))
             return STATUS_FAILED;
         if (slots_have(copies->fields, slot) &&
             !(copies->after[slot] = pages_allocate(copies->bytes, error)))
             return STATUS_FAILED;
     }
-    copies->row = allocate((size_t)box_length(copies->shard, 0), sizeof(float), error);
+    copies->row = allocate((size_t)box_length(copies->shard, 0), sizeof(double), error);
     return copies->row ? STATUS_OK : STATUS_FAILED;
 }
 
 static Status copy_out(const Copies *copies, bool after, Error *error)
 {
     Stepper *stepper = copies->stepper;
-    const CurlewPlan *plan = stepper->arrays.plan;
+    const Plan *plan = stepper->arrays.plan;
     if (copies->has_curvature)
         TRY(stepper_exchange_halos(stepper, copies->fields, 1, error));
     for (int slot = 0; slot < plan->slots; slot++) {
-        float *copy = (after ? copies->after : copies->before)[slot];
+        void *copy = (after ? copies->after : copies->before)[slot];
         const int from = after ? compared_slot(plan, slot) : slot;
         if (copy)
             stepper->backend.ops->read(&stepper->backend, from, copies->box, copy);
@@ -121,65 +125,89 @@ static Status step_in_parts(Stepper *stepper, Clock clock, double dt, int parts,
     return stepper_observe(stepper, &clock, error);
 }
 
-static void raise_to(float *largest, const float *values, int64_t count)
+static void raise_to(double *largest, const void *values, bool wide, int64_t count)
 {
-    const float magnitude = float_of(bits_largest_magnitude(values, count));
-    *largest = isnan(magnitude) ? INFINITY : fmaxf(*largest, magnitude);
+    const double magnitude = reals_largest_magnitude(values, wide, count);
+    *largest = isnan(magnitude) ? INFINITY : fmax(*largest, magnitude);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): types cannot take them */
+
+/* Adds the size of the second difference of `after` - `before`, with neighbours `next` apart. */
+#define DEFINE_ADD_CURVATURE(Real, magnitude)                                                      \
+    VECTORISED static void add_curvature_##Real(Real *restrict sum, const Real *before,            \
+                                                const Real *after, int64_t next, int64_t count)    \
+    {                                                                                              \
+        for (int64_t i = 0; i < count; i++)                                                        \
+            sum[i] +=                                                                              \
+                magnitude((after[i - next] - before[i - next]) - 2 * (after[i] - before[i]) +      \
+                          (after[i + next] - before[i + next]));                                   \
+    }
+
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+DEFINE_ADD_CURVATURE(float, fabsf)
+DEFINE_ADD_CURVATURE(double, fabs)
+
 /* Sums the second differences along each axis on which a cell of the row has two neighbours. */
-VECTORISED static void find_curvature(const Copies *copies, int field, Box row, float *restrict sum)
+static void find_curvature(const Copies *copies, int field, Box row, void *sum)
 {
-    const Box box = copies->box;
-    const int64_t start = box_index(box, row.lo[0], row.lo[1], row.lo[2]);
-    const float *before = copies->before[field] + start, *after = copies->after[field] + start;
-    memset(sum, 0, (size_t)box_length(row, 0) * sizeof *sum);
-    for (int64_t axis = 0, next = 1; axis < 3; next *= box_length(box, (int)axis++)) {
-        Box inner = box;
+    const bool wide = copies->wide;
+    memset(sum, 0, (size_t)box_length(row, 0) * real_bytes(wide));
+    for (int64_t axis = 0, next = 1; axis < 3; next *= box_length(copies->box, (int)axis++)) {
+        Box inner = copies->haloed;
         inner.lo[axis]++;
         inner.hi[axis]--;
         inner = box_intersect(inner, row);
-        for (int64_t i = inner.lo[0] - row.lo[0], end = i + box_count(inner); i < end; i++)
-            sum[i] += fabsf((after[i - next] - before[i - next]) - 2 * (after[i] - before[i]) +
-                            (after[i + next] - before[i + next]));
+        const int64_t start = box_index(copies->box, inner.lo[0], row.lo[1], row.lo[2]);
+        void *to = real_at(sum, wide, inner.lo[0] - row.lo[0]);
+        const void *before = real_at(copies->before[field], wide, start);
+        const void *after = real_at(copies->after[field], wide, start);
+        if (wide)
+            add_curvature_double(to, before, after, next, box_count(inner));
+        else
+            add_curvature_float(to, before, after, next, box_count(inner));
     }
 }
 
 typedef struct Sums {
-    ExactSum difference, magnitude;
+    bool wide;
+    RealSum difference, magnitude;
 } Sums;
 
 static void merge_sums(void *into, const void *from, size_t bytes)
 {
     (void)bytes;
-    exact_sum_merge(&((Sums *)into)->difference, &((const Sums *)from)->difference);
-    exact_sum_merge(&((Sums *)into)->magnitude, &((const Sums *)from)->magnitude);
+    Sums *all = into;
+    real_sum_merge(&all->difference, all->wide, &((const Sums *)from)->difference);
+    real_sum_merge(&all->magnitude, all->wide, &((const Sums *)from)->magnitude);
 }
 
 VECTORISED static void compare_row(const Copies *copies, int field, Box row, StepError *found,
                                    Sums *sums)
 {
+    const bool wide = copies->wide;
     const int64_t length = box_length(row, 0);
-    const float *whole =
-        copies->after[field] + box_index(copies->box, row.lo[0], row.lo[1], row.lo[2]);
-    float *values = copies->row;
-    for (int64_t i = 0; i < length; i++)
-        values[i] -= whole[i];
-    raise_to(&found->difference[field], values, length);
-    raise_to(&found->magnitude[field], whole, length);
+    const void *whole = real_at(copies->after[field], wide,
+                                box_index(copies->box, row.lo[0], row.lo[1], row.lo[2]));
+    void *values = copies->row;
+    reals_subtract(values, whole, wide, length);
+    raise_to(&found->difference[field], values, wide, length);
+    raise_to(&found->magnitude[field], whole, wide, length);
     if (!copies->has_curvature)
         return;
-    exact_sum_add(&sums->difference, values, length);
+    real_sum_add(&sums->difference, wide, values, length);
     for (int64_t i = 0; i < length; i++)
-        values[i] = fabsf(whole[i]);
-    exact_sum_add(&sums->magnitude, values, length);
+        real_set(values, wide, i, fabs(real_get(whole, wide, i)));
+    real_sum_add(&sums->magnitude, wide, values, length);
     find_curvature(copies, field, row, values);
-    raise_to(&found->curvature[field], values, length);
+    raise_to(&found->curvature[field], values, wide, length);
 }
 
 static Status compare(const Copies *copies, int field, StepError *found, Error *error)
 {
-    Sums sums = {0};
+    const bool wide = copies->wide;
+    Sums sums = {wide};
     Backend *backend = &copies->stepper->backend;
     const int64_t length = box_length(copies->shard, 0);
     for (int64_t first = 0; first < box_count(copies->shard); first += length) {
@@ -189,8 +217,9 @@ static Status compare(const Copies *copies, int field, StepError *found, Error *
         heartbeat_beat(copies->stepper->team->heartbeat);
     }
     TRY(team_reduce(copies->stepper->team, &sums, sizeof sums, merge_sums, error));
-    found->drift[field] = (float)(fabs(exact_sum_value(&sums.difference)) /
-                                  (exact_sum_value(&sums.magnitude) + FLT_MIN));
+    found->drift[field] = real_round(fabs(real_sum_value(&sums.difference, wide)) /
+                                         (real_sum_value(&sums.magnitude, wide) + real_least(wide)),
+                                     wide);
     return STATUS_OK;
 }
 
@@ -207,7 +236,7 @@ static Status step_twice(Copies *copies, const Clock *clock, double dt, StepErro
     TRY(copy_out(copies, true, error));
     copy_back(copies);
     TRY(step_in_parts(stepper, *clock, dt, 2, error));
-    for (int field = 0; field < CURLEW_MAX_FIELDS; field++)
+    for (int field = 0; field < MAX_FIELDS; field++)
         if (slots_have(copies->fields, field))
             TRY(compare(copies, field, found, error));
     copy_back(copies);
@@ -218,18 +247,18 @@ static Status step_twice(Copies *copies, const Clock *clock, double dt, StepErro
     TRY(stepper_observe(stepper, clock, error));
     stepper->onset = onset;
     stepper->inputs.rejected = 0; /* they have been counted */
-    return team_reduce(team, found, sizeof *found, team_keep_largest_floats, error);
+    return team_reduce(team, found, sizeof *found, team_keep_largest, error);
 }
 
 Status step_error_measure(Stepper *stepper, const Clock *clock, double dt, bool of_grid,
                           StepError *found, Error *error)
 {
-    Copies copies = {stepper, step_fields(stepper->config), of_grid};
+    Copies copies = {stepper, step_fields(stepper->config), of_grid, stepper->arrays.wide};
     *found = (StepError){0};
     stepper->in_trial = true;
     const Status status = step_twice(&copies, clock, dt, found, error);
     stepper->in_trial = false;
-    for (int slot = 0; slot < CURLEW_MAX_SLOTS; slot++) {
+    for (int slot = 0; slot < MAX_SLOTS; slot++) {
         pages_free(copies.before[slot], copies.bytes);
         pages_free(copies.after[slot], copies.bytes);
     }

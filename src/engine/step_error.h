@@ -6,22 +6,22 @@
 /* By field, the largest magnitude in any cell. All are 0 for a field that the step does not
  * advance. */
 typedef struct StepError {
-    float difference[CURLEW_MAX_FIELDS]; /* between the two results */
-    float magnitude[CURLEW_MAX_FIELDS];  /* of the field after the whole step */
+    double difference[MAX_FIELDS]; /* between the two results */
+    double magnitude[MAX_FIELDS];  /* of the field after the whole step */
     /* The second differences in space of what the step adds, which measure the grid's own error. 0
      * in a plan with a global solve. */
-    float curvature[CURLEW_MAX_FIELDS];
+    double curvature[MAX_FIELDS];
     /* The mean difference over the mean magnitude. What the grid moves about cancels in it. */
-    float drift[CURLEW_MAX_FIELDS];
-    float unknown; /* 1 if an input could not be read for those steps */
+    double drift[MAX_FIELDS];
+    double unknown; /* 1 if an input could not be read for those steps */
 } StepError;
 
 /* The order of accuracy in time that the plan is taken to have: 3 if a stage lies inside the step,
  * and else 1. */
-int step_order(const CurlewPlan *plan);
+int step_order(const Plan *plan);
 
 /* The default of time.tolerance, and the value that holds. */
-double step_default_tolerance(const CurlewPlan *plan);
+double step_default_tolerance(const Plan *plan);
 double step_tolerance(const Config *config);
 
 /* With the default, the model's own step is kept until it errs by this many times as much. */

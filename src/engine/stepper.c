@@ -1,12 +1,9 @@
 /* Runs a plan's stages on one shard, and overlaps each halo exchange with the interior update. */
 #include "src/engine/stepper.h"
 
-#include "kernels/base/bits.h"
 #include "kernels/base/threads.h"
 #include "src/engine/device.h"
 #include "src/engine/schedule.h"
-
-#include <float.h>
 
 /* NCCL can take seconds to connect two devices, so they wait for this many hang time-outs. */
 static const double NCCL_TIMEOUT_FACTOR = 6;
@@ -41,14 +38,14 @@ static void tick(void *context, bool main_thread)
 static Status create_arrays(Stepper *stepper, const Layout *layout, int depth, Error *error)
 {
     const Config *config = stepper->config;
-    const CurlewPlan *plan = &config->plan;
+    const Plan *plan = &config->plan;
     const Patch patch = layout_patch(layout, stepper->team->shard);
     CurlewIsa isa;
     TRY(stepper_isa(config, &isa, error));
     if (threads_start(config->parallel.threads, error) != STATUS_OK)
         return error_context(error, "%s: parallel.threads", config->path);
     TRY(arrays_create(&stepper->arrays, &config->setup, plan, patch, depth, error));
-    stepper->tiler = tiler_for(&stepper->arrays, isa, config->parallel.threads);
+    stepper->tiler = tiler_for(&stepper->arrays, isa, config->parallel.threads, &stepper->stray);
     stepper->tiler.tick = tick;
     stepper->tiler.context = stepper;
     stepper->backend = backend_on_cpu(&stepper->arrays, &stepper->tiler);
@@ -58,11 +55,12 @@ static Status create_arrays(Stepper *stepper, const Layout *layout, int depth, E
 static Status create_halo_and_inputs(Stepper *stepper, const Layout *layout, Error *error)
 {
     const Config *config = stepper->config;
-    const CurlewPlan *plan = &config->plan;
+    const Plan *plan = &config->plan;
     const Patch patch = stepper->arrays.patch;
     if (!stepper->backend.ops->device)
         arrays_place(&stepper->arrays, config->parallel.threads);
-    const int layers = stepper->arrays.depth * __builtin_popcount(plan_slots(plan, stage_reads));
+    const int layers =
+        stepper->arrays.depth * slots_count(plan->reads | plan_staggered_fields(plan));
     TRY(halo_create(&stepper->halo, stepper->team, layout, &stepper->backend, layers,
                     config->parallel.message_delay, error));
     return inputs_open(&stepper->inputs, config, patch.box, stepper->team, &stepper->backend,
@@ -74,7 +72,7 @@ static Status create_solver(Stepper *stepper, Error *error)
     const Config *config = stepper->config;
     Backend *backend = &stepper->backend;
     const DeviceOps *device = backend->ops->device;
-    const char *name = plan_solver(&config->plan);
+    const char *name = config->plan.solver;
     stepper->method = name ? solver_named(name) : NULL;
     if (!stepper->method)
         return STATUS_OK;
@@ -133,6 +131,12 @@ void stepper_abandon(Stepper *stepper)
 Status stepper_check_device(Stepper *stepper, Error *error)
 {
     const Error *failure = &stepper->backend.failure;
+    if (stepper->stray && stepper->failure.status == STATUS_OK)
+        error_set(&stepper->failure, STATUS_BAD_INPUT,
+                  "%s: model.file: kernel %s took a rare branch that reads or puts what its other "
+                  "branches do not, so its results would be wrong. Read neighbours before the "
+                  "branch, and put values after it",
+                  stepper->config->path, stepper->stray);
     if (failure->status == STATUS_OK)
         return STATUS_OK;
     if (stepper->team->interrupted) {
@@ -168,12 +172,13 @@ bool stepper_check_out(Stepper *stepper, const Shard *shard)
     const bool intact = stepper->backend.ops->check_out(&stepper->backend, shard);
     inputs_forget(&stepper->inputs);
     stepper->onset = (Onset){0};
-    fill_ghosts(stepper, ~0U);
+    stepper->stray = NULL;
+    fill_ghosts(stepper, ALL_SLOTS);
     return intact;
 }
 
 /* The halos travel while the interior, which needs none of them, is updated. */
-static Status run_time_block(Stepper *stepper, const TimeBlock *time_block, float dt, Error *error)
+static Status run_time_block(Stepper *stepper, const TimeBlock *time_block, double dt, Error *error)
 {
     Halo *halo = &stepper->halo;
     Backend *backend = &stepper->backend;
@@ -201,24 +206,22 @@ static void look_for_onset(Stepper *stepper, int slot, double limit)
     Onset *onset = &stepper->onset;
     if (stepper->team->size == 1 || onset->bad_values > 0 || limit == 0)
         return;
-    const uint32_t most = magnitude_bits((float)fmin(limit, FLT_MAX));
-    for (int64_t k = 0; k < box_length(box, 2); k++)
-        for (int64_t j = 0; j < box_length(box, 1); j++) {
-            const float *row = arrays->array[slot] + j * arrays->stride[1] + k * arrays->stride[2];
-            const bool bad = bits_largest_magnitude(row, box_length(box, 0)) > most;
-            for (int64_t i = 0; bad && i < box_length(box, 0); i++)
-                onset->bad_values += magnitude_bits(row[i]) > most;
-        }
+    for (int64_t at = 0; at < box_count(box); at += box_length(box, 0)) {
+        const void *row = arrays_corner(arrays, slot, box_run(box, at, 1));
+        const bool bad = !(reals_largest_magnitude(row, arrays->wide, box_length(box, 0)) <= limit);
+        for (int64_t i = 0; bad && i < box_length(box, 0); i++)
+            onset->bad_values += !(fabs(real_get(row, arrays->wide, i)) <= limit);
+    }
     onset->clean_solves += onset->bad_values == 0;
 }
 
 /* A solver on the host may write ghosts of its inputs, and leave parts of its outputs alone. */
-static Status solve_on_host_or_device(Stepper *stepper, const CurlewStage *stage, double limit,
+static Status solve_on_host_or_device(Stepper *stepper, const Stage *stage, double limit,
                                       int64_t *iterations, Error *error)
 {
     Backend *backend = &stepper->backend;
     const DeviceOps *device = backend->ops->device;
-    const Slots slots = stage_reads(stage) | stage_writes(stage);
+    const Slots slots = stage->reads | stage->writes;
     if (stepper->solves_on_device) {
         stepper->method->solve_on_device(stage, backend);
         stepper->hooks.fault(stepper->hooks.context, PHASE_SOLVE);
@@ -226,20 +229,20 @@ static Status solve_on_host_or_device(Stepper *stepper, const CurlewStage *stage
     }
     if (device)
         device->arrays_to_host(backend, slots);
-    look_for_onset(stepper, stage->in[0], limit);
+    look_for_onset(stepper, stage->in[0].slot, limit);
     TRY(stepper->method->solve(stepper->solver, stage, &stepper->arrays, iterations, error));
     if (device)
         device->arrays_to_device(backend, slots);
     return STATUS_OK;
 }
 
-static Status solve(Stepper *stepper, const CurlewStage *stage, const Clock *clock, bool counts,
+static Status solve(Stepper *stepper, const Stage *stage, const Clock *clock, bool counts,
                     Error *error)
 {
     double mark = cpu_seconds();
     int64_t iterations = 0;
     TRY(solve_on_host_or_device(stepper, stage, clock->limit, &iterations, error));
-    fill_ghosts(stepper, stage_writes(stage));
+    fill_ghosts(stepper, stage->writes);
     counts = counts && stepper->timers->scopes == 0;
     stepper->timers->solves += counts;
     stepper->timers->solver_iterations += counts ? iterations : 0;
@@ -266,39 +269,44 @@ static Status load(Stepper *stepper, Slots slots, double time, int64_t frame, Er
 }
 
 /* How many stages from position `at` on can share a time block. */
-static int64_t stages_before_next_load(const Stepper *stepper, const CurlewStages *list, int64_t at,
+static int64_t stages_before_next_load(const Stepper *stepper, const Stages *list, int64_t at,
                                        int64_t total)
 {
     if (stepper->method)
         return 1;
     for (int64_t next = at + 1; next < total && next <= at + list->count; next++)
-        if (stage_reads(&list->stage[next % list->count]) & stepper->inputs.changing)
+        if (slots_any(list->stage[next % list->count].reads & stepper->inputs.changing))
             return next - at;
     return total - at;
 }
 
-static Status run_stages(Stepper *stepper, const CurlewStages *list, const Clock *clock,
-                         int64_t rounds, double dt, Error *error)
+static Status run_stages(Stepper *stepper, const Stages *list, const Clock *clock, int64_t rounds,
+                         double dt, Error *error)
 {
     WATCHED_IN_SCOPE(stepper->team->heartbeat);
     const bool steps = list == &stepper->arrays.plan->step;
     const int64_t total = rounds * list->count;
     for (int64_t at = 0; at < total;) {
-        const CurlewStage *stage = &list->stage[at % list->count];
-        const Slots due = steps ? stage_reads(stage) & stepper->inputs.changing : 0;
+        const Stage *stage = &list->stage[at % list->count];
+        const Slots due = steps ? stage->reads & stepper->inputs.changing : NO_SLOTS;
         const int64_t step = clock->step + at / list->count;
-        if (due)
+        if (slots_any(due))
             TRY(load(stepper, due, clock_time_at(clock, step) + stage->at * dt, step, error));
         if (stage->solver) {
             TRY(solve(stepper, stage, clock, steps, error));
             at++;
         } else {
             TimeBlock time_block;
-            time_block_plan(&time_block, list, (int)(at % list->count),
+            time_block_plan(&time_block, stepper->arrays.plan, list, (int)(at % list->count),
                             min64(stepper->backend.longest_time_block,
                                   stages_before_next_load(stepper, list, at, total)),
                             stepper->arrays.depth);
-            TRY(run_time_block(stepper, &time_block, (float)dt, error));
+            for (int p = 0; p < time_block.count; p++)
+                time_block.pass[p].time =
+                    steps ? clock_time_at(clock, clock->step + (at + p) / list->count) +
+                                time_block.pass[p].stage->at * dt
+                          : clock->time;
+            TRY(run_time_block(stepper, &time_block, dt, error));
             at += time_block.count;
         }
         tick(stepper, true);
@@ -307,7 +315,7 @@ static Status run_stages(Stepper *stepper, const CurlewStages *list, const Clock
 }
 
 /* Outside a step, a coefficient has the clock's time, or the frame of the step that led there. */
-static Status run_once(Stepper *stepper, const CurlewStages *list, const Clock *clock, Error *error)
+static Status run_once(Stepper *stepper, const Stages *list, const Clock *clock, Error *error)
 {
     TRY(load(stepper, inputs_coefficients(stepper->arrays.plan), clock->time,
              max64(clock->step - 1, 0), error));
@@ -321,8 +329,8 @@ Status stepper_start(Stepper *stepper, const Clock *clock, Error *error)
 
 Status stepper_exchange_halos(Stepper *stepper, Slots slots, int depth, Error *error)
 {
-    int by_slot[CURLEW_MAX_SLOTS];
-    for (int slot = 0; slot < CURLEW_MAX_SLOTS; slot++)
+    int by_slot[MAX_SLOTS];
+    for (int slot = 0; slot < stepper->arrays.plan->slots; slot++)
         by_slot[slot] = slots_have(slots, slot) ? depth : 0;
     halo_start(&stepper->halo, by_slot);
     return halo_finish(&stepper->halo, error);
@@ -330,11 +338,13 @@ Status stepper_exchange_halos(Stepper *stepper, Slots slots, int depth, Error *e
 
 Status stepper_observe(Stepper *stepper, const Clock *clock, Error *error)
 {
-    const CurlewPlan *plan = stepper->arrays.plan;
+    const Plan *plan = stepper->arrays.plan;
     TRY(run_once(stepper, &plan->observe, clock, error));
-    const Slots nearby = stage_reads_nearby(&plan->measure);
-    return nearby ? stepper_exchange_halos(stepper, nearby, plan->measure.radius, error)
-                  : STATUS_OK;
+    stepper->arrays.time = clock->time;
+    const Slots nearby = plan->measure.reads_nearby | plan_staggered_fields(plan);
+    return slots_any(nearby)
+               ? stepper_exchange_halos(stepper, nearby, (int)max64(1, plan->measure.radius), error)
+               : STATUS_OK;
 }
 
 Status stepper_advance(Stepper *stepper, const Clock *clock, int64_t steps, double dt, Error *error)

@@ -38,7 +38,8 @@ typedef struct Stepper {
     const SolverMethod *method;
     void *solver;
     Onset onset;
-    bool in_trial; /* its steps only measure the error, and will be undone */
+    const char *stray; /* a kernel that has used a port which its trace did not, or NULL */
+    bool in_trial;     /* its steps only measure the error, and will be undone */
     bool solves_on_device;
     Error why_cpu; /* why parallel.device: auto found no GPU to take, in a build that could */
     /* An input that could not be read, or a failed device. Stepping goes on regardless, since the

@@ -25,8 +25,8 @@ Status takeover(Epoch *epoch, RunState *state, Suspicion *suspicion, bool *damag
         team_receive(&epoch->all, holder, TAG_RESTORE, &state->working, sizeof(CommitMeta));
         team_receive(&epoch->all, holder, TAG_RESTORE, suspicion, sizeof *suspicion);
     }
-    TRY(redistribute(&state->replicas, &epoch->all, roster, &epoch->decomposition.layout, damaged,
-                     error));
+    TRY(redistribute(&state->replicas, &epoch->all, roster, &epoch->decomposition.layout,
+                     &epoch->config->plan.cells, damaged, error));
     if (receives)
         state->committed = state->working;
     return STATUS_OK;

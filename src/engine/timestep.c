@@ -94,12 +94,6 @@ bool timestep_depends_on_feeds(const Config *config)
     return fed && config->time.dt == 0;
 }
 
-static void keep_largest(void *into, const void *from, size_t bytes)
-{
-    for (size_t i = 0; i < bytes / sizeof(double); i++)
-        ((double *)into)[i] = fmax(((double *)into)[i], ((const double *)from)[i]);
-}
-
 /* Shortens `*dt` if it is not stable for all the frames that a program has fed. */
 static Status allow_for_feeds(Epoch *epoch, const Clock *clock, const ScanResults *results,
                               double *dt, Error *error)
@@ -107,14 +101,14 @@ static Status allow_for_feeds(Epoch *epoch, const Clock *clock, const ScanResult
     const Config *config = epoch->config;
     if (!timestep_depends_on_feeds(config))
         return STATUS_OK;
-    FeedSizes fed[CURLEW_MAX_PARAMETERS];
-    for (int parameter = 0; parameter < CURLEW_MAX_PARAMETERS; parameter++)
+    FeedSizes fed[MAX_PARAMETERS];
+    for (int parameter = 0; parameter < MAX_PARAMETERS; parameter++)
         fed[parameter] = config->input[parameter].feed->sizes;
-    TRY(team_reduce(&epoch->team, fed, sizeof fed, keep_largest, error));
+    TRY(team_reduce(&epoch->team, fed, sizeof fed, team_keep_largest, error));
     double coming[MAGNITUDES];
     memcpy(coming, results->magnitude, sizeof coming);
-    for (int parameter = 0; parameter < CURLEW_MAX_PARAMETERS; parameter++) {
-        double *magnitude = &coming[CURLEW_MAX_FIELDS + parameter];
+    for (int parameter = 0; parameter < MAX_PARAMETERS; parameter++) {
+        double *magnitude = &coming[MAGNITUDE_OF_PARAMETER + parameter];
         *magnitude = fmax(*magnitude, fed[parameter].batch);
         if (fed[parameter].change > FRAME_CHANGE * fed[parameter].ever)
             warn_once(epoch, clock, "frames that are fed differ from one step to the next");
@@ -148,8 +142,8 @@ static Status measure(const Choice *choice, double dt, StepError *found, Error *
     const Clock *clock = choice->clock;
     Status status = step_error_measure(&epoch->stepper, clock, dt, choice->lenient, found, error);
     bool beyond_limit = false;
-    for (int field = 0; field < CURLEW_MAX_FIELDS; field++)
-        beyond_limit |= fmaxf(found->difference[field], found->magnitude[field]) > clock->limit;
+    for (int field = 0; field < choice->config->model->field_count; field++)
+        beyond_limit |= fmax(found->difference[field], found->magnitude[field]) > clock->limit;
     if (status == STATUS_OK && beyond_limit)
         status = step_error_measure(&epoch->stepper, clock, dt, choice->lenient, found, error);
     return status;
@@ -160,14 +154,16 @@ static double excess(const Choice *choice, const StepError *found, double tolera
 {
     /* The two halves keep this share of the whole step's error. */
     const double kept = ldexp(1, -step_order(&choice->config->plan));
+    const bool wide = choice->config->model->wide;
+    const double least = choice->config->setup.flushes ? 8 * real_tiny(wide) : real_least(wide);
     double largest = 0;
-    for (int field = 0; field < CURLEW_MAX_FIELDS && !found->unknown; field++) {
+    for (int field = 0; field < choice->config->model->field_count && !found->unknown; field++) {
         if (isinf(found->difference[field]))
             return INFINITY;
         const double size = fmax(choice->magnitude[field], found->magnitude[field]);
         const bool excused = choice->lenient && found->drift[field] / (1 - kept) < MOST_DRIFT;
-        const double allowed = (tolerance + 2 * FLT_EPSILON) * size +
-                               excused * GRID_ERROR * found->curvature[field] + FLT_MIN;
+        const double allowed = (tolerance + 2 * real_epsilon(wide)) * size +
+                               excused * GRID_ERROR * found->curvature[field] + least;
         largest = fmax(largest, found->difference[field] / (1 - kept) / allowed);
     }
     return largest;
@@ -182,7 +178,7 @@ static double error_root(const Choice *choice, double error)
 /* The stable step of a box `scale` times as large that is a single cell. */
 static double one_cell_dt(const Choice *choice, double scale)
 {
-    CurlewSetup setup = choice->config->setup;
+    Setup setup = choice->config->setup;
     for (int axis = 0; axis < setup.grid.dims; axis++) {
         setup.grid.spacing[axis] *= scale * (double)setup.grid.cells[axis];
         setup.grid.cells[axis] = 1;
@@ -208,7 +204,7 @@ static double safe_dt(const Choice *choice)
 /* The largest magnitude of a field's wall values of one kind. A gradient is per cell. */
 static double wall_value(const Config *config, int field, CurlewBoundaryKind kind)
 {
-    const CurlewSetup *setup = &config->setup;
+    const Setup *setup = &config->setup;
     double largest = 0;
     for (int face = 0; face < 2 * setup->grid.dims; face++) {
         const CurlewBoundary *wall = &setup->boundary[field][face / 2][face % 2];
@@ -225,7 +221,7 @@ static bool walls_drive(const Choice *choice)
     const Config *config = choice->config;
     double larger[MAGNITUDES];
     memcpy(larger, choice->magnitude, sizeof larger);
-    for (int field = 0; field < CURLEW_MAX_FIELDS; field++)
+    for (int field = 0; field < choice->config->model->field_count; field++)
         if (wall_value(config, field, CURLEW_DIRICHLET) + wall_value(config, field, CURLEW_NEUMANN))
             larger[field] = FLT_MAX;
     return stability_is_at_risk(config, choice->dt, larger);
@@ -239,7 +235,7 @@ static bool outgrows(const Choice *choice, const StepError *found)
     const Config *config = choice->config;
     double coming[MAGNITUDES];
     memcpy(coming, choice->magnitude, sizeof coming);
-    for (int field = 0; field < CURLEW_MAX_FIELDS; field++) {
+    for (int field = 0; field < choice->config->model->field_count; field++) {
         const double growth = fmax(0, found->magnitude[field] - coming[field]);
         const bool gentle = choice->lenient && growth < SUDDEN * found->magnitude[field];
         const double most = gentle ? wall_value(config, field, CURLEW_NEUMANN) : INFINITY;

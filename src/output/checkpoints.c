@@ -4,6 +4,7 @@
 #include "kernels/base/cpu.h"
 #include "src/output/folder.h"
 #include "src/output/history.h"
+#include "src/output/members.h"
 #include "src/output/names.h"
 #include "src/output/record.h"
 #include "src/output/writer.h"
@@ -51,15 +52,9 @@ static Status lay_out(const Config *config, Clock clock, Header *header, Error *
     State state = {.kind = FILE_CHECKPOINT,
                    .grid = config->setup.grid,
                    .step = clock.step,
-                   .time = clock.time,
-                   .fields = CURLEW_WORDS,
-                   .pinn_cells = true};
+                   .time = clock.time};
     snprintf(state.model, STATE_NAME, "%s", config->model->name);
-    for (int word = 0; word < CURLEW_WORDS; word++)
-        snprintf(state.field[word].name, STATE_NAME, "%s", state_word_name(word));
-    for (const CurlewField *field = config->model->fields; field->name; field++)
-        if (field->word != CURLEW_NO_WORD)
-            snprintf(state.field[field->word].name, STATE_NAME, "%s", field->name);
+    members_name(&config->plan, &state);
     const Digest digest = header->seal.body;
     digest_text(digest, state.digest);
     free(header->bytes);
@@ -78,8 +73,21 @@ static Status prepare_folder(Output *output, const char *path, Error *error)
     return file_sync(config->output.dir, error);
 }
 
-static Status write_body(Writer *writer, bool in_folder, const Clock *clock,
-                         const PinnCell32 *cells, Error *error)
+typedef struct Source {
+    const Shard *shard;
+    Box grid;
+} Source;
+
+static void read_records(void *context, Box run, void *records)
+{
+    const Source *source = context;
+    records_from_shard(
+        source->shard, box_index(source->shard->box, run.lo[0], run.lo[1], run.lo[2]),
+        box_length(run, 0), box_index(source->grid, run.lo[0], run.lo[1], run.lo[2]), records);
+}
+
+static Status write_body(Writer *writer, bool in_folder, const Clock *clock, const Shard *shard,
+                         Error *error)
 {
     Team *team = writer->output->team;
     Status prepared = team->shard == 0 && in_folder
@@ -88,7 +96,9 @@ static Status write_body(Writer *writer, bool in_folder, const Clock *clock,
     if (team->shard == 0 && prepared == STATUS_OK)
         prepared = lay_out(writer->output->config, *clock, &writer->header, error);
     TRY(writer_begin(writer, prepared, error));
-    const Array array = {writer->header.seal.header_bytes, sizeof *cells, 1, cells};
+    Source source = {shard, grid_box(&writer->output->config->setup.grid)};
+    const Array array = {writer->header.seal.header_bytes, cells_record_bytes(shard->layout), 1,
+                         .read = read_records, .context = &source};
     return writer_array(writer, &array, error);
 }
 
@@ -129,14 +139,14 @@ static Status finish(PendingCheckpoint *checkpoint, Status status, Error *error)
     return team_agree(team, status, error);
 }
 
-Status output_checkpoint(Output *output, const Clock *clock, const PinnCell32 *cells,
-                         bool write_behind, Error *error)
+Status output_checkpoint(Output *output, const Clock *clock, const Shard *shard, bool write_behind,
+                         Error *error)
 {
     const double began = cpu_seconds();
     const Config *config = output->config;
     const Path path = series_path(config->output.dir, SERIES_CHECKPOINT, clock->step);
     PendingCheckpoint checkpoint = {writer_of(output, PHASE_CHECKPOINT, path.text), *clock};
-    const Status status = write_body(&checkpoint.writer, true, clock, cells, error);
+    const Status status = write_body(&checkpoint.writer, true, clock, shard, error);
     checkpoint.seconds = cpu_seconds() - began;
     if (status != STATUS_OK || !write_behind ||
         box_count(grid_box(&config->setup.grid)) < CELLS_TO_DEFER)
@@ -163,8 +173,8 @@ void output_drop_checkpoint(Output *output)
     output->pending = NULL;
 }
 
-Status output_save(const Output *output, const char *path, const Clock *clock,
-                   const PinnCell32 *cells, Error *error)
+Status output_save(const Output *output, const char *path, const Clock *clock, const Shard *shard,
+                   Error *error)
 {
     Error unreadable;
     Seal old;
@@ -175,7 +185,7 @@ Status output_save(const Output *output, const char *path, const Clock *clock,
     Output unfenced = *output;
     unfenced.token = NULL;
     Writer writer = writer_of(&unfenced, PHASE_CHECKPOINT, path);
-    return flush_and_publish(&writer, clock, write_body(&writer, false, clock, cells, error),
+    return flush_and_publish(&writer, clock, write_body(&writer, false, clock, shard, error),
                              error);
 }
 
@@ -193,15 +203,6 @@ static Status check_fit(Output *output, const State *state, const char *deck, bo
                 : config_check_resume(config, deck, error));
     if (*changed)
         config_list_changes(config, deck, note_change, output);
-    /* The deck cannot tell this once the source of a user's model has been edited. */
-    for (const CurlewField *field = config->model->fields; field->name; field++) {
-        const char *held = field->word == CURLEW_NO_WORD ? NULL : state->field[field->word].name;
-        if (held && strcmp(held, field->name) != 0)
-            return FAIL(error, STATUS_BAD_INPUT,
-                        "the model keeps field %s in the word %s, where the checkpoint has %s; "
-                        "start a new run, with the fields of a snapshot as initial values",
-                        field->name, state_word_name(field->word), held);
-    }
     if (memcmp(state->grid.cells, config->setup.grid.cells, sizeof state->grid.cells) != 0)
         return FAIL(error, STATUS_BAD_INPUT, "grid.cells differs from the deck's");
     return STATUS_OK;
@@ -211,12 +212,13 @@ static Status check_fit(Output *output, const State *state, const char *deck, bo
 typedef struct Opened {
     Seal seal;
     Clock clock;
-    bool changed;
+    RecordMap map;
+    bool pinn_cells, changed;
     bool damaged; /* not set if it is only unreadable just now, or does not fit this run */
 } Opened;
 
-static Status open_header(Output *output, const char *path, bool restart, Opened *opened,
-                          Error *error)
+static Status open_header(Output *output, const char *path, bool restart, const CellLayout *layout,
+                          Opened *opened, Error *error)
 {
     State state;
     AUTO_FREE char *deck = NULL;
@@ -228,54 +230,97 @@ static Status open_header(Output *output, const char *path, bool restart, Opened
     opened->clock.step = state.step;
     opened->clock.time = state.time;
     status = check_fit(output, &state, deck, restart, &opened->changed, error);
+    if (status == STATUS_OK)
+        status = members_find(&output->config->plan, layout, &state, &opened->map, error);
+    opened->pinn_cells = state.pinn_cells;
     return status == STATUS_OK ? status : error_context(error, "%s", path);
 }
 
-static Status read_shard(const Output *output, const char *path, const Seal *seal,
-                         PinnCell32 *cells, Digest *digest, Error *error)
+/* What the shards have found in a checkpoint's cells. */
+typedef struct Found {
+    Digest digest;
+    bool left_out; /* values in words of PinnCell32 that the shard does not keep */
+} Found;
+
+static void merge_found(void *into, const void *from, size_t bytes)
 {
-    const Box whole = grid_box(&output->config->setup.grid);
-    const Box mine = layout_box(output->layout, output->team->shard);
-    const int64_t size = sizeof *cells;
+    (void)bytes;
+    digest_merge(&((Found *)into)->digest, ((const Found *)from)->digest);
+    ((Found *)into)->left_out |= ((const Found *)from)->left_out;
+}
+
+static void take_records(const Opened *opened, const char *records, int64_t first, int64_t count,
+                         int64_t index, Shard *shard, Found *found)
+{
+    const int bytes = opened->map.bytes;
+    for (int64_t at = 0; at < count; at += SHARD_CHUNK) {
+        const int64_t some = min64(SHARD_CHUNK, count - at);
+        const char *chunk = records + at * bytes;
+        digest_add(&found->digest, chunk, bytes, index + at, some);
+        records_to_shard(&opened->map, chunk, first + at, some, shard);
+        if (!opened->pinn_cells || !shard->layout->whole)
+            continue;
+        PinnCell32 again[SHARD_CHUNK];
+        records_from_shard(shard, first + at, some, index + at, again);
+        found->left_out |= memcmp(chunk, (const char *)again, (size_t)(some * bytes)) != 0;
+    }
+}
+
+static Status read_shard(const Output *output, const char *path, const Opened *opened, Shard *shard,
+                         Found *found, Error *error)
+{
+    const Box whole = grid_box(&output->config->setup.grid), mine = shard->box;
+    const int64_t size = opened->map.bytes;
     AUTO_FD const int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return file_failure(path, "open", error);
+    AUTO_FREE char *records = allocate(1, PIECE_BYTES, error);
+    if (!records)
+        return STATUS_FAILED;
     for (int64_t first = 0; first < box_count(mine);) {
         const Box run = box_run(mine, first, 1);
         const int64_t index = box_index(whole, run.lo[0], run.lo[1], run.lo[2]);
         const int64_t count = min64(box_span(mine, whole, first), PIECE_BYTES / size);
-        TRY(file_read_at(fd, path, cells + first, count * size, seal->header_bytes + index * size,
+        TRY(file_read_at(fd, path, records, count * size, opened->seal.header_bytes + index * size,
                          error));
-        digest_add(digest, cells + first, sizeof *cells, index, count);
+        take_records(opened, records, first, count, index, shard, found);
         first += count;
     }
+    if (!opened->pinn_cells)
+        records_number(shard, &output->config->setup.grid);
     return STATUS_OK;
 }
 
-static Status load(Output *output, const char *path, bool restart, PinnCell32 *cells,
-                   Opened *opened, Error *error)
+/* NOLINTNEXTLINE(misc-no-recursion): a whole cell leaves nothing out */
+static Status load(Output *output, const char *path, bool restart, Shard *shard, Opened *opened,
+                   Error *error)
 {
     Team *team = output->team;
     memset(opened, 0, sizeof *opened);
-    Status status =
-        team->shard == 0 ? open_header(output, path, restart, opened, error) : STATUS_OK;
+    Status status = team->shard == 0
+                        ? open_header(output, path, restart, shard->layout, opened, error)
+                        : STATUS_OK;
     TRY(team_broadcast(team, opened, sizeof *opened, error));
     TRY(team_agree(team, status, error));
 
-    Digest digest = {{0}};
-    status = read_shard(output, path, &opened->seal, cells, &digest, error);
-    TRY(team_agree(team, status, error));
-    TRY(writer_add_sums(team, &digest, error));
-    status = seal_check_sum(path, &opened->seal, digest, error);
+    Found found = {0};
+    TRY(team_agree(team, read_shard(output, path, opened, shard, &found, error), error));
+    TRY(team_reduce(team, &found, sizeof found, merge_found, error));
+    status = seal_check_sum(path, &opened->seal, found.digest, error);
     opened->damaged = status != STATUS_OK;
-    return status;
+    if (status != STATUS_OK || !found.left_out)
+        return status;
+    const Shard packed = *shard;
+    shard_destroy(shard);
+    TRY(team_agree(team, shard_create(shard, packed.box, packed.layout->whole, error), error));
+    return load(output, path, restart, shard, opened, error);
 }
 
-Status output_restart(Output *output, const char *path, Clock *clock, PinnCell32 *cells,
-                      bool *changed, Error *error)
+Status output_restart(Output *output, const char *path, Clock *clock, Shard *shard, bool *changed,
+                      Error *error)
 {
     Opened opened;
-    TRY(load(output, path, true, cells, &opened, error));
+    TRY(load(output, path, true, shard, &opened, error));
     *clock = opened.clock;
     *changed = opened.changed;
     return STATUS_OK;
@@ -319,7 +364,7 @@ static void mention_unfinished(const Output *output)
                series_path(dir, SERIES_PARTIAL_CHECKPOINT, steps.number[i]).text);
 }
 
-Status output_resume(Output *output, Clock *clock, PinnCell32 *cells, bool *found, Error *error)
+Status output_resume(Output *output, Clock *clock, Shard *shard, bool *found, Error *error)
 {
     Team *team = output->team;
     if (team->shard == 0)
@@ -332,7 +377,7 @@ Status output_resume(Output *output, Clock *clock, PinnCell32 *cells, bool *foun
         const Path path = series_path(output->config->output.dir, SERIES_CHECKPOINT, step);
         Opened opened;
         Error refusal = {0};
-        Status status = load(output, path.text, false, cells, &opened, &refusal);
+        Status status = load(output, path.text, false, shard, &opened, &refusal);
         if (status == STATUS_OK) {
             *clock = opened.clock;
             *found = true;

@@ -26,11 +26,11 @@ static void add_column(FILE *stream, int *columns, const char *name)
 /* Counts the columns, and names them on `stream` unless that is NULL. */
 static int list_columns(const Config *config, FILE *stream)
 {
-    const CurlewModel *model = config->model;
+    const Model *model = config->model;
     int columns = 0;
     add_column(stream, &columns, "step");
     add_column(stream, &columns, "time");
-    for (int i = 0; i < quantity_count(model->diagnostics); i++)
+    for (int i = 0; i < model->diagnostic_count; i++)
         add_column(stream, &columns, model->diagnostics[i].name);
     bool gated = false;
     for (int slot = 0; slot < config->plan.slots; slot++)
@@ -38,7 +38,7 @@ static int list_columns(const Config *config, FILE *stream)
     if (gated)
         add_column(stream, &columns, "rejected");
     for (int probe = 0; probe < config->output.probes; probe++)
-        for (const CurlewField *field = model->fields; field->name; field++)
+        for (const ModelField *field = model->fields; field->name; field++)
             if (!curlew_word_is_integer(field->word))
                 add_column(stream, &columns,
                            path_of("%s.%s", config->output.probe[probe].name, field->name).text);

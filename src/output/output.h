@@ -6,7 +6,7 @@
  * and call them again with another leader: what is visible under its final name is always whole. */
 #pragma once
 
-#include "kernels/grid/digest.h"
+#include "kernels/grid/shard.h"
 #include "mpi/comm/layout.h"
 #include "mpi/comm/team.h"
 #include "src/config/input_sums.h"
@@ -57,14 +57,15 @@ void output_close(Output *output);
 Status output_rewind(Output *output, const Clock *clock, const InputSums *inputs, Error *error);
 
 /* Columns of history.csv: step, time, the diagnostics, `rejected` if any slot is gated, and then
- * PROBE.FIELD for each probe and each f32 field. */
+ * PROBE.FIELD for each probe and each field of reals. */
 int history_columns(const Config *config);
 
 /* Leader only, not collective. Appends `rows` rows of history_columns values each. */
 Status output_history(Output *output, const double *values, int64_t rows, Error *error);
 
 /* A state to write out. `read` fills a dense array with field `field` (counting on into the derived
- * ones) over `run`, a part of one row of this shard. Integer fields come as uint32_t. */
+ * ones) over `run`, a part of one row of this shard. Integer fields come as uint32_t, and the
+ * others in the model's precision. */
 typedef struct Frame {
     int64_t step;
     double time;
@@ -78,11 +79,11 @@ Status output_snapshot(Output *output, int64_t index, const Frame *frame, Error 
 /* Writes final.h5, with every field at full resolution. */
 Status output_final(Output *output, const Frame *frame, Digest digest, Error *error);
 
-/* Flushes the history, writes a checkpoint of this shard's `cells`, logs it in events.jsonl, and
+/* Flushes the history, writes a checkpoint of this rank's `shard`, logs it in events.jsonl, and
  * removes all but the newest two. With `write_behind`, a large one is left pending once its cells
  * have been handed over, so that the disk catches up while the run goes on. */
-Status output_checkpoint(Output *output, const Clock *clock, const PinnCell32 *cells,
-                         bool write_behind, Error *error);
+Status output_checkpoint(Output *output, const Clock *clock, const Shard *shard, bool write_behind,
+                         Error *error);
 
 /* Flushes and publishes a pending checkpoint, if there is one. This must come before any other
  * output. After an interruption, drop it instead; that is local. */
@@ -91,14 +92,17 @@ void output_drop_checkpoint(Output *output);
 
 /* Writes a checkpoint at `path`, and leaves the folder alone. Of a run's results it replaces only a
  * checkpoint. */
-Status output_save(const Output *output, const char *path, const Clock *clock,
-                   const PinnCell32 *cells, Error *error);
+Status output_save(const Output *output, const char *path, const Clock *clock, const Shard *shard,
+                   Error *error);
+
+/* These two create the shard anew, with all the words of PinnCell32, if the checkpoint has values
+ * in words that the shard leaves out. */
 
 /* Loads the newest good checkpoint of the folder, warning by name of each bad one that it passes
  * over. With none at all, `*found` is false. One that does not fit the deck is an error. */
-Status output_resume(Output *output, Clock *clock, PinnCell32 *cells, bool *found, Error *error);
+Status output_resume(Output *output, Clock *clock, Shard *shard, bool *found, Error *error);
 
 /* Loads the checkpoint at `path` or refuses it by name. For `changed` see config_check_restart.
  * A note tells what the deck changes. */
-Status output_restart(Output *output, const char *path, Clock *clock, PinnCell32 *cells,
-                      bool *changed, Error *error);
+Status output_restart(Output *output, const char *path, Clock *clock, Shard *shard, bool *changed,
+                      Error *error);

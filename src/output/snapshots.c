@@ -14,6 +14,7 @@ enum { BATCH = 8192 }; /* values that pass through the stack at a time */
 typedef struct Content {
     const Frame *frame;
     int stride;
+    size_t size; /* of one value */
     State state;
     int source[STATE_FIELDS]; /* the frame's number for each field of `state` */
     int component[3];
@@ -31,17 +32,18 @@ static CurlewGrid thinned_grid(CurlewGrid grid, int stride)
     return grid;
 }
 
-static void choose_fields(Content *content, const CurlewModel *model, uint32_t wanted)
+static void choose_fields(Content *content, const Model *model, Slots wanted)
 {
     State *state = &content->state;
-    const int own = model_field_count(model);
-    for (int i = 0; i < own + quantity_count(model->derived); i++) {
-        if (!(wanted >> i & 1))
+    const int own = model->field_count;
+    for (int i = 0; i < own + model->derived_count; i++) {
+        if (!slots_have(wanted, i))
             continue;
         StateField *field = &state->field[state->fields];
         snprintf(field->name, STATE_NAME, "%s",
                  i < own ? model->fields[i].name : model->derived[i - own].name);
         field->integer = i < own && curlew_word_is_integer(model->fields[i].word);
+        field->wide = model->wide;
         content->source[state->fields++] = i;
     }
     state->vector = model->vector[0] && state_find(state, STATE_VECTOR) < 0;
@@ -52,9 +54,9 @@ static void choose_fields(Content *content, const CurlewModel *model, uint32_t w
     }
 }
 
-static Content content_of(const Config *config, const Frame *frame, uint32_t wanted, int stride)
+static Content content_of(const Config *config, const Frame *frame, Slots wanted, int stride)
 {
-    Content content = {frame, stride,
+    Content content = {frame, stride, plan_real_bytes(&config->plan),
                        .state = {.kind = FILE_SNAPSHOT,
                                  .grid = thinned_grid(config->setup.grid, stride),
                                  .step = frame->step,
@@ -77,11 +79,11 @@ static void read_run(void *context, Box run, void *values)
     char *next = values;
     for (int64_t i = run.lo[0]; i < run.hi[0]; i += most) {
         const int64_t count = min64(most, run.hi[0] - i);
-        uint32_t all[BATCH];
+        double all[BATCH];
         frame->read(frame->context, content->reading,
                     (Box){{i * stride, j, k}, {(i + count - 1) * stride + 1, j + 1, k + 1}}, all);
         for (int64_t n = 0; n < count; n++)
-            next = mempcpy(next, &all[n * stride], sizeof *all);
+            next = mempcpy(next, (char *)all + (size_t)(n * stride) * content->size, content->size);
     }
 }
 
@@ -116,8 +118,8 @@ static Status write_body(Writer *writer, Content *content, Error *error)
         write_axis(writer, axis, content->stride, offsets.axis[axis]);
     for (int i = 0; i < content->state.fields; i++) {
         content->reading = content->source[i];
-        const Array array = {offsets.field[i], sizeof(float), content->stride, .read = read_run,
-                             .context = content};
+        const Array array = {offsets.field[i], (int64_t)content->size, content->stride,
+                             .read = read_run, .context = content};
         TRY(writer_array(writer, &array, error));
     }
     return writer_flush(writer, error);
@@ -146,7 +148,7 @@ Status output_final(Output *output, const Frame *frame, Digest digest, Error *er
 {
     const Status flushed = output->team->shard == 0 ? history_flush(output, error) : STATUS_OK;
     TRY(team_agree(output->team, flushed, error));
-    Content content = content_of(output->config, frame, UINT32_MAX, 1);
+    Content content = content_of(output->config, frame, ALL_SLOTS, 1);
     digest_text(digest, content.state.digest);
     const Path path = path_of("%s/" FINAL_NAME, output->config->output.dir);
     return write_content(output, &content, path.text, error);

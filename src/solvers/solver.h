@@ -31,7 +31,7 @@ typedef struct SolverMethod {
      * slots; the engine exchanges halos when a later stage needs them. Ghost cells beyond a slip
      * or no-slip wall, corners included, are left to the solver. A non-finite input is not an
      * error: pass it on, for verification to find. */
-    Status (*solve)(void *solver, const CurlewStage *stage, const FieldArrays *arrays,
+    Status (*solve)(void *solver, const Stage *stage, const FieldArrays *arrays,
                     int64_t *iterations, Error *error);
     /* Local; it must not wait for other ranks, which may be dead. Called after the next epoch has
      * been agreed, or at the end. */
@@ -42,7 +42,7 @@ typedef struct SolverMethod {
     bool (*suits_device)(const Config *config, const Team *team);
     /* Local. False if this device cannot run them after all, and the host then does. */
     bool (*prepare_device)(const Config *config, Backend *backend);
-    void (*solve_on_device)(const CurlewStage *stage, Backend *backend);
+    void (*solve_on_device)(const Stage *stage, Backend *backend);
 } SolverMethod;
 
 /* NULL if there is none of that name. */

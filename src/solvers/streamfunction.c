@@ -1,5 +1,5 @@
 /* The solver "streamfunction": from a 2-D vorticity it finds psi, and the vorticity of the walls.
- * Its ports and settings are in kernels/grid/streamfunction_stage.h.
+ * Its ports and settings are in kernels/plan/streamfunction_stage.h.
  *
  * The state of an island's nodes adds up to the circulation around it, over the cell area. A stage
  * takes those sums exactly, has a PoissonMethod find psi, and spreads each sum evenly over its
@@ -7,7 +7,7 @@
  *
  * The low wall of a channel is an island, and its psi is the transport. To set the transport, the
  * solver finds the flow that a unit sum on that wall drives, and adds the right multiple of it. */
-#include "kernels/grid/streamfunction_stage.h"
+#include "kernels/plan/streamfunction_stage.h"
 #include "kernels/reduce/exact_sum.h"
 #include "mpi/comm/transpose.h"
 #include "src/solvers/poisson.h"
@@ -28,19 +28,19 @@ typedef struct Settings {
 
 static Settings settings_of(const Config *config)
 {
-    const CurlewStage *stage = &config->plan.step.stage[0];
+    const Stage *stage = &config->plan.step.stage[0];
     const CurlewValue *value = config->setup.value;
-    const int solid_slot = stage->in[SOLVE_SOLID];
+    const int solid_slot = stage->in[SOLVE_SOLID].slot;
     return (Settings){.with_petsc = stage->k[SOLVE_WITH_PETSC] != 0,
                       .solids_no_slip = stage->k[SOLVE_SOLIDS_NO_SLIP] != 0,
-                      .solid_slot = solid_slot == stage->in[SOLVE_STATE] ? -1 : solid_slot,
+                      .solid_slot = solid_slot == stage->in[SOLVE_STATE].slot ? -1 : solid_slot,
                       .solid = &config->input[(int)stage->k[SOLVE_SOLID_PARAMETER]],
                       .transport = value[(int)stage->k[SOLVE_TRANSPORT_PARAMETER]].number,
                       .tolerance = value[(int)stage->k[SOLVE_TOLERANCE_PARAMETER]].number,
                       .options = value[(int)stage->k[SOLVE_OPTIONS_PARAMETER]].text};
 }
 
-static bool sets_transport(const CurlewStage *stage)
+static bool sets_transport(const Stage *stage)
 {
     return stage->k[SOLVE_USE] == SOLVE_TO_START || stage->k[SOLVE_HOLDS_TRANSPORT] != 0;
 }
@@ -207,15 +207,15 @@ static Status balance_forcing(Streamfunction *s, float *forcing, Error *error)
 
 /* ---- The method ---- */
 
-static Status solve(void *solver, const CurlewStage *stage, const FieldArrays *arrays,
+static Status solve(void *solver, const Stage *stage, const FieldArrays *arrays,
                     int64_t *iterations, Error *error)
 {
     Streamfunction *s = solver;
     const SolveUse use = (SolveUse)stage->k[SOLVE_USE];
-    float *state = arrays->array[stage->in[SOLVE_STATE]];
-    float *forcing = arrays->array[stage->in[SOLVE_FORCING]];
-    float *psi = arrays->array[stage->out[SOLVE_PSI]];
-    const float *guess = arrays->array[stage->in[SOLVE_GUESS]];
+    float *state = arrays->array[stage->in[SOLVE_STATE].slot];
+    float *forcing = arrays->array[stage->in[SOLVE_FORCING].slot];
+    float *psi = arrays->array[stage->out[SOLVE_PSI].slot];
+    const float *guess = arrays->array[stage->in[SOLVE_GUESS].slot];
     const bool is_cold = guess == state || use == SOLVE_TO_START;
 
     TRY(sum_islands(s, state, error));
@@ -229,10 +229,10 @@ static Status solve(void *solver, const CurlewStage *stage, const FieldArrays *a
     if (s->across >= 0 && forcing != state)
         TRY(balance_forcing(s, forcing, error));
     if (use == SOLVE_TO_OBSERVE)
-        mark_fluid(s, arrays->array[stage->out[SOLVE_FLUID]]);
+        mark_fluid(s, arrays->array[stage->out[SOLVE_FLUID].slot]);
     else
         fill_bodies(s, s->sums, state);
-    return add_walls(s, psi, state, arrays->array[stage->out[SOLVE_VORTICITY]], error);
+    return add_walls(s, psi, state, arrays->array[stage->out[SOLVE_VORTICITY].slot], error);
 }
 
 static Box own_box(const void *layout, int shard)
@@ -250,7 +250,7 @@ static Box box_with_halo(const void *layout, int shard)
     return box;
 }
 
-static Status check_mask(Streamfunction *s, const CurlewSetup *setup, Error *error)
+static Status check_mask(Streamfunction *s, const Setup *setup, Error *error)
 {
     const char *where = s->settings.solid->where;
     const bool is_open = is_channel(setup) && solid_mask_body(&s->mask, 0, 0) == CHANNEL_WALL;
@@ -382,14 +382,14 @@ static bool prepare_device(const Config *config, Backend *backend)
     return backend->ops->device->prepare_solve(backend, settings_of(config).transport);
 }
 
-static void solve_on_device(const CurlewStage *stage, Backend *backend)
+static void solve_on_device(const Stage *stage, Backend *backend)
 {
-    const int state = stage->in[SOLVE_STATE], forcing = stage->in[SOLVE_FORCING];
-    BoxPoisson problem = {state, stage->out[SOLVE_PSI], -1, -1, -1, false};
+    const int state = stage->in[SOLVE_STATE].slot, forcing = stage->in[SOLVE_FORCING].slot;
+    BoxPoisson problem = {state, stage->out[SOLVE_PSI].slot, -1, -1, -1, false};
     if (stage->outputs == SOLVE_OUTPUTS) {
-        problem.vorticity = stage->out[SOLVE_VORTICITY];
+        problem.vorticity = stage->out[SOLVE_VORTICITY].slot;
         if (stage->k[SOLVE_USE] == SOLVE_TO_OBSERVE)
-            problem.fluid = stage->out[SOLVE_FLUID];
+            problem.fluid = stage->out[SOLVE_FLUID].slot;
         if (is_channel(backend->arrays->setup) && forcing != state)
             problem.forcing = forcing;
         problem.sets_transport = sets_transport(stage);

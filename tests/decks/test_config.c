@@ -79,7 +79,7 @@ static void defaults_are_filled_in(void **state)
     assert_true(config->time.steps == 10 && config->time.end == -1 && config->time.dt == 0);
     assert_int_equal(config->time.check_every, 100);
     assert_string_equal(config->output.dir, "out/my.run");
-    assert_true(config->output.fields == 3 && config->output.history_every == 100);
+    assert_true(config->output.fields[0] == 3 && config->output.history_every == 100);
     assert_true(config->checkpoint.every == 0 && config->checkpoint.minutes == 30);
     assert_true(config->parallel.kernels == -1 && config->parallel.stall_timeout == 300);
     assert_true(config->parallel.threads == 1 && config->parallel.shards[0] == 0);
@@ -88,7 +88,7 @@ static void defaults_are_filled_in(void **state)
 
 static void expect_full_problem(const Config *config)
 {
-    const CurlewSetup *setup = &config->setup;
+    const Setup *setup = &config->setup;
     assert_string_equal(config->model->name, "curl_inversion");
     assert_true(value_of(config, "source").number == 1 && value_of(config, "stream").varies);
     assert_true(isinf(value_of(config, "gain_max").number) && config->plan.warning);
@@ -109,7 +109,7 @@ static void expect_full_run(const Config *config)
     assert_true(config->time.end == 0.1 && config->time.steps == -1 && config->time.dt == 1e-3);
     assert_true(config->time.limit == 50 && config->time.wall_minutes == 120);
     assert_string_equal(config->output.dir, "a b");
-    assert_int_equal(config->output.fields, 1 | 1 << 8);
+    assert_int_equal(config->output.fields[0], 1 | 1 << 8);
     assert_string_equal(config->output.probe[0].name, "Mid");
     assert_true(config->output.probes == 1 && config->output.probe[0].at[1] == 2 * M_PI);
     assert_true(config->checkpoint.every == 1000 && config->checkpoint.minutes == 0);
@@ -184,7 +184,7 @@ static void a_model_with_walls_takes_wall_conditions(void **state)
     (void)state;
     Config *config =
         load(plain, "model.name=flow;boundary.y_high.no_slip=2;boundary.y_low=free_slip");
-    const CurlewSetup *setup = &config->setup;
+    const Setup *setup = &config->setup;
     assert_true(setup->boundary[0][0][0].kind == CURLEW_NO_SLIP &&
                 setup->boundary[0][0][0].value == 0);
     assert_true(setup->boundary[0][1][0].kind == CURLEW_FREE_SLIP);

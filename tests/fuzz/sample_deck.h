@@ -31,9 +31,9 @@ static inline void try_config(const Config *config)
     REQUIRE(strcmp(again->text, config->text) == 0, again->text);
     config_free(again);
     REQUIRE(config_check_resume(config, config->text, &error) == STATUS_OK, error.message);
-    for (int i = 0; i < CURLEW_MAX_FIELDS; i++)
+    for (int i = 0; i < MAX_FIELDS; i++)
         try_expression(&config->initial[i], &config->setup.grid);
-    for (int i = 0; i < CURLEW_MAX_PARAMETERS; i++)
+    for (int i = 0; i < MAX_PARAMETERS; i++)
         try_expression(&config->input[i], &config->setup.grid);
     const Status cut = cost_check(config, 6, &error);
     REQUIRE(cut == STATUS_OK || cut == STATUS_BAD_INPUT, error.message);

@@ -1,9 +1,11 @@
-/* Prints "CASE INSTRUCTION_SET DIGEST" for each explicit model and each instruction set that this
- * processor has. It needs only kernels/, so it can be built for another architecture and compared.
+/* Prints "CASE INSTRUCTION_SET DIGEST" for each explicit model, in each precision with subnormals
+ * kept and flushed, and each instruction set that this processor has. It needs only kernels/, so it
+ * can be built for another architecture and compared.
  */
 #include "kernels/backend.h"
 #include "kernels/base/cpu.h"
 #include "kernels/builtin_models.h"
+#include "kernels/plan/interface.h"
 
 #include <stdio.h>
 
@@ -37,74 +39,87 @@ static const Case cases[] = {
     {"curl_fixed", "curl_inversion", {ADAPTING}},
     {"curl_burgers", "curl_inversion", {ADAPTING, ADVECTING, {"integrator", 1}, {"source", 2}}}};
 
-/* Made from integers, so that they are the same everywhere. The first cells are subnormal. */
+/* Made from integers, so that they are the same everywhere. The first cells are subnormal, and the
+ * next lie around what is flushed. */
 static void fill(Shard *shard)
 {
+    const bool wide = shard->layout->wide;
     uint32_t seed = 1;
-    for (int64_t i = 0; i < box_count(shard->box); i++) {
-        float value[4];
-        for (int word = 0; word < 4; word++) {
+    for (int64_t i = 0; i < box_count(shard->box); i++)
+        for (int value = 0; value < shard->layout->values && value < 4; value++) {
+            const double scale = i < 30 ? real_least(wide) / 2 : i < 60 ? 2 * real_tiny(wide) : 1;
             seed = seed * 1664525U + 1013904223U;
-            value[word] = (float)(seed >> 8) * 0x1p-24F * (i < 30 ? 0x1p-127F : 1);
+            real_set(shard_value(shard, value, i), wide, 0, (seed >> 8) * 0x1p-24 * scale);
         }
-        shard->cells[i] = (PinnCell32){value[0], value[1], value[2], value[3]};
-    }
     shard_set_checksum(shard);
 }
 
-static void advance(const Tiler *tiler, FieldArrays *arrays)
+static void advance(Backend *backend)
 {
-    const CurlewStages *step = &arrays->plan->step;
-    for (int slot = 0; slot < arrays->plan->slots; slot++)
-        tiles_fill_ghosts(tiler, slot, arrays->patch.box);
+    const Plan *plan = backend->arrays->plan;
+    const Stages *step = &plan->step;
+    for (int slot = 0; slot < plan->slots; slot++)
+        backend->ops->fill_ghosts(backend, slot, backend->arrays->patch.box);
     TimeBlock time_block;
     for (int at = 0; at < 7 * step->count; at += time_block.count) {
-        time_block_plan(&time_block, step, at % step->count, 7 * step->count - at, 16);
-        tiles_update_interior(tiler, &time_block, 0.05F);
-        time_block_finish(&time_block, arrays);
+        time_block_plan(&time_block, plan, step, at % step->count, 7 * step->count - at, 16);
+        backend->ops->update_interior(backend, &time_block, 0.05);
+        backend->ops->update_boundary(backend, &time_block, 0.05);
     }
 }
 
-static Status print_digest(const Case *test, int dims, CurlewIsa isa, Error *error)
+static Status print_digest(const Case *test, const Model *model, bool flushes, int dims,
+                           CurlewIsa isa, Error *error)
 {
-    const CurlewModel *model = model_named(test->model);
-    CurlewSetup setup = {{dims, {83, dims > 1 ? 11 : 1, dims > 2 ? 5 : 1}, {0}, {1, 1.25, 1.5}}};
+    Setup setup = {{dims, {83, dims > 1 ? 11 : 1, dims > 2 ? 5 : 1}, {0}, {1, 1.25, 1.5}},
+                   .flushes = flushes};
     setup.boundary[0][0][1] = (CurlewBoundary){CURLEW_DIRICHLET, 0.3};
     for (const Setting *setting = test->setting; setting->parameter; setting++)
         setup.value[model_parameter(model, setting->parameter)].number = setting->number;
-    CurlewPlan plan;
-    FieldArrays arrays;
-    Shard shard;
+    static Plan plan;
+    AUTO(arrays_destroy) FieldArrays arrays = {0};
+    AUTO(shard_destroy) Shard shard = {0};
     TRY(model_plan(model, &setup, &plan, error));
     TRY(arrays_create(&arrays, &setup, &plan, (Patch){grid_box(&setup.grid)}, 0, error));
-    TRY(shard_create(&shard, arrays.patch.box, error));
+    TRY(shard_create(&shard, arrays.patch.box, &plan.cells, error));
     fill(&shard);
     shard_check_out(&shard, &arrays, 1);
-    const Tiler tiler = tiler_for(&arrays, isa, 1);
-    advance(&tiler, &arrays);
-    Scan scan;
-    scan_shard(&(Scanner){&tiler, model, 1, 1e6F, true}, &scan);
+    const char *stray = NULL;
+    const Tiler tiler = tiler_for(&arrays, isa, 1, &stray);
     Backend backend = backend_on_cpu(&arrays, &tiler);
+    advance(&backend);
+    Scan scan;
+    scan_shard(&(Scanner){&tiler, slots_of(0), 1e6, true}, &scan);
     Digest sum;
     TRY(backend_digest(&backend, &shard, &sum, error));
     char digest[DIGEST_TEXT];
     digest_text(sum, digest);
-    printf("%s_%dd %s %s/%a\n", test->name, dims, cpu_isa_name(isa), digest,
+    printf("%s_%s_%s_%dd %s %s/%a\n", test->name, real_name(model->wide),
+           flushes ? "flush" : "keep", dims, cpu_isa_name(isa), digest,
            scan_diagnostic(&scan, model, &setup.grid, 0));
-    shard_destroy(&shard);
-    arrays_destroy(&arrays);
     return scan.bad.count ? FAIL(error, STATUS_UNSTABLE, "%s blew up", test->name) : STATUS_OK;
+}
+
+static Status print_digests(const Case *test, Error *error)
+{
+    for (int kind = 0; kind < 4; kind++) {
+        Model model;
+        builtin_model(test->model, (Precision)(kind / 2), &model);
+        for (int dims = model.min_dims; model.wide == kind / 2 && dims <= 3; dims++)
+            for (CurlewIsa isa = 0; isa < CURLEW_ISAS; isa++)
+                if (cpu_supports(isa))
+                    TRY(print_digest(test, &model, kind % 2, dims, isa, error));
+    }
+    return STATUS_OK;
 }
 
 int main(void)
 {
     Error error;
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
-        for (int dims = model_named(cases[i].model)->min_dims; dims <= 3; dims++)
-            for (CurlewIsa isa = 0; isa < CURLEW_ISAS; isa++)
-                if (cpu_supports(isa) && print_digest(&cases[i], dims, isa, &error) != STATUS_OK) {
-                    fprintf(stderr, "%s\n", error.message);
-                    return 1;
-                }
+        if (print_digests(&cases[i], &error) != STATUS_OK) {
+            fprintf(stderr, "%s\n", error.message);
+            return 1;
+        }
     return 0;
 }

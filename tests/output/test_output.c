@@ -53,6 +53,9 @@ static void close_output(Fixture *f)
 }
 
 /* Starts a new epoch, with one deck key changed. */
+#define SHARD(cells)                                                                               \
+    (&(Shard){grid_box(&f->config->setup.grid), &f->config->plan.whole_cells, cells})
+
 static void open_output(Fixture *f, char *override)
 {
     close_output(f);
@@ -146,11 +149,11 @@ static void checkpoint_keeps_cells_and_clock(void **state)
 {
     Fixture *f = *state;
     const Clock clock = {(int64_t)1 << 40, 0.1, 0.2, 3, 0.4, 1, 5e6, 6, 1, 8, 9, 1.5};
-    OK(output_checkpoint(&f->output, &clock, f->cells, false, &f->error));
+    OK(output_checkpoint(&f->output, &clock, SHARD(f->cells), false, &f->error));
     Clock loaded;
     PinnCell32 cells[CELLS];
     bool found = false;
-    OK(output_resume(&f->output, &loaded, cells, &found, &f->error));
+    OK(output_resume(&f->output, &loaded, SHARD(cells), &found, &f->error));
     assert_true(found);
     assert_memory_equal(&loaded, &clock, sizeof clock);
     assert_memory_equal(cells, f->cells, sizeof cells);
@@ -159,7 +162,7 @@ static void checkpoint_keeps_cells_and_clock(void **state)
 static void flipped_bits_and_truncations_are_refused(void **state)
 {
     Fixture *f = *state;
-    OK(output_checkpoint(&f->output, &(Clock){5}, f->cells, false, &f->error));
+    OK(output_checkpoint(&f->output, &(Clock){5}, SHARD(f->cells), false, &f->error));
     const Path path = checkpoint_at(5);
     static Content whole;
     Clock clock;
@@ -168,16 +171,16 @@ static void flipped_bits_and_truncations_are_refused(void **state)
     for (int64_t at = 0; at < length; at += at < SEAL_BYTES || at > length - 1200 ? 1 : 11) {
         flip_bit(path.text, at);
         assert_int_equal(
-            output_restart(&f->output, path.text, &clock, f->cells, &changed, &f->error),
+            output_restart(&f->output, path.text, &clock, SHARD(f->cells), &changed, &f->error),
             STATUS_BAD_INPUT);
         HAS(f->error.message, path.text);
         flip_bit(path.text, at);
     }
-    OK(output_restart(&f->output, path.text, &clock, f->cells, &changed, &f->error));
+    OK(output_restart(&f->output, path.text, &clock, SHARD(f->cells), &changed, &f->error));
     for (int64_t left = length - 1; left >= 0; left -= left > 1000 ? 97 : 1) {
         assert_int_equal(truncate(path.text, left), 0);
         assert_int_equal(
-            output_restart(&f->output, path.text, &clock, f->cells, &changed, &f->error),
+            output_restart(&f->output, path.text, &clock, SHARD(f->cells), &changed, &f->error),
             STATUS_BAD_INPUT);
         HAS(f->error.message, "step_000000000005.h5: truncated");
     }
@@ -187,13 +190,13 @@ static void resume_passes_over_damage_and_keeps_two(void **state)
 {
     Fixture *f = *state;
     for (int64_t step = 9; step <= 11; step++)
-        OK(output_checkpoint(&f->output, &(Clock){step}, f->cells, false, &f->error));
+        OK(output_checkpoint(&f->output, &(Clock){step}, SHARD(f->cells), false, &f->error));
     assert_false(file_exists(checkpoint_at(9).text));
     for (int64_t step = 11; step >= 10; step--) {
         flip_bit(checkpoint_at(step).text, 600);
         Clock clock = {0};
         bool found = false;
-        OK(output_resume(&f->output, &clock, f->cells, &found, &f->error));
+        OK(output_resume(&f->output, &clock, SHARD(f->cells), &found, &f->error));
         assert_int_equal(found, step == 11);
         assert_int_equal(clock.step, found ? 10 : 0);
         HAS(f->said, checkpoint_at(step).text);
@@ -204,11 +207,11 @@ static void resume_passes_over_damage_and_keeps_two(void **state)
 static void sound_but_unfit_checkpoints_stop_a_resume(void **state)
 {
     Fixture *f = *state;
-    OK(output_checkpoint(&f->output, &(Clock){1}, f->cells, false, &f->error));
+    OK(output_checkpoint(&f->output, &(Clock){1}, SHARD(f->cells), false, &f->error));
     Clock clock;
     bool found;
     open_output(f, "grid.cells=[5, 7]");
-    assert_int_equal(output_resume(&f->output, &clock, f->cells, &found, &f->error),
+    assert_int_equal(output_resume(&f->output, &clock, SHARD(f->cells), &found, &f->error),
                      STATUS_BAD_INPUT);
     HAS(f->error.message, "grid.cells");
 
@@ -220,7 +223,7 @@ static void sound_but_unfit_checkpoints_stop_a_resume(void **state)
     seal_apply(&seal, file.bytes);
     OK(file_append(checkpoint_at(2).text, file.bytes, file.length, &f->error));
     open_output(f, NULL);
-    assert_int_equal(output_resume(&f->output, &clock, f->cells, &found, &f->error),
+    assert_int_equal(output_resume(&f->output, &clock, SHARD(f->cells), &found, &f->error),
                      STATUS_BAD_INPUT);
     HAS(f->error.message, "format version 3");
     assert_true(file_exists(checkpoint_at(1).text) && file_exists(checkpoint_at(2).text));
@@ -229,13 +232,14 @@ static void sound_but_unfit_checkpoints_stop_a_resume(void **state)
 static void failed_write_leaves_the_old_files_alone(void **state)
 {
     Fixture *f = *state;
-    OK(output_checkpoint(&f->output, &(Clock){1}, f->cells, false, &f->error));
-    OK(output_checkpoint(&f->output, &(Clock){2}, f->cells, false, &f->error));
+    OK(output_checkpoint(&f->output, &(Clock){1}, SHARD(f->cells), false, &f->error));
+    OK(output_checkpoint(&f->output, &(Clock){2}, SHARD(f->cells), false, &f->error));
     struct rlimit limit;
     getrlimit(RLIMIT_FSIZE, &limit);
     signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){4096, limit.rlim_max});
-    const Status status = output_checkpoint(&f->output, &(Clock){3}, f->cells, false, &f->error);
+    const Status status =
+        output_checkpoint(&f->output, &(Clock){3}, SHARD(f->cells), false, &f->error);
     setrlimit(RLIMIT_FSIZE, &limit);
     assert_int_equal(status, STATUS_FAILED);
     HAS(f->error.message, "step_000000000003.h5: could not write");
@@ -254,7 +258,7 @@ static void job_that_has_lost_the_folder_writes_nothing(void **state)
     lease_release((Lease){"out", f->output.token});
     const double row[COLUMNS] = {0};
     assert_int_equal(output_history(&f->output, row, 1, &f->error), STATUS_FAILED);
-    assert_int_equal(output_checkpoint(&f->output, &clock, f->cells, false, &f->error),
+    assert_int_equal(output_checkpoint(&f->output, &clock, SHARD(f->cells), false, &f->error),
                      STATUS_FAILED);
     assert_int_equal(output_rewind(&f->output, &(Clock){0}, NULL, &f->error), STATUS_FAILED);
     HAS(f->error.message, "does not hold the folder");
@@ -276,7 +280,7 @@ static void rewinding_and_going_on_equals_an_unbroken_run(void **state)
     HAS(history.bytes, "\n3,0.30000000000000004,");
 
     for (int lose_index = 0; lose_index < 2; lose_index++) {
-        OK(output_checkpoint(&f->output, &clock, f->cells, false, &f->error));
+        OK(output_checkpoint(&f->output, &clock, SHARD(f->cells), false, &f->error));
         OK(file_append("out/history.csv", "6,0.6", 5, &f->error));
         if (lose_index)
             assert_int_equal(truncate("out/fields.xdmf", 900), 0);

@@ -12,6 +12,7 @@ from harness import ROOT
 LAYERS = """
     kernels/include src/api/include src/tools/attention/include
     kernels/base
+    kernels/plan
     kernels/grid
     kernels/stencil kernels/models
     kernels/reduce

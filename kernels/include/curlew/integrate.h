@@ -21,14 +21,6 @@
 
 #include <curlew/model.h>
 
-typedef enum CurlewIntegrator { CURLEW_EULER, CURLEW_RK3 } CurlewIntegrator;
-
-/* Declarations of the usual two parameters. */
-#define CURLEW_INTEGRATOR_PARAMETER(fallback)                                                      \
-    "integrator", CURLEW_CHOICE, fallback, "time integrator", "euler|rk3"
-#define CURLEW_COMPENSATED_PARAMETER                                                               \
-    "compensated", CURLEW_FLAG, "false", "keep the increments that f32 would round away"
-
 /* The last constants of a stage belong to the integrator. */
 enum {
     CURLEW_RATE_CONSTANTS = CURLEW_MAX_CONSTANTS - 2,
@@ -180,15 +172,6 @@ static inline void curlew_laplacian_weights(const CurlewGrid *grid, double coeff
 {
     for (int axis = 0; axis < grid->dims; axis++)
         weight[axis] = (float)(coefficient / (grid->spacing[axis] * grid->spacing[axis]));
-}
-
-/* The sum over the axes of h^-power, for stability limits. */
-static inline double curlew_inverse_spacing(const CurlewGrid *grid, int power)
-{
-    double sum = 0;
-    for (int axis = 0; axis < grid->dims; axis++)
-        sum += 1 / (power == 2 ? grid->spacing[axis] * grid->spacing[axis] : grid->spacing[axis]);
-    return sum;
 }
 
 #endif

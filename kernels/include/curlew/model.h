@@ -1,4 +1,4 @@
-/* What a model declares. Deck validation, help, halos, tiling, recovery and output follow from it.
+/* Model interface 1, in single precision. New models are easier to write with <curlew/model2.h>.
  *
  * A model works on slots, each one f32 value per cell. The first slots are its fields, in order;
  * curlew_add_slot gives more. A time step is a list of stages. A stage is a kernel (see sweep.h)
@@ -9,8 +9,6 @@
 #include <curlew/cell.h>
 #include <curlew/sweep.h>
 
-#include <stdbool.h>
-
 enum {
     CURLEW_MODEL_INTERFACE = 1,
     CURLEW_MAX_PARAMETERS = 32,
@@ -18,28 +16,10 @@ enum {
     CURLEW_MAX_DIAGNOSTICS = 12,
     CURLEW_MAX_DERIVED = 4,
     CURLEW_MAX_SLOTS = 32,
-    CURLEW_MAX_STAGES = 16,
-    CURLEW_MAX_RADIUS = 8
+    CURLEW_MAX_STAGES = 16
 };
 
 /* ---- The declaration. Each list ends at its first entry with no name. ---- */
-
-typedef enum CurlewType {
-    CURLEW_NUMBER, /* a constant expression; with choices "none", that word gives +infinity */
-    CURLEW_FLAG,   /* true or false: 1 or 0 */
-    CURLEW_CHOICE, /* one of `choices`: its position there */
-    CURLEW_FIELD,  /* a number, an expression in x, y, z and t, or a file */
-    CURLEW_TEXT
-} CurlewType;
-
-typedef struct CurlewParameter {
-    const char *name;
-    CurlewType type;
-    const char *fallback; /* as written in a deck; NULL leaves the parameter unset */
-    const char *help;
-    const char *choices; /* "a|b|c" */
-    double min, max;     /* inclusive; both 0 allows any finite number */
-} CurlewParameter;
 
 typedef struct CurlewField {
     const char *name;
@@ -47,13 +27,6 @@ typedef struct CurlewField {
     const char *initial; /* the default expression; NULL if a deck may not set this field */
     const char *help;
 } CurlewField;
-
-typedef enum CurlewReduction {
-    CURLEW_INTEGRAL, /* the sum times the cell volume */
-    CURLEW_MEAN,
-    CURLEW_MINIMUM,
-    CURLEW_MAXIMUM
-} CurlewReduction;
 
 /* A column of history.csv, or (with `reduction` unused) a derived field of the snapshots. */
 typedef struct CurlewQuantity {
@@ -63,33 +36,6 @@ typedef struct CurlewQuantity {
 } CurlewQuantity;
 
 /* ---- What the deck chose. ---- */
-
-/* Values sit at cell centres. An unused axis has one cell. */
-typedef struct CurlewGrid {
-    int dims;
-    int64_t cells[3];
-    double lower[3], spacing[3];
-} CurlewGrid;
-
-typedef enum CurlewBoundaryKind {
-    CURLEW_NEUMANN,   /* value: the derivative along the outward normal */
-    CURLEW_DIRICHLET, /* value: the field on the face */
-    CURLEW_PERIODIC,  /* holds for both faces of an axis and for every field */
-    CURLEW_FREE_SLIP, /* the engine fills no ghost cells at this wall or the next */
-    CURLEW_NO_SLIP    /* value: the wall's speed along +x or +y */
-} CurlewBoundaryKind;
-
-typedef struct CurlewBoundary {
-    CurlewBoundaryKind kind;
-    double value;
-} CurlewBoundary;
-
-typedef struct CurlewValue {
-    bool set;    /* by the deck or by a fallback */
-    bool varies; /* a CURLEW_FIELD that is not one constant; `number` is then 0 */
-    double number;
-    const char *text; /* of a CURLEW_TEXT */
-} CurlewValue;
 
 typedef struct CurlewSetup {
     CurlewGrid grid;

@@ -1,4 +1,4 @@
-/* Turns a point update, a function of one cell, into kernels for every processor.
+/* Model interface 1: turns a point update, a function of one cell, into kernels for every processor.
  *
  *     CURLEW_POINT void smooth(CurlewPoint p)
  *     {
@@ -13,18 +13,9 @@
 #ifndef CURLEW_SWEEP_H
 #define CURLEW_SWEEP_H
 
-#include <math.h>
-#include <stddef.h>
+#include <curlew/common.h>
 
 enum { CURLEW_MAX_PORTS = 20, CURLEW_MAX_CONSTANTS = 24 };
-
-typedef enum CurlewIsa {
-    CURLEW_PLAIN,
-    CURLEW_AVX2,
-    CURLEW_AVX512,
-    CURLEW_NEON,
-    CURLEW_ISAS
-} CurlewIsa;
 
 /* One call's work: n[0] x n[1] x n[2] cells. Every port points at the first of them. */
 typedef struct CurlewBlock {
@@ -36,12 +27,6 @@ typedef struct CurlewBlock {
 } CurlewBlock;
 
 typedef void CurlewSweep(const CurlewBlock *block);
-
-/* A model file compiled for GPUs. */
-typedef struct CurlewImage {
-    const char *unit; /* what CURLEW_UNIT stood for */
-    const void *code; /* a CUDA fat binary */
-} CurlewImage;
 
 typedef struct CurlewKernel {
     const char *name;
@@ -85,12 +70,6 @@ typedef struct CurlewPoint {
     int cell; /* which of the four at `at` */
 #endif
 } CurlewPoint;
-
-#ifdef __CUDACC__
-#define CURLEW_POINT static __host__ __device__ __forceinline__
-#else
-#define CURLEW_POINT static inline __attribute__((always_inline))
-#endif
 
 /* Put before a short loop in a point update, so that the loop over cells can be vectorised. */
 #if defined(__CUDACC__)

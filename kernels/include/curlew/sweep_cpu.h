@@ -3,15 +3,6 @@
 #ifndef CURLEW_SWEEP_CPU_H
 #define CURLEW_SWEEP_CPU_H
 
-#if defined(__clang__)
-#define CURLEW_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
-#else
-#define CURLEW_INDEPENDENT _Pragma("GCC ivdep")
-#endif
-
-#define CURLEW_TARGET_AVX2 __attribute__((target("avx2,fma")))
-#define CURLEW_TARGET_AVX512 __attribute__((target("avx512f,avx512vl,avx512dq,avx512bw,fma")))
-
 /* NOLINTBEGIN(bugprone-macro-parentheses): attributes and pragmas cannot take them */
 
 /* Updates the layers from `layer` on, `rows` at a time for as long as that many are left. A layer
@@ -58,31 +49,6 @@
     CURLEW_LOOPS(name, variant, 1, rows, target, hint, fence)                                      \
     CURLEW_LOOPS(name, variant, 2, rows, target, hint, fence)                                      \
     CURLEW_LOOPS(name, variant, 3, rows, target, hint, fence)
-
-#define CURLEW_VECTOR_VARIANT(name, variant, rows, target)                                         \
-    CURLEW_VARIANT(name, variant, rows, target, CURLEW_INDEPENDENT, (void)0)
-#define CURLEW_BY_DIMS(name) name##_1, name##_2, name##_3
-
-#if defined(__x86_64__)
-#define CURLEW_VECTOR_VARIANTS(name, rows)                                                         \
-    CURLEW_VECTOR_VARIANT(name, avx2, rows, CURLEW_TARGET_AVX2)                                    \
-    CURLEW_VECTOR_VARIANT(name, avx512, rows, CURLEW_TARGET_AVX512)
-#define CURLEW_VECTOR_TABLE(name) {CURLEW_BY_DIMS(name##_avx2)}, {CURLEW_BY_DIMS(name##_avx512)},
-#elif defined(__aarch64__)
-#define CURLEW_VECTOR_VARIANTS(name, rows) CURLEW_VECTOR_VARIANT(name, neon, rows, )
-#define CURLEW_VECTOR_TABLE(name) {NULL}, {NULL}, {CURLEW_BY_DIMS(name##_neon)},
-#else
-#define CURLEW_VECTOR_VARIANTS(name, rows)
-#define CURLEW_VECTOR_TABLE(name)
-#endif
-
-/* Where the same file is also built for GPUs, CURLEW_IMAGE names its CurlewImage. */
-#ifdef CURLEW_IMAGE
-extern const CurlewImage CURLEW_IMAGE;
-#define CURLEW_OWN_IMAGE &CURLEW_IMAGE
-#else
-#define CURLEW_OWN_IMAGE NULL
-#endif
 
 /* As CURLEW_KERNEL, updating `rows` rows together, which is faster for a very simple stencil.
  * The empty asm keeps the plain variant scalar, so that it is a real check on the others. */

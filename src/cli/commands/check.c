@@ -41,17 +41,17 @@ static Usage estimate_usage(const Config *config, const Preview *preview)
 
     const CurlewGrid *grid = &config->setup.grid;
     const double cells = (double)box_count(grid_box(grid));
+    const double size = (double)plan_real_bytes(&config->plan);
     double coarse_cells = 1;
     for (int axis = 0; axis < grid->dims; axis++)
         coarse_cells *= ceil((double)grid->cells[axis] / config->output.coarsen);
-    const double snapshot =
-        HEADER_BYTES + 4 * coarse_cells * __builtin_popcount(config->output.fields);
+    const double snapshot = HEADER_BYTES + size * coarse_cells * slots_count(config->output.fields);
     const double final =
-        HEADER_BYTES +
-        4 * cells * (model_field_count(config->model) + quantity_count(config->model->derived));
+        HEADER_BYTES + size * cells * (config->model->field_count + config->model->derived_count);
     const double rows = fmax(1, usage.steps / (double)config->output.history_every);
-    usage.bytes = usage.snapshots * snapshot + final + rows * ROW_BYTES +
-                  CHECKPOINTS_AT_ONCE * (HEADER_BYTES + cells * sizeof(PinnCell32));
+    usage.bytes =
+        usage.snapshots * snapshot + final + rows * ROW_BYTES +
+        CHECKPOINTS_AT_ONCE * (HEADER_BYTES + cells * cells_record_bytes(&config->plan.cells));
     return usage;
 }
 
@@ -126,7 +126,7 @@ static void print_projection(const Config *config, const Preview *preview, doubl
         printf(", %.3g %s for %.9g step%s", hours ? seconds / 3600 : seconds, hours ? "h" : "s",
                steps, steps == 1 ? "" : "s");
     }
-    if (plan_solver(&config->plan))
+    if (config->plan.solver)
         printf(", without the global solves");
     puts(" (from a cost model, not measured)");
 }
@@ -182,7 +182,7 @@ static Status check(const Config *config, const Problem *problem, int workers, E
     Preview preview;
     bool checked = true;
     TRY(preview_run(config, workers, true, &preview, error));
-    if (plan_solver(&config->plan))
+    if (config->plan.solver)
         TRY(try_solver(config, &checked, error));
     const Usage usage = estimate_usage(config, &preview);
     printf("%s\n", config->text);

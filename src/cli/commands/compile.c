@@ -20,7 +20,7 @@ static Status run(int argc, char **argv, Error *error)
     if (!user_model_is_prebuilt(object.text))
         return FAIL(error, STATUS_BAD_INPUT, "-o %s: the name must end in .so", object.text);
     AUTO(user_model_close) UserModel user = {0};
-    TRY(user_model_open(source, NULL, &user, error));
+    TRY(user_model_open(source, NULL, (Variant){PRECISION_DEFAULT, .every = true}, &user, error));
     /* A new file is renamed into place, since a running job may have the old one mapped. */
     Draft draft;
     TRY(draft_open(&draft, object.text, error));
@@ -33,7 +33,7 @@ const Command command_compile = {
     "compile", "FILE [-o OBJECT]", "build a model ahead of time, for nodes with no compiler",
     "Compiles and checks the model in FILE, as a run would, and writes a shared object that\n"
     "model.file can name in its place. The object holds its source, and code for every\n"
-    "instruction set of this processor architecture.\n"
+    "precision and every instruction set of this processor architecture.\n"
     "\n"
     "  -o OBJECT   where to write it (default: FILE with .so for .c)\n"
     "\n"

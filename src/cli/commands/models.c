@@ -62,7 +62,7 @@ static void print_key(bool markdown, const Key *key)
     putchar('\n');
 }
 
-static void print_field(bool markdown, const CurlewField *field)
+static void print_field(bool markdown, const ModelField *field)
 {
     if (markdown) {
         printf(field->initial ? "| `%s` | `%s` |" : "| `%s` | %s |", field->name,
@@ -75,11 +75,11 @@ static void print_field(bool markdown, const CurlewField *field)
     }
 }
 
-static void print_quantities(bool markdown, const char *noun, const CurlewQuantity *list)
+static void print_quantities(bool markdown, const char *noun, const Quantity *list)
 {
-    if (quantity_count(list) > 0)
+    if (list->name)
         print_heading(markdown, noun, 2);
-    for (int i = 0; i < quantity_count(list); i++) {
+    for (int i = 0; list[i].name; i++) {
         if (markdown) {
             printf("| `%s` |", list[i].name);
             print_cell(list[i].help);
@@ -92,14 +92,14 @@ static void print_quantities(bool markdown, const char *noun, const CurlewQuanti
 
 /* ---- Pages ---- */
 
-static Path dimensions(const CurlewModel *model)
+static Path dimensions(const Model *model)
 {
     if (model->min_dims == model->max_dims)
         return path_of("%d-D", model->min_dims);
     return path_of("%d-D to %d-D", model->min_dims, model->max_dims);
 }
 
-static void print_model(bool markdown, const CurlewModel *model)
+static void print_model(bool markdown, const Model *model)
 {
     printf(markdown ? "### %s\n\n%s, in %s.\n" : "%s: %s, in %s.\n", model->name, model->help,
            dimensions(model).text);
@@ -112,7 +112,7 @@ static void print_model(bool markdown, const CurlewModel *model)
         print_key(markdown, &key);
     }
     print_heading(markdown, "Field", 3);
-    for (const CurlewField *field = model->fields; field->name; field++)
+    for (const ModelField *field = model->fields; field->name; field++)
         print_field(markdown, field);
     print_quantities(markdown, "Derived field", model->derived);
     print_quantities(markdown, "History column", model->diagnostics);
@@ -120,9 +120,10 @@ static void print_model(bool markdown, const CurlewModel *model)
 
 static void print_list(void)
 {
-    for (int i = 0; model_at(i); i++)
-        printf("%-16s %-11s %s\n", model_at(i)->name, dimensions(model_at(i)).text,
-               model_at(i)->help);
+    Model model;
+    for (int i = 0; builtin_name(i) && builtin_model(builtin_name(i), PRECISION_DEFAULT, &model);
+         i++)
+        printf("%-16s %-11s %s\n", model.name, dimensions(&model).text, model.help);
     puts("\n`curlew models NAME` shows a model's parameters and fields.");
 }
 
@@ -147,9 +148,11 @@ static void print_reference(void)
         print_section(section);
     print_section(&calibrate_section);
     puts("\n## Models\n\nParameters go in the `model` section, and fields in `initial`.");
-    for (int i = 0; model_at(i); i++) {
+    Model model;
+    for (int i = 0; builtin_name(i) && builtin_model(builtin_name(i), PRECISION_DEFAULT, &model);
+         i++) {
         putchar('\n');
-        print_model(true, model_at(i));
+        print_model(true, &model);
     }
 }
 
@@ -162,12 +165,13 @@ static Status run(int argc, char **argv, Error *error)
     TRY(arguments_parse(argc, argv, &syntax, &arguments, error));
     if (arguments.operand[0] && user_model_is_meant(arguments.operand[0])) {
         AUTO(user_model_close) UserModel user = {0};
-        TRY(user_model_open(arguments.operand[0], NULL, &user, error));
+        TRY(user_model_open(arguments.operand[0], NULL, (Variant){PRECISION_DEFAULT}, &user,
+                            error));
         print_model(markdown, &user.model);
     } else if (arguments.operand[0]) {
-        const CurlewModel *model = NULL;
-        TRY(name_model(arguments.operand[0], &model, error));
-        print_model(markdown, model);
+        Model model;
+        TRY(name_model(arguments.operand[0], PRECISION_DEFAULT, &model, error));
+        print_model(markdown, &model);
     } else if (markdown) {
         print_reference();
     } else {

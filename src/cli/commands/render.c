@@ -4,7 +4,7 @@
 #include "io/plot/figure.h"
 #include "io/store/checkpoint.h"
 #include "kernels/builtin_models.h"
-#include "kernels/grid/plan.h"
+#include "kernels/plan/plan.h"
 #include "src/cli/arguments.h"
 #include "src/cli/commands/command.h"
 #include "src/output/names.h"
@@ -102,10 +102,11 @@ static int first_in_deck(const char *path, const State *state)
 /* Only a built-in model can be asked which field comes first. */
 static int default_field(const char *path, hid_t file, const State *state)
 {
-    const CurlewModel *model = model_named(state->model);
-    for (int i = 0; model && i < model_field_count(model); i++)
-        if (state_find(state, model->fields[i].name) >= 0)
-            return state_find(state, model->fields[i].name);
+    Model model;
+    const bool known = builtin_model(state->model, PRECISION_DEFAULT, &model);
+    for (int i = 0; known && i < model.field_count; i++)
+        if (state_find(state, model.fields[i].name) >= 0)
+            return state_find(state, model.fields[i].name);
     if (state->kind == FILE_SNAPSHOT)
         return first_stored(file, state);
     return state->pinn_cells ? first_in_deck(path, state) : 0;

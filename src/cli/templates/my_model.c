@@ -4,7 +4,7 @@
  *
  * Edit it into your own equations; Curlew compiles it again whenever it has changed. The manual's
  * page "Writing a model" explains each part. */
-#include <curlew/integrate.h>
+#include <curlew/model2.h>
 
 /* Keys of the deck's `model` section: name, type, default, help, choices, min, max. */
 enum { DIFFUSIVITY, GROWTH, INTEGRATOR };
@@ -14,62 +14,47 @@ static const CurlewParameter parameters[] = {
     {CURLEW_INTEGRATOR_PARAMETER("rk3")},
     {NULL}};
 
-/* Keys of the `initial` section: name, word of the cell, default, help. */
+/* Keys of the `initial` section: name, default, help. */
 enum { U };
-static const CurlewField fields[] = {{"u", CURLEW_PARAM_W, "0", "the population"}, {NULL}};
+CURLEW_FIELDS({"u", "0", "the population"})
 
 /* Columns of history.csv. */
-static const CurlewQuantity diagnostics[] = {
+enum { TOTAL, MAX };
+static const CurlewQuantity quantities[] = {
     {"total", "integral of u", CURLEW_INTEGRAL}, {"max", "largest u", CURLEW_MAXIMUM}, {NULL}};
 
-/* Places in p.k, the constants that make_plan hands to the update. The first takes three. */
-enum { K_DIFFUSION = 0, K_GROWTH = 3 };
-
-/* The time derivative of each field, in one cell. */
-CURLEW_POINT void change(CurlewPoint p, float *rate)
+/* The time derivative of each field, in one cell. A real has the deck's model.precision. */
+CURLEW_POINT void change(CurlewPoint p)
 {
-    const float u = curlew_get(p, U);
-    rate[U] = curlew_laplacian(p, U, &p.k[K_DIFFUSION]) + p.k[K_GROWTH] * u * (1 - u);
+    const real diffusivity = curlew_number(p, DIFFUSIVITY), growth = curlew_number(p, GROWTH);
+    const real u = curlew_get(p, U);
+    curlew_rate(p, U, diffusivity * curlew_laplacian(p, U) + growth * u * (1 - u));
 }
-CURLEW_RATE(change_kernels, change, 1, 0) /* one field, no other inputs */
+CURLEW_RATES(rates, change(p))
 
-/* This cell's term of each diagnostic. */
+/* This cell's term of each quantity. */
 CURLEW_POINT void measure(CurlewPoint p)
 {
-    curlew_put(p, 0, curlew_get(p, U));
-    curlew_put(p, 1, curlew_get(p, U));
+    curlew_put(p, TOTAL, curlew_get(p, U));
+    curlew_put(p, MAX, curlew_get(p, U));
 }
-CURLEW_KERNEL(measure_kernel, measure(p))
+CURLEW_MEASURE(measure_kernel, measure(p))
 
-/* Called once, with the deck's values. The radius is how far `change` reaches for neighbours, and
- * `.in` lists the fields that it advances, as many as CURLEW_RATE was told. */
+/* Called once, with the deck's values, to say what a step does. */
 static const char *make_plan(const CurlewSetup *setup, CurlewPlan *plan)
 {
-    const CurlewValue *value = setup->value;
-    CurlewStage stage = {.radius = 1, .in = {U}};
-    curlew_laplacian_weights(&setup->grid, value[DIFFUSIVITY].number, &stage.k[K_DIFFUSION]);
-    stage.k[K_GROWTH] = (float)value[GROWTH].number;
-    curlew_integrate(plan, &change_kernels, &stage, (CurlewIntegrator)value[INTEGRATOR].number,
-                     false);
-    plan->measure = (CurlewStage){.kernel = &measure_kernel, .inputs = 1, .in = {U}};
+    curlew_integrate(plan, &rates, (CurlewIntegrator)setup->value[INTEGRATOR].number, false);
     return NULL;
 }
 
-/* The time step for `dt: auto`. magnitude[U] is the largest |u|. */
-static double stable_dt(const CurlewSetup *setup, const double *magnitude)
+/* The time step for `dt: auto`. It may also use any quantity, as state->diagnostic[MAX]. */
+static double stable_dt(const CurlewSetup *setup, const CurlewState *state)
 {
     const CurlewValue *value = setup->value;
     return 0.8 / (2 * value[DIFFUSIVITY].number * curlew_inverse_spacing(&setup->grid, 2) +
-                  value[GROWTH].number * (1 + 2 * magnitude[U]));
+                  value[GROWTH].number * (1 + 2 * state->largest[U]));
 }
 
-const CurlewModel curlew_model = {.interface = CURLEW_MODEL_INTERFACE,
-                                  .name = "my_model",
-                                  .help = "A population that spreads and grows",
-                                  .min_dims = 1,
-                                  .max_dims = 3,
-                                  .parameters = parameters,
-                                  .fields = fields,
-                                  .diagnostics = diagnostics,
-                                  .plan = make_plan,
-                                  .stable_dt = stable_dt};
+CURLEW_MODEL(my_model, .help = "A population that spreads and grows", .min_dims = 1, .max_dims = 3,
+             .parameters = parameters, .quantities = quantities, .measure = &measure_kernel,
+             .plan = make_plan, .stable_dt = stable_dt)

@@ -26,13 +26,12 @@ typedef struct Table {
     SentinelCounts sentinels;
 } Table;
 
-const char *observable_name(const CurlewModel *model, int field)
+const char *observable_name(const Model *model, int field)
 {
-    const int fields = model_field_count(model);
+    const int fields = model->field_count;
     if (field < fields)
         return curlew_word_is_integer(model->fields[field].word) ? NULL : model->fields[field].name;
-    return field - fields < quantity_count(model->derived) ? model->derived[field - fields].name
-                                                           : NULL;
+    return field - fields < model->derived_count ? model->derived[field - fields].name : NULL;
 }
 
 static double upper_face(const CurlewGrid *grid, int axis)
@@ -74,7 +73,7 @@ static int optional_column(const Table *table, const char *name)
 
 static Status find_values(Table *table, Error *error)
 {
-    const CurlewModel *model = table->config->model;
+    const Model *model = table->config->model;
     NameList names = {0};
     bool any = false;
     for (int field = 0; field < OBSERVABLES; field++) {

@@ -176,7 +176,7 @@ static bool starts_with(const char *text, const char *prefix)
     return strncasecmp(text, prefix, strlen(prefix)) == 0;
 }
 
-static const CurlewParameter *parameter_named(const CurlewModel *model, const char *name)
+static const CurlewParameter *parameter_named(const Model *model, const char *name)
 {
     const CurlewParameter *parameter = model->parameters;
     while (parameter->name && strcasecmp(parameter->name, name) != 0)
@@ -187,7 +187,7 @@ static const CurlewParameter *parameter_named(const CurlewModel *model, const ch
 /* Also sets the default bounds to the range that the model declares. */
 static Status check_key(const Reader *reader, const Entry *entry, Unknown *unknown)
 {
-    const CurlewModel *model = reader->config->model;
+    const Model *model = reader->config->model;
     const char *key = entry->key;
     if (starts_with(key, "boundary.") || starts_with(key, "initial.") ||
         starts_with(key, "grid.lower") || starts_with(key, "grid.upper"))
@@ -206,9 +206,9 @@ static Status check_key(const Reader *reader, const Entry *entry, Unknown *unkno
         unknown->max = parameter->max;
         return STATUS_OK;
     }
-    const char *names[CURLEW_MAX_PARAMETERS];
+    const char *names[MAX_PARAMETERS];
     int count = 0;
-    for (; count < CURLEW_MAX_PARAMETERS && model->parameters[count].name; count++)
+    for (; count < MAX_PARAMETERS && model->parameters[count].name; count++)
         names[count] = model->parameters[count].name;
     return parameter ? STATUS_OK
                      : refuse_name(reader, entry->node, "parameter", key + strlen("model."), names,

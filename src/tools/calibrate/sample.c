@@ -22,7 +22,7 @@ void sample_weights(const double *node, int count, double at, double *weight)
     }
 }
 
-static Stencil stencil_along(const CurlewSetup *setup, int axis, double position)
+static Stencil stencil_along(const Setup *setup, int axis, double position)
 {
     static const double node[WIDTH] = {0, 1, 2, 3, 4, 5};
     const CurlewGrid *grid = &setup->grid;
@@ -42,21 +42,18 @@ static Stencil stencil_along(const CurlewSetup *setup, int axis, double position
 static double sample_row(const Config *config, Backend *backend, int field, const Stencil *x,
                          int64_t j, int64_t k)
 {
-    const int fields = model_field_count(config->model);
+    const bool wide = config->model->wide;
     const int64_t cells = config->setup.grid.cells[0];
-    float value[WIDTH] = {0};
+    double value[WIDTH] = {0};
     for (int64_t done = 0; done < x->count;) {
         const int64_t i = (x->first + done) % cells;
         const Box run = {{i, j, k}, {min64(i + x->count - done, cells), j + 1, k + 1}};
-        if (field < fields)
-            backend->ops->read(backend, config->plan.slot[field].shown, run, value + done);
-        else
-            backend->ops->derive(backend, config->model, field - fields, run, value + done);
+        backend_show(backend, field, run, real_at(value, wide, done));
         done += box_length(run, 0);
     }
     double sum = 0;
     for (int i = 0; i < x->count; i++)
-        sum += x->weight[i] * value[i];
+        sum += x->weight[i] * real_get(value, wide, i);
     return sum;
 }
 

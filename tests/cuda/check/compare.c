@@ -58,16 +58,16 @@ static Status compare_arrays(Pair *pair, const char *when, Error *error)
 
 static Status compare_scans(Pair *pair, float limit, Error *error)
 {
-    const CurlewModel *model = pair->rig[CPU].model;
+    const Model *model = pair->rig[CPU].model;
     Scan scan[2];
     ON_BOTH(pair, scan,
             &(Scanner){&pair->rig[side].tiler, model, model->fields[1].name ? 3 : 1, limit, true},
             &scan[side]);
-    double diagnostic[2][CURLEW_MAX_DIAGNOSTICS] = {{0}};
-    uint32_t magnitude[2][CURLEW_MAX_FIELDS];
+    double diagnostic[2][MAX_DIAGNOSTICS] = {{0}};
+    uint32_t magnitude[2][MAX_FIELDS];
     BadValue bad[2];
     for (int side = CPU; side <= GPU; side++) {
-        for (int d = 0; d < quantity_count(model->diagnostics); d++) {
+        for (int d = 0; d < model->diagnostic_count; d++) {
             const double value =
                 scan_diagnostic(&scan[side], model, &pair->rig[side].setup.grid, d);
             diagnostic[side][d] = isnan(value) ? NAN : value;
@@ -86,12 +86,12 @@ static Status compare_readings(Pair *pair, Error *error)
     const Rig *rig = &pair->rig[CPU];
     const Box row =
         box_run(pair->box, box_count(pair->box) - box_length(pair->box, 0) + 1, MAX_CELLS);
-    for (int derived = 0; derived < quantity_count(rig->model->derived); derived++) {
+    for (int derived = 0; derived < rig->model->derived_count; derived++) {
         ON_BOTH(pair, derive, rig->model, derived, row, pair->values[side]);
         TRY(same(pair, pair->values[CPU], pair->values[GPU], 4 * (size_t)box_count(row),
                  "a derived field", error));
     }
-    float increment[2][CURLEW_MAX_FIELDS] = {{0}};
+    float increment[2][MAX_FIELDS] = {{0}};
     if (rig->plan.increments > 0)
         ON_BOTH(pair, increments, 0.05F, increment[side]);
     SAME(pair, increment, "increments");
@@ -190,7 +190,7 @@ Status compare_all(const char *only, Error *error)
     static Pair pair;
     int compared = 0;
     for (const Case *test = cases; test->name; test++) {
-        const CurlewModel *model = model_named(test->model);
+        const Model *model = model_named(test->model);
         if (only && strcmp(only, test->name) != 0)
             continue;
         for (const Shape *shape = shapes; shape < shapes + sizeof shapes / sizeof *shapes; shape++)

@@ -48,10 +48,10 @@ float rig_noise(uint32_t *seed)
 
 static void set_up(Rig *rig, const Case *test, Shape shape)
 {
-    CurlewSetup *setup = &rig->setup;
+    Setup *setup = &rig->setup;
     setup->grid = (CurlewGrid){
         shape.dims, {shape.cells[0], shape.cells[1], shape.cells[2]}, {0}, {1, 1.25, 1.5}};
-    for (int field = 0; field < CURLEW_MAX_FIELDS; field++)
+    for (int field = 0; field < MAX_FIELDS; field++)
         for (int face = 0; face < 2 * shape.dims; face++) {
             const CurlewBoundaryKind open = (face + field) % 3 ? CURLEW_DIRICHLET : CURLEW_NEUMANN;
             setup->boundary[field][face / 2][face % 2] = (CurlewBoundary){
@@ -172,17 +172,17 @@ static void transfer_halos(Rig *rig, HaloPiece *arriving, int count, size_t floa
     device->halo_to_device(backend, rig->half, floats);
 }
 
-void rig_run(Rig *rig, const CurlewStages *list, int64_t count, int64_t most)
+void rig_run(Rig *rig, const Stages *list, int64_t count, int64_t most)
 {
     Backend *backend = &rig->backend;
-    most = plan_solver(&rig->plan) ? 1 : min64(most, backend->longest_time_block);
+    most = rig->plan.solver ? 1 : min64(most, backend->longest_time_block);
     TimeBlock time_block;
     for (int64_t at = 0; at < count; at += time_block.count) {
         time_block.count = 1;
         if (list->stage[at % list->count].solver)
             continue;
         time_block_plan(&time_block, list, (int)(at % list->count), min64(most, count - at), DEPTH);
-        HaloPiece leaving[2 * CURLEW_MAX_SLOTS + 1], arriving[2 * CURLEW_MAX_SLOTS + 1];
+        HaloPiece leaving[2 * MAX_SLOTS + 1], arriving[2 * MAX_SLOTS + 1];
         size_t floats = 0;
         const int pieces = lay_out(rig, &time_block, leaving, arriving, &floats);
         if (pieces > 0)

@@ -21,9 +21,9 @@ typedef enum Route { NO_HALOS, WITHIN, BY_HOST, BY_NCCL } Route;
 
 /* It must not move once created. */
 typedef struct Rig {
-    const CurlewModel *model;
-    CurlewSetup setup;
-    CurlewPlan plan;
+    const Model *model;
+    Setup setup;
+    Plan plan;
     FieldArrays arrays;
     Tiler tiler;
     Backend backend;
@@ -47,7 +47,7 @@ Status rig_create(Rig *rig, const Case *test, Shape shape, int place, Error *err
 void rig_destroy(Rig *rig);
 
 /* Runs `count` stages from `list`, `most` at a time, and leaves out the solves. */
-void rig_run(Rig *rig, const CurlewStages *list, int64_t count, int64_t most);
+void rig_run(Rig *rig, const Stages *list, int64_t count, int64_t most);
 
 /* In [0, 1), made from integers so that it is the same everywhere. */
 float rig_noise(uint32_t *seed);

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 typedef struct Solved {
-    const CurlewSetup *setup;
+    const Setup *setup;
     const float *source, *psi;
 } Solved;
 

@@ -42,11 +42,10 @@ static Status time_rig(Rig *rig, const char *name, Error *error)
                  copy = copy_bytes_per_second(rig);
     double bytes = 0;
     for (int s = 0; s < rig->plan.step.count; s++) {
-        const CurlewStage *stage = &rig->plan.step.stage[s];
+        const Stage *stage = &rig->plan.step.stage[s];
         if (stage->kernel)
             bytes +=
-                4 * cells *
-                (__builtin_popcount(stage_reads(stage)) + __builtin_popcount(stage_writes(stage)));
+                4 * cells * (__builtin_popcount(stage->reads) + __builtin_popcount(stage->writes));
     }
     CudaState *cuda = cuda_state(&rig->backend);
     const char *chosen = cuda->tiles && !cuda->prefers_plain ? "tiled" : "plain";

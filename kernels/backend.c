@@ -1,0 +1,69 @@
+/* What is done in the same way on every back end: hashing uncommitted fields, and showing them. */
+#include "kernels/backend.h"
+
+#include "kernels/grid/records.h"
+
+static void add_records(const Shard *shard, const Shard *piece, int64_t first, Box grid,
+                        Digest *digest)
+{
+    alignas(PinnCell32) char records[1 << 15];
+    const int bytes = cells_record_bytes(shard->layout);
+    const int64_t count = min64(box_count(piece->box), box_count(shard->box) - first);
+    for (int64_t at = 0, length; at < count; at += length) {
+        const Box run =
+            box_run(shard->box, first + at, min64(count - at, (int64_t)sizeof records / bytes));
+        const int64_t index = box_index(grid, run.lo[0], run.lo[1], run.lo[2]);
+        length = box_length(run, 0);
+        records_from_shard(piece, at, length, index, records);
+        digest_add(digest, records, bytes, index, length);
+    }
+}
+
+Status backend_digest(Backend *backend, const Shard *shard, Digest *digest, Error *error)
+{
+    const int64_t total = box_count(shard->box), most = min64(total, 64 * (int64_t)SHARD_CHUNK);
+    AUTO(shard_destroy) Shard piece = {0};
+    TRY(shard_create(&piece, (Box){{0}, {most, 1, 1}}, shard->layout, error));
+    *digest = (Digest){0};
+    for (int64_t first = 0; first < total; first += most) {
+        for (int bank = 0; bank < cells_banks(shard->layout); bank++)
+            backend->ops->preview(backend, shard, (BankPiece){bank, first, min64(most, total - first)},
+                                  shard_cell(&piece, bank, 0));
+        add_records(shard, &piece, first, grid_box(&backend->arrays->setup->grid), digest);
+    }
+    return STATUS_OK;
+}
+
+/* The mean over the faces, edges or corners around each centre. */
+static void show_staggered(Backend *backend, int slot, Box run, void *values)
+{
+    enum { RUN = 1024 };
+    const AxisSet axes = backend->arrays->plan->slot[slot].staggered;
+    const bool wide = backend->arrays->wide;
+    for (int64_t at = 0; at < box_length(run, 0); at += RUN) {
+        const Box piece = box_run(run, at, RUN);
+        Box around = piece;
+        for (int axis = 0; axis < 3; axis++)
+            around.lo[axis] -= axes >> axis & 1;
+        double read[4 * (RUN + 1)];
+        backend->ops->read(backend, slot, around, read);
+        const int64_t length = box_length(around, 0), rows = box_count(around) / length;
+        for (int64_t i = 0; i < box_length(piece, 0); i++) {
+            double sum = 0;
+            for (int64_t first = i; first < rows * length; first += length)
+                sum += real_get(read, wide, first) + real_get(read, wide, first + (axes & 1));
+            real_set(values, wide, at + i, sum / (double)(2 * rows));
+        }
+    }
+}
+
+void backend_show(Backend *backend, int field, Box run, void *values)
+{
+    const Plan *plan = backend->arrays->plan;
+    if (field >= plan->model->field_count)
+        backend->ops->derive(backend, field - plan->model->field_count, run, values);
+    else if (plan->model->fields[field].staggered)
+        show_staggered(backend, field, run, values);
+    else
+        backend->ops->read(backend, plan->slot[field].shown, run, values);
+}

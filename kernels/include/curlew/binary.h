@@ -1,0 +1,144 @@
+/* Model interface 2 as Curlew and a compiled model see each other. Include <curlew/model2.h>.
+ *
+ * Nothing here depends on the precision, and no structure holds a list, so limits can rise. New
+ * members go at the end of the structures that Curlew fills in. */
+#ifndef CURLEW_BINARY_H
+#define CURLEW_BINARY_H
+
+#include <curlew/common.h>
+
+/* With model.subnormals: flush, a smaller result becomes 0. The margins keep the differences of
+ * stored values, and in double their cubes too, clear of the subnormal range. */
+#define CURLEW_TINY_SINGLE 1e-31F
+#define CURLEW_TINY_DOUBLE 1e-100
+
+/* ---- Kernels ---- */
+
+/* A kernel's constants are one array of reals: by axis h, 1/h, 1/h^2 and the first cell's centre;
+ * the value of each parameter; and then the plan's own. */
+enum {
+    CURLEW_AT_SPACING = 0,
+    CURLEW_AT_INVERSE = 3,
+    CURLEW_AT_INVERSE_SQUARE = 6,
+    CURLEW_AT_CENTRE = 9,
+    CURLEW_AT_PARAMETERS = 12,
+    CURLEW_AT_K = CURLEW_AT_PARAMETERS + 64
+};
+
+/* A kernel reaches each array through a numbered port. For a model that lists n fields and
+ * temporaries, those are the first n. An integrator's three roles follow, and then the inputs. */
+typedef enum CurlewRole { CURLEW_START_VALUE, CURLEW_SUM, CURLEW_CARRY, CURLEW_ROLES } CurlewRole;
+#define CURLEW_ROLE_PORT(n, role, field) ((n) + (role) * ((n) < 64 ? (n) : 64) + (field))
+#define CURLEW_INPUT_PORT(n, parameter) CURLEW_ROLE_PORT(n, CURLEW_ROLES, parameter)
+
+/* One call's work: n[0] x n[1] x n[2] cells. Every port points at the first of them. */
+typedef struct CurlewBlock2 {
+    const void *const *in;
+    void *const *out;
+    ptrdiff_t n[3], stride[3];
+    int first[3];  /* the global index of that cell, which may be beyond a periodic face */
+    int period[3]; /* the cells along a periodic axis, else 0 */
+    double dt, time, weight[2];
+    bool flushes;
+    /* What the trace found: by input port, 1 + how far it is read, or 0; and the sum of
+     * CURLEW_MARK over the outputs. A kernel that does anything else sets *stray to its name. */
+    const short *reach;
+    unsigned outputs;
+    const char **stray;
+} CurlewBlock2;
+#define CURLEW_MARK(port) ((unsigned)((port) + 1) * (unsigned)((port) + 1))
+
+typedef void CurlewLoop(const CurlewBlock2 *block, const void *constants);
+
+/* Curlew finds out what a kernel reads and writes by running it on one cell with these. */
+typedef struct CurlewTrace {
+    double (*read)(struct CurlewTrace *trace, int port, int dx, int dy, int dz);
+    void (*write)(struct CurlewTrace *trace, int port);
+} CurlewTrace;
+
+typedef struct CurlewKernel2 {
+    const char *name;
+    bool measures; /* its output ports are quantities */
+    /* True if it is certain that every cell reads and writes as this one did. */
+    bool (*trace)(const CurlewBlock2 *block, const void *constants, int dims, CurlewTrace *trace);
+    CurlewLoop *loop[CURLEW_ISAS][3]; /* [instruction set][dims - 1]; NULL if not built */
+    const CurlewImage *image;         /* likewise */
+} CurlewKernel2;
+
+/* The same rates in each form of update that point.h describes. The last two may be NULL. */
+typedef struct CurlewRates {
+    const CurlewKernel2 *euler, *blended, *summed, *compensated;
+} CurlewRates;
+
+/* ---- The declaration ---- */
+
+typedef struct CurlewField2 {
+    const char *name;
+    const char *initial; /* the default expression; NULL if the model computes this field */
+    const char *help;
+    const char *staggered; /* "x", "yz"...: along these axes, values lie on the cells' high faces */
+    bool temporary;        /* no deck sets it and no output shows it. These come last */
+} CurlewField2;
+
+/* A column of history.csv, or a derived field of the snapshots. */
+typedef struct CurlewQuantity2 {
+    const char *name;
+    const char *help;
+    int reduction; /* a CurlewReduction, or CURLEW_DERIVED */
+} CurlewQuantity2;
+enum { CURLEW_DERIVED = -1 };
+
+typedef struct CurlewSetup2 {
+    CurlewGrid grid;
+    const CurlewBoundary (*boundary)[3][2]; /* [field][axis][low, high] */
+    const CurlewValue *value;               /* by parameter */
+} CurlewSetup2;
+
+/* The state at a check, from which the time step is chosen. */
+typedef struct CurlewState {
+    const double *largest;    /* magnitude, by field or CURLEW_INPUT; wall values count */
+    const double *diagnostic; /* by quantity */
+} CurlewState;
+
+typedef enum CurlewWhen {
+    CURLEW_AT_START,
+    CURLEW_IN_STEP,
+    CURLEW_BEFORE_RATES,
+    CURLEW_BEFORE_OUTPUT
+} CurlewWhen;
+
+/* What a model fills in, with the functions of model2.h. */
+typedef struct CurlewPlan2 CurlewPlan2;
+struct CurlewPlan2 {
+    double *k;       /* constants, which kernels get as p.k */
+    int check_every; /* default for time.check_every; at first 100 */
+    int stop_on;     /* the run ends once this quantity is below `stop_below`; at first -1 */
+    double stop_below;
+    const char *warning; /* for the user, or NULL */
+    void (*add_stage)(CurlewPlan2 *plan, CurlewWhen when, const CurlewKernel2 *kernel, double at);
+    void (*add_solve)(CurlewPlan2 *plan, CurlewWhen when, const char *solver, int unknown,
+                      int source);
+    void (*integrate)(CurlewPlan2 *plan, const CurlewRates *rates, CurlewIntegrator integrator,
+                      bool compensated);
+    void (*stream)(CurlewPlan2 *plan, int field, int parameter);
+    void (*gate)(CurlewPlan2 *plan, int field, double limit, double token);
+};
+
+/* CURLEW_MODEL sets the first five members. */
+typedef struct CurlewModel2 {
+    int interface, real_bytes;
+    const char *name;
+    const CurlewField2 *fields;
+    int field_count;
+    const char *help;
+    int min_dims, max_dims;
+    const CurlewParameter *parameters; /* these two lists end with {NULL}, and may be NULL */
+    const CurlewQuantity2 *quantities;
+    const CurlewKernel2 *measure; /* puts each cell's term of every quantity */
+    /* Returns NULL, or why the set-up is refused, starting with the deck key at fault. */
+    const char *(*plan)(const CurlewSetup2 *setup, CurlewPlan2 *plan);
+    double (*stable_dt)(const CurlewSetup2 *setup, const CurlewState *state);
+    const char *vector[3]; /* fields that are the components of a velocity */
+} CurlewModel2;
+
+#endif

@@ -1,0 +1,272 @@
+/* What a point update, a function of one cell, can read and write. Include <curlew/model2.h>.
+ *
+ * Every processor gives the same bits, provided that an update uses only + - * /, comparisons and
+ * the functions here. A literal such as 0.5 is a double in C, so write (real)0.5 to keep single
+ * precision fast. */
+#ifndef CURLEW_POINT_H
+#define CURLEW_POINT_H
+
+#include <curlew/binary.h>
+
+#ifdef CURLEW_SINGLE
+typedef float real;
+#define CURLEW_MATH(function) function##f
+#define CURLEW_TINY CURLEW_TINY_SINGLE
+#else
+typedef double real;
+#define CURLEW_MATH(function) function
+#define CURLEW_TINY CURLEW_TINY_DOUBLE
+#endif
+
+/* Put before a short loop in a point update, so that the loop over cells can be vectorised. */
+#define CURLEW_UNROLL CURLEW_UNROLL_UP_TO(64)
+#define CURLEW_PRAGMA(text) _Pragma(#text)
+#if defined(__CUDACC__)
+#define CURLEW_UNROLL_UP_TO(count) CURLEW_PRAGMA(unroll)
+#elif defined(CURLEW_ON_DEVICE)
+#define CURLEW_UNROLL_UP_TO(count)
+#elif defined(__clang__)
+#define CURLEW_UNROLL_UP_TO(count) CURLEW_PRAGMA(unroll count)
+#else
+#define CURLEW_UNROLL_UP_TO(count) CURLEW_PRAGMA(GCC unroll count)
+#endif
+
+/* How curlew_rate advances a field y, with u its value at the start of the step and k = dt rate.
+ * RK3 is Shu and Osher's method. Blended, with w = 1, 1/4 and 2/3, it needs no array for the sum of
+ * the k; summed, it rounds the state only once a step; and compensated, it keeps what that rounding
+ * lost for the next step (Kahan's method). */
+typedef enum CurlewForm {
+    CURLEW_EULER_FORM,   /* y + k */
+    CURLEW_BLENDED_FORM, /* u + w (y - u + k) */
+    CURLEW_SUMMED_FORM,  /* u + w0 sum + w1 k, and sum += k */
+    CURLEW_COMPENSATED_FORM
+} CurlewForm;
+
+/* The ports that one cell has used. Unless that depends on its values, the compiler knows it. */
+typedef struct CurlewUse {
+    unsigned inputs, outputs; /* sums of CURLEW_MARK */
+    int stray;                /* it has read what the trace did not */
+} CurlewUse;
+
+/* One cell. An update may use the first five members directly. */
+typedef struct CurlewPoint {
+    int dims;      /* known at compile time, so a loop over the axes costs nothing */
+    bool flushes;  /* model.subnormals is flush */
+    real dt, time; /* the length of this step, and the time of this stage */
+    const real *k; /* the plan's constants */
+
+    int fields;
+    CurlewForm form;
+    real weight[2];
+    const CurlewBlock2 *block;
+    const short *reach;
+    CurlewTrace *trace;
+    ptrdiff_t at;
+    int index[3];
+    real *value; /* by output port: what has been put, until the kernel stores it */
+    bool *put;
+    CurlewUse *use;
+} CurlewPoint;
+
+/* ---- Arithmetic ---- */
+
+/* a b + c, rounded once. */
+CURLEW_POINT real curlew_fma(real a, real b, real c)
+{
+    return CURLEW_MATH(fma)(a, b, c);
+}
+
+CURLEW_POINT real curlew_abs(real a)
+{
+    return CURLEW_MATH(fabs)(a);
+}
+
+CURLEW_POINT real curlew_sqrt(real a)
+{
+    return CURLEW_MATH(sqrt)(a);
+}
+
+/* Unlike fmin and fmax these vectorise, and they pass on a NaN in `b`. */
+CURLEW_POINT real curlew_min(real a, real b)
+{
+    return a < b ? a : b;
+}
+
+CURLEW_POINT real curlew_max(real a, real b)
+{
+    return a > b ? a : b;
+}
+
+CURLEW_POINT real curlew_flush(real a, real least)
+{
+    return curlew_abs(a) < least ? 0 : a;
+}
+
+/* For a value that is about to be squared: 0 if the run would flush that square. */
+CURLEW_POINT real curlew_flush_factor(CurlewPoint p, real a)
+{
+    return p.flushes ? curlew_flush(a, curlew_sqrt(CURLEW_TINY)) : a;
+}
+
+/* ---- Parameters and places ---- */
+
+/* The value of a parameter that is a number, a flag or a choice. */
+CURLEW_POINT real curlew_number(CurlewPoint p, int parameter)
+{
+    return p.k[CURLEW_AT_PARAMETERS - CURLEW_AT_K + parameter];
+}
+
+CURLEW_POINT real curlew_spacing(CurlewPoint p, int axis)
+{
+    return p.k[CURLEW_AT_SPACING - CURLEW_AT_K + axis];
+}
+
+CURLEW_POINT real curlew_inverse_h(CurlewPoint p, int axis)
+{
+    return p.k[CURLEW_AT_INVERSE - CURLEW_AT_K + axis];
+}
+
+/* The coordinate of the cell's centre along an axis. */
+CURLEW_POINT real curlew_centre(CurlewPoint p, int axis)
+{
+    const int period = p.block->period[axis], index = p.block->first[axis] + p.index[axis];
+    const int wrapped = index < 0 ? index + period : index >= period ? index - period : index;
+    return curlew_fma((real)wrapped, curlew_spacing(p, axis),
+                      p.k[CURLEW_AT_CENTRE - CURLEW_AT_K + axis]);
+}
+
+/* That of its high face, where a field that is staggered along that axis lies. */
+CURLEW_POINT real curlew_face(CurlewPoint p, int axis)
+{
+    return curlew_fma((real)0.5, curlew_spacing(p, axis), curlew_centre(p, axis));
+}
+
+/* ---- Reading. Every read gives the value from before this kernel. ---- */
+
+/* In place of a field: a parameter of type CURLEW_FIELD. */
+#define CURLEW_INPUT(parameter) (-1 - (parameter))
+
+CURLEW_POINT real curlew_load(CurlewPoint p, int port, int dx, int dy, int dz)
+{
+    const int x = dx < 0 ? -dx : dx, y = dy < 0 ? -dy : dy, z = dz < 0 ? -dz : dz;
+    const int reach = x > y && x > z ? x : y > z ? y : z;
+    p.use->inputs += CURLEW_MARK(port * (CURLEW_MAX_RADIUS + 1) + reach);
+    if (p.trace)
+        return (real)p.trace->read(p.trace, port, dx, dy, dz);
+    p.use->stray |= reach >= p.reach[port];
+    const ptrdiff_t *stride = p.block->stride;
+    return ((const real *)p.block->in[port])[p.at + dx + dy * stride[1] + dz * stride[2]];
+}
+
+/* A field at the neighbour (dx, dy, dz). */
+CURLEW_POINT real curlew_at(CurlewPoint p, int field, int dx, int dy, int dz)
+{
+    const int port = field < 0          ? CURLEW_INPUT_PORT(p.fields, CURLEW_INPUT(field))
+                     : field < p.fields ? field
+                                        : -1; /* which the trace refuses */
+    return curlew_load(p, port, dx, dy, dz);
+}
+
+CURLEW_POINT real curlew_get(CurlewPoint p, int field)
+{
+    return curlew_at(p, field, 0, 0, 0);
+}
+
+/* A field, `by` cells along one axis. */
+CURLEW_POINT real curlew_along(CurlewPoint p, int field, int axis, int by)
+{
+    return curlew_at(p, field, axis == 0 ? by : 0, axis == 1 ? by : 0, axis == 2 ? by : 0);
+}
+
+/* ---- Differences of second order ---- */
+
+/* 2h times the first derivative. */
+CURLEW_POINT real curlew_d1(CurlewPoint p, int field, int axis)
+{
+    return curlew_along(p, field, axis, 1) - curlew_along(p, field, axis, -1);
+}
+
+/* h^2 times the second derivative. Both operations are exact while the three values are close and
+ * in one binade, so a large offset in the field costs nothing. */
+CURLEW_POINT real curlew_d2(CurlewPoint p, int field, int axis)
+{
+    return curlew_fma(-2, curlew_get(p, field), curlew_along(p, field, axis, -1)) +
+           curlew_along(p, field, axis, 1);
+}
+
+/* The sum over the axes of weight[axis] * curlew_d2. */
+CURLEW_POINT real curlew_weighted_d2(CurlewPoint p, int field, const real *weight)
+{
+    real sum = weight[0] * curlew_d2(p, field, 0);
+    if (p.dims > 1)
+        sum = curlew_fma(weight[1], curlew_d2(p, field, 1), sum);
+    if (p.dims > 2)
+        sum = curlew_fma(weight[2], curlew_d2(p, field, 2), sum);
+    return sum;
+}
+
+CURLEW_POINT real curlew_laplacian(CurlewPoint p, int field)
+{
+    return curlew_weighted_d2(p, field, p.k + (CURLEW_AT_INVERSE_SQUARE - CURLEW_AT_K));
+}
+
+/* The first derivative: where the field lies; on the high face, of a field at the centres; and at
+ * the centre, of a field on the faces. */
+CURLEW_POINT real curlew_derivative(CurlewPoint p, int field, int axis)
+{
+    return (real)0.5 * curlew_inverse_h(p, axis) * curlew_d1(p, field, axis);
+}
+
+CURLEW_POINT real curlew_derivative_on_face(CurlewPoint p, int field, int axis)
+{
+    return curlew_inverse_h(p, axis) * (curlew_along(p, field, axis, 1) - curlew_get(p, field));
+}
+
+CURLEW_POINT real curlew_derivative_at_centre(CurlewPoint p, int field, int axis)
+{
+    return curlew_inverse_h(p, axis) * (curlew_get(p, field) - curlew_along(p, field, axis, -1));
+}
+
+/* ---- Writing. What a kernel writes in one cell, it must write in all. ---- */
+
+/* Sets a field or, in a measure, this cell's term of a quantity. */
+CURLEW_POINT void curlew_put(CurlewPoint p, int field, real value)
+{
+    if (p.trace) {
+        p.trace->write(p.trace, field);
+        p.use->outputs += CURLEW_MARK(field);
+        return;
+    }
+    p.use->outputs += p.put[field] ? 0 : CURLEW_MARK(field);
+    p.put[field] = true;
+    p.value[field] = value;
+}
+
+/* In the update of a CURLEW_RATES: gives a field's time derivative. */
+CURLEW_POINT void curlew_rate(CurlewPoint p, int field, real rate)
+{
+    if (p.form == CURLEW_EULER_FORM) {
+        curlew_put(p, field, curlew_fma(p.dt, rate, curlew_get(p, field)));
+        return;
+    }
+    const real start =
+        curlew_load(p, CURLEW_ROLE_PORT(p.fields, CURLEW_START_VALUE, field), 0, 0, 0);
+    if (p.form == CURLEW_BLENDED_FORM) {
+        const real change = curlew_fma(p.dt, rate, curlew_get(p, field) - start);
+        curlew_put(p, field, curlew_fma(p.weight[1], change, start));
+        return;
+    }
+    const int sums = CURLEW_ROLE_PORT(p.fields, CURLEW_SUM, field);
+    const int carries = CURLEW_ROLE_PORT(p.fields, CURLEW_CARRY, field);
+    const real stored = curlew_load(p, sums, 0, 0, 0);
+    const real sum = p.weight[0] != 0 ? stored : 0, k = p.dt * rate;
+    real increment = curlew_fma(p.weight[0], sum, p.weight[1] * k);
+    if (p.form == CURLEW_COMPENSATED_FORM) {
+        increment += curlew_load(p, carries, 0, 0, 0);
+        curlew_put(p, carries, increment - ((start + increment) - start));
+    }
+    curlew_put(p, field, start + increment);
+    curlew_put(p, sums, sum + k);
+}
+
+#endif

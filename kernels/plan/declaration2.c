@@ -1,0 +1,99 @@
+/* Model interface 2: reads a model's declaration, and asks it for its stable step. */
+#include "kernels/plan/interface.h"
+
+#include <string.h>
+
+#define REJECT(...) FAIL(error, STATUS_BAD_INPUT, __VA_ARGS__)
+
+enum { MAX_NAMES = 256 };
+static_assert(CURLEW_INPUT_PORT(MAX_NAMES, MAX_PARAMETERS) <= MAX_PORTS &&
+                  CURLEW_AT_PARAMETERS + MAX_PARAMETERS == CURLEW_AT_K,
+              "there is a port for each name, and a constant for each parameter");
+
+AxisSet interface2_axes(const char *staggered)
+{
+    AxisSet axes = 0;
+    for (; staggered && *staggered; staggered++)
+        axes |= 1U << (*staggered - 'x');
+    return axes;
+}
+
+static Status adopt_fields(const CurlewModel2 *given, Model *model, Error *error)
+{
+    int count = 0;
+    for (const CurlewField2 *field = given->fields; field < given->fields + given->field_count;
+         field++) {
+        if (!field->name)
+            return REJECT("entry %td of CURLEW_FIELDS has no name; the list needs no {NULL}",
+                          field - given->fields);
+        if (field->staggered && field->staggered[strspn(field->staggered, "xyz")])
+            return REJECT("field '%.80s': .staggered takes axes, as \"x\" or \"yz\"", field->name);
+        if (field->temporary && field->initial)
+            return REJECT("temporary '%.80s' cannot have an initial value", field->name);
+        if (!field->temporary && field - given->fields != count)
+            return REJECT("field '%.80s' must come before the temporaries", field->name);
+        for (const CurlewField2 *other = given->fields; field->temporary && other < field; other++)
+            if (strcmp(other->name, field->name) == 0)
+                return REJECT("temporary '%.80s': that name is taken", field->name);
+        count += !field->temporary;
+    }
+    TRY(model_check_limit("fields", count, MAX_FIELDS, error));
+    TRY(model_check_limit("fields and temporaries", given->field_count, MAX_NAMES, error));
+    for (const CurlewField2 *field = given->fields; model->field_count < count; field++)
+        model->fields[model->field_count++] =
+            (ModelField){field->name, field->initial, field->help, CURLEW_NO_WORD,
+                         interface2_axes(field->staggered)};
+    return STATUS_OK;
+}
+
+static Status adopt_quantities(const CurlewQuantity2 *list, Model *model, Error *error)
+{
+    int count = 0, derived = 0;
+    for (; list && list[count].name; count++)
+        derived += list[count].reduction == CURLEW_DERIVED;
+    TRY(model_check_limit("diagnostics", count - derived, MAX_DIAGNOSTICS, error));
+    TRY(model_check_limit("derived fields", derived, MAX_DERIVED, error));
+    for (int port = 0; port < count; port++) {
+        const CurlewQuantity2 *given = &list[port];
+        if (given->reduction == CURLEW_DERIVED)
+            model->derived[model->derived_count++] =
+                (Quantity){given->name, given->help, CURLEW_MEAN, port};
+        else
+            model->diagnostics[model->diagnostic_count++] =
+                (Quantity){given->name, given->help, (CurlewReduction)given->reduction, port};
+    }
+    return STATUS_OK;
+}
+
+Status interface2_adopt(Model *model, Error *error)
+{
+    const CurlewModel2 *given = model->declaration;
+    if (!given->plan || !given->stable_dt)
+        return REJECT("the model needs a .plan and a .stable_dt");
+    model->name = given->name;
+    model->help = given->help;
+    model->min_dims = given->min_dims;
+    model->max_dims = given->max_dims;
+    model->wide = given->real_bytes == sizeof(double);
+    memcpy((void *)model->vector, (const void *)given->vector, sizeof model->vector);
+    model->parameters = given->parameters;
+    while (given->parameters && given->parameters[model->parameter_count].name)
+        model->parameter_count++;
+    TRY(model_check_limit("parameters", model->parameter_count, MAX_PARAMETERS, error));
+    TRY(adopt_fields(given, model, error));
+    return adopt_quantities(given->quantities, model, error);
+}
+
+double interface2_stable_dt(const Model *model, const Setup *setup, const double *magnitude)
+{
+    /* CURLEW_INPUT counts down from just before the first field. */
+    double largest[MAX_PARAMETERS + MAX_FIELDS], diagnostic[MAX_DIAGNOSTICS + MAX_DERIVED] = {0};
+    memcpy(largest + MAX_PARAMETERS, magnitude, MAX_FIELDS * sizeof *largest);
+    for (int parameter = 0; parameter < MAX_PARAMETERS; parameter++)
+        largest[MAX_PARAMETERS - 1 - parameter] = magnitude[MAGNITUDE_OF_PARAMETER + parameter];
+    for (int d = 0; d < model->diagnostic_count; d++)
+        diagnostic[model->diagnostics[d].port] = magnitude[MAGNITUDE_OF_DIAGNOSTIC + d];
+    const CurlewModel2 *given = model->declaration;
+    return given->stable_dt(&(CurlewSetup2){setup->grid, setup->boundary, setup->value},
+                            &(CurlewState){largest + MAX_PARAMETERS, diagnostic});
+}

@@ -1,0 +1,26 @@
+/* Calls the kernel of a stage, of either interface, on a box of the host's field arrays. */
+#pragma once
+
+#include "kernels/grid/arrays.h"
+
+/* One thread's arguments for any number of calls. */
+typedef struct Call {
+    const FieldArrays *arrays;
+    CurlewIsa isa;
+    const Stage *stage; /* that is bound */
+    CurlewBlock2 block;
+    const void *in[MAX_PORTS];
+    void *out[MAX_PORTS];
+    short reach[MAX_PORTS];
+} Call;
+
+/* `*stray` is set to the name of a kernel that uses a port which its trace did not. */
+void call_begin(Call *call, const FieldArrays *arrays, CurlewIsa isa, double dt, const char **stray);
+
+/* Binds a stage's ports at `box`, with the back buffers of the slots that are named. The caller may
+ * then point `out` elsewhere, and sets block.time. */
+void call_bind(Call *call, const Stage *stage, Box box, const Slots *reads_back,
+               const Slots *writes_back);
+
+/* Runs the stage that is bound, as often as wanted. */
+void call_run(const Call *call);
