@@ -6,6 +6,7 @@ model:
   name: gray_scott
   F: 0.04
   k: 0.06
+  subnormals: flush     # v decays to nothing around the pattern, which slows some processors
 grid:
   cells: [256, 256]
   upper: [2.5, 2.5]

@@ -16,12 +16,12 @@ static void *scalar_value(const Scalar *scalar)
 
 static void add_words(Header *header, const State *state)
 {
-    char words[CURLEW_WORDS][STATE_NAME] = {{0}};
-    for (int word = 0; word < CURLEW_WORDS; word++)
+    char words[STATE_FIELDS][STATE_NAME] = {{0}};
+    for (int word = 0; word < state->fields; word++)
         memcpy(words[word], state->field[word].name, strlen(state->field[word].name));
     AUTO_HID hid_t type = H5Tcopy(H5T_C_S1);
     H5Tset_size(type, STATE_NAME);
-    header_attribute(header, "/", "words", type, CURLEW_WORDS, words);
+    header_attribute(header, "/", "words", type, state->fields, words);
 }
 
 static void add_deck(Header *header, const char *deck)
@@ -69,9 +69,8 @@ Status checkpoint_header(const State *state, const Scalar *scalars, const char *
     header_begin(header, state);
     for (const Scalar *scalar = scalars; scalar->name; scalar++)
         header_attribute(header, "/", scalar->name, scalar_type(scalar), 0, scalar_value(scalar));
-    if (state->pinn_cells)
-        add_words(header, state);
-    else
+    add_words(header, state);
+    if (!state->pinn_cells)
         header_text(header, "/", "precision", state_precision(state));
     add_deck(header, deck);
 

@@ -3,8 +3,8 @@
  * workers write and read directly.
  *
  * Format 1 is for a state with `pinn_cells`. The members of /cells are named after the words of
- * PinnCell32, and the attribute `words` has the model's names for them. In format 2 the members are
- * the fields themselves, packed in order, and the attribute `precision` is "single" or "double". */
+ * PinnCell32. In format 2 the members are the fields themselves, packed in order, and the attribute
+ * `precision` is "single" or "double". In both, the attribute `words` has the model's names. */
 #pragma once
 
 #include "io/store/header.h"

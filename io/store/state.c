@@ -161,7 +161,7 @@ static bool list_members(hid_t file, State *state)
 
 static bool list_cells(hid_t file, State *state)
 {
-    state->pinn_cells = H5Aexists(file, "words") > 0;
+    state->pinn_cells = H5Aexists(file, "words") > 0 && H5Aexists(file, "precision") <= 0;
     return class_on_grid(file, "cells", &state->grid) == H5T_COMPOUND &&
            (state->pinn_cells ? list_words(file, state) : list_members(file, state));
 }

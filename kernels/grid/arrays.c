@@ -67,8 +67,8 @@ size_t arrays_bytes(const Setup *setup, const Plan *plan, Patch patch, int depth
            (size_t)arrays_needed(plan);
 }
 
-Status arrays_create(FieldArrays *arrays, const Setup *setup, const Plan *plan,
-                     Patch patch, int depth, Error *error)
+Status arrays_create(FieldArrays *arrays, const Setup *setup, const Plan *plan, Patch patch,
+                     int depth, Error *error)
 {
     const Shape shape = shape_of(setup, plan, patch, depth);
     *arrays = (FieldArrays){.setup = setup, .plan = plan, .patch = patch, .depth = depth};
@@ -88,6 +88,9 @@ Status arrays_create(FieldArrays *arrays, const Setup *setup, const Plan *plan,
                 real_at(arrays->memory, arrays->wide, at);
             at += (ptrdiff_t)shape.reals;
         }
+    for (int slot = 0; slot < plan->slots; slot++)
+        if (slots_have(plan->twins, slot))
+            arrays->back[slot] = arrays->array[plan->slot[slot].twin];
     return STATUS_OK;
 }
 

@@ -9,30 +9,48 @@ typedef struct Filling {
     AxisSet staggered;
 } Filling;
 
+/* Layers of cells at one wall. Layer n has its image `jump` - 2 n layers on, and that image is
+ * sign * cell + offset[n]. */
+typedef struct Mirror {
+    Box cells;
+    int axis;
+    int64_t jump;
+    double sign, offset[CURLEW_MAX_RADIUS + 1];
+} Mirror;
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): types cannot take them */
 
-/* Sets each value `jump` places from a cell of `layer` to sign * cell + offset, or with sign 0 to
- * the offset. The inner loop runs along x, or along y for a layer across x. */
+/* Each row is visited once, also at a wall across x, where it has a cell of every layer. */
 #define DEFINE_REFLECT(Real)                                                                       \
-    static void reflect_##Real(const Filling *filling, Box layer, int axis, int64_t jump,          \
-                               Real sign, Real offset)                                             \
+    static void reflect_##Real(const Filling *filling, const Mirror *mirror)                       \
     {                                                                                              \
-        const int inner = axis == 0 ? 1 : 0, outer = axis == 2 ? 1 : 2;                            \
-        const ptrdiff_t *stride = filling->arrays->stride;                                         \
-        const ptrdiff_t length = layer.hi[inner] - layer.lo[inner], step = stride[inner];          \
-        Real *from = (Real *)filling->array +                                                      \
-                     arrays_offset(filling->arrays, layer.lo[0], layer.lo[1], layer.lo[2]);        \
-        for (int64_t n = layer.lo[outer]; n < layer.hi[outer]; n++, from += stride[outer]) {       \
-            Real *to = from + jump * stride[axis];                                                 \
-            if (sign == 0)                                                                         \
-                for (ptrdiff_t i = 0; i < length * step; i += step)                                \
-                    to[i] = offset;                                                                \
-            else if (step == 1)                                                                    \
-                for (ptrdiff_t i = 0; i < length; i++)                                             \
-                    to[i] = sign * from[i] + offset;                                               \
-            else                                                                                   \
-                for (ptrdiff_t i = 0; i < length * step; i += step)                                \
-                    to[i] = sign * from[i] + offset;                                               \
+        const Box cells = mirror->cells;                                                           \
+        const int axis = mirror->axis;                                                             \
+        const ptrdiff_t *stride = filling->arrays->stride, length = box_length(cells, 0);          \
+        const ptrdiff_t rows = box_length(cells, 1), down = stride[1], jump = mirror->jump;        \
+        const Real sign = (Real)mirror->sign;                                                      \
+        Real offset[CURLEW_MAX_RADIUS + 1];                                                        \
+        for (int64_t n = 0; n < box_length(cells, axis); n++)                                      \
+            offset[n] = (Real)mirror->offset[n];                                                   \
+        for (ptrdiff_t k = 0; k < box_length(cells, 2); k++) {                                     \
+            Real *row = (Real *)filling->array +                                                   \
+                        arrays_offset(filling->arrays, cells.lo[0], cells.lo[1], cells.lo[2] + k); \
+            if (axis == 0 && length == 1) {                                                        \
+                for (ptrdiff_t j = 0; j < rows; j++, row += down)                                  \
+                    row[jump] = sign * *row + offset[0];                                           \
+            } else if (axis == 0) {                                                                \
+                for (ptrdiff_t j = 0; j < rows; j++, row += down)                                  \
+                    for (ptrdiff_t i = 0; i < length && i <= CURLEW_MAX_RADIUS; i++)               \
+                        row[jump - i] = sign * row[i] + offset[i];                                 \
+            } else {                                                                               \
+                for (ptrdiff_t j = 0; j < rows; j++, row += down) {                                \
+                    const ptrdiff_t n = axis == 1 ? j : k;                                         \
+                    const Real added = offset[n];                                                  \
+                    Real *image = row + (jump - 2 * n) * stride[axis];                             \
+                    for (ptrdiff_t i = 0; i < length; i++)                                         \
+                        image[i] = sign * row[i] + added;                                          \
+                }                                                                                  \
+            }                                                                                      \
         }                                                                                          \
     }
 
@@ -41,26 +59,41 @@ typedef struct Filling {
 DEFINE_REFLECT(float)
 DEFINE_REFLECT(double)
 
-/* Cell i has its image in cell `twice_wall` - i. */
-static void reflect(const Filling *filling, Box cells, int axis, int side, int64_t twice_wall)
+static void set_all(const Filling *filling, Box box, double value)
+{
+    for (int64_t k = box.lo[2]; k < box.hi[2]; k++)
+        for (int64_t j = box.lo[1]; j < box.hi[1]; j++)
+            for (int64_t i = box.lo[0]; i < box.hi[0]; i++)
+                real_set(filling->array, filling->arrays->wide,
+                         arrays_offset(filling->arrays, i, j, k), value);
+}
+
+/* Cell i has its image in cell `twice_wall` - i. Returns the images. */
+static Box reflect(const Filling *filling, Box cells, int axis, int side, int64_t twice_wall)
 {
     const CurlewBoundary boundary = filling->boundary[axis][side];
     const bool dirichlet = boundary.kind == CURLEW_DIRICHLET;
-    for (int64_t mirror = cells.lo[axis]; mirror < cells.hi[axis]; mirror++) {
-        const int64_t jump = twice_wall - 2 * mirror;
-        const double distance = fabs((double)jump) * filling->arrays->setup->grid.spacing[axis];
-        const double sign = !dirichlet ? 1 : jump != 0 ? -1 : 0;
-        const double offset = boundary.value * (dirichlet ? 1 - sign : distance);
-        Box layer = cells;
-        layer.lo[axis] = mirror;
-        layer.hi[axis] = mirror + 1;
-        if (jump == 0 && !dirichlet)
-            continue;
-        if (filling->arrays->wide)
-            reflect_double(filling, layer, axis, jump, sign, offset);
-        else
-            reflect_float(filling, layer, axis, jump, (float)sign, (float)offset);
+    if (twice_wall == 2 * (side ? cells.hi[axis] - 1 : cells.lo[axis])) {
+        Box on_wall = cells;
+        on_wall.lo[axis] = side ? --cells.hi[axis] : cells.lo[axis]++;
+        on_wall.hi[axis] = on_wall.lo[axis] + 1;
+        if (dirichlet)
+            set_all(filling, on_wall, boundary.value);
     }
+    Mirror mirror;
+    mirror.cells = cells;
+    mirror.axis = axis;
+    mirror.jump = twice_wall - 2 * cells.lo[axis];
+    mirror.sign = dirichlet ? -1 : 1;
+    for (int64_t n = 0; n < box_length(cells, axis); n++) {
+        const double distance =
+            fabs((double)(mirror.jump - 2 * n)) * filling->arrays->setup->grid.spacing[axis];
+        mirror.offset[n] = boundary.value * (dirichlet ? 2 : distance);
+    }
+    (filling->arrays->wide ? reflect_double : reflect_float)(filling, &mirror);
+    cells.lo[axis] = twice_wall + 1 - mirror.cells.hi[axis];
+    cells.hi[axis] = twice_wall + 1 - mirror.cells.lo[axis];
+    return cells;
 }
 
 /* Ghosts are themselves mirrored along the later axes; the depth of this recursion is three. */
@@ -81,14 +114,7 @@ static void fill_from(const Filling *filling, Box box, int first_axis)
                 cells.hi[axis] = min64(box.hi[axis], wall + radius - staggered);
             if (cells.lo[axis] >= cells.hi[axis] || patch->joined[axis][side])
                 continue;
-            reflect(filling, cells, axis, side, twice_wall);
-            Box ghosts = cells;
-            ghosts.lo[axis] = twice_wall + 1 - cells.hi[axis];
-            ghosts.hi[axis] = twice_wall + 1 - cells.lo[axis];
-            if (staggered && side) /* the value on the wall is the box's own */
-                ghosts.lo[axis] = max64(ghosts.lo[axis], wall);
-            else if (staggered)
-                ghosts.hi[axis] = min64(ghosts.hi[axis], wall - 1);
+            const Box ghosts = reflect(filling, cells, axis, side, twice_wall);
             if (ghosts.lo[axis] < ghosts.hi[axis])
                 fill_from(filling, ghosts, axis + 1);
         }

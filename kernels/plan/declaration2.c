@@ -28,22 +28,24 @@ static Status adopt_fields(const CurlewModel2 *given, Model *model, Error *error
                           field - given->fields);
         if (field->staggered && field->staggered[strspn(field->staggered, "xyz")])
             return REJECT("field '%.80s': .staggered takes axes, as \"x\" or \"yz\"", field->name);
-        if (field->temporary && field->initial)
+        if (interface2_is_temporary(field) && field->initial)
             return REJECT("temporary '%.80s' cannot have an initial value", field->name);
-        if (!field->temporary && field - given->fields != count)
+        if (!interface2_is_temporary(field) && field - given->fields != count)
             return REJECT("field '%.80s' must come before the temporaries", field->name);
-        for (const CurlewField2 *other = given->fields; field->temporary && other < field; other++)
+        for (const CurlewField2 *other = given->fields;
+             interface2_is_temporary(field) && other < field; other++)
             if (strcmp(other->name, field->name) == 0)
                 return REJECT("temporary '%.80s': that name is taken", field->name);
-        count += !field->temporary;
+        if (field->previous && model_field(model, field->previous) < 0)
+            return REJECT("temporary '%.80s': .previous must name a field", field->name);
+        if (count < MAX_FIELDS && !interface2_is_temporary(field))
+            model->fields[model->field_count++] =
+                (ModelField){field->name, field->initial, field->help, CURLEW_NO_WORD,
+                             interface2_axes(field->staggered)};
+        count += !interface2_is_temporary(field);
     }
     TRY(model_check_limit("fields", count, MAX_FIELDS, error));
-    TRY(model_check_limit("fields and temporaries", given->field_count, MAX_NAMES, error));
-    for (const CurlewField2 *field = given->fields; model->field_count < count; field++)
-        model->fields[model->field_count++] =
-            (ModelField){field->name, field->initial, field->help, CURLEW_NO_WORD,
-                         interface2_axes(field->staggered)};
-    return STATUS_OK;
+    return model_check_limit("fields and temporaries", given->field_count, MAX_NAMES, error);
 }
 
 static Status adopt_quantities(const CurlewQuantity2 *list, Model *model, Error *error)

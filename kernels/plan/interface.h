@@ -12,14 +12,20 @@ Status model_plan(const Model *model, const Setup *setup, Plan *plan, Error *err
 /* The model's largest safe time step. `magnitude` has MAGNITUDES values. */
 double model_stable_dt(const Model *model, const Setup *setup, const double *magnitude);
 
-/* ---- interface1.c; declaration2.c and plan2.c. A plan function sets `*refusal` if the model refuses the
- * set-up, and returns an error if the plan is ill-formed. ---- */
+/* ---- interface1.c; declaration2.c and plan2.c. A plan function sets `*refusal` if the model
+ * refuses the set-up, and returns an error if the plan is ill-formed. ---- */
 
 Status interface1_adopt(Model *model, Error *error);
 Status interface1_plan(const Setup *setup, Plan *plan, const char **refusal, Error *error);
 double interface1_stable_dt(const Model *model, const Setup *setup, const double *magnitude);
 
 Status interface2_adopt(Model *model, Error *error);
+
+static inline bool interface2_is_temporary(const CurlewField2 *field)
+{
+    return field->temporary || field->previous;
+}
+
 AxisSet interface2_axes(const char *staggered); /* which has been checked */
 Status interface2_plan(const Setup *setup, Plan *plan, const char **refusal, Error *error);
 double interface2_stable_dt(const Model *model, const Setup *setup, const double *magnitude);

@@ -99,6 +99,7 @@ static Status add_slot(const Setup *setup, const CurlewPlan *given, Plan *plan, 
                                .parameter = parameter,
                                .shown = slot->shown,
                                .gated = slot->gated,
+                               .twin = index,
                                .staggered = slot->on_faces ? (1U << setup->grid.dims) - 1 : 0};
     return STATUS_OK;
 }

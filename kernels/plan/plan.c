@@ -62,11 +62,16 @@ static void finish_stage(Plan *plan, Stage *stage)
     for (const Binding *out = stage->out; out < stage->out + stage->outputs; out++) {
         stage->writes |= slots_of(out->slot);
         stage->staggered |= plan->slot[out->slot].staggered;
+        const int twin = plan->slot[out->slot].twin;
+        if (twin > out->slot)
+            stage->swaps |= slots_of(out->slot) | slots_of(twin);
     }
+    stage->writes |= stage->swaps;
+    stage->swaps |= stage->reads_nearby & stage->writes;
     plan->radius = stage->radius > plan->radius ? stage->radius : plan->radius;
     plan->reads |= stage->reads;
     plan->writes |= stage->writes;
-    plan->double_buffered |= stage->reads_nearby & stage->writes;
+    plan->double_buffered |= stage->swaps & ~plan->twins;
     plan->solver = plan->solver ? plan->solver : stage->solver;
 }
 

@@ -19,6 +19,10 @@ typedef struct Slot {
     /* Along these axes each value belongs to the high face of its cell. A stage that writes it also
      * runs in the first ghost cells beyond the low walls, to give the value on the wall. */
     AxisSet staggered;
+    /* A field and the temporary that holds its previous values are twins. Each is the other's back
+     * buffer, and a stage that writes the field swaps them. Without a twin, this is the slot
+     * itself. */
+    int twin;
 } Slot;
 
 typedef struct Binding {
@@ -40,6 +44,7 @@ typedef struct Stage {
     /* plan_finish sets these, but leaves a radius that is larger. */
     int radius;
     Slots reads, reads_nearby, writes;
+    Slots swaps;       /* with their back buffers, to which it writes */
     AxisSet staggered; /* of any output */
 } Stage;
 
@@ -78,8 +83,8 @@ typedef struct Plan {
     int radius;          /* the depth of the ghost cells, and the least of the halos */
     Slots ghosted;       /* the slots that have ghost cells */
     Slots reads, writes; /* of all stages */
-    Slots in_use, double_buffered, gated;
-    const char *solver; /* that the stages name, or NULL */
+    Slots in_use, double_buffered, twins, gated; /* no twin counts as double-buffered */
+    const char *solver;                          /* that the stages name, or NULL */
     CellLayout cells, whole_cells;
 
     int bindings;

@@ -30,7 +30,7 @@ typedef struct Builder {
     Plan *plan;
     int requests;
     Request request[MAX_REQUESTS];
-    bool misused; /* a field or a parameter that is streamed or gated cannot be */
+    bool misused;        /* a field or a parameter that is streamed or gated cannot be */
     int slot[MAX_PORTS]; /* what each port is bound to for now, or -1 */
     Trace trace;
     double k[K_ROOM];
@@ -61,7 +61,8 @@ static void request_solve(CurlewPlan2 *given, CurlewWhen when, const char *solve
 static void request_integration(CurlewPlan2 *given, const CurlewRates *rates,
                                 CurlewIntegrator integrator, bool compensated)
 {
-    add_request(given, (Request){CURLEW_IN_STEP, .integrates = true, compensated, *rates, integrator});
+    add_request(given,
+                (Request){CURLEW_IN_STEP, .integrates = true, compensated, *rates, integrator});
 }
 
 static bool is_input(const Builder *builder, int parameter)
@@ -75,8 +76,8 @@ static bool is_input(const Builder *builder, int parameter)
 static Slot *incoming_slot(Builder *builder, int field)
 {
     const Model *model = builder->plan->model;
-    builder->misused |= model->wide || field < 0 || field >= model->field_count ||
-                        model->fields[field].staggered;
+    builder->misused |=
+        model->wide || field < 0 || field >= model->field_count || model->fields[field].staggered;
     return &builder->plan->slot[builder->misused ? 0 : field];
 }
 
@@ -101,16 +102,25 @@ static int add_slot(Plan *plan, const char *name, int boundary, AxisSet staggere
 {
     const int index = plan->slots < MAX_SLOTS ? plan->slots : MAX_SLOTS - 1;
     plan->slots++;
-    plan->slot[index] = (Slot){name, .word = CURLEW_NO_WORD, boundary, -1, index,
-                               .staggered = staggered};
+    plan->slot[index] = (Slot){name,  .word = CURLEW_NO_WORD, boundary,     -1,
+                               index, .staggered = staggered, .twin = index};
     return index;
 }
 
 static int add_named_slot(Builder *builder, int name)
 {
     const CurlewField2 *field = &builder->model->fields[name];
-    const AxisSet axes = interface2_axes(field->staggered) & ((1U << builder->setup->grid.dims) - 1);
-    return add_slot(builder->plan, field->name, field->temporary ? -1 : name, axes);
+    const AxisSet axes =
+        interface2_axes(field->staggered) & ((1U << builder->setup->grid.dims) - 1);
+    Plan *plan = builder->plan;
+    if (!field->previous)
+        return add_slot(plan, field->name, field->temporary ? -1 : name, axes);
+    const int own = model_field(plan->model, field->previous);
+    const int slot = add_slot(plan, field->name, own, plan->slot[own].staggered);
+    plan->slot[slot].twin = own;
+    plan->slot[own].twin = slot;
+    plan->twins |= slots_of(own) | slots_of(slot);
+    return slot;
 }
 
 /* A temporary or an input gets its slot now. */
@@ -127,7 +137,8 @@ static Status find_slot(Builder *builder, int port, Error *error)
         return REJECT("it puts something that is not a field of the model");
     if (!is_input(builder, parameter))
         return REJECT("it reads a CURLEW_INPUT that is not a CURLEW_FIELD parameter with a value");
-    builder->slot[port] = add_slot(builder->plan, builder->model->parameters[parameter].name, -1, 0);
+    builder->slot[port] =
+        add_slot(builder->plan, builder->model->parameters[parameter].name, -1, 0);
     builder->plan->slot[builder->slot[port]].parameter = parameter;
     return STATUS_OK;
 }
@@ -163,7 +174,8 @@ static Status bind_ports(Builder *builder, Stage *stage, const int *result, Erro
         if (port >= builder->model->field_count && !result)
             return REJECT("it puts something that is not a field of the model");
         TRY(find_slot(builder, port, error));
-        out[stage->outputs] = (Binding){(short)port, (short)(result ? result : builder->slot)[port]};
+        out[stage->outputs] =
+            (Binding){(short)port, (short)(result ? result : builder->slot)[port]};
         stage->staggered |= plan->slot[out[stage->outputs++].slot].staggered;
     }
     for (int port = 0; port < plan->ports; port++)
@@ -342,8 +354,8 @@ static Status add_requested_stages(Builder *builder, Error *error)
             TRY(integrate(builder, before, request, error));
             before = request + 1;
         } else if (request->when != CURLEW_BEFORE_RATES) {
-            TRY(add_stage(builder, list, (Stage){.kernel = request->kernel, .at = request->at}, NULL,
-                          error));
+            TRY(add_stage(builder, list, (Stage){.kernel = request->kernel, .at = request->at},
+                          NULL, error));
         }
     }
     for (; before < end; before++)
@@ -367,7 +379,8 @@ static Status add_measure(Builder *builder, Error *error)
             return REJECT("kernel %s must put '%s'", kernel->name,
                           builder->model->quantities[port].name);
         if (port >= count && builder->trace.port[port].written)
-            return REJECT("kernel %s puts a quantity that the model does not declare", kernel->name);
+            return REJECT("kernel %s puts a quantity that the model does not declare",
+                          kernel->name);
     }
     plan->measure = (Stage){kernel->name, kernel};
     const Status status = bind_ports(builder, &plan->measure, NULL, error);
@@ -417,6 +430,28 @@ static Status choose_what_is_stored(Plan *plan, Error *error)
     return STATUS_OK;
 }
 
+/* A stage writes a field over its previous values, so nothing else of those may be in use then. The
+ * twins share their ghosts, as they do their arrays. */
+static Status check_twin(Plan *plan, int slot, Error *error)
+{
+    const int field = plan->slot[slot].twin;
+    bool clashes = plan->slot[field].twin != slot;
+    Stages *const lists[] = {&plan->start, &plan->step, &plan->observe};
+    for (int list = 0; list < 3; list++)
+        for (Stage *stage = lists[list]->stage; stage < lists[list]->stage + lists[list]->count;
+             stage++) {
+            clashes |= slots_have(stage->reads_nearby, slot);
+            for (int i = 0; i < stage->outputs; i++)
+                clashes |= stage->out[i].slot == slot && slots_have(stage->swaps, field);
+        }
+    plan->ghosted |= slots_if(slots_have(plan->ghosted, slot), field);
+    if (!clashes)
+        return STATUS_OK;
+    return REJECT("'%s' must be the only .previous of %s; no stage may read it at a neighbour, nor "
+                  "put both",
+                  plan->slot[slot].name, plan->slot[field].name);
+}
+
 static Status build(Builder *builder, const char **refusal, Error *error)
 {
     Plan *plan = builder->plan;
@@ -424,6 +459,9 @@ static Status build(Builder *builder, const char **refusal, Error *error)
     plan->ports = CURLEW_INPUT_PORT(builder->model->field_count, MAX_PARAMETERS);
     for (int port = 0; port < plan->ports; port++)
         builder->slot[port] = port < plan->model->field_count ? add_named_slot(builder, port) : -1;
+    for (int name = 0; name < builder->model->field_count; name++)
+        if (builder->model->fields[name].previous)
+            builder->slot[name] = add_named_slot(builder, name);
     for (int field = 0; field < plan->model->field_count; field++) {
         plan->slot[field].stored = true;
         plan->slot[field].word = plan->model->fields[field].word;
@@ -438,6 +476,9 @@ static Status build(Builder *builder, const char **refusal, Error *error)
     TRY(model_check_limit("arrays, with those of its integrator", plan->slots, MAX_SLOTS, error));
     TRY(model_check_limit("ghost cells beyond a wall", plan->radius, CURLEW_MAX_RADIUS, error));
     TRY(plan_finish(plan, setup, error));
+    for (int slot = 0; slot < plan->slots; slot++)
+        if (plan->slot[slot].twin < slot)
+            TRY(check_twin(plan, slot, error));
     return choose_what_is_stored(plan, error);
 }
 
@@ -446,8 +487,9 @@ Status interface2_plan(const Setup *setup, Plan *plan, const char **refusal, Err
     AUTO_FREE Builder *builder = allocate(1, sizeof *builder, error);
     if (!builder)
         return STATUS_FAILED;
-    builder->given = (CurlewPlan2){builder->k,    100,           -1,                  0,      NULL,
-                                   request_stage, request_solve, request_integration, stream, gate};
+    builder->given =
+        (CurlewPlan2){builder->k,          100,    -1,  0, NULL, request_stage, request_solve,
+                      request_integration, stream, gate};
     builder->model = plan->model->declaration;
     builder->setup = setup;
     builder->plan = plan;

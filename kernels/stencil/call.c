@@ -5,6 +5,8 @@
 
 #include <curlew/sweep.h>
 
+enum { AHEAD_BYTES = 6 * 64 };
+
 void call_begin(Call *call, const FieldArrays *arrays, CurlewIsa isa, double dt, const char **stray)
 {
     call->arrays = arrays;
@@ -36,6 +38,9 @@ static void switch_stage(Call *call, const Stage *stage)
     call->stage = stage;
     for (const Binding *in = stage->in; in < stage->in + stage->inputs; in++)
         call->reach[in->port] = (short)(in->reach + 1);
+    call->widest = stage->in;
+    for (const Binding *in = stage->in; in < stage->in + stage->inputs; in++)
+        call->widest = in->reach > call->widest->reach ? in : call->widest;
     call->block.outputs = stage_output_marks(call->arrays->plan, stage);
     call->block.weight[0] = stage->weight[0];
     call->block.weight[1] = stage->weight[1];
@@ -53,10 +58,16 @@ void call_bind(Call *call, const Stage *stage, Box box, const Slots *reads_back,
     }
     const ptrdiff_t offset = arrays_offset(arrays, box.lo[0], box.lo[1], box.lo[2]);
     for (const Binding *in = stage->in; in < stage->in + stage->inputs; in++)
-        call->in[in->port] = real_at(arrays_pick(arrays, reads_back, in->slot), arrays->wide, offset);
+        call->in[in->port] =
+            real_at(arrays_pick(arrays, reads_back, in->slot), arrays->wide, offset);
     for (const Binding *out = stage->out; out < stage->out + stage->outputs; out++)
         call->out[out->port] =
             real_at(arrays_pick(arrays, writes_back, out->slot), arrays->wide, offset);
+    /* The farthest sheet of a stencil is the one that is not yet in cache. */
+    if (stage->inputs > 0)
+        call->block.ahead = (const char *)real_at(call->in[call->widest->port], arrays->wide,
+                                                  call->widest->reach * arrays->stride[2]) +
+                            AHEAD_BYTES;
 }
 
 VECTORISED static void flush(float *first, const CurlewBlock2 *block)

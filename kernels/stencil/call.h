@@ -7,7 +7,8 @@
 typedef struct Call {
     const FieldArrays *arrays;
     CurlewIsa isa;
-    const Stage *stage; /* that is bound */
+    const Stage *stage;    /* that is bound */
+    const Binding *widest; /* of its inputs */
     CurlewBlock2 block;
     const void *in[MAX_PORTS];
     void *out[MAX_PORTS];
@@ -15,10 +16,11 @@ typedef struct Call {
 } Call;
 
 /* `*stray` is set to the name of a kernel that uses a port which its trace did not. */
-void call_begin(Call *call, const FieldArrays *arrays, CurlewIsa isa, double dt, const char **stray);
+void call_begin(Call *call, const FieldArrays *arrays, CurlewIsa isa, double dt,
+                const char **stray);
 
 /* Binds a stage's ports at `box`, with the back buffers of the slots that are named. The caller may
- * then point `out` elsewhere, and sets block.time. */
+ * then point `out` elsewhere, and sets the times. */
 void call_bind(Call *call, const Stage *stage, Box box, const Slots *reads_back,
                const Slots *writes_back);
 

@@ -6,7 +6,7 @@
 #include "kernels/stencil/call.h"
 
 enum {
-    LINE = 64, /* bytes; tiles lean by whole lines along x, to stay aligned */
+    LINE = 64,               /* bytes; tiles lean by whole lines along x, to stay aligned */
     CELLS_PER_TICK = 100000, /* counting each pass */
     CELLS_PER_THREAD = 20000 /* less work than this is not worth waking a thread for */
 };
@@ -76,8 +76,10 @@ static bool nears_a_wall(const Tiler *tiler, Box box)
     const Patch *patch = &tiler->arrays->patch;
     bool near = false;
     for (int axis = 0; axis < tiler->arrays->setup->grid.dims; axis++) {
-        near |= !patch->joined[axis][0] && box.lo[axis] < patch->box.lo[axis] + tiler->arrays->plan->radius;
-        near |= !patch->joined[axis][1] && box.hi[axis] > patch->box.hi[axis] - tiler->arrays->plan->radius - 1;
+        near |= !patch->joined[axis][0] &&
+                box.lo[axis] < patch->box.lo[axis] + tiler->arrays->plan->radius;
+        near |= !patch->joined[axis][1] &&
+                box.hi[axis] > patch->box.hi[axis] - tiler->arrays->plan->radius - 1;
     }
     return near;
 }
@@ -90,6 +92,8 @@ static void run_pass(const Tiler *tiler, const Pass *pass, Box box, Call *call)
     call_bind(call, stage, arrays_with_low_walls(arrays, box, stage->staggered), &pass->reads_back,
               &pass->writes_back);
     call->block.time = pass->time;
+    if (slots_any(arrays->plan->twins))
+        pass_leap(pass, call->block.dt, call->block.leap);
     call_run(call);
     for (int i = 0; i < stage->outputs && nears_a_wall(tiler, box); i++) {
         const int slot = stage->out[i].slot;
@@ -105,7 +109,8 @@ static void run_again(Call *call, const Pass *pass, int times)
     const ptrdiff_t row = call->block.n[0] * (ptrdiff_t)real_bytes(call->arrays->wide);
     for (int again = 0; again < times; again++) {
         for (const Binding *in = stage->in; in < stage->in + stage->inputs; in++)
-            __builtin_prefetch((const char *)call->in[in->port] + row + (ptrdiff_t)again * LINE, 0, 2);
+            __builtin_prefetch((const char *)call->in[in->port] + row + (ptrdiff_t)again * LINE, 0,
+                               2);
         call->block.time = pass[again + 1].time;
         call_run(call);
     }
@@ -153,14 +158,20 @@ static int64_t run_tile(const Update *update, const Stack *stack, const Tiling *
         const Pass *pass = &update->time_block->pass[p];
         run_pass(update->tiler, pass, box, call);
         int again = 0;
-        while (call->arrays->plan->radius == 0 && p + again + 1 < update->time_block->count &&
-               pass[again + 1].stage == pass->stage)
+        while (call->arrays->plan->radius == 0 && !slots_any(pass->stage->swaps) &&
+               p + again + 1 < update->time_block->count && pass[again + 1].stage == pass->stage)
             again++;
         run_again(call, pass, again);
         p += again;
         cells += count * (1 + again);
     }
     return cells;
+}
+
+/* The tiles of such a stencil follow each other along z, where they share most. */
+static bool is_wide_in_3d(const FieldArrays *arrays)
+{
+    return arrays->plan->radius > 1 && arrays->setup->grid.dims == 3;
 }
 
 static void run_stack(const Update *update, const Stack *stack, bool main_thread)
@@ -174,9 +185,12 @@ static void run_stack(const Update *update, const Stack *stack, bool main_thread
     Call call;
     call_begin(&call, tiler->arrays, tiler->isa, update->dt, tiler->stray);
     int64_t corner[3], cells = 0;
-    for (corner[2] = t.first[2]; corner[2] < t.end[2]; corner[2] += t.size[2])
+    const int inner = is_wide_in_3d(tiler->arrays) ? 2 : 0, outer = 2 - inner;
+    for (corner[outer] = t.first[outer]; corner[outer] < t.end[outer];
+         corner[outer] += t.size[outer])
         for (corner[1] = t.first[1]; corner[1] < t.end[1]; corner[1] += t.size[1])
-            for (corner[0] = t.first[0]; corner[0] < t.end[0]; corner[0] += t.size[0]) {
+            for (corner[inner] = t.first[inner]; corner[inner] < t.end[inner];
+                 corner[inner] += t.size[inner]) {
                 if (atomic_load_explicit(&tiler->abandoned, memory_order_relaxed))
                     return;
                 cells += run_tile(update, stack, &t, corner, &call);
@@ -291,6 +305,20 @@ void tiles_update_boundary(const Tiler *tiler, const TimeBlock *time_block, doub
     }
 }
 
+/* A band of whole rows, since cutting them costs more than it saves. As it moves along z, a pass
+ * comes back to the sheets that its stencil spans, and those should stay in the level 2 cache.
+ * Processors with a small one back it with a level 3 that is nearly as fast. */
+static void choose_band(const FieldArrays *arrays, int64_t tile[3])
+{
+    const int64_t level2 = (int64_t)cpu_cache_bytes(2), span = 2 * (int64_t)arrays->plan->radius;
+    const int64_t room = level2 < 1 << 20 ? 2 * level2 : level2 / 2;
+    tile[0] = 2048;
+    const int64_t row = max64(1, min64(tile[0], box_length(arrays->patch.box, 0))) *
+                        (int64_t)plan_real_bytes(arrays->plan);
+    tile[1] = max64(16, min64(64, room / row / (span + arrays_needed(arrays->plan)) - span));
+    tile[2] = 8;
+}
+
 Tiler tiler_for(const FieldArrays *arrays, CurlewIsa isa, int threads, const char **stray)
 {
     const Plan *plan = arrays->plan;
@@ -301,6 +329,10 @@ Tiler tiler_for(const FieldArrays *arrays, CurlewIsa isa, int threads, const cha
         const int64_t lines = (int64_t)cpu_cache_bytes(1) * 7 / 8 / cell_bytes * size / LINE;
         tiler.tile[0] = max64(lines, 8) * LINE / size;
         tiler.tile[1] = tiler.tile[2] = 1;
+        return tiler;
+    }
+    if (is_wide_in_3d(arrays)) {
+        choose_band(arrays, tiler.tile);
         return tiler;
     }
     /* Long rows in the level 2 cache are faster than short ones in level 1, since the prefetchers

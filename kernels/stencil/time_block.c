@@ -13,38 +13,51 @@ typedef struct Hazard {
     int written, read;
 } Hazard;
 
-static void plan_pass(Hazard (*hazard)[2], const Pass *before, const Stage *stage, Pass *pass)
+/* Twins have the same two buffers. */
+static Hazard *hazard_of(Hazard (*hazard)[2], const Plan *plan, Slots in_back, int slot)
+{
+    const int twin = plan->slot[slot].twin, back = slots_have(in_back, slot);
+    return twin < slot ? &hazard[twin][!back] : &hazard[slot][back];
+}
+
+static void plan_pass(Hazard (*hazard)[2], const Plan *plan, const Pass *before, const Stage *stage,
+                      Pass *pass)
 {
     pass->stage = stage;
     pass->lag = before->lag;
     pass->extent = 0;
-    pass->time = 0;
+    pass->time = pass->previous_dt = 0;
     const Slots reads = pass->reads_back = before->writes_back;
-    const Slots writes = pass->writes_back = reads ^ (stage->reads_nearby & stage->writes);
+    const Slots writes = pass->writes_back = reads ^ stage->swaps;
     const Binding *in_end = stage->in + stage->inputs, *out_end = stage->out + stage->outputs;
     for (const Binding *in = stage->in; in < in_end; in++)
         pass->lag =
-            larger(pass->lag, hazard[in->slot][slots_have(reads, in->slot)].written + in->reach);
+            larger(pass->lag, hazard_of(hazard, plan, reads, in->slot)->written + in->reach);
     for (const Binding *out = stage->out; out < out_end; out++)
-        pass->lag = larger(pass->lag, hazard[out->slot][slots_have(writes, out->slot)].read);
+        pass->lag = larger(pass->lag, hazard_of(hazard, plan, writes, out->slot)->read);
     for (const Binding *in = stage->in; in < in_end; in++) {
-        int *read = &hazard[in->slot][slots_have(reads, in->slot)].read;
+        int *read = &hazard_of(hazard, plan, reads, in->slot)->read;
         *read = larger(*read, pass->lag + in->reach);
     }
     for (const Binding *out = stage->out; out < out_end; out++)
-        hazard[out->slot][slots_have(writes, out->slot)].written = pass->lag;
+        hazard_of(hazard, plan, writes, out->slot)->written = pass->lag;
 }
 
 /* Works back from the end, where only the shard's own cells are wanted. */
-static void find_extents(TimeBlock *time_block, int slots)
+static void find_extents(TimeBlock *time_block, const Plan *plan)
 {
-    int *need = memset(time_block->halo, 0, (size_t)slots * sizeof *need);
+    int *need = memset(time_block->halo, 0, (size_t)plan->slots * sizeof *need);
     for (int p = time_block->count - 1; p >= 0; p--) {
         Pass *pass = &time_block->pass[p];
         const Stage *stage = pass->stage;
         for (const Binding *out = stage->out; out < stage->out + stage->outputs; out++) {
             pass->extent = larger(pass->extent, need[out->slot]);
             need[out->slot] = 0;
+            const int twin = plan->slot[out->slot].twin;
+            if (twin > out->slot) { /* it becomes what the field was */
+                need[out->slot] = need[twin];
+                need[twin] = 0;
+            }
         }
         for (const Binding *in = stage->in; in < stage->in + stage->inputs; in++)
             need[in->slot] = larger(need[in->slot], pass->extent + in->reach);
@@ -60,15 +73,15 @@ void time_block_plan(TimeBlock *time_block, const Plan *plan, const Stages *list
     int64_t count = 0;
     for (; count < most && count < MAX_PASSES; count++) {
         Pass *pass = &time_block->pass[count];
-        plan_pass(hazard, count > 0 ? pass - 1 : &none, &list->stage[(first + count) % list->count],
-                  pass);
+        plan_pass(hazard, plan, count > 0 ? pass - 1 : &none,
+                  &list->stage[(first + count) % list->count], pass);
         if (pass->lag > depth && count > 0)
             break;
     }
     count = max64(count, 1);
     const int64_t time_blocks = (most + count - 1) / count;
     time_block->count = (int)((most + time_blocks - 1) / time_blocks);
-    find_extents(time_block, plan->slots);
+    find_extents(time_block, plan);
 }
 
 void time_block_finish(const TimeBlock *time_block, FieldArrays *arrays)

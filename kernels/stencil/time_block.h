@@ -14,7 +14,8 @@ enum { MAX_PASSES = 100 };
 typedef struct Pass {
     const Stage *stage;
     int lag, extent;
-    double time; /* of its stage; the caller sets this */
+    /* The caller sets these: the time of its stage, and the length of the step before, or 0. */
+    double time, previous_dt;
     Slots reads_back, writes_back; /* the slots for which it uses the back buffer */
 } Pass;
 
@@ -27,8 +28,17 @@ typedef struct TimeBlock {
 /* Plans as many as it can of the next `most` stages, going round `list` from position `first`, with
  * lags up to `depth`. They must all be kernels. If they need several blocks, those
  * are of equal length. */
-void time_block_plan(TimeBlock *time_block, const Plan *plan, const Stages *list, int first, int64_t most,
-                     int depth);
+void time_block_plan(TimeBlock *time_block, const Plan *plan, const Stages *list, int first,
+                     int64_t most, int depth);
+
+/* Sets CurlewBlock2's `leap`. In the first step, the previous values are rates. */
+static inline void pass_leap(const Pass *pass, double dt, double leap[3])
+{
+    const bool first = pass->previous_dt == 0;
+    leap[0] = first ? 1 : 1 + dt / pass->previous_dt;
+    leap[1] = first ? dt : 1 - leap[0];
+    leap[2] = dt * (dt + pass->previous_dt) / 2;
+}
 
 static inline int time_block_lag(const TimeBlock *time_block)
 {

@@ -89,8 +89,8 @@ static Status find_model(const UserModel *user, Bytes object, const void **found
     if ((*found = in[wide] ? in[wide] : in[!wide]))
         return STATUS_OK;
     return FAIL(error, STATUS_BAD_INPUT,
-                "expected CURLEW_MODEL(...), or in interface 1 `const CurlewModel " MODEL_SYMBOL
-                " = {...};`, and not static; `curlew new` writes an example");
+                "expected `const CurlewModel " MODEL_SYMBOL " = {...};`, and not static, or in "
+                "interface 2 CURLEW_MODEL(...); `curlew new` writes an example");
 }
 
 static Status take_model(UserModel *user, Bytes object, Error *error)

@@ -99,6 +99,7 @@ static Status side_step(Run *run, double time, ScanResults *results, Error *erro
     if (clock_is_before(clock, time)) {
         TRY(stepper_advance(&run->epoch.stepper, clock, 1, time - clock->time, error));
         clock->step++;
+        clock->previous_dt = time - clock->time;
         clock->time = time;
     }
     TRY(inspect(&run->epoch, clock, true, results, error));

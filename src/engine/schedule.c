@@ -26,6 +26,7 @@ double clock_time_at(const Clock *clock, int64_t step)
 void clock_advance(Clock *clock, int64_t steps)
 {
     clock->step += steps;
+    clock->previous_dt = steps > 0 ? clock->dt : clock->previous_dt;
     clock->time = clock_time_at(clock, clock->step);
 }
 

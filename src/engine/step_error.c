@@ -120,6 +120,7 @@ static Status step_in_parts(Stepper *stepper, Clock clock, double dt, int parts,
     for (int part = 0; part < parts; part++) {
         clock.dt_time = clock.time + dt * part / parts;
         TRY(stepper_advance(stepper, &clock, 1, dt / parts, error));
+        clock.previous_dt = dt / parts;
     }
     clock.time += dt;
     return stepper_observe(stepper, &clock, error);

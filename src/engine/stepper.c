@@ -280,6 +280,19 @@ static int64_t stages_before_next_load(const Stepper *stepper, const Stages *lis
     return total - at;
 }
 
+/* The block starts `at` stages after the clock. A list that is not the step has a `dt` of 0. */
+static void set_times(TimeBlock *time_block, const Stages *list, const Clock *clock, int64_t at,
+                      double dt)
+{
+    int64_t round = at / list->count;
+    for (Pass *pass = time_block->pass; pass < time_block->pass + time_block->count; pass++) {
+        pass->time = dt == 0 ? clock->time
+                             : clock_time_at(clock, clock->step + round) + pass->stage->at * dt;
+        pass->previous_dt = round == 0 ? clock->previous_dt : dt;
+        round += pass->stage == &list->stage[list->count - 1];
+    }
+}
+
 static Status run_stages(Stepper *stepper, const Stages *list, const Clock *clock, int64_t rounds,
                          double dt, Error *error)
 {
@@ -301,11 +314,7 @@ static Status run_stages(Stepper *stepper, const Stages *list, const Clock *cloc
                             min64(stepper->backend.longest_time_block,
                                   stages_before_next_load(stepper, list, at, total)),
                             stepper->arrays.depth);
-            for (int p = 0; p < time_block.count; p++)
-                time_block.pass[p].time =
-                    steps ? clock_time_at(clock, clock->step + (at + p) / list->count) +
-                                time_block.pass[p].stage->at * dt
-                          : clock->time;
+            set_times(&time_block, list, clock, at, steps ? dt : 0);
             TRY(run_time_block(stepper, &time_block, dt, error));
             at += time_block.count;
         }

@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { KEPT = 2, CLOCK_SCALARS = 10 };
+enum { KEPT = 2, CLOCK_SCALARS = 11 };
 
 /* The flush of a smaller checkpoint is not worth putting off. */
 static const int64_t CELLS_TO_DEFER = 1 << 19;
@@ -35,6 +35,7 @@ static_assert(sizeof(Clock) == (2 + CLOCK_SCALARS) * sizeof(double),
 static Scalars scalars_of(Clock *clock)
 {
     return (Scalars){{{"dt", .real = &clock->dt},
+                      {"previous_dt", .real = &clock->previous_dt, .optional = true},
                       {"dt_step", .integer = &clock->dt_step},
                       {"dt_time", .real = &clock->dt_time},
                       {"shortened", .integer = &clock->shortened, .optional = true},

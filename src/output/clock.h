@@ -8,7 +8,8 @@ typedef struct Clock {
     int64_t step; /* also the position in a stream of frames */
     double time;  /* dt_time + (step - dt_step) * dt, however the steps were grouped */
     double dt;
-    int64_t dt_step; /* the step and time at which dt was last changed */
+    double previous_dt; /* the length of the step that led here; 0 at the start */
+    int64_t dt_step;    /* the step and time at which dt was last changed */
     double dt_time;
     int64_t shortened; /* 1 while an automatic dt is held below the model's, for accuracy */
     double limit;      /* on the magnitude of simulated fields */

@@ -65,7 +65,7 @@ def test_the_time_step_is_shown_and_a_large_one_warned_of(curlew):
 def test_a_grid_too_large_for_this_machine_gets_its_estimate(curlew):
     result = curlew("check", curlew.write_deck(ROD), "grid.cells=1e6x1e6", "-n", 1000)
     gigabytes = float(re.search(r"needs about ([\d.]+) GB", result.stderr)[1])
-    assert 32e3 <= gigabytes <= 80e3
+    assert 12e3 <= gigabytes <= 16e3  # the cells, the field and its back buffer
     assert "known once the run has started" in finding(result, "time step")
 
 

@@ -50,7 +50,7 @@ def test_refused_within_a_second_of_processor_time_and_256_mb(curlew, name):
 
 
 def test_a_grid_beyond_ulimit_is_refused_with_the_estimate(curlew):
-    job = under(curlew, "ulimit -d 500000", "run", curlew.write_deck(DECK), "grid.cells=5000x5000")
+    job = under(curlew, "ulimit -d 500000", "run", curlew.write_deck(DECK), "grid.cells=9000x9000")
     assert re.search(r"about 1.0 GB .* ulimit allows it 0.5 GB", job.wait(expect=2).stderr)
 
 
@@ -80,7 +80,7 @@ def test_a_grid_beyond_its_control_group_is_refused_with_the_estimate(curlew):
     files = "/sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes"
     mount = "mount -t tmpfs tmpfs /sys/fs/cgroup && mkdir /sys/fs/cgroup/memory"
     script = f'echo 300000000 | tee {files}; exec "$@"'
-    words = ["run", curlew.write_deck(DECK), "grid.cells=5000x5000"]
+    words = ["run", curlew.write_deck(DECK), "grid.cells=9000x9000"]
     refusal = with_mounts(curlew, mount, script, words).wait(expect=2).stderr
     assert re.search(r"about 1.0 GB .* is limited to 0.3 GB", refusal)
 

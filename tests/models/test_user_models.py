@@ -126,7 +126,8 @@ def test_the_bits_are_the_same_after_a_kill(curlew):
 def test_a_copy_of_a_built_in_model_gives_its_bits(curlew):
     copy = shutil.copy(ROOT / "kernels/models/diffusion.c", curlew.folder)
     deck = INPUTS / "diffusion.yaml", "grid.cells=[24,12,12]"
-    assert curlew.run(*deck, f"model.file={copy}").digest == curlew.run(*deck).digest
+    words = "model.precision=double", "model.subnormals=flush"
+    assert curlew.run(*deck, f"model.file={copy}").digest == curlew.run(*deck, *words).digest
 
 
 def test_new_writes_a_model_that_runs_and_overwrites_nothing(curlew):

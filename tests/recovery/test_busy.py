@@ -36,7 +36,7 @@ def test_a_slow_disk_is_no_hang(curlew, file, words):
 
 
 def test_a_hang_in_the_side_step_to_a_snapshot_is_caught(curlew):
-    start = "    const float u = curlew_get(p, U);\n"
+    start = "    const real u = curlew_get(p, U);\n"
     spin = "    for (volatile float dt = p.dt; dt > 4.9e-5F && dt < 5.1e-5F;) {}\n"
     source = (ROOT / "src/cli/templates/my_model.c").read_text().replace(start, spin + start)
     (curlew.folder / "spin.c").write_text(source)

@@ -45,6 +45,8 @@ typedef struct CurlewBlock2 {
     const short *reach;
     unsigned outputs;
     const char **stray;
+    double leap[3];    /* what a leapfrog step takes of u, of its previous value and of u_tt */
+    const char *ahead; /* beside the first cell: memory that is worth fetching meanwhile */
 } CurlewBlock2;
 #define CURLEW_MARK(port) ((unsigned)((port) + 1) * (unsigned)((port) + 1))
 
@@ -78,6 +80,8 @@ typedef struct CurlewField2 {
     const char *help;
     const char *staggered; /* "x", "yz"...: along these axes, values lie on the cells' high faces */
     bool temporary;        /* no deck sets it and no output shows it. These come last */
+    /* Makes it a temporary that holds the field of this name as it was before it was last put. */
+    const char *previous;
 } CurlewField2;
 
 /* A column of history.csv, or a derived field of the snapshots. */

@@ -17,6 +17,8 @@
 #define CURLEW_FLUSHES block->flushes
 #endif
 
+enum { CURLEW_LINE = 64 / sizeof(real) };
+
 /* All that the cells of a block have in common. */
 CURLEW_POINT CurlewPoint curlew_point(const CurlewBlock2 *block, const void *constants, int dims,
                                       int fields, CurlewForm form)
@@ -29,6 +31,7 @@ CURLEW_POINT CurlewPoint curlew_point(const CurlewBlock2 *block, const void *con
                          fields,
                          form,
                          {(real)block->weight[0], (real)block->weight[1]},
+                         {(real)block->leap[0], (real)block->leap[1], (real)block->leap[2]},
                          block};
 }
 
@@ -48,36 +51,48 @@ CURLEW_POINT int curlew_store(CurlewPoint p, int outputs, bool flushes)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): attributes and pragmas cannot take them */
 
+/* Updates cell x of `rows` layers. Nothing is stored until all have been computed, so they share
+ * the loads and the arithmetic that they can. */
+#define CURLEW_CELLS(name, dims, rows, x, flush, fence)                                            \
+    {                                                                                              \
+        real value[rows][name##_outputs];                                                          \
+        bool put[rows][name##_outputs] = {{0}};                                                    \
+        CurlewUse use[rows] = {{0}};                                                               \
+        CurlewPoint p = common;                                                                    \
+        p.flushes = flush;                                                                         \
+        CURLEW_UNROLL for (int r = 0; r < (rows); r++)                                             \
+        {                                                                                          \
+            p.at = row + r * apart + (x), p.index[0] = (int)(x), p.index[1] = (int)y;              \
+            p.index[(dims) > 1 ? (dims)-1 : 1] = (int)layer + r;                                   \
+            p.value = value[r], p.put = put[r], p.use = &use[r];                                   \
+            name##_update(p);                                                                      \
+        }                                                                                          \
+        CURLEW_UNROLL for (int r = 0; r < (rows); r++)                                             \
+        {                                                                                          \
+            p.at = row + r * apart + (x);                                                          \
+            p.value = value[r], p.put = put[r], p.use = &use[r];                                   \
+            stray |= curlew_store(p, name##_outputs, flush && !name##_measures);                   \
+        }                                                                                          \
+        fence;                                                                                     \
+    }
+
 /* Updates the layers from `layer` on, `rows` at a time for as long as that many are left. A layer
- * is a row in 2-D and a sheet in 3-D, so that each stream of addresses runs on unbroken. Nothing is
- * stored until all rows have been computed, so they share the loads and the arithmetic that they
- * can. */
+ * is a row in 2-D and a sheet in 3-D, so that each stream of addresses runs on unbroken.
+ *
+ * A wide stencil in 3-D goes a cache line at a time. The compiler then addresses all neighbours
+ * from a few registers, where in one long vector loop it keeps a pointer for each. */
 #define CURLEW_ROWS(name, dims, rows, flush, hint, fence)                                          \
     for (; layer + (rows) <= layers; layer += (rows))                                              \
         for (ptrdiff_t y = 0; y < ((dims) > 2 ? block->n[1] : 1); y++) {                           \
             const ptrdiff_t row = layer * apart + y * block->stride[1];                            \
-            hint for (int x = 0; x < length; x++)                                                  \
-            {                                                                                      \
-                real value[rows][name##_outputs];                                                  \
-                bool put[rows][name##_outputs] = {{0}};                                            \
-                CurlewUse use[rows] = {{0}};                                                       \
-                CurlewPoint p = common;                                                            \
-                p.flushes = flush;                                                                 \
-                CURLEW_UNROLL for (int r = 0; r < (rows); r++)                                     \
-                {                                                                                  \
-                    p.at = row + r * apart + x, p.index[0] = x, p.index[1] = (int)y;               \
-                    p.index[(dims) > 1 ? (dims)-1 : 1] = (int)layer + r;                           \
-                    p.value = value[r], p.put = put[r], p.use = &use[r];                           \
-                    name##_update(p);                                                              \
-                }                                                                                  \
-                CURLEW_UNROLL for (int r = 0; r < (rows); r++)                                     \
-                {                                                                                  \
-                    p.at = row + r * apart + x;                                                    \
-                    p.value = value[r], p.put = put[r], p.use = &use[r];                           \
-                    stray |= curlew_store(p, name##_outputs, flush && !name##_measures);           \
-                }                                                                                  \
-                fence;                                                                             \
+            ptrdiff_t x = 0;                                                                       \
+            for (; name##_wide && (dims) > 2 && x + CURLEW_LINE <= length; x += CURLEW_LINE) {     \
+                __builtin_prefetch((const real *)block->ahead + row + x);                          \
+                hint CURLEW_UNROLL_UP_TO(1) for (int i = 0; i < CURLEW_LINE; i++)                  \
+                    CURLEW_CELLS(name, dims, rows, x + i, flush, fence)                            \
             }                                                                                      \
+            hint for (int i = (int)x; i < length; i++)                                             \
+                CURLEW_CELLS(name, dims, rows, i, flush, fence)                                    \
         }
 
 #define CURLEW_LAYERS(name, dims, rows, flush, hint, fence)                                        \
@@ -87,24 +102,36 @@ CURLEW_POINT int curlew_store(CurlewPoint p, int outputs, bool flushes)
         CURLEW_ROWS(name, dims, 1, flush, hint, fence)                                             \
     }
 
-/* `restrict` and the local copy tell the compiler that no store changes a constant. */
+/* `restrict` and the local copies tell the compiler that no store changes a constant or a pointer.
+ * It keeps only the copies that the update uses. */
 #define CURLEW_LOOP(name, variant, dims, rows, target, hint, fence)                                \
-    target static void name##_##variant##_##dims(const CurlewBlock2 *restrict block,               \
+    target static void name##_##variant##_##dims(const CurlewBlock2 *given,                        \
                                                  const void *restrict constants)                   \
     {                                                                                              \
-        const int length = (int)block->n[0];                                                       \
+        const int length = (int)given->n[0];                                                       \
         if (!CURLEW_BUILDS(dims) || length <= 0)                                                   \
             return;                                                                                \
-        short reach[CURLEW_INPUT_PORT(CURLEW_FIELD_COUNT, CURLEW_AT_K - CURLEW_AT_PARAMETERS)];    \
-        __builtin_memcpy(reach, block->reach, sizeof reach);                                       \
-        CurlewPoint common = curlew_point(block, constants, dims, CURLEW_FIELD_COUNT,              \
-                                          (CurlewForm)name##_form);                                \
-        common.reach = reach;                                                                      \
+        enum {                                                                                     \
+            PORTS = CURLEW_INPUT_PORT(CURLEW_FIELD_COUNT, CURLEW_AT_K - CURLEW_AT_PARAMETERS)      \
+        };                                                                                         \
+        const void *in[PORTS];                                                                     \
+        void *out[name##_outputs];                                                                 \
+        short reach[PORTS];                                                                        \
+        CURLEW_UNROLL_UP_TO(512)                                                                   \
+        for (int port = 0; port < PORTS; port++) in[port] = given->in[port],                       \
+                                                 reach[port] = given->reach[port];                 \
+        CURLEW_UNROLL_UP_TO(512)                                                                   \
+        for (int port = 0; port < name##_outputs; port++) out[port] = given->out[port];            \
+        CurlewBlock2 copy = *given;                                                                \
+        const CurlewBlock2 *const block = &copy;                                                   \
+        copy.in = in, copy.out = out, copy.reach = reach;                                          \
+        const CurlewPoint common =                                                                 \
+            curlew_point(block, constants, dims, CURLEW_FIELD_COUNT, (CurlewForm)name##_form);     \
         const ptrdiff_t layers = (dims) > 1 ? block->n[(dims)-1] : 1;                              \
         const ptrdiff_t apart = block->stride[(dims)-1];                                           \
         ptrdiff_t layer = 0;                                                                       \
         int stray = 0;                                                                             \
-        if (sizeof #hint == 1) /* the plain variant, which is not worth compiling twice */ \
+        if (sizeof #hint == 1) /* the plain variant, which is not worth compiling twice */         \
             CURLEW_LAYERS(name, dims, 1, block->flushes, hint, fence)                              \
         else if (CURLEW_FLUSHES)                                                                   \
             CURLEW_LAYERS(name, dims, rows, true, hint, fence)                                     \

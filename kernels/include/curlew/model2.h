@@ -54,16 +54,20 @@ enum { CURLEW_MOST_QUANTITIES = 48 };
 
 #define CURLEW_DEFINE_KERNEL(name, rows, form, outputs, measures, update)                          \
     enum { name##_form = (form), name##_outputs = (outputs), name##_measures = (measures) };       \
+    enum { name##_wide = (rows) == 0 };                                                            \
     CURLEW_POINT void name##_update(CurlewPoint p)                                                 \
     {                                                                                              \
         update;                                                                                    \
     }                                                                                              \
-    CURLEW_DEFINE_LOOPS(name, rows)
+    CURLEW_DEFINE_LOOPS(name, ((rows) > 0 ? (rows) : 1))
 
 /* A kernel that puts fields. Updating a few rows together is faster for a very simple stencil. */
 #define CURLEW_KERNEL(name, update) CURLEW_KERNEL_OF_ROWS(name, 1, update)
 #define CURLEW_KERNEL_OF_ROWS(name, rows, update)                                                  \
     CURLEW_DEFINE_KERNEL(name, rows, CURLEW_EULER_FORM, CURLEW_FIELD_COUNT, false, update)
+
+/* The same for a stencil that reads many neighbours in 3-D and does little with each. */
+#define CURLEW_WIDE_KERNEL(name, update) CURLEW_KERNEL_OF_ROWS(name, 0, update)
 
 /* A kernel that puts this cell's term of every quantity. */
 #define CURLEW_MEASURE(name, update)                                                               \

@@ -57,9 +57,8 @@ typedef struct CurlewPoint {
 
     int fields;
     CurlewForm form;
-    real weight[2];
+    real weight[2], leap[3];
     const CurlewBlock2 *block;
-    const short *reach;
     CurlewTrace *trace;
     ptrdiff_t at;
     int index[3];
@@ -153,7 +152,7 @@ CURLEW_POINT real curlew_load(CurlewPoint p, int port, int dx, int dy, int dz)
     p.use->inputs += CURLEW_MARK(port * (CURLEW_MAX_RADIUS + 1) + reach);
     if (p.trace)
         return (real)p.trace->read(p.trace, port, dx, dy, dz);
-    p.use->stray |= reach >= p.reach[port];
+    p.use->stray |= reach >= p.block->reach[port];
     const ptrdiff_t *stride = p.block->stride;
     return ((const real *)p.block->in[port])[p.at + dx + dy * stride[1] + dz * stride[2]];
 }
@@ -267,6 +266,15 @@ CURLEW_POINT void curlew_rate(CurlewPoint p, int field, real rate)
     }
     curlew_put(p, field, start + increment);
     curlew_put(p, sums, sum + k);
+}
+
+/* Takes a leapfrog step of u_tt = acceleration, of second order even where dt changes. `previous`
+ * is the temporary with .previous for this field. Before the first step it holds u_t instead. */
+CURLEW_POINT void curlew_leapfrog(CurlewPoint p, int field, int previous, real acceleration)
+{
+    const real coasted =
+        curlew_fma(p.leap[1], curlew_get(p, previous), p.leap[0] * curlew_get(p, field));
+    curlew_put(p, field, curlew_fma(p.leap[2], acceleration, coasted));
 }
 
 #endif
