@@ -3,6 +3,7 @@
 #     curlew run inputs/models/shallow_water.yaml -n 2
 model:
   file: shallow_water.c
+  subnormals: flush   # the discharge fades to nothing ahead of the wave, which slows some processors
 grid:
   cells: [256, 256]
   upper: 10

@@ -167,10 +167,14 @@ def standing_error(fields, dims, t):
 
 @pytest.mark.parametrize("order", [2, 4, 8])
 def test_acoustic_waves_have_their_order_in_space(curlew, order):
-    time = {"time": {"end": 0.1, "dt": 2e-6}}
-    coarse, fine = (curlew.run(standing_wave([n], order=order) | time).fields for n in (18, 36))
-    ratio = standing_error(coarse, 1, 0.1) / standing_error(fine, 1, 0.1)
-    assert np.log2(ratio) == pytest.approx(order, abs=0.2)
+    """Against what leapfrog gives with an exact Laplacian, so that only the grid errs."""
+    dt, steps, errors = 1e-3, 100, []
+    turn = 2 * np.arcsin(2 * np.pi * dt)
+    size = np.cos(steps * turn) + 3 * dt * np.sin(steps * turn) / np.sin(turn)
+    for n in (24, 48):
+        run = curlew.run(standing_wave([n], order=order) | {"time": {"steps": steps, "dt": dt}})
+        errors.append(abs(run.fields["u"] - size * np.sin(2 * np.pi * centres(n))).max())
+    assert np.log2(errors[0] / errors[1]) == pytest.approx(order, abs=0.1)
 
 
 def test_leapfrog_keeps_second_order_through_side_steps_and_changes_of_dt(curlew):

@@ -220,7 +220,8 @@ def test_flushing_takes_only_the_smallest_values_and_gives_the_same_bits(curlew,
     size = abs(flushed.fields["u"])
     assert least <= size[size > 0].min() < 10 * least
     assert ((abs(kept.fields["u"]) < least) & (kept.fields["u"] != 0)).any()
-    np.testing.assert_allclose(flushed.fields["u"], kept.fields["u"], rtol=1e-3, atol=1e5 * least)
+    rounding = 8 * np.finfo(size.dtype).eps * size.max()
+    assert abs(flushed.fields["u"] - kept.fields["u"]).max() < rounding
     assert curlew.run(deck, flush, "parallel.kernels=plain", workers=3).digest == flushed.digest
 
 
