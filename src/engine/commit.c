@@ -45,6 +45,7 @@ Status commit_working_state(Run *run, Error *error)
     drill_phase(&run->drills, PHASE_COMMIT);
     replicas_apply(&state->replicas, &commit, &damaged);
     state->committed = state->working;
+    epoch->cells_overwritten = false;
     TRY(fault_share_damage(&run->faults, damaged, error));
     timers_add(&job->timers, SPENT_COMMIT, &mark);
     run->pace.commit_seconds = mark - began;

@@ -47,7 +47,8 @@ static bool must_commit(const Run *run, int64_t pause_at)
     const Config *config = run->job.config;
     const CommitMeta *meta = &run->state.working;
     double time;
-    if (meta->clock.step >= pause_at || schedule_is_over(config, &meta->clock) ||
+    if (run->epoch.cells_overwritten || meta->clock.step >= pause_at ||
+        schedule_is_over(config, &meta->clock) ||
         (meta->rows + 2) * history_columns(config) > HISTORY_VALUES)
         return true;
     return !run->job.options->no_folder &&

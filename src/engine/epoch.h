@@ -6,6 +6,7 @@
 #pragma once
 
 #include "mpi/recovery/control.h"
+#include "mpi/recovery/replicas.h"
 #include "src/engine/job.h"
 #include "src/engine/lookahead.h"
 #include "src/engine/stepper.h"
@@ -45,6 +46,10 @@ typedef struct Epoch {
     Stepper stepper;
     Lookahead lookahead;
     int64_t commits;
+    /* A job that has no mirrors lets a trial step keep the working state in its committed cells,
+     * which saves a copy. It must then commit that state before it steps on. */
+    ReplicaStore *unmirrored;
+    bool cells_overwritten;
 } Epoch;
 
 /* An epoch that has not been entered. */

@@ -69,6 +69,7 @@ Status run_enter_epoch(Run *run, bool *damaged, Error *error)
     BUSY_IN_SCOPE(run->job.options->heartbeat);
     input_files_close(&run->input_files);
     TRY(epoch_enter(&run->epoch, error));
+    run->epoch.unmirrored = run->job.control ? NULL : &run->state.replicas;
     run->checks = checks_of(&run->epoch);
     pace_begin_epoch(&run->pace);
     return takeover(&run->epoch, &run->state, &run->faults.suspicion, damaged, error);

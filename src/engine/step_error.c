@@ -39,15 +39,14 @@ Slots step_fields(const Config *config)
     return fields & step->reads & step->writes;
 }
 
-/* Dense copies of field arrays. Those that a slot does not need are NULL. */
+/* What is set aside while the field arrays take the trial steps. */
 typedef struct Copies {
     Stepper *stepper;
     Slots fields;
     bool has_curvature, wide;
-    Box shard, haloed;       /* with `has_curvature`, the second has one cell of halo */
-    Box box;                 /* that of the copies, which also has the values on the low walls */
-    void *before[MAX_SLOTS]; /* each slot of the state */
-    void *after[MAX_SLOTS];  /* each of the fields, after the whole step */
+    Shard *before, spare;    /* the state, in the caller's cells or else in `spare` */
+    Box shard, box;          /* with `has_curvature`, the box has one cell of halo */
+    void *after[MAX_FIELDS]; /* that box of each of the fields, after the whole step */
     size_t bytes;            /* of each of those */
     void *row;
 } Copies;
@@ -62,55 +61,50 @@ static Status make_copies(Copies *copies, Error *error)
 {
     const FieldArrays *arrays = &copies->stepper->arrays;
     copies->has_curvature &= arrays->plan->radius > 0 && !arrays->plan->solver;
-    copies->shard = copies->haloed = arrays->patch.box;
+    copies->shard = copies->box = arrays->patch.box;
     for (int axis = 0; axis < 3 && copies->has_curvature; axis++) {
-        copies->haloed.lo[axis] -= arrays->patch.joined[axis][0];
-        copies->haloed.hi[axis] += arrays->patch.joined[axis][1];
+        copies->box.lo[axis] -= arrays->patch.joined[axis][0];
+        copies->box.hi[axis] += arrays->patch.joined[axis][1];
     }
-    AxisSet walls = 0;
-    for (int value = 0; value < arrays->plan->cells.values; value++)
-        walls |= (AxisSet)arrays->plan->cells.value[value].wall;
-    copies->box = arrays_with_low_walls(arrays, copies->haloed, walls);
     copies->bytes = (size_t)box_count(copies->box) * real_bytes(copies->wide);
-    for (int slot = 0; slot < arrays->plan->slots; slot++) {
-        if (arrays->plan->slot[slot].stored && arrays->array[slot] &&
-            !(copies->before[slot] = pages_allocate(copies->bytes, error)))
+    for (int field = 0; field < MAX_FIELDS; field++)
+        if (slots_have(copies->fields, field) &&
+            !(copies->after[field] = pages_allocate(copies->bytes, error)))
             return STATUS_FAILED;
-        if (slots_have(copies->fields, slot) &&
-            !(copies->after[slot] = pages_allocate(copies->bytes, error)))
-            return STATUS_FAILED;
+    if (!copies->before) {
+        TRY(shard_create(&copies->spare, copies->shard, &arrays->plan->cells, error));
+        copies->before = &copies->spare;
     }
     copies->row = allocate((size_t)box_length(copies->shard, 0), sizeof(double), error);
     return copies->row ? STATUS_OK : STATUS_FAILED;
 }
 
-static Status copy_out(const Copies *copies, bool after, Error *error)
+/* Damage to the caller's cells stays in their checksum, for the next commit to find. */
+static void save_state(const Copies *copies)
+{
+    BUSY_IN_SCOPE(copies->stepper->team->heartbeat);
+    copies->stepper->backend.ops->commit(&copies->stepper->backend, copies->before);
+}
+
+static void restore_state(const Copies *copies)
+{
+    BUSY_IN_SCOPE(copies->stepper->team->heartbeat);
+    stepper_check_out(copies->stepper, copies->before);
+}
+
+static Status copy_after(const Copies *copies, Error *error)
 {
     Stepper *stepper = copies->stepper;
-    const Plan *plan = stepper->arrays.plan;
     if (copies->has_curvature)
         TRY(stepper_exchange_halos(stepper, copies->fields, 1, error));
-    for (int slot = 0; slot < plan->slots; slot++) {
-        void *copy = (after ? copies->after : copies->before)[slot];
-        const int from = after ? compared_slot(plan, slot) : slot;
-        if (copy)
-            stepper->backend.ops->read(&stepper->backend, from, copies->box, copy);
+    for (int field = 0; field < MAX_FIELDS; field++) {
+        if (copies->after[field])
+            stepper->backend.ops->read(&stepper->backend,
+                                       compared_slot(stepper->arrays.plan, field), copies->box,
+                                       copies->after[field]);
         heartbeat_beat(stepper->team->heartbeat);
     }
     return STATUS_OK;
-}
-
-static void copy_back(const Copies *copies)
-{
-    Backend *backend = &copies->stepper->backend;
-    for (int slot = 0; slot < backend->arrays->plan->slots; slot++) {
-        if (!copies->before[slot])
-            continue;
-        backend->ops->write(backend, slot, copies->box, copies->before[slot]);
-        backend->ops->fill_ghosts(backend, slot, copies->shard);
-        heartbeat_beat(copies->stepper->team->heartbeat);
-    }
-    inputs_forget(&copies->stepper->inputs);
 }
 
 /* All parts count as the clock's step, so that they read its frame of an input that is fed. */
@@ -134,15 +128,15 @@ static void raise_to(double *largest, const void *values, bool wide, int64_t cou
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): types cannot take them */
 
-/* Adds the size of the second difference of `after` - `before`, with neighbours `next` apart. */
+/* Adds the size of the second difference of `after` - `before`, whose neighbours are `a` and `b`
+ * places apart. */
 #define DEFINE_ADD_CURVATURE(Real, magnitude)                                                      \
-    VECTORISED static void add_curvature_##Real(Real *restrict sum, const Real *before,            \
-                                                const Real *after, int64_t next, int64_t count)    \
+    VECTORISED static void add_curvature_##Real(Real *restrict sum, const Real *after, int64_t a,  \
+                                                const Real *before, int64_t b, int64_t count)      \
     {                                                                                              \
         for (int64_t i = 0; i < count; i++)                                                        \
-            sum[i] +=                                                                              \
-                magnitude((after[i - next] - before[i - next]) - 2 * (after[i] - before[i]) +      \
-                          (after[i + next] - before[i + next]));                                   \
+            sum[i] += magnitude((after[i - a] - before[i - b]) - 2 * (after[i] - before[i]) +      \
+                                (after[i + a] - before[i + b]));                                   \
     }
 
 /* NOLINTEND(bugprone-macro-parentheses) */
@@ -151,24 +145,42 @@ DEFINE_ADD_CURVATURE(float, fabsf)
 DEFINE_ADD_CURVATURE(double, fabs)
 
 /* Sums the second differences along each axis on which a cell of the row has two neighbours. */
-static void find_curvature(const Copies *copies, int field, Box row, void *sum)
+static void row_curvature(const Copies *copies, int field, Box row, void *sum)
 {
+    const FieldArrays *arrays = &copies->stepper->arrays;
     const bool wide = copies->wide;
     memset(sum, 0, (size_t)box_length(row, 0) * real_bytes(wide));
     for (int64_t axis = 0, next = 1; axis < 3; next *= box_length(copies->box, (int)axis++)) {
-        Box inner = copies->haloed;
+        Box inner = copies->box;
         inner.lo[axis]++;
         inner.hi[axis]--;
         inner = box_intersect(inner, row);
-        const int64_t start = box_index(copies->box, inner.lo[0], row.lo[1], row.lo[2]);
         void *to = real_at(sum, wide, inner.lo[0] - row.lo[0]);
-        const void *before = real_at(copies->before[field], wide, start);
-        const void *after = real_at(copies->after[field], wide, start);
+        const void *after = real_at(copies->after[field], wide,
+                                    box_index(copies->box, inner.lo[0], row.lo[1], row.lo[2]));
+        const void *before = arrays_corner(arrays, field, inner);
         if (wide)
-            add_curvature_double(to, before, after, next, box_count(inner));
+            add_curvature_double(to, after, next, before, arrays->stride[axis], box_count(inner));
         else
-            add_curvature_float(to, before, after, next, box_count(inner));
+            add_curvature_float(to, after, next, before, arrays->stride[axis], box_count(inner));
     }
+}
+
+/* The field arrays hold the state from before the step. */
+static Status find_curvature(const Copies *copies, StepError *found, Error *error)
+{
+    Stepper *stepper = copies->stepper;
+    TRY(stepper_exchange_halos(stepper, copies->fields, 1, error));
+    if (stepper->backend.ops->device)
+        stepper->backend.ops->device->arrays_to_host(&stepper->backend, copies->fields);
+    const int64_t length = box_length(copies->shard, 0);
+    for (int field = 0; field < MAX_FIELDS; field++)
+        for (int64_t at = 0; copies->after[field] && at < box_count(copies->shard); at += length) {
+            row_curvature(copies, field, box_run(copies->shard, at, length), copies->row);
+            raise_to(&found->curvature[field], copies->row, copies->wide, length);
+            heartbeat_beat(stepper->team->heartbeat);
+        }
+    return STATUS_OK;
 }
 
 typedef struct Sums {
@@ -201,8 +213,6 @@ VECTORISED static void compare_row(const Copies *copies, int field, Box row, Ste
     for (int64_t i = 0; i < length; i++)
         real_set(values, wide, i, fabs(real_get(whole, wide, i)));
     real_sum_add(&sums->magnitude, wide, values, length);
-    find_curvature(copies, field, row, values);
-    raise_to(&found->curvature[field], values, wide, length);
 }
 
 static Status compare(const Copies *copies, int field, StepError *found, Error *error)
@@ -232,15 +242,17 @@ static Status step_twice(Copies *copies, const Clock *clock, double dt, StepErro
     const Error failure = stepper->failure;
     const Onset onset = stepper->onset;
     TRY(team_agree(team, make_copies(copies, error), error));
-    TRY(copy_out(copies, false, error));
+    save_state(copies);
     TRY(step_in_parts(stepper, *clock, dt, 1, error));
-    TRY(copy_out(copies, true, error));
-    copy_back(copies);
+    TRY(copy_after(copies, error));
+    restore_state(copies);
+    if (copies->has_curvature)
+        TRY(find_curvature(copies, found, error));
     TRY(step_in_parts(stepper, *clock, dt, 2, error));
     for (int field = 0; field < MAX_FIELDS; field++)
         if (slots_have(copies->fields, field))
             TRY(compare(copies, field, found, error));
-    copy_back(copies);
+    restore_state(copies);
 
     /* These steps may pass the end of the run, where an input need not be defined. */
     found->unknown = stepper->failure.status != STATUS_OK;
@@ -251,18 +263,17 @@ static Status step_twice(Copies *copies, const Clock *clock, double dt, StepErro
     return team_reduce(team, found, sizeof *found, team_keep_largest, error);
 }
 
-Status step_error_measure(Stepper *stepper, const Clock *clock, double dt, bool of_grid,
-                          StepError *found, Error *error)
+Status step_error_measure(Stepper *stepper, Shard *cells, const Clock *clock, double dt,
+                          bool of_grid, StepError *found, Error *error)
 {
-    Copies copies = {stepper, step_fields(stepper->config), of_grid, stepper->arrays.wide};
+    Copies copies = {stepper, step_fields(stepper->config), of_grid, stepper->arrays.wide, cells};
     *found = (StepError){0};
     stepper->in_trial = true;
     const Status status = step_twice(&copies, clock, dt, found, error);
     stepper->in_trial = false;
-    for (int slot = 0; slot < MAX_SLOTS; slot++) {
-        pages_free(copies.before[slot], copies.bytes);
-        pages_free(copies.after[slot], copies.bytes);
-    }
+    for (int field = 0; field < MAX_FIELDS; field++)
+        pages_free(copies.after[field], copies.bytes);
+    shard_destroy(&copies.spare);
     free(copies.row);
     return status;
 }

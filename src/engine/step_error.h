@@ -31,6 +31,7 @@ enum { STEP_LENIENCE = 4 };
 Slots step_fields(const Config *config);
 
 /* Collective. The arrays have been observed at `clock`, and are left as they were. Meanwhile it
- * holds two copies of the fields. The curvature and the drift are found only with `of_grid`. */
-Status step_error_measure(Stepper *stepper, const Clock *clock, double dt, bool of_grid,
-                          StepError *found, Error *error);
+ * holds one copy of the fields, and the state in `cells`, which it overwrites; if that is NULL, in
+ * a second copy. The curvature and the drift are found only with `of_grid`. */
+Status step_error_measure(Stepper *stepper, Shard *cells, const Clock *clock, double dt,
+                          bool of_grid, StepError *found, Error *error);

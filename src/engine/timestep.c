@@ -140,12 +140,16 @@ static Status measure(const Choice *choice, double dt, StepError *found, Error *
     Epoch *epoch = choice->epoch;
     TIMED_AS(&epoch->job->timers, SPENT_VERIFY);
     const Clock *clock = choice->clock;
-    Status status = step_error_measure(&epoch->stepper, clock, dt, choice->lenient, found, error);
+    Shard *cells = epoch->unmirrored ? replicas_base(epoch->unmirrored) : NULL;
+    epoch->cells_overwritten |= cells != NULL;
+    Status status =
+        step_error_measure(&epoch->stepper, cells, clock, dt, choice->lenient, found, error);
     bool beyond_limit = false;
     for (int field = 0; field < choice->config->model->field_count; field++)
         beyond_limit |= fmax(found->difference[field], found->magnitude[field]) > clock->limit;
     if (status == STATUS_OK && beyond_limit)
-        status = step_error_measure(&epoch->stepper, clock, dt, choice->lenient, found, error);
+        status =
+            step_error_measure(&epoch->stepper, cells, clock, dt, choice->lenient, found, error);
     return status;
 }
 

@@ -13,6 +13,8 @@ from benchmark import Bench, Case, Figure
 
 MODELS: tuple[tuple[str, dict[str, str]], ...] = (
     ("diffusion", {}),
+    ("diffusion", {"precision": "double"}),
+    ("gray_scott", {"precision": "double", "integrator": "rk3"}),
     ("curl_inversion", {"source": "fixed"}),
     ("curl_inversion", {"source": "burgers", "scheme": "central"}),
 )
@@ -48,7 +50,7 @@ def _slope(bench: Bench, model: str, parameters: dict[str, str], standby: int) -
     )
     cells = [side**2 / (workers or 1) for side in sides]
     slope = (large - small) / (cells[1] - cells[0])
-    name = ", ".join([model, *list(parameters.values())[:1]])
+    name = ", ".join([model, *parameters.values()])
     return Figure(
         f"Peak memory, {name}{', with a standby' if standby else ''}",
         [slope],

@@ -80,7 +80,7 @@ class PeerCase:
                 for spec in specs:
                     peers.append(stack.enter_context(self._start(bench, spec, timed, cores)))
                     differences.append(self._check(bench, spec, answer))
-                layout, ours, theirs = _take_turns(bench, deck, cores, peers)
+                layout, ours, theirs = take_turns(bench, deck, cores, peers)
             for spec, peer, rates, gap in zip(specs, peers, theirs, differences, strict=True):
                 yield Comparison(
                     title=self.title,
@@ -114,7 +114,7 @@ class PeerCase:
         return difference
 
 
-def _take_turns(
+def take_turns(
     bench: Bench, deck: runner.Deck, cores: int, peers: list[Peer]
 ) -> tuple[Layout, list[float], list[list[float]]]:
     """The first turn also chooses Curlew's layout."""

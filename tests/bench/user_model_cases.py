@@ -5,10 +5,12 @@ from collections.abc import Iterator
 import runner
 from benchmark import ROOT, Bench, BenchError, Case, Figure
 
+DEFAULTS = {"precision": "double", "subnormals": "flush"}  # of a model of one's own
+
 
 def copy_of_diffusion(bench: Bench) -> Iterator[Figure]:
     side = bench.sized(2048, 256)
-    built_in = runner.square("diffusion", side, bench.sized(1500, 50))
+    built_in = runner.square("diffusion", side, bench.sized(1500, 50), **DEFAULTS)
     copy = {**built_in, "model.file": ROOT / "kernels/models/diffusion.c"}
     shares = []
     for _ in range(bench.repeats):
