@@ -87,6 +87,7 @@ static Status load_deck(CurlewSimulation *simulation, const CurlewOptions *optio
     simulation->options.force = options->output == CURLEW_OUTPUT_FORCE;
     simulation->options.token = simulation->options.no_folder ? NULL : simulation->token;
     simulation->options.reporter = (Reporter){pass_on_warning, NULL, simulation};
+    TRY(simulation_list_fields(simulation, error));
     return name_diagnostics(simulation, error);
 }
 
@@ -95,8 +96,12 @@ static Status agree_on_deck(CurlewSimulation *simulation, Team *team, Error *err
 {
     const Config *config = simulation->config;
     const double facts[] = {(double)box_count(grid_box(&config->setup.grid)),
-                            (double)config->time.steps, config->time.end,
-                            (double)config->time.check_every, simulation->options.no_folder};
+                            (double)config->time.steps,
+                            config->time.end,
+                            (double)config->time.check_every,
+                            simulation->options.no_folder,
+                            (double)cells_bytes(&config->plan.cells),
+                            config->model->wide};
     const uint64_t mine =
         checksum_bytes(facts, sizeof facts, checksum_text(config->model->name, 0));
     const double now = cpu_seconds();
@@ -202,6 +207,8 @@ void curlew_destroy(CurlewSimulation *simulation)
     for (int i = 0; i < simulation->diagnostics; i++)
         free(simulation->diagnostic[i]);
     free((void *)simulation->diagnostic);
+    for (int i = 0; i < simulation->fields; i++)
+        free(simulation->field[i].name);
     config_free(simulation->config);
     free(simulation);
 }

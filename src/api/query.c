@@ -25,55 +25,6 @@ CurlewShard curlew_shard(const CurlewSimulation *simulation)
     return shard;
 }
 
-PinnCell32 *curlew_cells(CurlewSimulation *simulation)
-{
-    if (!simulation->config->model->pinn_cells)
-        return NULL;
-    if (simulation->run)
-        steered_share_cells(simulation->run);
-    return simulation->shard.cells;
-}
-
-static Status share_device_cells(CurlewSimulation *simulation, Error *error)
-{
-    if (simulation->device_view.cells)
-        return STATUS_OK;
-    if (!simulation->run)
-        return FAIL(error, STATUS_BAD_INPUT,
-                    "the simulation has been finished, so it has no cells on a GPU");
-    return steered_share_device_cells(simulation->run, &simulation->device_view, error);
-}
-
-CurlewStatus curlew_device_cells(CurlewSimulation *simulation, PinnCell32 **cells, int *device,
-                                 CurlewError *error)
-{
-    Error cause = {0};
-    const Status status = share_device_cells(simulation, &cause);
-    *cells = simulation->device_view.cells;
-    *device = simulation->device_view.device;
-    return simulation_outcome(status, &cause, error);
-}
-
-const char *curlew_field_name(const CurlewSimulation *simulation, CurlewWord word)
-{
-    const ModelField *field = simulation->config->model->fields;
-    while (field->name && (field->word != word || word == CURLEW_NO_WORD))
-        field++;
-    return field->name;
-}
-
-/* A model with slip and no-slip walls has them run through its nodes, and shows the fields that it
- * keeps there from other slots. */
-double curlew_field_offset(const CurlewSimulation *simulation, CurlewWord word)
-{
-    const Config *config = simulation->config;
-    for (int field = 0; field < config->model->field_count; field++)
-        if (config->model->fields[field].word == word && config->model->walls &&
-            config->plan.slot[field].shown != field)
-            return 0;
-    return 0.5;
-}
-
 const char *curlew_deck(const CurlewSimulation *simulation)
 {
     return simulation->config->text;

@@ -6,6 +6,13 @@
 
 #include <stdio.h>
 
+/* A field, or its values on a low wall, as curlew_field_info lists it. */
+typedef struct ListedField {
+    char *name;
+    int field, value; /* its positions in the model and in the cells' layout */
+    AxisSet walls;
+} ListedField;
+
 struct CurlewSimulation {
     Config *config;
     JobOptions options;
@@ -19,7 +26,12 @@ struct CurlewSimulation {
     Feed feed[MAX_PARAMETERS];
     int diagnostics;
     char **diagnostic; /* their names */
+    int fields;
+    ListedField field[MAX_CELL_VALUES];
 };
+
+/* Sets `field` from the deck. */
+Status simulation_list_fields(CurlewSimulation *simulation, Error *error);
 
 static inline Status simulation_check_open(const CurlewSimulation *simulation, Error *error)
 {

@@ -23,7 +23,7 @@ CurlewStatus curlew_step(CurlewSimulation *simulation, int64_t steps, CurlewErro
     return simulation_outcome(step(simulation, steps, &cause), &cause, error);
 }
 
-static Status feed(CurlewSimulation *simulation, const char *name, const float *frames,
+static Status feed(CurlewSimulation *simulation, const char *name, const void *frames, bool wide,
                    int64_t count, Error *error)
 {
     TRY(simulation_check_open(simulation, error));
@@ -38,7 +38,7 @@ static Status feed(CurlewSimulation *simulation, const char *name, const float *
         return FAIL(error, STATUS_BAD_INPUT, "%s: model.%s: to feed it, set it to `" FEED_WORD "`",
                     config->path, name);
     TRY(feed_put(&simulation->feed[parameter], simulation->shard.box,
-                 steered_clock(simulation->run).step, count, frames, false, error));
+                 steered_clock(simulation->run).step, count, frames, wide, error));
     steered_feed_changed(simulation->run);
     return STATUS_OK;
 }
@@ -47,7 +47,16 @@ CurlewStatus curlew_feed(CurlewSimulation *simulation, const char *parameter, co
                          int64_t count, CurlewError *error)
 {
     Error cause = {0};
-    return simulation_outcome(feed(simulation, parameter, frames, count, &cause), &cause, error);
+    return simulation_outcome(feed(simulation, parameter, frames, false, count, &cause), &cause,
+                              error);
+}
+
+CurlewStatus curlew_feed_double(CurlewSimulation *simulation, const char *parameter,
+                                const double *frames, int64_t count, CurlewError *error)
+{
+    Error cause = {0};
+    return simulation_outcome(feed(simulation, parameter, frames, true, count, &cause), &cause,
+                              error);
 }
 
 CurlewStatus curlew_checkpoint(CurlewSimulation *simulation, const char *path, CurlewError *error)

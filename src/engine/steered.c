@@ -120,6 +120,30 @@ static void keep_highest(void *into, const void *from, size_t bytes)
         *(Condition *)into = *(const Condition *)from;
 }
 
+/* Local. Verification comes only after the cells have been replaced, and leaves out the values on
+ * low walls. `how` says where the values came from. */
+static Status check_finite(const Config *config, const Shard *shard, bool walls_only,
+                           const char *how, Error *error)
+{
+    const Model *model = config->model;
+    for (int index = 0; index < shard->layout->values; index++) {
+        const CellValue value = shard->layout->value[index];
+        if (value.slot < 0 || value.slot >= model->field_count ||
+            field_is_integer(&model->fields[value.slot]) || (walls_only && !value.wall))
+            continue;
+        for (int64_t at = 0; at < box_count(shard->box); at++) {
+            const double found = real_get(shard_value(shard, index, at), model->wide, 0);
+            char cell[CELL_TEXT];
+            if (!isfinite(found))
+                return FAIL(error, STATUS_BAD_INPUT, "%s: %s: field %s starts as %g %s %s",
+                            config->path, how, model->fields[value.slot].name, found,
+                            value.wall ? "on the low wall of" : "in",
+                            cell_text(&config->setup.grid, box_run(shard->box, at, 1).lo, cell));
+        }
+    }
+    return STATUS_OK;
+}
+
 static Status take_in_writes(Steered *steered, Error *error)
 {
     Run *run = &steered->run;
@@ -141,6 +165,8 @@ static Status take_in_writes(Steered *steered, Error *error)
     if (steered->condition != READY)
         TRY(commit_check_out(run, error));
     if (steered->condition == EDITED) {
+        const char *how = "after a write to the cells";
+        TRY(team_agree(team, check_finite(run->job.config, shard, true, how, error), error));
         TRY(start_after_edit(run, error));
         TRY(commit_working_state(run, error));
     }
@@ -265,6 +291,9 @@ Status steered_load(Steered *steered, const char *path, Error *error)
     TRY(team_agree(&epoch->team, shard_create(&spare, shard->box, shard->layout, error), error));
     TRY(output_restart(&epoch->output, path, &clock, &spare, &changed, error));
     TRY(start_refuse_past_end(epoch->config, &clock, error));
+    if (changed) /* a double may be too large for a float */
+        TRY(team_agree(&epoch->team, check_finite(epoch->config, &spare, false, path, error),
+                       error));
     memcpy(shard->cells, spare.cells, shard_bytes(shard));
     shard_set_checksum(shard);
     clock.converged = clock.converged && !changed;

@@ -17,3 +17,9 @@ if(CURLEW_HAVE_MALLINFO2)
 else()
   curlew_skipped_test(api.memory "needs glibc 2.33")
 endif()
+
+# test_fields.py runs this one.
+add_executable(embedding_fields fields.c)
+target_link_libraries(embedding_fields PRIVATE curlew_shared)
+set_target_properties(embedding_fields PROPERTIES RUNTIME_OUTPUT_DIRECTORY
+                      ${CMAKE_CURRENT_BINARY_DIR})

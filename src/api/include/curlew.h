@@ -95,9 +95,12 @@ CURLEW_API CurlewStatus curlew_step(CurlewSimulation *simulation, int64_t steps,
 
 /* Local. Gives a model parameter that the deck sets to `feed` its frames for the next `count`
  * steps. A frame is one value for each cell of this rank's shard, in the cells' order. They are
- * copied, and replace any that are unused. The last holds until more come. */
+ * copied, and replace any that are unused. The last holds until more come. Either call serves
+ * either precision; a single-precision run rounds the doubles. */
 CURLEW_API CurlewStatus curlew_feed(CurlewSimulation *simulation, const char *parameter,
                                     const float *frames, int64_t count, CurlewError *error);
+CURLEW_API CurlewStatus curlew_feed_double(CurlewSimulation *simulation, const char *parameter,
+                                           const double *frames, int64_t count, CurlewError *error);
 
 typedef struct CurlewClock {
     int64_t step;
@@ -120,22 +123,62 @@ typedef struct CurlewShard {
 
 CURLEW_API CurlewShard curlew_shard(const CurlewSimulation *simulation);
 
-/* The shard's live cells, x fastest, with no halo. They stay at this address until curlew_destroy.
- * Between calls you may write to them: the next collective call takes that as the new state. */
-CURLEW_API PinnCell32 *curlew_cells(CurlewSimulation *simulation);
+typedef enum CurlewValueType { CURLEW_F32, CURLEW_F64, CURLEW_U32 } CurlewValueType;
 
-/* Local. The same cells on the simulation's GPU, in the primary context of CUDA device `*device`;
- * an error on the CPU. They too stay until curlew_destroy, and are current when a call returns.
- * Between two collective calls, write to these or to the host's but not to both. The next one waits
- * for all work in that context, and takes the writes in. */
+/* A field on this rank. Along an axis, its value i lies at lower + (first + i + offset) * spacing.
+ * The offset is 0.5 at the cells' centres, 1 on their high faces, where the field is staggered, and
+ * 0 at their lower corners, where `flow` keeps vorticity and psi.
+ *
+ * Between two walls, a staggered field has one value more than there are cells. The last value of
+ * the field lies on the high wall; a dirichlet condition there undoes what you write to it. The
+ * values on the low wall are a field of their own, such as "u.x_low", or "w.x_low.y_low" where two
+ * walls meet. It exists unless the condition there is dirichlet. A write to "u" leaves it as it is,
+ * so to replace a staggered field, write to its low walls too. */
+typedef struct CurlewFieldInfo {
+    const char *name;
+    CurlewValueType type;
+    unsigned low_walls; /* the axes whose low walls it lies on, with x as bit 0; or 0 */
+    /* That of the shard. Across a low wall it is 1, or 0 if the shard does not touch that wall. */
+    int64_t count[3];
+    double offset[3];
+} CurlewFieldInfo;
+
+/* Lists the model's fields in order, and then their low walls. The name is NULL past the last. */
+CURLEW_API int curlew_field_count(const CurlewSimulation *simulation);
+CURLEW_API CurlewFieldInfo curlew_field_info(const CurlewSimulation *simulation, int index);
+
+/* Value (i, j, k) is at (char *)data + i * stride[0] + j * stride[1] + k * stride[2]. Strides are
+ * in bytes, and may differ from field to field. */
+typedef struct CurlewView {
+    void *data;
+    int64_t stride[3];
+    int device; /* the CUDA device whose primary context holds `data`, or -1 for the host */
+    CurlewFieldInfo field;
+} CurlewView;
+
+/* Local. The live values of a field, with no halo. They stay at this address until curlew_destroy.
+ * Between calls you may write to them: the next collective call takes that as the new state. */
+CURLEW_API CurlewStatus curlew_field(CurlewSimulation *simulation, const char *name,
+                                     CurlewView *view, CurlewError *error);
+
+/* Local. The same values on the simulation's GPU; an error on the CPU. They too stay until
+ * curlew_destroy, and are current when a call returns. Between two collective calls, write to
+ * fields there or on the host but not to both. The next one waits for all work in that context, and
+ * takes the writes in. */
+CURLEW_API CurlewStatus curlew_device_field(CurlewSimulation *simulation, const char *name,
+                                            CurlewView *view, CurlewError *error);
+
+/* All of the shard's live cells, x fastest, under the same rules as a field. Only the models of
+ * release 0.1 and those of interface 1 have PinnCell32, and only in single precision. For any other
+ * model the first gives NULL, and the second an error. */
+CURLEW_API PinnCell32 *curlew_cells(CurlewSimulation *simulation);
 CURLEW_API CurlewStatus curlew_device_cells(CurlewSimulation *simulation, PinnCell32 **cells,
                                             int *device, CurlewError *error);
 
-/* The model's name for a word of the cell, or NULL if no field lives there. */
+/* The model's name for a word of PinnCell32, or NULL if no field lives there. */
 CURLEW_API const char *curlew_field_name(const CurlewSimulation *simulation, CurlewWord word);
 
-/* Where the values of a word lie along each axis: cell i has them at lower + (i + offset) spacing.
- * That is 0.5, or 0 for the vorticity and psi of `flow`, which are at the cells' lower corners. */
+/* The offset of a word's values, as in CurlewFieldInfo. It is the same along each axis. */
 CURLEW_API double curlew_field_offset(const CurlewSimulation *simulation, CurlewWord word);
 
 /* The deck with every default filled in, as YAML. */

@@ -71,6 +71,25 @@ class Shard(ctypes.Structure):
     )
 
 
+class FieldInfo(ctypes.Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("type", c_int),
+        ("low_walls", ctypes.c_uint),
+        ("count", c_int64 * 3),
+        ("offset", c_double * 3),
+    )
+
+
+class View(ctypes.Structure):
+    _fields_ = (
+        ("data", c_void_p),
+        ("stride", c_int64 * 3),
+        ("device", c_int),
+        ("field", FieldInfo),
+    )
+
+
 class FilterCount(ctypes.Structure):
     _fields_ = (
         ("name", c_char_p),
@@ -94,8 +113,13 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "destroy": (None, c_void_p),
     "step": (STATUS, c_void_p, c_int64),
     "feed": (STATUS, c_void_p, c_char_p, c_void_p, c_int64),
+    "feed_double": (STATUS, c_void_p, c_char_p, c_void_p, c_int64),
     "clock": (Clock, c_void_p),
     "shard": (Shard, c_void_p),
+    "field_count": (c_int, c_void_p),
+    "field_info": (FieldInfo, c_void_p, c_int),
+    "field": (STATUS, c_void_p, c_char_p, POINTER(View)),
+    "device_field": (STATUS, c_void_p, c_char_p, POINTER(View)),
     "cells": (c_void_p, c_void_p),
     "device_cells": (STATUS, c_void_p, POINTER(c_void_p), POINTER(c_int)),
     "field_name": (c_char_p, c_void_p, c_int),

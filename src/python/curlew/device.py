@@ -20,7 +20,7 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 
 
 class DeviceView:
-    """One word of every cell of a shard, in a GPU's memory, which it keeps alive.
+    """A field of a shard, in a GPU's memory, which it keeps alive.
 
     Curlew's work is finished whenever one of its calls returns, so there is no stream to wait for.
     """

@@ -1,4 +1,4 @@
-"""A simulation in this process, with its cells as NumPy arrays."""
+"""A simulation in this process, with its fields as NumPy arrays."""
 
 import ctypes
 import json
@@ -7,8 +7,8 @@ import operator
 import os
 import warnings
 import weakref
-from collections.abc import Mapping
-from types import MappingProxyType
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType, SimpleNamespace
 from typing import Any, Literal, Protocol, Self
 
 import numpy as np
@@ -23,6 +23,7 @@ WORDS = (*CHANNELS, "spare_0", "spare_1")
 CELL = np.dtype(list(zip(WORDS, ["f4"] * 4 + ["u4"] * 2 + ["f4"] * 2, strict=True)))
 """PinnCell32."""
 
+VALUE_TYPES = (np.dtype("f4"), np.dtype("f8"), np.dtype("u4"))  # by CurlewValueType
 OUTPUTS = (None, "new", "resume", "force")
 
 # Python sees Ctrl-C only between calls, so a long run is taken in pieces of about a second.
@@ -51,8 +52,6 @@ def _yaml(value: object) -> str:
 
 class _Memory:
     """Owns a CurlewSimulation. Every view refers to this, and so keeps the cells mapped."""
-
-    __array_interface__: dict[str, Any]
 
     def __init__(self, comm: Communicator | None, options: _library.Options) -> None:
         if comm is not None and (not comm or comm.Is_inter()):
@@ -117,11 +116,24 @@ class Simulation:
         """The shape of this rank's shard."""
         self.slices = tuple(slice(shard.first[a], shard.first[a] + shard.count[a]) for a in axes)
         """Where the shard lies in an array of the whole grid."""
-        self.coordinates: Mapping[str, NDArray[np.float64]] = self._positions(0.5)
+        self.coordinates: Mapping[str, NDArray[np.float64]] = self._positions(
+            [0.5] * 3, shard.count
+        )
         """The centres of the shard's cells along "x", "y" and "z". See also `coordinates_of`."""
+        listed = [self._call("field_info", index) for index in range(self._call("field_count"))]
+        self._listed = {field.name.decode(): field for field in listed}
+        self.walls = tuple(name for name, field in self._listed.items() if field.low_walls)
+        """The views, such as "u.x_low", of the values that staggered fields have on low walls."""
         names = {word: self._call("field_name", index) for index, word in enumerate(WORDS)}
-        self.fields = MappingProxyType({n.decode(): word for word, n in names.items() if n})
-        """The word of the cell that holds each of the model's fields."""
+        words_of = {name.decode(): word for word, name in names.items() if name}
+        self.fields: Mapping[str, str | None] = MappingProxyType(
+            words_of or dict.fromkeys(name for name in self._listed if name not in self.walls)
+        )
+        """The model's fields, each with the word of CELL that holds it, or None without CELL."""
+        self._words = WORDS if words_of else ()
+        wide = any(VALUE_TYPES[field.type] == np.float64 for field in listed)
+        self.dtype: np.dtype[Any] = np.dtype(np.float64 if wide else np.float32)
+        """The type of the model's real numbers."""
 
     def _call(self, name: str, *arguments: object) -> Any:
         try:
@@ -131,53 +143,91 @@ class Simulation:
                 text = self._memory.pending_warnings.pop(0).decode(errors="replace")
                 warnings.warn(text, CurlewWarning, stacklevel=3)
 
-    def _positions(self, offset: float) -> dict[str, NDArray[np.float64]]:
+    def _positions(
+        self, offset: Sequence[float], count: Sequence[int]
+    ) -> dict[str, NDArray[np.float64]]:
         shard = self._call("shard")
         return {
-            "xyz"[a]: shard.lower[a] + (np.arange(at.start, at.stop) + offset) * shard.spacing[a]
-            for a, at in enumerate(reversed(self.slices))
+            "xyz"[a]: shard.lower[a]
+            + (shard.first[a] + np.arange(count[a]) + offset[a]) * shard.spacing[a]
+            for a in range(shard.dims)
         }
+
+    def _word(self, name: str) -> int:
+        """The position in CELL of a name that is not a field's."""
+        if name not in self._words:
+            known = ", ".join(dict.fromkeys([*self._listed, *self._words]))
+            raise KeyError(f"no field or channel {name!r}; there are {known}")
+        return WORDS.index(name)
 
     def coordinates_of(self, name: str) -> dict[str, NDArray[np.float64]]:
         """Where the values of a view lie along "x", "y" and "z".
 
-        That is at the cells' centres, except that `flow` keeps vorticity and psi at their lower
-        corners.
+        That is at the cells' centres, except that a staggered field lies on their high faces, and
+        that `flow` keeps vorticity and psi at their lower corners.
         """
-        return self._positions(self._call("field_offset", WORDS.index(self._word(name))))
+        if name in self._listed:
+            return self._positions(self._listed[name].offset, self._listed[name].count)
+        return self._positions([self._call("field_offset", self._word(name))] * 3, self.shape[::-1])
+
+    def _array(
+        self,
+        address: int,
+        shape: tuple[int, ...],
+        strides: tuple[int, ...] | None,
+        dtype: np.dtype[Any],
+    ) -> NDArray[Any]:
+        interface = {
+            "version": 3,
+            "shape": shape,
+            "strides": strides,
+            "typestr": dtype.str,
+            "descr": dtype.descr,
+            "data": (address, False),
+        }
+        return np.asarray(SimpleNamespace(__array_interface__=interface, owner=self._memory))
+
+    def _layout(
+        self, view: _library.View
+    ) -> tuple[int, tuple[int, ...], tuple[int, ...], np.dtype[Any]]:
+        """The address, shape, strides and type of a view."""
+        axes = slice(len(self.shape) - 1, None, -1)
+        shape, strides = tuple(view.field.count[axes]), tuple(view.stride[axes])
+        return view.data, shape, strides, VALUE_TYPES[view.field.type]
 
     @property
     def cells(self) -> NDArray[np.void]:
-        """The shard's live cells, as a writable array of CELL."""
-        self._memory.__array_interface__ = {
-            "version": 3,
-            "shape": self.shape,
-            "typestr": CELL.str,
-            "descr": CELL.descr,
-            "data": (self._call("cells"), False),
-        }
-        return np.asarray(self._memory)
-
-    def _word(self, name: str) -> str:
-        word = self.fields.get(name, name)
-        if word not in WORDS:
-            known = ", ".join(dict.fromkeys([*self.fields, *WORDS]))
-            raise KeyError(f"no field or channel {name!r}; there are {known}")
-        return str(word)
+        """The shard's live cells, as a writable array of CELL, if the model has those."""
+        address = self._call("cells")
+        if not address:
+            raise InputError(
+                "only the models of release 0.1 and of interface 1 have PinnCell32, and only in "
+                f"single precision; ask for a field by name: {', '.join(self.fields)}"
+            )
+        return self._array(address, self.shape, None, CELL)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
-        """A writable view, with a 32-byte stride, of a field of the model or a word of the cell."""
-        return self.cells[self._word(name)]
+        """A writable, strided view of a field of the model, one of `walls`, or a word of CELL."""
+        if name not in self._listed:
+            word = WORDS[self._word(name)]
+            return self.cells[word]
+        view = _library.View()
+        self._call("field", c_text(name), view)
+        return self._array(*self._layout(view))
 
     def on_device(self, name: str) -> DeviceView:
         """The same view in the memory of the simulation's GPU.
 
         Between two steps, write either there or on the host.
         """
+        if name in self._listed:
+            view = _library.View()
+            self._call("device_field", c_text(name), view)
+            return DeviceView(self._memory, view.device, *self._layout(view))
         word = self._word(name)
         cells, device = ctypes.c_void_p(), ctypes.c_int()
         self._call("device_cells", cells, device)
-        address = (cells.value or 0) + 4 * WORDS.index(word)
+        address = (cells.value or 0) + 4 * word
         strides = tuple(
             CELL.itemsize * math.prod(self.shape[axis + 1 :]) for axis in range(len(self.shape))
         )
@@ -188,7 +238,7 @@ class Simulation:
 
     @property
     def channels(self) -> dict[str, NDArray[Any]]:
-        """A view of each of the six CHANNELS, whatever the model calls them."""
+        """A view of each of the six CHANNELS, whatever the model calls them. It needs `cells`."""
         cells = self.cells
         return {name: cells[name] for name in CHANNELS}
 
@@ -232,13 +282,14 @@ class Simulation:
         """Gives a parameter that the deck sets to `feed` its values for the coming steps.
 
         `frames` has the shard's shape, or a leading axis more with a frame for each step. The last
-        frame holds until more come.
+        frame holds until more come. They are converted to `dtype`.
         """
-        values = np.ascontiguousarray(frames, dtype=np.float32)
+        values = np.ascontiguousarray(frames, dtype=self.dtype)
         if self.shape not in (values.shape, values.shape[1:]):
             raise InputError(f"expected frames of shape {self.shape}; found {values.shape}")
         count = values.size // math.prod(self.shape)
-        self._call("feed", c_text(parameter), values.ctypes.data, count)
+        function = "feed_double" if self.dtype == np.float64 else "feed"
+        self._call(function, c_text(parameter), values.ctypes.data, count)
 
     def diagnostics(self) -> dict[str, float]:
         """The present values of the columns of history.csv, over the whole grid."""

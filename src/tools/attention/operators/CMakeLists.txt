@@ -13,7 +13,7 @@ target_include_directories(curlew_wave SYSTEM PRIVATE ${xxhash_INCLUDE_DIR})
 find_package(Threads REQUIRED)
 target_link_libraries(curlew_wave PRIVATE curlew_kernels deps::cblas Threads::Threads
                       ${CMAKE_DL_LIBS})
-set(exports ${PROJECT_SOURCE_DIR}/src/api/exports.map)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(curlew_wave PRIVATE LINKER:--version-script=${exports})
 set_target_properties(curlew_wave PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${build_lib}
                       LINK_DEPENDS ${exports} EXPORT_NAME wave)
