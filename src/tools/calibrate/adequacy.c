@@ -4,7 +4,6 @@
 #include <math.h>
 
 static const double LEAST_EXPLAINED = 0.1; /* of the observations' variance */
-static const double EXACT = 1e-5;          /* a misfit of this share of the values is rounding */
 static const double WITHIN_SIGMA = 1.5;    /* a misfit that the given sigmas account for */
 static const double REPRODUCED = 0.1;      /* a sentinel that the fit is this near is a reading */
 
@@ -39,9 +38,10 @@ static void add_field(const Search *fit, int field, Variation *sums)
     }
 }
 
-static bool is_exact(Variation sums)
+static bool is_exact(const Search *fit, Variation sums)
 {
-    return sums.residual <= EXACT * EXACT * sums.observed;
+    const double exact = fit->tolerances->exact;
+    return sums.residual <= exact * exact * sums.observed;
 }
 
 /* A fit should do better than the observations' mean. One that is nearly constant cannot, and is
@@ -49,7 +49,7 @@ static bool is_exact(Variation sums)
 static bool explains(const Search *fit, Variation sums)
 {
     const Observations *all = &fit->pool->problem->observations;
-    if (is_exact(sums) || sums.residual < (1 - LEAST_EXPLAINED) * sums.observed_spread ||
+    if (is_exact(fit, sums) || sums.residual < (1 - LEAST_EXPLAINED) * sums.observed_spread ||
         (all->has_sigma && fit_present(fit)->misfit < WITHIN_SIGMA))
         return true;
     if (sums.residual > LEAST_EXPLAINED * sums.observed)
@@ -110,6 +110,7 @@ Adequacy adequacy_of(const Search *fit)
         any_fitted |= verdict == VERDICT_FITTED;
     }
     adequacy.converged = fit->ending == ENDING_CONVERGED && adequacy.explains &&
-                         !adequacy.has_sentinel && determined && (any_fitted || is_exact(sums));
+                         !adequacy.has_sentinel && determined &&
+                         (any_fitted || is_exact(fit, sums));
     return adequacy;
 }

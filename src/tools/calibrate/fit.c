@@ -5,17 +5,14 @@
 #include "kernels/base/cpu.h"
 #include "src/solvers/adamw.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const double ROUNDING = 4 * FLT_EPSILON; /* of a predicted value */
+/* The fit has converged when its step is below this share of a standard error. */
+static const double SHARE_OF_ERROR = 0.01;
 
-/* The fit has converged when its step is below either of these. */
-static const double SHORTEST_STEP = 1e-6, SHARE_OF_ERROR = 0.01;
-
-static const double LEAST_DAMPING = 1e-7, DAMPING_AFTER_FAILURE = 1e-3;
+static const double DAMPING_AFTER_FAILURE = 1e-3;
 
 enum { MOST_RERUNS = 2 }; /* for one Jacobian */
 
@@ -88,7 +85,8 @@ static Status perturb(Search *fit, bool both_ways, Side side[][2], Error *error)
     for (int u = 0; u < problem->unknowns; u++) {
         const Unknown scaled = fit_unknown(fit, u), *unknown = &scaled;
         const double here = fit->state.coordinate[u];
-        const double far = unknown_difference_step(unknown, fit_present(fit)->value[u]);
+        const double far = fit->tolerances->difference *
+                           unknown_difference_share(unknown, fit_present(fit)->value[u]);
         const double there[2] = {clamp(unknown, here - far), clamp(unknown, here + far)};
         const int wider = there[1] - here > far / 2;
         for (int way = 0; way < 2; way++) {
@@ -131,6 +129,7 @@ static Status linearise(Search *fit, bool both_ways, Error *error)
     }
     Squares *squares = &fit->squares;
     memset(squares, 0, sizeof *squares);
+    squares->tolerances = fit->tolerances;
     squares->unknowns = n;
     for (int64_t i = 0; i < all->count; i++) {
         const double weight = all->at[i].weight, predicted = fit->predicted[i];
@@ -143,7 +142,7 @@ static Status linearise(Search *fit, bool both_ways, Error *error)
     }
     for (int u = 0; u < n; u++) {
         const double value = fit_present(fit)->value[u], slope = squares->all.gradient[u];
-        squares->noise[u] = ROUNDING * sqrt(squares->all.size) * per_span[u];
+        squares->noise[u] = fit->tolerances->rounding * sqrt(squares->all.size) * per_span[u];
         squares->held[u] = (value == problem->unknown[u].min && slope >= 0) ||
                            (value == problem->unknown[u].max && slope <= 0);
     }
@@ -248,22 +247,24 @@ static bool step_is_below(const Search *fit, const double *step, double predicte
 static Status try_squares(Search *fit, Error *error)
 {
     FitState *state = &fit->state;
+    const double shortest = fit->tolerances->shortest_step, rounding = fit->tolerances->rounding;
     TRY(linearise(fit, true, error));
     double full[MAX_UNKNOWNS] = {0}, step[MAX_UNKNOWNS] = {0};
     const double fall = squares_full_step(&fit->squares, full);
-    if (step_is_below(fit, full, fall, SHORTEST_STEP, SHARE_OF_ERROR))
+    if (step_is_below(fit, full, fall, shortest, SHARE_OF_ERROR))
         fit->ending = ENDING_CONVERGED;
     else if (state->iterates > fit->pool->problem->iterations)
         fit->ending = ENDING_OUT_OF_ITERATIONS;
     if (fit->ending != ENDING_NONE)
         return STATUS_OK;
+    const Method method = fit->tolerances == tolerances_of(true) ? METHOD_REFINE : METHOD_SQUARES;
     bool blocked = false;
-    double damping = fmax(state->damping, LEAST_DAMPING);
+    double damping = fmax(state->damping, fit->tolerances->least_damping);
     double predicted_fall = 0;
     squares_step(&fit->squares, damping, step);
     do {
         Effect effect;
-        TRY(try_step(fit, METHOD_SQUARES, step, &effect, error));
+        TRY(try_step(fit, method, step, &effect, error));
         if (effect == EFFECT_BETTER) {
             state->damping = damping / 100;
             return STATUS_OK;
@@ -271,11 +272,11 @@ static Status try_squares(Search *fit, Error *error)
         blocked |= effect == EFFECT_FAILED;
         damping = fmax(10 * damping, DAMPING_AFTER_FAILURE);
         predicted_fall = squares_step(&fit->squares, damping, step);
-    } while (!step_is_below(fit, step, predicted_fall, SHORTEST_STEP, SHARE_OF_ERROR));
+    } while (!step_is_below(fit, step, predicted_fall, shortest, SHARE_OF_ERROR));
     /* No step helps, since rounding hides the last of the descent. That counts as convergence
      * unless the full step is still long. */
-    if (step_is_below(fit, full, fall, 100 * SHORTEST_STEP, 50 * SHARE_OF_ERROR) ||
-        fall <= ROUNDING * ROUNDING * fit->squares.all.size)
+    if (step_is_below(fit, full, fall, 100 * shortest, 50 * SHARE_OF_ERROR) ||
+        fall <= rounding * rounding * fit->squares.all.size)
         fit->ending = ENDING_CONVERGED;
     else
         fit->ending = blocked ? ENDING_BLOCKED : ENDING_ROUGH;
@@ -322,7 +323,8 @@ static Status scan(Search *fit, int u, double value, double factor, bool *found,
     const Unknown unknown = fit_unknown(fit, u);
     const Sums *all = &fit->squares.all;
     const double misfit = fit_present(fit)->misfit;
-    const double notable = 1e-3 * misfit + 1e-4 * sqrt(all->size / (double)all->count);
+    const double notable =
+        1e-3 * misfit + fit->tolerances->notable * sqrt(all->size / (double)all->count);
     double step[MAX_UNKNOWNS] = {0};
     for (int decade = 0; factor > 1 ? fabs(value) < LARGEST_SCALE : decade < DECADES_DOWN;
          decade++) {
@@ -392,6 +394,7 @@ Status fit_create(Search *fit, WorkerPool *pool, Error *error)
 {
     const size_t count = (size_t)pool->problem->observations.count;
     *fit = (Search){.pool = pool,
+                    .tolerances = tolerances_of(false),
                     .predicted = allocate(count, sizeof(double), error),
                     .next = allocate(count, sizeof(double), error)};
     return fit->predicted && fit->next ? STATUS_OK : STATUS_FAILED;
@@ -421,13 +424,10 @@ Status fit_begin(Search *fit, Error *error)
         fit->last_failure.message);
 }
 
-Status fit_advance(Search *fit, Error *error)
+/* Adds an iterate by least squares or a scan, or else sets `ending`. */
+static Status descend(Search *fit, Error *error)
 {
-    const Problem *problem = fit->pool->problem;
     const int64_t iterates = fit->state.iterates;
-    if (fit_present(fit)->method < METHOD_SQUARES &&
-        fit->state.iterates <= min64(problem->adamw_steps, problem->iterations))
-        TRY(try_adamw(fit, error));
     for (int round = 0; fit->state.iterates == iterates && fit->ending == ENDING_NONE; round++) {
         TRY(try_squares(fit, error));
         if (fit->ending == ENDING_NONE || fit->ending == ENDING_OUT_OF_ITERATIONS)
@@ -439,4 +439,30 @@ Status fit_advance(Search *fit, Error *error)
         TRY(check_scales(fit, error));
     }
     return STATUS_OK;
+}
+
+static bool has_refined(const FitState *state)
+{
+    for (int64_t i = 0; i < state->iterates; i++)
+        if (state->iterate[i].method == METHOD_REFINE)
+            return true;
+    return false;
+}
+
+Status fit_advance(Search *fit, Error *error)
+{
+    const Problem *problem = fit->pool->problem;
+    const int64_t iterates = fit->state.iterates;
+    const Tolerances *own = tolerances_of(problem->config->model->wide);
+    fit->tolerances = tolerances_of(has_refined(&fit->state));
+    if (fit_present(fit)->method < METHOD_SQUARES &&
+        iterates <= min64(problem->adamw_steps, problem->iterations))
+        TRY(try_adamw(fit, error));
+    if (fit->state.iterates == iterates)
+        TRY(descend(fit, error));
+    if (fit->ending == ENDING_NONE || fit->tolerances == own)
+        return STATUS_OK;
+    fit->tolerances = own;
+    fit->ending = ENDING_NONE;
+    return descend(fit, error);
 }

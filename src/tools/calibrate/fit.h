@@ -4,13 +4,22 @@
  * that lowers the misfit is taken, so the present point is always the best so far.
  *
  * Both work at the scale that the starts suggest, which may be wrong by many decades. So before the
- * search ends, it checks each unknown's scale, and goes on if it has had to change one. */
+ * search ends, it checks each unknown's scale, and goes on if it has had to change one.
+ *
+ * In double precision it first searches with the tolerances of single precision, which keep it from
+ * following faint effects far from the answer. Then it refines the result with its own. */
 #pragma once
 
 #include "src/tools/calibrate/squares.h"
 #include "src/tools/calibrate/worker_pool.h"
 
-typedef enum Method { METHOD_START, METHOD_ADAMW, METHOD_SQUARES, METHOD_SCAN } Method;
+typedef enum Method {
+    METHOD_START,
+    METHOD_ADAMW,
+    METHOD_SQUARES,
+    METHOD_SCAN,
+    METHOD_REFINE
+} Method;
 
 typedef struct Iterate {
     int64_t method; /* that led here */
@@ -41,6 +50,7 @@ typedef enum Ending {
 
 typedef struct Search {
     WorkerPool *pool;
+    const Tolerances *tolerances; /* at present; the model's own once the fit has ended */
     FitState state;
     Ending ending;
     Error last_failure;       /* of a trial */

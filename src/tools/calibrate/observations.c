@@ -148,12 +148,16 @@ static Status add(Table *table, Observation *one, Observations *all, Error *erro
     double sigma = 1;
     if (table->sigma[one->field] >= 0)
         TRY(csv_number(table->csv, table->sigma[one->field], &sigma, error));
-    if (!(sigma >= 1e-38 && sigma <= 1e38))
-        return REFUSE_ROW("expected a sigma from 1e-38 to 1e38; found %g", sigma);
-    if (fabs(one->value) > 1e38)
+    /* In double precision, the limit keeps the sums of (value / sigma)^2 finite. */
+    const bool wide = table->config->model->wide;
+    const double least = wide ? 1e-70 : 1e-38, most = wide ? 1e70 : 1e38;
+    if (!(sigma >= least && sigma <= most))
+        return REFUSE_ROW("expected a sigma from %s; found %g",
+                          wide ? "1e-70 to 1e70" : "1e-38 to 1e38", sigma);
+    if (fabs(one->value) > most)
         return REFUSE_ROW(
-            "%g is too large for a field; if it marks missing data, set calibrate.token=%s",
-            one->value, text_number(one->value, (char[NUMBER_TEXT]){0}));
+            "%g is too large for a %s; if it marks missing data, set calibrate.token=%s",
+            one->value, wide ? "fit" : "field", text_number(one->value, (char[NUMBER_TEXT]){0}));
     one->weight = 1 / sigma;
     all->has_sigma |= table->sigma[one->field] >= 0;
     sentinel_count(&table->sentinels, &one->value, 1);

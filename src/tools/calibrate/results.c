@@ -6,25 +6,31 @@
 #include "src/output/names.h"
 #include "src/tools/calibrate/adequacy.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-static const char *const METHODS[] = {"start", "adamw", "least_squares", "scan"};
+static const char *const METHODS[] = {"start", "adamw", "least_squares", "scan", "refine"};
 static const char *const VERDICTS[] = {"fitted", "on_bound", "no_effect", "inseparable",
                                        "undetermined"};
 static const double STRONG_CORRELATION = 0.99;
 static const double OUTLIER_SHARE = 0.8;
 
-enum { LINE = 2000, NUMBER_WIDTH = 13 };
+enum { LINE = 2000, BESIDE_DIGITS = 6 };
+
+static int digits_of(const Search *fit)
+{
+    return tolerances_of(fit->pool->problem->config->model->wide)->digits;
+}
 
 static const char *fitted_value_text(const Search *fit, const Uncertainty *found, int u,
                                      char text[LINE])
 {
     static const char *const remarks[] = {"no standard error", "on a bound", "has no effect",
                                           "not determined", "not determined"};
-    const int length = snprintf(text, LINE, "%s = %.7g", fit->pool->problem->unknown[u].key,
-                                fit_present(fit)->value[u]);
+    const int length = snprintf(text, LINE, "%s = %.*g", fit->pool->problem->unknown[u].key,
+                                digits_of(fit), fit_present(fit)->value[u]);
     if (isnan(found->error[u]))
         snprintf(text + length, (size_t)(LINE - length), " (%s)", remarks[found->verdict[u]]);
     else
@@ -39,12 +45,13 @@ void results_show_iterate(const Search *fit, bool first)
     const Problem *problem = fit->pool->problem;
     const Reporter *reporter = &fit->pool->options->reporter;
     const Iterate *present = fit_present(fit);
+    const int digits = digits_of(fit);
     char keys[LINE] = "", values[LINE] = "";
     for (int u = 0; u < problem->unknowns; u++) {
         const char *key = problem->unknown[u].key;
-        const int width = (int)max64(NUMBER_WIDTH, (int64_t)strlen(key));
+        const int width = (int)max64(digits + BESIDE_DIGITS, (int64_t)strlen(key));
         snprintf(keys + strlen(keys), LINE - strlen(keys), "  %*s", width, key);
-        snprintf(values + strlen(values), LINE - strlen(values), "  %*.7g", width,
+        snprintf(values + strlen(values), LINE - strlen(values), "  %*.*g", width, digits,
                  present->value[u]);
     }
     if (first)
@@ -212,6 +219,7 @@ static Status write_residuals(const Search *fit, const Config *fitted, Error *er
 {
     const Observations *all = &fit->pool->problem->observations;
     const int dims = fitted->setup.grid.dims;
+    const int digits = fitted->model->wide ? DBL_DECIMAL_DIG : FLT_DECIMAL_DIG;
     Draft draft;
     TRY(open_result(fit, RESIDUALS_NAME, &draft, error));
     fprintf(draft.stream, "line,field,t%.*s,observed,fitted,residual\n", 2 * dims, ",x,y,z");
@@ -222,7 +230,8 @@ static Status write_residuals(const Search *fit, const Config *fitted, Error *er
         put_numbers(draft.stream, &one->time, 1);
         put_numbers(draft.stream, one->at, dims);
         put_numbers(draft.stream, &one->value, 1);
-        fprintf(draft.stream, ",%.9g,%.9g\n", fit->predicted[i], one->value - fit->predicted[i]);
+        fprintf(draft.stream, ",%.*g,%.9g\n", digits, fit->predicted[i],
+                one->value - fit->predicted[i]);
     }
     return draft_publish(&draft, true, error);
 }

@@ -1,14 +1,7 @@
 /* Accumulates and solves the normal equations of a fit, and derives its standard errors. */
 #include "src/tools/calibrate/squares.h"
 
-#include <float.h>
 #include <math.h>
-
-/* An unknown is inseparable if less than this share of its effect is its own. Finite differences
- * of f32 runs cannot tell a smaller share from none. */
-static const double LEAST_SHARE = 2e-3;
-
-static const double HALF_ULP = FLT_EPSILON / 2;
 
 void squares_add(Squares *squares, int field, double residual, double size, const double *row)
 {
@@ -102,9 +95,10 @@ double squares_step(const Squares *squares, double damping, double step[MAX_UNKN
 /* The diagonal keeps it from following rounding where unknowns are inseparable. */
 double squares_full_step(const Squares *squares, double step[MAX_UNKNOWNS])
 {
+    const double share = squares->tolerances->least_share;
     double diagonal[MAX_UNKNOWNS] = {0};
     for (int i = 0; i < squares->unknowns; i++)
-        diagonal[i] = LEAST_SHARE * LEAST_SHARE * squares->all.curvature[i][i];
+        diagonal[i] = share * share * squares->all.curvature[i][i];
     return solve(squares, diagonal, INFINITY, step);
 }
 
@@ -115,7 +109,8 @@ static Verdict judge(const Squares *squares, int i, double inverse)
         return VERDICT_NO_EFFECT;
     if (squares->held[i])
         return VERDICT_ON_BOUND;
-    const double least = fmax(squares->noise[i], LEAST_SHARE * sqrt(squares->all.curvature[i][i]));
+    const double least = fmax(squares->noise[i], squares->tolerances->least_share *
+                                                     sqrt(squares->all.curvature[i][i]));
     return inverse * least * least < 1 ? VERDICT_FITTED : VERDICT_INSEPARABLE;
 }
 
@@ -123,6 +118,7 @@ static Verdict judge(const Squares *squares, int i, double inverse)
 static double covariance(const Squares *squares, Matrix inverse, int i, int j)
 {
     const int n = squares->unknowns;
+    const double least = squares->tolerances->least_error;
     int64_t freedom = squares->all.count;
     for (int k = 0; k < n; k++)
         freedom -= is_free(squares, k);
@@ -131,8 +127,7 @@ static double covariance(const Squares *squares, Matrix inverse, int i, int j)
         for (int k = 0; field->count > 0 && k < n; k++)
             for (int l = 0; l < n; l++)
                 sum += inverse[i][k] * field->curvature[k][l] * inverse[l][j] *
-                       fmax(field->squares, HALF_ULP * HALF_ULP * field->size) /
-                       (double)field->count;
+                       fmax(field->squares, least * least * field->size) / (double)field->count;
     return freedom > 0 ? sum * (double)squares->all.count / (double)freedom : NAN;
 }
 
@@ -141,7 +136,7 @@ Uncertainty squares_uncertainty(const Squares *squares)
     const int n = squares->unknowns;
     double ridge[MAX_UNKNOWNS] = {0};
     for (int i = 0; i < n; i++)
-        ridge[i] = 1e-10 * squares->all.curvature[i][i];
+        ridge[i] = squares->tolerances->ridge * squares->all.curvature[i][i];
     Matrix inverse;
     invert(squares, ridge, inverse);
     Uncertainty found = {0};
@@ -158,6 +153,7 @@ Uncertainty squares_uncertainty(const Squares *squares)
     squares_full_step(squares, left);
     for (int i = 0; i < n; i++)
         if (!isnan(found.error[i]))
-            found.error[i] = fmax(found.error[i], fmax(HALF_ULP, fabs(left[i])));
+            found.error[i] =
+                fmax(found.error[i], fmax(squares->tolerances->least_error, fabs(left[i])));
     return found;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "src/tools/calibrate/observations.h"
+#include "src/tools/calibrate/tolerances.h"
 #include "src/tools/calibrate/unknown.h"
 
 typedef double Matrix[MAX_UNKNOWNS][MAX_UNKNOWNS];
@@ -16,6 +17,7 @@ typedef struct Sums {
 } Sums;
 
 typedef struct Squares {
+    const Tolerances *tolerances;
     int unknowns;
     Sums all, by_field[OBSERVABLES];
     double noise[MAX_UNKNOWNS]; /* the length that rounding alone gives a column of J */
@@ -47,6 +49,6 @@ typedef struct Uncertainty {
     Matrix correlation;         /* NaN unless both are */
 } Uncertainty;
 
-/* Each field's noise is estimated from its own residuals. No error is below f32 rounding, or
+/* Each field's noise is estimated from its own residuals. No error is below rounding, or
  * below the step that is left. */
 Uncertainty squares_uncertainty(const Squares *squares);

@@ -7,6 +7,7 @@
 #include "kernels/base/cpu.h"
 #include "src/engine/forward.h"
 #include "src/tools/calibrate/sample.h"
+#include "src/tools/calibrate/tolerances.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -23,7 +24,6 @@ static const double MOST_EXCESS = 1.2, SLACK = 16;
 /* A run that chooses so many times the steps of any before it counts as blowing up. */
 static const int64_t RUNAWAY = 1000;
 
-static const double SAME_TIME = 1e-6; /* of a step */
 static const double BEAT_SECONDS = 0.1;
 
 typedef struct Sampler {
@@ -59,7 +59,8 @@ static double chosen_dt(Sampler *sampler, double automatic)
         (dt <= UNSAFE * automatic && (crowded || dt >= WASTEFUL * automatic)))
         return dt;
     sampler->departed = true;
-    return crowded ? (float)(WASTEFUL * automatic) : fmin(automatic, GROWTH * sampler->clock->dt);
+    return crowded ? real_round(WASTEFUL * automatic, sampler->config->model->wide)
+                   : fmin(automatic, GROWTH * sampler->clock->dt);
 }
 
 static Status choose_dt(Sampler *sampler, Error *error)
@@ -116,7 +117,7 @@ static double steps_until_sampling(const Sampler *sampler)
     if (sampler->end == all->count)
         return INFINITY;
     return (all->at[sampler->end].time - sampler->clock->time) / sampler->clock->dt - (1 + GROWTH) -
-           SAME_TIME;
+           tolerances_of(sampler->config->model->wide)->same_time;
 }
 
 /* Gives the observation its value, if the nodes that it needs are in. */
@@ -125,7 +126,8 @@ static bool conclude(Sampler *sampler, int64_t index)
     const Clock *clock = sampler->clock;
     const double time = sampler->trial->observations->at[index].time, *node = sampler->node[index];
     const int64_t step = clock->step;
-    if (fabs(time - clock->time) <= SAME_TIME * clock->dt) {
+    if (fabs(time - clock->time) <=
+        tolerances_of(sampler->config->model->wide)->same_time * clock->dt) {
         sampler->predicted[index] = node[step % NODES];
         return true;
     }

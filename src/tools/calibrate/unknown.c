@@ -52,10 +52,10 @@ double unknown_slope(const Unknown *unknown, double value)
     return hypot(value, unknown_scale(unknown)) * unit(unknown);
 }
 
-/* One per cent balances f32 rounding against curvature. A value that has come far towards a bound
- * of 0 may act by its ratios, as a diffusivity does, and gets less. */
-double unknown_difference_step(const Unknown *unknown, double value)
+/* A value that has come far towards a bound of 0 may act by its ratios, as a diffusivity does, and
+ * gets less. */
+double unknown_difference_share(const Unknown *unknown, double value)
 {
     const bool nears_zero = value != 0 && (unknown->min == 0 || unknown->max == 0);
-    return 0.01 * (nears_zero ? fmax(0.1, fmin(1, fabs(value) / unknown_scale(unknown))) : 1);
+    return nears_zero ? fmax(0.1, fmin(1, fabs(value) / unknown_scale(unknown))) : 1;
 }

@@ -27,5 +27,5 @@ double unknown_value(const Unknown *unknown, double coordinate);
 /* The derivative of the value by the coordinate. */
 double unknown_slope(const Unknown *unknown, double value);
 
-/* The change of the coordinate over which to take a derivative. */
-double unknown_difference_step(const Unknown *unknown, double value);
+/* The share of the usual step over which to take a derivative here. */
+double unknown_difference_share(const Unknown *unknown, double value);
