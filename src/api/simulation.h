@@ -9,7 +9,7 @@
 /* A field, or its values on a low wall, as curlew_field_info lists it. */
 typedef struct ListedField {
     char *name;
-    int field, value; /* its positions in the model and in the cells' layout */
+    int slot, value; /* its positions in the plan and in the cells' layout */
     AxisSet walls;
 } ListedField;
 

@@ -15,27 +15,37 @@ static bool lies_on_nodes(const Config *config, int field)
     return config->model->walls && config->plan.slot[field].shown != field;
 }
 
-static Status add_field(CurlewSimulation *simulation, int field, int value, AxisSet walls,
+/* That of a field or a declared temporary; NULL for any other slot. */
+static const char *slot_name(const Config *config, int slot)
+{
+    const Slot *own = &config->plan.slot[slot];
+    if (slot < config->model->field_count)
+        return config->model->fields[slot].name;
+    return own->name && model_field(config->model, own->name) < 0 ? own->name : NULL;
+}
+
+static Status add_field(CurlewSimulation *simulation, int slot, int value, AxisSet walls,
                         Error *error)
 {
-    char *name = text_format(error, "%s%s%s%s", simulation->config->model->fields[field].name,
+    char *name = text_format(error, "%s%s%s%s", slot_name(simulation->config, slot),
                              walls & 1 ? ".x_low" : "", walls & 2 ? ".y_low" : "",
                              walls & 4 ? ".z_low" : "");
-    simulation->field[simulation->fields++] = (ListedField){name, field, value, walls};
+    simulation->field[simulation->fields++] = (ListedField){name, slot, value, walls};
     return name ? STATUS_OK : STATUS_FAILED;
 }
 
 Status simulation_list_fields(CurlewSimulation *simulation, Error *error)
 {
-    const CellLayout *layout = cells_whole(&simulation->config->plan.cells);
-    const Model *model = simulation->config->model;
+    const Config *config = simulation->config;
+    const CellLayout *layout = cells_whole(&config->plan.cells);
+    const int slots = layout->pinn ? config->model->field_count : config->plan.slots;
     for (AxisSet walls = 0; walls < 8; walls++)
-        for (int field = 0; field < model->field_count; field++)
-            for (int at = 0; at < layout->values; at++) {
+        for (int slot = 0; slot < slots; slot++)
+            for (int at = 0; slot_name(config, slot) && at < layout->values; at++) {
                 const CellValue *value = &layout->value[at];
-                if (layout->pinn ? !walls && value->word == model->fields[field].word
-                                 : value->slot == field && (AxisSet)value->wall == walls)
-                    TRY(add_field(simulation, field, at, walls, error));
+                if (layout->pinn ? !walls && value->word == config->model->fields[slot].word
+                                 : value->slot == slot && (AxisSet)value->wall == walls)
+                    TRY(add_field(simulation, slot, at, walls, error));
             }
     return STATUS_OK;
 }
@@ -43,21 +53,21 @@ Status simulation_list_fields(CurlewSimulation *simulation, Error *error)
 static CurlewFieldInfo describe(const CurlewSimulation *simulation, const ListedField *listed)
 {
     const Config *config = simulation->config;
-    const ModelField *declared = &config->model->fields[listed->field];
+    const bool temporary = listed->slot >= config->model->field_count;
+    const AxisSet staggered = temporary ? config->plan.slot[listed->slot].staggered
+                                        : config->model->fields[listed->slot].staggered;
     const Box box = simulation->shard.box;
-    CurlewFieldInfo info = {listed->name,
-                            config->model->wide ? CURLEW_F64 : CURLEW_F32,
-                            listed->walls,
-                            {1, 1, 1},
-                            {0.5, 0.5, 0.5}};
-    if (field_is_integer(declared))
+    CurlewFieldInfo info = {listed->name,  config->model->wide ? CURLEW_F64 : CURLEW_F32,
+                            listed->walls, temporary,
+                            {1, 1, 1},     {0.5, 0.5, 0.5}};
+    if (!temporary && field_is_integer(&config->model->fields[listed->slot]))
         info.type = CURLEW_U32;
     for (int axis = 0; axis < config->setup.grid.dims; axis++) {
         const bool on_wall = listed->walls >> axis & 1;
         info.count[axis] = on_wall ? box.lo[axis] == 0 : box_length(box, axis);
-        if (on_wall || lies_on_nodes(config, listed->field))
+        if (on_wall || lies_on_nodes(config, listed->slot))
             info.offset[axis] = 0;
-        else if (declared->staggered >> axis & 1)
+        else if (staggered >> axis & 1)
             info.offset[axis] = 1;
     }
     return info;

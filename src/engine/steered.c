@@ -120,23 +120,27 @@ static void keep_highest(void *into, const void *from, size_t bytes)
         *(Condition *)into = *(const Condition *)from;
 }
 
-/* Local. Verification comes only after the cells have been replaced, and leaves out the values on
- * low walls. `how` says where the values came from. */
-static Status check_finite(const Config *config, const Shard *shard, bool walls_only,
+/* Local. Verification comes only after the cells have been replaced, and leaves out what no output
+ * shows: low walls and temporaries. `how` says where the values came from. */
+static Status check_finite(const Config *config, const Shard *shard, bool hidden_only,
                            const char *how, Error *error)
 {
     const Model *model = config->model;
     for (int index = 0; index < shard->layout->values; index++) {
         const CellValue value = shard->layout->value[index];
-        if (value.slot < 0 || value.slot >= model->field_count ||
-            field_is_integer(&model->fields[value.slot]) || (walls_only && !value.wall))
+        const bool shown = value.slot < model->field_count && !value.wall;
+        const char *name = value.slot < 0                    ? NULL
+                           : value.slot < model->field_count ? model->fields[value.slot].name
+                                                             : config->plan.slot[value.slot].name;
+        if (!name || (shown ? hidden_only || field_is_integer(&model->fields[value.slot])
+                            : model->pinn_cells))
             continue;
         for (int64_t at = 0; at < box_count(shard->box); at++) {
             const double found = real_get(shard_value(shard, index, at), model->wide, 0);
             char cell[CELL_TEXT];
             if (!isfinite(found))
                 return FAIL(error, STATUS_BAD_INPUT, "%s: %s: field %s starts as %g %s %s",
-                            config->path, how, model->fields[value.slot].name, found,
+                            config->path, how, name, found,
                             value.wall ? "on the low wall of" : "in",
                             cell_text(&config->setup.grid, box_run(shard->box, at, 1).lo, cell));
         }

@@ -156,6 +156,24 @@ def test_a_bad_write_to_a_low_wall_is_refused():
     simulation.step()
 
 
+def test_the_previous_values_of_a_leapfrog_model_are_a_view():
+    deck, words = INPUTS / "models/acoustic.yaml", {"grid.cells": [24, 24, 24]}
+    ahead, behind = Simulation(deck, words), Simulation(deck, words)
+    assert (list(ahead.fields), ahead.temporaries) == (["u"], ("u_before",))
+    ahead.step(2)
+    before = ahead["u"].copy()
+    ahead.step()
+    assert np.array_equal(ahead["u_before"], before)
+    behind.step()
+    behind["u"], behind["u_before"] = ahead["u"], np.inf
+    with pytest.raises(InputError, match="u_before starts as inf"):
+        behind.step()
+    behind["u_before"] = before
+    ahead.step(3)
+    behind.step(3)
+    assert np.array_equal(ahead["u"], behind["u"])
+
+
 def test_flow_keeps_its_corners():
     simulation = Simulation(INPUTS / "flow_taylor_green.yaml", {"grid.cells": [8, 8]})
     for name in ("vorticity", simulation.fields["vorticity"]):

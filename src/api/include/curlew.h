@@ -138,12 +138,16 @@ typedef struct CurlewFieldInfo {
     const char *name;
     CurlewValueType type;
     unsigned low_walls; /* the axes whose low walls it lies on, with x as bit 0; or 0 */
+    int temporary;      /* no output shows it, but the model keeps it from step to step */
     /* That of the shard. Across a low wall it is 1, or 0 if the shard does not touch that wall. */
     int64_t count[3];
     double offset[3];
 } CurlewFieldInfo;
 
-/* Lists the model's fields in order, and then their low walls. The name is NULL past the last. */
+/* Lists the model's fields in order, then the temporaries that it keeps, and then the low walls.
+ * The name is NULL past the last. A leapfrog model keeps a field's previous values in a temporary,
+ * so a write to the field alone changes its rate too. Before the first step, that temporary is the
+ * rate. */
 CURLEW_API int curlew_field_count(const CurlewSimulation *simulation);
 CURLEW_API CurlewFieldInfo curlew_field_info(const CurlewSimulation *simulation, int index);
 

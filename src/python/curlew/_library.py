@@ -76,6 +76,7 @@ class FieldInfo(ctypes.Structure):
         ("name", c_char_p),
         ("type", c_int),
         ("low_walls", ctypes.c_uint),
+        ("temporary", c_int),
         ("count", c_int64 * 3),
         ("offset", c_double * 3),
     )

@@ -122,12 +122,15 @@ class Simulation:
         """The centres of the shard's cells along "x", "y" and "z". See also `coordinates_of`."""
         listed = [self._call("field_info", index) for index in range(self._call("field_count"))]
         self._listed = {field.name.decode(): field for field in listed}
-        self.walls = tuple(name for name, field in self._listed.items() if field.low_walls)
+        self.temporaries = tuple(name for name, field in self._listed.items() if field.temporary)
+        """The views of what else the model keeps between steps, such as a field's last values."""
+        others = [name for name in self._listed if name not in self.temporaries]
+        self.walls = tuple(name for name in others if self._listed[name].low_walls)
         """The views, such as "u.x_low", of the values that staggered fields have on low walls."""
         names = {word: self._call("field_name", index) for index, word in enumerate(WORDS)}
         words_of = {name.decode(): word for word, name in names.items() if name}
         self.fields: Mapping[str, str | None] = MappingProxyType(
-            words_of or dict.fromkeys(name for name in self._listed if name not in self.walls)
+            words_of or dict.fromkeys(name for name in others if name not in self.walls)
         )
         """The model's fields, each with the word of CELL that holds it, or None without CELL."""
         self._words = WORDS if words_of else ()
@@ -207,7 +210,7 @@ class Simulation:
         return self._array(address, self.shape, None, CELL)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
-        """A writable, strided view of a field of the model, one of `walls`, or a word of CELL."""
+        """A writable, strided view of one of `fields`, `walls` or `temporaries`, or of a word."""
         if name not in self._listed:
             word = WORDS[self._word(name)]
             return self.cells[word]
