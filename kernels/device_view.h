@@ -7,13 +7,14 @@
 #include "kernels/backend.h"
 
 typedef struct DeviceView {
-    void *cells; /* on the device; NULL if no view is open */
-    int device;        /* its number among those that are visible */
+    void *cells; /* the banks on the device, laid out as the shard's; NULL if no view is open */
+    int device;  /* its number among those that are visible */
     struct Gpu *owner;
     Error failure;
 } DeviceView;
 
-/* `backend` is on a GPU. The view must not move afterwards, and must be closed even on failure. */
+/* `backend` is on a GPU. The view must not move afterwards, and must be closed even on failure.
+ * The shard must keep its layout while the view is open. */
 Status device_view_open(DeviceView *view, Backend *backend, const Shard *shard, Error *error);
 void device_view_close(DeviceView *view);
 

@@ -19,7 +19,6 @@ int backend_count_gpus(Error *why)
 
 Status backend_load_model(Backend *backend, void *code, Error *error)
 {
-    
     free(code);
     return backend_open_gpu(backend, 0, error);
 }

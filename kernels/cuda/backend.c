@@ -4,9 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* In floats. Kernels load four floats at a time, and so read a little past both ends of an array.
- */
-enum { ROW_UNIT = 32, SLACK = 64, MAX_BATCH = 1 << 22 };
+/* In reals. Kernels load whole vectors, and so read a little past both ends of an array. */
+enum { ROW_UNIT = 32, SLACK = 64 };
+
+/* In bytes: a batch, and the batches of all terms together. */
+enum { MAX_BATCH = 16 << 20, MAX_TERMS = 256 << 20 };
 
 const char *const backend_nvcc = CURLEW_NVCC;
 const char *const backend_nvcc_flags = CURLEW_NVCC_FLAGS " -DCURLEW_UNIT=user";
@@ -16,36 +18,59 @@ static void allocate_arrays(CudaState *cuda, const FieldArrays *host)
 {
     FieldArrays *arrays = &cuda->arrays;
     const int dims = host->setup->grid.dims, radius = host->plan->radius;
-    ptrdiff_t origin = SLACK, floats = 1;
+    ptrdiff_t origin = SLACK, reals = 1;
     for (int axis = 0; axis < 3; axis++) {
         const bool joined = host->patch.joined[axis][0] || host->patch.joined[axis][1];
         const int64_t least = cuda->tiles && radius > 0 ? MAX_MARGIN : radius;
         const int64_t pad = axis < dims ? max64(least, joined ? host->depth : 0) : 0;
-        arrays->stride[axis] = floats;
-        origin += divide_up(pad * floats, ROW_UNIT) * ROW_UNIT;
-        floats *= box_length(host->patch.box, axis) + 2 * pad;
-        floats = divide_up(floats, ROW_UNIT) * ROW_UNIT;
+        arrays->stride[axis] = reals;
+        origin += divide_up(pad * reals, ROW_UNIT) * ROW_UNIT;
+        reals *= box_length(host->patch.box, axis) + 2 * pad;
+        reals = divide_up(reals, ROW_UNIT) * ROW_UNIT;
     }
-    floats += 2 * SLACK + ROW_UNIT;
-    const Slots written = cuda->tiles ? host->plan->step.writes : 0;
-    size_t count = 0;
-    for (int slot = 0; slot < host->plan->slots; slot++)
-        count += (host->array[slot] != NULL) + (host->back[slot] || slots_have(written, slot));
-    arrays->bytes = count * (size_t)floats * sizeof(float);
-    float *next = arrays->memory = gpu_allocate(&cuda->gpu, arrays->bytes);
-    for (int slot = 0; next && slot < host->plan->slots; slot++) {
+    reals += 2 * SLACK + ROW_UNIT;
+    const Plan *plan = host->plan;
+    const Slots doubled = plan->double_buffered | (cuda->tiles ? plan->step.writes : NO_SLOTS);
+    const int count = slots_count(plan->in_use) + slots_count(doubled);
+    /* A kernel that strays reads beyond the padding, and must live to say so. */
+    const ptrdiff_t apart = 1 + arrays->stride[dims - 1] + (dims > 2 ? arrays->stride[1] : 0);
+    const ptrdiff_t spare =
+        cuda->stray ? divide_up(CURLEW_MAX_RADIUS * apart, ROW_UNIT) * ROW_UNIT : 0;
+    origin += spare;
+    arrays->bytes = cuda_bytes(cuda, (int64_t)count * reals + 2 * spare);
+    char *next = arrays->memory = gpu_allocate(&cuda->gpu, arrays->bytes);
+    for (int slot = 0; next && slot < plan->slots; slot++) {
         if (host->array[slot]) {
-            arrays->array[slot] = next + origin;
-            next += floats;
+            arrays->array[slot] = next + cuda_bytes(cuda, origin);
+            next += cuda_bytes(cuda, reals);
         }
-        if (host->back[slot] || slots_have(written, slot)) {
-            arrays->back[slot] = next + origin;
-            next += floats;
+        if (slots_have(doubled, slot)) {
+            arrays->back[slot] = next + cuda_bytes(cuda, origin);
+            next += cuda_bytes(cuda, reals);
         }
     }
+    for (int slot = 0; slot < plan->slots; slot++)
+        if (slots_have(plan->twins, slot))
+            arrays->back[slot] = arrays->array[plan->slot[slot].twin];
 }
 
-Status backend_load_model(Backend *backend, const Model *model, void *code, Error *error)
+static void allocate_batches(CudaState *cuda)
+{
+    const Plan *plan = cuda->arrays.plan;
+    const Box box = cuda->arrays.patch.box;
+    cuda->term_ports = plan->model->diagnostic_count + plan->model->derived_count;
+    for (int n = 0; n < plan->increments; n++)
+        cuda->term_ports = (int)max64(cuda->term_ports, plan->increment[n].port + 1);
+    const int64_t bytes = min64(MAX_BATCH, MAX_TERMS / (cuda->term_ports + 1));
+    const int64_t whole =
+        (box_length(box, 0) + ROW_PADDING) * box_length(box, 1) * box_length(box, 2);
+    cuda->batch =
+        divide_up(min64(whole, bytes / (int64_t)cuda_bytes(cuda, 1)), ROW_UNIT) * ROW_UNIT;
+    cuda->staging = gpu_allocate(&cuda->gpu, cuda_bytes(cuda, cuda->batch));
+    cuda->terms = gpu_allocate(&cuda->gpu, cuda_bytes(cuda, cuda->batch * (cuda->term_ports + 1)));
+}
+
+Status backend_load_model(Backend *backend, void *code, Error *error)
 {
     CudaState *cuda = cuda_state(backend);
     Gpu *gpu = &cuda->gpu;
@@ -56,26 +81,21 @@ Status backend_load_model(Backend *backend, const Model *model, void *code, Erro
     if (max64(box_length(box, 0), box_length(box, 1)) > 1 << 30 || box_length(box, 2) > 65000)
         return FAIL(error, STATUS_BAD_INPUT,
                     "a GPU takes at most 2^30 cells along x or y, and 65000 along z");
-    cuda->arrays = (FieldArrays){host->setup, plan, host->patch, host->depth};
-    cuda->ghosted = model->walls ? 0 : backend->tiler->ghosted;
-    const int passes = stencil_tiled_passes(backend);
+    cuda->arrays = (FieldArrays){host->setup, plan, host->patch, host->depth, .wide = host->wide};
+    cuda->tiler = backend->tiler;
+    cuda->ghosted = plan->model->walls ? NO_SLOTS : plan->ghosted;
+    const int passes = tiled_passes(cuda);
     cuda->tiles = passes > 0;
     cuda->prefers_plain = stencil_plain_is_faster(host);
     backend->longest_time_block =
         passes > 0 ? passes : max64(CURLEW_TILED_PASSES, plan->step.count);
-    TRY(stencil_load(cuda, error));
+    TRY(stages_load(cuda, error));
 
     allocate_arrays(cuda, host);
-    const int64_t rows = box_length(box, 1) * box_length(box, 2);
-    cuda->batch = (size_t)min64(MAX_BATCH, divide_up(box_count(box) + 8 * rows, 64) * 64);
-    cuda->term_ports = model->diagnostic_count + model->derived_count;
-    cuda->term_ports = (int)max64(cuda->term_ports, plan->increments);
-    const size_t bytes = cuda->batch * sizeof(float);
-    cuda->cells = gpu_allocate(gpu, (size_t)box_count(box) * sizeof(PinnCell32));
-    cuda->staging = gpu_allocate(gpu, bytes);
-    cuda->terms = gpu_allocate(gpu, bytes * (size_t)(cuda->term_ports + 1));
+    allocate_batches(cuda);
+    cuda_fit_cells(cuda, &(Shard){box, &plan->cells});
     cuda->counts = gpu_allocate(gpu, sizeof(Counts));
-    cuda->buffer = allocate(1, bytes, error);
+    cuda->buffer = allocate(1, cuda_bytes(cuda, cuda->batch), error);
     gpu_wait(gpu, STREAM_WORK);
     return cuda->buffer ? backend_status(backend, error) : error->status;
 }
@@ -112,9 +132,9 @@ Status backend_open_gpu(Backend *backend, int place, Error *error)
                                      nccl_leave};
     static const BackendOps ops = {"cuda",
                                    destroy,
-                                   copies_check_out,
-                                   copies_commit,
-                                   copies_preview,
+                                   cells_check_out,
+                                   cells_commit,
+                                   cells_preview,
                                    stencil_update_interior,
                                    stencil_update_boundary,
                                    cuda_fill_ghosts,

@@ -1,75 +1,8 @@
-/* Copies between the host and a GPU: committed cells, boxes of field arrays, inputs, and the halos
- * that go by MPI. */
+/* Copies between the host and a GPU: boxes of field arrays, inputs, and the halos that go by MPI.
+ */
 #include "kernels/cuda/state.h"
 
-#include "kernels/base/bits.h"
-
 #include <string.h>
-
-/* ---- Cells ---- */
-
-static void convert(CudaState *cuda, const char *kernel, int64_t first, int64_t count,
-                    PinnCell32 *to)
-{
-    const FieldArrays *arrays = &cuda->arrays;
-    CellLaunch launch = {cuda->cells + first,
-                         to,
-                         {NULL},
-                         {arrays->stride[1], arrays->stride[2]},
-                         {box_length(arrays->patch.box, 0), box_length(arrays->patch.box, 1)},
-                         first,
-                         count};
-    for (int slot = 0; slot < arrays->plan->slots; slot++)
-        if (arrays->plan->slot[slot].word != CURLEW_NO_WORD && arrays->array[slot])
-            launch.array[arrays->plan->slot[slot].word] = arrays->array[slot];
-    cuda_utility(cuda, kernel, count, 1, &launch);
-}
-
-static void upload_cells(CudaState *cuda, const Shard *shard)
-{
-    if (cuda->holds_cells && cuda->checksum == shard->checksum)
-        return;
-    cuda->holds_cells = gpu_upload(&cuda->gpu, cuda->cells, shard->cells, shard_bytes(shard));
-    cuda->checksum = shard->checksum;
-}
-
-bool copies_check_out(Backend *backend, const Shard *shard)
-{
-    CudaState *cuda = cuda_state(backend);
-    cuda->holds_cells = false;
-    cuda->read_ahead = (ReadAhead){0};
-    upload_cells(cuda, shard);
-    convert(cuda, "check_out", 0, box_count(shard->box), NULL);
-    return shard_is_intact(shard) && gpu_wait(&cuda->gpu, STREAM_WORK);
-}
-
-/* The host's copy is the one that outlives a failure of the device. */
-bool copies_commit(Backend *backend, Shard *shard)
-{
-    CudaState *cuda = cuda_state(backend);
-    upload_cells(cuda, shard);
-    convert(cuda, "commit", 0, box_count(shard->box), cuda->cells);
-    const uint64_t damage = shard->checksum - shard_hash(shard->cells, 0, box_count(shard->box));
-    const bool arrived = gpu_download(&cuda->gpu, shard->cells, cuda->cells, shard_bytes(shard));
-    shard_set_checksum(shard);
-    shard->checksum += arrived ? damage : 1;
-    cuda->checksum = shard->checksum;
-    return arrived && damage == 0;
-}
-
-uint64_t copies_preview(Backend *backend, const Shard *shard, int64_t first, int64_t count,
-                        PinnCell32 *cells)
-{
-    CudaState *cuda = cuda_state(backend);
-    const int64_t most = (int64_t)cuda->batch / CURLEW_WORDS;
-    upload_cells(cuda, shard);
-    for (int64_t at = 0; at < count; at += most) {
-        const int64_t length = min64(most, count - at);
-        convert(cuda, "commit", first + at, length, (PinnCell32 *)cuda->staging);
-        gpu_download(&cuda->gpu, cells + at, cuda->staging, (size_t)length * sizeof *cells);
-    }
-    return shard_hash(shard->cells + first, first, count) + !gpu_ready(&cuda->gpu);
-}
 
 /* ---- Boxes ---- */
 
@@ -80,84 +13,105 @@ static void move_staged(CudaState *cuda, const char *kernel, Span span)
 }
 
 /* The box must fit in one batch. */
-static void download(CudaState *cuda, Span span, float *values)
+static void download(CudaState *cuda, Span span, void *values)
 {
-    const size_t bytes = (size_t)span.n[0] * span.n[1] * span.n[2] * sizeof *values;
+    const size_t bytes = cuda_bytes(cuda, (int64_t)span.n[0] * span.n[1] * span.n[2]);
     move_staged(cuda, "pack", span);
     if (!gpu_download(&cuda->gpu, values, cuda->staging, bytes))
         memset(values, 0, bytes);
 }
 
-static void upload(CudaState *cuda, int slot, Box box, const float *values)
+static void upload(CudaState *cuda, int slot, Box box, const void *values)
 {
     cuda->read_ahead = (ReadAhead){0};
-    gpu_upload(&cuda->gpu, cuda->staging, values, (size_t)box_count(box) * sizeof *values);
+    gpu_upload(&cuda->gpu, cuda->staging, values, cuda_bytes(cuda, box_count(box)));
     move_staged(cuda, "unpack", cuda_span(cuda, slot, box));
 }
 
-/* Output reads row by row. A download for each row would be slow, so a batch is read ahead. */
-static void read_row(CudaState *cuda, int what, int port, Box run, float *values)
+static bool contains(Box outer, Box inner)
 {
-    const Box own = cuda->arrays.patch.box;
-    ReadAhead *read_ahead = &cuda->read_ahead;
-    while (box_count(run) > 0) {
-        if (read_ahead->what != what ||
-            box_count(box_intersect(box_run(run, 0, 1), read_ahead->box)) == 0) {
-            const int64_t first = box_index(own, run.lo[0], run.lo[1], run.lo[2]);
-            const Box box = cuda_batch(cuda, own, first);
-            Span span = what < MAX_SLOTS
-                            ? cuda_span(cuda, what, box)
-                            : stencil_evaluate(cuda, &cuda->arrays.plan->measure, box, 0);
-            span.first += (size_t)port * cuda->batch;
-            download(cuda, span, cuda->buffer);
-            *read_ahead = (ReadAhead){what, box};
-        }
-        const int64_t count = box_count(box_intersect(run, read_ahead->box));
-        memcpy(values, cuda->buffer + box_index(read_ahead->box, run.lo[0], run.lo[1], run.lo[2]),
-               (size_t)count * sizeof *values);
-        values += count;
-        run.lo[0] += count;
-    }
+    return box_count(box_intersect(outer, inner)) == box_count(inner);
 }
 
-void copies_read(Backend *backend, int slot, Box box, float *values)
+/* Grows a batch to whole rows, layers and more, for as long as it fits. That of a staggered slot
+ * takes in the faces before the shard's first cells. A probe's few cells are left as they are. */
+static Box read_ahead_of(const CudaState *cuda, int what, Box box)
 {
-    CudaState *cuda = cuda_state(backend);
-    const int64_t count = box_count(box);
-    if (count > 1 && count == box_length(box, 0) &&
-        count == box_count(box_intersect(box, cuda->arrays.patch.box))) {
-        read_row(cuda, slot, 0, box, values);
-        return;
+    Box all = cuda->arrays.patch.box;
+    const bool probes = box_length(box, 0) < min64(3, box_length(all, 0));
+    for (int axis = 0; axis < 3 && what < MAX_SLOTS; axis++)
+        all.lo[axis] -= cuda->arrays.plan->slot[what].staggered >> axis & 1;
+    for (int axis = 0; axis < 3 && !probes && contains(all, box); axis++) {
+        const int64_t rows = box_length(box, 1) * box_length(box, 2);
+        const int64_t most = axis == 0 ? cuda->batch / rows - ROW_PADDING
+                                       : cuda->batch / (box_length(box, 0) + ROW_PADDING) /
+                                             (rows / box_length(box, axis));
+        box.hi[axis] = min64(all.hi[axis], box.lo[axis] + most);
+        if (most < box_length(all, axis))
+            break;
+        box.lo[axis] = all.lo[axis];
     }
-    for (int64_t at = 0; at < count;) {
+    return box;
+}
+
+static void fetch(CudaState *cuda, int what, Box box)
+{
+    const Plan *plan = cuda->arrays.plan;
+    if (what < MAX_SLOTS) {
+        download(cuda, cuda_span(cuda, what, box), cuda->buffer);
+    } else {
+        plain_evaluate(cuda, &plan->measure, box, 0);
+        download(cuda, plain_terms(cuda, box, plan->model->derived[what - MAX_SLOTS].port),
+                 cuda->buffer);
+        stage_collect_stray(cuda);
+    }
+    cuda->read_ahead = (ReadAhead){what, box};
+}
+
+/* Output reads a few rows at a time. A download for each would be slow, so this reads ahead. */
+static void read_box(CudaState *cuda, int what, Box box, char *values)
+{
+    const ReadAhead *held = &cuda->read_ahead;
+    for (int64_t at = 0; at < box_count(box);) {
         const Box batch = cuda_batch(cuda, box, at);
-        download(cuda, cuda_span(cuda, slot, batch), values + at);
-        at += box_count(batch);
+        if (held->what != what || !contains(held->box, batch))
+            fetch(cuda, what, read_ahead_of(cuda, what, batch));
+        const int64_t length = box_length(batch, 0);
+        for (int64_t done = 0; done < box_count(batch); done += length, at += length) {
+            const Box row = box_run(batch, done, length);
+            const int64_t from = box_index(held->box, row.lo[0], row.lo[1], row.lo[2]);
+            memcpy(values + cuda_bytes(cuda, at), (char *)cuda->buffer + cuda_bytes(cuda, from),
+                   cuda_bytes(cuda, length));
+        }
     }
 }
 
-void copies_derive(Backend *backend, const Model *model, int derived, Box run, float *values)
+void copies_read(Backend *backend, int slot, Box box, void *values)
 {
-    read_row(cuda_state(backend), MAX_SLOTS + derived, model->diagnostic_count + derived, run,
-             values);
+    read_box(cuda_state(backend), slot, box, values);
 }
 
-void copies_write(Backend *backend, int slot, Box box, const float *values)
+void copies_derive(Backend *backend, int derived, Box run, void *values)
+{
+    read_box(cuda_state(backend), MAX_SLOTS + derived, run, values);
+}
+
+void copies_write(Backend *backend, int slot, Box box, const void *values)
 {
     for (int64_t at = 0; at < box_count(box);) {
         const Box batch = cuda_batch(cuda_state(backend), box, at);
-        upload(cuda_state(backend), slot, batch, values + at);
+        upload(cuda_state(backend), slot, batch, real_at(values, backend->arrays->wide, at));
         at += box_count(batch);
     }
 }
 
-LoadResult copies_load(Backend *backend, int slot, Box box, float *values, bool clear)
+LoadResult copies_load(Backend *backend, int slot, Box box, void *values, bool clear)
 {
     CudaState *cuda = cuda_state(backend);
     const Plan *plan = cuda->arrays.plan;
     if (!plan->slot[slot].gated) {
         copies_write(backend, slot, box, values);
-        return (LoadResult){0, bits_largest_magnitude(values, box_count(box))};
+        return (LoadResult){0, reals_largest_magnitude(values, cuda->arrays.wide, box_count(box))};
     }
     const int status = plan_status_slot(plan);
     cuda->read_ahead = (ReadAhead){0};
@@ -171,11 +125,11 @@ LoadResult copies_load(Backend *backend, int slot, Box box, float *values, bool 
                                    plan->gate_token,
                                    clear ? ~(uint32_t)CURLEW_CELL_REJECTED : ~0U,
                                    cuda->counts};
-        gpu_upload(&cuda->gpu, cuda->staging, values + at, (size_t)count * sizeof *values);
+        gpu_upload(&cuda->gpu, cuda->staging, (float *)values + at, cuda_bytes(cuda, count));
         cuda_utility(cuda, "gate", count, 1, &launch);
     }
     const Counts counts = cuda_counts(cuda);
-    return (LoadResult){(int64_t)counts.rejected, counts.magnitude[0]};
+    return (LoadResult){(int64_t)counts.rejected, counts_magnitude(&counts, 0)};
 }
 
 /* The ghosts go too, since a solver fills those at its walls. */
@@ -215,11 +169,11 @@ void copies_arrays_to_device(Backend *backend, Slots slots)
 
 /* ---- Halos ---- */
 
-Status copies_reserve_halo(Backend *backend, size_t floats, Error *error)
+Status copies_reserve_halo(Backend *backend, size_t bytes, Error *error)
 {
     CudaState *cuda = cuda_state(backend);
-    cuda->halo_buffer = gpu_allocate(&cuda->gpu, floats * sizeof(float));
-    backend->halo_buffer = gpu_allocate_pinned(&cuda->gpu, floats * sizeof(float));
+    cuda->halo_buffer = gpu_allocate(&cuda->gpu, bytes);
+    backend->halo_buffer = gpu_allocate_pinned(&cuda->gpu, bytes);
     return backend_status(backend, error);
 }
 
@@ -249,21 +203,21 @@ void copies_pack(Backend *backend, const HaloPiece *pieces, int count)
 void copies_unpack(Backend *backend, const HaloPiece *pieces, int count)
 {
     gpu_stream_wait(&cuda_state(backend)->gpu, STREAM_WORK, STREAM_HALO);
+    cuda_state(backend)->read_ahead = (ReadAhead){0};
     move_pieces(cuda_state(backend), "unpack", pieces, count);
     cuda_fill_halo_ghosts(cuda_state(backend), pieces, count);
 }
 
-void copies_halo_to_host(Backend *backend, size_t floats)
+void copies_halo_to_host(Backend *backend, size_t bytes)
 {
     CudaState *cuda = cuda_state(backend);
-    gpu_start_download(&cuda->gpu, STREAM_HALO, backend->halo_buffer, cuda->halo_buffer,
-                       floats * sizeof(float));
+    gpu_start_download(&cuda->gpu, STREAM_HALO, backend->halo_buffer, cuda->halo_buffer, bytes);
     gpu_wait(&cuda->gpu, STREAM_HALO);
 }
 
-void copies_halo_to_device(Backend *backend, size_t at, size_t floats)
+void copies_halo_to_device(Backend *backend, size_t at, size_t bytes)
 {
     CudaState *cuda = cuda_state(backend);
     gpu_start_upload(&cuda->gpu, STREAM_HALO, cuda->halo_buffer + at, backend->halo_buffer + at,
-                     floats * sizeof(float));
+                     bytes);
 }

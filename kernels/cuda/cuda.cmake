@@ -5,8 +5,8 @@ set(CURLEW_CUDA_ARCHITECTURES "80;90" CACHE STRING
 set(cuda_folder ${CMAKE_CURRENT_LIST_DIR})
 get_filename_component(cuda_root ${cuda_folder}/../.. ABSOLUTE)
 # No contraction, and IEEE division, square roots and subnormals: the bits are the CPU's. A model's
-# declaration goes unused in this pass (177).
-set(cuda_flags -x cu -std=c++20 -fmad=false -prec-div=true -prec-sqrt=true -ftz=false
+# declaration goes unused in this pass (177). Unlike C++20, this dialect takes C's {"u", .help = ...}.
+set(cuda_flags -x cu -std=c++17 -fmad=false -prec-div=true -prec-sqrt=true -ftz=false
     -DCURLEW_ON_DEVICE -diag-suppress=177)
 
 set(CURLEW_HAVE_CUDA OFF CACHE INTERNAL "")
@@ -54,23 +54,32 @@ list(APPEND cuda_flags -fatbin -arch=compute_${lowest} -code=compute_${lowest},$
 list(JOIN cuda_flags " " flags)
 set_property(SOURCE ${cuda_folder}/backend.c PROPERTY COMPILE_DEFINITIONS
              CURLEW_NVCC="${CURLEW_NVCC}" CURLEW_NVCC_FLAGS="${flags}")
-if(CURLEW_WERROR)
-  list(APPEND cuda_flags -Werror=all-warnings
-       -Xptxas=--warn-on-spills,--warn-on-local-memory-usage,--warning-as-error)
-endif()
+set_property(GLOBAL PROPERTY curlew_cuda_command ${CURLEW_NVCC} ${cuda_flags} -I${cuda_root}
+             -I${cuda_root}/kernels/include)
 
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/cuda)
-file(GLOB utilities CONFIGURE_DEPENDS ${cuda_folder}/*.cu)
-foreach(source IN LISTS models utilities)
+# Compiles a source of `target` for GPUs too, into `folder`, and embeds the result. Any further
+# arguments go to nvcc.
+function(curlew_cuda_image target source folder)
+  get_property(command GLOBAL PROPERTY curlew_cuda_command)
   get_filename_component(unit ${source} NAME_WE)
-  set(image ${PROJECT_BINARY_DIR}/cuda/${unit}.fatbin)
+  set(image ${folder}/${unit}.fatbin)
   add_custom_command(OUTPUT ${image} DEPENDS ${source} DEPFILE ${image}.d VERBATIM
                      COMMENT "Building CUDA image ${unit}.fatbin"
-                     COMMAND ${CURLEW_NVCC} ${cuda_flags} -DCURLEW_UNIT=${unit} -I${cuda_root}
-                             -I${cuda_root}/kernels/include -MD -MF ${image}.d -MT ${image}
-                             ${source} -o ${image})
-  configure_file(${cuda_folder}/image.c.in ${PROJECT_BINARY_DIR}/cuda/${unit}_image.c @ONLY)
-  target_sources(curlew_kernels PRIVATE ${PROJECT_BINARY_DIR}/cuda/${unit}_image.c)
-  set_property(SOURCE ${PROJECT_BINARY_DIR}/cuda/${unit}_image.c PROPERTY OBJECT_DEPENDS ${image})
+                     COMMAND ${command} ${ARGN} -DCURLEW_UNIT=${unit} -MD -MF ${image}.d
+                             -MT ${image} ${source} -o ${image})
+  configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/image.c.in ${folder}/${unit}_image.c @ONLY)
+  target_sources(${target} PRIVATE ${folder}/${unit}_image.c)
+  set_property(SOURCE ${folder}/${unit}_image.c PROPERTY OBJECT_DEPENDS ${image})
   set_property(SOURCE ${source} APPEND PROPERTY COMPILE_DEFINITIONS CURLEW_IMAGE=curlew_image_${unit})
+endfunction()
+
+set(strict "")
+if(CURLEW_WERROR)
+  set(strict -Werror=all-warnings
+      -Xptxas=--warn-on-spills,--warn-on-local-memory-usage,--warning-as-error)
+endif()
+file(GLOB utilities CONFIGURE_DEPENDS ${cuda_folder}/*.cu)
+foreach(source IN LISTS models utilities)
+  curlew_cuda_image(curlew_kernels ${source} ${PROJECT_BINARY_DIR}/cuda ${strict})
 endforeach()
+set_property(GLOBAL PROPERTY curlew_cuda_sources ${models} ${utilities})

@@ -7,11 +7,6 @@
 
 enum { CELLS_AT_ONCE = 256 * SHARD_CHUNK };
 
-static uint64_t hash_on_host(const Shard *shard)
-{
-    return shard_hash(shard->cells, 0, box_count(shard->box));
-}
-
 /* The caller's streams are not known, so this waits for the whole context, which they share. */
 static void synchronize(Gpu *gpu)
 {
@@ -22,8 +17,9 @@ Status device_view_refresh(Backend *backend, const Shard *shard, Error *error)
 {
     CudaState *cuda = cuda_state(backend);
     synchronize(&cuda->gpu);
-    cuda->holds_cells = gpu_upload(&cuda->gpu, cuda->cells, shard->cells, shard_bytes(shard));
-    cuda->checksum = hash_on_host(shard);
+    cuda_fit_cells(cuda, shard);
+    cuda->holds_cells = gpu_upload(&cuda->gpu, cuda->shard.cells, shard->cells, shard_bytes(shard));
+    cuda->shard.checksum = shard_hash(shard);
     return backend_status(backend, error);
 }
 
@@ -39,8 +35,8 @@ Status device_view_open(DeviceView *view, Backend *backend, const Shard *shard, 
         *error = view->failure;
         return error->status;
     }
-    gpu_hand_over(&cuda->gpu, cuda->cells, view->owner);
-    view->cells = cuda->cells;
+    gpu_hand_over(&cuda->gpu, cuda->shard.cells, view->owner);
+    view->cells = cuda->shard.cells;
     view->device = cuda->gpu.ordinal;
     return STATUS_OK;
 }
@@ -55,37 +51,39 @@ void device_view_close(DeviceView *view)
     *view = (DeviceView){0};
 }
 
-static Status hash_on_device(Backend *backend, int64_t cells, uint64_t *hash, Error *error)
+static Status hash_on_device(Backend *backend, uint64_t *hash, Error *error)
 {
     CudaState *cuda = cuda_state(backend);
-    PinnCell32 *part = aligned_alloc(sizeof *part, CELLS_AT_ONCE * sizeof *part);
+    const Shard *copy = &cuda->shard;
+    AUTO_FREE char *part = allocate(CELLS_AT_ONCE, BANK_BYTES, error);
     if (!part)
-        return FAIL(error, STATUS_FAILED, "no memory to read the GPU's cells");
-    *hash = 0;
-    for (int64_t first = 0; first < cells; first += CELLS_AT_ONCE) {
-        const int64_t count = min64(CELLS_AT_ONCE, cells - first);
-        if (gpu_download(&cuda->gpu, part, cuda->cells + first, count * sizeof *part))
-            *hash += shard_hash(part, first, count);
-    }
-    free(part);
+        return error->status;
+    for (int bank = 0; bank < cells_banks(copy->layout); bank++)
+        for (int64_t first = 0; first < box_count(copy->box); first += CELLS_AT_ONCE) {
+            const BankPiece piece = {bank, first,
+                                     min64(CELLS_AT_ONCE, box_count(copy->box) - first)};
+            if (gpu_download(&cuda->gpu, part, shard_cell(copy, bank, first),
+                             (size_t)(piece.count * cells_width(copy->layout, bank))))
+                *hash += shard_hash_piece(copy->layout, piece, part);
+        }
     return backend_status(backend, error);
 }
 
 Status device_view_collect(Backend *backend, Shard *shard, Error *error)
 {
     CudaState *cuda = cuda_state(backend);
-    uint64_t hash;
+    uint64_t hash = 0;
     synchronize(&cuda->gpu);
-    TRY(hash_on_device(backend, box_count(shard->box), &hash, error));
-    if (hash == cuda->checksum)
+    TRY(hash_on_device(backend, &hash, error));
+    if (hash == cuda->shard.checksum)
         return STATUS_OK;
-    if (hash_on_host(shard) != cuda->checksum) {
+    if (shard_hash(shard) != cuda->shard.checksum) {
         TRY(device_view_refresh(backend, shard, error));
         return FAIL(error, STATUS_BAD_INPUT,
                     "the cells were written both on the host and on the GPU since the last call; "
                     "the host's writes stand, and the GPU's have been undone");
     }
-    gpu_download(&cuda->gpu, shard->cells, cuda->cells, shard_bytes(shard));
-    cuda->checksum = hash;
+    gpu_download(&cuda->gpu, shard->cells, cuda->shard.cells, shard_bytes(shard));
+    cuda->shard.checksum = hash;
     return backend_status(backend, error);
 }

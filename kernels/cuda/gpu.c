@@ -131,11 +131,22 @@ void gpu_clear(Gpu *gpu, void *memory, size_t bytes)
                        gpu->stream[STREAM_WORK]);
 }
 
-void gpu_hand_over(Gpu *gpu, const void *memory, Gpu *new_owner)
+static void forget(Gpu *gpu, const void *memory)
 {
     for (int i = 0; i < gpu->allocations; i++)
         if (gpu->allocation[i] == (CUdeviceptr)memory)
-            gpu->allocation[i] = 0;
+            gpu->allocation[i] = gpu->allocation[--gpu->allocations];
+}
+
+void gpu_free(Gpu *gpu, const void *memory)
+{
+    if (GPU_CALL(gpu, cuMemFree, (CUdeviceptr)memory))
+        forget(gpu, memory);
+}
+
+void gpu_hand_over(Gpu *gpu, const void *memory, Gpu *new_owner)
+{
+    forget(gpu, memory);
     new_owner->allocation[new_owner->allocations++] = (CUdeviceptr)memory;
 }
 

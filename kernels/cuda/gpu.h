@@ -7,7 +7,7 @@
 #include "kernels/cuda/library.h"
 
 #include <cuda.h>
-#include <curlew/launch.h>
+#include <curlew/launch2.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -23,7 +23,7 @@
     F(cuEventCreate) F(cuEventDestroy) F(cuEventRecord)
 /* clang-format on */
 
-enum { GPU_MODULES = 8, GPU_FUNCTIONS = 128, GPU_ALLOCATIONS = 16 };
+enum { GPU_MODULES = 8, GPU_FUNCTIONS = 256, GPU_ALLOCATIONS = 16 };
 
 typedef enum Stream { STREAM_WORK, STREAM_HALO, STREAMS } Stream;
 
@@ -83,6 +83,7 @@ bool gpu_check(Gpu *gpu, CUresult result, const char *call);
 
 /* Zeros on the device, or NULL. The host may do arithmetic on the pointer, but never follow it. */
 void *gpu_allocate(Gpu *gpu, size_t bytes);
+void gpu_free(Gpu *gpu, const void *memory); /* which no queued work may use */
 void gpu_clear(Gpu *gpu, void *memory, size_t bytes);
 
 /* Leaves it to `new_owner`, newly opened on the same GPU, to free that memory. */
@@ -106,7 +107,7 @@ void gpu_stream_wait(Gpu *gpu, Stream stream, Stream other);
 bool gpu_is_idle(Gpu *gpu, Stream stream);
 bool gpu_wait(Gpu *gpu, Stream stream);
 
-/* A kernel of launch.h's naming. The strings must last, and are compared by address. */
+/* A kernel of launch2.h's naming. The strings must last, and are compared by address. */
 CUfunction gpu_function(Gpu *gpu, const CurlewImage *image, const char *name, const char *variant);
 
 /* Blocks have CURLEW_THREADS threads, in rows of `width`. */

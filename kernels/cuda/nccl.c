@@ -101,9 +101,9 @@ static ncclResult_t post(CudaState *cuda, const Transfer *transfers, int count)
     ncclResult_t result = nccl->api.ncclGroupStart();
     for (int i = 0; i < count; i++) {
         const Transfer *out = &transfers[i], *in = &transfers[count - 1 - i];
-        result = worse(result, nccl->api.ncclSend(cuda->halo_buffer + out->from, out->floats,
-                                                  ncclFloat, out->shard, nccl->comm, stream));
-        result = worse(result, nccl->api.ncclRecv(cuda->halo_buffer + in->to, in->floats, ncclFloat,
+        result = worse(result, nccl->api.ncclSend(cuda->halo_buffer + out->from, out->bytes,
+                                                  ncclChar, out->shard, nccl->comm, stream));
+        result = worse(result, nccl->api.ncclRecv(cuda->halo_buffer + in->to, in->bytes, ncclChar,
                                                   in->shard, nccl->comm, stream));
     }
     return worse(result, nccl->api.ncclGroupEnd());

@@ -113,7 +113,7 @@ bool spectral_prepare(Backend *backend, double transport)
 
 static PoissonLaunch bind_slots(const CudaState *cuda, const BoxPoisson *problem)
 {
-    float *const *array = cuda->arrays.array;
+    void *const *array = cuda->arrays.array;
     PoissonLaunch launch = cuda->spectral->launch;
     launch.state = array[problem->source];
     launch.psi = array[problem->psi];

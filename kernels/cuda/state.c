@@ -1,23 +1,24 @@
 /* What all parts of the CUDA back end use: boxes of device arrays, and utility kernel launches. */
 #include "kernels/cuda/state.h"
 
+#include <string.h>
+
 enum { MAX_UTILITY_BLOCKS = 2048 };
 
 Span cuda_span(const CudaState *cuda, int slot, Box box)
 {
     const FieldArrays *arrays = &cuda->arrays;
-    return (Span){arrays->array[slot] + arrays_offset(arrays, box.lo[0], box.lo[1], box.lo[2]),
+    return (Span){arrays_corner(arrays, slot, box),
                   {arrays->stride[1], arrays->stride[2]},
                   {box_length(box, 0), box_length(box, 1), box_length(box, 2)}};
 }
 
-/* A row of `terms` is padded to multiples of four floats, which adds up to 6 floats. */
 Box cuda_batch(const CudaState *cuda, Box box, int64_t first)
 {
-    Box batch = box_run(box, first, (int64_t)cuda->batch - 8);
+    Box batch = box_run(box, first, cuda->batch - ROW_PADDING);
     if (box_length(batch, 0) < box_length(box, 0))
         return batch;
-    const int64_t rows = (int64_t)cuda->batch / (box_length(box, 0) + 8);
+    const int64_t rows = cuda->batch / (box_length(box, 0) + ROW_PADDING);
     batch.hi[1] = min64(box.hi[1], batch.lo[1] + rows);
     if (box_length(batch, 1) == box_length(box, 1))
         batch.hi[2] = min64(box.hi[2], batch.lo[2] + rows / max64(1, box_length(box, 1)));
@@ -30,15 +31,16 @@ void cuda_launch(CudaState *cuda, const CurlewImage *image, const char *name, in
     const Grid grid = {
         {min64(MAX_UTILITY_BLOCKS, divide_up(count, 4 * (int64_t)CURLEW_THREADS)), jobs},
         CURLEW_THREADS,
-        EXACT_SUM_LIMBS * sizeof(int64_t)};
+        WIDE_SUM_LIMBS * sizeof(int64_t)};
     Gpu *gpu = &cuda->gpu;
     gpu_launch(gpu, gpu_function(gpu, image, name, "kernel"), grid, launch);
 }
 
 void cuda_utility(CudaState *cuda, const char *name, int64_t count, int jobs, const void *launch)
 {
-    extern const CurlewImage curlew_image_utility;
-    cuda_launch(cuda, &curlew_image_utility, name, count, jobs, launch);
+    extern const CurlewImage curlew_image_utility, curlew_image_utility_single;
+    cuda_launch(cuda, cuda->arrays.wide ? &curlew_image_utility : &curlew_image_utility_single,
+                name, count, jobs, launch);
 }
 
 Counts cuda_counts(CudaState *cuda)
@@ -48,4 +50,22 @@ Counts cuda_counts(CudaState *cuda)
         counts = (Counts){0};
     gpu_clear(&cuda->gpu, cuda->counts, sizeof counts);
     return counts;
+}
+
+double counts_magnitude(const Counts *counts, int index)
+{
+    double magnitude;
+    memcpy(&magnitude, &counts->magnitude[index], sizeof magnitude);
+    return magnitude;
+}
+
+void cuda_fit_cells(CudaState *cuda, const Shard *shard)
+{
+    Shard *copy = &cuda->shard;
+    if (copy->layout && shard_bytes(copy) == shard_bytes(shard))
+        return;
+    if (copy->cells && gpu_wait(&cuda->gpu, STREAM_WORK))
+        gpu_free(&cuda->gpu, copy->cells);
+    *copy = (Shard){shard->box, shard->layout, gpu_allocate(&cuda->gpu, shard_bytes(shard))};
+    cuda->holds_cells = false;
 }

@@ -11,7 +11,8 @@
 #include "kernels/cuda/gpu.h"
 #include "kernels/cuda/utility.h"
 
-enum { MAX_MARGIN = 8 };
+/* A row of `terms` is padded to whole vectors, which adds less than ROW_PADDING reals. */
+enum { MAX_MARGIN = 8, ROW_PADDING = 8 };
 
 typedef struct Nccl Nccl;
 typedef struct Spectral Spectral;
@@ -25,15 +26,17 @@ typedef struct ReadAhead {
 typedef struct CudaState {
     Gpu gpu;
     CurlewImage user_image;
-    FieldArrays arrays; /* every row starts on a multiple of 128 bytes */
+    const Tiler *tiler;
+    FieldArrays arrays; /* every row starts on a multiple of CURLEW_LINE_BYTES */
     Slots ghosted;
     bool tiles;         /* whether the tiled kernel can run the step */
     bool prefers_plain; /* because it is faster */
-    PinnCell32 *cells;  /* the committed cells, a copy of the host's */
+    const char **stray; /* as in CurlewBlock2, on the device; NULL if every trace was certain */
+    Shard shard;        /* a copy of the host's committed cells, on the device */
     bool holds_cells;
-    uint64_t checksum; /* of `cells` */
-    size_t batch;      /* the floats in `staging`, in `buffer`, and in each of `terms` */
-    float *staging, *buffer /* on the host */, *terms, *halo_buffer;
+    int64_t batch; /* the reals in `staging`, in `buffer`, and in each of `terms` */
+    void *staging, *buffer /* on the host */, *terms;
+    char *halo_buffer;
     int term_ports;
     ReadAhead read_ahead;
     Counts *counts;
@@ -51,6 +54,16 @@ static inline int64_t divide_up(int64_t count, int64_t unit)
     return (count + unit - 1) / unit;
 }
 
+static inline size_t cuda_bytes(const CudaState *cuda, int64_t reals)
+{
+    return (size_t)reals * real_bytes(cuda->arrays.wide);
+}
+
+static inline CurlewNumber cuda_number(const CudaState *cuda, double value)
+{
+    return cuda->arrays.wide ? (CurlewNumber){.wide = value} : (CurlewNumber){(float)value};
+}
+
 /* ---- state.c ---- */
 
 Span cuda_span(const CudaState *cuda, int slot, Box box);
@@ -66,10 +79,14 @@ void cuda_utility(CudaState *cuda, const char *name, int64_t count, int jobs, co
 
 /* Downloads the results of the reductions, and clears them on the device. */
 Counts cuda_counts(CudaState *cuda);
+double counts_magnitude(const Counts *counts, int index);
+
+/* Makes room for a copy of the host's shard, whose layout may be the packed or the whole one. */
+void cuda_fit_cells(CudaState *cuda, const Shard *shard);
 
 /* ---- ghosts.c ---- */
 
-CurlewWall cuda_wall(const FieldArrays *arrays, int slot, int axis, int side);
+CurlewMirror cuda_mirror(const FieldArrays *arrays, int slot, int axis, int side);
 
 /* Each fills the ghost cells that mirror the given boxes. `in_back` selects back buffers. */
 void cuda_fill_ghosts(Backend *backend, int slot, Box box);
@@ -77,42 +94,70 @@ void cuda_fill_ghosts_of_boxes(CudaState *cuda, Slots slots, Slots in_back, cons
                                int count);
 void cuda_fill_halo_ghosts(CudaState *cuda, const HaloPiece *pieces, int count);
 
-/* ---- stencil.c ---- */
+/* ---- stage.c ---- */
 
-/* How many stages one launch of the tiled kernel can run; 0 if it cannot run this step. */
-int stencil_tiled_passes(const Backend *backend);
-
-bool stencil_plain_is_faster(const FieldArrays *arrays);
+CUfunction stage_function(CudaState *cuda, const Stage *stage, bool tiled);
 
 /* Loads every kernel of the plan, or says why not. */
-Status stencil_load(CudaState *cuda, Error *error);
+Status stages_load(CudaState *cuda, Error *error);
 
-void stencil_update_interior(Backend *backend, const TimeBlock *time_block, float dt);
-void stencil_update_boundary(Backend *backend, const TimeBlock *time_block, float dt);
+/* Whether a kernel is sure to do in every cell what its trace did. */
+bool stage_is_certain(const FieldArrays *arrays, const Stage *stage);
 
-/* Runs a stage on a batch with its outputs going to `terms`. Returns where port 0's are. */
-Span stencil_evaluate(CudaState *cuda, const Stage *stage, Box box, float dt);
+/* Tells the tiler of a kernel that has strayed since the last call. */
+void stage_collect_stray(CudaState *cuda);
 
-/* ---- copies.c, scan.c, nccl.c, spectral.c: entries of BackendOps and DeviceOps ---- */
+/* For an argument of either kernel. `origin` is the global index of position 0. */
+void stage_begin_launch(const CudaState *cuda, const int64_t origin[3], double dt,
+                        CurlewLaunch *launch);
+CurlewPass stage_add_pass(const CudaState *cuda, const Pass *pass, int number, double dt,
+                          bool flushes, CurlewLaunch *launch);
 
-bool copies_check_out(Backend *backend, const Shard *shard);
-bool copies_commit(Backend *backend, Shard *shard);
-uint64_t copies_preview(Backend *backend, const Shard *shard, int64_t first, int64_t count,
-                        PinnCell32 *cells);
-Status copies_reserve_halo(Backend *backend, size_t floats, Error *error);
+/* ---- plain.c ---- */
+
+void plain_update(CudaState *cuda, const Pass *pass, Box box, double dt);
+
+/* Runs a stage on a batch with its outputs going to `terms`, where the second finds a port's. */
+void plain_evaluate(CudaState *cuda, const Stage *stage, Box box, double dt);
+Span plain_terms(const CudaState *cuda, Box box, int port);
+
+/* ---- tiled.c ---- */
+
+/* How many stages one launch can run; 0 if it cannot run this step. */
+int tiled_passes(const CudaState *cuda);
+
+/* Of a tile, for this time block. */
+int tiled_margin(const TimeBlock *time_block);
+
+/* The results, which are the slots of `written`, go to the back buffers. */
+void tiled_update(CudaState *cuda, const TimeBlock *time_block, Slots written, Box box, double dt);
+
+/* ---- stencil.c ---- */
+
+bool stencil_plain_is_faster(const FieldArrays *arrays);
+void stencil_update_interior(Backend *backend, const TimeBlock *time_block, double dt);
+void stencil_update_boundary(Backend *backend, const TimeBlock *time_block, double dt);
+
+/* ---- cells.c, copies.c, scan.c, nccl.c, spectral.c: entries of BackendOps and DeviceOps ---- */
+
+bool cells_check_out(Backend *backend, const Shard *shard);
+bool cells_commit(Backend *backend, Shard *shard);
+uint64_t cells_preview(Backend *backend, const Shard *shard, BankPiece piece, void *cells);
+
+Status copies_reserve_halo(Backend *backend, size_t bytes, Error *error);
 void copies_pack(Backend *backend, const HaloPiece *pieces, int count);
 void copies_unpack(Backend *backend, const HaloPiece *pieces, int count);
-void copies_halo_to_host(Backend *backend, size_t floats);
-void copies_halo_to_device(Backend *backend, size_t at, size_t floats);
-void copies_read(Backend *backend, int slot, Box box, float *values);
-void copies_write(Backend *backend, int slot, Box box, const float *values);
-LoadResult copies_load(Backend *backend, int slot, Box box, float *values, bool clear);
-void copies_derive(Backend *backend, const Model *model, int derived, Box run, float *values);
+void copies_halo_to_host(Backend *backend, size_t bytes);
+void copies_halo_to_device(Backend *backend, size_t at, size_t bytes);
+void copies_read(Backend *backend, int slot, Box box, void *values);
+void copies_write(Backend *backend, int slot, Box box, const void *values);
+LoadResult copies_load(Backend *backend, int slot, Box box, void *values, bool clear);
+void copies_derive(Backend *backend, int derived, Box run, void *values);
 void copies_arrays_to_host(Backend *backend, Slots slots);
 void copies_arrays_to_device(Backend *backend, Slots slots);
 
 void cuda_scan(Backend *backend, const Scanner *scanner, Scan *scan);
-void cuda_increments(Backend *backend, float dt, float increment[MAX_FIELDS]);
+void cuda_increments(Backend *backend, double dt, double increment[MAX_FIELDS]);
 
 bool nccl_load(Backend *backend, NcclId *nccl_id);
 bool nccl_join(Backend *backend, const NcclId *nccl_id, int shard, int shards, Timeout timeout);

@@ -2,10 +2,10 @@
  * reductions) and their arguments. */
 #pragma once
 
-#include "kernels/reduce/exact_sum.h"
+#include "kernels/plan/cells.h"
+#include "kernels/reduce/wide_sum.h"
 
-#include <curlew/launch.h>
-#include <curlew/model.h>
+#include <curlew/launch2.h>
 
 #define UTILITY_KERNEL(name, Launch) CURLEW_ENTRY(CURLEW_SYMBOL(CURLEW_UNIT, name, kernel), Launch)
 
@@ -17,8 +17,8 @@ enum { MAX_JOBS = 64 }; /* boxes in one launch */
 
 /* A box of an array on the device. */
 typedef struct Span {
-    float *first;
-    ptrdiff_t stride[2]; /* along y and z */
+    void *first;
+    ptrdiff_t stride[2]; /* along y and z, in reals */
     unsigned n[3];
 } Span;
 
@@ -26,28 +26,34 @@ typedef struct Span {
 typedef struct MoveLaunch {
     struct {
         Span span;
-        float *dense;
+        void *dense;
     } job[MAX_JOBS];
 } MoveLaunch;
 
-/* Mirrors boxes of cells into their ghosts. Along each axis, side 0 is no wall. */
+/* Mirrors boxes of one array's cells into their ghosts. Along each axis, side 0 is no wall, and at
+ * the others cell i has its image in cell twice_wall - i. */
 typedef struct GhostLaunch {
+    void *array;
     ptrdiff_t stride[3];
-    CurlewWall wall[3][3];
+    CurlewMirror mirror[3][2];
+    int twice_wall[3][2];
     struct {
-        float *array;
         int lo[3];
         unsigned n[3];
         unsigned char side[3];
     } job[MAX_JOBS];
-    int cells[3];
 } GhostLaunch;
 
-/* Converts `count` cells, from position `first` of the shard, to or from the field arrays. */
+/* Converts `count` cells of one bank, from position `first`, to or from the field arrays. */
 typedef struct CellLaunch {
-    const PinnCell32 *from;
-    PinnCell32 *to;
-    float *array[CURLEW_WORDS]; /* NULL for a word that has none */
+    const void *from;
+    void *to;
+    int values;
+    struct {
+        void *array;  /* NULL if there is none; it is moved back by a cell along each of `wall` */
+        AxisSet wall; /* as in CellValue */
+    } value[BANK_BYTES / sizeof(float)];
+    AxisSet at_low_end; /* the axes along which the shard starts where the grid does */
     ptrdiff_t stride[2];
     int64_t n[2], first, count;
 } CellLaunch;
@@ -55,15 +61,16 @@ typedef struct CellLaunch {
 /* The results of the reductions, which start from all zeros. */
 typedef struct Counts {
     unsigned long long rejected, bad_values;
-    unsigned long long first_bad; /* the complement of position * MAX_FIELDS + field */
-    unsigned long long limb[MAX_DIAGNOSTICS][EXACT_SUM_LIMBS];
-    unsigned specials[MAX_DIAGNOSTICS]; /* SPECIAL_* */
-    unsigned extreme[MAX_DIAGNOSTICS];
-    unsigned magnitude[MAX_FIELDS];
+    unsigned long long first_bad;             /* the complement of position * MAX_FIELDS + field */
+    unsigned long long magnitude[MAX_FIELDS]; /* the bits of a double */
+    unsigned long long extreme[MAX_DIAGNOSTICS];              /* the key of one; see the kernel */
+    unsigned specials[MAX_DIAGNOSTICS];                       /* SPECIAL_* */
+    unsigned long long limb[MAX_DIAGNOSTICS][WIDE_SUM_LIMBS]; /* of an ExactSum or a WideSum */
 } Counts;
 enum { SPECIAL_HIGH = 1, SPECIAL_LOW = 2, SPECIAL_NAN = 4 };
 
-/* Takes a dense array through the gate into `span`; `status` has the same strides. */
+/* Takes a dense array through the gate into `span`, in single precision; `status` has the same
+ * strides. */
 typedef struct GateLaunch {
     const float *dense;
     Span span;
@@ -74,8 +81,8 @@ typedef struct GateLaunch {
 
 /* Reduces a box into entry `index` of one of the counts. */
 typedef struct ReduceLaunch {
-    Span span, other; /* `other` is subtracted, for increments */
-    uint32_t bits;    /* the limit, or the flip of an extreme's sign */
+    Span span, other;    /* `other` is subtracted, for increments */
+    CurlewNumber number; /* the limit, or the sign of an extreme */
     int index;
     Counts *counts;
 } ReduceLaunch;

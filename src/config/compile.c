@@ -272,10 +272,13 @@ Status compile_model(const char *name, const char *code, Variant variant, Path *
     return find_or_build(&recipe, name, code, object, error);
 }
 
-Status compile_model_for_cuda(const char *name, const char *code, const char *nvcc,
+Status compile_model_for_cuda(const Model *model, int dims, const char *code, const char *nvcc,
                               const char *flags, Path *image, Error *error)
 {
-    const Recipe recipe = {choose_compiler("CURLEW_NVCC", nvcc, "nvcc"), flags, ".fatbin",
+    const Path all = model->interface == 1 ? path_of("%s", flags)
+                                           : path_of("%s -DCURLEW_DIMS=%d%s", flags, dims,
+                                                     model->wide ? "" : " -DCURLEW_SINGLE=");
+    const Recipe recipe = {choose_compiler("CURLEW_NVCC", nvcc, "nvcc"), all.text, ".fatbin",
                            "Set CURLEW_NVCC"};
-    return find_or_build(&recipe, name, code, image, error);
+    return find_or_build(&recipe, model->name, code, image, error);
 }

@@ -20,8 +20,9 @@ typedef struct Variant {
 Status compile_model(const char *name, const char *code, Variant variant, Path *object,
                      Error *error);
 
-/* The same for its CUDA image. `nvcc` is the compiler to use unless the user names another. */
-Status compile_model_for_cuda(const char *name, const char *code, const char *nvcc,
+/* The same for the CUDA image of a model that has been loaded, in its precision and for a grid of
+ * `dims` dimensions. `nvcc` is the compiler to use unless the user names another. */
+Status compile_model_for_cuda(const Model *model, int dims, const char *code, const char *nvcc,
                               const char *flags, Path *image, Error *error);
 
 /* Sets a function to call with the source's name whenever this process is about to run a compiler,

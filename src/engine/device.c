@@ -45,8 +45,8 @@ static Status open_gpu(const Config *config, const Team *team, Backend *backend,
     if (!config->code)
         return backend_load_model(backend, NULL, error);
     Path image;
-    TRY(compile_model_for_cuda(config->model->name, config->code, backend_nvcc, backend_nvcc_flags,
-                               &image, error));
+    TRY(compile_model_for_cuda(config->model, config->setup.grid.dims, config->code, backend_nvcc,
+                               backend_nvcc_flags, &image, error));
     void *code = NULL;
     const Status status = read_image(image.text, &code, error);
     if (status == STATUS_OK)

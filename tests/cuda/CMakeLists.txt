@@ -14,11 +14,17 @@ function(curlew_standin name version)
   endif()
 endfunction()
 
+file(GLOB sources CONFIGURE_DEPENDS check/*.c)
+list(FILTER sources EXCLUDE REGEX /hash.c$)
+add_executable(gpu_check ${sources})
+set_target_properties(gpu_check PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(gpu_check PRIVATE curlew_kernels curlew_cuda_headers)
+include(check/models.cmake)
+
 # The kernels' own source, as C. A misaligned wide access traps.
-file(GLOB models CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/models/*.c)
-file(GLOB utilities CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/cuda/*.cu)
+get_property(sources GLOBAL PROPERTY curlew_cuda_sources)
 set(kernels "")
-foreach(source IN LISTS models utilities)
+foreach(source IN LISTS sources test_models)
   get_filename_component(unit ${source} NAME_WE)
   file(CONFIGURE OUTPUT ${unit}.c CONTENT "#define CURLEW_ON_DEVICE
 #define CURLEW_UNIT ${unit}
@@ -40,9 +46,3 @@ curlew_standin(cufft ${major} standin/cufft.c)
 if(nccl_INCLUDE_DIR)
   curlew_standin(nccl 2 standin/nccl.c)
 endif()
-
-file(GLOB sources CONFIGURE_DEPENDS check/*.c)
-list(FILTER sources EXCLUDE REGEX /hash.c$)
-add_executable(gpu_check ${sources})
-set_target_properties(gpu_check PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(gpu_check PRIVATE curlew_kernels curlew_cuda_headers)

@@ -1,26 +1,10 @@
-/* The arguments that the host passes to a model's GPU kernels. An argument lives in the device's
- * constant memory, and with it the stage's constants, such as reciprocal spacings. */
-#include <curlew/sweep.h> /* outside the guard, since on a device it includes this */
-
+/* Structures that release 0.1 declared for GPU kernels, kept so that code which names them still
+ * compiles. The kernels take those of launch2.h. */
 #ifndef CURLEW_LAUNCH_H
 #define CURLEW_LAUNCH_H
 
-#ifdef __CUDACC__
-#include <cuda_pipeline_primitives.h>
-#define CURLEW_ENTRY(symbol, Launch)                                                               \
-    extern "C" __global__ __launch_bounds__(CURLEW_THREADS, 2) void symbol(                        \
-        const __grid_constant__ Launch launch)
-#define CURLEW_SHARED_FLOATS(name) extern __shared__ __align__(16) float name[]
-#endif
-
-#define CURLEW_DEVICE static __device__ __forceinline__
-#define CURLEW_ALL_LANES 0xffffffffU
-
-/* A kernel's name in its image: curlew_UNIT_NAME_VARIANT. */
-#define CURLEW_SYMBOL(unit, name, variant) CURLEW_PASTE(unit, name, variant)
-#define CURLEW_PASTE(unit, name, variant) curlew_##unit##_##name##_##variant
-
-enum { CURLEW_WARP = 32, CURLEW_WARPS = 8, CURLEW_THREADS = CURLEW_WARP * CURLEW_WARPS };
+#include <curlew/launch2.h>
+#include <curlew/sweep.h>
 
 /* For the plain kernel. Every port's address and every stride is a multiple of 16 bytes. */
 typedef struct CurlewSweepLaunch {
@@ -36,9 +20,6 @@ enum { CURLEW_MOST_GHOSTS = 8 };
 typedef struct CurlewWall {
     float sign, offset[CURLEW_MOST_GHOSTS];
 } CurlewWall;
-
-enum { CURLEW_TILED_PASSES = 8, CURLEW_TILED_SHEETS = 16, CURLEW_TILED_GHOSTED = 4 };
-#define CURLEW_TILE_WIDTH(dims) ((dims) == 1 ? 1024 : 64)
 
 /* A sheet is one field array's tile in shared memory, known by the position of its first float. */
 typedef struct CurlewTiledPass {

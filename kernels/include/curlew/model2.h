@@ -35,6 +35,9 @@ typedef CurlewPlan2 CurlewPlan;
     enum { CURLEW_FIELD_COUNT = sizeof curlew_fields / sizeof *curlew_fields };
 
 /* Ends the file. The other arguments are members of CurlewModel2, from `.help` on. */
+#ifdef CURLEW_ON_DEVICE
+#define CURLEW_MODEL(...)
+#else
 #define CURLEW_MODEL(model, ...)                                                                   \
     const CurlewModel2 CURLEW_MODEL_SYMBOL(model) = {.interface = 2,                               \
                                                      .real_bytes = sizeof(real),                   \
@@ -42,6 +45,7 @@ typedef CurlewPlan2 CurlewPlan;
                                                      .fields = curlew_fields,                      \
                                                      .field_count = CURLEW_FIELD_COUNT,            \
                                                      __VA_ARGS__};
+#endif
 #ifdef CURLEW_SINGLE
 #define CURLEW_MODEL_SYMBOL(model) curlew_model_##model##_single
 #else

@@ -7,6 +7,9 @@
 #define CURLEW_POINT_H
 
 #include <curlew/binary.h>
+#ifdef CURLEW_ON_DEVICE
+#include <curlew/access_cuda.h>
+#endif
 
 #ifdef CURLEW_SINGLE
 typedef float real;
@@ -65,6 +68,9 @@ typedef struct CurlewPoint {
     real *value; /* by output port: what has been put, until the kernel stores it */
     bool *put;
     CurlewUse *use;
+#ifdef CURLEW_ON_DEVICE
+    CurlewAccess access; /* which does all reading and writing there */
+#endif
 } CurlewPoint;
 
 /* ---- Arithmetic ---- */
@@ -147,6 +153,9 @@ CURLEW_POINT real curlew_face(CurlewPoint p, int axis)
 
 CURLEW_POINT real curlew_load(CurlewPoint p, int port, int dx, int dy, int dz)
 {
+#ifdef CURLEW_ON_DEVICE
+    return curlew_access_read(p.access, port, dx, dy, dz);
+#else
     const int x = dx < 0 ? -dx : dx, y = dy < 0 ? -dy : dy, z = dz < 0 ? -dz : dz;
     const int reach = x > y && x > z ? x : y > z ? y : z;
     p.use->inputs += CURLEW_MARK(port * (CURLEW_MAX_RADIUS + 1) + reach);
@@ -155,6 +164,7 @@ CURLEW_POINT real curlew_load(CurlewPoint p, int port, int dx, int dy, int dz)
     p.use->stray |= reach >= p.block->reach[port];
     const ptrdiff_t *stride = p.block->stride;
     return ((const real *)p.block->in[port])[p.at + dx + dy * stride[1] + dz * stride[2]];
+#endif
 }
 
 /* A field at the neighbour (dx, dy, dz). */
@@ -231,6 +241,9 @@ CURLEW_POINT real curlew_derivative_at_centre(CurlewPoint p, int field, int axis
 /* Sets a field or, in a measure, this cell's term of a quantity. */
 CURLEW_POINT void curlew_put(CurlewPoint p, int field, real value)
 {
+#ifdef CURLEW_ON_DEVICE
+    curlew_access_write(p.access, field, value);
+#else
     if (p.trace) {
         p.trace->write(p.trace, field);
         p.use->outputs += CURLEW_MARK(field);
@@ -239,6 +252,7 @@ CURLEW_POINT void curlew_put(CurlewPoint p, int field, real value)
     p.use->outputs += p.put[field] ? 0 : CURLEW_MARK(field);
     p.put[field] = true;
     p.value[field] = value;
+#endif
 }
 
 /* In the update of a CURLEW_RATES: gives a field's time derivative. */

@@ -1,4 +1,5 @@
-/* Model interface 1: turns a point update, a function of one cell, into kernels for every processor.
+/* Model interface 1: turns a point update, a function of one cell, into kernels for every
+ * processor.
  *
  *     CURLEW_POINT void smooth(CurlewPoint p)
  *     {
@@ -14,6 +15,9 @@
 #define CURLEW_SWEEP_H
 
 #include <curlew/common.h>
+#ifdef CURLEW_ON_DEVICE
+#include <curlew/access_cuda.h>
+#endif
 
 enum { CURLEW_MAX_PORTS = 20, CURLEW_MAX_CONSTANTS = 24 };
 
@@ -40,22 +44,6 @@ typedef struct CurlewResult {
     unsigned ports;
 } CurlewResult;
 
-#ifdef CURLEW_ON_DEVICE
-/* What a thread of a GPU knows of the four cells on either side of its own four, for the first
- * ports, which are those of the fields. Other neighbours come through the cache. */
-enum { CURLEW_LANE_PORTS = 4 };
-typedef struct CurlewLane {
-    unsigned wanted[CURLEW_LANE_PORTS]; /* a bit for each of `beside` */
-    float beside[CURLEW_LANE_PORTS][8];
-} CurlewLane;
-
-typedef enum CurlewSource {
-    CURLEW_FROM_CELLS,
-    CURLEW_FROM_QUADS,
-    CURLEW_FROM_NOWHERE
-} CurlewSource;
-#endif
-
 /* One cell, as a point update sees it. It may use the first three members directly. */
 typedef struct CurlewPoint {
     int dims;       /* known at compile time, so a loop over the axes costs nothing */
@@ -65,9 +53,7 @@ typedef struct CurlewPoint {
     ptrdiff_t at;
     CurlewResult *result;
 #ifdef CURLEW_ON_DEVICE
-    CurlewLane *lane;
-    CurlewSource source;
-    int cell; /* which of the four at `at` */
+    CurlewAccess access; /* in place of the last three */
 #endif
 } CurlewPoint;
 
@@ -82,52 +68,24 @@ typedef struct CurlewPoint {
 #define CURLEW_UNROLL _Pragma("GCC unroll 20")
 #endif
 
-#ifdef CURLEW_ON_DEVICE
-/* All four are loaded at once, and the compiler shares that load among their readers. Left to
- * itself, nvcc would split it. It may also move this load; see curlew_before_stores. */
-CURLEW_POINT float curlew_of_quad(const float *quad, int cell)
-{
-#ifdef __CUDA_ARCH__
-    float4 all;
-    asm("ld.global.v4.f32 {%0, %1, %2, %3}, [%4];"
-        : "=f"(all.x), "=f"(all.y), "=f"(all.z), "=f"(all.w)
-        : "l"(__cvta_generic_to_global(quad)));
-#else
-    const float4 all = *(const float4 *)quad;
-#endif
-    return cell == 0 ? all.x : cell == 1 ? all.y : cell == 2 ? all.z : all.w;
-}
-
-CURLEW_POINT float curlew_from_lane(CurlewPoint p, int port, int dx, int dy, int dz)
-{
-    const int x = p.cell + dx, side = x < 0 ? x + 4 : x;
-    const unsigned bit = dy == 0 && dz == 0 && x >= -4 && x < 8 && x >> 2 != 0 ? 1U << side : 0;
-    if (p.source == CURLEW_FROM_NOWHERE) {
-        if (port < CURLEW_LANE_PORTS)
-            p.lane->wanted[port] |= bit;
-        return 0;
-    }
-    if (port < CURLEW_LANE_PORTS && (p.lane->wanted[port] & bit))
-        return p.lane->beside[port][side];
-    const float *row = p.block->in[port] + p.at + dy * p.block->stride[1] + dz * p.block->stride[2];
-    return x >> 2 == 0 ? curlew_of_quad(row, x) : row[x];
-}
-#endif
-
 /* An input port at the neighbour (dx, dy, dz). */
 CURLEW_POINT float curlew_at(CurlewPoint p, int port, int dx, int dy, int dz)
 {
 #ifdef CURLEW_ON_DEVICE
-    if (p.source != CURLEW_FROM_CELLS)
-        return curlew_from_lane(p, port, dx, dy, dz);
-#endif
+    return curlew_access_read(p.access, port, dx, dy, dz);
+#else
     return p.block->in[port][p.at + dx + dy * p.block->stride[1] + dz * p.block->stride[2]];
+#endif
 }
 
 CURLEW_POINT void curlew_put(CurlewPoint p, int port, float value)
 {
+#ifdef CURLEW_ON_DEVICE
+    curlew_access_write(p.access, port, value);
+#else
     p.result->value[port] = value;
     p.result->ports |= 1U << port;
+#endif
 }
 
 CURLEW_POINT float curlew_get(CurlewPoint p, int port)

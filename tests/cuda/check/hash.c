@@ -6,8 +6,8 @@
 
 uint64_t checksum_bytes(const void *data, size_t bytes, uint64_t seed)
 {
-    for (size_t at = 0; at + sizeof seed <= bytes; at += sizeof seed) {
-        uint64_t word;
+    for (size_t at = 0; at + sizeof(uint32_t) <= bytes; at += sizeof(uint32_t)) {
+        uint32_t word;
         memcpy(&word, (const char *)data + at, sizeof word);
         seed = (seed ^ word ^ seed >> 29) * 0x9e3779b97f4a7c15U;
     }

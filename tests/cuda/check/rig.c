@@ -2,10 +2,15 @@
 #include "rig.h"
 
 #include "kernels/base/cpu.h"
+#include "kernels/plan/interface.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { DEPTH = 12 };
+
+extern const CurlewModel2 curlew_model_staggered_single, curlew_model_staggered_double,
+    curlew_model_wide_double, curlew_model_clock_single;
 
 /* clang-format off */
 #define RK3 {"integrator", 1}
@@ -18,6 +23,7 @@ enum { DEPTH = 12 };
 #define ADAPTING {"learning_rate", 0.05}, {"dissipation", 1e-3}, {"gain_max", 0.5}, \
                  {"vorticity_target", 1}, {"gate_limit", 1e6}, {"gate_token", -99}
 #define FLOWING {"viscosity", 0.1}, {"drag", 0.1}, {"beta", 0.2}
+#define SOUNDING {"density", NAN}, {"force", 0.01}
 const Case cases[] = {
     {"diffusion", "diffusion", {SPREADING}},
     {"diffusion rk3", "diffusion", {SPREADING, RK3}},
@@ -35,56 +41,91 @@ const Case cases[] = {
     {"curl burgers", "curl_inversion", {ADAPTING, CENTRAL, {"source", 2}}},
     {"flow", "flow", {FLOWING, KAHAN, {"solver", 1}}},
     {"forced flow", "flow", {FLOWING, KAHAN, {"solver", 2}, {"forcing", NAN}, {"solid", NAN}}},
+    {"staggered", NULL, {SOUNDING, RK3}, &curlew_model_staggered_single, 2},
+    {"staggered compensated", NULL, {SOUNDING, KAHAN}, &curlew_model_staggered_single, 2},
+    {"staggered rk3 compensated", NULL, {SOUNDING, RK3, KAHAN}, &curlew_model_staggered_double, 3},
+    {"wide", NULL, {RK3}, &curlew_model_wide_double, 2},
+    {"clock", NULL, {{NULL}}, &curlew_model_clock_single, 2},
     {NULL}};
 /* clang-format on */
 
 static const Timeout TIMEOUT = {60};
 
-float rig_noise(uint32_t *seed)
+double rig_noise(uint32_t *seed)
 {
     *seed = *seed * 1664525U + 1013904223U;
-    return (float)(*seed >> 8) * 0x1p-24F;
+    return *seed / 4294967311.0;
+}
+
+static bool find_model(const Case *test, Precision precision, Model *model)
+{
+    Error ignored;
+    return (test->declaration ? model_adopt(test->declaration, model, &ignored) == STATUS_OK
+                              : builtin_model(test->model, precision, model)) &&
+           model->wide == (precision == PRECISION_DOUBLE);
+}
+
+bool case_has(const Case *test, Precision precision, int dims)
+{
+    Model model;
+    return find_model(test, precision, &model) && dims >= model.min_dims &&
+           dims <= model.max_dims && (test->dims == 0 || dims == test->dims);
 }
 
 static void set_up(Rig *rig, const Case *test, Shape shape)
 {
     Setup *setup = &rig->setup;
     setup->grid = (CurlewGrid){
-        shape.dims, {shape.cells[0], shape.cells[1], shape.cells[2]}, {0}, {1, 1.25, 1.5}};
+        shape.dims, {shape.cells[0], shape.cells[1], shape.cells[2]}, {0.1, -3}, {1, 1.25, 1.5}};
+    setup->flushes = shape.flushes;
     for (int field = 0; field < MAX_FIELDS; field++)
         for (int face = 0; face < 2 * shape.dims; face++) {
             const CurlewBoundaryKind open = (face + field) % 3 ? CURLEW_DIRICHLET : CURLEW_NEUMANN;
-            setup->boundary[field][face / 2][face % 2] = (CurlewBoundary){
-                rig->model->walls ? CURLEW_NO_SLIP : open, 0.1 * (face + field + 1)};
+            const bool joined = shape.route != NO_HALOS && face / 2 == shape.axis;
+            setup->boundary[field][face / 2][face % 2] =
+                (CurlewBoundary){rig->model.walls ? CURLEW_NO_SLIP
+                                 : joined         ? CURLEW_PERIODIC
+                                                  : open,
+                                 0.1 * (face + field + 1)};
         }
     for (const Setting *setting = test->setting; setting->parameter; setting++) {
         const bool varies = isnan(setting->number);
-        setup->value[model_parameter(rig->model, setting->parameter)] =
+        setup->value[model_parameter(&rig->model, setting->parameter)] =
             (CurlewValue){true, varies, varies ? 0 : setting->number};
     }
 }
 
-/* The first cells are subnormal. */
-static Status fill(Rig *rig, Error *error)
+/* The first cells are subnormal, or with flushing lie on both sides of its threshold. */
+static void fill_cells(Rig *rig, uint32_t *seed)
+{
+    const CellLayout *layout = rig->shard.layout;
+    const int64_t count = box_count(rig->shard.box), few = rig->setup.flushes ? count / 3 : 9;
+    const double small =
+        rig->setup.flushes ? 2 * real_tiny(layout->wide) : real_least(layout->wide);
+    for (int value = 0; value < layout->values; value++) {
+        const bool flags = layout->pinn && layout->value[value].word == CURLEW_CELL_STATUS;
+        for (int64_t i = 0; i < count && !flags; i++)
+            real_set(shard_value(&rig->shard, value, i), layout->wide, 0,
+                     rig_noise(seed) * (i < few ? small : 1));
+    }
+    shard_set_checksum(&rig->shard);
+}
+
+static Status fill(Rig *rig, bool whole, Error *error)
 {
     Backend *backend = &rig->backend;
     const Box box = rig->arrays.patch.box;
     uint32_t seed = 1;
-    TRY(shard_create(&rig->shard, box, error));
-    for (int64_t i = 0; i < box_count(box); i++) {
-        float v[4];
-        for (int word = 0; word < 4; word++)
-            v[word] = rig_noise(&seed) * (i < 9 ? 0x1p-127F : 1);
-        rig->shard.cells[i] =
-            (PinnCell32){v[0], v[1], v[2], v[3], 0, (uint32_t)i, {v[1] / 1024, v[0] / 1024}};
-    }
-    shard_set_checksum(&rig->shard);
+    TRY(shard_create(&rig->shard, box, whole ? cells_whole(&rig->plan.cells) : &rig->plan.cells,
+                     error));
+    fill_cells(rig, &seed);
     const bool intact = backend->ops->check_out(backend, &rig->shard);
-    float *values = allocate((size_t)box_count(box), sizeof *values, error);
+    void *values = allocate((size_t)box_count(box), plan_real_bytes(&rig->plan), error);
     for (int slot = 0; values && slot < rig->plan.slots; slot++) {
-        for (int64_t i = 0; rig->plan.slot[slot].word == CURLEW_NO_WORD && i < box_count(box); i++)
-            values[i] = rig_noise(&seed) - 0.5F;
-        if (rig->plan.slot[slot].word == CURLEW_NO_WORD)
+        const double least = rig->model.walls ? -0.5 : 0.5; /* a model may divide by an input */
+        for (int64_t i = 0; !rig->plan.slot[slot].stored && i < box_count(box); i++)
+            real_set(values, rig->model.wide, i, least + rig_noise(&seed));
+        if (!rig->plan.slot[slot].stored)
             backend->ops->write(backend, slot, box, values);
         backend->ops->fill_ghosts(backend, slot, box);
     }
@@ -94,23 +135,31 @@ static Status fill(Rig *rig, Error *error)
     return intact ? STATUS_OK : FAIL(error, STATUS_FAILED, "new cells fail their checksum");
 }
 
-Status rig_create(Rig *rig, const Case *test, Shape shape, int place, Error *error)
+Status rig_create(Rig *rig, const Case *test, Precision precision, Shape shape, int place,
+                  Error *error)
 {
-    *rig = (Rig){model_named(test->model), .route = shape.route, .axis = shape.axis};
+    memset(rig, 0, sizeof *rig);
+    rig->route = shape.route;
+    rig->axis = shape.axis;
+    find_model(test, precision, &rig->model);
     set_up(rig, test, shape);
-    TRY(model_plan(rig->model, &rig->setup, &rig->plan, error));
+    TRY(model_plan(&rig->model, &rig->setup, &rig->plan, error));
     Patch patch = {grid_box(&rig->setup.grid)};
     patch.joined[shape.axis][0] = patch.joined[shape.axis][1] = shape.route != NO_HALOS;
     TRY(arrays_create(&rig->arrays, &rig->setup, &rig->plan, patch, DEPTH, error));
-    rig->tiler = tiler_for(&rig->arrays, cpu_best_isa(), 1);
+    rig->arrays.time = 0.7;
+    rig->tiler =
+        tiler_for(&rig->arrays, shape.plain ? CURLEW_PLAIN : cpu_best_isa(), 1, &rig->stray);
     Backend *backend = &rig->backend;
     *backend = backend_on_cpu(&rig->arrays, &rig->tiler);
     if (place >= 0) {
         TRY(backend_open_gpu(backend, place, error));
-        TRY(backend_load_model(backend, rig->model, NULL, error));
+        TRY(backend_load_model(backend, NULL, error));
     }
     const int64_t face = box_count(patch.box) / shape.cells[shape.axis];
-    rig->half = shape.route == NO_HALOS ? 0 : (size_t)(8 * face * DEPTH * rig->plan.slots);
+    rig->half = shape.route == NO_HALOS
+                    ? 0
+                    : (size_t)(8 * face * DEPTH * rig->plan.slots) * plan_real_bytes(&rig->plan);
     TRY(backend->ops->reserve_halo(backend, 2 * rig->half, error));
     NcclId nccl_id;
     if (place >= 0 && shape.route == BY_NCCL) {
@@ -119,7 +168,7 @@ Status rig_create(Rig *rig, const Case *test, Shape shape, int place, Error *err
         if (!backend->ops->device->join(backend, &nccl_id, 0, 1, TIMEOUT))
             return FAIL(error, STATUS_FAILED, "NCCL does not start; NCCL_DEBUG=WARN shows why");
     }
-    return fill(rig, error);
+    return fill(rig, shape.whole, error);
 }
 
 void rig_destroy(Rig *rig)
@@ -132,27 +181,26 @@ void rig_destroy(Rig *rig)
 
 /* The low layers of all slots come first, then the high ones. Each arrives on the other side. */
 static int lay_out(const Rig *rig, const TimeBlock *time_block, HaloPiece *leaving,
-                   HaloPiece *arriving, size_t *floats)
+                   HaloPiece *arriving, size_t *bytes)
 {
     const int64_t length = rig->setup.grid.cells[rig->axis];
     int count = 0;
     for (int side = 0; side < 2 && rig->route != NO_HALOS; side++)
         for (int slot = 0; slot < rig->plan.slots; slot++) {
-            Box box = rig->arrays.patch.box;
-            for (int axis = 0; axis < rig->setup.grid.dims; axis++)
-                box.lo[axis] -= rig->plan.slot[slot].on_faces;
+            Box box = arrays_with_low_walls(&rig->arrays, rig->arrays.patch.box,
+                                            rig->plan.slot[slot].staggered);
             box.lo[rig->axis] = side ? length - time_block->halo[slot] : 0;
             box.hi[rig->axis] = box.lo[rig->axis] + time_block->halo[slot];
-            leaving[count] = arriving[count] = (HaloPiece){slot, box, *floats};
+            leaving[count] = arriving[count] = (HaloPiece){slot, box, *bytes};
             arriving[count].box.lo[rig->axis] += side ? -length : length;
             arriving[count].box.hi[rig->axis] += side ? -length : length;
-            *floats += (size_t)box_count(box);
+            *bytes += (size_t)box_count(box) * plan_real_bytes(&rig->plan);
             count += time_block->halo[slot] > 0;
         }
     return count;
 }
 
-static void transfer_halos(Rig *rig, HaloPiece *arriving, int count, size_t floats)
+static void transfer_halos(Rig *rig, HaloPiece *arriving, int count, size_t bytes)
 {
     Backend *backend = &rig->backend;
     const DeviceOps *device = backend->ops->device;
@@ -161,15 +209,14 @@ static void transfer_halos(Rig *rig, HaloPiece *arriving, int count, size_t floa
     for (int i = 0; i < count; i++)
         arriving[i].at += rig->half;
     if (rig->route == BY_NCCL) {
-        const size_t each = floats / 2;
+        const size_t each = bytes / 2;
         const Transfer both[] = {{0, 0, rig->half + each, each}, {0, each, rig->half, each}};
         device->exchange(backend, both, 2, TIMEOUT);
         return;
     }
-    device->halo_to_host(backend, floats);
-    for (size_t i = 0; i < floats; i++)
-        backend->halo_buffer[rig->half + i] = backend->halo_buffer[i];
-    device->halo_to_device(backend, rig->half, floats);
+    device->halo_to_host(backend, bytes);
+    memcpy(backend->halo_buffer + rig->half, backend->halo_buffer, bytes);
+    device->halo_to_device(backend, rig->half, bytes);
 }
 
 void rig_run(Rig *rig, const Stages *list, int64_t count, int64_t most)
@@ -181,17 +228,20 @@ void rig_run(Rig *rig, const Stages *list, int64_t count, int64_t most)
         time_block.count = 1;
         if (list->stage[at % list->count].solver)
             continue;
-        time_block_plan(&time_block, list, (int)(at % list->count), min64(most, count - at), DEPTH);
+        time_block_plan(&time_block, &rig->plan, list, (int)(at % list->count),
+                        min64(most, count - at), DEPTH);
+        for (int p = 0; p < time_block.count; p++)
+            time_block.pass[p].time = 0.01 * (double)((at + p) % 100);
         HaloPiece leaving[2 * MAX_SLOTS + 1], arriving[2 * MAX_SLOTS + 1];
-        size_t floats = 0;
-        const int pieces = lay_out(rig, &time_block, leaving, arriving, &floats);
+        size_t bytes = 0;
+        const int pieces = lay_out(rig, &time_block, leaving, arriving, &bytes);
         if (pieces > 0)
             backend->ops->pack(backend, leaving, pieces);
-        backend->ops->update_interior(backend, &time_block, 0.05F);
+        backend->ops->update_interior(backend, &time_block, 0.05);
         if (pieces > 0) {
-            transfer_halos(rig, arriving, pieces, floats);
+            transfer_halos(rig, arriving, pieces, bytes);
             backend->ops->unpack(backend, arriving, pieces);
         }
-        backend->ops->update_boundary(backend, &time_block, 0.05F);
+        backend->ops->update_boundary(backend, &time_block, 0.05);
     }
 }

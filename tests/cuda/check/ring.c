@@ -19,17 +19,19 @@ static Status pass_rows(Backend *backend, int rank, int gpus, Error *error)
 {
     const DeviceOps *device = backend->ops->device;
     const int peer[2] = {(rank + gpus - 1) % gpus, (rank + 1) % gpus};
-    const Transfer both[] = {{peer[0], 0, 2 * ROW, ROW}, {peer[1], ROW, 3 * ROW, ROW}};
+    const size_t row = ROW * sizeof(float);
+    const Transfer both[] = {{peer[0], 0, 2 * row, row}, {peer[1], row, 3 * row, row}};
+    float *buffer = (float *)backend->halo_buffer;
     for (int round = 0; round < ROUNDS; round++) {
         for (int i = 0; i < 2 * ROW; i++)
-            backend->halo_buffer[i] = (float)((round * gpus + rank) * 2 * ROW + i);
-        device->halo_to_device(backend, 0, 2 * (size_t)ROW);
+            buffer[i] = (float)((round * gpus + rank) * 2 * ROW + i);
+        device->halo_to_device(backend, 0, 2 * row);
         device->exchange(backend, both, 2, TIMEOUT);
-        device->halo_to_host(backend, 4 * (size_t)ROW);
+        device->halo_to_host(backend, 4 * row);
         TRY(backend_status(backend, error));
         for (int i = 0; i < 2 * ROW; i++) {
             const int sent = (round * gpus + peer[i / ROW]) * 2 * ROW + (i + ROW) % (2 * ROW);
-            if (backend->halo_buffer[2 * ROW + i] != (float)sent)
+            if (buffer[2 * ROW + i] != (float)sent)
                 return FAIL(error, STATUS_FAILED, "value %d arrived wrong", i);
         }
     }
@@ -39,7 +41,8 @@ static Status pass_rows(Backend *backend, int rank, int gpus, Error *error)
 static Status take_part(Rig *rig, SharedId *shared, int rank, int gpus, Error *error)
 {
     Backend *backend = &rig->backend;
-    Status status = rig_create(rig, cases, (Shape){2, {ROW, 24, 1}, BY_HOST, 1}, rank, error);
+    Status status =
+        rig_create(rig, cases, PRECISION_SINGLE, (Shape){2, {ROW, 24, 1}, BY_HOST, 1}, rank, error);
     if (status == STATUS_OK &&
         !backend->ops->device->load_nccl(backend, rank == 0 ? &shared->nccl_id : NULL))
         status = FAIL(error, STATUS_FAILED, "there is no NCCL");

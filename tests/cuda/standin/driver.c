@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MAX_BLOCKS = 64, MAX_ARGUMENT = 4096, ALIGNMENT = 256 };
+enum { MAX_BLOCKS = 64, MAX_ARGUMENT = 8192, ALIGNMENT = 256 };
 static const uint32_t FATBIN_MAGIC = 0xba55ed50;
 
 typedef struct Work {

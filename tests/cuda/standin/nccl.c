@@ -161,7 +161,7 @@ static ncclResult_t add(Transfer transfer, ncclDataType_t type, int peer, ncclCo
     REQUIRE(grouping && open_group.count < MAX_TRANSFERS, "a transfer outside a group");
     REQUIRE(comm->joined && !comm->aborted && comm->unqueued.count == 0,
             "the communicator is not ready");
-    REQUIRE(type == ncclFloat && peer >= 0 && peer < comm->ranks, "a bad type or peer");
+    REQUIRE(type == ncclChar && peer >= 0 && peer < comm->ranks, "a bad type or peer");
     standin_require_device(transfer.memory, transfer.bytes);
     transfer.from = transfer.sends ? comm->rank : peer;
     transfer.to = transfer.sends ? peer : comm->rank;
@@ -175,12 +175,11 @@ static ncclResult_t add(Transfer transfer, ncclDataType_t type, int peer, ncclCo
 ncclResult_t ncclSend(const void *sendbuff, size_t count, ncclDataType_t datatype, int peer,
                       ncclComm_t comm, cudaStream_t stream)
 {
-    return add((Transfer){(void *)sendbuff, count * sizeof(float), .sends = true}, datatype, peer,
-               comm, stream);
+    return add((Transfer){(void *)sendbuff, count, .sends = true}, datatype, peer, comm, stream);
 }
 
 ncclResult_t ncclRecv(void *recvbuff, size_t count, ncclDataType_t datatype, int peer,
                       ncclComm_t comm, cudaStream_t stream)
 {
-    return add((Transfer){recvbuff, count * sizeof(float)}, datatype, peer, comm, stream);
+    return add((Transfer){recvbuff, count}, datatype, peer, comm, stream);
 }

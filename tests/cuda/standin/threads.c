@@ -21,7 +21,7 @@ typedef struct Fibre {
     bool started;
     State state;
     const char *site;
-    uint32_t offered, received;
+    uint64_t offered, received;
     int by;
 } Fibre;
 
@@ -95,7 +95,7 @@ void threads_barrier(const char *site)
         yield(AT_BARRIER, site);
 }
 
-uint32_t threads_shuffle(unsigned lanes, uint32_t value, int by, const char *site)
+uint64_t threads_shuffle(unsigned lanes, uint64_t value, int by, const char *site)
 {
     REQUIRE(lanes == UINT32_MAX, "%s: only whole warps can shuffle here", site);
     running->offered = value;

@@ -13,7 +13,7 @@ extern Index threadIdx, blockIdx, blockDim, gridDim;
 extern float *threads_shared;
 
 void threads_barrier(const char *site);
-uint32_t threads_shuffle(unsigned lanes, uint32_t value, int by, const char *site);
+uint64_t threads_shuffle(unsigned lanes, uint64_t value, int by, const char *site);
 
 /* Runs a grid of `kernel`, which takes its one argument by address. */
 typedef void Kernel(const void *argument);
@@ -42,24 +42,30 @@ typedef struct float4 {
     alignas(16) float x;
     float y, z, w;
 } float4;
-#define make_float4(...) ((float4){__VA_ARGS__})
 
-typedef union Word {
-    float real;
-    uint32_t bits;
-} Word;
-#define __float_as_uint(value) ((Word){.real = (value)}.bits)
-#define __uint_as_float(value) ((Word){.bits = (value)}.real)
+typedef struct double2 {
+    alignas(16) double x;
+    double y;
+} double2;
+
+#define STANDIN_CAST(From, To, value)                                                              \
+    (((union {                                                                                     \
+         From from;                                                                                \
+         To to;                                                                                    \
+     }){value})                                                                                    \
+         .to)
+#define __float_as_uint(value) STANDIN_CAST(float, unsigned, value)
+#define __uint_as_float(value) STANDIN_CAST(unsigned, float, value)
+#define __double_as_longlong(value) STANDIN_CAST(double, long long, value)
+#define __longlong_as_double(value) STANDIN_CAST(long long, double, value)
 
 #define STANDIN_TEXT(line) #line
 #define STANDIN_SITE(line) __FILE__ ":" STANDIN_TEXT(line)
 #define __syncthreads() threads_barrier(STANDIN_SITE(__LINE__))
 #define STANDIN_SHUFFLE(lanes, value, by)                                                          \
-    _Generic((value), float                                                                        \
-             : __uint_as_float(                                                                    \
-                   threads_shuffle(lanes, __float_as_uint(value), by, STANDIN_SITE(__LINE__))),    \
-               unsigned                                                                            \
-             : threads_shuffle(lanes, value, by, STANDIN_SITE(__LINE__)))
+    STANDIN_CAST(uint64_t, __typeof__(value),                                                      \
+                 threads_shuffle(lanes, STANDIN_CAST(__typeof__(value), uint64_t, value), by,      \
+                                 STANDIN_SITE(__LINE__)))
 #define __shfl_up_sync(lanes, value, by) STANDIN_SHUFFLE(lanes, value, -(by))
 #define __shfl_down_sync(lanes, value, by) STANDIN_SHUFFLE(lanes, value, by)
 
