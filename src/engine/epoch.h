@@ -46,8 +46,8 @@ typedef struct Epoch {
     Stepper stepper;
     Lookahead lookahead;
     int64_t commits;
-    /* A job that has no mirrors lets a trial step keep the working state in its committed cells,
-     * which saves a copy. It must then commit that state before it steps on. */
+    /* A large job that has no mirrors lets a trial step keep the working state in its committed
+     * cells, which saves a copy. It must then commit that state before it steps on. */
     ReplicaStore *unmirrored;
     bool cells_overwritten;
 } Epoch;

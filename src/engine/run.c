@@ -7,6 +7,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* For a smaller shard, a copy costs less than the commit that would save it. */
+static const double LARGE_SHARD_BYTES = 4e6;
+
 static void on_phase(void *run, DrillPhase phase)
 {
     drill_phase(&((Run *)run)->drills, phase);
@@ -69,7 +72,11 @@ Status run_enter_epoch(Run *run, bool *damaged, Error *error)
     BUSY_IN_SCOPE(run->job.options->heartbeat);
     input_files_close(&run->input_files);
     TRY(epoch_enter(&run->epoch, error));
-    run->epoch.unmirrored = run->job.control ? NULL : &run->state.replicas;
+    const Config *config = run->job.config;
+    const double bytes =
+        (double)box_count(grid_box(&config->setup.grid)) * cells_bytes(&config->plan.cells);
+    if (!run->job.control && bytes > LARGE_SHARD_BYTES * run->job.roster->workers)
+        run->epoch.unmirrored = &run->state.replicas;
     run->checks = checks_of(&run->epoch);
     pace_begin_epoch(&run->pace);
     return takeover(&run->epoch, &run->state, &run->faults.suspicion, damaged, error);
