@@ -77,6 +77,18 @@ void reals_copy(void *to, int64_t to_stride, const void *from, int64_t from_stri
         copy_each(to, to_stride, from, from_stride, sizeof(float), count);
 }
 
+VECTORISED static void from_doubles(void *restrict values, bool wide, const double *from,
+                                    int64_t count, double least)
+{
+    for (int64_t i = 0; i < count; i++)
+        real_set(values, wide, i, fabs(from[i]) < least ? 0 : from[i]);
+}
+
+void reals_from_doubles(void *values, bool wide, const double *from, int64_t count, double least)
+{
+    from_doubles(values, wide, from, count, least);
+}
+
 void reals_subtract(void *values, const void *others, bool wide, int64_t count)
 {
     for (int64_t i = 0; wide && i < count; i++)

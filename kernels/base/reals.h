@@ -80,7 +80,11 @@ static inline double real_higher(double a, double b)
 }
 
 /* Copies bit for bit. The strides are in bytes. */
-void reals_copy(void *to, int64_t to_stride, const void *from, int64_t from_stride, bool wide, int64_t count);
+void reals_copy(void *to, int64_t to_stride, const void *from, int64_t from_stride, bool wide,
+                int64_t count);
+
+/* Rounds doubles to reals, and makes those below `least` 0. */
+void reals_from_doubles(void *values, bool wide, const double *from, int64_t count, double least);
 
 void reals_subtract(void *values, const void *others, bool wide, int64_t count);
 

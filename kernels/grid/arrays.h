@@ -27,8 +27,8 @@ typedef struct FieldArrays {
 } FieldArrays;
 
 /* The arrays start as zeros. `setup` and `plan` must outlive them. */
-Status arrays_create(FieldArrays *arrays, const Setup *setup, const Plan *plan,
-                     Patch patch, int depth, Error *error);
+Status arrays_create(FieldArrays *arrays, const Setup *setup, const Plan *plan, Patch patch,
+                     int depth, Error *error);
 void arrays_destroy(FieldArrays *arrays);
 
 /* Has each thread touch the slab that it will update, which places those pages near it. */
@@ -48,7 +48,7 @@ static inline ptrdiff_t arrays_offset(const FieldArrays *arrays, int64_t i, int6
 /* A slot's back buffer if it is in `in_back`, which may be NULL, and else its array. */
 static inline void *arrays_pick(const FieldArrays *arrays, const Slots *in_back, int slot)
 {
-    return in_back && (*in_back)[slot >> 6] >> (slot & 63) & 1 ? arrays->back[slot] : arrays->array[slot];
+    return in_back && slots_have(*in_back, slot) ? arrays->back[slot] : arrays->array[slot];
 }
 
 /* The address of the first cell of `box` in a slot's array. */

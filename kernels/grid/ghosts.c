@@ -24,17 +24,17 @@ typedef struct Mirror {
 #define DEFINE_REFLECT(Real)                                                                       \
     static void reflect_##Real(const Filling *filling, const Mirror *mirror)                       \
     {                                                                                              \
-        const Box cells = mirror->cells;                                                           \
+        const Box *cells = &mirror->cells;                                                         \
         const int axis = mirror->axis;                                                             \
-        const ptrdiff_t *stride = filling->arrays->stride, length = box_length(cells, 0);          \
-        const ptrdiff_t rows = box_length(cells, 1), down = stride[1], jump = mirror->jump;        \
+        const ptrdiff_t *stride = filling->arrays->stride, length = box_length(*cells, 0);         \
+        const ptrdiff_t rows = box_length(*cells, 1), down = stride[1], jump = mirror->jump;       \
         const Real sign = (Real)mirror->sign;                                                      \
         Real offset[CURLEW_MAX_RADIUS + 1];                                                        \
-        for (int64_t n = 0; n < box_length(cells, axis); n++)                                      \
+        for (int64_t n = 0; n < box_length(*cells, axis); n++)                                     \
             offset[n] = (Real)mirror->offset[n];                                                   \
-        for (ptrdiff_t k = 0; k < box_length(cells, 2); k++) {                                     \
-            Real *row = (Real *)filling->array +                                                   \
-                        arrays_offset(filling->arrays, cells.lo[0], cells.lo[1], cells.lo[2] + k); \
+        for (ptrdiff_t k = 0; k < box_length(*cells, 2); k++) {                                    \
+            Real *row = (Real *)filling->array + arrays_offset(filling->arrays, cells->lo[0],      \
+                                                               cells->lo[1], cells->lo[2] + k);    \
             if (axis == 0 && length == 1) {                                                        \
                 for (ptrdiff_t j = 0; j < rows; j++, row += down)                                  \
                     row[jump] = sign * *row + offset[0];                                           \
@@ -68,55 +68,64 @@ static void set_all(const Filling *filling, Box box, double value)
                          arrays_offset(filling->arrays, i, j, k), value);
 }
 
-/* Cell i has its image in cell `twice_wall` - i. Returns the images. */
-static Box reflect(const Filling *filling, Box cells, int axis, int side, int64_t twice_wall)
+/* Mirrors the layers of `box` from `first` up to `end`. Cell i has its image in `twice_wall` - i.
+ */
+static void reflect(const Filling *filling, const Box *box, int axis, int side, int64_t first,
+                    int64_t end, int64_t twice_wall)
 {
     const CurlewBoundary boundary = filling->boundary[axis][side];
     const bool dirichlet = boundary.kind == CURLEW_DIRICHLET;
-    if (twice_wall == 2 * (side ? cells.hi[axis] - 1 : cells.lo[axis])) {
-        Box on_wall = cells;
-        on_wall.lo[axis] = side ? --cells.hi[axis] : cells.lo[axis]++;
-        on_wall.hi[axis] = on_wall.lo[axis] + 1;
-        if (dirichlet)
-            set_all(filling, on_wall, boundary.value);
-    }
     Mirror mirror;
-    mirror.cells = cells;
+    mirror.cells = *box;
+    mirror.cells.lo[axis] = first;
+    mirror.cells.hi[axis] = end;
     mirror.axis = axis;
-    mirror.jump = twice_wall - 2 * cells.lo[axis];
+    mirror.jump = twice_wall - 2 * first;
     mirror.sign = dirichlet ? -1 : 1;
-    for (int64_t n = 0; n < box_length(cells, axis); n++) {
+    for (int64_t n = 0; n < end - first; n++) {
         const double distance =
             fabs((double)(mirror.jump - 2 * n)) * filling->arrays->setup->grid.spacing[axis];
         mirror.offset[n] = boundary.value * (dirichlet ? 2 : distance);
     }
     (filling->arrays->wide ? reflect_double : reflect_float)(filling, &mirror);
-    cells.lo[axis] = twice_wall + 1 - mirror.cells.hi[axis];
-    cells.hi[axis] = twice_wall + 1 - mirror.cells.lo[axis];
-    return cells;
+}
+
+static Box layers_of(const Box *box, int axis, int64_t first, int64_t end)
+{
+    Box layers = *box;
+    layers.lo[axis] = first;
+    layers.hi[axis] = end;
+    return layers;
 }
 
 /* Ghosts are themselves mirrored along the later axes; the depth of this recursion is three. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static void fill_from(const Filling *filling, Box box, int first_axis)
+static void fill_from(const Filling *filling, const Box *box, int first_axis)
 {
     const Patch *patch = &filling->arrays->patch;
-    const int radius = filling->arrays->plan->radius;
-    for (int axis = first_axis; axis < filling->arrays->setup->grid.dims; axis++)
+    const int radius = filling->arrays->plan->radius, dims = filling->arrays->setup->grid.dims;
+    for (int axis = first_axis; axis < dims; axis++)
         for (int side = 0; side < 2; side++) {
             const int staggered = (int)(filling->staggered >> axis & 1);
             const int64_t wall = side ? patch->box.hi[axis] : patch->box.lo[axis];
             const int64_t twice_wall = 2 * wall - 1 - staggered;
-            Box cells = box;
-            if (side)
-                cells.lo[axis] = max64(box.lo[axis], wall - radius - staggered);
-            else
-                cells.hi[axis] = min64(box.hi[axis], wall + radius - staggered);
-            if (cells.lo[axis] >= cells.hi[axis] || patch->joined[axis][side])
+            int64_t first = side ? max64(box->lo[axis], wall - radius - staggered) : box->lo[axis];
+            int64_t end = side ? box->hi[axis] : min64(box->hi[axis], wall + radius - staggered);
+            if (first >= end || patch->joined[axis][side])
                 continue;
-            const Box ghosts = reflect(filling, cells, axis, side, twice_wall);
-            if (ghosts.lo[axis] < ghosts.hi[axis])
-                fill_from(filling, ghosts, axis + 1);
+            if (staggered && (side ? end - 1 : first) == wall - 1) { /* the value on the wall */
+                if (filling->boundary[axis][side].kind == CURLEW_DIRICHLET)
+                    set_all(filling, layers_of(box, axis, wall - 1, wall),
+                            filling->boundary[axis][side].value);
+                first += !side;
+                end -= side;
+            }
+            reflect(filling, box, axis, side, first, end, twice_wall);
+            if (axis + 1 < dims && first < end) {
+                const Box ghosts =
+                    layers_of(box, axis, twice_wall + 1 - end, twice_wall + 1 - first);
+                fill_from(filling, &ghosts, axis + 1);
+            }
         }
 }
 
@@ -132,5 +141,7 @@ void ghosts_fill(const FieldArrays *arrays, int slot, void *array, Box box)
     const Filling filling = {
         arrays, array, declared->boundary < 0 ? level : arrays->setup->boundary[declared->boundary],
         declared->staggered};
-    fill_from(&filling, arrays_with_low_walls(arrays, box, declared->staggered), 0);
+    if (declared->staggered)
+        box = arrays_with_low_walls(arrays, box, declared->staggered);
+    fill_from(&filling, &box, 0);
 }

@@ -456,7 +456,9 @@ static Status build(Builder *builder, const char **refusal, Error *error)
 {
     Plan *plan = builder->plan;
     const Setup *setup = builder->setup;
-    plan->ports = CURLEW_INPUT_PORT(builder->model->field_count, MAX_PARAMETERS);
+    const Model *model = plan->model;
+    plan->ports = (int)fmax(CURLEW_INPUT_PORT(builder->model->field_count, model->parameter_count),
+                            model->diagnostic_count + model->derived_count);
     for (int port = 0; port < plan->ports; port++)
         builder->slot[port] = port < plan->model->field_count ? add_named_slot(builder, port) : -1;
     for (int name = 0; name < builder->model->field_count; name++)

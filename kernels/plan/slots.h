@@ -12,10 +12,8 @@ typedef uint64_t Slots __attribute__((vector_size(MAX_SLOTS / 8), aligned(8)));
 #define NO_SLOTS ((Slots){0})
 #define ALL_SLOTS (~NO_SLOTS)
 
-static inline bool slots_have(Slots set, int slot)
-{
-    return set[slot >> 6] >> (slot & 63) & 1;
-}
+/* A macro, so that the set is not copied. */
+#define slots_have(set, slot) ((bool)((set)[(slot) >> 6] >> ((slot)&63) & 1))
 
 static inline Slots slots_of(int slot)
 {

@@ -157,9 +157,10 @@ static int64_t run_tile(const Update *update, const Stack *stack, const Tiling *
             continue;
         const Pass *pass = &update->time_block->pass[p];
         run_pass(update->tiler, pass, box, call);
+        const bool repeats = call->arrays->plan->radius == 0 && !slots_any(pass->stage->swaps);
         int again = 0;
-        while (call->arrays->plan->radius == 0 && !slots_any(pass->stage->swaps) &&
-               p + again + 1 < update->time_block->count && pass[again + 1].stage == pass->stage)
+        while (repeats && p + again + 1 < update->time_block->count &&
+               pass[again + 1].stage == pass->stage)
             again++;
         run_again(call, pass, again);
         p += again;

@@ -14,9 +14,9 @@ typedef struct Hazard {
 } Hazard;
 
 /* Twins have the same two buffers. */
-static Hazard *hazard_of(Hazard (*hazard)[2], const Plan *plan, Slots in_back, int slot)
+static Hazard *hazard_of(Hazard (*hazard)[2], const Plan *plan, const Slots *in_back, int slot)
 {
-    const int twin = plan->slot[slot].twin, back = slots_have(in_back, slot);
+    const int twin = plan->slot[slot].twin, back = slots_have(*in_back, slot);
     return twin < slot ? &hazard[twin][!back] : &hazard[slot][back];
 }
 
@@ -27,8 +27,9 @@ static void plan_pass(Hazard (*hazard)[2], const Plan *plan, const Pass *before,
     pass->lag = before->lag;
     pass->extent = 0;
     pass->time = pass->previous_dt = 0;
-    const Slots reads = pass->reads_back = before->writes_back;
-    const Slots writes = pass->writes_back = reads ^ stage->swaps;
+    pass->reads_back = before->writes_back;
+    pass->writes_back = before->writes_back ^ stage->swaps;
+    const Slots *reads = &pass->reads_back, *writes = &pass->writes_back;
     const Binding *in_end = stage->in + stage->inputs, *out_end = stage->out + stage->outputs;
     for (const Binding *in = stage->in; in < in_end; in++)
         pass->lag =

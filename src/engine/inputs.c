@@ -84,8 +84,7 @@ static Status deliver(Inputs *inputs, Filling *filling, Box piece, Error *error)
 {
     const bool wide = inputs->config->model->wide;
     const double least = inputs->config->setup.flushes ? real_least(wide) : 0;
-    for (int64_t i = 0, count = box_count(piece); i < count; i++)
-        real_set(inputs->buffer, wide, i, fabs(inputs->read[i]) < least ? 0 : inputs->read[i]);
+    reals_from_doubles(inputs->buffer, wide, inputs->read, box_count(piece), least);
     const LoadResult loaded = take_in(inputs, filling->slot, piece, filling->is_frame);
     if (!isfinite(loaded.largest))
         return refuse_non_finite(inputs, filling->spec, piece, error);

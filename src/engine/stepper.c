@@ -286,8 +286,9 @@ static void set_times(TimeBlock *time_block, const Stages *list, const Clock *cl
 {
     int64_t round = at / list->count;
     for (Pass *pass = time_block->pass; pass < time_block->pass + time_block->count; pass++) {
-        pass->time = dt == 0 ? clock->time
-                             : clock_time_at(clock, clock->step + round) + pass->stage->at * dt;
+        const double steps = (double)(clock->step + round - clock->dt_step);
+        pass->time =
+            dt == 0 ? clock->time : clock->dt_time + steps * clock->dt + pass->stage->at * dt;
         pass->previous_dt = round == 0 ? clock->previous_dt : dt;
         round += pass->stage == &list->stage[list->count - 1];
     }
