@@ -41,8 +41,8 @@ class Consumer:
         cuda.cuCtxSetCurrent(self.context)
         cuda.cuStreamCreate(byref(self.stream), 1)
 
-    def read(self, address: int) -> np.ndarray:
-        cells = np.empty(SHAPE, CELL)
+    def read(self, address: int, cell: np.dtype = CELL) -> np.ndarray:
+        cells = np.empty(SHAPE, cell)
         size = c_size_t(cells.nbytes)
         cuda.cuMemcpyDtoHAsync_v2(c_void_p(cells.ctypes.data), c_void_p(address), size, self.stream)
         while cuda.cuStreamQuery(self.stream):
@@ -52,8 +52,9 @@ class Consumer:
     def start_write(self, view: DeviceView, index: tuple[int, int], value: float) -> None:
         about = view.__cuda_array_interface__
         address = about["data"][0] + int(np.dot(index, about["strides"]))
-        self.value = ctypes.c_float(value)
-        cuda.cuMemcpyHtoDAsync_v2(c_void_p(address), byref(self.value), c_size_t(4), self.stream)
+        self.value = np.array(value, about["typestr"])
+        source, size = c_void_p(self.value.ctypes.data), c_size_t(self.value.nbytes)
+        cuda.cuMemcpyHtoDAsync_v2(c_void_p(address), source, size, self.stream)
 
     def close(self) -> None:
         """The stand-in aborts here if anything is left on the device."""
@@ -86,6 +87,26 @@ def check_layout(simulation: Simulation, base: int) -> None:
             assert (tensor.shape[:2], tensor.strides[:2]) == ([19, 37], [8 * 37, 8])
     with pytest.raises(BufferError):
         view.__dlpack__(dl_device=(1, 0))
+
+
+def check_double() -> None:
+    """A field in double precision is found by its name, and a write to it there is taken up."""
+    deck = {**DECK, "model": {"name": "gray_scott", "precision": "double"}}
+    cpu, gpu = (Simulation(deck, {"parallel.device": device}) for device in ("cpu", "cuda"))
+    v = gpu.on_device("v")
+    consumer = Consumer(v.device)
+    consumer.start_write(v, (3, 5), 0.1)
+    cpu["v"][3, 5] = 0.1
+    cpu.step(3)
+    gpu.step(3)
+    first = gpu.on_device("u").__cuda_array_interface__["data"][0]
+    cells = consumer.read(first, np.dtype([("u", float), ("v", float)]))
+    assert cells["v"].any()
+    assert all(cells[name].tobytes() == cpu[name].tobytes() for name in "uv")
+    gpu.close()
+    del gpu, v
+    gc.collect()
+    consumer.close()
 
 
 def main() -> None:
@@ -133,6 +154,7 @@ def main() -> None:
     del capsule
     gc.collect()
     consumer.close()
+    check_double()
     print("views hold")
 
 

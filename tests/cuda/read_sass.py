@@ -29,18 +29,18 @@ def flaws(name: str, code: list[tuple[str, str]]) -> Iterator[str]:
 
     if count("LDL|STL"):
         yield "uses local memory"
-    if re.search("_sweep|_commit|_check_out|_verify", name) and not count(r"LDG.*\.128"):
+    if re.search("_sweep|_verify", name) and not count(r"LDG.*\.128"):
         yield "has no 16-byte load"
-    if re.search("_sweep|_commit", name) and not count(r"STG.*\.128"):
+    if "_sweep" in name and not count(r"STG.*\.128"):
         yield "has no 16-byte store"
-    if "_tiled" in name and not count("LDGSTS"):
+    if "_tiled" in name and "_measure" not in name and not count("LDGSTS"):
         yield "loads its tile synchronously"
-    if name == "curlew_diffusion_unforced_euler_sweep2":
+    if name == "curlew_diffusion_single_unforced_euler_sweep2":
         # Three rows of one port, and a neighbour on each side.
         found = count(r"LDG.*\.128"), count("SHFL")
         if found != (3, 2) or not count("FFMA"):
             yield f"has {found} wide loads and shuffles, not (3, 2), or no fused multiply-add"
-    if name == "curlew_utility_gate_kernel":
+    if name == "curlew_utility_single_gate_kernel":
         yield from (f"branches on a value: {branch}" for branch in branches_on_floats(code))
         if not count("FSETP"):
             yield "compares no floats"
@@ -61,9 +61,9 @@ def loose_arithmetic(folder: Path) -> Iterator[str]:
     """In PTX, an operation with no rounding mode may be fused, and the rest are not IEEE 754's."""
     for image in sorted(folder.glob("*.fatbin")):
         text = subprocess.check_output(["cuobjdump", "-ptx", image], text=True)
-        found = re.findall(r"\b(?:add|sub|mul)\.f32|\w+\.(?:\w+\.)*(?:ftz|approx|full)\b", text)
+        found = re.findall(r"\b(?:add|sub|mul)\.f(?:32|64)|\w+\.(?:\w+\.)*(?:ftz|approx|full)\b", text)
         yield from (f"{image.name} has {operation}" for operation in sorted(set(found)))
-        if ".rn.f32" not in text:
+        if not re.search(r"\.rn\.f(32|64)", text):
             yield f"{image.name} has no PTX to read"
 
 

@@ -39,6 +39,7 @@ DECKS = {
     "diffusion": deck({"name": "diffusion", "source": "x*y"}, [71, 59], RING),
     "weno5": deck({"name": "burgers"}, [19, 14], RING),
     "gray_scott": deck({"name": "gray_scott", "integrator": "rk3"}, [37, 23], {"all": "periodic"}),
+    "double": deck({"name": "burgers", "precision": "double", "subnormals": "flush"}, [19, 14], RING),
     "curl_stream": deck(STREAM, [23, 17], RING, "param_w"),
     "diffusion_3d": deck({"name": "diffusion", "source": "t*z"}, [11, 7, 5], {"all": "periodic"}),
     "central_1d": deck({"name": "burgers", "scheme": "central"}, [1101], {"all": {"neumann": 1}}),
@@ -110,7 +111,8 @@ def test_work_is_deferred_and_device_memory_is_out_of_reach(curlew, gpus):
 
 
 @pytest.mark.parametrize(
-    "case", [["weno5"], ["curl fixed"], ["flow"], pytest.param([], marks=long)]
+    "case",
+    [["weno5"], ["curl fixed"], ["flow"], ["staggered"], ["wide"], pytest.param([], marks=long)],
 )
 def test_kernels_give_the_bits_of_the_cpu(check, gpus, case):
     assert "same bits as the CPU" in check("compare", *case, env=gpus()).stdout
@@ -140,13 +142,15 @@ def test_the_benchmark_of_the_gpu_check(check, gpus):
     result = check("speed", 64, env=gpus())
     assert "not a GPU" in result.stdout
     assert result.stdout.count("%") > 30
+    chosen = check("speed", 64, "^weno5 f64", env=gpus()).stdout
+    assert re.findall(r"^(.*-D) ", chosen, re.MULTILINE) == ["weno5 f64 2-D", "weno5 f64 3-D"]
 
 
 # ---- Whole runs ----
 
 
 @pytest.mark.parametrize(
-    "name", [name if n < 4 else pytest.param(name, marks=long) for n, name in enumerate(DECKS)]
+    "name", [name if n < 5 else pytest.param(name, marks=long) for n, name in enumerate(DECKS)]
 )
 def test_one_and_three_workers_give_the_results_of_the_cpu(curlew, gpus, name):
     expected = curlew.run(DECKS[name], CPU)
@@ -241,13 +245,13 @@ def test_other_flows_are_solved_on_the_host(curlew, gpus, name, workers):
     assert_agrees(result, expected)
 
 
-def users_gpus(curlew, gpus, folder, source):
+def users_gpus(curlew, gpus, folder, source, *defines):
     """nvcc compiles a user's model in earnest; what then runs is the same file compiled for the
     stand-in."""
     kernels = curlew.folder / "kernels.so"
     flags = ["-shared", "-fPIC", "-O1", "-ffp-contract=off", "-fno-strict-aliasing", "-w"]
     flags += ["-DCURLEW_ON_DEVICE", "-DCURLEW_UNIT=user", "-I", ROOT / "kernels/include"]
-    flags += ["-include", ROOT / "tests/cuda/standin/threads.h", source]
+    flags += ["-include", ROOT / "tests/cuda/standin/threads.h", *defines, source]
     curlew.spawn(["cc", *flags, folder / "standin/libcuda.so.1", "-lm", "-o", kernels]).wait()
     return gpus(2, kernels=kernels) | {"CURLEW_CACHE": str(curlew.folder / "cache")}
 
@@ -274,6 +278,42 @@ def test_a_users_model_is_compiled_for_the_gpu(curlew, gpus, folder, tmp_path):
     env |= {"CURLEW_CACHE": str(tmp_path / "empty"), "CURLEW_NVCC": str(tmp_path / "none")}
     assert "Set CURLEW_NVCC" in curlew.run(users, CUDA, env=env, expect=2).stderr
     assert curlew.run(users, env=env).summary["device"] == "cpu"
+
+
+def mine(source, cells, boundary, initial, **model):
+    chosen = deck({"file": str(ROOT / source), **model}, cells, boundary)
+    return chosen | {"initial": initial, "time": {"steps": 24, "check_every": 12}}
+
+
+OPEN = {"all": {"neumann": 0.1}, "x_high": {"dirichlet": 0.25}, "y_low": {"dirichlet": -0.5}}
+SOUND = dict.fromkeys(("p", "u", "v", "dye"), WAVES)
+USERS = {
+    "staggered": mine("tests/support/staggered.c", [13, 11], OPEN, SOUND, density="1 + x", force=1),
+    "wide": mine("tests/cuda/wide.c", [13, 11], RING, {}, precision="single"),
+    "leapfrog": mine("inputs/models/acoustic.c", [12, 12], RING, {"u": WAVES}, order=4, rate="x"),
+}
+
+
+@long
+@pytest.mark.parametrize("name", USERS)
+def test_a_model_of_interface_2_gives_the_results_of_the_cpu(curlew, gpus, folder, name):
+    model = USERS[name]["model"]
+    single = ["-DCURLEW_SINGLE"] * ("precision" in model)
+    env = users_gpus(curlew, gpus, folder, model["file"], "-DCURLEW_DIMS=2", *single)
+    expected = curlew.run(USERS[name], CPU, env=env)
+    for workers in (None, 4):
+        assert_same_results(curlew.run(USERS[name], CUDA, workers=workers, env=env), expected)
+
+
+TRAPPED = mine("tests/cuda/clock.c", [13, 11], RING, {"u": "x > 0.9 ? 7.25 : x"}, trap=7.25)
+
+
+@long
+def test_a_kernel_that_strays_from_its_trace_is_named(curlew, gpus, folder):
+    env = users_gpus(curlew, gpus, folder, TRAPPED["model"]["file"], "-DCURLEW_DIMS=2")
+    assert "kernel trapped took a rare branch" in curlew.run(TRAPPED, CUDA, env=env, expect=2).stderr
+    clear = TRAPPED, "model.trap=8"
+    assert_same_results(curlew.run(*clear, CUDA, env=env), curlew.run(*clear, CPU, env=env))
 
 
 # ---- Faults ----
