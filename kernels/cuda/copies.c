@@ -42,10 +42,11 @@ static Box read_ahead_of(const CudaState *cuda, int what, Box box)
     for (int axis = 0; axis < 3 && what < MAX_SLOTS; axis++)
         all.lo[axis] -= cuda->arrays.plan->slot[what].staggered >> axis & 1;
     for (int axis = 0; axis < 3 && !probes && contains(all, box); axis++) {
-        const int64_t rows = box_length(box, 1) * box_length(box, 2);
-        const int64_t most = axis == 0 ? cuda->batch / rows - ROW_PADDING
-                                       : cuda->batch / (box_length(box, 0) + ROW_PADDING) /
-                                             (rows / box_length(box, axis));
+        const int64_t padding = axis == 0 ? ROW_PADDING : 0;
+        Box slice = box;
+        slice.hi[0] += ROW_PADDING;
+        slice.hi[axis] = slice.lo[axis] + 1;
+        const int64_t most = cuda->batch / max64(1, box_count(slice)) - padding;
         box.hi[axis] = min64(all.hi[axis], box.lo[axis] + most);
         if (most < box_length(all, axis))
             break;

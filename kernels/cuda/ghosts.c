@@ -80,7 +80,7 @@ static void add_ghosts(Ghosts *ghosts, Box box)
     for (int code = 1; code < codes; code++) {
         const int side[3] = {code % 3, code / 3 % 3, code / 9};
         Box cells = arrays_with_low_walls(arrays, box, arrays->plan->slot[ghosts->slot].staggered);
-        for (int axis = 0; axis < dims; axis++)
+        for (int axis = 0; axis < 3; axis++)
             select_side(ghosts, axis, side[axis], &cells);
         if (box_count(cells) == 0)
             continue;

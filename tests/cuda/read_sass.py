@@ -61,7 +61,9 @@ def loose_arithmetic(folder: Path) -> Iterator[str]:
     """In PTX, an operation with no rounding mode may be fused, and the rest are not IEEE 754's."""
     for image in sorted(folder.glob("*.fatbin")):
         text = subprocess.check_output(["cuobjdump", "-ptx", image], text=True)
-        found = re.findall(r"\b(?:add|sub|mul)\.f(?:32|64)|\w+\.(?:\w+\.)*(?:ftz|approx|full)\b", text)
+        found = re.findall(
+            r"\b(?:add|sub|mul)\.f(?:32|64)|\w+\.(?:\w+\.)*(?:ftz|approx|full)\b", text
+        )
         yield from (f"{image.name} has {operation}" for operation in sorted(set(found)))
         if not re.search(r"\.rn\.f(32|64)", text):
             yield f"{image.name} has no PTX to read"

@@ -39,7 +39,9 @@ DECKS = {
     "diffusion": deck({"name": "diffusion", "source": "x*y"}, [71, 59], RING),
     "weno5": deck({"name": "burgers"}, [19, 14], RING),
     "gray_scott": deck({"name": "gray_scott", "integrator": "rk3"}, [37, 23], {"all": "periodic"}),
-    "double": deck({"name": "burgers", "precision": "double", "subnormals": "flush"}, [19, 14], RING),
+    "double": deck(
+        {"name": "burgers", "precision": "double", "subnormals": "flush"}, [19, 14], RING
+    ),
     "curl_stream": deck(STREAM, [23, 17], RING, "param_w"),
     "diffusion_3d": deck({"name": "diffusion", "source": "t*z"}, [11, 7, 5], {"all": "periodic"}),
     "central_1d": deck({"name": "burgers", "scheme": "central"}, [1101], {"all": {"neumann": 1}}),
@@ -139,11 +141,10 @@ def test_the_ring_of_the_gpu_check(check, gpus, count):
 
 @long
 def test_the_benchmark_of_the_gpu_check(check, gpus):
-    result = check("speed", 64, env=gpus())
-    assert "not a GPU" in result.stdout
-    assert result.stdout.count("%") > 30
-    chosen = check("speed", 64, "^weno5 f64", env=gpus()).stdout
-    assert re.findall(r"^(.*-D) ", chosen, re.MULTILINE) == ["weno5 f64 2-D", "weno5 f64 3-D"]
+    table = check("speed", 64, "^(central|flow) f(32 2|64 3)", env=gpus()).stdout
+    assert "not a GPU" in table
+    rows = re.findall(r"^(.*-D) .*%", table, re.MULTILINE)
+    assert rows == ["central f32 2-D", "central f64 3-D", "flow f32 2-D"]
 
 
 # ---- Whole runs ----
@@ -305,13 +306,24 @@ def test_a_model_of_interface_2_gives_the_results_of_the_cpu(curlew, gpus, folde
         assert_same_results(curlew.run(USERS[name], CUDA, workers=workers, env=env), expected)
 
 
+@long
+def test_a_snapshot_takes_no_download_for_each_row(curlew, gpus, folder):
+    """A download takes a launch, and this GPU breaks after fewer launches than there are rows."""
+    sound = {**USERS["staggered"], "grid": {"cells": [5, 400]}, "time": {"steps": 0}, "output": {}}
+    env = users_gpus(curlew, gpus, folder, sound["model"]["file"], "-DCURLEW_DIMS=2")
+    env |= {"STANDIN_FAIL_DEVICE": "0", "STANDIN_FAIL_LAUNCH": "300"}
+    assert_same_results(curlew.run(sound, CUDA, env=env), curlew.run(sound, CPU, env=env))
+
+
 TRAPPED = mine("tests/cuda/clock.c", [13, 11], RING, {"u": "x > 0.9 ? 7.25 : x"}, trap=7.25)
 
 
 @long
 def test_a_kernel_that_strays_from_its_trace_is_named(curlew, gpus, folder):
     env = users_gpus(curlew, gpus, folder, TRAPPED["model"]["file"], "-DCURLEW_DIMS=2")
-    assert "kernel trapped took a rare branch" in curlew.run(TRAPPED, CUDA, env=env, expect=2).stderr
+    assert (
+        "kernel trapped took a rare branch" in curlew.run(TRAPPED, CUDA, env=env, expect=2).stderr
+    )
     clear = TRAPPED, "model.trap=8"
     assert_same_results(curlew.run(*clear, CUDA, env=env), curlew.run(*clear, CPU, env=env))
 

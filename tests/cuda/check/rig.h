@@ -17,7 +17,7 @@ typedef struct Case {
     int dims;
 } Case;
 
-/* Between them they use every kernel of every model. The list ends at a case with no name. */
+/* Between them they use every scheme of every model. The list ends at a case with no name. */
 extern const Case cases[];
 
 typedef enum Route { NO_HALOS, WITHIN, BY_HOST, BY_NCCL } Route;

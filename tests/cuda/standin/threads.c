@@ -81,6 +81,7 @@ static bool is_dropped(const char *site)
     static const char *seen[MAX_SITES];
     static long dropped = -1;
     dropped = dropped < 0 ? standin_setting("STANDIN_DROP_BARRIER", 0) : dropped;
+    site = strrchr(site, '/'); /* a file can be included by more than one path */
     for (long n = 0; n < dropped && n < MAX_SITES; n++) {
         seen[n] = seen[n] ? seen[n] : site;
         if (strcmp(seen[n], site) == 0)
