@@ -1,6 +1,8 @@
 /* Launches the plain kernel, which runs one stage on a box. */
 #include "kernels/cuda/state.h"
 
+#include <string.h>
+
 typedef CURLEW_ARGUMENT(CurlewPlain, CurlewPlainPort, MAX_PORTS) Argument;
 
 static int vector_reals(const CudaState *cuda)
@@ -54,8 +56,7 @@ static void prepare(const CudaState *cuda, const Pass *pass, Box box, double dt,
     plain->blocks = (unsigned)divide_up(plain->end, (int64_t)vector_reals(cuda) * CURLEW_WARP);
     stage_begin_launch(cuda, origin, dt, &plain->launch);
     plain->pass = stage_add_pass(cuda, pass, 0, dt, flushes, &plain->launch);
-    for (int port = 0; port < arrays->plan->ports; port++)
-        argument->port[port] = (CurlewPlainPort){0};
+    memset(argument->port, 0, sizeof argument->port);
     for (const Binding *in = stage->in; in < stage->in + stage->inputs; in++) {
         argument->port[in->port].in = line_of(arrays, first, &pass->reads_back, in->slot);
         argument->port[in->port].reach = in->reach + 1;
