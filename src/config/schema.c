@@ -21,10 +21,10 @@ static const Key model_keys[] = {
      "the source in `file`, as a resolved deck records it; if present, it is compiled instead of the file",
      .resumable = true, .takes = "C source"},
     {"precision", KEY_CHOICE, 0, NULL,
-     "of the fields. The default is single for the built-in models and for model interface 1, and double for interface 2",
+     "of the fields and their arithmetic; by default single for a built-in model, and double for one of your own",
      .choices = "single|double"},
     {"subnormals", KEY_CHOICE, 0, NULL,
-     "flush makes results below 1e-31 (1e-100 in double) 0, which is much faster on some processors. The default is keep where that of the precision is single, and else flush",
+     "flush stores 0 for results below 1e-31, or 1e-100 in double, which can be much faster; by default keep for a built-in model, and flush for one of your own",
      .choices = "keep|flush"},
     {NULL}};
 

@@ -145,6 +145,16 @@ def test_the_time_step_follows_a_reduced_quantity(curlew):
     assert "known once the run has started" in curlew("check", curlew.write_deck(deck)).stdout
 
 
+def test_the_shock_tube_has_the_exact_star_state(curlew):
+    """From table 4.3 of Toro, Riemann Solvers and Numerical Methods for Fluid Dynamics."""
+    run = curlew.run(INPUTS / "models/gas.yaml", workers=2)
+    fields, left, right = run.fields, 2000 * 58 // 100, 2000 * 77 // 100
+    found = fields["p"][left], fields["m"][left] / fields["rho"][left], *fields["rho"][[left, right]]
+    np.testing.assert_allclose(found, [0.30313, 0.92745, 0.42632, 0.26557], rtol=3e-3)
+    np.testing.assert_allclose(run.history["mass"], 0.5625, rtol=1e-14)
+    assert "warning" not in run.stderr
+
+
 # ---- Leapfrog ----
 
 

@@ -1,4 +1,5 @@
-/* The cell: all that a model keeps for one grid point. */
+/* The cell of the models of release 0.1, in single precision: all that they keep for a grid point.
+ */
 #ifndef CURLEW_CELL_H
 #define CURLEW_CELL_H
 
