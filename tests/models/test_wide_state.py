@@ -196,6 +196,23 @@ def test_words_that_the_model_leaves_alone_survive_a_restart_and_a_kill(curlew):
     assert struck.digest == digest != curlew.run(deck).digest
 
 
+def test_trial_steps_of_a_large_shard_leave_no_mark(curlew):
+    """One worker keeps their starting state in its committed cells, and two in a copy."""
+    deck = {
+        "model": {"name": "diffusion", "precision": "double"},
+        "grid": {"cells": [800, 700]},
+        "initial": {"u": "sin(300*x) * cos(200*y)"},
+        "time": {"steps": 60, "check_every": 5, "tolerance": 1e-5},
+        "output": {"history_every": 5},
+    }
+    alone = curlew.run(deck)
+    assert np.ptp(np.diff(alone.history["time"])) > 1e-8  # the step is being chosen
+    assert_same_results(curlew.run(deck, workers=2), alone)
+    struck = curlew.run(deck, drills({"fault": "flip", "rank": 0, "step": 33}))
+    assert [kind for kind, _ in recoveries(struck)] == ["verify"]
+    assert_same_results(struck, alone)
+
+
 # ---- Subnormal numbers ----
 
 SPOT = {
@@ -223,6 +240,16 @@ def test_flushing_takes_only_the_smallest_values_and_gives_the_same_bits(curlew,
     rounding = 8 * np.finfo(size.dtype).eps * size.max()
     assert abs(flushed.fields["u"] - kept.fields["u"]).max() < rounding
     assert curlew.run(deck, flush, "parallel.kernels=plain", workers=3).digest == flushed.digest
+
+
+def test_diagnostics_are_not_flushed(curlew):
+    deck = ring(curlew, 1)
+    source = curlew.folder / "ring.c"
+    factor = "curlew_flush_factor(p, 1e-70 * curlew_get(p, 0))"
+    source.write_text(source.read_text().replace("curlew_get(p, N - 1)", factor))
+    for kernels in ("plain", "auto"):
+        run = curlew.run(deck, "initial.y0=1", f"parallel.kernels={kernels}")
+        assert run.history["last"][-1] == pytest.approx(1e-70, rel=1e-14, abs=0)
 
 
 def test_a_run_that_subnormal_numbers_slow_says_so_once(curlew):

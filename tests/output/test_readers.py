@@ -61,12 +61,13 @@ def centres(data):
     return bounds.reshape(-1, 3, 2).mean(axis=2)
 
 
-@pytest.fixture(scope="module", params=[1, 2, 3])
+@pytest.fixture(scope="module", params=[(1, "single"), (2, "single"), (3, "single"), (2, "double")])
 def moved_run(request, module_curlew):
     """The dimensions, and a run whose folder has since been given an awkward name."""
-    run = module_curlew.run(deck(request.param))
+    dims, precision = request.param
+    run = module_curlew.run(deck(dims), f"model.precision={precision}")
     folder = run.dir.rename(run.dir.with_name(f"{run.dir.name} moved & <$'é>"))
-    return request.param, type(run)(folder, 0, "", "")
+    return dims, type(run)(folder, 0, "", "")
 
 
 @pytest.mark.parametrize("kind", READERS)

@@ -59,7 +59,7 @@ CURLEW_POINT int curlew_store(CurlewPoint p, int outputs, bool flushes)
         bool put[rows][name##_outputs] = {{0}};                                                    \
         CurlewUse use[rows] = {{0}};                                                               \
         CurlewPoint p = common;                                                                    \
-        p.flushes = flush;                                                                         \
+        p.flushes = flush && !name##_measures;                                                     \
         CURLEW_UNROLL for (int r = 0; r < (rows); r++)                                             \
         {                                                                                          \
             p.at = row + r * apart + (x), p.index[0] = (int)(x), p.index[1] = (int)y;              \
@@ -118,10 +118,11 @@ CURLEW_POINT int curlew_store(CurlewPoint p, int outputs, bool flushes)
         void *out[name##_outputs];                                                                 \
         short reach[PORTS];                                                                        \
         CURLEW_UNROLL_UP_TO(512)                                                                   \
-        for (int port = 0; port < PORTS; port++) in[port] = given->in[port],                       \
-                                                 reach[port] = given->reach[port];                 \
+        for (int port = 0; port < PORTS; port++)                                                   \
+            in[port] = given->in[port], reach[port] = given->reach[port];                          \
         CURLEW_UNROLL_UP_TO(512)                                                                   \
-        for (int port = 0; port < name##_outputs; port++) out[port] = given->out[port];            \
+        for (int port = 0; port < name##_outputs; port++)                                          \
+            out[port] = given->out[port];                                                          \
         CurlewBlock2 copy = *given;                                                                \
         const CurlewBlock2 *const block = &copy;                                                   \
         copy.in = in, copy.out = out, copy.reach = reach;                                          \
