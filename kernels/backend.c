@@ -27,7 +27,8 @@ Status backend_digest(Backend *backend, const Shard *shard, Digest *digest, Erro
     *digest = (Digest){0};
     for (int64_t first = 0; first < total; first += most) {
         for (int bank = 0; bank < cells_banks(shard->layout); bank++)
-            backend->ops->preview(backend, shard, (BankPiece){bank, first, min64(most, total - first)},
+            backend->ops->preview(backend, shard,
+                                  (BankPiece){bank, first, min64(most, total - first)},
                                   shard_cell(&piece, bank, 0));
         add_records(shard, &piece, first, grid_box(&backend->arrays->setup->grid), digest);
     }
@@ -47,7 +48,8 @@ static void show_staggered(Backend *backend, int slot, Box run, void *values)
             around.lo[axis] -= axes >> axis & 1;
         double read[4 * (RUN + 1)];
         backend->ops->read(backend, slot, around, read);
-        const int64_t length = box_length(around, 0), rows = box_count(around) / length;
+        const int64_t length = box_length(around, 0),
+                      rows = box_length(around, 1) * box_length(around, 2);
         for (int64_t i = 0; i < box_length(piece, 0); i++) {
             double sum = 0;
             for (int64_t first = i; first < rows * length; first += length)

@@ -98,8 +98,9 @@ typedef struct BackendOps {
     void (*pack)(Backend *backend, const HaloPiece *pieces, int count);
     void (*unpack)(Backend *backend, const HaloPiece *pieces, int count);
 
-    /* As in arrays.h, with reals of the model's precision. Loading writes a box of one z layer, through the gate if the slot is gated,
-     * and may change the values that the gate rejects; `clear` is that of gate_apply. */
+    /* As in arrays.h, with reals of the model's precision. Loading writes a box of one z layer,
+     * through the gate if the slot is gated, and may change the values that the gate rejects;
+     * `clear` is that of gate_apply. */
     void (*read)(Backend *backend, int slot, Box box, void *values);
     void (*write)(Backend *backend, int slot, Box box, const void *values);
     LoadResult (*load)(Backend *backend, int slot, Box box, void *values, bool clear);
@@ -116,7 +117,7 @@ struct Backend {
     const BackendOps *ops; /* NULL if there is none yet */
     FieldArrays *arrays;   /* on the host. With a device they give the shape, not the values */
     const Tiler *tiler;
-    char *halo_buffer;         /* on the host */
+    char *halo_buffer;          /* on the host */
     int64_t longest_time_block; /* in passes; the same on every shard */
     Error failure;
     void *device;

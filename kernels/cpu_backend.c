@@ -81,7 +81,8 @@ static LoadResult load(Backend *backend, int slot, Box box, void *values, bool c
     for (int64_t j = 0; arrays->plan->slot[slot].gated && j < box_length(box, 1); j++) {
         const ptrdiff_t row = arrays_offset(arrays, box.lo[0], box.lo[1] + j, box.lo[2]);
         float *flags = status < 0 ? NULL : (float *)arrays->array[status] + row;
-        loaded.rejected += gate_apply((float *)values + j * length, flags, length, arrays->plan, clear);
+        loaded.rejected +=
+            gate_apply((float *)values + j * length, flags, length, arrays->plan, clear);
     }
     loaded.largest = reals_largest_magnitude(values, arrays->wide, box_count(box));
     arrays_write(arrays, slot, box, values);

@@ -29,7 +29,7 @@ typedef struct Mirror {
         const ptrdiff_t *stride = filling->arrays->stride, length = box_length(*cells, 0);         \
         const ptrdiff_t rows = box_length(*cells, 1), down = stride[1], jump = mirror->jump;       \
         const Real sign = (Real)mirror->sign;                                                      \
-        Real offset[CURLEW_MAX_RADIUS + 1];                                                        \
+        Real offset[CURLEW_MAX_RADIUS + 1] = {0};                                                  \
         for (int64_t n = 0; n < box_length(*cells, axis); n++)                                     \
             offset[n] = (Real)mirror->offset[n];                                                   \
         for (ptrdiff_t k = 0; k < box_length(*cells, 2); k++) {                                    \
@@ -59,13 +59,15 @@ typedef struct Mirror {
 DEFINE_REFLECT(float)
 DEFINE_REFLECT(double)
 
-static void set_all(const Filling *filling, Box box, double value)
+static void set_wall(const Filling *filling, Box box, CurlewBoundary boundary)
 {
+    if (boundary.kind != CURLEW_DIRICHLET)
+        return;
     for (int64_t k = box.lo[2]; k < box.hi[2]; k++)
         for (int64_t j = box.lo[1]; j < box.hi[1]; j++)
             for (int64_t i = box.lo[0]; i < box.hi[0]; i++)
                 real_set(filling->array, filling->arrays->wide,
-                         arrays_offset(filling->arrays, i, j, k), value);
+                         arrays_offset(filling->arrays, i, j, k), boundary.value);
 }
 
 /* Mirrors the layers of `box` from `first` up to `end`. Cell i has its image in `twice_wall` - i.
@@ -114,9 +116,8 @@ static void fill_from(const Filling *filling, const Box *box, int first_axis)
             if (first >= end || patch->joined[axis][side])
                 continue;
             if (staggered && (side ? end - 1 : first) == wall - 1) { /* the value on the wall */
-                if (filling->boundary[axis][side].kind == CURLEW_DIRICHLET)
-                    set_all(filling, layers_of(box, axis, wall - 1, wall),
-                            filling->boundary[axis][side].value);
+                set_wall(filling, layers_of(box, axis, wall - 1, wall),
+                         filling->boundary[axis][side]);
                 first += !side;
                 end -= side;
             }

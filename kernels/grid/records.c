@@ -36,7 +36,8 @@ void records_to_shard(const RecordMap *map, const void *records, int64_t at, int
         }
         for (int64_t i = 0; i < count; i++)
             real_set(to + i * stride, wide, 0,
-                     word < 0 ? 0 : real_get((const char *)records + i * map->bytes, map->wide, word));
+                     word < 0 ? 0
+                              : real_get((const char *)records + i * map->bytes, map->wide, word));
     }
 }
 

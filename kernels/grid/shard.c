@@ -124,7 +124,8 @@ uint64_t shard_preview(const Shard *shard, const FieldArrays *arrays, BankPiece 
     const int64_t width = cells_width(shard->layout, piece.bank);
     uint64_t before = 0;
     for (int64_t at = 0; at < piece.count; at += SHARD_CHUNK) {
-        const BankPiece chunk = {piece.bank, piece.first + at, min64(SHARD_CHUNK, piece.count - at)};
+        const BankPiece chunk = {piece.bank, piece.first + at,
+                                 min64(SHARD_CHUNK, piece.count - at)};
         char *to = (char *)cells + at * width;
         memcpy(to, shard_cell(shard, chunk.bank, chunk.first), (size_t)(chunk.count * width));
         before += shard_hash_piece(shard->layout, chunk, to);

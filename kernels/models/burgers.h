@@ -1,4 +1,5 @@
-/* The parameters of the burgers model, which curl_inversion shares. They come first in each list. */
+/* The parameters of the burgers model, which curl_inversion shares. They come first in each list.
+ */
 #pragma once
 
 #include <curlew/model2.h>

@@ -38,7 +38,8 @@ CURLEW_POINT real factored_central(CurlewPoint p)
     real rate = p.k[K_CENTRE] * curlew_get(p, VELOCITY);
     CURLEW_UNROLL
     for (int axis = 0; axis < p.dims; axis++) {
-        const real low = curlew_along(p, VELOCITY, axis, -1), high = curlew_along(p, VELOCITY, axis, 1);
+        const real low = curlew_along(p, VELOCITY, axis, -1),
+                   high = curlew_along(p, VELOCITY, axis, 1);
         const real weight = curlew_fma(p.k[K_ADVECTION + axis], high - low, p.k[K_SIDES + axis]);
         rate = curlew_fma(weight, high + low, rate);
     }
@@ -71,13 +72,15 @@ CURLEW_POINT real weno_z(const real f[5], real epsilon)
 {
     const real d0 = f[1] - f[0], d1 = f[2] - f[1], d2 = f[3] - f[2], d3 = f[4] - f[3];
     const real bend0 = d1 - d0, bend1 = d2 - d1, bend2 = d3 - d2;
-    const real slope0 = curlew_fma(2, d1, bend0), slope1 = d1 + d2, slope2 = curlew_fma(-2, d2, bend2);
+    const real slope0 = curlew_fma(2, d1, bend0), slope1 = d1 + d2,
+               slope2 = curlew_fma(-2, d2, bend2);
     /* Four times the smoothness indicators; only their ratios count. */
     const real beta0 = curlew_fma((real)13 / 3 * bend0, bend0, curlew_fma(slope0, slope0, epsilon));
     const real beta1 = curlew_fma((real)13 / 3 * bend1, bend1, curlew_fma(slope1, slope1, epsilon));
     const real beta2 = curlew_fma((real)13 / 3 * bend2, bend2, curlew_fma(slope2, slope2, epsilon));
     const real tau = curlew_abs(beta0 - beta2);
-    const real w0 = 1 + tau / beta0, w1 = curlew_fma(6, tau / beta1, 6), w2 = curlew_fma(3, tau / beta2, 3);
+    const real w0 = 1 + tau / beta0, w1 = curlew_fma(6, tau / beta1, 6),
+               w2 = curlew_fma(3, tau / beta2, 3);
     const real q0 = slope0 + bend0 + d1, q1 = slope1 + d2, q2 = d2 - slope2;
     return curlew_fma(w0, q0, curlew_fma(w1, q1, w2 * q2)) / (w0 + w1 + w2);
 }
@@ -93,8 +96,8 @@ CURLEW_POINT void weno_fluxes(CurlewPoint p)
             u[i] = curlew_along(p, VELOCITY, axis, i - 2);
             square[i] = u[i] * u[i];
         }
-        const real fastest =
-            curlew_max(curlew_max(curlew_abs(u[0]), curlew_abs(u[5])), curlew_max(curlew_abs(u[2]), curlew_abs(u[3])));
+        const real fastest = curlew_max(curlew_max(curlew_abs(u[0]), curlew_abs(u[5])),
+                                        curlew_max(curlew_abs(u[2]), curlew_abs(u[3])));
         const real speed = p.k[K_SPLITTING] * fastest;
         CURLEW_UNROLL
         for (int i = 0; i < 5; i++) { /* each is four times its part of u^2/2 */
@@ -105,11 +108,12 @@ CURLEW_POINT void weno_fluxes(CurlewPoint p)
          * finite. */
         const real size = square[0] + square[1] + square[2] + square[3] + square[4] + square[5];
         const real epsilon = curlew_fma(WENO_NOISE * size, size, WENO_LEAST);
-        const real flux = curlew_fma(weno_z(forward, epsilon) + weno_z(backward, epsilon), (real)1 / 6,
-                                forward[2] + backward[2]);
+        const real flux = curlew_fma(weno_z(forward, epsilon) + weno_z(backward, epsilon),
+                                     (real)1 / 6, forward[2] + backward[2]);
         const real twelve_slopes = curlew_fma(15, u[3] - u[2], u[1] - u[4]);
-        curlew_put(p, FLUX_X + axis,
-                   curlew_fma(p.k[K_ADVECTION + axis], flux, p.k[K_DIFFUSION + axis] * twelve_slopes));
+        curlew_put(
+            p, FLUX_X + axis,
+            curlew_fma(p.k[K_ADVECTION + axis], flux, p.k[K_DIFFUSION + axis] * twelve_slopes));
     }
 }
 CURLEW_KERNEL(weno_flux_kernel, weno_fluxes(p))

@@ -83,7 +83,8 @@ CURLEW_POINT void adapt(CurlewPoint p, Pair slope)
 {
     const Pair next = next_weights(p, slope);
     const float g = curlew_get(p, GAIN), change = fabsf(next.u - curlew_get(p, WEIGHT_U));
-    const float gain = fmaf(curlew_number(p, LEARNING_RATE), fmaf(-curlew_number(p, DISSIPATION), g, change), g);
+    const float gain =
+        fmaf(curlew_number(p, LEARNING_RATE), fmaf(-curlew_number(p, DISSIPATION), g, change), g);
     curlew_put(p, GAIN, curlew_min(curlew_number(p, GAIN_MAX), gain));
     curlew_put(p, WEIGHT_U, next.u);
     curlew_put(p, WEIGHT_V, next.v);
@@ -109,7 +110,9 @@ CURLEW_POINT void measure(CurlewPoint p)
     curlew_put(p, LOSS, 0.5F * fmaf(change.u, change.u, change.v * change.v));
     curlew_put(p, MEAN_GAIN, g);
     curlew_put(p, MAX_WEIGHT, curlew_max(fabsf(weight.u), fabsf(weight.v)));
-    curlew_put(p, CONTROL, curlew_number(p, VORTICITY_TARGET) * fmaf(w - slope.u, weight.u, (w - slope.v) * weight.v));
+    curlew_put(p, CONTROL,
+               curlew_number(p, VORTICITY_TARGET) *
+                   fmaf(w - slope.u, weight.u, (w - slope.v) * weight.v));
 }
 CURLEW_MEASURE(measure_kernel, measure(p))
 
@@ -148,8 +151,7 @@ static const char *make_plan(const CurlewSetup *setup, CurlewPlan *plan)
 /* Without the Burgers source a step is one update, whatever its length. */
 static double stable_dt(const CurlewSetup *setup, const CurlewState *state)
 {
-    return setup->value[SOURCE].number == FROM_BURGERS ? burgers_stable_dt(setup, state)
-                                                       : HUGE_VAL;
+    return setup->value[SOURCE].number == FROM_BURGERS ? burgers_stable_dt(setup, state) : HUGE_VAL;
 }
 
 CURLEW_MODEL(curl_inversion,

@@ -67,11 +67,23 @@ static Status adopt_quantities(const CurlewQuantity2 *list, Model *model, Error 
     return STATUS_OK;
 }
 
+/* Whether a list of entries that start with their names has its {NULL}, as far as can be told. */
+static bool list_ends(const void *list, size_t bytes, size_t entry_bytes)
+{
+    for (size_t at = 0; list && at < bytes; at += entry_bytes)
+        if (!*(const char *const *)((const char *)list + at))
+            return true;
+    return !list;
+}
+
 Status interface2_adopt(Model *model, Error *error)
 {
     const CurlewModel2 *given = model->declaration;
     if (!given->plan || !given->stable_dt)
         return REJECT("the model needs a .plan and a .stable_dt");
+    if (!list_ends(given->parameters, given->list_bytes(false), sizeof *given->parameters) ||
+        !list_ends(given->quantities, given->list_bytes(true), sizeof *given->quantities))
+        return REJECT("the lists of parameters and of quantities must each end with {NULL}");
     model->name = given->name;
     model->help = given->help;
     model->min_dims = given->min_dims;
@@ -89,7 +101,9 @@ Status interface2_adopt(Model *model, Error *error)
 double interface2_stable_dt(const Model *model, const Setup *setup, const double *magnitude)
 {
     /* CURLEW_INPUT counts down from just before the first field. */
-    double largest[MAX_PARAMETERS + MAX_FIELDS], diagnostic[MAX_DIAGNOSTICS + MAX_DERIVED] = {0};
+    double largest[MAX_PARAMETERS + MAX_FIELDS], diagnostic[MAX_DIAGNOSTICS + MAX_DERIVED];
+    for (int port = 0; port < MAX_DIAGNOSTICS + MAX_DERIVED; port++)
+        diagnostic[port] = NAN; /* a derived field has no one value */
     memcpy(largest + MAX_PARAMETERS, magnitude, MAX_FIELDS * sizeof *largest);
     for (int parameter = 0; parameter < MAX_PARAMETERS; parameter++)
         largest[MAX_PARAMETERS - 1 - parameter] = magnitude[MAGNITUDE_OF_PARAMETER + parameter];

@@ -4,6 +4,7 @@
  * The fields are committed, and so is anything else that carries values from step to step. */
 #include "kernels/plan/interface.h"
 #include "kernels/plan/trace.h"
+#include "kernels/plan/twins.h"
 
 #include <stdlib.h>
 
@@ -259,6 +260,18 @@ static Status find_advanced(Builder *builder, const CurlewRates *rates, int *fie
     return STATUS_OK;
 }
 
+/* Binds the ports of an advanced field for one stage of the integrator. */
+static void bind_advanced(Builder *builder, const Advanced *one, bool first, bool last, int *result)
+{
+    const int sum = role_port(builder, CURLEW_SUM, one->field);
+    const int carry = role_port(builder, CURLEW_CARRY, one->field);
+    builder->slot[one->field] = first ? one->field : one->between;
+    builder->slot[sum] = first ? one->field : one->sum; /* at first it has weight 0 */
+    result[one->field] = last ? one->field : one->between;
+    result[sum] = one->sum;
+    result[carry] = builder->slot[carry];
+}
+
 /* `before` is the first of the requests that run before each evaluation of the rates. A model that
  * has PinnCell32 sums, so that it keeps the bits of release 0.1. */
 static Status integrate(Builder *builder, const Request *before, const Request *request,
@@ -284,15 +297,8 @@ static Status integrate(Builder *builder, const Request *before, const Request *
 
     for (int s = 0; s < stages; s++) {
         const bool last = s == stages - 1;
-        for (const Advanced *one = slots; one < slots + count; one++) {
-            const int sum = role_port(builder, CURLEW_SUM, one->field);
-            const int carry = role_port(builder, CURLEW_CARRY, one->field);
-            builder->slot[one->field] = s == 0 ? one->field : one->between;
-            builder->slot[sum] = s == 0 ? one->field : one->sum; /* at first it has weight 0 */
-            result[one->field] = last ? one->field : one->between;
-            result[sum] = one->sum;
-            result[carry] = builder->slot[carry];
-        }
+        for (int f = 0; f < count; f++)
+            bind_advanced(builder, &slots[f], s == 0, last, result);
         for (const Request *other = before; other < request; other++)
             if (other->when == CURLEW_BEFORE_RATES)
                 TRY(add_stage(builder, &plan->step, (Stage){.kernel = other->kernel, .at = at[s]},
@@ -419,6 +425,9 @@ static Status choose_what_is_stored(Plan *plan, Error *error)
         const bool own = index >= plan->model->field_count && slot->parameter < 0;
         if (own && !slots_have(plan->writes, index))
             return REJECT("temporary '%s' is read, but no kernel puts it", slot->name);
+        if (index < plan->model->field_count && !plan->model->fields[index].initial &&
+            !plan->model->classic && slot->parameter < 0 && !slots_have(plan->writes, index))
+            return REJECT("field '%s' has no initial value, and no kernel puts it", slot->name);
         slot->stored |= own && slots_have(carried, index);
         if (slot->is_carry && plan->model->pinn_cells)
             slot->word = (CurlewWord)spare++;
@@ -428,28 +437,6 @@ static Status choose_what_is_stored(Plan *plan, Error *error)
         }
     }
     return STATUS_OK;
-}
-
-/* A stage writes a field over its previous values, so nothing else of those may be in use then. The
- * twins share their ghosts, as they do their arrays. */
-static Status check_twin(Plan *plan, int slot, Error *error)
-{
-    const int field = plan->slot[slot].twin;
-    bool clashes = plan->slot[field].twin != slot;
-    Stages *const lists[] = {&plan->start, &plan->step, &plan->observe};
-    for (int list = 0; list < 3; list++)
-        for (Stage *stage = lists[list]->stage; stage < lists[list]->stage + lists[list]->count;
-             stage++) {
-            clashes |= slots_have(stage->reads_nearby, slot);
-            for (int i = 0; i < stage->outputs; i++)
-                clashes |= stage->out[i].slot == slot && slots_have(stage->swaps, field);
-        }
-    plan->ghosted |= slots_if(slots_have(plan->ghosted, slot), field);
-    if (!clashes)
-        return STATUS_OK;
-    return REJECT("'%s' must be the only .previous of %s; no stage may read it at a neighbour, nor "
-                  "put both",
-                  plan->slot[slot].name, plan->slot[field].name);
 }
 
 static Status build(Builder *builder, const char **refusal, Error *error)
@@ -478,9 +465,7 @@ static Status build(Builder *builder, const char **refusal, Error *error)
     TRY(model_check_limit("arrays, with those of its integrator", plan->slots, MAX_SLOTS, error));
     TRY(model_check_limit("ghost cells beyond a wall", plan->radius, CURLEW_MAX_RADIUS, error));
     TRY(plan_finish(plan, setup, error));
-    for (int slot = 0; slot < plan->slots; slot++)
-        if (plan->slot[slot].twin < slot)
-            TRY(check_twin(plan, slot, error));
+    TRY(twins_finish(plan, error));
     return choose_what_is_stored(plan, error);
 }
 

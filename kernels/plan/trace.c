@@ -12,6 +12,8 @@ typedef struct Tracer {
     int ports, run;
     int runs_writing[MAX_PORTS], last_run[MAX_PORTS];
     bool beyond_ports;
+    const Model *model;
+    const char *false_claim;
     unsigned short seed[3];
     double scale;
 } Tracer;
@@ -55,6 +57,25 @@ static void note_write(CurlewTrace *hooks, int port)
     tracer->trace->port[port].written = true;
 }
 
+static bool is_previous(const CurlewModel2 *model, int index, int of)
+{
+    return index >= 0 && index < model->field_count && of >= 0 && of < model->field_count &&
+           model->fields[index].previous &&
+           strcmp(model->fields[index].previous, model->fields[of].name) == 0;
+}
+
+static void check_claim(CurlewTrace *hooks, CurlewClaim claim, int index, int of)
+{
+    Tracer *tracer = (Tracer *)hooks;
+    if (claim == CURLEW_IS_AXIS && (index < 0 || index > 2))
+        tracer->false_claim = "it reads along an axis other than 0, 1 and 2";
+    if (claim == CURLEW_IS_PARAMETER && (index < 0 || index >= tracer->model->parameter_count))
+        tracer->false_claim = "it uses a parameter that the model does not declare";
+    if (claim == CURLEW_IS_PREVIOUS && !is_previous(tracer->model->declaration, index, of))
+        tracer->false_claim =
+            "curlew_leapfrog takes a field, and then the temporary whose .previous names it";
+}
+
 /* Returns whether that run stands for all. */
 static bool run_once(Tracer *tracer, const Plan *plan, const CurlewGrid *grid,
                      const CurlewKernel2 *kernel)
@@ -74,8 +95,9 @@ static Status check_port(const Tracer *tracer, int port, int dims, Error *error)
 {
     const PortUse *use = &tracer->trace->port[port];
     if (use->written && tracer->runs_writing[port] < tracer->run)
-        return FAIL(error, STATUS_BAD_INPUT,
-                    "it puts a value in some cells only; choose the value with ?:, and put it in all");
+        return FAIL(
+            error, STATUS_BAD_INPUT,
+            "it puts a value in some cells only; choose the value with ?:, and put it in all");
     for (int axis = 0; axis < 3; axis++) {
         const int reach = use->below[axis] > use->above[axis] ? use->below[axis] : use->above[axis];
         if (axis >= dims && reach > 0)
@@ -92,12 +114,15 @@ Status trace_kernel(const Plan *plan, const CurlewGrid *grid, const CurlewKernel
                     Trace *trace, Error *error)
 {
     memset(trace, 0, sizeof *trace);
-    Tracer tracer = {{note_read, note_write}, trace, plan->ports, 1};
+    Tracer tracer = {
+        {note_read, note_write, check_claim}, trace, plan->ports, 1, .model = plan->model};
     while (!run_once(&tracer, plan, grid, kernel) && tracer.run < RUNS)
         tracer.run++;
     Status status = STATUS_OK;
     if (tracer.beyond_ports)
         status = FAIL(error, STATUS_BAD_INPUT, "it uses a field that the model does not declare");
+    if (tracer.false_claim)
+        status = FAIL(error, STATUS_BAD_INPUT, "%s", tracer.false_claim);
     for (int port = 0; status == STATUS_OK && port < plan->ports; port++)
         status = check_port(&tracer, port, grid->dims, error);
     return status == STATUS_OK ? status : error_context(error, "kernel %s", kernel->name);

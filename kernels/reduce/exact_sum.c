@@ -40,7 +40,8 @@ VECTORISED static void add_block(ExactSum *sum, const float *terms, int count)
 #pragma GCC unroll 2
         for (int i = 0; i < count; i++)
             total += double_bits(terms[i] + shift);
-        limbs_deposit(sum->limb, LOWEST, (int64_t)(total - (uint64_t)count * double_bits(shift)), bottom);
+        limbs_deposit(sum->limb, LOWEST, (int64_t)(total - (uint64_t)count * double_bits(shift)),
+                      bottom);
         return;
     }
     double rest[BLOCK];

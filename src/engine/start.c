@@ -136,6 +136,13 @@ static Status restart(Run *run, Error *error)
     TRY(output_restart(&run->epoch.output, run->job.options->restart, clock,
                        &run->state.replicas.next.shard, &changed, error));
     clock->history_rows = clock->snapshots = 0;
+    const Plan *plan = &run->job.config->plan;
+    const Slots kept = plan->start.writes & ~plan->step.writes & ~plan->observe.writes;
+    if (changed && slots_any(kept) && plan->model->interface > 1)
+        report(&run->epoch.reporter, TONE_WARNING,
+               "a restart runs no kernel for CURLEW_AT_START, so '%s' keeps its values from the "
+               "checkpoint, whatever the parameters are now",
+               plan->slot[slots_first(kept)].name);
     TRY(check_out_new(run, error));
     return open_history(run, changed, error);
 }

@@ -350,6 +350,24 @@ static Status check_length(const Choice *choice, Error *error)
     return STATUS_OK;
 }
 
+/* Released models keep their meaning for such answers: see stability_dt. */
+static Status check_stable_dt(Epoch *epoch, const Clock *clock, const double *magnitude,
+                              Error *error)
+{
+    const Config *config = epoch->config;
+    if (config->model->interface == 1 || config->model->classic)
+        return STATUS_OK;
+    const double dt = stability_limit(config, &config->setup, magnitude);
+    if (!(dt > 0))
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s: step %" PRId64
+                    ": the stable_dt of model %s gives %g, and must give a positive number",
+                    config->path, clock->step, config->model->name, dt);
+    if (isinf(dt) && config->time.max_dt == 0)
+        warn_once(epoch, clock, "the model's stable_dt sets no limit");
+    return STATUS_OK;
+}
+
 Status timestep_choose(Epoch *epoch, Clock *clock, const ScanResults *results, bool anew,
                        double slack, double *dt, Error *error)
 {
@@ -357,6 +375,7 @@ Status timestep_choose(Epoch *epoch, Clock *clock, const ScanResults *results, b
     *dt = config->time.dt;
     if (*dt > 0)
         return STATUS_OK;
+    TRY(check_stable_dt(epoch, clock, results->magnitude, error));
     if (!anew && stability_is_at_risk(config, clock->dt / 2, results->magnitude))
         warn_once(epoch, clock, "the stable step has fallen steeply since the last check");
     *dt = stability_longest_dt(config, results->magnitude);

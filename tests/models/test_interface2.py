@@ -114,7 +114,7 @@ def test_values_on_walls_survive_a_kill(curlew):
 
 @pytest.mark.parametrize("precision", ["single", "double"])
 def test_an_update_knows_its_place_and_time(curlew, precision):
-    """RK3 integrates a cubic in t exactly. The halo of a periodic axis has the far side's places."""
+    """RK3 integrates a cubic in t exactly. A periodic halo has the far side's places."""
     rate = "curlew_rate(p, U, curlew_centre(p, 0) * curlew_face(p, 1) * p.time * p.time + "
     deck = edited(curlew, RATE, rate + "diffusivity * curlew_laplacian(p, U));", cells=(12, 10))
     deck["model"] |= {"precision": precision}
@@ -149,7 +149,11 @@ def test_the_shock_tube_has_the_exact_star_state(curlew):
     """From table 4.3 of Toro, Riemann Solvers and Numerical Methods for Fluid Dynamics."""
     run = curlew.run(INPUTS / "models/gas.yaml", workers=2)
     fields, left, right = run.fields, 2000 * 58 // 100, 2000 * 77 // 100
-    found = fields["p"][left], fields["m"][left] / fields["rho"][left], *fields["rho"][[left, right]]
+    found = (
+        fields["p"][left],
+        fields["m"][left] / fields["rho"][left],
+        *fields["rho"][[left, right]],
+    )
     np.testing.assert_allclose(found, [0.30313, 0.92745, 0.42632, 0.26557], rtol=3e-3)
     np.testing.assert_allclose(run.history["mass"], 0.5625, rtol=1e-14)
     assert "warning" not in run.stderr
@@ -284,6 +288,25 @@ def added(kernel, when, more=""):
     )
 
 
+def stable_dt(value):
+    own = f"static double own(const CurlewSetup *s, const CurlewState *state) {{ return {value}; }}"
+    return FIELDS, FIELDS + own, ".stable_dt = stable_dt", ".stable_dt = own"
+
+
+def test_a_step_that_nothing_limits_is_not_silent(curlew):
+    deck = edited(curlew, *stable_dt("1 / state->largest[U]"))
+    assert "stable_dt sets no limit" in curlew.run(deck).stderr
+    assert "warning" not in curlew.run(deck, "time.max_dt=0.01").stderr
+
+
+def test_a_restart_says_what_new_parameters_do_not_reach(curlew):
+    start = added("curlew_put(p, 1, curlew_number(p, GROWTH))", "CURLEW_AT_START", TEMPORARY)
+    deck = edited(curlew, *start, RATE, "curlew_rate(p, U, curlew_get(p, 1));")
+    words = "--restart", curlew.run(deck).checkpoints[-1], "time.steps=20"
+    assert "'w' keeps its values" in curlew.run(deck, *words, "model.growth=3").stderr
+    assert "keeps its values" not in curlew.run(deck, *words).stderr
+
+
 TEMPORARY, BEFORE = ', {"w", .temporary = true}', ', {"w", .previous = "u"}'
 MISTAKES = {
     "at most 64 fields, and this one has 65": (
@@ -322,6 +345,38 @@ MISTAKES = {
         "curlew_put(p, U, 1)", "CURLEW_BEFORE_OUTPUT"
     ),
     "must come before curlew_integrate": added("curlew_put(p, U, 1)", "CURLEW_BEFORE_RATES"),
+    "a step may put u only once": added(
+        "curlew_put(p, U, curlew_get(p, 1))", "CURLEW_IN_STEP", BEFORE
+    ),
+    "so a later one must put its .previous": added(
+        "curlew_put(p, U, 1)", "CURLEW_AT_START", BEFORE
+    ),
+    "the temporary whose .previous names it": added(
+        "curlew_leapfrog(p, U, 1, 0)", "CURLEW_IN_STEP", TEMPORARY
+    ),
+    "a parameter that the model does not declare": (
+        RATE,
+        "curlew_rate(p, U, curlew_number(p, 7));",
+    ),
+    "an axis other than 0, 1 and 2": (RATE, "curlew_rate(p, U, curlew_along(p, U, 3, 1));"),
+    "'w' has no initial value, and no kernel": (
+        FIELDS,
+        FIELDS.replace("})", '}, {"w", NULL, "w"})'),
+    ),
+    "each end with {NULL}": (
+        ".parameters = parameters",
+        ".parameters = open",
+        FIELDS,
+        FIELDS + 'static const CurlewParameter open[] = {{"a", CURLEW_NUMBER, "1", "a"}};',
+    ),
+    "must each end with": (
+        ".quantities = quantities",
+        ".quantities = open",
+        FIELDS,
+        FIELDS + 'static const CurlewQuantity open[] = {{"a", "a", CURLEW_MEAN}};',
+    ),
+    "stable_dt of model my_model gives -1": stable_dt("-1"),
+    "gives nan, and must give a positive number": stable_dt("state->diagnostic[9]"),
     "no stage may read it at a neighbour": added(
         "curlew_put(p, U, curlew_d2(p, 1, 0))", "CURLEW_IN_STEP", BEFORE
     ),

@@ -148,7 +148,7 @@ static void publish(Fixture *f, Clock *clock, int64_t last)
 static void checkpoint_keeps_cells_and_clock(void **state)
 {
     Fixture *f = *state;
-    const Clock clock = {(int64_t)1 << 40, 0.1, 0.2, 3, 0.4, 1, 5e6, 6, 1, 8, 9, 1.5};
+    const Clock clock = {(int64_t)1 << 40, 0.1, 0.2, 0.3, 3, 0.4, 1, 5e6, 6, 1, 8, 9, 1.5};
     OK(output_checkpoint(&f->output, &clock, SHARD(f->cells), false, &f->error));
     Clock loaded;
     PinnCell32 cells[CELLS];

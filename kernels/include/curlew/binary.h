@@ -52,10 +52,15 @@ typedef struct CurlewBlock2 {
 
 typedef void CurlewLoop(const CurlewBlock2 *block, const void *constants);
 
+/* Uses that the trace checks: of an axis, of a parameter, and of a field with its previous values.
+ */
+typedef enum CurlewClaim { CURLEW_IS_AXIS, CURLEW_IS_PARAMETER, CURLEW_IS_PREVIOUS } CurlewClaim;
+
 /* Curlew finds out what a kernel reads and writes by running it on one cell with these. */
 typedef struct CurlewTrace {
     double (*read)(struct CurlewTrace *trace, int port, int dx, int dy, int dz);
     void (*write)(struct CurlewTrace *trace, int port);
+    void (*claim)(struct CurlewTrace *trace, CurlewClaim claim, int index, int of);
 } CurlewTrace;
 
 typedef struct CurlewKernel2 {
@@ -80,7 +85,7 @@ typedef struct CurlewField2 {
     const char *help;
     const char *staggered; /* "x", "yz"...: along these axes, values lie on the cells' high faces */
     bool temporary;        /* no deck sets it and no output shows it. These come last */
-    /* Makes it a temporary that holds the field of this name as it was before it was last put. */
+    /* Makes it a temporary that holds the field of this name as it was a step ago. */
     const char *previous;
 } CurlewField2;
 
@@ -128,12 +133,13 @@ struct CurlewPlan2 {
     void (*gate)(CurlewPlan2 *plan, int field, double limit, double token);
 };
 
-/* CURLEW_MODEL sets the first five members. */
+/* CURLEW_MODEL sets the first six members. */
 typedef struct CurlewModel2 {
     int interface, real_bytes;
     const char *name;
     const CurlewField2 *fields;
     int field_count;
+    size_t (*list_bytes)(bool of_quantities); /* or of parameters; SIZE_MAX if that is unknown */
     const char *help;
     int min_dims, max_dims;
     const CurlewParameter *parameters; /* these two lists end with {NULL}, and may be NULL */

@@ -39,11 +39,18 @@ typedef CurlewPlan2 CurlewPlan;
 #define CURLEW_MODEL(...)
 #else
 #define CURLEW_MODEL(model, ...)                                                                   \
+    extern const CurlewModel2 CURLEW_MODEL_SYMBOL(model);                                          \
+    static size_t curlew_list_bytes(bool of_quantities)                                            \
+    {                                                                                              \
+        return of_quantities ? __builtin_object_size(CURLEW_MODEL_SYMBOL(model).quantities, 0)     \
+                             : __builtin_object_size(CURLEW_MODEL_SYMBOL(model).parameters, 0);    \
+    }                                                                                              \
     const CurlewModel2 CURLEW_MODEL_SYMBOL(model) = {.interface = 2,                               \
                                                      .real_bytes = sizeof(real),                   \
                                                      .name = #model,                               \
                                                      .fields = curlew_fields,                      \
                                                      .field_count = CURLEW_FIELD_COUNT,            \
+                                                     .list_bytes = curlew_list_bytes,              \
                                                      __VA_ARGS__};
 #endif
 #ifdef CURLEW_SINGLE

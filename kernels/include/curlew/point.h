@@ -55,7 +55,7 @@ typedef struct CurlewUse {
 typedef struct CurlewPoint {
     int dims;      /* known at compile time, so a loop over the axes costs nothing */
     bool flushes;  /* model.subnormals is flush */
-    real dt, time; /* the length of this step, and the time of this stage */
+    real dt, time; /* the length of this step (0 outside a step), and the time of this stage */
     const real *k; /* the plan's constants */
 
     int fields;
@@ -72,6 +72,16 @@ typedef struct CurlewPoint {
     CurlewAccess access; /* which does all reading and writing there */
 #endif
 } CurlewPoint;
+
+CURLEW_POINT void curlew_claim(CurlewPoint p, CurlewClaim claim, int index, int of)
+{
+#ifdef CURLEW_ON_DEVICE
+    (void)p, (void)claim, (void)index, (void)of;
+#else
+    if (p.trace)
+        p.trace->claim(p.trace, claim, index, of);
+#endif
+}
 
 /* ---- Arithmetic ---- */
 
@@ -118,6 +128,7 @@ CURLEW_POINT real curlew_flush_factor(CurlewPoint p, real a)
 /* The value of a parameter that is a number, a flag or a choice. */
 CURLEW_POINT real curlew_number(CurlewPoint p, int parameter)
 {
+    curlew_claim(p, CURLEW_IS_PARAMETER, parameter, 0);
     return p.k[CURLEW_AT_PARAMETERS - CURLEW_AT_K + parameter];
 }
 
@@ -184,6 +195,7 @@ CURLEW_POINT real curlew_get(CurlewPoint p, int field)
 /* A field, `by` cells along one axis. */
 CURLEW_POINT real curlew_along(CurlewPoint p, int field, int axis, int by)
 {
+    curlew_claim(p, CURLEW_IS_AXIS, axis, 0);
     return curlew_at(p, field, axis == 0 ? by : 0, axis == 1 ? by : 0, axis == 2 ? by : 0);
 }
 
@@ -286,6 +298,7 @@ CURLEW_POINT void curlew_rate(CurlewPoint p, int field, real rate)
  * is the temporary with .previous for this field. Before the first step it holds u_t instead. */
 CURLEW_POINT void curlew_leapfrog(CurlewPoint p, int field, int previous, real acceleration)
 {
+    curlew_claim(p, CURLEW_IS_PREVIOUS, previous, field);
     const real coasted =
         curlew_fma(p.leap[1], curlew_get(p, previous), p.leap[0] * curlew_get(p, field));
     curlew_put(p, field, curlew_fma(p.leap[2], acceleration, coasted));
