@@ -126,7 +126,9 @@ def test_burgers_goes_on_converging_in_double_precision(curlew, cells, error):
     words = DOUBLE, f"grid.cells=[{cells}]", "output={}"
     found = curlew.run(INPUTS / "burgers.yaml", *words).fields["u"]
     exact = cole_hopf(2 * centres(cells) - 1, 1, 0.01 / np.pi)
-    assert np.linalg.norm(found - exact) < error * np.linalg.norm(exact)
+    relative = np.linalg.norm(found - exact) / np.linalg.norm(exact)
+    print(f"relative L2 error on {cells} cells: {relative:.2g}")
+    assert relative < error
 
 
 @pytest.mark.parametrize("integrator", ["euler", "rk3"])
@@ -134,7 +136,9 @@ def test_diffusion_around_300_needs_no_compensation(curlew, integrator):
     words = [f"model.integrator={integrator}"]
     exact = 0.01 * np.exp(-0.01 * np.pi**2) * np.cos(np.pi * centres(512))
     double, single = curlew.run(WARM, *words, DOUBLE), curlew.run(WARM, *words)
-    assert abs(double.fields["u"] - 300 - exact).max() < 1e-8
+    error = abs(double.fields["u"] - 300 - exact).max()
+    print(f"largest error with {integrator}: {error:.2g}")
+    assert error < 1e-8
     assert abs(double.history["total"] - 300).max() < 1e-11
     assert "warning" not in double.stderr
     assert abs(single.fields["u"] - 300 - exact).max() > 1e-4
