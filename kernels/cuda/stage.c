@@ -60,12 +60,17 @@ static void write_nothing(CurlewTrace *trace, int port)
     (void)trace, (void)port;
 }
 
+static void grant(CurlewTrace *trace, CurlewClaim claim, int index, int of)
+{
+    (void)trace, (void)claim, (void)index, (void)of;
+}
+
 /* nvcc cannot tell, but the host's compiler could. */
 bool stage_is_certain(const FieldArrays *arrays, const Stage *stage)
 {
-    return !stage->kernel ||
-           stage->kernel->trace(&(CurlewBlock2){0}, &arrays->plan->constants,
-                                arrays->setup->grid.dims, &(CurlewTrace){read_one, write_nothing});
+    return !stage->kernel || stage->kernel->trace(&(CurlewBlock2){0}, &arrays->plan->constants,
+                                                  arrays->setup->grid.dims,
+                                                  &(CurlewTrace){read_one, write_nothing, grant});
 }
 
 void stage_collect_stray(CudaState *cuda)
