@@ -16,8 +16,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Returns when the rank has hung. */
-static void watch(Watchdog *watchdog, pid_t rank, double hang_timeout)
+/* Returns when the rank has hung, or is stopped and has lost the launcher that could end it. */
+static void watch(Watchdog *watchdog, pid_t rank, pid_t launcher, double hang_timeout)
 {
     const double tick = fmin(hang_timeout / 20, 0.5);
     /* The last beat may have come a tick before it was seen, and the verdict comes on a tick. */
@@ -27,6 +27,8 @@ static void watch(Watchdog *watchdog, pid_t rank, double hang_timeout)
         usleep((useconds_t)(tick * 1e6));
         Process process = {0};
         process_read(rank, &process);
+        if (process.state == 'T' && process.parent != launcher)
+            return;
         const bool busy = watchdog->heartbeat.busy && process.state != 'T';
         const unsigned beats = watchdog->heartbeat.beats;
         if (beats != seen || busy || process.traced)
@@ -35,7 +37,8 @@ static void watch(Watchdog *watchdog, pid_t rank, double hang_timeout)
     }
 }
 
-static _Noreturn void become_watchdog(Watchdog *watchdog, pid_t rank, double hang_timeout)
+static _Noreturn void become_watchdog(Watchdog *watchdog, pid_t rank, pid_t launcher,
+                                      double hang_timeout)
 {
     /* Launchers signal a rank's whole process group, and wait for its pipes to close. */
     sigset_t all;
@@ -46,7 +49,7 @@ static _Noreturn void become_watchdog(Watchdog *watchdog, pid_t rank, double han
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != rank)
         _exit(0);
-    watch(watchdog, rank, hang_timeout);
+    watch(watchdog, rank, launcher, hang_timeout);
     if (watchdog->has_paths && file_exists(watchdog->lease.text))
         close(open(watchdog->fence_file.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
     kill(rank, SIGKILL);
@@ -61,9 +64,9 @@ Status watchdog_start(double hang_timeout, Watchdog **watchdog, Error *error)
         return FAIL(error, STATUS_FAILED, "cannot share memory with a watchdog: %s",
                     strerror(errno));
     heartbeat_mark(&shared->heartbeat, true);
-    const pid_t rank = getpid(), pid = fork();
+    const pid_t rank = getpid(), launcher = getppid(), pid = fork();
     if (pid == 0)
-        become_watchdog(shared, rank, hang_timeout);
+        become_watchdog(shared, rank, launcher, hang_timeout);
     if (pid < 0) {
         error_set(error, STATUS_FAILED, "cannot start a watchdog: %s", strerror(errno));
         munmap(shared, sizeof *shared);

@@ -1,5 +1,6 @@
 """What `curlew run -n` does about jobs that are lost, stall, hang or are signalled."""
 
+import contextlib
 import os
 import shutil
 import signal
@@ -219,6 +220,20 @@ def test_a_rank_under_a_debugger_is_left_alone(curlew):
     job.process.terminate()
     assert job.wait(expect=75).summary["digest"]
     assert (rank_pids(job), relaunches(job)) == (pids, [])
+
+
+def test_a_rank_that_stops_just_after_its_launcher_dies_is_not_left_behind(curlew):
+    """The kernel ends only the orphans that were stopped already."""
+    words = ["parallel.standby=1", "parallel.hang_timeout=1000", "parallel.relaunches=0"]
+    job = curlew.start(ENDLESS, *words, workers=2)
+    rank = rank_pids(job)[1]
+    launcher = int(Path(f"/proc/{rank}/stat").read_text().rpartition(")")[2].split()[1])
+    os.kill(named(job, "curlew-keeper")[0], signal.SIGKILL)
+    eventually(lambda: launcher not in job.pids())
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(rank, signal.SIGSTOP)
+    job.wait(expect=1)
+    eventually(lambda: not job.pids())
 
 
 def test_what_a_killed_keeper_leaves_goes_and_a_live_job_keeps_its_files(curlew):
