@@ -36,11 +36,11 @@ static void switch_stage(Call *call, const Stage *stage)
     for (int i = 0; call->stage && i < call->stage->inputs; i++)
         call->reach[call->stage->in[i].port] = 0;
     call->stage = stage;
-    for (const Binding *in = stage->in; in < stage->in + stage->inputs; in++)
-        call->reach[in->port] = (short)(in->reach + 1);
     call->widest = stage->in;
-    for (const Binding *in = stage->in; in < stage->in + stage->inputs; in++)
+    for (const Binding *in = stage->in; in < stage->in + stage->inputs; in++) {
+        call->reach[in->port] = (short)(in->reach + 1);
         call->widest = in->reach > call->widest->reach ? in : call->widest;
+    }
     call->block.outputs = stage_output_marks(call->arrays->plan, stage);
     call->block.weight[0] = stage->weight[0];
     call->block.weight[1] = stage->weight[1];
