@@ -1,0 +1,45 @@
+/* Equations as they are typed in a deck. They become the C source of a model of interface 2:
+ *
+ *     text -> graph with operators -> checked system -> stencils -> kernels -> C
+ *
+ * Constants stay run-time values, so the source does not change with them. */
+#pragma once
+
+#include "io/expr/scope.h"
+#include "kernels/plan/model.h"
+
+enum { MAX_LETS = 256, FACE_SOLID = 6, FACES };
+
+/* An expression of the deck. `text` is NULL if it was not given. */
+typedef struct Typed {
+    const char *name; /* of a `let` */
+    const char *text;
+    const char *where; /* for messages: "deck.yaml:7: model.let.f" */
+} Typed;
+
+typedef enum WallKind { WALL_NEUMANN, WALL_DIRICHLET, WALL_PERIODIC, WALL_ROBIN } WallKind;
+
+/* One field's condition on a face of the box, or on the solid. */
+typedef struct Wall {
+    WallKind kind;
+    Typed value, h; /* a value that is not given is 0 */
+    /* The model's kernels supply the values, since they use fields or `let` names. The engine then
+     * fills the ghosts as for {dirichlet: 0} if that is the kind, and else as for {neumann: 0}. */
+    bool in_kernel;
+} Wall;
+
+typedef enum Stepping { STEP_DEFAULT, STEP_EULER, STEP_RK3, STEP_RK4 } Stepping;
+
+/* All that a deck says about its equations. */
+typedef struct Equations {
+    const Scope *constants;
+    int dims, order;
+    Stepping stepping;
+    int count, lets, speeds, positives;
+    Typed equation[MAX_FIELDS], let[MAX_LETS], wave_speed[3], positive[MAX_FIELDS], solid;
+    Wall wall[MAX_FIELDS][FACES]; /* [field][2 axis + side] */
+    Typed absorbing[FACE_SOLID];  /* the width of a layer */
+    /* The fields: of any model, or as equations_declare finds them. */
+    int fields;
+    const char *field[MAX_FIELDS];
+} Equations;

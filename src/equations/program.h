@@ -1,0 +1,49 @@
+/* Expressions in a model's fields, with their operators turned into stencils, as a list of
+ * instructions that can be followed without a compiler. */
+#pragma once
+
+#include "src/equations/equations.h"
+
+typedef enum Code {
+    CODE_NUMBER,
+    CODE_PARAMETER, /* number `index` of the program, `at` cells away */
+    CODE_FIELD,     /* likewise */
+    CODE_PLACE,     /* the coordinate along axis `index` of the cell that is `at` away */
+    CODE_SPACING,   /* along axis `index` */
+    CODE_ADD,
+    CODE_SUBTRACT,
+    CODE_MULTIPLY,
+    CODE_DIVIDE,
+    CODE_APPLY /* `function` of the operands; it ignores those that it does not take */
+} Code;
+
+typedef struct Instruction {
+    Code code;
+    int operand[3]; /* earlier instructions; 0 if unused */
+    int index, at[3];
+    double number;
+    double (*function)(double, double, double);
+} Instruction;
+
+/* An expression in x, y, z, t and constants. One that depends on space does not depend on time. */
+typedef struct Coefficient {
+    const char *text;
+    unsigned depends;
+} Coefficient;
+
+typedef struct Program {
+    int count, parameters;
+    Instruction *instruction;
+    Coefficient parameter[MAX_PARAMETERS];
+    int value;     /* the instruction that gives the result */
+    int inside;    /* and one that gives 0 in a solid and 1 elsewhere; -1 if there is no solid */
+    int reduction; /* a CurlewReduction, or CURLEW_DERIVED */
+    int face;      /* 2 axis + side, or -1. It is then for the cells along that face alone */
+    int reach;     /* the largest of any `at` */
+} Program;
+
+/* With `reduces`, the text is integral(E), mean(E), minimum(E) or maximum(E), with a face or not.
+ * `equations` has the fields of any model, and no equations unless that model is typed. */
+Status program_compile(const Equations *equations, Typed text, bool reduces, Program **program,
+                       Error *error);
+void program_free(Program *program); /* accepts NULL */
