@@ -61,8 +61,8 @@ static Status adopt_quantities(const CurlewQuantity2 *list, Model *model, Error 
             model->derived[model->derived_count++] =
                 (Quantity){given->name, given->help, CURLEW_MEAN, port};
         else
-            model->diagnostics[model->diagnostic_count++] =
-                (Quantity){given->name, given->help, (CurlewReduction)given->reduction, port};
+            model->diagnostics[model->diagnostic_count++] = (Quantity){
+                given->name, given->help, (CurlewReduction)given->reduction, port, given->hidden};
     }
     return STATUS_OK;
 }

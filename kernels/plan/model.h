@@ -25,7 +25,8 @@ typedef struct Quantity {
     const char *name;
     const char *help;
     CurlewReduction reduction;
-    int port; /* of the measure */
+    int port;    /* of the measure */
+    bool hidden; /* a diagnostic that no output shows */
 } Quantity;
 
 /* Each list also ends with an entry that has no name. */

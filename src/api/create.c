@@ -6,6 +6,7 @@
 #include "src/output/output.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static_assert(CURLEW_FAILED == (int)STATUS_FAILED && CURLEW_BAD_INPUT == (int)STATUS_BAD_INPUT &&
@@ -37,30 +38,23 @@ static void pass_on_warning(void *context, Tone tone, const char *text)
         simulation->warn(simulation->context, text);
 }
 
-static Status add_diagnostic(CurlewSimulation *simulation, const char *probe, const char *name,
-                             Error *error)
+static void add_diagnostic(void *context, int column, const char *name)
 {
-    char *text = text_format(error, "%s%s%s", probe ? probe : "", probe ? "." : "", name);
-    simulation->diagnostic[simulation->diagnostics++] = text;
-    return text ? STATUS_OK : STATUS_FAILED;
+    CurlewSimulation *simulation = context;
+    if (column >= CLOCK_COLUMNS)
+        simulation->diagnostic[simulation->diagnostics++] = strdup(name);
 }
 
-/* In the order of history.csv's columns. */
 static Status name_diagnostics(CurlewSimulation *simulation, Error *error)
 {
     const Config *config = simulation->config;
     simulation->diagnostic = allocate((size_t)history_columns(config), sizeof(char *), error);
     if (!simulation->diagnostic)
         return STATUS_FAILED;
-    for (int i = 0; i < config->model->diagnostic_count; i++)
-        TRY(add_diagnostic(simulation, NULL, config->model->diagnostics[i].name, error));
-    if (slots_any(config->plan.gated))
-        TRY(add_diagnostic(simulation, NULL, "rejected", error));
-    for (int probe = 0; probe < config->output.probes; probe++)
-        for (const ModelField *field = config->model->fields; field->name; field++)
-            if (!curlew_word_is_integer(field->word))
-                TRY(add_diagnostic(simulation, config->output.probe[probe].name, field->name,
-                                   error));
+    history_list_columns(config, add_diagnostic, simulation);
+    for (int i = 0; i < simulation->diagnostics; i++)
+        if (!simulation->diagnostic[i])
+            return FAIL(error, STATUS_FAILED, "out of memory for the names of the diagnostics");
     return STATUS_OK;
 }
 

@@ -87,7 +87,8 @@ Status inspect_add_row(Epoch *epoch, CommitMeta *meta, const ScanResults *result
     *value++ = (double)meta->clock.step;
     *value++ = meta->clock.time;
     for (int d = 0; d < config->model->diagnostic_count; d++)
-        *value++ = scan_diagnostic(&results->scan, config->model, &config->setup.grid, d);
+        if (!config->model->diagnostics[d].hidden)
+            *value++ = scan_diagnostic(&results->scan, config->model, &config->setup.grid, d);
     if (slots_any(config->plan.gated))
         *value++ = (double)meta->clock.rejected;
     return probes_read(config, &epoch->team, &epoch->stepper.backend, real_fields(config), value,

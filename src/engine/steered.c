@@ -249,7 +249,6 @@ Status steered_stop(Steered *steered, Error *error)
 /* The row is built in the working metadata, which is then put back. */
 Status steered_diagnostics(Steered *steered, double *values, Error *error)
 {
-    enum { CLOCK_COLUMNS = 2 };
     TRY(resume(steered, error));
     Epoch *epoch = &steered->run.epoch;
     CommitMeta *working = &steered->run.state.working;

@@ -14,40 +14,47 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static void add_column(FILE *stream, int *columns, const char *name)
+typedef struct Lister {
+    ColumnListener *notify;
+    void *context;
+    int count;
+} Lister;
+
+static void add_column(Lister *lister, const char *probe, const char *name)
 {
-    if (stream) {
-        fputs(*columns ? "," : "", stream);
-        csv_text(stream, name);
-    }
-    ++*columns;
+    if (lister->notify)
+        lister->notify(lister->context, lister->count,
+                       probe ? path_of("%s.%s", probe, name).text : name);
+    lister->count++;
 }
 
-/* Counts the columns, and names them on `stream` unless that is NULL. */
-static int list_columns(const Config *config, FILE *stream)
+int history_list_columns(const Config *config, ColumnListener *notify, void *context)
 {
     const Model *model = config->model;
-    int columns = 0;
-    add_column(stream, &columns, "step");
-    add_column(stream, &columns, "time");
-    for (int i = 0; i < model->diagnostic_count; i++)
-        add_column(stream, &columns, model->diagnostics[i].name);
-    bool gated = false;
-    for (int slot = 0; slot < config->plan.slots; slot++)
-        gated |= config->plan.slot[slot].gated;
-    if (gated)
-        add_column(stream, &columns, "rejected");
+    Lister lister = {notify, context};
+    add_column(&lister, NULL, "step");
+    add_column(&lister, NULL, "time");
+    for (const Quantity *diagnostic = model->diagnostics; diagnostic->name; diagnostic++)
+        if (!diagnostic->hidden)
+            add_column(&lister, NULL, diagnostic->name);
+    if (slots_any(config->plan.gated))
+        add_column(&lister, NULL, "rejected");
     for (int probe = 0; probe < config->output.probes; probe++)
         for (const ModelField *field = model->fields; field->name; field++)
-            if (!curlew_word_is_integer(field->word))
-                add_column(stream, &columns,
-                           path_of("%s.%s", config->output.probe[probe].name, field->name).text);
-    return columns;
+            if (!field_is_integer(field))
+                add_column(&lister, config->output.probe[probe].name, field->name);
+    return lister.count;
 }
 
 int history_columns(const Config *config)
 {
-    return list_columns(config, NULL);
+    return history_list_columns(config, NULL, NULL);
+}
+
+static void write_name(void *stream, int column, const char *name)
+{
+    fputs(column ? "," : "", stream);
+    csv_text(stream, name);
 }
 
 static Path history_path(const Config *config)
@@ -63,7 +70,7 @@ static char *format(const Config *config, bool heading, const double *values, in
     size_t bytes = 0;
     FILE *stream = open_memstream(&text, &bytes);
     if (stream) {
-        const int columns = list_columns(config, heading ? stream : NULL);
+        const int columns = history_list_columns(config, heading ? write_name : NULL, stream);
         fputs(heading ? "\n" : "", stream);
         for (int64_t i = 0; i < rows * columns; i++)
             fprintf(stream, "%s%c", text_number(values[i], number), (i + 1) % columns ? ',' : '\n');

@@ -56,8 +56,12 @@ void output_close(Output *output);
  * of a recovery, so it is quick. */
 Status output_rewind(Output *output, const Clock *clock, const InputSums *inputs, Error *error);
 
-/* Columns of history.csv: step, time, the diagnostics, `rejected` if any slot is gated, and then
- * PROBE.FIELD for each probe and each field of reals. */
+/* Columns of history.csv: step, time, the diagnostics that are not hidden, `rejected` if any slot
+ * is gated, the deck's output.history, and then PROBE.FIELD for each probe: the fields of reals and
+ * the deck's output.derived. Both functions count them. `notify` may be NULL. */
+enum { CLOCK_COLUMNS = 2 };
+typedef void ColumnListener(void *context, int column, const char *name);
+int history_list_columns(const Config *config, ColumnListener *notify, void *context);
 int history_columns(const Config *config);
 
 /* Leader only, not collective. Appends `rows` rows of history_columns values each. */

@@ -387,3 +387,17 @@ MISTAKES = {
 def test_a_mistake_is_named(curlew, message):
     deck = edited(curlew, *MISTAKES[message])
     assert message in curlew.run(deck, expect=2).stderr
+
+
+def test_a_hidden_diagnostic_sets_the_step_and_is_no_column(curlew):
+    deck = edited(
+        curlew,
+        "CURLEW_INTEGRAL}",
+        "CURLEW_INTEGRAL, .hidden = true}",
+        *stable_dt("1e-5 * state->diagnostic[0]"),
+    )
+    deck |= {"initial": {"u": 0.5}, "time": {"steps": 1}}
+    history = curlew.run(deck).history
+    assert list(history) == ["step", "time", "max"]
+    assert history["time"][-1] == pytest.approx(0.5e-5)
+    assert history["max"][0] == 0.5

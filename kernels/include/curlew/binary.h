@@ -94,6 +94,7 @@ typedef struct CurlewQuantity2 {
     const char *name;
     const char *help;
     int reduction; /* a CurlewReduction, or CURLEW_DERIVED */
+    bool hidden;   /* a diagnostic that is for the model's own use, and is no column */
 } CurlewQuantity2;
 enum { CURLEW_DERIVED = -1 };
 

@@ -77,9 +77,11 @@ static void print_field(bool markdown, const ModelField *field)
 
 static void print_quantities(bool markdown, const char *noun, const Quantity *list)
 {
-    if (list->name)
-        print_heading(markdown, noun, 2);
-    for (int i = 0; list[i].name; i++) {
+    for (int i = 0, shown = 0; list[i].name; i++) {
+        if (list[i].hidden)
+            continue;
+        if (shown++ == 0)
+            print_heading(markdown, noun, 2);
         if (markdown) {
             printf("| `%s` |", list[i].name);
             print_cell(list[i].help);
