@@ -99,7 +99,7 @@ static const Operation operations[] = {
     {"erfc(", .monotone = erfc},            {"floor(", .staircase = floor},
     {"ceil(", .staircase = ceil},           {"round(", .staircase = round},
     {"noise(", .noise = expr_noise},        {"gauss(", .noise = expr_gauss},
-    {NULL}};
+    {"ricker(", .two = interval_ricker},    {NULL}};
 /* clang-format on */
 
 static const Operation negation = {"-", .one = interval_negate};
@@ -209,10 +209,12 @@ static int read_expression(Parser *parser, int precedence)
 }
 /* NOLINTEND(misc-no-recursion) */
 
-Status expr_bounds_compile(const char *text, ExprBounds **bounds, Error *error)
+Status expr_bounds_compile(const char *text, const Scope *constants, ExprBounds **bounds,
+                           Error *error)
 {
     char clean[EXPR_MAX_LENGTH + 1];
     unsigned uses = 0;
+    (void)constants;
     TRY(expr_normalize(text, clean, &uses, error));
     *bounds = NULL;
     if (!(uses & USES_T))

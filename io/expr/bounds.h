@@ -9,6 +9,7 @@ typedef struct ExprBounds ExprBounds; /* for one thread at a time */
 
 /* `text` must be one that expr_compile accepts. `*bounds` is NULL if it does not use t; free it
  * even after a failure. */
-Status expr_bounds_compile(const char *text, ExprBounds **bounds, Error *error);
+Status expr_bounds_compile(const char *text, const Scope *constants, ExprBounds **bounds,
+                           Error *error);
 
 Interval expr_bounds(ExprBounds *bounds, const CurlewGrid *grid, Box box, double from, double to);

@@ -114,8 +114,9 @@ static Status parse(const char *text, Expr *expr, Error *error)
     return every_cell ? hoist_calls(expr, clean, error) : STATUS_OK;
 }
 
-Status expr_compile(const char *text, Expr **expr, Error *error)
+Status expr_compile(const char *text, const Scope *constants, Expr **expr, Error *error)
 {
+    (void)constants;
     *expr = allocate(1, sizeof **expr, error);
     if (!*expr)
         return STATUS_FAILED;
@@ -239,12 +240,12 @@ static bool is_bare_number(const char *text, double *value)
     return !*end && isfinite(*value);
 }
 
-Status expr_constant(const char *text, double *value, Error *error)
+Status expr_constant(const char *text, const Scope *constants, double *value, Error *error)
 {
     if (is_bare_number(text, value))
         return STATUS_OK;
     Expr *expr = NULL;
-    TRY(expr_compile(text, &expr, error));
+    TRY(expr_compile(text, constants, &expr, error));
     const bool varies = expr_uses_space(expr) || expr_uses_time(expr);
     *value = mupEval(expr->parser);
     expr_free(expr);
@@ -285,8 +286,8 @@ bool expr_same(const char *first, const char *second)
 {
     Error ignored;
     double value[2];
-    if (expr_constant(first, &value[0], &ignored) == STATUS_OK &&
-        expr_constant(second, &value[1], &ignored) == STATUS_OK)
+    if (expr_constant(first, NULL, &value[0], &ignored) == STATUS_OK &&
+        expr_constant(second, NULL, &value[1], &ignored) == STATUS_OK)
         return value[0] == value[1];
     unsigned uses = 0;
     char clean[2][EXPR_MAX_LENGTH + 1];

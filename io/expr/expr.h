@@ -1,15 +1,15 @@
 /* Arithmetic expressions in x, y, z and t. Parsing does not depend on the locale. */
 #pragma once
 
+#include "io/expr/scope.h"
+#include "io/expr/syntax.h"
 #include "kernels/base/box.h"
-#include "kernels/base/error.h"
-
-enum { EXPR_MAX_LENGTH = 4000, EXPR_MAX_DEPTH = 64 };
 
 typedef struct Expr Expr; /* for one thread at a time */
 
-/* The text is parsed whole or refused. Messages give the cause but not the place in the deck. */
-Status expr_compile(const char *text, Expr **expr, Error *error);
+/* The text is parsed whole or refused. Messages give the cause but not the place in the deck.
+ * `constants` may be NULL, here and below, and must outlive the Expr. */
+Status expr_compile(const char *text, const Scope *constants, Expr **expr, Error *error);
 void expr_free(Expr *expr); /* accepts NULL */
 
 /* Whether the value can differ between cells (coordinates or noise), and between times. */
@@ -25,7 +25,7 @@ Status expr_evaluate(Expr *expr, const CurlewGrid *grid, Box box, double time, d
                      Error *error);
 
 /* The value of an expression that uses neither space nor time. It must be finite. */
-Status expr_constant(const char *text, double *value, Error *error);
+Status expr_constant(const char *text, const Scope *constants, double *value, Error *error);
 
 /* Whether both are valid and differ at most in spelling: spaces, letter case, the way that numbers
  * and powers are written. Constants are compared by value. */

@@ -3,9 +3,9 @@
 
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
-/* The names that are not in `functions`. The last two are muparser's own. */
-static const char *const special[] = {"x", "y", "z", "t", "pi", "noise", "gauss", "min", "max"};
+static const char *const variables[] = {"x", "y", "z", "t", "pi"};
 
 static double sign(double value)
 {
@@ -19,48 +19,47 @@ static double modulo(double value, double divisor)
     return rest != 0 && (rest < 0) != (divisor < 0) ? rest + divisor : rest;
 }
 
-/* These stand in for muparser's && and ||, which truncate constant operands: 0.5 || 0 gives 0. */
-static double both(double a, double b)
+static double ricker(double frequency, double time)
 {
-    return a != 0 && b != 0;
+    const double phase = M_PI * frequency * time, a = phase * phase;
+    return (1 - 2 * a) * exp(-a);
 }
 
-static double either(double a, double b)
-{
-    return a != 0 || b != 0;
-}
+/* The name, the number of arguments, and the value in terms of a, b and c. */
+/* clang-format off */
+#define FUNCTIONS(F)                                                                               \
+    F(sin, 1, sin(a))      F(cos, 1, cos(a))        F(tan, 1, tan(a))                              \
+    F(asin, 1, asin(a))    F(acos, 1, acos(a))      F(atan, 1, atan(a))                            \
+    F(sinh, 1, sinh(a))    F(cosh, 1, cosh(a))      F(tanh, 1, tanh(a))                            \
+    F(asinh, 1, asinh(a))  F(acosh, 1, acosh(a))    F(atanh, 1, atanh(a))                          \
+    F(exp, 1, exp(a))      F(log, 1, log(a))        F(ln, 1, log(a))                               \
+    F(log2, 1, log2(a))    F(log10, 1, log10(a))    F(sqrt, 1, sqrt(a))                            \
+    F(abs, 1, fabs(a))     F(sign, 1, sign(a))      F(erf, 1, erf(a))                              \
+    F(erfc, 1, erfc(a))    F(floor, 1, floor(a))    F(ceil, 1, ceil(a))                            \
+    F(round, 1, round(a))  F(mod, 2, modulo(a, b))  F(atan2, 2, atan2(a, b))                       \
+    F(pow, 2, pow(a, b))   F(hypot, 2, hypot(a, b)) F(ricker, 2, ricker(a, b))                     \
+    F(not, 1, a == 0)      F(if, 3, a != 0 ? b : c)                                                \
+    F(min, 0, b < a ? b : a)                        F(max, 0, a < b ? b : a)
+#define OPERATORS(F)                                                                               \
+    F(less, "<", a < b)           F(at_most, "<=", a <= b)  F(equal, "==", a == b)                 \
+    F(greater, ">", a > b)        F(at_least, ">=", a >= b) F(unequal, "!=", a != b)               \
+    F(both, "&", a != 0 && b != 0)                          F(either, "|", a != 0 || b != 0)
+/* clang-format on */
 
-static double negation(double a)
-{
-    return a == 0;
-}
+#define DEFINE(name, unused, value)                                                                \
+    static double name##_of(double a, double b, double c)                                          \
+    {                                                                                              \
+        (void)b, (void)c;                                                                          \
+        return value;                                                                              \
+    }
+FUNCTIONS(DEFINE)
+OPERATORS(DEFINE)
 
-static double choice(double condition, double a, double b)
-{
-    return condition != 0 ? a : b;
-}
-
-static const struct {
-    const char *name;
-    muFun1_t one;
-    muFun2_t two;
-    muFun3_t three;
-} functions[] = {{"sin", sin},           {"cos", cos},           {"tan", tan},
-                 {"asin", asin},         {"acos", acos},         {"atan", atan},
-                 {"sinh", sinh},         {"cosh", cosh},         {"tanh", tanh},
-                 {"asinh", asinh},       {"acosh", acosh},       {"atanh", atanh},
-                 {"exp", exp},           {"log", log},           {"ln", log},
-                 {"log2", log2},         {"log10", log10},       {"sqrt", sqrt},
-                 {"abs", fabs},          {"sign", sign},         {"erf", erf},
-                 {"erfc", erfc},         {"floor", floor},       {"ceil", ceil},
-                 {"round", round},       {"mod", NULL, modulo},  {"atan2", NULL, atan2},
-                 {"pow", NULL, pow},     {"hypot", NULL, hypot}, {"not", negation},
-                 {"if", .three = choice}};
-
-enum {
-    SPECIAL = sizeof special / sizeof *special,
-    FUNCTIONS = sizeof functions / sizeof *functions
-};
+#define FUNCTION(name, arguments, value) {#name, arguments, name##_of},
+#define OPERATOR(name, symbol, value) {symbol, 2, name##_of},
+static const ExprFunction functions[] = {{"noise", 1}, {"gauss", 1}, FUNCTIONS(FUNCTION){NULL}};
+static const ExprFunction operators[] = {
+    {"^", 2, pow_of}, {"?", 3, if_of}, OPERATORS(OPERATOR){NULL}};
 
 /* The output function of SplitMix64 (Steele, Lea and Flood, OOPSLA 2014). */
 static uint64_t mix(uint64_t bits)
@@ -93,27 +92,71 @@ double expr_gauss(void *point, double seed)
     return radius * cos((double)(second >> 11) * 0x1p-52 * M_PI);
 }
 
-int expr_names(const char *names[MOST_NAMES])
+const ExprFunction *expr_function(const char *name)
 {
-    static_assert(SPECIAL + FUNCTIONS <= MOST_NAMES, "the names fit");
-    for (int i = 0; i < SPECIAL + FUNCTIONS; i++)
-        names[i] = i < SPECIAL ? special[i] : functions[i - SPECIAL].name;
-    return SPECIAL + FUNCTIONS;
+    const ExprFunction *function = strchr("^?<>=!&|", *name) ? operators : functions;
+    while (function->name && strcasecmp(function->name, name) != 0)
+        function++;
+    return function->name ? function : NULL;
 }
 
+int expr_names(const char *names[MOST_NAMES])
+{
+    static_assert(NAME_NOISE + sizeof functions / sizeof *functions <= MOST_NAMES, "the names fit");
+    memcpy(names, variables, sizeof variables);
+    int count = NAME_NOISE;
+    for (const ExprFunction *function = functions; function->name; function++)
+        names[count++] = function->name;
+    return count;
+}
+
+Status expr_check_arguments(const ExprFunction *function, const char *text, const Term *call,
+                            Error *error)
+{
+    if (function->arguments == 0 || function->arguments == call->count)
+        return STATUS_OK;
+    return syntax_fail(
+        error, text, call->at, call->length, "too %s arguments for %s, which takes %d",
+        call->count < function->arguments ? "few" : "many", function->name, function->arguments);
+}
+
+/* ---- The same for muparser ---- */
+
+static double call_with_one(void *function, double a)
+{
+    return ((const ExprFunction *)function)->value(a, 0, 0);
+}
+
+static double call_with_two(void *function, double a, double b)
+{
+    return ((const ExprFunction *)function)->value(a, b, 0);
+}
+
+/* These stand in for muparser's && and ||, which truncate constant operands: 0.5 || 0 gives 0. */
+static double both(double a, double b)
+{
+    return both_of(a, b, 0);
+}
+
+static double either(double a, double b)
+{
+    return either_of(a, b, 0);
+}
+
+/* muparser has its own min and max. */
 muParserHandle_t expr_parser(ExprPoint *point)
 {
     muParserHandle_t parser = mupCreate(muBASETYPE_FLOAT);
     for (int i = 0; i <= NAME_T; i++)
-        mupDefineVar(parser, special[i], &point->variable[i]);
+        mupDefineVar(parser, variables[i], &point->variable[i]);
     mupDefineConst(parser, "pi", M_PI);
-    for (int i = 0; i < FUNCTIONS; i++) {
-        if (functions[i].one)
-            mupDefineFun1(parser, functions[i].name, functions[i].one, true);
-        else if (functions[i].two)
-            mupDefineFun2(parser, functions[i].name, functions[i].two, true);
-        else
-            mupDefineFun3(parser, functions[i].name, functions[i].three, true);
+    for (const ExprFunction *function = functions; function->name; function++) {
+        if (function->arguments == 1 && function->value)
+            mupDefineFunUserData1(parser, function->name, call_with_one, (void *)function, true);
+        else if (function->arguments == 2)
+            mupDefineFunUserData2(parser, function->name, call_with_two, (void *)function, true);
+        else if (function->arguments == 3)
+            mupDefineFun3(parser, function->name, function->value, true);
     }
     mupDefineOprt(parser, "|", either, 1, muOPRT_ASCT_LEFT, true);
     mupDefineOprt(parser, "&", both, 2, muOPRT_ASCT_LEFT, true);

@@ -220,6 +220,24 @@ Interval interval_tan(Interval a)
                                            : interval_monotone(tan, a);
 }
 
+static double wavelet(double phase)
+{
+    const double a = phase * phase;
+    return isinf(a) ? 0 : (1 - 2 * a) * exp(-a);
+}
+
+/* The wavelet falls from 1 at phase 0 to a trough at sqrt(3/2), and then rises towards 0. It bends
+ * as a sinusoid whose angular frequency is sqrt(10) at the peak and twice the phase far from it. */
+Interval interval_ricker(Interval frequency, Interval time)
+{
+    const Interval phase =
+        interval_multiply(interval_multiply(interval_exact(M_PI), frequency), time);
+    const double near = interval_least(phase), far = interval_most(phase);
+    return smooth(phase, wavelet(fmin(fmax(sqrt(1.5), near), far)),
+                  fmax(wavelet(near), wavelet(far)),
+                  phase.change * phase.change * fmax(10, 4 * near * near) / 6);
+}
+
 /* ---- Conditions ---- */
 
 Interval interval_less(Interval a, Interval b)

@@ -36,6 +36,7 @@ Interval interval_atan2(Interval y, Interval x);
 Interval interval_sin(Interval a);
 Interval interval_cos(Interval a);
 Interval interval_tan(Interval a);
+Interval interval_ricker(Interval frequency, Interval time);
 
 /* A function that only rises or only falls: smoothly, or in steps as floor does. */
 Interval interval_monotone(double (*function)(double), Interval a);

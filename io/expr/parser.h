@@ -2,11 +2,9 @@
 #pragma once
 
 #include "io/expr/expr.h"
+#include "io/expr/functions.h"
 
 #include <muParserDLL.h>
-
-/* Positions in the list of names. Those after NAME_PI are functions. */
-enum { NAME_X, NAME_Y, NAME_Z, NAME_T, NAME_PI, NAME_NOISE, NAME_GAUSS, MOST_NAMES = 64 };
 
 /* Sets of names. */
 enum {
@@ -21,9 +19,6 @@ typedef struct ExprPoint {
     double variable[NAME_T + 1];
     uint64_t cell; /* the global index */
 } ExprPoint;
-
-/* Every name that an expression may use. Returns their count. */
-int expr_names(const char *names[MOST_NAMES]);
 
 /* noise(seed) and gauss(seed) at an ExprPoint. */
 double expr_noise(void *point, double seed);

@@ -30,7 +30,7 @@ static Status open_source(Field *field, const FieldSpec *spec, Error *error)
         return STATUS_OK;
     }
     if (spec->expression)
-        return expr_compile(spec->expression, &field->expression, error);
+        return expr_compile(spec->expression, spec->constants, &field->expression, error);
     if (!spec->file)
         return FAIL(error, STATUS_BAD_INPUT, "expected an expression or a file, found neither");
     TRY(field_file_open(spec, &field->grid, &field->file, error));

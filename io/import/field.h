@@ -2,21 +2,23 @@
  * ever in memory, and a cell's value does not depend on the box it is read in. */
 #pragma once
 
+#include "io/expr/scope.h"
 #include "io/import/feed.h"
 
 /* Exactly one of `expression` and `file` is set, or neither if the deck gave nothing. */
 typedef struct FieldSpec {
     const char *where; /* for messages: "deck.yaml:12: initial.u" */
     const char *expression;
-    const char *file;    /* HDF5, which includes NetCDF-4; .npy; or CSV */
-    const char *dataset; /* HDF5; may be NULL if there is only one candidate */
-    const char *column;  /* CSV; may be NULL for a single column or a bare table */
-    bool fed;            /* `expression` is FEED_WORD */
-    const Feed *feed;    /* the values if `fed`; NULL unless a program supplies them */
-    const char *filter;  /* stages for the engine to put the values through, or NULL */
-    bool interpolate;    /* from the file's own grid */
-    bool periodic[3];    /* the axes along which interpolation may wrap round */
-    bool single;         /* the values are for a run in single precision; see field_read */
+    const char *file;       /* HDF5, which includes NetCDF-4; .npy; or CSV */
+    const char *dataset;    /* HDF5; may be NULL if there is only one candidate */
+    const char *column;     /* CSV; may be NULL for a single column or a bare table */
+    bool fed;               /* `expression` is FEED_WORD */
+    const Feed *feed;       /* the values if `fed`; NULL unless a program supplies them */
+    const char *filter;     /* stages for the engine to put the values through, or NULL */
+    bool interpolate;       /* from the file's own grid */
+    bool periodic[3];       /* the axes along which interpolation may wrap round */
+    bool single;            /* the values are for a run in single precision; see field_read */
+    const Scope *constants; /* that the expression may use, or NULL */
 } FieldSpec;
 
 typedef struct Field Field;

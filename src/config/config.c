@@ -174,6 +174,9 @@ static Status resolve(const char *path, Deck *given, const Model *known_model, i
     AUTO_CONFIG Config *made = allocate(1, sizeof *made, error);
     if (!made || !(made->resolved = deck_create(path, error)))
         return STATUS_FAILED;
+    made->constants = allocate(1, sizeof *made->constants, error);
+    if (!made->constants)
+        return STATUS_FAILED;
     made->path = deck_keep(made->resolved, path);
     TRY(deck_check(made->resolved, error));
     Reader reader = {made, given, made->resolved, .error = error, .known_model = known_model};
@@ -220,6 +223,7 @@ void config_free(Config *config)
     if (config->user)
         user_model_close(config->user);
     free(config->user);
+    free((Scope *)config->constants);
     free(config);
 }
 

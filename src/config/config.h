@@ -50,9 +50,10 @@ typedef enum Device { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA } Device;
 
 /* Members are named as the deck's keys. Where 0 has a meaning, it stands for "not given". */
 typedef struct Config {
-    const char *path;   /* of the deck, for messages */
-    const char *text;   /* the resolved deck as YAML; loading it gives the same Config */
-    const Model *model; /* points at `loaded` */
+    const char *path;       /* of the deck, for messages */
+    const char *text;       /* the resolved deck as YAML; loading it gives the same Config */
+    const Scope *constants; /* never NULL */
+    const Model *model;     /* points at `loaded` */
     Model loaded;
     const char *code; /* the source of a model that is not built in, or NULL */
     Setup setup;

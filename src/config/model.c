@@ -139,7 +139,7 @@ static Status check_expression(const Reader *reader, const DeckNode *node, bool 
         return REFUSE(reader, node, "to read a file, write {file: %.200s}", node->text);
     Expr *expr = NULL;
     Error cause;
-    if (expr_compile(node->text, &expr, &cause) != STATUS_OK)
+    if (expr_compile(node->text, reader->config->constants, &expr, &cause) != STATUS_OK)
         return REFUSE(reader, node, "%s", cause.message);
     const int dims = reader->config->setup.grid.dims;
     int absent = dims;
@@ -225,6 +225,7 @@ static Status read_field(const Reader *reader, const char *name, const DeckNode 
     char where[DECK_WHERE];
     spec->where = deck_keep(reader->resolved, deck_where(reader->given, node, where));
     spec->single = !reader->config->model->wide;
+    spec->constants = reader->config->constants;
     *varies = true;
     if (node->kind != DECK_MAP)
         return read_expression(reader, name, node, resolved, spec, varies);

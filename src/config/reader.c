@@ -181,7 +181,7 @@ static Status read_number(const Reader *reader, const Key *key, const DeckNode *
 {
     char takes[TAKES_TEXT];
     Error cause;
-    if (expr_constant(node->text, value, &cause) != STATUS_OK)
+    if (expr_constant(node->text, reader->config->constants, value, &cause) != STATUS_OK)
         return REFUSE(reader, node, "expected %s; %s", schema_takes(key, takes), cause.message);
     if (!in_range(key, *value))
         return refuse_value(reader, node, schema_takes(key, takes));

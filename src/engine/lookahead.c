@@ -38,7 +38,8 @@ Status lookahead_open(Lookahead *lookahead, const Config *config, Error *error)
         const FieldSpec *spec = &config->input[parameter];
         if (!spec->expression || spec->fed)
             continue;
-        if (expr_bounds_compile(spec->expression, &lookahead->of[parameter], error) != STATUS_OK)
+        if (expr_bounds_compile(spec->expression, spec->constants, &lookahead->of[parameter],
+                                error) != STATUS_OK)
             return error_context(error, "%s", spec->where);
         lookahead->any |= lookahead->of[parameter] != NULL;
     }

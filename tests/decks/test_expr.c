@@ -12,7 +12,7 @@ static void evaluate(const char *text, const CurlewGrid *on, Box box, double tim
 {
     Error error;
     Expr *expr = NULL;
-    expect_ok(expr_compile(text, &expr, &error), &error);
+    expect_ok(expr_compile(text, NULL, &expr, &error), &error);
     expect_ok(expr_evaluate(expr, on, box, time, values, &error), &error);
     expr_free(expr);
 }
@@ -38,8 +38,8 @@ static void a_bare_number_is_read_as_the_parser_reads_it(void **state)
         snprintf(bracketed, sizeof bracketed, "(%s)", texts[i]);
         Error error;
         double bare = 0, parsed = 0;
-        const Status status = expr_constant(texts[i], &bare, &error);
-        assert_int_equal(status, expr_constant(bracketed, &parsed, &error));
+        const Status status = expr_constant(texts[i], NULL, &bare, &error);
+        assert_int_equal(status, expr_constant(bracketed, NULL, &parsed, &error));
         assert_true(status != STATUS_OK || bare == parsed);
     }
 }
@@ -101,7 +101,7 @@ static void constants_have_their_exact_values(void **state)
     for (size_t i = 0; i < COUNT(cases); i++) {
         Error error;
         double value = NAN;
-        expect_ok(expr_constant(cases[i].text, &value, &error), &error);
+        expect_ok(expr_constant(cases[i].text, NULL, &value, &error), &error);
         if (value != cases[i].value)
             fail_msg("%s gave %.17g", cases[i].text, value);
     }
@@ -142,7 +142,7 @@ static void text_is_parsed_whole_or_refused(void **state)
     for (size_t i = 0; i < COUNT(cases); i++) {
         Error error;
         double value = 0;
-        expect_refusal(expr_constant(cases[i][0], &value, &error), &error, cases[i][1]);
+        expect_refusal(expr_constant(cases[i][0], NULL, &value, &error), &error, cases[i][1]);
     }
 }
 
@@ -154,13 +154,13 @@ static void length_and_depth_are_limited(void **state)
         memcpy(text + i, i + 1 < EXPR_MAX_LENGTH ? "+1" : " ", 2);
     Error error;
     double value = 0;
-    expect_ok(expr_constant(text, &value, &error), &error);
+    expect_ok(expr_constant(text, NULL, &value, &error), &error);
     assert_int_equal(2 * (int)value, EXPR_MAX_LENGTH);
     text[EXPR_MAX_LENGTH] = ' ';
-    expect_refusal(expr_constant(text, &value, &error), &error, "4000 characters");
+    expect_refusal(expr_constant(text, NULL, &value, &error), &error, "4000 characters");
     memset(text, '(', EXPR_MAX_DEPTH + 1);
     text[EXPR_MAX_DEPTH + 1] = '\0';
-    expect_refusal(expr_constant(text, &value, &error), &error, "64 deep");
+    expect_refusal(expr_constant(text, NULL, &value, &error), &error, "64 deep");
 }
 
 static void variables_are_the_cell_centres(void **state)
@@ -225,7 +225,7 @@ static void hoisted_calls_keep_their_values(void **state)
     Expr *expr = NULL;
     expect_ok(
         expr_compile("-sin(x + t)^2*log10(y) + atan2(exp(x), y*cos(t)) + max(x > 0 && x < 1, 0)",
-                     &expr, &error),
+                     NULL, &expr, &error),
         &error);
     const Box boxes[] = {grid_box(&wide),
                          {{5, 1, 0}, {50, 3, 1}},

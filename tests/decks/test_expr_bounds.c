@@ -29,7 +29,7 @@ static int arguments_of(const char *function)
         return 3;
     char word[20];
     snprintf(word, sizeof word, " %s ", function);
-    return strstr(" min mod atan2 pow hypot ", word) ? 2 : 1;
+    return strstr(" min mod atan2 pow hypot ricker ", word) ? 2 : 1;
 }
 
 /* Every name of the language, and sums and products without brackets, to try the precedence. */
@@ -73,7 +73,7 @@ static Interval bounds_of(const char *text, Box box, double from, double to)
 {
     Error error;
     ExprBounds *bounds = NULL;
-    expect_ok(expr_bounds_compile(text, &bounds, &error), &error);
+    expect_ok(expr_bounds_compile(text, NULL, &bounds, &error), &error);
     const Interval found = expr_bounds(bounds, &grid, box, from, to);
     free(bounds);
     return found;
@@ -120,7 +120,7 @@ static void bounds_hold_the_values_of_random_expressions(void **state)
         Error error;
         Expr *expr = NULL;
         feclearexcept(FE_INVALID);
-        const bool valid = expr_compile(text, &expr, &error) == STATUS_OK;
+        const bool valid = expr_compile(text, NULL, &expr, &error) == STATUS_OK;
         const int trials = valid && !fetestexcept(FE_INVALID) ? 6 : 0;
         for (int trial = 0; trial < trials; trial++) {
             const double from = 3 * erand48(seed), to = from + pow(10, 1 - 3 * erand48(seed));

@@ -228,7 +228,7 @@ static bool look_up(const Deck *deck, const char *key, double *value)
             node = node->next;
     }
     Error ignored;
-    return node && node->text && expr_constant(node->text, value, &ignored) == STATUS_OK;
+    return node && node->text && expr_constant(node->text, NULL, value, &ignored) == STATUS_OK;
 }
 
 static Status read_unknown(const Reader *reader, const Entry *entry, Unknown *unknown)

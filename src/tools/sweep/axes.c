@@ -44,7 +44,7 @@ static Status read_range_key(const Axes *axes, const DeckNode *entry, Range *ran
     range->given[which] = true;
     const char *text = entry->text ? entry->text : "";
     if (which != SPACING)
-        return expr_constant(text, &range->number[which], error) == STATUS_OK
+        return expr_constant(text, NULL, &range->number[which], error) == STATUS_OK
                    ? STATUS_OK
                    : place_error(axes, entry, error);
     range->log = strcasecmp(text, "log") == 0;

@@ -24,7 +24,8 @@ static const char *evaluated(const char *text, char number[NUMBER_TEXT])
 {
     double value = 0;
     Error ignored;
-    return expr_constant(text, &value, &ignored) == STATUS_OK ? text_number(value, number) : text;
+    return expr_constant(text, NULL, &value, &ignored) == STATUS_OK ? text_number(value, number)
+                                                                    : text;
 }
 
 Status label_add(json_t *parameters, const char *key, const DeckNode *value, Error *error)
