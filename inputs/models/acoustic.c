@@ -55,6 +55,7 @@ static const char *make_plan(const CurlewSetup *setup, CurlewPlan *plan)
         plan->k[d] = weight(radius, d) / (h * h);
         plan->k[0] -= 2 * setup->grid.dims * plan->k[d];
     }
+    plan->order = 2 * radius;
     if (setup->value[RATE].varies || setup->value[RATE].number != 0)
         curlew_add_kernel(plan, CURLEW_AT_START, &set_off);
     curlew_add_kernel(plan, CURLEW_IN_STEP, kernel[choice]);

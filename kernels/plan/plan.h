@@ -41,6 +41,10 @@ typedef struct Stage {
     double at;         /* its time, as a fraction of the step */
     double weight[2];  /* of an integrator */
     float k[24];       /* the constants of interface 1 */
+    /* For point sources: a number that the stages of one integration share, or else 0; and the
+     * shares of dt * rate that it adds to each field that it puts, and to that field's sum. */
+    int integration;
+    double of_rate[2];
     /* plan_finish sets these, but leaves a radius that is larger. */
     int radius;
     Slots reads, reads_nearby, writes;
@@ -68,6 +72,7 @@ typedef struct Plan {
      * watches them for increments that rounding would lose. */
     int increment_stage, increments;
     Binding increment[MAX_FIELDS];
+    int order;       /* of its differences in space; 0 if that is unknown */
     int check_every; /* default for time.check_every */
     int stop_on;     /* the run ends once this diagnostic is below `stop_below`; or -1 */
     double stop_below;

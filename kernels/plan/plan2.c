@@ -306,7 +306,9 @@ static Status integrate(Builder *builder, const Request *before, const Request *
         plan->increment_stage = s == 0 ? plan->step.count : plan->increment_stage;
         const Stage stage = {.kernel = last && request->compensated ? rates->compensated : usual,
                              .at = at[s],
-                             .weight = {of_sum[s], of_new[s]}};
+                             .weight = {of_sum[s], of_new[s]},
+                             .integration = 1 + (int)(request - builder->request),
+                             .of_rate = {of_new[s], 1}};
         TRY(add_stage(builder, &plan->step, stage, result, error));
     }
     for (int f = 0; f < count; f++)
@@ -408,6 +410,7 @@ static Status take_settings(Builder *builder, Error *error)
     plan->stop_below = given->stop_below;
     plan->check_every = given->check_every;
     plan->warning = given->warning;
+    plan->order = given->order;
     return STATUS_OK;
 }
 
@@ -475,8 +478,8 @@ Status interface2_plan(const Setup *setup, Plan *plan, const char **refusal, Err
     if (!builder)
         return STATUS_FAILED;
     builder->given =
-        (CurlewPlan2){builder->k,          100,    -1,  0, NULL, request_stage, request_solve,
-                      request_integration, stream, gate};
+        (CurlewPlan2){builder->k,          100,    -1,   0, NULL, request_stage, request_solve,
+                      request_integration, stream, gate, 2};
     builder->model = plan->model->declaration;
     builder->setup = setup;
     builder->plan = plan;

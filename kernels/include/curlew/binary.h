@@ -132,6 +132,7 @@ struct CurlewPlan2 {
                       bool compensated);
     void (*stream)(CurlewPlan2 *plan, int field, int parameter);
     void (*gate)(CurlewPlan2 *plan, int field, double limit, double token);
+    int order; /* in space, at which sources and receivers interpolate; at first 2 */
 };
 
 /* CURLEW_MODEL sets the first six members. */
