@@ -213,9 +213,21 @@ static Status add_stage(Builder *builder, Stages *list, Stage stage, const int *
 
 /* ---- Integrators ---- */
 
-/* The slots that one advanced field needs. */
+/* By stage: its time, as a fraction of the step, and the weights that point.h describes. */
+typedef struct Method {
+    const char *name;
+    int stages;
+    double at[4], of_earlier[4], of_new[4];
+} Method;
+
+static const Method methods[] = {
+    [CURLEW_EULER] = {"CURLEW_EULER", 1, {0}, {0}, {1}},
+    [CURLEW_RK3] = {"CURLEW_RK3", 3, {0, 1, 0.5}, {0, 0.25, 1.0 / 6}, {1, 0.25, 2.0 / 3}},
+    [CURLEW_RK4] = {"CURLEW_RK4", 4, {0, 0.5, 0.5, 1}, {0, 0, 0, 1.0 / 3}, {0.5, 0.5, 1, 1.0 / 6}}};
+
+/* The slots that one advanced field needs. Stage s reads value[s] and writes value[s + 1]. */
 typedef struct Advanced {
-    int field, between, sum;
+    int field, value[5], sum;
 } Advanced;
 
 static int role_port(const Builder *builder, CurlewRole role, int field)
@@ -223,17 +235,20 @@ static int role_port(const Builder *builder, CurlewRole role, int field)
     return CURLEW_ROLE_PORT(builder->model->field_count, (int)role, field);
 }
 
-static Advanced add_integrator_slots(Builder *builder, int field, bool in_stages, bool sums,
-                                     bool compensated)
+static Advanced add_integrator_slots(Builder *builder, int field, const Request *request, bool sums)
 {
     Plan *plan = builder->plan;
     const Slot *own = &plan->slot[field];
-    Advanced slots = {field, field, -1};
-    if (in_stages)
-        slots.between = add_slot(plan, own->name, field, own->staggered);
+    const int stages = methods[request->integrator].stages;
+    Advanced slots = {field, {field}, -1};
+    for (int s = 1; s < stages; s++) /* RK3 needs only the latest, so its stages share a slot */
+        slots.value[s] = s == 1 || request->integrator == CURLEW_RK4
+                             ? add_slot(plan, own->name, field, own->staggered)
+                             : slots.value[1];
+    slots.value[stages] = field;
     if (sums)
         slots.sum = add_slot(plan, own->name, -1, own->staggered);
-    if (compensated) {
+    if (request->compensated) {
         const int carry = add_slot(plan, own->name, -1, own->staggered);
         plan->slot[carry].is_carry = true;
         builder->slot[role_port(builder, CURLEW_CARRY, field)] = carry;
@@ -242,34 +257,57 @@ static Advanced add_integrator_slots(Builder *builder, int field, bool in_stages
     return slots;
 }
 
-/* The fields that have a rate. Every form but Euler's reads the start of the step for those. */
-static Status find_advanced(Builder *builder, const CurlewRates *rates, int *field, int *count,
+/* The fields that have a rate. */
+static Status find_advanced(Builder *builder, const CurlewKernel2 *kernel, int *field, int *count,
                             Error *error)
 {
-    TRY(trace(builder, rates->blended, false, error));
+    TRY(trace(builder, kernel, false, error));
     for (int port = 0; port < builder->plan->ports; port++) {
         if (!builder->trace.port[port].written)
             continue;
-        if (port >= builder->plan->model->field_count ||
-            !builder->trace.port[role_port(builder, CURLEW_START_VALUE, port)].read)
+        if (port >= builder->plan->model->field_count || !builder->trace.port[port].has_rate)
             return REJECT("kernel %s: rates may only be given, with curlew_rate, to fields. Put "
                           "anything else in a kernel of its own, for CURLEW_BEFORE_RATES",
-                          rates->blended->name);
+                          kernel->name);
         field[(*count)++] = port;
     }
     return STATUS_OK;
 }
 
 /* Binds the ports of an advanced field for one stage of the integrator. */
-static void bind_advanced(Builder *builder, const Advanced *one, bool first, bool last, int *result)
+static void bind_advanced(Builder *builder, const Advanced *one, CurlewIntegrator integrator,
+                          int stage, int *result)
 {
     const int sum = role_port(builder, CURLEW_SUM, one->field);
     const int carry = role_port(builder, CURLEW_CARRY, one->field);
-    builder->slot[one->field] = first ? one->field : one->between;
-    builder->slot[sum] = first ? one->field : one->sum; /* at first it has weight 0 */
-    result[one->field] = last ? one->field : one->between;
+    builder->slot[one->field] = one->value[stage];
+    result[one->field] = one->value[stage + 1];
+    if (integrator == CURLEW_RK4) { /* until the last stage they have weight 0 */
+        builder->slot[sum] = stage == 3 ? one->value[1] : one->field;
+        builder->slot[carry] = stage == 3 ? one->value[2] : one->field;
+        return;
+    }
+    builder->slot[sum] = stage == 0 ? one->field : one->sum; /* at first it has weight 0 */
     result[sum] = one->sum;
     result[carry] = builder->slot[carry];
+}
+
+static Status choose_kernel(const Request *request, bool sums, const CurlewKernel2 **kernel,
+                            Error *error)
+{
+    const CurlewRates *rates = &request->rates;
+    const CurlewKernel2 *const plain[] = {rates->euler, rates->blended, rates->rk4};
+    if ((unsigned)request->integrator > CURLEW_RK4)
+        return REJECT("the integrator must be CURLEW_EULER, CURLEW_RK3 or CURLEW_RK4");
+    if (sums && request->integrator == CURLEW_RK4)
+        return REJECT("CURLEW_RK4 cannot be compensated");
+    if ((*kernel = sums ? rates->summed : plain[request->integrator]))
+        return STATUS_OK;
+    if (sums)
+        return REJECT("to be compensated, rates must come from CURLEW_COMPENSATED_RATES");
+    const char *name = methods[request->integrator].name;
+    return REJECT("its rates are not built for %s; use CURLEW_RATES_FOR(name, %s, update)", name,
+                  name);
 }
 
 /* `before` is the first of the requests that run before each evaluation of the rates. A model that
@@ -277,38 +315,37 @@ static void bind_advanced(Builder *builder, const Advanced *one, bool first, boo
 static Status integrate(Builder *builder, const Request *before, const Request *request,
                         Error *error)
 {
-    static const double at[3] = {0, 1, 0.5}, of_sum[3] = {0, 0.25, 1.0 / 6},
-                        of_new[3] = {1, 0.25, 2.0 / 3};
     Plan *plan = builder->plan;
     const CurlewRates *rates = &request->rates;
-    const int stages = request->integrator == CURLEW_RK3 ? 3 : 1;
-    const bool sums = request->compensated || (stages > 1 && plan->model->pinn_cells);
-    if (sums && !rates->summed)
-        return REJECT("to be compensated, rates must come from CURLEW_COMPENSATED_RATES");
-    const CurlewKernel2 *usual = sums ? rates->summed : stages > 1 ? rates->blended : rates->euler;
+    const bool sums =
+        request->compensated || (request->integrator == CURLEW_RK3 && plan->model->pinn_cells);
+    const CurlewKernel2 *usual = NULL;
+    TRY(choose_kernel(request, sums, &usual, error));
+    const Method *method = &methods[request->integrator];
+    plan->rk4 |= request->integrator == CURLEW_RK4;
     int field[MAX_FIELDS], count = 0, result[MAX_PORTS];
-    TRY(find_advanced(builder, rates, field, &count, error));
+    TRY(find_advanced(builder, sums ? rates->blended : usual, field, &count, error));
     Advanced slots[MAX_FIELDS];
     for (int f = 0; f < count; f++) {
-        slots[f] = add_integrator_slots(builder, field[f], stages > 1, sums, request->compensated);
+        slots[f] = add_integrator_slots(builder, field[f], request, sums);
         plan->increment[f] = (Binding){(short)field[f], (short)field[f]};
     }
     plan->increments = request->compensated ? 0 : count;
 
-    for (int s = 0; s < stages; s++) {
-        const bool last = s == stages - 1;
+    for (int s = 0; s < method->stages; s++) {
+        const bool last = s == method->stages - 1;
         for (int f = 0; f < count; f++)
-            bind_advanced(builder, &slots[f], s == 0, last, result);
+            bind_advanced(builder, &slots[f], request->integrator, s, result);
         for (const Request *other = before; other < request; other++)
             if (other->when == CURLEW_BEFORE_RATES)
-                TRY(add_stage(builder, &plan->step, (Stage){.kernel = other->kernel, .at = at[s]},
-                              NULL, error));
+                TRY(add_stage(builder, &plan->step,
+                              (Stage){.kernel = other->kernel, .at = method->at[s]}, NULL, error));
         plan->increment_stage = s == 0 ? plan->step.count : plan->increment_stage;
         const Stage stage = {.kernel = last && request->compensated ? rates->compensated : usual,
-                             .at = at[s],
-                             .weight = {of_sum[s], of_new[s]},
+                             .at = method->at[s],
+                             .weight = {method->of_earlier[s], method->of_new[s]},
                              .integration = 1 + (int)(request - builder->request),
-                             .of_rate = {of_new[s], 1}};
+                             .of_rate = {method->of_new[s], 1}};
         TRY(add_stage(builder, &plan->step, stage, result, error));
     }
     for (int f = 0; f < count; f++)

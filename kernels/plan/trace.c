@@ -67,6 +67,8 @@ static bool is_previous(const CurlewModel2 *model, int index, int of)
 static void check_claim(CurlewTrace *hooks, CurlewClaim claim, int index, int of)
 {
     Tracer *tracer = (Tracer *)hooks;
+    if (claim == CURLEW_HAS_RATE && exists(tracer, index))
+        tracer->trace->port[index].has_rate = true;
     if (claim == CURLEW_IS_AXIS && (index < 0 || index > 2))
         tracer->false_claim = "it reads along an axis other than 0, 1 and 2";
     if (claim == CURLEW_IS_PARAMETER && (index < 0 || index >= tracer->model->parameter_count))

@@ -8,7 +8,7 @@
 #include "kernels/plan/plan.h"
 
 typedef struct PortUse {
-    bool read, written;
+    bool read, written, has_rate;
     int below[3], above[3]; /* how far it is read along each axis */
 } PortUse;
 

@@ -30,7 +30,7 @@ static Status watch_rounding(PrecisionWatch *watch, Epoch *epoch, const Clock *c
     const Model *model = plan->model;
     double increment[MAX_FIELDS];
     Backend *backend = &epoch->stepper.backend;
-    backend->ops->increments(backend, clock->dt, increment);
+    backend->ops->increments(backend, plan->rk4 ? 2 * clock->dt : clock->dt, increment);
     TRY(team_reduce(&epoch->team, increment, sizeof increment, team_keep_largest, error));
     for (int n = 0; n < plan->increments; n++) {
         const int field = plan->increment[n].slot;

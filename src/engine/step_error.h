@@ -16,8 +16,8 @@ typedef struct StepError {
     double unknown; /* 1 if an input could not be read for those steps */
 } StepError;
 
-/* The order of accuracy in time that the plan is taken to have: 3 if a stage lies inside the step,
- * and else 1. */
+/* The order of accuracy in time that the plan is taken to have: 4 for RK4, 3 if a stage lies
+ * inside the step, and else 1. */
 int step_order(const Plan *plan);
 
 /* The default of time.tolerance, and the value that holds. */

@@ -173,10 +173,20 @@ static double excess(const Choice *choice, const StepError *found, double tolera
     return largest;
 }
 
-/* The error of a step goes with this power of its length: 2 or 4. */
+/* Converges on root^5 = x. Unlike pow, square roots give the same bits with every library. */
+static double fifth_root(double x)
+{
+    double root = 1;
+    for (int term = 0; term < 8; term++)
+        root = sqrt(sqrt(x / root));
+    return x > 0 && isfinite(x) ? root : x;
+}
+
+/* The error of a step goes with this power of its length: 2, 4 or 5. */
 static double error_root(const Choice *choice, double error)
 {
-    return step_order(&choice->config->plan) == 1 ? sqrt(error) : sqrt(sqrt(error));
+    const int order = step_order(&choice->config->plan);
+    return order == 4 ? fifth_root(error) : order == 3 ? sqrt(sqrt(error)) : sqrt(error);
 }
 
 /* The stable step of a box `scale` times as large that is a single cell. */
@@ -199,9 +209,10 @@ static double safe_dt(const Choice *choice)
     const double stable = config->time.tolerance > 0
                               ? stability_dt(config, choice->magnitude)
                               : fmax(one_cell_dt(choice, 1), one_cell_dt(choice, 1e6));
-    /* A step of r radians errs by r^2 / 2, or by r^4 / 24. */
+    /* A step of r radians errs by r^2 / 2, r^4 / 24 or r^5 / 120. */
+    static const double factorial[] = {1, 1, 2, 6, 24, 120};
     const double radians =
-        error_root(choice, (step_order(&config->plan) == 1 ? 2 : 24) * choice->tolerance);
+        error_root(choice, factorial[step_order(&config->plan) + 1] * choice->tolerance);
     return (float)(radians / STABLE_RADIANS * stable);
 }
 

@@ -9,6 +9,8 @@
 
 #include <stdio.h>
 
+extern const CurlewModel2 curlew_model_functions_single, curlew_model_functions_double;
+
 typedef struct Setting {
     const char *parameter;
     double number;
@@ -36,6 +38,7 @@ static const Case cases[] = {
     {"central", "burgers", {ADVECTING, {"scheme", 1}}},
     {"weno5", "burgers", {ADVECTING, {"integrator", 1}}},
     {"gray_scott", "gray_scott", {{"Du", 1}, {"Dv", 0.5}, {"F", 0.04}, {"k", 0.06}}},
+    {"functions", NULL},
     {"curl_fixed", "curl_inversion", {ADAPTING}},
     {"curl_burgers", "curl_inversion", {ADAPTING, ADVECTING, {"integrator", 1}, {"source", 2}}}};
 
@@ -104,8 +107,13 @@ static Status print_digests(const Case *test, Error *error)
 {
     for (int kind = 0; kind < 4; kind++) {
         Model model;
-        builtin_model(test->model, (Precision)(kind / 2), &model);
-        for (int dims = model.min_dims; model.wide == kind / 2 && dims <= 3; dims++)
+        if (test->model)
+            builtin_model(test->model, (Precision)(kind / 2), &model);
+        else
+            TRY(model_adopt(kind / 2 ? &curlew_model_functions_double
+                                     : &curlew_model_functions_single,
+                            &model, error));
+        for (int dims = model.min_dims; model.wide == kind / 2 && dims <= model.max_dims; dims++)
             for (CurlewIsa isa = 0; isa < CURLEW_ISAS; isa++)
                 if (cpu_supports(isa))
                     TRY(print_digest(test, &model, kind % 2, dims, isa, error));

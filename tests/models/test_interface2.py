@@ -13,6 +13,7 @@ STARTER = (ROOT / "src/cli/templates/my_model.c").read_text()
 RATE = "curlew_rate(p, U, diffusivity * curlew_laplacian(p, U) + growth * u * (1 - u));"
 PLAN = "    return NULL;"
 FIELDS = 'CURLEW_FIELDS({"u", "0", "the population"})'
+INTEGRATOR = "(CurlewIntegrator)setup->value[INTEGRATOR].number"
 
 
 def centres(cells):
@@ -27,6 +28,53 @@ def edited(curlew, *changes, cells=(40,)):
         source = source.replace(old, new)
     (curlew.folder / "mine.c").write_text(source)
     return {"model": {"file": "mine.c"}, "grid": {"cells": cells}, "time": {"steps": 10}}
+
+
+def rates_for(integrator):
+    return "CURLEW_RATES(rates,", f"CURLEW_RATES_FOR(rates, {integrator},"
+
+
+# ---- Integrators ----
+
+
+@pytest.mark.parametrize("integrator", ["CURLEW_EULER", "CURLEW_RK3"])
+def test_rates_for_one_integrator_keep_their_bits(curlew, integrator):
+    def digest(*changes):
+        deck = edited(curlew, INTEGRATOR, integrator, *changes, cells=(21, 17))
+        return curlew.run(deck | {"initial": {"u": "x*y"}}).digest
+
+    assert digest(*rates_for(integrator)) == digest()
+
+
+def test_rk4_is_the_classical_method_on_any_workers(curlew):
+    """The forcing uses the time of each stage, and a place that wraps around."""
+    n, dt, steps = 24, 1e-3, 30
+    forced = (
+        "curlew_laplacian(p, U) / 4 - 9 * u * u + curlew_sin(300 * p.time) * curlew_place(p, 0, 2)"
+    )
+    rate = f"curlew_rate(p, U, {forced});"
+    deck = edited(
+        curlew, *rates_for("CURLEW_RK4"), INTEGRATOR, "CURLEW_RK4", RATE, rate, cells=(n,)
+    )
+    deck |= {
+        "initial": {"u": "x"},
+        "boundary": {"all": "periodic"},
+        "time": {"steps": steps, "dt": dt},
+    }
+
+    def slope(t, u):
+        curvature = (np.roll(u, 1) - 2 * u + np.roll(u, -1)) * n**2
+        return curvature / 4 - 9 * u * u + np.sin(300 * t) * np.roll(centres(n), -2)
+
+    u = centres(n)
+    for t in dt * np.arange(steps):
+        k1 = slope(t, u)
+        k2 = slope(t + dt / 2, u + dt / 2 * k1)
+        k3 = slope(t + dt / 2, u + dt / 2 * k2)
+        u = u + dt / 6 * (k1 + 2 * k2 + 2 * k3 + slope(t + dt, u + dt * k3))
+    run = curlew.run(deck)
+    np.testing.assert_allclose(run.fields["u"], u, rtol=1e-13)
+    assert curlew.run(deck, "parallel.halo_depth=3", workers=3).digest == run.digest
 
 
 # ---- Staggered fields ----
@@ -328,6 +376,21 @@ MISTAKES = {
     "must put 'max'": ("curlew_put(p, MAX, curlew_get(p, U));", ""),
     "at most 128 constants in plan->k, and this one has 201": (PLAN, "plan->k[200] = 1;" + PLAN),
     "CURLEW_COMPENSATED_RATES": (".number, false)", ".number, true)"),
+    "its rates are not built for CURLEW_RK4": (INTEGRATOR, "CURLEW_RK4"),
+    "its rates are not built for CURLEW_EULER": (
+        *rates_for("CURLEW_RK3"),
+        INTEGRATOR,
+        "CURLEW_EULER",
+    ),
+    "CURLEW_RK4 cannot be compensated": (f"{INTEGRATOR}, false", "CURLEW_RK4, true"),
+    "the integrator must be": (INTEGRATOR, "3"),
+    "may only be given, with curlew_rate": (
+        *rates_for("CURLEW_EULER"),
+        INTEGRATOR,
+        "CURLEW_EULER",
+        RATE,
+        "curlew_put(p, U, u);",
+    ),
     "no solver 'poisson'": (
         PLAN,
         'curlew_add_solve(plan, CURLEW_IN_STEP, "poisson", U, U);' + PLAN,

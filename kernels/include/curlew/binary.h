@@ -52,9 +52,14 @@ typedef struct CurlewBlock2 {
 
 typedef void CurlewLoop(const CurlewBlock2 *block, const void *constants);
 
-/* Uses that the trace checks: of an axis, of a parameter, and of a field with its previous values.
- */
-typedef enum CurlewClaim { CURLEW_IS_AXIS, CURLEW_IS_PARAMETER, CURLEW_IS_PREVIOUS } CurlewClaim;
+/* Uses that the trace checks: of an axis, of a parameter, of a field with its previous values, and
+ * of one that is given a rate. */
+typedef enum CurlewClaim {
+    CURLEW_IS_AXIS,
+    CURLEW_IS_PARAMETER,
+    CURLEW_IS_PREVIOUS,
+    CURLEW_HAS_RATE
+} CurlewClaim;
 
 /* Curlew finds out what a kernel reads and writes by running it on one cell with these. */
 typedef struct CurlewTrace {
@@ -72,9 +77,9 @@ typedef struct CurlewKernel2 {
     const CurlewImage *image;         /* likewise */
 } CurlewKernel2;
 
-/* The same rates in each form of update that point.h describes. The last two may be NULL. */
+/* The same rates in each form of update that point.h describes. NULL if not built. */
 typedef struct CurlewRates {
-    const CurlewKernel2 *euler, *blended, *summed, *compensated;
+    const CurlewKernel2 *euler, *blended, *summed, *compensated, *rk4;
 } CurlewRates;
 
 /* ---- The declaration ---- */

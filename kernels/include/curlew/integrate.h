@@ -21,6 +21,8 @@
 
 #include <curlew/model.h>
 
+#pragma GCC poison CURLEW_RK4 /* only interface 2 has it */
+
 /* The last constants of a stage belong to the integrator. */
 enum {
     CURLEW_RATE_CONSTANTS = CURLEW_MAX_CONSTANTS - 2,

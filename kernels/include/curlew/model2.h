@@ -10,8 +10,8 @@
  *     CURLEW_RATES(conduction, conduct(p))
  *
  * Curlew finds out which fields each kernel reads and writes, and how far away. Halos, tiling,
- * checkpoints and recovery follow from that. point.h has what an update can do, and binary.h the
- * members of the structures. */
+ * checkpoints and recovery follow from that. point.h and maths.h have what an update can do, and
+ * binary.h the members of the structures. */
 #ifndef CURLEW_MODEL2_H
 #define CURLEW_MODEL2_H
 
@@ -20,6 +20,7 @@
 #else
 #include <curlew/loops.h>
 #endif
+#include <curlew/maths.h>
 
 typedef CurlewField2 CurlewField;
 typedef CurlewQuantity2 CurlewQuantity;
@@ -84,7 +85,19 @@ enum { CURLEW_MOST_QUANTITIES = 48 };
 #define CURLEW_MEASURE(name, update)                                                               \
     CURLEW_DEFINE_KERNEL(name, 1, CURLEW_EULER_FORM, CURLEW_MOST_QUANTITIES, true, update)
 
-/* The kernels of an update that gives rates. The second can be compensated too. */
+/* The kernel of an update that gives rates, for one CurlewIntegrator. */
+#define CURLEW_RATES_FOR(name, integrator, update)                                                 \
+    CURLEW_DEFINE_KERNEL(name##_stage, ((integrator) == CURLEW_EULER ? CURLEW_EULER_ROWS : 1),     \
+                         ((integrator) == CURLEW_EULER ? CURLEW_EULER_FORM                         \
+                          : (integrator) == CURLEW_RK3 ? CURLEW_BLENDED_FORM                       \
+                                                       : CURLEW_RK4_FORM),                         \
+                         CURLEW_FIELD_COUNT, false, update)                                        \
+    static const CurlewRates name = {(integrator) == CURLEW_EULER ? &name##_stage : NULL,          \
+                                     (integrator) == CURLEW_RK3 ? &name##_stage : NULL, NULL,      \
+                                     NULL, (integrator) == CURLEW_RK4 ? &name##_stage : NULL};
+#define CURLEW_EULER_ROWS (CURLEW_FIELD_COUNT > 2 ? 1 : 2)
+
+/* The kernels for both Euler's method and RK3. The second can be compensated too. */
 #define CURLEW_RATES(name, update)                                                                 \
     CURLEW_PLAIN_FORMS(name, update)                                                               \
     static const CurlewRates name = {&name##_euler, &name##_blended};
@@ -97,7 +110,7 @@ enum { CURLEW_MOST_QUANTITIES = 48 };
     static const CurlewRates name = {&name##_euler, &name##_blended, &name##_summed,               \
                                      &name##_compensated};
 #define CURLEW_PLAIN_FORMS(name, update)                                                           \
-    CURLEW_KERNEL_OF_ROWS(name##_euler, (CURLEW_FIELD_COUNT > 2 ? 1 : 2), update)                  \
+    CURLEW_KERNEL_OF_ROWS(name##_euler, CURLEW_EULER_ROWS, update)                                 \
     CURLEW_DEFINE_KERNEL(name##_blended, 1, CURLEW_BLENDED_FORM, CURLEW_FIELD_COUNT, false, update)
 
 /* ---- Planning. Kernels run in the order in which they are added. ---- */

@@ -1,8 +1,8 @@
 /* What a point update, a function of one cell, can read and write. Include <curlew/model2.h>.
  *
  * Every processor gives the same bits, provided that an update uses only + - * /, comparisons and
- * the functions here. A literal such as 0.5 is a double in C, so write (real)0.5 to keep single
- * precision fast. */
+ * the functions here and in maths.h. A literal such as 0.5 is a double in C, so write (real)0.5 to
+ * keep single precision fast. */
 #ifndef CURLEW_POINT_H
 #define CURLEW_POINT_H
 
@@ -37,12 +37,18 @@ typedef double real;
 /* How curlew_rate advances a field y, with u its value at the start of the step and k = dt rate.
  * RK3 is Shu and Osher's method. Blended, with w = 1, 1/4 and 2/3, it needs no array for the sum of
  * the k; summed, it rounds the state only once a step; and compensated, it keeps what that rounding
- * lost for the next step (Kahan's method). */
+ * lost for the next step (Kahan's method).
+ *
+ * RK4 is the classical method, with w1 = 1/2, 1/2, 1 and 1/6. Its last stage has w0 = 1/3, and
+ * recovers the earlier k from the results y1 and y2 of the first two; the others have w0 = 0.
+ *
+ * In every form, the field gains a Stage's weight[1] times k. */
 typedef enum CurlewForm {
     CURLEW_EULER_FORM,   /* y + k */
     CURLEW_BLENDED_FORM, /* u + w (y - u + k) */
     CURLEW_SUMMED_FORM,  /* u + w0 sum + w1 k, and sum += k */
-    CURLEW_COMPENSATED_FORM
+    CURLEW_COMPENSATED_FORM,
+    CURLEW_RK4_FORM /* u + w0 (y1 - u + 2 (y2 - u) + y - u) + w1 k */
 } CurlewForm;
 
 /* The ports that one cell has used. Unless that depends on its values, the compiler knows it. */
@@ -142,13 +148,25 @@ CURLEW_POINT real curlew_inverse_h(CurlewPoint p, int axis)
     return p.k[CURLEW_AT_INVERSE - CURLEW_AT_K + axis];
 }
 
-/* The coordinate of the cell's centre along an axis. */
+CURLEW_POINT int curlew_wrap(int index, int period)
+{
+    return index + (period & -(index < 0)) - (period & -(index >= period));
+}
+
+/* The coordinate of the centre of the cell that is `by` cells along an axis. It wraps around a
+ * periodic axis, which must have at least that many cells. */
+CURLEW_POINT real curlew_place(CurlewPoint p, int axis, int by)
+{
+    const int period = p.block->period[axis];
+    const int own = curlew_wrap(p.block->first[axis] + p.index[axis], period);
+    return curlew_fma((real)(by == 0 ? own : curlew_wrap(own + by, period)),
+                      curlew_spacing(p, axis), p.k[CURLEW_AT_CENTRE - CURLEW_AT_K + axis]);
+}
+
+/* The coordinate of the cell's own centre. */
 CURLEW_POINT real curlew_centre(CurlewPoint p, int axis)
 {
-    const int period = p.block->period[axis], index = p.block->first[axis] + p.index[axis];
-    const int wrapped = index < 0 ? index + period : index >= period ? index - period : index;
-    return curlew_fma((real)wrapped, curlew_spacing(p, axis),
-                      p.k[CURLEW_AT_CENTRE - CURLEW_AT_K + axis]);
+    return curlew_place(p, axis, 0);
 }
 
 /* That of its high face, where a field that is staggered along that axis lies. */
@@ -270,6 +288,7 @@ CURLEW_POINT void curlew_put(CurlewPoint p, int field, real value)
 /* In the update of a CURLEW_RATES: gives a field's time derivative. */
 CURLEW_POINT void curlew_rate(CurlewPoint p, int field, real rate)
 {
+    curlew_claim(p, CURLEW_HAS_RATE, field, 0);
     if (p.form == CURLEW_EULER_FORM) {
         curlew_put(p, field, curlew_fma(p.dt, rate, curlew_get(p, field)));
         return;
@@ -284,6 +303,13 @@ CURLEW_POINT void curlew_rate(CurlewPoint p, int field, real rate)
     const int sums = CURLEW_ROLE_PORT(p.fields, CURLEW_SUM, field);
     const int carries = CURLEW_ROLE_PORT(p.fields, CURLEW_CARRY, field);
     const real stored = curlew_load(p, sums, 0, 0, 0);
+    if (p.form == CURLEW_RK4_FORM) { /* those two ports have y1 and y2 */
+        const real earlier =
+            curlew_fma(2, curlew_load(p, carries, 0, 0, 0) - start, stored - start);
+        const real changes = p.weight[0] * (earlier + (curlew_get(p, field) - start));
+        curlew_put(p, field, start + curlew_fma(p.weight[1] * p.dt, rate, changes));
+        return;
+    }
     const real sum = p.weight[0] != 0 ? stored : 0, k = p.dt * rate;
     real increment = curlew_fma(p.weight[0], sum, p.weight[1] * k);
     if (p.form == CURLEW_COMPENSATED_FORM) {

@@ -10,7 +10,8 @@
 enum { DEPTH = 12 };
 
 extern const CurlewModel2 curlew_model_staggered_single, curlew_model_staggered_double,
-    curlew_model_wide_double, curlew_model_clock_single;
+    curlew_model_wide_double, curlew_model_clock_single, curlew_model_functions_single,
+    curlew_model_functions_double;
 
 /* clang-format off */
 #define RK3 {"integrator", 1}
@@ -46,6 +47,8 @@ const Case cases[] = {
     {"staggered rk3 compensated", NULL, {SOUNDING, RK3, KAHAN}, &curlew_model_staggered_double, 3},
     {"wide", NULL, {RK3}, &curlew_model_wide_double, 2},
     {"clock", NULL, {{NULL}}, &curlew_model_clock_single, 2},
+    {"functions single", NULL, {{NULL}}, &curlew_model_functions_single, 2},
+    {"functions double", NULL, {{NULL}}, &curlew_model_functions_double, 2},
     {NULL}};
 /* clang-format on */
 
