@@ -1,6 +1,8 @@
-/* Fills the ghost cells beyond Dirichlet and Neumann walls on a GPU, by the rules of
+/* Fills the ghost cells beyond the walls on a GPU, by the rules of
  * kernels/grid/ghosts.h. */
 #include "kernels/cuda/state.h"
+
+#include "kernels/grid/ghosts.h"
 
 CurlewMirror cuda_mirror(const FieldArrays *arrays, int slot, int axis, int side)
 {
@@ -20,8 +22,54 @@ typedef struct Ghosts {
     GhostLaunch launch;
 } Ghosts;
 
-static void begin_ghosts(Ghosts *ghosts, CudaState *cuda, int slot, void *array)
+static const VaryingWalls *walls_of(const CudaState *cuda)
 {
+    return cuda->tiler->arrays->walls;
+}
+
+/* Brings the device's copy of the tables up to date. */
+static const double *upload_tables(CudaState *cuda)
+{
+    const VaryingWalls *walls = walls_of(cuda);
+    if (walls->version == cuda->walls.version)
+        return cuda->walls.tables;
+    size_t first = walls->fixed;
+    if (walls->entries > cuda->walls.room) {
+        gpu_wait(&cuda->gpu, STREAM_WORK);
+        if (cuda->walls.tables)
+            gpu_free(&cuda->gpu, cuda->walls.tables);
+        cuda->walls.room = 2 * walls->entries;
+        cuda->walls.tables = gpu_allocate(&cuda->gpu, cuda->walls.room * sizeof(double));
+        first = 0;
+    }
+    if (cuda->walls.tables && walls->entries > first)
+        gpu_upload(&cuda->gpu, cuda->walls.tables + first, walls->tables + first,
+                   (walls->entries - first) * sizeof(double));
+    cuda->walls.version = walls->version;
+    return cuda->walls.tables;
+}
+
+static void set_conditions(Ghosts *ghosts, const Conditions *conditions)
+{
+    GhostLaunch *launch = &ghosts->launch;
+    const int64_t *origin = ghosts->cuda->arrays.patch.box.lo;
+    launch->tables = upload_tables(ghosts->cuda);
+    for (int axis = 0; axis < 3; axis++)
+        for (int side = 0; side < 2; side++) {
+            WallRule *rule = &launch->rule[axis][side];
+            launch->mirror[axis][side].value = conditions->boundary[axis][side].value;
+            *rule = conditions->rule[axis][side];
+            rule->value.at = wall_entry(&rule->value, origin);
+            rule->h.at = wall_entry(&rule->h, origin);
+        }
+}
+
+/* False if there is nothing to fill. `conditions` is as for ghosts_fill_under. */
+static bool begin_ghosts(Ghosts *ghosts, CudaState *cuda, const Conditions *conditions, int slot,
+                         void *array)
+{
+    if (!slots_have(cuda->ghosted, slot) || ghosts_must_wait(walls_of(cuda), conditions, slot))
+        return false;
     const FieldArrays *arrays = &cuda->arrays;
     GhostLaunch *launch = &ghosts->launch;
     cuda->read_ahead = (ReadAhead){0};
@@ -34,10 +82,14 @@ static void begin_ghosts(Ghosts *ghosts, CudaState *cuda, int slot, void *array)
         launch->stride[axis] = arrays->stride[axis];
         for (int side = 0; side < 2; side++) {
             launch->mirror[axis][side] = cuda_mirror(arrays, slot, axis, side);
+            launch->rule[axis][side].kind = RULE_NONE;
             launch->twice_wall[axis][side] =
                 (int)(2 * box_length(arrays->patch.box, axis) * side - 1 - staggered);
         }
     }
+    if (conditions)
+        set_conditions(ghosts, conditions);
+    return true;
 }
 
 static void flush_ghosts(Ghosts *ghosts)
@@ -96,33 +148,41 @@ static void add_ghosts(Ghosts *ghosts, Box box)
     }
 }
 
-void cuda_fill_ghosts_of_boxes(CudaState *cuda, Slots slots, Slots in_back, const Box *boxes,
-                               int count)
+void cuda_fill_ghosts_of_pass(CudaState *cuda, const Pass *pass, const Box *boxes, int count)
 {
-    slots &= cuda->ghosted;
-    for (int slot = 0; slot < cuda->arrays.plan->slots; slot++) {
-        if (!slots_have(slots, slot))
-            continue;
+    for (int out = 0; out < pass->stage->outputs; out++) {
+        const int slot = pass->stage->out[out].slot;
         Ghosts ghosts;
-        begin_ghosts(&ghosts, cuda, slot, arrays_pick(&cuda->arrays, &in_back, slot));
+        if (!begin_ghosts(&ghosts, cuda, pass->conditions ? pass->conditions[out] : NULL, slot,
+                          arrays_pick(&cuda->arrays, &pass->writes_back, slot)))
+            continue;
         for (int i = 0; i < count; i++)
             add_ghosts(&ghosts, boxes[i]);
         flush_ghosts(&ghosts);
     }
 }
 
+static bool begin_present_ghosts(Ghosts *ghosts, CudaState *cuda, int slot)
+{
+    return begin_ghosts(ghosts, cuda, ghosts_conditions(walls_of(cuda), slot), slot,
+                        cuda->arrays.array[slot]);
+}
+
 void cuda_fill_ghosts(Backend *backend, int slot, Box box)
 {
-    cuda_fill_ghosts_of_boxes(cuda_state(backend), slots_of(slot), NO_SLOTS, &box, 1);
+    Ghosts ghosts;
+    if (!begin_present_ghosts(&ghosts, cuda_state(backend), slot))
+        return;
+    add_ghosts(&ghosts, box);
+    flush_ghosts(&ghosts);
 }
 
 void cuda_fill_halo_ghosts(CudaState *cuda, const HaloPiece *pieces, int count)
 {
     for (int slot = 0; slot < cuda->arrays.plan->slots; slot++) {
-        if (!slots_have(cuda->ghosted, slot))
-            continue;
         Ghosts ghosts;
-        begin_ghosts(&ghosts, cuda, slot, cuda->arrays.array[slot]);
+        if (!begin_present_ghosts(&ghosts, cuda, slot))
+            continue;
         for (int i = 0; i < count; i++)
             if (pieces[i].slot == slot)
                 add_ghosts(&ghosts, pieces[i].box);

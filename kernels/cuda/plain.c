@@ -95,7 +95,9 @@ Span plain_terms(const CudaState *cuda, Box box, int port)
 void plain_evaluate(CudaState *cuda, const Stage *stage, Box box, double dt)
 {
     Argument argument;
-    prepare(cuda, &(Pass){stage, .time = cuda->tiler->arrays->time}, box, dt, false, &argument);
+    const FieldArrays *observed = cuda->tiler->arrays;
+    prepare(cuda, &(Pass){stage, .time = observed->time, .signals = observed->signals}, box, dt,
+            false, &argument);
     const Span terms = plain_terms(cuda, box, 0);
     argument.head.out = cuda->terms;
     argument.head.out_stride[0] = terms.stride[0];

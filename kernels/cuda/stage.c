@@ -107,6 +107,8 @@ CurlewPass stage_add_pass(const CudaState *cuda, const Pass *pass, int number, d
         added.leap[n] = cuda_number(cuda, leap[n]);
     for (int n = 0; n < 2; n++)
         added.weight[n] = cuda_number(cuda, stage->weight[n]);
+    if (pass->signals && stage->kernel)
+        launch->constants = pass->signals->constants;
     if (stage->kernel)
         return added;
     memcpy(launch->constants.narrow + (ptrdiff_t)number * CURLEW_MAX_CONSTANTS, stage->k,

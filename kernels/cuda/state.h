@@ -39,6 +39,11 @@ typedef struct CudaState {
     char *halo_buffer;
     int term_ports;
     ReadAhead read_ahead;
+    struct {
+        double *tables;
+        size_t room;
+        uint64_t version;
+    } walls; /* a copy of the tables of the host's VaryingWalls */
     Counts *counts;
     Nccl *nccl;
     Spectral *spectral;
@@ -88,10 +93,9 @@ void cuda_fit_cells(CudaState *cuda, const Shard *shard);
 
 CurlewMirror cuda_mirror(const FieldArrays *arrays, int slot, int axis, int side);
 
-/* Each fills the ghost cells that mirror the given boxes. `in_back` selects back buffers. */
+/* Each fills the ghost cells that mirror the given boxes. */
 void cuda_fill_ghosts(Backend *backend, int slot, Box box);
-void cuda_fill_ghosts_of_boxes(CudaState *cuda, Slots slots, Slots in_back, const Box *boxes,
-                               int count);
+void cuda_fill_ghosts_of_pass(CudaState *cuda, const Pass *pass, const Box *boxes, int count);
 void cuda_fill_halo_ghosts(CudaState *cuda, const HaloPiece *pieces, int count);
 
 /* ---- stage.c ---- */

@@ -20,7 +20,8 @@ static bool is_tiled(const CudaState *cuda, const TimeBlock *time_block)
     bool of_step = false;
     for (int s = 0; s < step->count; s++)
         of_step |= time_block->pass[0].stage == &step->stage[s];
-    return cuda->tiles && !cuda->prefers_plain && of_step && time_block->count > 1;
+    const bool varies = time_block->pass[0].signals || time_block->pass[0].conditions;
+    return cuda->tiles && !cuda->prefers_plain && !varies && of_step && time_block->count > 1;
 }
 
 static Slots time_block_writes(const TimeBlock *time_block)
@@ -93,10 +94,7 @@ static void update_region(Backend *backend, const TimeBlock *time_block, double 
         for (int i = 0; i < count; i++)
             plain_update(cuda, pass,
                          arrays_with_low_walls(arrays, boxes[i], pass->stage->staggered), dt);
-        Slots outputs = NO_SLOTS;
-        for (int i = 0; i < pass->stage->outputs; i++)
-            outputs |= slots_of(pass->stage->out[i].slot);
-        cuda_fill_ghosts_of_boxes(cuda, outputs, pass->writes_back, boxes, count);
+        cuda_fill_ghosts_of_pass(cuda, pass, boxes, count);
     }
 }
 
@@ -115,6 +113,7 @@ void stencil_update_boundary(Backend *backend, const TimeBlock *time_block, doub
     }
     const TimeBlock swap = {1, {{.writes_back = time_block_writes(time_block)}}};
     time_block_finish(&swap, &cuda->arrays);
-    cuda_fill_ghosts_of_boxes(cuda, time_block_writes(time_block), NO_SLOTS,
-                              &cuda->arrays.patch.box, 1);
+    for (int slot = 0; slot < cuda->arrays.plan->slots; slot++)
+        if (slots_have(swap.pass[0].writes_back, slot))
+            cuda_fill_ghosts(backend, slot, cuda->arrays.patch.box);
 }

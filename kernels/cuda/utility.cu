@@ -60,7 +60,7 @@ UTILITY_KERNEL(ghosts, GhostLaunch)
     Real *array = (Real *)launch.array;
     GRID_STRIDE_LOOP (unsigned, i, n[0] * n[1] * n[2]) {
         const unsigned place[3] = {i % n[0], i / n[0] % n[1], i / n[0] / n[1]};
-        int cell[3];
+        int64_t cell[3];
         ptrdiff_t at = 0;
         CURLEW_DEVICE_UNROLL
         for (int axis = 0; axis < 3; axis++) {
@@ -73,8 +73,16 @@ UTILITY_KERNEL(ghosts, GhostLaunch)
             const int side = launch.job[blockIdx.y].side[axis];
             if (side == 0)
                 continue;
-            const int jump = launch.twice_wall[axis][side - 1] - cell[axis] - cell[axis];
-            value = curlew_mirrored(&launch.mirror[axis][side - 1], jump, value);
+            const int jump = launch.twice_wall[axis][side - 1] - 2 * (int)cell[axis];
+            const CurlewMirror *mirror = &launch.mirror[axis][side - 1];
+            const WallRule *rule = &launch.rule[axis][side - 1];
+            if (rule->kind == RULE_NONE)
+                value = curlew_mirrored(mirror, jump, value);
+            else
+                value = (Real)wall_rule_apply(rule, launch.tables, wall_entry(&rule->value, cell),
+                                              wall_entry(&rule->h, cell),
+                                              fabs((double)jump) * mirror->spacing, value);
+            cell[axis] += jump;
             at += jump * launch.stride[axis];
         }
         array[at] = value;

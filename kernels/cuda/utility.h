@@ -2,6 +2,7 @@
  * reductions) and their arguments. */
 #pragma once
 
+#include "kernels/grid/conditions.h"
 #include "kernels/plan/cells.h"
 #include "kernels/reduce/wide_sum.h"
 
@@ -36,6 +37,8 @@ typedef struct GhostLaunch {
     void *array;
     ptrdiff_t stride[3];
     CurlewMirror mirror[3][2];
+    WallRule rule[3][2]; /* which goes before `mirror`, and counts cells from the shard's first */
+    const double *tables;
     int twice_wall[3][2];
     struct {
         int lo[3];

@@ -5,11 +5,20 @@
 #include "kernels/base/reals.h"
 #include "kernels/plan/plan.h"
 
+#include <curlew/launch2.h>
+
 /* A shard's place in the grid. */
 typedef struct Patch {
     Box box;
     bool joined[3][2]; /* [axis][low, high]: a shard lies beyond this face, not a wall */
 } Patch;
+
+/* The parameters that depend on time alone, at one time. */
+typedef struct SignalValues {
+    CurlewConstants constants;    /* the plan's, with each CURLEW_SIGNAL in its place */
+    Slots uniform;                /* inputs that are the same in all cells, and are not loaded */
+    double input[MAX_PARAMETERS]; /* the values of those */
+} SignalValues;
 
 typedef struct FieldArrays {
     const Setup *setup;
@@ -20,8 +29,10 @@ typedef struct FieldArrays {
     /* Each points at the shard's first cell, or is NULL for an integer field that is not in use. A
      * slot that a stage both writes and reads at neighbours has a back buffer to swap with. */
     void *array[MAX_SLOTS], *back[MAX_SLOTS];
-    bool wide;   /* they hold doubles */
-    double time; /* of their state when it was last observed */
+    bool wide;                        /* they hold doubles */
+    double time;                      /* of their state when it was last observed */
+    const SignalValues *signals;      /* at that time; NULL if there are none */
+    const struct VaryingWalls *walls; /* as in ghosts.h; likewise */
     void *memory;
     size_t bytes;
 } FieldArrays;

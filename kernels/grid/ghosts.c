@@ -1,4 +1,4 @@
-/* Fills the ghost cells beyond Dirichlet and Neumann walls. */
+/* Fills the ghost cells beyond the walls. */
 #include "kernels/grid/ghosts.h"
 
 /* One array that is being filled. */
@@ -7,6 +7,7 @@ typedef struct Filling {
     void *array;
     const CurlewBoundary (*boundary)[2];
     AxisSet staggered;
+    const Conditions *varying; /* or NULL */
 } Filling;
 
 /* Layers of cells at one wall. Layer n has its image `jump` - 2 n layers on, and that image is
@@ -59,9 +60,45 @@ typedef struct Mirror {
 DEFINE_REFLECT(float)
 DEFINE_REFLECT(double)
 
-static void set_wall(const Filling *filling, Box box, CurlewBoundary boundary)
+/* Mirrors `cells` by a wall's rule. False if it has none. */
+static bool follow_rule(const Filling *filling, Box cells, int axis, int side, int64_t twice_wall)
 {
-    if (boundary.kind != CURLEW_DIRICHLET)
+    if (!filling->varying || filling->varying->rule[axis][side].kind == RULE_NONE)
+        return false;
+    const FieldArrays *arrays = filling->arrays;
+    const WallRule rule = filling->varying->rule[axis][side];
+    const double *tables = arrays->walls->tables;
+    const bool wide = arrays->wide;
+    const int along = axis == 0, other = 3 - axis - along; /* the axes of the wall */
+    for (int64_t layer = cells.lo[axis]; layer < cells.hi[axis]; layer++) {
+        const int64_t jump = twice_wall - 2 * layer;
+        const double distance = fabs((double)jump) * arrays->setup->grid.spacing[axis];
+        const ptrdiff_t next = arrays->stride[along], image = jump * arrays->stride[axis];
+        for (int64_t line = cells.lo[other]; line < cells.hi[other]; line++) {
+            int64_t cell[3];
+            cell[axis] = layer;
+            cell[other] = line;
+            cell[along] = cells.lo[along];
+            ptrdiff_t at = arrays_offset(arrays, cell[0], cell[1], cell[2]);
+            int64_t value = wall_entry(&rule.value, cell), h = wall_entry(&rule.h, cell);
+            for (int64_t n = box_length(cells, along); n > 0; n--) {
+                real_set(filling->array, wide, at + image,
+                         wall_rule_apply(&rule, tables, value, h, distance,
+                                         real_get(filling->array, wide, at)));
+                at += next;
+                value += rule.value.stride[along];
+                h += rule.h.stride[along];
+            }
+        }
+    }
+    return true;
+}
+
+static void set_wall(const Filling *filling, Box box, int axis, int side)
+{
+    const CurlewBoundary boundary = filling->boundary[axis][side];
+    if (boundary.kind != CURLEW_DIRICHLET ||
+        follow_rule(filling, box, axis, side, 2 * box.lo[axis]))
         return;
     for (int64_t k = box.lo[2]; k < box.hi[2]; k++)
         for (int64_t j = box.lo[1]; j < box.hi[1]; j++)
@@ -81,6 +118,8 @@ static void reflect(const Filling *filling, const Box *box, int axis, int side, 
     mirror.cells = *box;
     mirror.cells.lo[axis] = first;
     mirror.cells.hi[axis] = end;
+    if (follow_rule(filling, mirror.cells, axis, side, twice_wall))
+        return;
     mirror.axis = axis;
     mirror.jump = twice_wall - 2 * first;
     mirror.sign = dirichlet ? -1 : 1;
@@ -116,8 +155,7 @@ static void fill_from(const Filling *filling, const Box *box, int first_axis)
             if (first >= end || patch->joined[axis][side])
                 continue;
             if (staggered && (side ? end - 1 : first) == wall - 1) { /* the value on the wall */
-                set_wall(filling, layers_of(box, axis, wall - 1, wall),
-                         filling->boundary[axis][side]);
+                set_wall(filling, layers_of(box, axis, wall - 1, wall), axis, side);
                 first += !side;
                 end -= side;
             }
@@ -132,16 +170,25 @@ static void fill_from(const Filling *filling, const Box *box, int first_axis)
 
 void ghosts_fill(const FieldArrays *arrays, int slot, void *array, Box box)
 {
+    ghosts_fill_under(arrays, ghosts_conditions(arrays->walls, slot), slot, array, box);
+}
+
+void ghosts_fill_under(const FieldArrays *arrays, const Conditions *conditions, int slot,
+                       void *array, Box box)
+{
     /* A slot with no conditions of its own, such as a coefficient, has zero gradient. */
     static const CurlewBoundary level[3][2] = {{{CURLEW_NEUMANN, 0}}};
     const Slot *declared = &arrays->plan->slot[slot];
     const bool slips = arrays->setup->boundary[0][0][0].kind > CURLEW_PERIODIC ||
                        arrays->setup->boundary[0][1][0].kind > CURLEW_PERIODIC;
-    if (slips || !slots_have(arrays->plan->ghosted, slot))
+    if (slips || !slots_have(arrays->plan->ghosted, slot) ||
+        ghosts_must_wait(arrays->walls, conditions, slot))
         return;
-    const Filling filling = {
-        arrays, array, declared->boundary < 0 ? level : arrays->setup->boundary[declared->boundary],
-        declared->staggered};
+    const Filling filling = {arrays, array,
+                             conditions               ? conditions->boundary
+                             : declared->boundary < 0 ? level
+                                                      : arrays->setup->boundary[declared->boundary],
+                             declared->staggered, conditions};
     if (declared->staggered)
         box = arrays_with_low_walls(arrays, box, declared->staggered);
     fill_from(&filling, &box, 0);

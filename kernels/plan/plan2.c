@@ -69,7 +69,7 @@ static void request_integration(CurlewPlan2 *given, const CurlewRates *rates,
 static bool is_input(const Builder *builder, int parameter)
 {
     return parameter >= 0 && parameter < builder->plan->model->parameter_count &&
-           builder->model->parameters[parameter].type == CURLEW_FIELD &&
+           curlew_type_is_field(builder->model->parameters[parameter].type) &&
            builder->setup->value[parameter].set;
 }
 

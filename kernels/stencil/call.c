@@ -12,6 +12,8 @@ void call_begin(Call *call, const FieldArrays *arrays, CurlewIsa isa, double dt,
     call->arrays = arrays;
     call->isa = isa;
     call->stage = NULL;
+    call->constants =
+        arrays->signals ? (const void *)&arrays->signals->constants : &arrays->plan->constants;
     call->block = (CurlewBlock2){.in = call->in,
                                  .out = call->out,
                                  .dt = dt,
@@ -70,6 +72,27 @@ void call_bind(Call *call, const Stage *stage, Box box, const Slots *reads_back,
                             AHEAD_BYTES;
 }
 
+VECTORISED static void fill(void *first, bool wide, const CurlewBlock2 *block, double value)
+{
+    const ptrdiff_t length = block->n[0];
+    for (ptrdiff_t z = 0; z < block->n[2]; z++)
+        for (ptrdiff_t y = 0; y < block->n[1]; y++) {
+            void *row = real_at(first, wide, y * block->stride[1] + z * block->stride[2]);
+            for (ptrdiff_t x = 0; wide && x < length; x++)
+                ((double *)row)[x] = value;
+            for (ptrdiff_t x = 0; !wide && x < length; x++)
+                ((float *)row)[x] = (float)value;
+        }
+}
+
+void call_fill_uniform(const Call *call, const SignalValues *signals)
+{
+    for (const Binding *in = call->stage->in; in < call->stage->in + call->stage->inputs; in++)
+        if (slots_have(signals->uniform, in->slot))
+            fill((void *)call->in[in->port], call->arrays->wide, &call->block,
+                 signals->input[call->arrays->plan->slot[in->slot].parameter]);
+}
+
 VECTORISED static void flush(float *first, const CurlewBlock2 *block)
 {
     for (ptrdiff_t z = 0; z < block->n[2]; z++)
@@ -100,8 +123,8 @@ void call_run(const Call *call)
 {
     const FieldArrays *arrays = call->arrays;
     if (call->stage->kernel)
-        call->stage->kernel->loop[call->isa][arrays->setup->grid.dims - 1](
-            &call->block, &arrays->plan->constants);
+        call->stage->kernel->loop[call->isa][arrays->setup->grid.dims - 1](&call->block,
+                                                                           call->constants);
     else
         run_interface1(call);
 }

@@ -92,12 +92,14 @@ static void run_pass(const Tiler *tiler, const Pass *pass, Box box, Call *call)
     call_bind(call, stage, arrays_with_low_walls(arrays, box, stage->staggered), &pass->reads_back,
               &pass->writes_back);
     call->block.time = pass->time;
+    call_set_signals(call, pass->signals);
     if (slots_any(arrays->plan->twins))
         pass_leap(pass, call->block.dt, call->block.leap);
     call_run(call);
     for (int i = 0; i < stage->outputs && nears_a_wall(tiler, box); i++) {
         const int slot = stage->out[i].slot;
-        ghosts_fill(arrays, slot, arrays_pick(arrays, &pass->writes_back, slot), box);
+        ghosts_fill_under(arrays, pass->conditions ? pass->conditions[i] : NULL, slot,
+                          arrays_pick(arrays, &pass->writes_back, slot), box);
     }
 }
 
@@ -112,6 +114,7 @@ static void run_again(Call *call, const Pass *pass, int times)
             __builtin_prefetch((const char *)call->in[in->port] + row + (ptrdiff_t)again * LINE, 0,
                                2);
         call->block.time = pass[again + 1].time;
+        call_set_signals(call, pass[again + 1].signals);
         call_run(call);
     }
 }

@@ -27,6 +27,8 @@ static void plan_pass(Hazard (*hazard)[2], const Plan *plan, const Pass *before,
     pass->lag = before->lag;
     pass->extent = 0;
     pass->time = pass->previous_dt = 0;
+    pass->signals = NULL;
+    pass->conditions = NULL;
     pass->reads_back = before->writes_back;
     pass->writes_back = before->writes_back ^ stage->swaps;
     const Slots *reads = &pass->reads_back, *writes = &pass->writes_back;

@@ -17,6 +17,9 @@ typedef struct Pass {
     /* The caller sets these: the time of its stage, and the length of the step before, or 0. */
     double time, previous_dt;
     Slots reads_back, writes_back; /* the slots for which it uses the back buffer */
+    /* The caller may set these: its signals, and by output the conditions on the walls. */
+    const SignalValues *signals;
+    const struct Conditions *const *conditions;
 } Pass;
 
 typedef struct TimeBlock {

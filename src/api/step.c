@@ -31,7 +31,7 @@ static Status feed(CurlewSimulation *simulation, const char *name, const void *f
         return FAIL(error, STATUS_BAD_INPUT, "expected a parameter's name and one frame or more");
     const Config *config = simulation->config;
     const int parameter = model_parameter(config->model, name);
-    if (parameter < 0 || config->model->parameters[parameter].type != CURLEW_FIELD)
+    if (parameter < 0 || !curlew_type_is_field(config->model->parameters[parameter].type))
         return FAIL(error, STATUS_BAD_INPUT, "%s has no parameter '%.80s' that takes frames",
                     config->model->name, name);
     if (!config->input[parameter].fed)

@@ -105,7 +105,8 @@ static bool parameters_differ(const Config *now, const DeckNode *before, bool fl
     for (const CurlewParameter *parameter = now->model->parameters; parameter->name; parameter++) {
         const CurlewType type = parameter->type;
         if ((!flags_only || type == CURLEW_FLAG) &&
-            differs(now, before, SECTION_MODEL, parameter->name, type == CURLEW_FIELD, change))
+            differs(now, before, SECTION_MODEL, parameter->name,
+                    curlew_type_is_field(type) || type == CURLEW_SIGNAL, change))
             return true;
     }
     return false;
@@ -123,6 +124,8 @@ static bool section_differs(const Config *now, const DeckNode *before, SectionIn
                              deck_child(section_of(before, index), "all");
         first = uniform ? 0 : 1;
         end = 1 + 2 * now->setup.grid.dims;
+        if (now->typed && differs(now, before, index, keys[1 + FACE_SOLID].name, false, change))
+            return true;
     }
     for (const Key *key = keys + first; key < keys + end; key++)
         if (!key->resumable && differs(now, before, index, key->name, false, change))

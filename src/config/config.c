@@ -223,6 +223,7 @@ void config_free(Config *config)
     if (config->user)
         user_model_close(config->user);
     free(config->user);
+    free(config->watched);
     free((Scope *)config->constants);
     free(config);
 }

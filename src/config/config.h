@@ -3,6 +3,7 @@
 
 #include "io/import/field.h"
 #include "kernels/plan/plan.h"
+#include "src/equations/equations.h"
 
 enum { MAX_OVERRIDES = 256, MAX_PROBES = 16, MAX_DRILLS = 32, MAX_WARNINGS = 16 };
 
@@ -48,6 +49,20 @@ typedef struct Drill {
 
 typedef enum Device { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA } Device;
 
+/* The points at which an expression is evaluated: the centres of some cells of a grid. Along an
+ * axis whose spacing is 0, they lie at `lower`. */
+typedef struct Places {
+    CurlewGrid grid;
+    Box box;
+} Places;
+
+/* An expression in t, which the automatic step must follow and a steady state must wait for. */
+typedef struct Watched {
+    const char *expression, *where;
+    Places places;
+    int magnitude; /* the one of the MAGNITUDES that grows with it, or -1 */
+} Watched;
+
 /* Members are named as the deck's keys. Where 0 has a meaning, it stands for "not given". */
 typedef struct Config {
     const char *path;       /* of the deck, for messages */
@@ -55,8 +70,16 @@ typedef struct Config {
     const Scope *constants; /* never NULL */
     const Model *model;     /* points at `loaded` */
     Model loaded;
-    const char *code; /* the source of a model that is not built in, or NULL */
+    const char *code;    /* the source of a model that is not built in, or NULL */
+    bool typed;          /* the model is `equations` */
+    Equations equations; /* its walls are set for every model */
     Setup setup;
+    double upper[3]; /* grid.upper as given, which the spacing does not give back exactly */
+    /* By field, bit 2 axis + side: the engine evaluates that condition from `equations.wall`. It is
+     * robin or its value varies, and `setup` has the value 0, with neumann for robin. */
+    unsigned varying_faces[MAX_FIELDS];
+    int watches;
+    Watched *watched;
     Plan plan;
     FieldSpec initial[MAX_FIELDS];   /* by field */
     FieldSpec input[MAX_PARAMETERS]; /* by parameter, for each CURLEW_FIELD that is set */
@@ -115,6 +138,11 @@ Status config_parse(const char *path, const char *text, int override_count, char
 void config_free(Config *config); /* accepts NULL */
 #define AUTO_CONFIG AUTO(config_free_variable)
 void config_free_variable(Config *const *config);
+
+/* The centres of all cells; and the points of face 2 axis + side at which a field meets it, each
+ * with the index of the cell next to it. */
+Places config_cells(const Config *config);
+Places config_face(const Config *config, int face, AxisSet staggered);
 
 /* Drops the standbys, parallel.shards and the drills, so that one worker can run the deck alone. */
 void config_make_serial(Config *config);

@@ -43,7 +43,7 @@ static Status check_parameters(const Model *model, Error *error)
                    {"name", "file", "code", "precision", "subnormals"}};
     for (const CurlewParameter *entry = model->parameters; entry->name; entry++) {
         TRY(declare(&scope, "parameter", entry->name, entry->help, error));
-        if ((unsigned)entry->type > CURLEW_TEXT)
+        if ((unsigned)entry->type > (model->interface == 1 ? CURLEW_TEXT : CURLEW_COEFFICIENT))
             return REJECT("parameter '%s' has no valid type", entry->name);
         if (entry->type == CURLEW_CHOICE && (!entry->choices || !*entry->choices))
             return REJECT("parameter '%s' needs its choices, as \"a|b\"", entry->name);

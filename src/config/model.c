@@ -133,7 +133,7 @@ static bool looks_like_file(const char *text)
     return ending && text_position(ending, endings, sizeof endings / sizeof *endings) >= 0;
 }
 
-static Status check_expression(const Reader *reader, const DeckNode *node, bool *varies)
+Status check_expression(const Reader *reader, const DeckNode *node, bool *varies)
 {
     if (looks_like_file(node->text))
         return REFUSE(reader, node, "to read a file, write {file: %.200s}", node->text);
@@ -250,6 +250,23 @@ static Status read_field(const Reader *reader, const char *name, const DeckNode 
 
 /* ---- Sections ---- */
 
+static Status check_signal(const Reader *reader, const DeckNode *node)
+{
+    if (!node->text || !*node->text)
+        return refuse_value(reader, node, "a number or an expression in t");
+    Expr *expr = NULL;
+    Error cause;
+    if (expr_compile(node->text, reader->config->constants, &expr, &cause) != STATUS_OK)
+        return REFUSE(reader, node, "%s", cause.message);
+    const bool uses_space = expr_uses_space(expr);
+    expr_free(expr);
+    return uses_space
+               ? REFUSE(reader, node,
+                        "expected a number or an expression in t, but '%.60s' varies in space",
+                        node->text)
+               : STATUS_OK;
+}
+
 static Status read_parameter(Reader *reader, int index, const DeckNode *node, DeckNode *resolved)
 {
     Config *config = reader->config;
@@ -259,7 +276,9 @@ static Status read_parameter(Reader *reader, int index, const DeckNode *node, De
     value->set = true;
     if (parameter->type == CURLEW_TEXT)
         return read_text(reader, &key, node, resolved, &value->text);
-    if (parameter->type != CURLEW_FIELD)
+    if (parameter->type == CURLEW_SIGNAL)
+        TRY(check_signal(reader, node));
+    else if (!curlew_type_is_field(parameter->type))
         return read_value(reader, &key, node, resolved, &value->number);
     if (node->text && strcasecmp(node->text, FEED_WORD) == 0) {
         char where[DECK_WHERE];
@@ -271,6 +290,10 @@ static Status read_parameter(Reader *reader, int index, const DeckNode *node, De
         return STATUS_OK;
     }
     TRY(read_field(reader, key.name, node, resolved, &config->input[index], &value->varies));
+    const FieldSpec *spec = &config->input[index];
+    if (spec->expression && value->varies)
+        TRY(watch_input(reader, (Watched){spec->expression, spec->where, config_cells(config),
+                                          MAGNITUDE_OF_PARAMETER + index}));
     key.takes = NULL;
     return value->varies ? STATUS_OK : read_value(reader, &key, node, NULL, &value->number);
 }

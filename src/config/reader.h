@@ -77,6 +77,11 @@ int peek_dims(const DeckNode *grid);
 
 KeyReader read_cells, read_lower, read_upper, read_shards, read_probes;
 
+/* ---- watched.c ---- */
+
+/* Adds an expression to config->watched, if it uses t. The strings must last. */
+Status watch_input(const Reader *reader, Watched input);
+
 /* ---- boundary.c ---- */
 
 Status read_boundary(Reader *reader, const DeckNode *map, DeckNode *resolved);
@@ -89,6 +94,9 @@ Status read_parameters(Reader *reader, DeckNode *map, DeckNode *resolved);
 Status read_initial(Reader *reader, DeckNode *map, DeckNode *resolved);
 Status plan_model(Reader *reader);
 KeyReader read_output_fields;
+
+/* For an expression in x, y, z, t and constants. `*varies` tells whether it uses space or time. */
+Status check_expression(const Reader *reader, const DeckNode *node, bool *varies);
 
 /* ---- dataflow.c ---- */
 

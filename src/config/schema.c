@@ -44,6 +44,7 @@ static const Key boundary_keys[] = {
     FACE("x_low", "the face at the lowest x"), FACE("x_high", "the face at the highest x"),
     FACE("y_low", "the face at the lowest y"), FACE("y_high", "the face at the highest y"),
     FACE("z_low", "the face at the lowest z"), FACE("z_high", "the face at the highest z"),
+    FACE("solid", "the edge of model.solid, for equations; default neumann, whatever `all` is"),
     {NULL}};
 
 static const Key initial_keys[] = {{NULL}};
@@ -173,7 +174,11 @@ Key schema_parameter(const CurlewParameter *parameter)
         key.type = KEY_CHOICE;
         key.choices = parameter->choices;
         break;
+    case CURLEW_SIGNAL:
+        key.takes = "a number or an expression in t";
+        break;
     case CURLEW_FIELD:
+    case CURLEW_COEFFICIENT:
         key.takes = "a number, an expression or a file";
         break;
     case CURLEW_TEXT:

@@ -279,6 +279,12 @@ Status inputs_open(Inputs *inputs, const Config *config, Box box, Team *team, Ba
         if (field_changes(inputs->of[slot].field) || declared->stored)
             inputs->changing |= slots_of(slot);
     }
+    TRY(signals_open(&inputs->signals, config, backend && !backend->ops->device, error));
+    if (!backend)
+        return wall_tables_open(&inputs->tables, config, (Patch){box}, 0, error);
+    FieldArrays *arrays = backend->arrays;
+    TRY(wall_tables_open(&inputs->tables, config, arrays->patch, arrays->depth, error));
+    arrays->walls = slots_any(inputs->tables.walls.slots) ? &inputs->tables.walls : NULL;
     return STATUS_OK;
 }
 
@@ -286,6 +292,8 @@ void inputs_close(Inputs *inputs)
 {
     for (int slot = 0; slot < MAX_SLOTS; slot++)
         field_close(inputs->of[slot].field);
+    signals_close(&inputs->signals);
+    wall_tables_close(&inputs->tables);
     free(inputs->read);
     filter_block_free(&inputs->block);
     *inputs = (Inputs){0};
@@ -303,15 +311,31 @@ Status inputs_load(Inputs *inputs, Slots slots, double time, int64_t frame, Erro
         if (input->loaded && (same || !slots_have(inputs->changing, slot)))
             continue;
         *input = (Input){.field = input->field, .time = time, .frame = wanted};
+        wall_tables_forget(&inputs->tables);
+        error->status = STATUS_OK;
+        wall_tables_set(&inputs->tables, slot, time, error);
+        const Status on_walls = error->status;
         TRY(fill(inputs, slot, &config->input[config->plan.slot[slot].parameter], input, true,
                  error));
+        TRY(on_walls);
         input->loaded = true;
     }
     return STATUS_OK;
 }
 
+void inputs_set_time(Inputs *inputs, double time, Error *failure)
+{
+    const SignalValues *signals = signals_for_state(&inputs->signals, time, failure);
+    if (inputs->backend)
+        inputs->backend->arrays->signals = signals;
+    wall_tables_forget(&inputs->tables);
+    for (int slot = 0; slot < inputs->config->plan.slots; slot++)
+        wall_tables_set(&inputs->tables, slot, time, failure);
+}
+
 void inputs_forget(Inputs *inputs)
 {
+    wall_tables_forget(&inputs->tables);
     inputs->rejected = 0;
     for (int slot = 0; slot < MAX_SLOTS; slot++)
         inputs->of[slot].loaded &= !slots_have(inputs->changing, slot);
@@ -399,10 +423,13 @@ const FieldSpec *inputs_frames(const Inputs *inputs, Slots slots)
     return NULL;
 }
 
-void inputs_magnitudes(const Inputs *inputs, double magnitude[MAX_PARAMETERS])
+void inputs_magnitudes(const Inputs *inputs, double magnitude[MAGNITUDES])
 {
     const Plan *plan = &inputs->config->plan;
+    wall_tables_magnitudes(&inputs->tables, magnitude);
+    signals_magnitudes(&inputs->signals, magnitude + MAGNITUDE_OF_PARAMETER);
     for (int slot = 0; slot < plan->slots; slot++)
         if (slots_have(inputs_coefficients(plan), slot))
-            magnitude[plan->slot[slot].parameter] = inputs->of[slot].magnitude;
+            magnitude[MAGNITUDE_OF_PARAMETER + plan->slot[slot].parameter] =
+                inputs->of[slot].magnitude;
 }

@@ -6,6 +6,8 @@
 #include "kernels/backend.h"
 #include "mpi/comm/team.h"
 #include "src/config/config.h"
+#include "src/engine/signals.h"
+#include "src/engine/wall_tables.h"
 #include "src/tools/filter/filter.h"
 
 typedef struct Input {
@@ -37,16 +39,27 @@ typedef struct Inputs {
     FilterBlock block;
     InputWarning warning;   /* the first on this shard */
     FieldWarnings warnings; /* about the files that have been opened; the same on every worker */
+    Signals signals;
+    WallTables tables;
 } Inputs;
 
 /* For the cells of `box`. `team` and `backend` may be NULL, as above. Refuses a file that has fewer
- * frames than time.steps. Close it even after a failure. */
+ * frames than time.steps. It must not move. Close it even after a failure. */
 Status inputs_open(Inputs *inputs, const Config *config, Box box, Team *team, Backend *backend,
                    Error *error);
 void inputs_close(Inputs *inputs);
 
 /* Loads those of `slots` that are inputs and do not hold this time or frame already. */
 Status inputs_load(Inputs *inputs, Slots slots, double time, int64_t frame, Error *error);
+
+/* The inputs that a step loads whole, before each stage that reads them. */
+static inline Slots inputs_reloaded(const Inputs *inputs)
+{
+    return inputs->changing & ~inputs->signals.uniform;
+}
+
+/* Evaluates the signals and the boundary values for a state. Sets `failure`, unless it is set. */
+void inputs_set_time(Inputs *inputs, double time, Error *failure);
 
 /* The arrays have been overwritten, so inputs that change must be loaded again. */
 void inputs_forget(Inputs *inputs);
@@ -56,9 +69,12 @@ void inputs_forget(Inputs *inputs);
 Status inputs_load_initial(Inputs *inputs, bool open_only, double magnitude[MAX_FIELDS],
                            Error *error);
 
-/* The inputs that are not part of the state, and the largest magnitudes of those by parameter. */
+/* The inputs that are not part of the state. */
 Slots inputs_coefficients(const Plan *plan);
-void inputs_magnitudes(const Inputs *inputs, double magnitude[MAX_PARAMETERS]);
+
+/* Sets the largest magnitudes of those and of the signals, and raises that of each field to that of
+ * its varying values on the walls. */
+void inputs_magnitudes(const Inputs *inputs, double magnitude[MAGNITUDES]);
 
 const FieldSpec *inputs_warned_of(const Config *config, InputWarning warning);
 

@@ -55,7 +55,7 @@ Status inspect(Epoch *epoch, Clock *clock, bool measures, ScanResults *results, 
     results->warning = stepper->inputs.warning;
     stepper->backend.ops->scan(&stepper->backend, &scanner, &results->scan);
     memcpy(results->magnitude, results->scan.magnitude, sizeof results->scan.magnitude);
-    inputs_magnitudes(&stepper->inputs, results->magnitude + MAGNITUDE_OF_PARAMETER);
+    inputs_magnitudes(&stepper->inputs, results->magnitude);
     results->worst = stepper->onset;
     if (results->worst.bad_values == 0)
         results->worst.bad_values = results->scan.bad.count;

@@ -11,7 +11,6 @@
  * has built up, its past decides, and time.end has no effect. */
 #include "src/engine/lookahead.h"
 
-#include "src/engine/inputs.h"
 #include "src/engine/stability.h"
 #include "src/engine/step_error.h"
 
@@ -34,22 +33,22 @@ static const double FINEST = 1e-10;
 Status lookahead_open(Lookahead *lookahead, const Config *config, Error *error)
 {
     *lookahead = (Lookahead){config};
-    for (int parameter = 0; parameter < MAX_PARAMETERS; parameter++) {
-        const FieldSpec *spec = &config->input[parameter];
-        if (!spec->expression || spec->fed)
-            continue;
-        if (expr_bounds_compile(spec->expression, spec->constants, &lookahead->of[parameter],
+    lookahead->any = config->watches > 0;
+    lookahead->of = (ExprBounds **)allocate((size_t)config->watches + 1, sizeof(void *), error);
+    if (!lookahead->of)
+        return STATUS_FAILED;
+    for (int i = 0; i < config->watches; i++)
+        if (expr_bounds_compile(config->watched[i].expression, config->constants, &lookahead->of[i],
                                 error) != STATUS_OK)
-            return error_context(error, "%s", spec->where);
-        lookahead->any |= lookahead->of[parameter] != NULL;
-    }
+            return error_context(error, "%s", config->watched[i].where);
     return STATUS_OK;
 }
 
 void lookahead_close(Lookahead *lookahead)
 {
-    for (int parameter = 0; parameter < MAX_PARAMETERS; parameter++)
-        free(lookahead->of[parameter]);
+    for (int i = 0; lookahead->of && i < lookahead->config->watches; i++)
+        free(lookahead->of[i]);
+    free((void *)lookahead->of);
     *lookahead = (Lookahead){0};
 }
 
@@ -57,6 +56,7 @@ void lookahead_close(Lookahead *lookahead)
 typedef struct Block {
     const Config *config;
     ExprBounds *input;
+    const Places *places;
     double time, dt;
     int64_t steps;
 } Block;
@@ -64,15 +64,15 @@ typedef struct Block {
 /* From step `first` of the block to step `last`, which may lie outside it. */
 static Interval bounds_in(const Block *block, Box box, double first, double last)
 {
-    return expr_bounds(block->input, &block->config->setup.grid, box,
-                       block->time + first * block->dt, block->time + last * block->dt);
+    return expr_bounds(block->input, &block->places->grid, box, block->time + first * block->dt,
+                       block->time + last * block->dt);
 }
 
-/* Halves the grid down to one cell, with odds in proportion to the change in each half. `draw` is
+/* Halves its places down to one cell, with odds in proportion to the change in each half. `draw` is
  * from 0 to 1, and evenly spread draws give a fair sample. */
 static Box draw_cell(const Block *block, double draw)
 {
-    Box box = grid_box(&block->config->setup.grid);
+    Box box = block->places->box;
     while (box_count(box) > 1) {
         int axis = 0;
         for (int other = 1; other < 3; other++)
@@ -156,7 +156,7 @@ static bool is_accurate(const Block *block, double share, double *magnitude)
 {
     const Config *config = block->config;
     const double steps = (double)block->steps;
-    if (bounds_in(block, grid_box(&config->setup.grid), 0, steps).change < FLT_MIN)
+    if (bounds_in(block, block->places->box, 0, steps).change < FLT_MIN)
         return true;
     Box cells[SAMPLE_CELLS];
     for (int i = 0; i < SAMPLE_CELLS; i++)
@@ -186,23 +186,43 @@ static bool is_accurate(const Block *block, double share, double *magnitude)
                          2 * all.worst <= share * fmax(past.nearby, future.nearby / 2));
 }
 
-/* The first coefficient for which steps of `dt` are too long, or -1. */
+/* A parameter that is streamed into a field is no part of a rate, nor is one that a model of
+ * interface 1 gives no slot. */
+static bool is_integrated(const Plan *plan, const Watched *input)
+{
+    const int parameter = input->magnitude - MAGNITUDE_OF_PARAMETER;
+    bool streamed = false;
+    for (int slot = 0; parameter >= 0 && slot < plan->slots; slot++) {
+        if (plan->slot[slot].parameter == parameter && !plan->slot[slot].stored)
+            return true;
+        streamed |= plan->slot[slot].parameter == parameter;
+    }
+    return parameter < 0 || (plan->model->interface == 2 && !streamed);
+}
+
+/* The first input for which steps of `dt` are too long, or -1. */
 static int first_too_fast(const Lookahead *lookahead, double time, double dt, double tolerance,
                           const double *magnitude)
 {
     const Config *config = lookahead->config;
     double coming[MAGNITUDES];
     memcpy(coming, magnitude, sizeof coming);
-    for (int slot = 0; slot < config->plan.slots; slot++) {
-        const int parameter = config->plan.slot[slot].parameter;
-        if (!slots_have(inputs_coefficients(&config->plan), slot) || !lookahead->of[parameter])
+    for (int i = 0; i < config->watches; i++) {
+        const Watched *input = &config->watched[i];
+        if (!is_integrated(&config->plan, input))
             continue;
-        const Block block = {config, lookahead->of[parameter], time, dt,
+        const Block block = {config,
+                             lookahead->of[i],
+                             &input->places,
+                             time,
+                             dt,
                              max64(SHORTEST_BLOCK, config->time.check_every)};
         const double share = SHARE * sqrt(tolerance / step_default_tolerance(&config->plan));
-        if (!is_accurate(&block, share, &coming[MAGNITUDE_OF_PARAMETER + parameter]) ||
+        double unused = 0;
+        if (!is_accurate(&block, share,
+                         input->magnitude < 0 ? &unused : &coming[input->magnitude]) ||
             stability_is_at_risk(config, dt, coming))
-            return parameter;
+            return i;
     }
     return -1;
 }
@@ -211,7 +231,7 @@ Forecast lookahead_limit(const Lookahead *lookahead, double time, double dt, dou
                          const double *magnitude)
 {
     Forecast forecast = {dt, first_too_fast(lookahead, time, dt, tolerance, magnitude)};
-    if (forecast.parameter < 0)
+    if (forecast.input < 0)
         return forecast;
     const double finest = fmin(dt, FINEST * (time > 0 ? time : dt));
     const int too_fast = first_too_fast(lookahead, time, finest, tolerance, magnitude);
@@ -225,16 +245,14 @@ Forecast lookahead_limit(const Lookahead *lookahead, double time, double dt, dou
 
 bool lookahead_is_steady(const Lookahead *lookahead, double time, double dt, double change)
 {
-    const Box grid = grid_box(&lookahead->config->setup.grid);
-    for (int parameter = 0; parameter < MAX_PARAMETERS; parameter++) {
-        const Block block = {lookahead->config, lookahead->of[parameter], time, dt};
-        if (!block.input)
-            continue;
+    for (int i = 0; i < lookahead->config->watches; i++) {
+        const Places *places = &lookahead->config->watched[i].places;
+        const Block block = {lookahead->config, lookahead->of[i], places, time, dt};
         /* In pieces of doubling length, which bound t exp(-t) where a single one would not. */
         double total = 0;
         for (int64_t step = 0; step < (int64_t)1 << 50; step = 2 * step + 1)
-            total += bounds_in(&block, grid, (double)step, (double)(2 * step + 1)).change;
-        if (total > fmax(change, 1e-3 * interval_most(bounds_in(&block, grid, 0, 0))))
+            total += bounds_in(&block, places->box, (double)step, (double)(2 * step + 1)).change;
+        if (total > fmax(change, 1e-3 * interval_most(bounds_in(&block, places->box, 0, 0))))
             return false;
     }
     return true;

@@ -7,7 +7,7 @@
 
 typedef struct Lookahead {
     const Config *config;
-    ExprBounds *of[MAX_PARAMETERS]; /* NULL unless the parameter is such an input */
+    ExprBounds **of; /* for each of config->watched */
     bool any;
 } Lookahead;
 
@@ -17,11 +17,11 @@ void lookahead_close(Lookahead *lookahead);
 
 typedef struct Forecast {
     double dt;
-    int parameter; /* the input that shortened the step, or that no step can follow; else -1 */
-    bool failed;   /* no step can follow it, and `dt` is as it was */
+    int input;   /* the watched one that shortened the step, or that no step can follow; else -1 */
+    bool failed; /* no step can follow it, and `dt` is as it was */
 } Forecast;
 
-/* Halves `dt` until the steps from `time` to the next check follow every coefficient to `tolerance`
+/* Halves `dt` until the steps from `time` to the next check follow every input to `tolerance`
  * and stay stable as it grows. `magnitude` is as in stability.h. */
 Forecast lookahead_limit(const Lookahead *lookahead, double time, double dt, double tolerance,
                          const double *magnitude);

@@ -33,7 +33,10 @@ static Status read_inputs(Inputs *inputs, const Config *config, bool deep, Previ
     if (!reads)
         return STATUS_OK;
     TRY(inputs_load(inputs, ALL_SLOTS, 0, 0, error));
-    inputs_magnitudes(inputs, magnitude + MAGNITUDE_OF_PARAMETER);
+    error->status = STATUS_OK;
+    inputs_set_time(inputs, 0, error);
+    TRY(error->status);
+    inputs_magnitudes(inputs, magnitude);
     if (config->plan.start.count == 0 && !needs_diagnostics(config, magnitude))
         preview->stable_dt = stability_dt(config, magnitude);
     preview->dt = config->time.dt;

@@ -4,6 +4,7 @@
 #include "kernels/base/threads.h"
 #include "src/engine/device.h"
 #include "src/engine/schedule.h"
+#include "src/engine/varying.h"
 
 /* NCCL can take seconds to connect two devices, so they wait for this many hang time-outs. */
 static const double NCCL_TIMEOUT_FACTOR = 6;
@@ -275,7 +276,7 @@ static int64_t stages_before_next_load(const Stepper *stepper, const Stages *lis
     if (stepper->method)
         return 1;
     for (int64_t next = at + 1; next < total && next <= at + list->count; next++)
-        if (slots_any(list->stage[next % list->count].reads & stepper->inputs.changing))
+        if (slots_any(list->stage[next % list->count].reads & inputs_reloaded(&stepper->inputs)))
             return next - at;
     return total - at;
 }
@@ -300,9 +301,11 @@ static Status run_stages(Stepper *stepper, const Stages *list, const Clock *cloc
     WATCHED_IN_SCOPE(stepper->team->heartbeat);
     const bool steps = list == &stepper->arrays.plan->step;
     const int64_t total = rounds * list->count;
+    const Rounds timing = {list, clock, dt};
+    varying_begin(&stepper->inputs, &timing, &stepper->failure);
     for (int64_t at = 0; at < total;) {
         const Stage *stage = &list->stage[at % list->count];
-        const Slots due = steps ? stage->reads & stepper->inputs.changing : NO_SLOTS;
+        const Slots due = steps ? stage->reads & inputs_reloaded(&stepper->inputs) : NO_SLOTS;
         const int64_t step = clock->step + at / list->count;
         if (slots_any(due))
             TRY(load(stepper, due, clock_time_at(clock, step) + stage->at * dt, step, error));
@@ -316,6 +319,7 @@ static Status run_stages(Stepper *stepper, const Stages *list, const Clock *cloc
                                   stages_before_next_load(stepper, list, at, total)),
                             stepper->arrays.depth);
             set_times(&time_block, list, clock, at, steps ? dt : 0);
+            varying_prepare(&stepper->inputs, &timing, at, &time_block, &stepper->failure);
             TRY(run_time_block(stepper, &time_block, dt, error));
             at += time_block.count;
         }

@@ -73,9 +73,9 @@ static Status follow_inputs(Choice *choice, Error *error)
         forecast = lookahead_limit(&epoch->lookahead, choice->clock->time, choice->dt,
                                    choice->tolerance, choice->magnitude);
     TRY(team_broadcast(&epoch->team, &forecast, sizeof forecast, error));
-    if (forecast.parameter < 0)
+    if (forecast.input < 0)
         return STATUS_OK;
-    const char *where = choice->config->input[forecast.parameter].where;
+    const char *where = choice->config->watched[forecast.input].where;
     Error cause;
     error_set(&cause, STATUS_OK, "%s: no step is short enough to follow this input", where);
     if (forecast.failed)
@@ -216,7 +216,8 @@ static double safe_dt(const Choice *choice)
     return (float)(radians / STABLE_RADIANS * stable);
 }
 
-/* The largest magnitude of a field's wall values of one kind. A gradient is per cell. */
+/* The largest magnitude of a field's wall values of one kind. A gradient is per cell. Values that
+ * vary have no bound. */
 static double wall_value(const Config *config, int field, CurlewBoundaryKind kind)
 {
     const Setup *setup = &config->setup;
@@ -224,8 +225,9 @@ static double wall_value(const Config *config, int field, CurlewBoundaryKind kin
     for (int face = 0; face < 2 * setup->grid.dims; face++) {
         const CurlewBoundary *wall = &setup->boundary[field][face / 2][face % 2];
         const double unit = kind == CURLEW_NEUMANN ? setup->grid.spacing[face / 2] : 1;
+        const bool varies = config->varying_faces[field] >> face & 1;
         if (wall->kind == kind && slots_have(step_fields(config), field))
-            largest = fmax(largest, fabs(wall->value) * unit);
+            largest = varies ? INFINITY : fmax(largest, fabs(wall->value) * unit);
     }
     return largest;
 }

@@ -16,8 +16,16 @@ typedef enum CurlewType {
     CURLEW_FLAG,   /* true or false: 1 or 0 */
     CURLEW_CHOICE, /* one of `choices`: its position there */
     CURLEW_FIELD,  /* a number, an expression in x, y, z and t, or a file */
-    CURLEW_TEXT
+    CURLEW_TEXT,
+    /* These two are for interface 2. */
+    CURLEW_SIGNAL,     /* an expression in t: curlew_number gives it at the time of the stage */
+    CURLEW_COEFFICIENT /* a CURLEW_FIELD whose ghost cells continue it beyond the walls */
 } CurlewType;
+
+static inline bool curlew_type_is_field(CurlewType type)
+{
+    return type == CURLEW_FIELD || type == CURLEW_COEFFICIENT;
+}
 
 typedef struct CurlewParameter {
     const char *name;
@@ -67,7 +75,7 @@ typedef struct CurlewBoundary {
 
 typedef struct CurlewValue {
     bool set;    /* by the deck or by a fallback */
-    bool varies; /* a CURLEW_FIELD that is not one constant; `number` is then 0 */
+    bool varies; /* a field or a signal that is not one constant; `number` is then 0 */
     double number;
     const char *text; /* of a CURLEW_TEXT */
 } CurlewValue;

@@ -199,7 +199,8 @@ static Status check_key(const Reader *reader, const Entry *entry, Unknown *unkno
                       "only a number under model, boundary, initial, grid.lower or grid.upper can "
                       "be fitted");
     const CurlewParameter *parameter = parameter_named(model, key + strlen("model."));
-    if (parameter && parameter->type != CURLEW_NUMBER && parameter->type != CURLEW_FIELD)
+    if (parameter && parameter->type != CURLEW_NUMBER && parameter->type != CURLEW_SIGNAL &&
+        !curlew_type_is_field(parameter->type))
         return REFUSE(reader, entry->node, "this key is not a number, so it cannot be fitted");
     if (parameter && !entry->setting[AS] && parameter->min < parameter->max) {
         unknown->min = parameter->min;
