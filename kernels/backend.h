@@ -77,6 +77,9 @@ typedef struct DeviceOps {
     bool (*join)(Backend *backend, const NcclId *nccl_id, int shard, int shards, Timeout timeout);
     void (*exchange)(Backend *backend, const Transfer *transfers, int count, Timeout timeout);
     void (*leave)(Backend *backend);
+
+    /* Moves the first `bytes` of a PointSampler's records to the host, which starts with zeros. */
+    void (*samples_to_host)(Backend *backend, void *records, size_t bytes);
 } DeviceOps;
 
 typedef struct BackendOps {

@@ -73,9 +73,9 @@ static void begin(Header *header, Seal seal, int fields)
         header_check(header, H5Fcreate("/dev/null/header", H5F_ACC_TRUNC, create, access));
 }
 
-void header_begin_bare(Header *header)
+void header_begin_bare(Header *header, int arrays)
 {
-    begin(header, (Seal){FILE_SNAPSHOT, 1}, 0);
+    begin(header, (Seal){FILE_SNAPSHOT, 1}, arrays);
 }
 
 void header_begin(Header *header, const State *state)

@@ -20,7 +20,7 @@ typedef struct Header {
 
 /* Starts with the root attributes that state_open reads. `header` must not move until the end. */
 void header_begin(Header *header, const State *state);
-void header_begin_bare(Header *header); /* with none, for a file that is not a state */
+void header_begin_bare(Header *header, int arrays); /* with none, for a file that is not a state */
 Status header_end(Header *header, Error *error);
 
 /* Returns the result of an HDF5 call, and records a failure for header_end to report. */

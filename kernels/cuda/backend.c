@@ -129,7 +129,8 @@ Status backend_open_gpu(Backend *backend, int place, Error *error)
                                      nccl_load,
                                      nccl_join,
                                      nccl_exchange,
-                                     nccl_leave};
+                                     nccl_leave,
+                                     cuda_samples_to_host};
     static const BackendOps ops = {"cuda",
                                    destroy,
                                    cells_check_out,

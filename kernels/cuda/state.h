@@ -45,6 +45,9 @@ typedef struct CudaState {
         uint64_t version;
     } walls; /* a copy of the tables of the host's VaryingWalls */
     Counts *counts;
+    Sample *
+        samples; /* a copy of the PointSampler's, once a pass has needed it, and room for records */
+    char *records;
     Nccl *nccl;
     Spectral *spectral;
 } CudaState;
@@ -124,6 +127,13 @@ void plain_update(CudaState *cuda, const Pass *pass, Box box, double dt);
 /* Runs a stage on a batch with its outputs going to `terms`, where the second finds a port's. */
 void plain_evaluate(CudaState *cuda, const Stage *stage, Box box, double dt);
 Span plain_terms(const CudaState *cuda, Box box, int port);
+
+/* ---- points.c ---- */
+
+/* As injection_apply and sampling_take. */
+void cuda_inject(CudaState *cuda, const Pass *pass, Box box);
+void cuda_sample(CudaState *cuda, const Pass *pass, Box box);
+void cuda_samples_to_host(Backend *backend, void *records, size_t bytes);
 
 /* ---- tiled.c ---- */
 

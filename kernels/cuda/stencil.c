@@ -20,7 +20,9 @@ static bool is_tiled(const CudaState *cuda, const TimeBlock *time_block)
     bool of_step = false;
     for (int s = 0; s < step->count; s++)
         of_step |= time_block->pass[0].stage == &step->stage[s];
-    const bool varies = time_block->pass[0].signals || time_block->pass[0].conditions;
+    bool varies = time_block->pass[0].signals || time_block->pass[0].conditions;
+    for (int p = 0; p < time_block->count; p++)
+        varies |= time_block->pass[p].intake != NULL;
     return cuda->tiles && !cuda->prefers_plain && !varies && of_step && time_block->count > 1;
 }
 
@@ -74,6 +76,16 @@ static int region_boxes(const FieldArrays *arrays, Box whole, int lag, int deepe
     return count;
 }
 
+static void run_pass(CudaState *cuda, const Pass *pass, Box box, double dt)
+{
+    if (pass->sampler) {
+        cuda_sample(cuda, pass, box);
+        return;
+    }
+    plain_update(cuda, pass, box, dt);
+    cuda_inject(cuda, pass, box);
+}
+
 static void update_region(Backend *backend, const TimeBlock *time_block, double dt, bool boundary)
 {
     CudaState *cuda = cuda_state(backend);
@@ -92,8 +104,8 @@ static void update_region(Backend *backend, const TimeBlock *time_block, double 
         const int count =
             region_boxes(arrays, whole, pass->lag, time_block_lag(time_block), boundary, boxes);
         for (int i = 0; i < count; i++)
-            plain_update(cuda, pass,
-                         arrays_with_low_walls(arrays, boxes[i], pass->stage->staggered), dt);
+            run_pass(cuda, pass, arrays_with_low_walls(arrays, boxes[i], pass->stage->staggered),
+                     dt);
         cuda_fill_ghosts_of_pass(cuda, pass, boxes, count);
     }
 }

@@ -36,6 +36,28 @@ CURLEW_DEVICE Real *span_at(const Span *span, unsigned i)
     return (Real *)span->first + span_offset(span, i);
 }
 
+/* ---- Sources and receivers ---- */
+
+UTILITY_KERNEL(nudges, NudgeLaunch)
+{
+    GRID_STRIDE_LOOP (int, i, launch.count)
+        nudge_apply(launch.nudge[i], sizeof(Real) == sizeof(double), launch.least);
+}
+
+UTILITY_KERNEL(samples, SampleLaunch)
+{
+    GRID_STRIDE_LOOP (int, i, launch.count) {
+        const Sample *sample = &launch.sample[i];
+        bool inside = true;
+        for (int axis = 0; axis < 3; axis++)
+            inside = inside && sample->anchor[axis] >= launch.lo[axis] &&
+                     sample->anchor[axis] < launch.hi[axis];
+        if (inside)
+            sample_take(sample, launch.array[sample->field], launch.stride,
+                        sizeof(Real) == sizeof(double), launch.row);
+    }
+}
+
 /* ---- Copies and ghosts ---- */
 
 UTILITY_KERNEL(pack, MoveLaunch)

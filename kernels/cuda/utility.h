@@ -5,6 +5,8 @@
 #include "kernels/grid/conditions.h"
 #include "kernels/plan/cells.h"
 #include "kernels/reduce/wide_sum.h"
+#include "kernels/stencil/nudge.h"
+#include "kernels/stencil/sample.h"
 
 #include <curlew/launch2.h>
 
@@ -46,6 +48,23 @@ typedef struct GhostLaunch {
         unsigned char side[3];
     } job[MAX_JOBS];
 } GhostLaunch;
+
+/* Makes the additions of point sources. An argument has at most 4 kB. */
+enum { MAX_NUDGES = 160 };
+typedef struct NudgeLaunch {
+    double least;
+    int count;
+    Nudge nudge[MAX_NUDGES];
+} NudgeLaunch;
+
+/* Takes those of `count` samples whose anchors are in a box. */
+typedef struct SampleLaunch {
+    const Sample *sample;
+    int count, lo[3], hi[3];
+    const void *array[MAX_FIELDS];
+    ptrdiff_t stride[3];
+    void *row;
+} SampleLaunch;
 
 /* Converts `count` cells of one bank, from position `first`, to or from the field arrays. */
 typedef struct CellLaunch {

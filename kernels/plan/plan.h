@@ -41,10 +41,9 @@ typedef struct Stage {
     double at;         /* its time, as a fraction of the step */
     double weight[2];  /* of an integrator */
     float k[24];       /* the constants of interface 1 */
-    /* For point sources: a number that the stages of one integration share, or else 0; and the
-     * shares of dt * rate that it adds to each field that it puts, and to that field's sum. */
+    /* For point sources: a number that the stages of one integration share, or else 0. Each
+     * adds weight[1] dt rate to the fields that it puts, and dt rate to their sums. */
     int integration;
-    double of_rate[2];
     /* plan_finish sets these, but leaves a radius that is larger. */
     int radius;
     Slots reads, reads_nearby, writes;

@@ -344,8 +344,7 @@ static Status integrate(Builder *builder, const Request *before, const Request *
         const Stage stage = {.kernel = last && request->compensated ? rates->compensated : usual,
                              .at = method->at[s],
                              .weight = {method->of_earlier[s], method->of_new[s]},
-                             .integration = 1 + (int)(request - builder->request),
-                             .of_rate = {method->of_new[s], 1}};
+                             .integration = 1 + (int)(request - builder->request)};
         TRY(add_stage(builder, &plan->step, stage, result, error));
     }
     for (int f = 0; f < count; f++)

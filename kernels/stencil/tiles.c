@@ -4,6 +4,8 @@
 #include "kernels/base/cpu.h"
 #include "kernels/grid/ghosts.h"
 #include "kernels/stencil/call.h"
+#include "kernels/stencil/injection.h"
+#include "kernels/stencil/sampling.h"
 
 enum {
     LINE = 64,               /* bytes; tiles lean by whole lines along x, to stay aligned */
@@ -89,13 +91,19 @@ static void run_pass(const Tiler *tiler, const Pass *pass, Box box, Call *call)
 {
     const FieldArrays *arrays = tiler->arrays;
     const Stage *stage = pass->stage;
-    call_bind(call, stage, arrays_with_low_walls(arrays, box, stage->staggered), &pass->reads_back,
-              &pass->writes_back);
+    if (pass->sampler) {
+        sampling_take(arrays, pass, box);
+        return;
+    }
+    const Box computed = arrays_with_low_walls(arrays, box, stage->staggered);
+    call_bind(call, stage, computed, &pass->reads_back, &pass->writes_back);
     call->block.time = pass->time;
     call_set_signals(call, pass->signals);
     if (slots_any(arrays->plan->twins))
         pass_leap(pass, call->block.dt, call->block.leap);
     call_run(call);
+    if (pass->intake)
+        injection_apply(arrays, pass, computed);
     for (int i = 0; i < stage->outputs && nears_a_wall(tiler, box); i++) {
         const int slot = stage->out[i].slot;
         ghosts_fill_under(arrays, pass->conditions ? pass->conditions[i] : NULL, slot,
@@ -160,7 +168,8 @@ static int64_t run_tile(const Update *update, const Stack *stack, const Tiling *
             continue;
         const Pass *pass = &update->time_block->pass[p];
         run_pass(update->tiler, pass, box, call);
-        const bool repeats = call->arrays->plan->radius == 0 && !slots_any(pass->stage->swaps);
+        const bool repeats =
+            call->arrays->plan->radius == 0 && !slots_any(pass->stage->swaps) && !pass->intake;
         int again = 0;
         while (repeats && p + again + 1 < update->time_block->count &&
                pass[again + 1].stage == pass->stage)

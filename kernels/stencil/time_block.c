@@ -29,6 +29,8 @@ static void plan_pass(Hazard (*hazard)[2], const Plan *plan, const Pass *before,
     pass->time = pass->previous_dt = 0;
     pass->signals = NULL;
     pass->conditions = NULL;
+    pass->intake = NULL;
+    pass->sampler = NULL;
     pass->reads_back = before->writes_back;
     pass->writes_back = before->writes_back ^ stage->swaps;
     const Slots *reads = &pass->reads_back, *writes = &pass->writes_back;

@@ -20,6 +20,12 @@ typedef struct Pass {
     /* The caller may set these: its signals, and by output the conditions on the walls. */
     const SignalValues *signals;
     const struct Conditions *const *conditions;
+    /* And these, for injection.h: a list of what it takes in, and by source the impulse. */
+    const struct Intake *intake;
+    const double *impulse;
+    /* The caller sets these if its stage is that of sampling.h. */
+    const struct PointSampler *sampler;
+    int64_t step;
 } Pass;
 
 typedef struct TimeBlock {

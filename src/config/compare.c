@@ -74,18 +74,19 @@ static const char *describe(const char *key, const DeckNode *node, char text[VAL
 static Path describe_change(const Change *change, const char *source)
 {
     char now[VALUE_TEXT], before[VALUE_TEXT];
-    return path_of("%s.%s is %s, but %s was written with %s", change->section, change->key,
-                   describe(change->key, change->now, now), source,
-                   describe(change->key, change->before, before));
+    return path_of("%s%s%s is %s, but %s was written with %s", change->section,
+                   *change->key ? "." : "", change->key, describe(change->key, change->now, now),
+                   source, describe(change->key, change->before, before));
 }
 
+/* An empty `key` stands for the whole section. */
 static bool differs(const Config *now, const DeckNode *before, SectionIndex index, const char *key,
                     bool expression, Change *change)
 {
     const DeckNode *entry[2];
     for (int i = 0; i < 2; i++) {
         const DeckNode *section = section_of(i ? before : root_of(now), index);
-        entry[i] = deck_child(section, key);
+        entry[i] = *key ? deck_child(section, key) : section;
         if (!entry[i] && index == SECTION_BOUNDARY)
             entry[i] = deck_child(section, "all");
     }
@@ -115,6 +116,8 @@ static bool parameters_differ(const Config *now, const DeckNode *before, bool fl
 static bool section_differs(const Config *now, const DeckNode *before, SectionIndex index,
                             Change *change)
 {
+    if (index == SECTION_SOURCES)
+        return differs(now, before, index, "", false, change);
     const Key *keys = schema[index].keys;
     int first = 0, end = 0;
     while (keys[end].name)

@@ -21,7 +21,8 @@ static bool is_blank(const DeckNode *node)
 static Status open_section(const Reader *reader, SectionIndex index, Sections *sections)
 {
     const Section *section = &schema[index];
-    const DeckKind kind = index == SECTION_DRILLS ? DECK_LIST : DECK_MAP;
+    const DeckKind kind =
+        index == SECTION_DRILLS || index == SECTION_SOURCES ? DECK_LIST : DECK_MAP;
     DeckNode *root = deck_root(reader->given), *node = deck_child(root, section->name);
     if (!node)
         node = deck_add(reader->given, root, section->name, kind, NULL);
@@ -61,10 +62,10 @@ static Status open_sections(const Reader *reader, Sections *sections)
 Status read_keys(Reader *reader, const Key *keys, DeckNode *map, DeckNode *resolved, void *base)
 {
     static KeyReader *const read[] = {
-        [FORM_CELLS] = read_cells,   [FORM_LOWER] = read_lower,
-        [FORM_UPPER] = read_upper,   [FORM_SHARDS] = read_shards,
-        [FORM_PROBES] = read_probes, [FORM_FIELDS] = read_output_fields,
-        [FORM_DIR] = read_output_dir};
+        [FORM_CELLS] = read_cells,    [FORM_LOWER] = read_lower,
+        [FORM_UPPER] = read_upper,    [FORM_SHARDS] = read_shards,
+        [FORM_PROBES] = read_probes,  [FORM_FIELDS] = read_output_fields,
+        [FORM_DIR] = read_output_dir, [FORM_RECEIVERS] = read_receivers};
     TRY(check_keys(reader, map, keys));
     for (const Key *key = keys; key->name; key++) {
         const DeckNode *node = NULL;
@@ -159,6 +160,7 @@ static Status read_deck(Reader *reader, int override_count, char *const *overrid
     Sections sections;
     TRY(open_sections(reader, &sections));
     TRY(read_problem(reader, &sections));
+    TRY(read_sources(reader, sections.given[SECTION_SOURCES], sections.resolved[SECTION_SOURCES]));
     TRY(read_time(reader, &sections));
     TRY(default_output_dir(reader, sections.given[SECTION_OUTPUT]));
     TRY(read_section(reader, &sections, SECTION_OUTPUT));
@@ -224,6 +226,8 @@ void config_free(Config *config)
         user_model_close(config->user);
     free(config->user);
     free(config->watched);
+    for (int s = 0; s < config->output.receivers.count; s++)
+        free(config->output.receivers.set[s].at);
     free((Scope *)config->constants);
     free(config);
 }

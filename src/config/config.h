@@ -3,9 +3,11 @@
 
 #include "io/import/field.h"
 #include "kernels/plan/plan.h"
+#include "kernels/stencil/sampling.h"
 #include "src/equations/equations.h"
 
 enum { MAX_OVERRIDES = 256, MAX_PROBES = 16, MAX_DRILLS = 32, MAX_WARNINGS = 16 };
+enum { MAX_SOURCES = 1024 };
 
 typedef struct Probe {
     const char *name;
@@ -61,7 +63,13 @@ typedef struct Watched {
     const char *expression, *where;
     Places places;
     int magnitude; /* the one of the MAGNITUDES that grows with it, or -1 */
+    bool centred;  /* steps integrate it to second order, even if they are Euler's otherwise */
 } Watched;
+
+/* The strength of a point source, as an expression in t. */
+typedef struct SourceSignal {
+    const char *expression, *where;
+} SourceSignal;
 
 /* Members are named as the deck's keys. Where 0 has a meaning, it stands for "not given". */
 typedef struct Config {
@@ -84,6 +92,11 @@ typedef struct Config {
     FieldSpec initial[MAX_FIELDS];   /* by field */
     FieldSpec input[MAX_PARAMETERS]; /* by parameter, for each CURLEW_FIELD that is set */
     struct {
+        int count;
+        Site site[MAX_SOURCES];
+        SourceSignal signal[MAX_SOURCES];
+    } sources;
+    struct {
         int64_t steps;       /* -1 if the run goes to `end` */
         double end;          /* -1 if the run takes `steps` */
         double dt;           /* 0: auto */
@@ -102,6 +115,7 @@ typedef struct Config {
         int coarsen;  /* snapshots keep every n-th cell along each axis; default 1 */
         int probes;
         Probe probe[MAX_PROBES];
+        Receivers receivers;
     } output;
     struct {
         int64_t every;  /* 0: by the clock */

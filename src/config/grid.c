@@ -156,20 +156,26 @@ Status read_shards(Reader *reader, const Key *key, const DeckNode *node, DeckNod
     return STATUS_OK;
 }
 
+Status read_position(const Reader *reader, const char *name, const DeckNode *node,
+                     DeckNode *resolved, double at[3])
+{
+    const CurlewGrid *grid = &reader->config->setup.grid;
+    TRY(read_axes(reader, &(Key){name, KEY_NUMBER}, node, resolved, false, at));
+    for (int axis = 0; axis < grid->dims; axis++)
+        if (at[axis] < grid->lower[axis] || at[axis] > reader->upper[axis])
+            return REFUSE(reader, node, "%c = %g is outside the grid, which spans %g to %g",
+                          'x' + axis, at[axis], grid->lower[axis], reader->upper[axis]);
+    return STATUS_OK;
+}
+
 static Status read_probe(const Reader *reader, const DeckNode *node, DeckNode *resolved,
                          Probe *probe)
 {
-    const CurlewGrid *grid = &reader->config->setup.grid;
     if (!*node->key || strlen(node->key) > LONGEST_PROBE_NAME || strpbrk(node->key, "\r\n"))
         return REFUSE(reader, node, "a probe's name is one line of 1 to %d bytes",
                       LONGEST_PROBE_NAME);
     probe->name = deck_keep(reader->resolved, node->key);
-    TRY(read_axes(reader, &(Key){node->key, KEY_NUMBER}, node, resolved, false, probe->at));
-    for (int axis = 0; axis < grid->dims; axis++)
-        if (probe->at[axis] < grid->lower[axis] || probe->at[axis] > reader->upper[axis])
-            return REFUSE(reader, node, "%c = %g is outside the grid, which spans %g to %g",
-                          'x' + axis, probe->at[axis], grid->lower[axis], reader->upper[axis]);
-    return STATUS_OK;
+    return read_position(reader, node->key, node, resolved, probe->at);
 }
 
 Status read_probes(Reader *reader, const Key *key, const DeckNode *node, DeckNode *resolved)

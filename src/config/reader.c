@@ -117,7 +117,7 @@ static Status check_misplaced(const Reader *reader, const DeckNode *entry)
         const int position = text_position(entry->key, names, key_names(section->keys, names));
         /* A stray `file` is more likely a field's than the model's. */
         if (position >= 0 && section != &schema[SECTION_DRILLS] &&
-            strcmp(names[position], "file") != 0)
+            section != &schema[SECTION_SOURCES] && strcmp(names[position], "file") != 0)
             return REFUSE(reader, entry, "unknown key here; did you mean '%s.%s'?", section->name,
                           names[position]);
     }

@@ -77,6 +77,15 @@ int peek_dims(const DeckNode *grid);
 
 KeyReader read_cells, read_lower, read_upper, read_shards, read_probes;
 
+/* Reads a point of the grid, which goes into `resolved` under `name`; that is NULL in a list. */
+Status read_position(const Reader *reader, const char *name, const DeckNode *node,
+                     DeckNode *resolved, double at[3]);
+
+/* ---- points.c ---- */
+
+Status read_sources(Reader *reader, const DeckNode *list, DeckNode *resolved);
+KeyReader read_receivers;
+
 /* ---- watched.c ---- */
 
 /* Adds an expression to config->watched, if it uses t. The strings must last. */

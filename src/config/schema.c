@@ -49,6 +49,14 @@ static const Key boundary_keys[] = {
 
 static const Key initial_keys[] = {{NULL}};
 
+static const Key source_keys[] = {
+    {"field", KEY_TEXT, 0, NULL, "the field to whose equation it is added", .required = true,
+     .takes = "the name of a field"},
+    {"at", KEY_NUMBER, 0, NULL, "its position", .required = true, .takes = "a number for each axis"},
+    {"signal", KEY_TEXT, 0, NULL, "its strength", .required = true,
+     .takes = "a number or an expression in t"},
+    {NULL}};
+
 static const Key time_keys[] = {
     {"end", KEY_NUMBER, AT(time.end), NULL, "simulated time at which the run ends, exactly",
      0, HUGE_VAL, .required = true, .alternative = "steps", .resumable = true},
@@ -88,6 +96,9 @@ static const Key output_keys[] = {
      1, 1e6},
     {"probes", KEY_NUMBER, 0, NULL, "up to 16 points whose values go into history.csv",
      .form = FORM_PROBES, .takes = "names with coordinates, as {centre: [0.5, 0.5]}"},
+    {"receivers", KEY_NUMBER, 0, NULL,
+     "up to 16 sets of points whose values go into receivers.h5. Each has `from`, `to` and `count`, or `points`; and may have `fields` and `every`",
+     .form = FORM_RECEIVERS, .takes = "names with sets, as {line: {from: [0, 0], to: [1, 0], count: 50}}"},
     {NULL}};
 
 static const Key checkpoint_keys[] = {
@@ -149,6 +160,8 @@ const Section schema[SECTIONS] = {
     {"boundary", "Conditions on the faces of the grid.", "{all: periodic}", boundary_keys},
     {"initial", "The fields at step 0, by the model's field names. Each takes an expression or a file.",
      "{u: sin(pi*x)}", initial_keys},
+    {"sources", "A list of up to 1024 point sources. Each adds its signal times a delta function to a field's equation.",
+     "[{field: u, at: [0.5, 0.5], signal: sin(t)}]", source_keys},
     {"time", "When the run ends, and how it steps.", "{end: 1}", time_keys},
     {"output", "What is written, and where.", "{dir: out/trial}", output_keys, true},
     {"checkpoint", "How often a checkpoint is written. One is also written at the end.",

@@ -22,6 +22,7 @@ typedef enum KeyForm {
     FORM_UPPER,
     FORM_SHARDS,
     FORM_PROBES,
+    FORM_RECEIVERS,
     FORM_FIELDS,
     FORM_DIR
 } KeyForm;
@@ -57,6 +58,7 @@ typedef enum SectionIndex {
     SECTION_GRID,
     SECTION_BOUNDARY,
     SECTION_INITIAL,
+    SECTION_SOURCES,
     SECTION_TIME,
     SECTION_OUTPUT,
     SECTION_CHECKPOINT,

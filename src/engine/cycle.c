@@ -12,6 +12,7 @@
 #include "src/engine/run.h"
 
 #include "src/engine/publish.h"
+#include "src/engine/receivers.h"
 #include "src/engine/schedule.h"
 
 #include <inttypes.h>
@@ -23,14 +24,16 @@ static Status advance(Run *run, int64_t pause_at, bool *wants_commit, Error *err
 {
     CommitMeta *working = &run->state.working;
     Clock *clock = &working->clock;
-    const int64_t stop = min64(schedule_next_stop(run->job.config, clock), pause_at);
+    const int64_t stop = min64(schedule_next_stop(run->job.config, clock),
+                               min64(pause_at, receivers_next_stop(&run->epoch, clock)));
     const int64_t distance = stop - clock->step;
     const int64_t parts = (distance + run->pace.stride - 1) / run->pace.stride;
     const int64_t steps =
         fault_verifies_each_step(&run->faults) ? 1 : (distance + parts - 1) / parts;
     drill_phase(&run->drills, PHASE_STEP);
     const double began = cpu_seconds();
-    TRY(stepper_advance(&run->epoch.stepper, clock, steps, clock->dt, error));
+    TRY(receivers_advance(&run->epoch, clock, steps, error));
+    sources_raise_limit(&run->epoch.stepper.sources, clock);
     clock_advance(clock, steps);
 
     Vote vote;
@@ -99,6 +102,7 @@ static Status side_step(Run *run, double time, ScanResults *results, Error *erro
     Clock *clock = &run->state.working.clock;
     if (clock_is_before(clock, time)) {
         TRY(stepper_advance(&run->epoch.stepper, clock, 1, time - clock->time, error));
+        sources_raise_limit(&run->epoch.stepper.sources, clock);
         clock->step++;
         clock->previous_dt = time - clock->time;
         clock->time = time;
@@ -161,8 +165,11 @@ static Status end_run(Run *run, Error *error)
     const Clock *clock = &run->state.committed.clock;
     BUSY_IN_SCOPE(run->job.options->heartbeat);
     TIMED_AS(&run->job.timers, SPENT_OUTPUT);
+    AUTO_FREE char *samples = NULL;
+    TRY(receivers_sample(&run->epoch, clock, &samples, error));
     if (!schedule_is_over(config, clock)) {
         TRY(take_digest(run, error));
+        TRY(receivers_publish(&run->epoch, clock, samples, clock, error));
         return FAIL(error, STATUS_STOPPED,
                     "stopped at a checkpoint at step %" PRId64 "; go on with --resume",
                     clock->step);
@@ -172,6 +179,7 @@ static Status end_run(Run *run, Error *error)
     if (run->job.options->no_folder)
         return STATUS_OK;
     TRY(take_digest(run, error));
+    TRY(receivers_publish(&run->epoch, clock, samples, &run->state.working.clock, error));
     return publish_final(&run->epoch, &run->state, &results, error);
 }
 

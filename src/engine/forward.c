@@ -50,6 +50,7 @@ Status forward_advance(Forward *forward, int64_t steps, Error *error)
 {
     TRY(stepper_advance(&forward->epoch->stepper, forward->clock, steps, forward->clock->dt,
                         error));
+    sources_raise_limit(&forward->epoch->stepper.sources, forward->clock);
     clock_advance(forward->clock, steps);
     return STATUS_OK;
 }

@@ -59,6 +59,7 @@ typedef struct Block {
     const Places *places;
     double time, dt;
     int64_t steps;
+    bool centred; /* as in Watched */
 } Block;
 
 /* From step `first` of the block to step `last`, which may lie outside it. */
@@ -107,7 +108,7 @@ static void add_steps(const Block *block, Box cell, int64_t first, int64_t count
         return;
     }
     const double steps = (double)count;
-    const bool euler = step_order(&block->config->plan) == 1;
+    const bool euler = step_order(&block->config->plan) == 1 && !block->centred;
     const double error = (euler ? f.change : f.rough / (steps * steps)) / 2;
     sum->error += error;
     sum->worst = fmax(sum->worst, error / steps);
@@ -216,7 +217,8 @@ static int first_too_fast(const Lookahead *lookahead, double time, double dt, do
                              &input->places,
                              time,
                              dt,
-                             max64(SHORTEST_BLOCK, config->time.check_every)};
+                             max64(SHORTEST_BLOCK, config->time.check_every),
+                             input->centred};
         const double share = SHARE * sqrt(tolerance / step_default_tolerance(&config->plan));
         double unused = 0;
         if (!is_accurate(&block, share,

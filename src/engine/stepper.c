@@ -6,6 +6,8 @@
 #include "src/engine/schedule.h"
 #include "src/engine/varying.h"
 
+#include <stdlib.h>
+
 /* NCCL can take seconds to connect two devices, so they wait for this many hang time-outs. */
 static const double NCCL_TIMEOUT_FACTOR = 6;
 
@@ -61,7 +63,9 @@ static Status create_halo_and_inputs(Stepper *stepper, const Layout *layout, Err
     if (!stepper->backend.ops->device)
         arrays_place(&stepper->arrays, config->parallel.threads);
     const int layers =
-        stepper->arrays.depth * slots_count(plan->reads | plan_staggered_fields(plan));
+        stepper->arrays.depth * slots_count(plan->reads | plan_staggered_fields(plan) |
+                                            sampling_slots(plan, &config->output.receivers));
+    TRY(sources_open(&stepper->sources, config, &stepper->arrays, error));
     TRY(halo_create(&stepper->halo, stepper->team, layout, &stepper->backend, layers,
                     config->parallel.message_delay, error));
     return inputs_open(&stepper->inputs, config, patch.box, stepper->team, &stepper->backend,
@@ -108,6 +112,10 @@ void stepper_destroy(Stepper *stepper)
     if (stepper->solver)
         stepper->method->destroy(stepper->solver);
     inputs_close(&stepper->inputs);
+    sources_close(&stepper->sources);
+    if (stepper->sampler)
+        sampler_destroy(stepper->sampler);
+    free(stepper->sampler);
     halo_abandon(&stepper->halo);
     halo_destroy(&stepper->halo);
     if (stepper->backend.ops)
@@ -287,7 +295,8 @@ static void set_times(TimeBlock *time_block, const Stages *list, const Clock *cl
 {
     int64_t round = at / list->count;
     for (Pass *pass = time_block->pass; pass < time_block->pass + time_block->count; pass++) {
-        const double steps = (double)(clock->step + round - clock->dt_step);
+        pass->step = clock->step + round;
+        const double steps = (double)(pass->step - clock->dt_step);
         pass->time =
             dt == 0 ? clock->time : clock->dt_time + steps * clock->dt + pass->stage->at * dt;
         pass->previous_dt = round == 0 ? clock->previous_dt : dt;
@@ -295,13 +304,26 @@ static void set_times(TimeBlock *time_block, const Stages *list, const Clock *cl
     }
 }
 
+/* A list of steps ends with the plan's, and the sampler's stage is the only one with no kernel. */
+static void add_points(Stepper *stepper, const Rounds *rounds, TimeBlock *time_block)
+{
+    const Stages *list = rounds->list;
+    for (Pass *pass = time_block->pass; pass < time_block->pass + time_block->count; pass++)
+        pass->sampler = pass->stage->kernel || pass->stage->kernel1 ? NULL : stepper->sampler;
+    if (rounds->steps)
+        sources_tabulate(&stepper->sources, time_block,
+                         list->stage + list->count - stepper->arrays.plan->step.count, rounds->dt,
+                         &stepper->failure);
+}
+
 static Status run_stages(Stepper *stepper, const Stages *list, const Clock *clock, int64_t rounds,
                          double dt, Error *error)
 {
     WATCHED_IN_SCOPE(stepper->team->heartbeat);
-    const bool steps = list == &stepper->arrays.plan->step;
+    const bool steps = list == &stepper->arrays.plan->step ||
+                       (stepper->sampler && list == &stepper->sampler->step);
     const int64_t total = rounds * list->count;
-    const Rounds timing = {list, clock, dt};
+    const Rounds timing = {list, clock, dt, steps};
     varying_begin(&stepper->inputs, &timing, &stepper->failure);
     for (int64_t at = 0; at < total;) {
         const Stage *stage = &list->stage[at % list->count];
@@ -320,6 +342,7 @@ static Status run_stages(Stepper *stepper, const Stages *list, const Clock *cloc
                             stepper->arrays.depth);
             set_times(&time_block, list, clock, at, steps ? dt : 0);
             varying_prepare(&stepper->inputs, &timing, at, &time_block, &stepper->failure);
+            add_points(stepper, &timing, &time_block);
             TRY(run_time_block(stepper, &time_block, dt, error));
             at += time_block.count;
         }
@@ -361,9 +384,11 @@ Status stepper_observe(Stepper *stepper, const Clock *clock, Error *error)
                : STATUS_OK;
 }
 
-Status stepper_advance(Stepper *stepper, const Clock *clock, int64_t steps, double dt, Error *error)
+static Status take_steps(Stepper *stepper, const Stages *list, const Clock *clock, int64_t steps,
+                         double dt, Error *error)
 {
-    TRY(run_stages(stepper, &stepper->arrays.plan->step, clock, steps, dt, error));
+    stepper->sources.size = 0;
+    TRY(run_stages(stepper, list, clock, steps, dt, error));
     double mark = cpu_seconds();
     if (stepper->backend.ops->device)
         stepper->backend.ops->device->synchronise(&stepper->backend);
@@ -372,4 +397,19 @@ Status stepper_advance(Stepper *stepper, const Clock *clock, int64_t steps, doub
         stepper->timers->cell_updates +=
             (double)steps * (double)box_count(stepper->arrays.patch.box);
     return STATUS_OK;
+}
+
+Status stepper_advance(Stepper *stepper, const Clock *clock, int64_t steps, double dt, Error *error)
+{
+    return take_steps(stepper, &stepper->arrays.plan->step, clock, steps, dt, error);
+}
+
+Status stepper_advance_sampling(Stepper *stepper, const Clock *clock, int64_t steps, Error *error)
+{
+    return take_steps(stepper, &stepper->sampler->step, clock, steps, clock->dt, error);
+}
+
+Status stepper_sample(Stepper *stepper, const Clock *clock, Error *error)
+{
+    return run_stages(stepper, &stepper->sampler->alone, clock, 1, 0, error);
 }

@@ -5,6 +5,7 @@
 #include "mpi/comm/halo.h"
 #include "src/engine/cost.h"
 #include "src/engine/inputs.h"
+#include "src/engine/sources.h"
 #include "src/engine/timers.h"
 #include "src/output/clock.h"
 #include "src/solvers/solver.h"
@@ -35,6 +36,8 @@ typedef struct Stepper {
     Backend backend; /* the only way to the values in the arrays */
     Halo halo;
     Inputs inputs;
+    Sources sources;
+    PointSampler *sampler; /* NULL until receivers.c makes it */
     const SolverMethod *method;
     void *solver;
     Onset onset;
@@ -79,6 +82,11 @@ Status stepper_start(Stepper *stepper, const Clock *clock, Error *error);
 Status stepper_advance(Stepper *stepper, const Clock *clock, int64_t steps, double dt,
                        Error *error);
 Status stepper_observe(Stepper *stepper, const Clock *clock, Error *error);
+
+/* The same with the sampler: take steps of the clock's length that each start with its stage, or
+ * run that stage alone. */
+Status stepper_advance_sampling(Stepper *stepper, const Clock *clock, int64_t steps, Error *error);
+Status stepper_sample(Stepper *stepper, const Clock *clock, Error *error);
 
 /* Collective. For reading beyond the shard outside a step. */
 Status stepper_exchange_halos(Stepper *stepper, Slots slots, int depth, Error *error);

@@ -43,23 +43,18 @@ static double time_of_slot(const Inputs *inputs, const Rounds *rounds, int slot,
     return time_in(rounds, round + 1, 0);
 }
 
-static bool is_step(const Inputs *inputs, const Rounds *rounds)
-{
-    return rounds->list == &inputs->config->plan.step;
-}
-
 void varying_begin(Inputs *inputs, const Rounds *rounds, Error *failure)
 {
     const Plan *plan = &inputs->config->plan;
     WallTables *tables = &inputs->tables;
-    if (is_step(inputs, rounds))
+    if (rounds->steps)
         wall_tables_forget(tables);
     else
         inputs_set_time(inputs, rounds->clock->time, failure);
     for (int slot = 0; slot < plan->slots; slot++) {
         if (!slots_have(tables->timed, slot) || !plan->slot[slot].stored)
             continue;
-        if (is_step(inputs, rounds))
+        if (rounds->steps)
             wall_tables_set(tables, slot, time_of_slot(inputs, rounds, slot, 0), failure);
         inputs->backend->ops->fill_ghosts(inputs->backend, slot, inputs->box);
     }
@@ -74,7 +69,7 @@ static void prepare_walls(Inputs *inputs, const Rounds *rounds, int64_t at, Pass
     for (int i = 0; i < pass->stage->outputs; i++) {
         const int slot = pass->stage->out[i].slot;
         conditions[i] =
-            is_step(inputs, rounds) && slots_have(tables->timed, slot)
+            rounds->steps && slots_have(tables->timed, slot)
                 ? wall_tables_at(tables, slot, time_of_slot(inputs, rounds, slot, at + 1), failure)
                 : tables->walls.now[slot];
     }
@@ -98,7 +93,7 @@ static void prepare_halos(Inputs *inputs, const Rounds *rounds, int64_t at, Time
 void varying_prepare(Inputs *inputs, const Rounds *rounds, int64_t at, TimeBlock *time_block,
                      Error *failure)
 {
-    const bool steps = is_step(inputs, rounds), walls = slots_any(inputs->tables.walls.slots);
+    const bool steps = rounds->steps, walls = slots_any(inputs->tables.walls.slots);
     if (!walls && !inputs->signals.values)
         return;
     if (steps)

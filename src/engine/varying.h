@@ -15,6 +15,7 @@ typedef struct Rounds {
     const Stages *list;
     const Clock *clock;
     double dt;
+    bool steps; /* each round is a step */
 } Rounds;
 
 /* Before the first round. It also fills the ghosts that depend on t. */

@@ -7,6 +7,7 @@
 #include "src/output/members.h"
 #include "src/output/names.h"
 #include "src/output/record.h"
+#include "src/output/traces.h"
 #include "src/output/writer.h"
 
 #include <fcntl.h>
@@ -69,6 +70,7 @@ static Status prepare_folder(Output *output, const char *path, Error *error)
 {
     const Config *config = output->config;
     TRY(history_flush(output, error));
+    TRY(traces_flush(output, error));
     TRY(file_make_folder(series_folder(config->output.dir, SERIES_CHECKPOINT).text, error));
     TRY(fenced_make_bin(output_lease(output), path, error)); /* for the oldest, if the disk fills */
     return file_sync(config->output.dir, error);

@@ -167,6 +167,8 @@ Status fencing_detach(Lease lease, Error *error)
 {
     const Path history = path_of("%s/" HISTORY_NAME, lease.dir);
     const Path events = path_of("%s/" EVENTS_NAME, lease.dir);
+    const Path rows = path_of("%s/" TRACE_ROWS_NAME, lease.dir);
     TRY(fenced_copy(lease, history.text, history.text, error));
+    TRY(fenced_copy(lease, rows.text, rows.text, error));
     return fenced_copy(lease, events.text, events.text, error);
 }

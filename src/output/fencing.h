@@ -59,5 +59,5 @@ Status fenced_remove_series(Lease lease, Series series, int64_t first, Error *er
  * that a resume can report it. */
 Status fencing_clear(Lease lease, Error *error);
 
-/* Replaces history.csv and events.jsonl with copies, which no earlier launch has open. */
+/* Replaces the files that are appended to with copies, which no earlier launch has open. */
 Status fencing_detach(Lease lease, Error *error);

@@ -16,8 +16,9 @@ typedef Status Visit(const char *path, void *context, Error *error);
  * not here: the job may be running it, and will replace it. */
 static Status visit_results(const char *dir, Visit *visit, void *context, Error *error)
 {
-    static const char *const names[] = {FIT_STATE_NAME, FITTED_NAME, MISFIT_NAME, RESIDUALS_NAME,
-                                        FINAL_NAME,     INDEX_NAME,  HISTORY_NAME};
+    static const char *const names[] = {FIT_STATE_NAME, FITTED_NAME, MISFIT_NAME,
+                                        RESIDUALS_NAME, FINAL_NAME,  INDEX_NAME,
+                                        HISTORY_NAME,   TRACES_NAME, TRACE_ROWS_NAME};
     for (Series series = 0; series <= SERIES_OLD_HISTORY; series++) {
         AUTO(numbers_free) Numbers numbers = {0};
         TRY(series_list(dir, series, &numbers, error));
@@ -100,11 +101,15 @@ static bool lacks(const char *path, const char *mark)
 static Status refuse_foreign(const char *path, void *context, Error *error)
 {
     (void)context;
-    static const char *const marks[][2] = {
-        {MISFIT_NAME, "iteration,method,"},  {RESIDUALS_NAME, "line,field,"},
-        {FITTED_NAME, "# Fitted by Curlew"}, {".csv", "step,time"},
-        {".xdmf", "snapshots/snapshot_"},    {".json", "\"cell_updates_per_second\": "},
-        {".jsonl", "{\"event\": "},          {".h5", "Curlew "}};
+    static const char *const marks[][2] = {{MISFIT_NAME, "iteration,method,"},
+                                           {RESIDUALS_NAME, "line,field,"},
+                                           {FITTED_NAME, "# Fitted by Curlew"},
+                                           {".csv", "step,time"},
+                                           {".xdmf", "snapshots/snapshot_"},
+                                           {".json", "\"cell_updates_per_second\": "},
+                                           {".jsonl", "{\"event\": "},
+                                           {".h5", "Curlew "},
+                                           {".rows", "Curlew "}};
     const char *mark = NULL;
     for (size_t i = 0; !mark && i < sizeof marks / sizeof *marks; i++)
         if (strcmp(strrchr(path, '/') + 1, marks[i][0]) == 0 ||

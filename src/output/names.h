@@ -10,6 +10,8 @@
 #define INDEX_NAME "fields.xdmf"
 #define STATUS_NAME "status.json"
 #define SUMMARY_NAME "summary.json"
+#define TRACES_NAME "receivers.h5"
+#define TRACE_ROWS_NAME "receivers.rows"
 #define SWEEP_TABLE_NAME "sweep.csv" /* in a sweep's folder, which is not a run's */
 
 /* What a calibration adds. */

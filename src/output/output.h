@@ -19,6 +19,11 @@ typedef struct IndexState {
     double next_update;
 } IndexState;
 
+/* Of receivers.rows: the step at which it begins, and the length of its heading. */
+typedef struct TraceState {
+    int64_t first, heading_bytes;
+} TraceState;
+
 /* One epoch's handle on the folder. */
 typedef struct Output {
     const Config *config;
@@ -31,6 +36,7 @@ typedef struct Output {
     struct PendingCheckpoint *pending; /* a checkpoint that is yet to be finished, or NULL */
     IndexState index;
     int64_t history_bytes; /* the length that history.csv should have */
+    TraceState traces;
 } Output;
 
 /* Nothing is written once the launch `token`, which may be NULL, has lost its lease. For drills,
@@ -51,9 +57,9 @@ static inline Lease output_lease(const Output *output)
 void output_close(Output *output);
 
 /* Makes the history, the snapshots and their index agree with `clock` by dropping what lies past
- * it, along with final.h5, summary.json, later checkpoints and partial files, and writes deck.yaml
- * with `inputs`, which may be NULL. Called before the first write of each epoch. It is on the path
- * of a recovery, so it is quick. */
+ * it, along with final.h5, receivers.h5, summary.json, later checkpoints and partial files, and
+ * writes deck.yaml with `inputs`, which may be NULL. Called before the first write of each epoch.
+ * It is on the path of a recovery, so it is quick. */
 Status output_rewind(Output *output, const Clock *clock, const InputSums *inputs, Error *error);
 
 /* Columns of history.csv: step, time, the diagnostics that are not hidden, `rejected` if any slot

@@ -4,6 +4,7 @@
 #include "src/output/history.h"
 #include "src/output/index.h"
 #include "src/output/names.h"
+#include "src/output/traces.h"
 
 #include <string.h>
 
@@ -33,9 +34,11 @@ static Status rewind_folder(Output *output, const Clock *clock, const InputSums 
     TRY(lease_renew(lease, error));
     TRY(file_make_folder(dir, error));
     TRY(fencing_clear(lease, error));
+    TRY(traces_adopt(output, clock, error));
     TRY(fenced_remove(lease, path_of("%s/" SUMMARY_NAME, dir).text, error));
     TRY(fenced_remove(lease, path_of("%s/" FINAL_NAME, dir).text, error));
     TRY(fenced_remove(lease, path_of("%s/" FINAL_NAME PARTIAL_SUFFIX, dir).text, error));
+    TRY(traces_rewind(output, clock, error));
     TRY(fenced_remove_series(lease, SERIES_PARTIAL_CHECKPOINT, 0, error));
     TRY(fenced_remove_series(lease, SERIES_PARTIAL_SNAPSHOT, 0, error));
     TRY(fenced_remove_series(lease, SERIES_CHECKPOINT, clock->step + 1, error));

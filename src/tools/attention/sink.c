@@ -51,7 +51,7 @@ Status sink_create(Sink *sink, const Source *source, const char *how, Error *err
     if ((double)shape[0] * (double)shape[1] * (double)shape[2] * (double)shape[3] > 0x1p58)
         return FAIL(error, STATUS_BAD_INPUT, "the output would have more than 2^58 values");
     Header header;
-    header_begin_bare(&header);
+    header_begin_bare(&header, 1);
     sink->offset = header_array(&header, "out", H5T_NATIVE_FLOAT, 4, shape);
     header_text(&header, "out", "attention", how);
     TRY(header_end(&header, error));
