@@ -56,7 +56,7 @@ static void set_conditions(Ghosts *ghosts, const Conditions *conditions)
     launch->tables = upload_tables(ghosts->cuda);
     for (int axis = 0; axis < 3; axis++)
         for (int side = 0; side < 2; side++) {
-            WallRule *rule = &launch->rule[axis][side];
+            GhostRule *rule = &launch->rule[axis][side];
             launch->mirror[axis][side].value = conditions->boundary[axis][side].value;
             *rule = conditions->rule[axis][side];
             rule->value.at = wall_entry(&rule->value, origin);

@@ -97,13 +97,13 @@ UTILITY_KERNEL(ghosts, GhostLaunch)
                 continue;
             const int jump = launch.twice_wall[axis][side - 1] - 2 * (int)cell[axis];
             const CurlewMirror *mirror = &launch.mirror[axis][side - 1];
-            const WallRule *rule = &launch.rule[axis][side - 1];
+            const GhostRule *rule = &launch.rule[axis][side - 1];
             if (rule->kind == RULE_NONE)
                 value = curlew_mirrored(mirror, jump, value);
             else
-                value = (Real)wall_rule_apply(rule, launch.tables, wall_entry(&rule->value, cell),
-                                              wall_entry(&rule->h, cell),
-                                              fabs((double)jump) * mirror->spacing, value);
+                value = (Real)ghost_by_rule(rule, launch.tables, wall_entry(&rule->value, cell),
+                                            wall_entry(&rule->h, cell),
+                                            fabs((double)jump) * mirror->spacing, value);
             cell[axis] += jump;
             at += jump * launch.stride[axis];
         }

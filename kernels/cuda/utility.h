@@ -39,7 +39,7 @@ typedef struct GhostLaunch {
     void *array;
     ptrdiff_t stride[3];
     CurlewMirror mirror[3][2];
-    WallRule rule[3][2]; /* which goes before `mirror`, and counts cells from the shard's first */
+    GhostRule rule[3][2]; /* which goes before `mirror`, and counts cells from the shard's first */
     const double *tables;
     int twice_wall[3][2];
     struct {

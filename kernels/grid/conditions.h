@@ -18,15 +18,15 @@ typedef enum RuleKind {
     RULE_CONTINUED /* as Dirichlet, but a plain mirror where the value is not finite */
 } RuleKind;
 
-typedef struct WallRule {
+typedef struct GhostRule {
     RuleKind kind;
     WallValue value, h;
-} WallRule;
+} GhostRule;
 
 /* Of one slot, by [axis][low, high]. A face with no rule has a plain number in `boundary`. */
 typedef struct Conditions {
     CurlewBoundary boundary[3][2];
-    WallRule rule[3][2];
+    GhostRule rule[3][2];
 } Conditions;
 
 CURLEW_POINT int64_t wall_entry(const WallValue *value, const int64_t cell[3])
@@ -38,8 +38,8 @@ CURLEW_POINT int64_t wall_entry(const WallValue *value, const int64_t cell[3])
 /* The ghost that lies `distance` from its mirror. A value on the wall is its own mirror.
  * Robin takes the mean of the two for the value on the wall, so the mirror's weight stays between
  * that of Neumann and that of Dirichlet, and so does the stable step. */
-CURLEW_POINT double wall_rule_apply(const WallRule *rule, const double *tables, int64_t value_entry,
-                                    int64_t h_entry, double distance, double mirror)
+CURLEW_POINT double ghost_by_rule(const GhostRule *rule, const double *tables, int64_t value_entry,
+                                  int64_t h_entry, double distance, double mirror)
 {
     const double value = rule->value.tabulated ? tables[value_entry] : rule->value.number;
     if (rule->kind == RULE_NEUMANN)

@@ -66,7 +66,7 @@ static bool follow_rule(const Filling *filling, Box cells, int axis, int side, i
     if (!filling->varying || filling->varying->rule[axis][side].kind == RULE_NONE)
         return false;
     const FieldArrays *arrays = filling->arrays;
-    const WallRule rule = filling->varying->rule[axis][side];
+    const GhostRule rule = filling->varying->rule[axis][side];
     const double *tables = arrays->walls->tables;
     const bool wide = arrays->wide;
     const int along = axis == 0, other = 3 - axis - along; /* the axes of the wall */
@@ -83,8 +83,8 @@ static bool follow_rule(const Filling *filling, Box cells, int axis, int side, i
             int64_t value = wall_entry(&rule.value, cell), h = wall_entry(&rule.h, cell);
             for (int64_t n = box_length(cells, along); n > 0; n--) {
                 real_set(filling->array, wide, at + image,
-                         wall_rule_apply(&rule, tables, value, h, distance,
-                                         real_get(filling->array, wide, at)));
+                         ghost_by_rule(&rule, tables, value, h, distance,
+                                       real_get(filling->array, wide, at)));
                 at += next;
                 value += rule.value.stride[along];
                 h += rule.h.stride[along];

@@ -108,7 +108,7 @@ static void warn_of_unloaded_inputs(const Reader *reader, const DeckNode *sectio
             loaded |= (uint64_t)1 << config->plan.slot[slot].parameter;
     for (int index = 0; parameters[index].name; index++)
         if (config->setup.value[index].varies && !(loaded >> index & 1) &&
-            given_entry(section, parameters[index].name))
+            parameters[index].type != CURLEW_SIGNAL && given_entry(section, parameters[index].name))
             reader_warn(reader, given_entry(section, parameters[index].name),
                         "it varies, but the model does not %s, and so takes it as 0",
                         config->model->interface == 1 ? "load it with curlew_add_input"

@@ -259,3 +259,16 @@ bool lookahead_is_steady(const Lookahead *lookahead, double time, double dt, dou
     }
     return true;
 }
+
+double lookahead_largest(const Lookahead *lookahead, double time, double end)
+{
+    double largest = 0;
+    for (int i = 0; i < lookahead->config->watches; i++) {
+        const Watched *input = &lookahead->config->watched[i];
+        const double most = interval_most(
+            expr_bounds(lookahead->of[i], &input->places.grid, input->places.box, time, end));
+        if (input->magnitude < MAGNITUDE_OF_PARAMETER && isfinite(most))
+            largest = fmax(largest, most);
+    }
+    return largest;
+}

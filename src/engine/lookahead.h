@@ -28,3 +28,7 @@ Forecast lookahead_limit(const Lookahead *lookahead, double time, double dt, dou
 
 /* Whether no input will change after `time` by more than `change`, or by a thousandth of itself. */
 bool lookahead_is_steady(const Lookahead *lookahead, double time, double dt, double change);
+
+/* A bound on the magnitude of the inputs that are no parameters, such as the values on the walls,
+ * from `time` to `end`. It leaves out those that have none. */
+double lookahead_largest(const Lookahead *lookahead, double time, double end);

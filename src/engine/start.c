@@ -81,7 +81,12 @@ static Status choose_limit_and_dt(Run *run, const ScanResults *results, Error *e
 {
     const Config *config = run->job.config;
     Clock *clock = &run->state.working.clock;
-    double largest = 1;
+    const double end =
+        config->time.steps < 0
+            ? config->time.end
+            : clock->time + (double)config->time.steps * stability_dt(config, results->magnitude);
+    double largest =
+        fmax(1, lookahead_largest(&run->epoch.lookahead, clock->time, fmax(clock->time, end)));
     for (int field = 0; field < config->model->field_count; field++) {
         largest = fmax(largest, results->magnitude[field]);
         for (int face = 0; face < 2 * config->setup.grid.dims; face++)

@@ -168,7 +168,7 @@ static void update(WallTables *tables, SlotWalls *own, bool timed, double time, 
                    Error *failure)
 {
     for (int face = 0; face < FACE_SOLID; face++) {
-        WallRule *rule = &into->rule[face / 2][face % 2];
+        GhostRule *rule = &into->rule[face / 2][face % 2];
         for (Source *source = own->source[face]; source < own->source[face] + 2; source++) {
             if (!source->expr || expr_uses_time(source->expr) != timed)
                 continue;

@@ -15,6 +15,7 @@ from flow_studies import stirred
 from harness import INPUTS, ROOT
 from recovering import assert_same_results, drills, recoveries, roles
 from time_step_decks import SHORTENED
+from varying_walls import BUSY
 
 ulfm, long = pytest.mark.ulfm, pytest.mark.long
 CUDA, CPU = "parallel.device=cuda", "parallel.device=cpu"
@@ -114,7 +115,7 @@ def test_work_is_deferred_and_device_memory_is_out_of_reach(curlew, gpus):
 
 @pytest.mark.parametrize(
     "case",
-    [["weno5"], ["curl fixed"], ["flow"], ["staggered"], ["wide"], pytest.param([], marks=long)],
+    [["weno5"], ["curl fixed"], ["flow"], ["staggered"], ["wide"], ["varying"], pytest.param([], marks=long)],
 )
 def test_kernels_give_the_bits_of_the_cpu(check, gpus, case):
     assert "same bits as the CPU" in check("compare", *case, env=gpus()).stdout
@@ -161,6 +162,12 @@ def test_one_and_three_workers_give_the_results_of_the_cpu(curlew, gpus, name):
         assert_same_results(result, expected)
         assert result.summary["device"] == "cuda"
     assert ("halos by NCCL" in three.text) == (name != "curl_fixed")
+
+
+def test_varying_walls_give_the_results_of_the_cpu(curlew, gpus):
+    words = "model.scheme=central", "time.steps=16", "grid.cells=[12, 6, 5]"
+    result = curlew.run(BUSY, *words, CUDA, workers=2, env=gpus(2))
+    assert_same_results(result, curlew.run(BUSY, *words, CPU))
 
 
 @long

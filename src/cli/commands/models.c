@@ -105,8 +105,9 @@ static void print_model(bool markdown, const Model *model)
 {
     printf(markdown ? "### %s\n\n%s, in %s.\n" : "%s: %s, in %s.\n", model->name, model->help,
            dimensions(model).text);
-    printf("Faces take %s.\n", model->walls ? "no_slip (the default), free_slip or periodic"
-                                            : "neumann (the default), dirichlet or periodic");
+    printf("Faces take %s.\n", model->walls
+                                   ? "no_slip (the default), free_slip or periodic"
+                                   : "neumann (the default), dirichlet, robin or periodic");
     if (model->parameters->name)
         print_heading(markdown, "Parameter", 4);
     for (const CurlewParameter *parameter = model->parameters; parameter->name; parameter++) {

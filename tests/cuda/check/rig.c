@@ -45,6 +45,8 @@ const Case cases[] = {
     {"staggered", NULL, {SOUNDING, RK3}, &curlew_model_staggered_single, 2},
     {"staggered compensated", NULL, {SOUNDING, KAHAN}, &curlew_model_staggered_single, 2},
     {"staggered rk3 compensated", NULL, {SOUNDING, RK3, KAHAN}, &curlew_model_staggered_double, 3},
+    {"varying", NULL, {SOUNDING, RK3}, &curlew_model_staggered_single, 2, true},
+    {"varying double", NULL, {SOUNDING, RK3}, &curlew_model_staggered_double, 3, true},
     {"wide", NULL, {RK3}, &curlew_model_wide_double, 2},
     {"clock", NULL, {{NULL}}, &curlew_model_clock_single, 2},
     {"functions single", NULL, {{NULL}}, &curlew_model_functions_single, 2},
@@ -96,6 +98,49 @@ static void set_up(Rig *rig, const Case *test, Shape shape)
         setup->value[model_parameter(&rig->model, setting->parameter)] =
             (CurlewValue){true, varies, varies ? 0 : setting->number};
     }
+}
+
+/* Every wall gets a table of noise, which does not change along the axis of the halos. Half of the
+ * Neumann walls become Robin walls. */
+static Status vary(Rig *rig, Error *error)
+{
+    const int64_t *cells = rig->setup.grid.cells, margin = CURLEW_MAX_RADIUS;
+    VaryingWalls *walls = &rig->walls;
+    walls->entries = (size_t)(3 * (cells[0] + cells[1] + cells[2]) + 12 * margin + 1);
+    walls->version = 1;
+    if (!(walls->tables = allocate(walls->entries, sizeof *walls->tables, error)))
+        return STATUS_FAILED;
+    uint32_t seed = 2;
+    for (size_t i = 0; i < walls->entries; i++)
+        walls->tables[i] = rig_noise(&seed);
+    for (int field = 0; field < rig->model.field_count; field++) {
+        Conditions *own = &rig->conditions[field];
+        memcpy(own->boundary, rig->setup.boundary[field], sizeof own->boundary);
+        for (int face = 0; face < 6; face++) {
+            WallValue value = {true, 0, 6 * margin, {1, 2, 3}};
+            value.stride[face / 2] = 0;
+            value.stride[rig->axis] *= rig->route == NO_HALOS;
+            WallValue h = value;
+            h.at++;
+            const bool fixed = own->boundary[face / 2][face % 2].kind == CURLEW_DIRICHLET;
+            own->rule[face / 2][face % 2] = (GhostRule){fixed       ? RULE_DIRICHLET
+                                                        : field % 2 ? RULE_ROBIN
+                                                                    : RULE_NEUMANN,
+                                                        value, h};
+        }
+    }
+    for (int slot = 0; slot < rig->plan.slots; slot++)
+        if (rig->plan.slot[slot].boundary >= 0) {
+            walls->slots |= slots_of(slot);
+            walls->now[slot] = &rig->conditions[rig->plan.slot[slot].boundary];
+        }
+    for (int i = 0; i < 3; i++) {
+        memcpy(&rig->signals[i].constants, &rig->plan.constants, sizeof rig->plan.constants);
+        real_set(&rig->signals[i].constants, rig->model.wide, CURLEW_AT_PARAMETERS + 1, i + 1);
+    }
+    rig->arrays.walls = walls;
+    rig->arrays.signals = rig->signals;
+    return STATUS_OK;
 }
 
 /* The first cells are subnormal, or with flushing lie on both sides of its threshold. */
@@ -151,6 +196,8 @@ Status rig_create(Rig *rig, const Case *test, Precision precision, Shape shape, 
     patch.joined[shape.axis][0] = patch.joined[shape.axis][1] = shape.route != NO_HALOS;
     TRY(arrays_create(&rig->arrays, &rig->setup, &rig->plan, patch, DEPTH, error));
     rig->arrays.time = 0.7;
+    if (test->varies)
+        TRY(vary(rig, error));
     rig->tiler =
         tiler_for(&rig->arrays, shape.plain ? CURLEW_PLAIN : cpu_best_isa(), 1, &rig->stray);
     Backend *backend = &rig->backend;
@@ -180,6 +227,7 @@ void rig_destroy(Rig *rig)
         rig->backend.ops->destroy(&rig->backend);
     shard_destroy(&rig->shard);
     arrays_destroy(&rig->arrays);
+    free(rig->walls.tables);
 }
 
 /* The low layers of all slots come first, then the high ones. Each arrives on the other side. */
@@ -235,6 +283,14 @@ void rig_run(Rig *rig, const Stages *list, int64_t count, int64_t most)
                         min64(most, count - at), DEPTH);
         for (int p = 0; p < time_block.count; p++)
             time_block.pass[p].time = 0.01 * (double)((at + p) % 100);
+        const Conditions *conditions[MAX_PASSES][MAX_FIELDS];
+        for (int p = 0; rig->arrays.walls && p < time_block.count; p++) {
+            Pass *pass = &time_block.pass[p];
+            pass->signals = &rig->signals[(at + p) % 3];
+            pass->conditions = conditions[p];
+            for (int out = 0; out < pass->stage->outputs; out++)
+                conditions[p][out] = rig->walls.now[pass->stage->out[out].slot];
+        }
         HaloPiece leaving[2 * MAX_SLOTS + 1], arriving[2 * MAX_SLOTS + 1];
         size_t bytes = 0;
         const int pieces = lay_out(rig, &time_block, leaving, arriving, &bytes);

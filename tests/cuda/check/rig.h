@@ -3,6 +3,7 @@
 
 #include "kernels/backend.h"
 #include "kernels/builtin_models.h"
+#include "kernels/grid/ghosts.h"
 
 typedef struct Setting {
     const char *parameter;
@@ -15,6 +16,7 @@ typedef struct Case {
     /* For a model of the tests: its declaration, and what it was built for. */
     const CurlewModel2 *declaration;
     int dims;
+    bool varies; /* its walls follow tables, and its second parameter is a signal */
 } Case;
 
 /* Between them they use every scheme of every model. The list ends at a case with no name. */
@@ -35,6 +37,9 @@ typedef struct Rig {
     int axis;
     size_t half; /* of the halo buffer, in bytes */
     const char *stray;
+    VaryingWalls walls;
+    Conditions conditions[MAX_FIELDS];
+    SignalValues signals[3];
 } Rig;
 
 typedef struct Shape {
