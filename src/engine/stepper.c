@@ -341,7 +341,9 @@ static Status run_stages(Stepper *stepper, const Stages *list, const Clock *cloc
                                   stages_before_next_load(stepper, list, at, total)),
                             stepper->arrays.depth);
             set_times(&time_block, list, clock, at, steps ? dt : 0);
+            double mark = cpu_seconds();
             varying_prepare(&stepper->inputs, &timing, at, &time_block, &stepper->failure);
+            timers_add(stepper->timers, SPENT_INPUT, &mark);
             add_points(stepper, &timing, &time_block);
             TRY(run_time_block(stepper, &time_block, dt, error));
             at += time_block.count;

@@ -4,11 +4,13 @@
  */
 #include <curlew/model2.h>
 
-enum { HEAT, K, UNREAD };
-static const CurlewParameter parameters[] = {{"heat", CURLEW_SIGNAL, "0", "added everywhere"},
-                                             {"k", CURLEW_COEFFICIENT, "1", "conductivity"},
-                                             {"unread", CURLEW_FIELD, "0", "only watched"},
-                                             {NULL}};
+enum { HEAT, K, UNREAD, STOPS };
+static const CurlewParameter parameters[] = {
+    {"heat", CURLEW_SIGNAL, "0", "added everywhere"},
+    {"k", CURLEW_COEFFICIENT, "1", "conductivity"},
+    {"unread", CURLEW_FIELD, "0", "only watched"},
+    {"stops", CURLEW_FLAG, "false", "once the heat is gone"},
+    {NULL}};
 
 enum { U, E };
 CURLEW_FIELDS({"u", "0", "at the centres"}, {"e", "0", "on the faces", "x"})
@@ -38,7 +40,8 @@ CURLEW_MEASURE(measure, curlew_put(p, HEAT_NOW, curlew_number(p, HEAT));
 
 static const char *make_plan(const CurlewSetup *setup, CurlewPlan *plan)
 {
-    (void)setup;
+    plan->stop_on = setup->value[STOPS].number != 0 ? HEAT_NOW : -1;
+    plan->stop_below = 1e-6;
     curlew_integrate(plan, &rates, CURLEW_RK3, false);
     return NULL;
 }

@@ -1,5 +1,6 @@
 """Boundary values that vary, Robin conditions, signals, coefficients and uniform inputs."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -112,6 +113,11 @@ def test_the_stable_step_and_the_limit_count_a_wall_that_rises(curlew):
     assert u[:25] == pytest.approx(1e7, rel=0.01)
 
 
+def test_a_run_is_not_steady_before_its_wall_is(curlew):
+    deck = line(DRIVEN | {"stops": True}, 4, 100, x_low={"dirichlet": "t > 20"})
+    assert 20 < curlew.run(deck).history["time"][-1] < 25
+
+
 # ---- Same bits ----
 
 
@@ -212,3 +218,11 @@ def test_a_bad_value_on_a_wall_is_refused(curlew, wall, message):
 def test_a_bad_signal_is_refused(curlew, heat, message):
     result = curlew.run(line(DRIVEN | {"heat": heat}, 4, 1), "time.dt=0.02", expect=2)
     assert "model.heat" in result.text and message in result.text
+
+
+def test_a_field_that_no_step_changes_cannot_have_walls_in_t(curlew):
+    source = Path(DRIVEN["file"]).read_text()
+    source = source.replace("curlew_rate(p, U, rate);", "").replace("(p, E, ", "(p, E, rate + ")
+    (curlew.folder / "still.c").write_text(source)
+    result = curlew.run(line({"file": "still.c"}, 4, 1, x_low={"dirichlet": "t"}), expect=2)
+    assert "u is not changed by a step" in result.text
