@@ -25,6 +25,9 @@ char *text_format(Error *error, const char *format, ...)
 int text_position(const char *word, const char *const *names, int count)
 {
     for (int i = 0; i < count && names[i]; i++)
+        if (strcmp(word, names[i]) == 0)
+            return i;
+    for (int i = 0; i < count && names[i]; i++)
         if (strcasecmp(word, names[i]) == 0)
             return i;
     return -1;

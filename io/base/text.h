@@ -8,7 +8,8 @@
 /* A formatted string for free(), or NULL with `error` set. */
 char *text_format(Error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* The position of `word` among `names` in any letter case, or -1. A NULL ends them early. */
+/* The position of `word` among `names`: as spelled, or else in any letter case, or -1. A NULL ends
+ * them early. */
 int text_position(const char *word, const char *const *names, int count);
 
 /* The position of the name that `word` most likely misspells, or -1 if none is close. */

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 typedef struct Block {
     struct Block *previous;
@@ -79,7 +78,7 @@ DeckNode *deck_root(const Deck *deck)
 DeckNode *deck_child(const DeckNode *map, const char *key)
 {
     DeckNode *child = map && map->kind == DECK_MAP ? map->first : NULL;
-    while (child && strcasecmp(child->key, key) != 0)
+    while (child && !deck_key_matches(child, key))
         child = child->next;
     return child;
 }

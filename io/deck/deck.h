@@ -1,6 +1,7 @@
 /* A YAML (and so JSON) document as a tree that remembers where each value was written.
- * It knows nothing of models or keys. All scalars are text, and a value left blank is the empty
- * text; only `null` and `~` are DECK_NULL. Aliases become copies. */
+ * It knows nothing of keys, except where they are names that the deck declares. All scalars are
+ * text, and a value left blank is the empty text; only `null` and `~` are DECK_NULL. Aliases become
+ * copies. */
 #pragma once
 
 #include "kernels/base/error.h"
@@ -27,6 +28,7 @@ typedef struct DeckNode {
     int line;         /* from 1, of the key if it has one */
     int count;        /* of children */
     struct DeckNode *parent, *first, *last, *next;
+    bool is_new; /* an override added this key to its map */
 } DeckNode;
 
 /* Owns its nodes and strings. */
@@ -42,7 +44,18 @@ void deck_free_variable(Deck *const *deck);
 /* An empty document gives an empty map. */
 DeckNode *deck_root(const Deck *deck);
 
-/* The entry with this key, in any letter case, or NULL. `map` may be NULL or not a map. */
+/* Whether a map's entry has this key. A name that the deck declares must match exactly: that of a
+ * constant, a `let`, a column of history, a derived field, or a field of `equations`. Any other key
+ * matches in any letter case. */
+bool deck_key_matches(const DeckNode *entry, const char *key);
+
+/* The same for at most `length` characters of two dotted paths from `root`. */
+bool deck_paths_match(const DeckNode *root, const char *a, const char *b, size_t length);
+
+/* Whether the node is the path of an input file, in a resolved deck or among swept values. */
+bool deck_names_file(const DeckNode *node);
+
+/* The entry whose key matches, or NULL. `map` may be NULL or not a map. */
 DeckNode *deck_child(const DeckNode *map, const char *key);
 
 /* The text of that entry, or NULL unless it is a scalar. */

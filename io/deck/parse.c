@@ -178,6 +178,15 @@ static Status read_scalar(Builder *builder, DeckNode *node)
     return STATUS_OK;
 }
 
+static Status refuse_repeat(const Builder *builder, const DeckNode *earlier, const char *key,
+                            int line)
+{
+    if (earlier->line != line)
+        return REFUSE(builder, line, "'%.60s' is given twice; it is also on line %d", key,
+                      earlier->line);
+    return REFUSE(builder, line, "'%.60s' is given twice", key);
+}
+
 static Status read_key(Builder *builder, const DeckNode *map, const char **key)
 {
     const int line = current_line(builder);
@@ -186,11 +195,23 @@ static Status read_key(Builder *builder, const DeckNode *map, const char **key)
     if (map->count == DECK_MAX_KEYS)
         return REFUSE(builder, line, "more than %d keys in one map", DECK_MAX_KEYS);
     TRY(keep_scalar(builder, key));
-    const DeckNode *earlier = deck_child(map, *key);
-    if (earlier && earlier->line != line)
-        return REFUSE(builder, line, "'%.60s' is given twice; it is also on line %d", *key,
-                      earlier->line);
-    return earlier ? REFUSE(builder, line, "'%.60s' is given twice", *key) : STATUS_OK;
+    for (const DeckNode *earlier = map->first; earlier; earlier = earlier->next)
+        if (strcmp(earlier->key, *key) == 0)
+            return refuse_repeat(builder, earlier, *key, line);
+    return STATUS_OK;
+}
+
+/* Whether keys that differ in letter case are the same depends on the model, which may come last.
+ */
+static Status check_letter_case(const Builder *builder, const DeckNode *node)
+{
+    for (const DeckNode *child = node->first; child; child = child->next) {
+        const DeckNode *first = deck_child(node, child->key);
+        if (first && first != child)
+            return refuse_repeat(builder, first, child->key, child->line);
+        TRY(check_letter_case(builder, child));
+    }
+    return STATUS_OK;
 }
 
 /* How many parentheses the current event leaves open, if it is a scalar without quotes. */
@@ -304,7 +325,7 @@ static Status build(Builder *builder, const char *text, size_t length, DeckNode 
     const Status status = read_stream(builder, node, depth);
     yaml_event_delete(&builder->event);
     yaml_parser_delete(&builder->parser);
-    return status;
+    return status == STATUS_OK ? check_letter_case(builder, node) : status;
 }
 
 /* ---- Documents ---- */
@@ -350,7 +371,14 @@ Status deck_read(const char *path, Deck **deck, Error *error)
 
 static void clear(DeckNode *node, DeckKind kind)
 {
-    *node = (DeckNode){kind, node->key, NULL, DECK_OVERRIDDEN, 0, node->parent, .next = node->next};
+    *node = (DeckNode){kind,
+                       node->key,
+                       NULL,
+                       DECK_OVERRIDDEN,
+                       0,
+                       node->parent,
+                       .next = node->next,
+                       .is_new = node->is_new};
 }
 
 /* Moves `*node` to its child `name`, which is made if a map lacks it. */
@@ -379,6 +407,7 @@ static Status descend(Builder *builder, DeckNode **node, const char *name)
     if (!*node)
         return FAIL(builder->error, STATUS_FAILED, "out of memory");
     (*node)->line = DECK_OVERRIDDEN;
+    (*node)->is_new = true;
     return STATUS_OK;
 }
 

@@ -1,14 +1,16 @@
-/* Bounds an expression by evaluating it in interval arithmetic. muparser does not expose its syntax
- * tree, so the text that it accepted is parsed again here, into a list in postfix order. */
+/* Bounds an expression by evaluating it in interval arithmetic, as a list of nodes in postfix
+ * order. The nodes of a constant come once, however often it is used. */
 #include "io/expr/bounds.h"
 
-#include "io/base/text.h"
+#include "io/expr/cells.h"
+#include "io/expr/formula.h"
 #include "io/expr/parser.h"
+#include "io/expr/table.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 /* ---- Operations ---- */
 
@@ -62,7 +64,6 @@ static Interval cosh_of(Interval a)
  * interval_staircase and by noise_of. */
 typedef struct Operation {
     const char *name;
-    int precedence; /* of an operator between two operands, else 0 */
     Interval (*two)(Interval, Interval);
     Interval (*one)(Interval);
     Interval (*three)(Interval, Interval, Interval);
@@ -70,164 +71,160 @@ typedef struct Operation {
     double (*noise)(void *point, double seed);
 } Operation;
 
-enum { PREC_CHOICE = 1, PREC_OR, PREC_AND, PREC_COMPARE, PREC_SUM, PREC_PRODUCT, PREC_POWER };
-
-/* A symbol comes before any shorter one that it begins with. */
 /* clang-format off */
 static const Operation operations[] = {
-    {"|", PREC_OR, either},                 {"&", PREC_AND, both},
-    {"<=", PREC_COMPARE, at_most},          {">=", PREC_COMPARE, at_least},
-    {"<", PREC_COMPARE, interval_less},     {">", PREC_COMPARE, greater},
-    {"==", PREC_COMPARE, equal},            {"!=", PREC_COMPARE, unequal},
-    {"+", PREC_SUM, interval_add},          {"-", PREC_SUM, interval_subtract},
-    {"*", PREC_PRODUCT, interval_multiply}, {"/", PREC_PRODUCT, interval_divide},
-    {"^", PREC_POWER, interval_power},      {"pow(", .two = interval_power},
-    {"min(", .two = interval_min},          {"max(", .two = interval_max},
-    {"mod(", .two = interval_mod},          {"hypot(", .two = interval_hypot},
-    {"atan2(", .two = interval_atan2},      {"if(", .three = interval_choose},
-    {"abs(", .one = interval_abs},          {"sign(", .one = sign_of},
-    {"not(", .one = interval_not},          {"cosh(", .one = cosh_of},
-    {"sin(", .one = interval_sin},          {"cos(", .one = interval_cos},
-    {"tan(", .one = interval_tan},          {"sqrt(", .monotone = sqrt},
-    {"asin(", .monotone = asin},            {"acos(", .monotone = acos},
-    {"atan(", .monotone = atan},            {"sinh(", .monotone = sinh},
-    {"tanh(", .monotone = tanh},            {"asinh(", .monotone = asinh},
-    {"acosh(", .monotone = acosh},          {"atanh(", .monotone = atanh},
-    {"exp(", .monotone = exp},              {"log(", .monotone = log},
-    {"ln(", .monotone = log},               {"log2(", .monotone = log2},
-    {"log10(", .monotone = log10},          {"erf(", .monotone = erf},
-    {"erfc(", .monotone = erfc},            {"floor(", .staircase = floor},
-    {"ceil(", .staircase = ceil},           {"round(", .staircase = round},
-    {"noise(", .noise = expr_noise},        {"gauss(", .noise = expr_gauss},
-    {"ricker(", .two = interval_ricker},    {NULL}};
+    {"|", either},                        {"&", both},
+    {"<=", at_most},                      {">=", at_least},
+    {"<", interval_less},                 {">", greater},
+    {"==", equal},                        {"!=", unequal},
+    {"+", interval_add},                  {"-", interval_subtract},
+    {"*", interval_multiply},             {"/", interval_divide},
+    {"^", interval_power},                {"pow", interval_power},
+    {"min", interval_min},                {"max", interval_max},
+    {"mod", interval_mod},                {"hypot", interval_hypot},
+    {"atan2", interval_atan2},            {"if", .three = interval_choose},
+    {"abs", .one = interval_abs},         {"sign", .one = sign_of},
+    {"not", .one = interval_not},         {"cosh", .one = cosh_of},
+    {"sin", .one = interval_sin},         {"cos", .one = interval_cos},
+    {"tan", .one = interval_tan},         {"sqrt", .monotone = sqrt},
+    {"asin", .monotone = asin},           {"acos", .monotone = acos},
+    {"atan", .monotone = atan},           {"sinh", .monotone = sinh},
+    {"tanh", .monotone = tanh},           {"asinh", .monotone = asinh},
+    {"acosh", .monotone = acosh},         {"atanh", .monotone = atanh},
+    {"exp", .monotone = exp},             {"log", .monotone = log},
+    {"ln", .monotone = log},              {"log2", .monotone = log2},
+    {"log10", .monotone = log10},         {"erf", .monotone = erf},
+    {"erfc", .monotone = erfc},           {"floor", .staircase = floor},
+    {"ceil", .staircase = ceil},          {"round", .staircase = round},
+    {"noise", .noise = expr_noise},       {"gauss", .noise = expr_gauss},
+    {"ricker", interval_ricker},          {"?", .three = interval_choose},
+    {NULL}};
 /* clang-format on */
 
 static const Operation negation = {"-", .one = interval_negate};
-static const Operation choice = {"?", .three = interval_choose};
 
-/* ---- Parsing ---- */
+/* ---- Compiling ---- */
 
-/* The first nodes are x, y, z and t. They and the numbers have no operation. */
+/* The first nodes are x, y, z and t. They, the numbers, files and tables have no operation. */
 typedef struct Node {
     const Operation *operation;
     int operand[3];
+    const Constant *constant; /* if it is a file or a table */
     Interval value;
 } Node;
 
 struct ExprBounds {
+    Interval span; /* of time, for which the tables' nodes have their values */
     int nodes, result;
     Node node[];
 };
 
-typedef struct Parser {
-    const char *at;
+typedef struct Builder {
     ExprBounds *bounds;
-    bool failed; /* it met something that it does not know */
-} Parser;
+    const Scope *scope;
+    int of_constant[MAX_DECK_CONSTANTS]; /* its node, or -1 */
+    Error *error;
+} Builder;
 
-static int add(Parser *parser, Node node)
+static int add(Builder *builder, Node node)
 {
-    parser->bounds->node[parser->bounds->nodes] = node;
-    return parser->bounds->nodes++;
+    builder->bounds->node[builder->bounds->nodes] = node;
+    return builder->bounds->nodes++;
 }
 
-static bool take(Parser *parser, const char *word)
+static Status make_room(Builder *builder, int nodes)
 {
-    parser->at += strspn(parser->at, " ");
-    const bool found = strncmp(parser->at, word, strlen(word)) == 0;
-    parser->at += found ? strlen(word) : 0;
-    return found;
+    ExprBounds *grown = realloc(
+        builder->bounds, sizeof *grown + (size_t)(builder->bounds->nodes + nodes) * sizeof(Node));
+    if (!grown)
+        return FAIL(builder->error, STATUS_FAILED, "out of memory");
+    builder->bounds = grown;
+    return STATUS_OK;
 }
 
-static const Operation *take_operator(Parser *parser, int precedence)
+static const Operation *operation_of(const Term *call)
 {
-    for (const Operation *operation = operations; operation->name; operation++)
-        if (operation->precedence >= precedence && take(parser, operation->name))
-            return operation;
-    return NULL;
+    const Operation *operation = operations;
+    while (strcasecmp(operation->name, call->name) != 0)
+        operation++;
+    return operation->two == interval_subtract && call->count == 1 ? &negation : operation;
 }
 
-/* NOLINTBEGIN(misc-no-recursion): each call consumes part of a text of limited length */
-static int read_expression(Parser *parser, int precedence);
-
-/* min and max take any number of arguments, two at a time. */
-static int read_arguments(Parser *parser, const Operation *function)
+static int add_name(Builder *builder, const Term *name)
 {
-    int result = read_expression(parser, PREC_CHOICE);
-    if (function->two) {
-        while (take(parser, ","))
-            result = add(parser, (Node){function, {result, read_expression(parser, PREC_CHOICE)}});
-    } else {
-        Node call = {function, {result}};
-        for (int i = 1; i < 3 && take(parser, ","); i++)
-            call.operand[i] = read_expression(parser, PREC_CHOICE);
-        result = add(parser, call);
+    const Constant *constant = scope_find(builder->scope, name->name);
+    if (constant)
+        return builder->of_constant[constant - builder->scope->constant];
+    const int variable = formula_variable(name);
+    return variable == NAME_PI ? add(builder, (Node){.value = interval_exact(M_PI)}) : variable;
+}
+
+/* NOLINTBEGIN(misc-no-recursion): texts are of limited length, and constants are not circular */
+static int add_term(Builder *builder, const Term *term)
+{
+    if (term->kind == TERM_NUMBER)
+        return add(builder, (Node){.value = interval_exact(term->number)});
+    if (term->kind == TERM_NAME)
+        return add_name(builder, term);
+    const Operation *operation = operation_of(term);
+    int operand[3] = {add_term(builder, term->first)}, count = 1;
+    for (const Term *argument = term->first->next; argument; argument = argument->next) {
+        operand[operation->two ? 1 : count++] = add_term(builder, argument);
+        if (operation->two) /* min and max take any number of arguments, two at a time */
+            operand[0] = add(builder, (Node){operation, {operand[0], operand[1]}});
     }
-    parser->failed |= !take(parser, ")");
-    return result;
+    return operation->two ? operand[0]
+                          : add(builder, (Node){operation, {operand[0], operand[1], operand[2]}});
 }
 
-static int read_operand(Parser *parser)
+static Status add_formula(Builder *builder, const Formula *formula, int *node);
+
+static Status add_constant(Builder *builder, const Constant *constant, int *node)
 {
-    if (take(parser, "+"))
-        return read_expression(parser, PREC_POWER);
-    if (take(parser, "-"))
-        return add(parser, (Node){&negation, {read_expression(parser, PREC_POWER)}});
-    if (take(parser, "(")) {
-        const int inner = read_expression(parser, PREC_CHOICE);
-        parser->failed |= !take(parser, ")");
-        return inner;
+    if (constant->expression && constant->uses) {
+        AUTO(formula_free) Formula formula = {0};
+        TRY(formula_read(constant->expression, builder->scope, &formula, builder->error));
+        return add_formula(builder, &formula, node);
     }
-    for (const Operation *function = operations; function->name; function++)
-        if (function->precedence == 0 && take(parser, function->name))
-            return read_arguments(parser, function);
-    if (take(parser, "pi"))
-        return add(parser, (Node){.value = interval_exact(M_PI)});
-    for (int variable = NAME_X; variable <= NAME_T; variable++)
-        if (take(parser, (char[]){"xyzt"[variable], '\0'}))
-            return variable;
-    parser->failed |= !isdigit((unsigned char)*parser->at) && *parser->at != '.';
-    if (parser->failed)
-        return 0;
-    const double number = strtod_l(parser->at, (char **)&parser->at, text_c_locale());
-    return add(parser, (Node){.value = interval_exact(number)});
+    if (constant->file)
+        TRY(cells_find_extremes(constant->file, builder->error));
+    TRY(make_room(builder, 1));
+    *node = add(builder, (Node){.constant = constant->uses ? constant : NULL,
+                                .value = interval_exact(constant->number)});
+    return STATUS_OK;
 }
 
-/* Parses for as long as the operators have that precedence or a higher one. */
-static int read_expression(Parser *parser, int precedence)
+/* A text has no more nodes than characters. */
+static Status add_formula(Builder *builder, const Formula *formula, int *node)
 {
-    int left = read_operand(parser);
-    for (const Operation *next; (next = take_operator(parser, precedence));) {
-        const int tighter = next->precedence + (next->precedence != PREC_POWER);
-        left = add(parser, (Node){next, {left, read_expression(parser, tighter)}});
-    }
-    if (precedence > PREC_CHOICE || !take(parser, "?"))
-        return left;
-    const int chosen = read_expression(parser, PREC_CHOICE);
-    parser->failed |= !take(parser, ":");
-    return add(parser, (Node){&choice, {left, chosen, read_expression(parser, PREC_CHOICE)}});
+    for (int i = 0; i < MAX_DECK_CONSTANTS; i++)
+        if (formula->names[i] && builder->of_constant[i] < 0)
+            TRY(add_constant(builder, &builder->scope->constant[i], &builder->of_constant[i]));
+    TRY(make_room(builder, formula->length));
+    *node = add_term(builder, formula->root);
+    return STATUS_OK;
 }
 /* NOLINTEND(misc-no-recursion) */
 
 Status expr_bounds_compile(const char *text, const Scope *constants, ExprBounds **bounds,
                            Error *error)
 {
-    char clean[EXPR_MAX_LENGTH + 1];
-    unsigned uses = 0;
-    (void)constants;
-    TRY(expr_normalize(text, clean, &uses, error));
+    AUTO(formula_free) Formula formula = {0};
     *bounds = NULL;
-    if (!(uses & USES_T))
+    TRY(formula_read(text, constants, &formula, error));
+    if (!(formula_uses(&formula, 0, formula.length) & USES_T))
         return STATUS_OK;
-    *bounds = allocate(1, sizeof **bounds + (NAME_T + 1 + strlen(clean)) * sizeof(Node), error);
-    if (!*bounds)
+    Builder builder = {allocate(1, sizeof **bounds + (NAME_T + 1) * sizeof(Node), error), constants,
+                       .error = error};
+    if (!builder.bounds)
         return STATUS_FAILED;
-    (*bounds)->nodes = NAME_T + 1;
-    Parser parser = {clean, *bounds};
-    (*bounds)->result = read_expression(&parser, PREC_CHOICE);
-    if (parser.failed || *parser.at)
-        return FAIL(error, STATUS_FAILED, "cannot bound '%.60s' in time; set time.dt", text);
-    return STATUS_OK;
+    *builder.bounds = (ExprBounds){{NAN, NAN}, NAME_T + 1};
+    memset(builder.of_constant, -1, sizeof builder.of_constant);
+    int result = 0;
+    const Status status = add_formula(&builder, &formula, &result);
+    *bounds = builder.bounds;
+    (*bounds)->result = result;
+    return status;
 }
 
 /* ---- Evaluating ---- */
@@ -247,9 +244,14 @@ Interval expr_bounds(ExprBounds *bounds, const CurlewGrid *grid, Box box, double
     for (int axis = 0; axis < 3; axis++)
         nodes[axis].value = (Interval){grid_centre(grid, axis, box.lo[axis]),
                                        grid_centre(grid, axis, box.hi[axis] - 1)};
-    nodes[NAME_T].value = (Interval){from, to, to - from};
+    const bool same_span = bounds->span.lo == from && bounds->span.hi == to;
+    nodes[NAME_T].value = bounds->span = (Interval){from, to, to - from};
     for (Node *node = nodes; node < nodes + bounds->nodes; node++) {
         const Operation *operation = node->operation;
+        if (node->constant && node->constant->file)
+            node->value = cells_bounds(node->constant->file, grid, box);
+        else if (node->constant && !same_span)
+            node->value = table_bounds(node->constant->table, from, to);
         if (!operation)
             continue;
         const Interval a = nodes[node->operand[0]].value, b = nodes[node->operand[1]].value;

@@ -1,18 +1,10 @@
-/* Private to io/expr: the names that an expression may use, and the interface to muparser. */
+/* Private to io/expr: the interface to muparser. */
 #pragma once
 
 #include "io/expr/expr.h"
 #include "io/expr/functions.h"
 
 #include <muParserDLL.h>
-
-/* Sets of names. */
-enum {
-    USES_X = 1 << NAME_X,
-    USES_Y_OR_Z = 1 << NAME_Y | 1 << NAME_Z,
-    USES_T = 1 << NAME_T,
-    USES_NOISE = 1 << NAME_NOISE | 1 << NAME_GAUSS
-};
 
 /* Where and when an expression is being evaluated. */
 typedef struct ExprPoint {
@@ -26,10 +18,6 @@ double expr_gauss(void *point, double seed);
 
 /* A parser that knows those names and reads `point`, for mupRelease. */
 muParserHandle_t expr_parser(ExprPoint *point);
-
-/* Rewrites `text` in muparser's spelling, and sets `*uses` to the set of names in it. */
-Status expr_normalize(const char *text, char clean[EXPR_MAX_LENGTH + 1], unsigned *uses,
-                      Error *error);
 
 /* What noise is drawn from. Points at index -1 get numbers that no cell of the grid has. */
 static inline uint64_t expr_cell_number(const CurlewGrid *grid, int64_t i, int64_t j, int64_t k)

@@ -194,6 +194,21 @@ Status csv_column(const Csv *csv, const char *name, int *column, Error *error)
     return no_such_column(csv, name, error);
 }
 
+int csv_exact_column(const Csv *csv, const char *name)
+{
+    int column = -1, found = 0;
+    for (int attempt = 0; found == 0 && attempt < csv->layout.headers * 2; attempt++) {
+        const CsvSplit *header = &csv->headers[attempt / 2];
+        for (int i = 0; i < header->count && i < csv->format.columns; i++)
+            if (matches(header->cells[i], name, attempt % 2 ? MATCH_WITH_UNIT : MATCH_EXACT) &&
+                strncmp(csv_plain(header->cells[i]), name, strlen(name)) == 0) {
+                column = i;
+                found++;
+            }
+    }
+    return found == 1 ? column : -1;
+}
+
 /* Splits the next row of any kind. At the end of the file its length is 0. */
 static Status take_row(Csv *csv, Error *error)
 {

@@ -45,6 +45,9 @@ const CsvFormat *csv_format(const Csv *csv);
  * in "u (m/s)". The message for a name that is missing, or is NULL, lists those there are. */
 Status csv_column(const Csv *csv, const char *name, int *column, Error *error);
 
+/* The only column of that name in that very letter case, with or without a unit; else -1. */
+int csv_exact_column(const Csv *csv, const char *name);
+
 Status csv_next(Csv *csv, CsvRow *row, Error *error);
 
 /* A row as it stands in the file, in UTF-8 and with its line end. Valid as long as a CsvRow. */

@@ -5,6 +5,7 @@
 #include "io/expr/expr.h"
 #include "io/import/field_file.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -103,4 +104,43 @@ Status field_read(Field *field, Box box, double time, int64_t frame, double *val
     for (int64_t i = 0; field->rounded && i < box_count(box); i++)
         values[i] = (float)values[i];
     return STATUS_OK;
+}
+
+/* ---- A file as a constant ---- */
+
+Status field_open_constant(const FieldConstant *constant, Field **field, Error *error)
+{
+    const FieldSpec *spec = &constant->spec;
+    TRY(field_open(spec, constant->cells.grid, field, error));
+    const int64_t frames = field_frames(*field);
+    if (frames == 1)
+        return STATUS_OK;
+    field_close(*field);
+    *field = NULL;
+    return FAIL(error, STATUS_BAD_INPUT,
+                "%s: expected one value for each cell, but %s has %" PRId64 " times as many",
+                spec->where, spec->file, frames);
+}
+
+static Status open_reader(const CellFile *cells, void **reader, Error *error)
+{
+    Field *field = NULL;
+    TRY(field_open_constant((const FieldConstant *)cells, &field, error));
+    *reader = field;
+    return STATUS_OK;
+}
+
+static Status read_cells(void *reader, Box box, double *values, Error *error)
+{
+    return field_read(reader, box, 0, 0, values, error);
+}
+
+static void close_reader(void *reader)
+{
+    field_close(reader);
+}
+
+FieldConstant field_constant(const char *where, const CurlewGrid *grid)
+{
+    return (FieldConstant){{grid, open_reader, read_cells, close_reader}, {where}};
 }

@@ -28,6 +28,16 @@ typedef struct Field Field;
 Status field_open(const FieldSpec *spec, const CurlewGrid *grid, Field **field, Error *error);
 void field_close(Field *field); /* accepts NULL */
 
+/* A file as a constant of expressions. It must hold one frame. */
+typedef struct FieldConstant {
+    CellFile cells;
+    FieldSpec spec;
+} FieldConstant;
+
+/* The caller fills in the rest of the spec. */
+FieldConstant field_constant(const char *where, const CurlewGrid *grid);
+Status field_open_constant(const FieldConstant *constant, Field **field, Error *error);
+
 /* What the user should be told about how files were placed on the grid. */
 enum { FIELD_MOST_WARNINGS = 8, FIELD_WARNING_TEXT = 1500 };
 typedef struct FieldWarnings {

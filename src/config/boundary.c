@@ -204,7 +204,8 @@ static Status count_fields(const Reader *reader, const DeckNode *node, int *name
     *named = 0;
     const DeckNode *first = node->kind == DECK_MAP ? node->first : NULL;
     for (const DeckNode *entry = first; entry; entry = entry->next) {
-        if (field_named(model, entry->key) >= 0)
+        const int field = field_named(model, entry->key);
+        if (field >= 0 && deck_key_matches(entry, model->fields[field].name))
             ++*named;
         else if (text_position(entry->key, kinds, KINDS) < 0)
             return refuse_name(reader, entry, "key", entry->key, names, count);

@@ -49,7 +49,7 @@ static bool same_tree(const DeckNode *a, const DeckNode *b)
 {
     if (!a || !b || a->kind != b->kind || a->count != b->count)
         return a == b;
-    if (a->text && a->key && strcmp(a->key, "file") == 0)
+    if (deck_names_file(a))
         return strcmp(basename(a->text), basename(b->text)) == 0;
     if (a->text)
         return strcmp(a->text, b->text) == 0;
@@ -93,7 +93,8 @@ static bool differs(const Config *now, const DeckNode *before, SectionIndex inde
     *change =
         (Change){schema[index].name, key, entry[0], entry[1], change->notify, change->context};
     const bool texts = expression && entry[0] && entry[1] && entry[0]->text && entry[1]->text;
-    if (same_tree(entry[0], entry[1]) || (texts && expr_same(entry[0]->text, entry[1]->text)))
+    if (same_tree(entry[0], entry[1]) ||
+        (texts && expr_same(entry[0]->text, entry[1]->text, now->constants)))
         return false;
     if (change->notify)
         change->notify(change->context, describe_change(change, "the checkpoint").text);
@@ -136,9 +137,23 @@ static bool section_differs(const Config *now, const DeckNode *before, SectionIn
     return false;
 }
 
+/* A constant counts where it is used, so one that gives only time.end may change on a resume. */
+static bool constants_differ(const Config *now, const DeckNode *before, bool resumable,
+                             Change *change)
+{
+    const char *name[2 * DECK_MAX_KEYS];
+    const int count = constants_list_used(before, resumable, name,
+                                          constants_list_used(root_of(now), resumable, name, 0));
+    for (int i = 0; i < count; i++)
+        if (differs(now, before, SECTION_CONSTANTS, name[i], true, change))
+            return true;
+    return false;
+}
+
 static bool problem_differs(const Config *now, const DeckNode *before, Change *change)
 {
-    if (parameters_differ(now, before, false, change))
+    if (constants_differ(now, before, false, change) ||
+        parameters_differ(now, before, false, change))
         return true;
     for (int index = 0; index < SECTIONS; index++)
         if (!schema[index].resumable && section_differs(now, before, (SectionIndex)index, change))
@@ -276,7 +291,7 @@ static bool gives_less(const Config *now, const Config *before, Change *change)
         if (strcmp(key->name, "dir") != 0 &&
             differs(now, root_of(before), SECTION_OUTPUT, key->name, false, change))
             return true;
-    return false;
+    return constants_differ(now, root_of(before), true, change);
 }
 
 Status config_check_repeat(const Config *config, const char *stored, bool finished, Error *error)

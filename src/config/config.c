@@ -86,6 +86,7 @@ static Status read_section(Reader *reader, const Sections *sections, SectionInde
 static Status read_problem(Reader *reader, const Sections *sections)
 {
     DeckNode *const *given = sections->given, *const *resolved = sections->resolved;
+    TRY(read_constants(reader, given[SECTION_CONSTANTS], resolved[SECTION_CONSTANTS]));
     TRY(read_model_name(reader, given[SECTION_MODEL], given[SECTION_GRID],
                         resolved[SECTION_MODEL]));
     TRY(read_section(reader, sections, SECTION_GRID));
@@ -167,6 +168,8 @@ static Status read_deck(Reader *reader, int override_count, char *const *overrid
     TRY(read_section(reader, &sections, SECTION_CHECKPOINT));
     TRY(read_parallel(reader, &sections));
     TRY(read_drills(reader, sections.given[SECTION_DRILLS], sections.resolved[SECTION_DRILLS]));
+    TRY(finish_constants(reader, sections.given[SECTION_CONSTANTS],
+                         sections.given[SECTION_INITIAL]));
     return write_text(reader);
 }
 
@@ -228,7 +231,7 @@ void config_free(Config *config)
     free(config->watched);
     for (int s = 0; s < config->output.receivers.count; s++)
         free(config->output.receivers.set[s].at);
-    free((Scope *)config->constants);
+    constants_free(config);
     free(config);
 }
 

@@ -9,6 +9,15 @@
 enum { MAX_OVERRIDES = 256, MAX_PROBES = 16, MAX_DRILLS = 32, MAX_WARNINGS = 16 };
 enum { MAX_SOURCES = 1024 };
 
+enum { MAX_CONSTANT_FILES = 32 };
+
+/* A constant that is a field from a file, or a time table. `field.spec` has the path of either. */
+typedef struct ConstantFile {
+    const char *name;
+    FieldConstant field;
+    TimeTable table;
+} ConstantFile;
+
 typedef struct Probe {
     const char *name;
     double at[3];
@@ -89,6 +98,8 @@ typedef struct Config {
     int watches;
     Watched *watched;
     Plan plan;
+    int constant_files;
+    ConstantFile constant_file[MAX_CONSTANT_FILES];
     FieldSpec initial[MAX_FIELDS];   /* by field */
     FieldSpec input[MAX_PARAMETERS]; /* by parameter, for each CURLEW_FIELD that is set */
     struct {
@@ -145,8 +156,8 @@ typedef struct Config {
 Status config_load(const char *path, int override_count, char *const *overrides, Config **config,
                    Error *error);
 /* The same for a deck in memory. `path` names it in messages, and gives the folder of its input
- * files and the default output.dir. Neither function opens an input file, but both compile and
- * load model.file. */
+ * files and the default output.dir. Neither function opens an input file other than a time table,
+ * but both compile and load model.file. */
 Status config_parse(const char *path, const char *text, int override_count, char *const *overrides,
                     Config **config, Error *error);
 void config_free(Config *config); /* accepts NULL */

@@ -4,6 +4,7 @@
 #include "io/base/text.h"
 #include "kernels/base/reals.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -33,15 +34,16 @@ static Status read_axes(const Reader *reader, const Key *key, const DeckNode *no
     return STATUS_OK;
 }
 
-/* Turns 512x256 into the list [512, 256]. Other text is refused: 512*256 and 512,256 could each
- * mean one axis or two. */
+/* Turns 512x256 into the list [512, 256], and a constant N into [N]. Other text is refused: 512*256
+ * and 512,256 could each mean one axis or two. */
 static Status split_sizes(const Reader *reader, const Key *key, const DeckNode *node,
                           DeckNode *list)
 {
     *list = (DeckNode){DECK_LIST, node->key, NULL, node->line, 0, node->parent};
+    const bool named = scope_find(reader->config->constants, node->text);
     for (const char *rest = node->text;;) {
-        char size[NUMBER_TEXT];
-        const size_t length = strspn(rest, "0123456789.eE^+ ");
+        char size[2 * NUMBER_TEXT];
+        const size_t length = named ? strlen(rest) : strspn(rest, "0123456789.eE^+ ");
         if (length == 0 || length >= sizeof size || list->count == 3)
             break;
         snprintf(size, sizeof size, "%.*s", (int)length, rest);
@@ -78,7 +80,8 @@ int peek_dims(const DeckNode *grid)
     if (!node || !node->text)
         return node ? node->count : 0;
     int dims = 1;
-    for (const char *at = node->text; *at; at++)
+    const bool named = isalpha((unsigned char)*node->text) || *node->text == '_';
+    for (const char *at = node->text; *at && !named; at++)
         dims += *at == 'x' || *at == 'X' || strncmp(at, "\u00d7", 2) == 0;
     return dims;
 }

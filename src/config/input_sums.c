@@ -7,6 +7,8 @@
 
 static Path key_of(const Config *config, int input)
 {
+    if (input >= FIRST_CONSTANT_FILE)
+        return path_of("constants.%s", config->constant_file[input - FIRST_CONSTANT_FILE].name);
     const int field = input - MAX_PARAMETERS;
     return field < 0 ? path_of("model.%s", config->model->parameters[input].name)
                      : path_of("initial.%s", config->model->fields[field].name);

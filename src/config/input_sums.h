@@ -7,12 +7,23 @@
 #include "io/base/file.h"
 #include "src/config/config.h"
 
-/* The model's parameters come first, and then the initial fields. */
-enum { INPUT_FILES = MAX_PARAMETERS + MAX_FIELDS };
+/* The model's parameters come first, then the initial fields, and then the constants. */
+enum {
+    FIRST_CONSTANT_FILE = MAX_PARAMETERS + MAX_FIELDS,
+    INPUT_FILES = FIRST_CONSTANT_FILE + MAX_CONSTANT_FILES
+};
+
+/* The others are needed for as long as the run goes on. */
+static inline bool input_is_initial(int input)
+{
+    return input >= MAX_PARAMETERS && input < FIRST_CONSTANT_FILE;
+}
 
 /* NULL if that input is not a file. */
 static inline const char *input_file(const Config *config, int input)
 {
+    if (input >= FIRST_CONSTANT_FILE)
+        return config->constant_file[input - FIRST_CONSTANT_FILE].field.spec.file;
     const int field = input - MAX_PARAMETERS;
     return field < 0 ? config->input[input].file : config->initial[field].file;
 }

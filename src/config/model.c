@@ -133,10 +133,20 @@ static bool looks_like_file(const char *text)
     return ending && text_position(ending, endings, sizeof endings / sizeof *endings) >= 0;
 }
 
-Status check_expression(const Reader *reader, const DeckNode *node, bool *varies)
+Status check_wording(const Reader *reader, const DeckNode *node)
 {
     if (looks_like_file(node->text))
         return REFUSE(reader, node, "to read a file, write {file: %.200s}", node->text);
+    if (expr_has_capital_t(node->text, reader->config->constants))
+        reader_warn(reader, node,
+                    "T is taken for the time t, since names ignore letter case; an expression "
+                    "cannot use a temperature or any other field. Write t if time is meant");
+    return STATUS_OK;
+}
+
+Status check_expression(const Reader *reader, const DeckNode *node, bool *varies)
+{
+    TRY(check_wording(reader, node));
     Expr *expr = NULL;
     Error cause;
     if (expr_compile(node->text, reader->config->constants, &expr, &cause) != STATUS_OK)
@@ -150,10 +160,6 @@ Status check_expression(const Reader *reader, const DeckNode *node, bool *varies
     if (absent < 3)
         return REFUSE(reader, node, "the expression uses %c, which a %d-D grid does not have",
                       'x' + absent, dims);
-    if (expr_has_capital_t(node->text))
-        reader_warn(reader, node,
-                    "T is taken for the time t, since names ignore letter case; an expression "
-                    "cannot use a temperature or any other field. Write t if time is meant");
     return STATUS_OK;
 }
 
@@ -193,8 +199,7 @@ static const Key field_keys[] = {{"file"},       {"dataset"}, {"column"},
                                  {"expression"}, {"filter"},  {"interpolate", KEY_FLAG},
                                  {NULL}};
 
-static Status read_file(const Reader *reader, const DeckNode *map, DeckNode *resolved,
-                        FieldSpec *spec)
+Status read_file(const Reader *reader, const DeckNode *map, DeckNode *resolved, FieldSpec *spec)
 {
     const DeckNode *file = given_entry(map, "file");
     if (!file)

@@ -127,7 +127,8 @@ static Status check_misplaced(const Reader *reader, const DeckNode *entry)
 Status check_names(const Reader *reader, const DeckNode *map, const char *const *names, int count)
 {
     for (const DeckNode *entry = map->first; entry; entry = entry->next) {
-        if (text_position(entry->key, names, count) >= 0)
+        const int position = text_position(entry->key, names, count);
+        if (position >= 0 && deck_key_matches(entry, names[position]))
             continue;
         TRY(check_misplaced(reader, entry));
         return refuse_name(reader, entry, "key", entry->key, names, count);

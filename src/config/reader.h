@@ -70,6 +70,18 @@ Status read_plain(const Reader *reader, const Key *key, const DeckNode *node, De
 /* For the other forms: checks `node`, stores it in the Config, and adds it to `resolved`. */
 typedef Status KeyReader(Reader *reader, const Key *key, const DeckNode *node, DeckNode *resolved);
 
+/* ---- constants.c ---- */
+
+/* The first comes before all other sections, and the second after them. */
+Status read_constants(Reader *reader, const DeckNode *map, DeckNode *resolved);
+Status finish_constants(Reader *reader, const DeckNode *map, const DeckNode *initial);
+void constants_free(Config *config);
+
+/* Adds to the `count` names those of the constants that a stored or resolved deck uses, also
+ * through others: in the sections that a resume may change, or else in the rest. Returns the new
+ * count. */
+int constants_list_used(const DeckNode *root, bool resumable, const char **names, int count);
+
 /* ---- grid.c: the grid, and keys that have a value for each axis ---- */
 
 /* The number of axes that grid.cells has if it is valid; 0 if it is missing. */
@@ -106,6 +118,12 @@ KeyReader read_output_fields;
 
 /* For an expression in x, y, z, t and constants. `*varies` tells whether it uses space or time. */
 Status check_expression(const Reader *reader, const DeckNode *node, bool *varies);
+
+/* The part of that which looks only at the text: for the name of a file, and for T as the time. */
+Status check_wording(const Reader *reader, const DeckNode *node);
+
+/* The keys file, dataset, column and interpolate of `map`. */
+Status read_file(const Reader *reader, const DeckNode *map, DeckNode *resolved, FieldSpec *spec);
 
 /* ---- dataflow.c ---- */
 

@@ -47,7 +47,7 @@ static const Key boundary_keys[] = {
     FACE("solid", "the edge of model.solid, for equations; default neumann, whatever `all` is"),
     {NULL}};
 
-static const Key initial_keys[] = {{NULL}};
+static const Key no_keys[] = {{NULL}};
 
 static const Key source_keys[] = {
     {"field", KEY_TEXT, 0, NULL, "the field to whose equation it is added", .required = true,
@@ -155,11 +155,13 @@ static const Key drill_keys[] = {
     {NULL}};
 
 const Section schema[SECTIONS] = {
+    {"constants", "Names for every expression of the deck. Each takes a number, an expression, a file or a time table.",
+     "{L: 2, k: {file: k.npy}, T_wall: {table: wall.csv, column: T}}", no_keys},
     {"model", "The model and its parameters.", "{name: burgers}", model_keys},
     {"grid", "A uniform grid, with values at the cell centres.", "{cells: [256, 256]}", grid_keys},
     {"boundary", "Conditions on the faces of the grid.", "{all: periodic}", boundary_keys},
     {"initial", "The fields at step 0, by the model's field names. Each takes an expression or a file.",
-     "{u: sin(pi*x)}", initial_keys},
+     "{u: sin(pi*x)}", no_keys},
     {"sources", "A list of up to 1024 point sources. Each adds its signal times a delta function to a field's equation.",
      "[{field: u, at: [0.5, 0.5], signal: sin(t)}]", source_keys},
     {"time", "When the run ends, and how it steps.", "{end: 1}", time_keys},

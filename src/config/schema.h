@@ -54,6 +54,7 @@ typedef struct Section {
 } Section;
 
 typedef enum SectionIndex {
+    SECTION_CONSTANTS,
     SECTION_MODEL,
     SECTION_GRID,
     SECTION_BOUNDARY,

@@ -14,12 +14,8 @@
 #include "src/output/names.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
-
-static InputSet bit(int input)
-{
-    return (InputSet)1 << input;
-}
 
 /* Whether this job has been at work before, in an earlier epoch or launch. */
 static bool is_under_way(const InputFiles *files)
@@ -30,7 +26,7 @@ static bool is_under_way(const InputFiles *files)
 
 typedef struct Share {
     uint64_t sum;
-    InputSet flags;
+    uint64_t flags;
 } Share;
 
 static void merge_shares(void *into, const void *from, size_t bytes)
@@ -42,7 +38,7 @@ static void merge_shares(void *into, const void *from, size_t bytes)
 }
 
 /* The flags that any worker has set. */
-static Status gather(InputFiles *files, InputSet *flags, Error *error)
+static Status gather(InputFiles *files, uint64_t *flags, Error *error)
 {
     Share share = {0, *flags};
     TRY(team_reduce(&files->epoch->team, &share, sizeof share, merge_shares, error));
@@ -54,25 +50,25 @@ static Status gather(InputFiles *files, InputSet *flags, Error *error)
 static Status take_checksum(InputFiles *files, int input, uint64_t *checksum, Error *error)
 {
     Share share = {0};
-    share.flags =
-        !(files->open & bit(input)) ||
-        !file_sum(files->fd[input], files->epoch->team.shard, files->epoch->team.size, &share.sum);
+    share.flags = !files->open[input] || !file_sum(files->fd[input], files->epoch->team.shard,
+                                                   files->epoch->team.size, &share.sum);
     TRY(team_reduce(&files->epoch->team, &share, sizeof share, merge_shares, error));
     *checksum = share.flags ? 0 : share.sum;
     return STATUS_OK;
 }
 
-static void close_all_but(InputFiles *files, InputSet kept)
+static void close_files(InputFiles *files, bool streamed_too)
 {
     for (int i = 0; i < INPUT_FILES; i++)
-        if (files->open & ~kept & bit(i))
+        if (files->open[i] && (streamed_too || !files->streamed[i])) {
             close(files->fd[i]);
-    files->open &= kept;
+            files->open[i] = false;
+        }
 }
 
 void input_files_close(InputFiles *files)
 {
-    close_all_but(files, 0);
+    close_files(files, true);
 }
 
 Status input_files_open(InputFiles *files, Epoch *epoch, RunState *state, Error *error)
@@ -83,24 +79,22 @@ Status input_files_open(InputFiles *files, Epoch *epoch, RunState *state, Error 
         const char *path = input_file(files->job->config, i);
         files->fd[i] = path ? file_open_regular(path) : -1;
         if (files->fd[i] >= 0) {
-            files->open |= bit(i);
+            files->open[i] = true;
             files->own.stamp[i] = file_stamp_of_open(files->fd[i]);
-        } else if (path && i < MAX_PARAMETERS && is_under_way(files)) {
+        } else if (path && !input_is_initial(i) && is_under_way(files)) {
             status = input_refuse_change(files->job->config, i, error);
         }
     }
     return team_agree(&files->epoch->team, status, error);
 }
 
-static InputSet streamed_files(const InputFiles *files)
+static void find_streamed(InputFiles *files)
 {
     const Plan *plan = &files->job->config->plan;
-    InputSet streamed = 0;
     for (int slot = 0; slot < plan->slots; slot++)
         if (slots_have(files->epoch->stepper.inputs.changing, slot) &&
             input_file(files->job->config, plan->slot[slot].parameter))
-            streamed |= bit(plan->slot[slot].parameter);
-    return streamed;
+            files->streamed[plan->slot[slot].parameter] = true;
 }
 
 static bool folder_has(const InputFiles *files, const char *name)
@@ -152,13 +146,13 @@ static Status compare(InputFiles *files, int input, bool used, Record *record, E
 {
     InputSums *own = &files->own;
     uint64_t *recorded = &record->sums.checksum[input];
-    InputSet restamped = own->stamp[input] != record->sums.stamp[input] || !own->stamp[input];
+    uint64_t restamped = own->stamp[input] != record->sums.stamp[input] || !own->stamp[input];
     TRY(gather(files, &restamped, error));
     own->checksum[input] = *recorded;
     if (restamped)
         TRY(take_checksum(files, input, &own->checksum[input], error));
-    InputSet changed_while_read =
-        used && files->open & bit(input) &&
+    uint64_t changed_while_read =
+        used && files->open[input] &&
         file_stamp(input_file(files->job->config, input)) != own->stamp[input];
     TRY(gather(files, &changed_while_read, error));
     if (changed_while_read)
@@ -179,16 +173,16 @@ Status input_files_compare(InputFiles *files, Error *error)
                               !files->job->options->restart;
     Record record;
     TRY(recall(files, &record, error));
-    files->streamed = streamed_files(files);
+    find_streamed(files);
     for (int i = 0; i < INPUT_FILES; i++) {
-        const bool used = i < MAX_PARAMETERS || from_initial;
+        const bool used = !input_is_initial(i) || from_initial;
         const bool matters = files->job->options->no_folder
-                                 ? (files->streamed & bit(i)) != 0
+                                 ? files->streamed[i]
                                  : used || (record.sums.checksum[i] && !is_under_way(files));
         if (input_file(files->job->config, i) && matters)
             TRY(compare(files, i, used, &record, error));
     }
-    close_all_but(files, files->streamed);
+    close_files(files, false);
     files->state->working.inputs = record.sums;
     return STATUS_OK;
 }
@@ -197,19 +191,20 @@ Status input_files_compare(InputFiles *files, Error *error)
 Status input_files_check(InputFiles *files, Error *error)
 {
     BUSY_IN_SCOPE(files->epoch->team.heartbeat);
-    if (!files->streamed)
+    static_assert(MAX_PARAMETERS <= 64, "only parameters are streamed, and each has a bit");
+    if (!memchr(files->streamed, true, sizeof files->streamed))
         return STATUS_OK;
-    InputSet restamped = 0;
-    for (int i = 0; i < INPUT_FILES; i++)
-        if (files->open & bit(i)) {
+    uint64_t restamped = 0;
+    for (int i = 0; i < MAX_PARAMETERS; i++)
+        if (files->open[i]) {
             const uint64_t stamp = file_stamp_of_open(files->fd[i]);
-            restamped |= stamp != files->own.stamp[i] ? bit(i) : 0;
+            restamped |= (uint64_t)(stamp != files->own.stamp[i]) << i;
             files->own.stamp[i] = stamp;
         }
     TRY(gather(files, &restamped, error));
-    for (int i = 0; i < INPUT_FILES; i++) {
+    for (int i = 0; i < MAX_PARAMETERS; i++) {
         uint64_t checksum = files->own.checksum[i];
-        if (restamped & bit(i))
+        if (restamped >> i & 1)
             TRY(take_checksum(files, i, &checksum, error));
         if (checksum != files->own.checksum[i]) {
             files->own.stamp[i] = 0; /* so that a caller who goes on is refused again */

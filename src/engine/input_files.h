@@ -5,15 +5,12 @@
 #include "src/engine/epoch.h"
 #include "src/engine/state.h"
 
-/* A bit for each of the INPUT_FILES. */
-typedef unsigned __int128 InputSet __attribute__((aligned(8)));
-
-/* The files as this worker sees them in one epoch. The sets have a bit for each. */
+/* The files as this worker sees them in one epoch. */
 typedef struct InputFiles {
     Job *job;
     Epoch *epoch;
     RunState *state;
-    InputSet open, streamed;
+    bool open[INPUT_FILES], streamed[INPUT_FILES];
     int fd[INPUT_FILES];
     InputSums own;
 } InputFiles;

@@ -256,6 +256,21 @@ static Status open_field(Inputs *inputs, const FieldSpec *spec, const CurlewGrid
     return STATUS_OK;
 }
 
+/* Each expression opens these for itself, but a file's faults and warnings are reported here. */
+static Status check_constant_files(Inputs *inputs, Error *error)
+{
+    const Config *config = inputs->config;
+    for (int i = 0; i < config->constant_files; i++) {
+        if (config->constant_file[i].table.rows > 0)
+            continue;
+        Field *field = NULL;
+        TRY(field_open_constant(&config->constant_file[i].field, &field, error));
+        field_warnings_add(&inputs->warnings, field_warning(field));
+        field_close(field);
+    }
+    return STATUS_OK;
+}
+
 Status inputs_open(Inputs *inputs, const Config *config, Box box, Team *team, Backend *backend,
                    Error *error)
 {
@@ -265,6 +280,7 @@ Status inputs_open(Inputs *inputs, const Config *config, Box box, Team *team, Ba
         return error->status;
     inputs->buffer = inputs->read + PIECE_CELLS;
     TRY(decide_if_collective(inputs, error));
+    TRY(check_constant_files(inputs, error));
     for (int slot = 0; slot < config->plan.slots; slot++) {
         const Slot *declared = &config->plan.slot[slot];
         if (declared->parameter < 0)

@@ -290,11 +290,11 @@ static void noise_has_its_moments_and_seeds_are_independent(void **state)
 static void spelling_does_not_count(void **state)
 {
     (void)state;
-    assert_true(expr_same("0.001*SIN(x)**2", "1d-3 * sin(x)^2"));
-    assert_true(expr_same("1/2", "0.5"));
-    assert_false(expr_same("0.001*x", "0.0011*x"));
-    assert_false(expr_same("x", "x+1"));
-    assert_false(expr_same("log2(x)", "log10(x)"));
+    assert_true(expr_same("0.001*SIN(x)**2", "1d-3 * sin(x)^2", NULL));
+    assert_true(expr_same("1/2", "0.5", NULL));
+    assert_false(expr_same("0.001*x", "0.0011*x", NULL));
+    assert_false(expr_same("x", "x+1", NULL));
+    assert_false(expr_same("log2(x)", "log10(x)", NULL));
 }
 
 int main(void)

@@ -59,12 +59,41 @@ static bool is_among(int column, const int *columns, int count)
     return count > 0;
 }
 
-/* Names match in any letter case, so a field T must not take the column t. */
-static int optional_column(const Table *table, const char *name)
+/* The name that the deck declares for this column, or NULL. */
+static const char *declared_name(const Table *table, int column)
+{
+    const Config *config = table->config;
+    const int constants = config->constants->count;
+    for (int i = 0; i < constants + (config->typed ? OBSERVABLES : 0); i++) {
+        const char *name = i < constants ? config->constants->constant[i].name
+                                         : observable_name(config->model, i - constants);
+        if (name && csv_exact_column(table->csv, name) == column)
+            return name;
+    }
+    return NULL;
+}
+
+/* Any letter case will do, unless that takes the column of a name that the deck declares. */
+static Status find_column(const Table *table, const char *name, int *column, Error *error)
+{
+    const bool declares = table->config->typed || table->config->constants->count > 0;
+    if (declares && (*column = csv_exact_column(table->csv, name)) >= 0)
+        return STATUS_OK;
+    TRY(csv_column(table->csv, name, column, error));
+    const char *declared = declared_name(table, *column);
+    if (declared)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s: no column '%s'; the deck declares '%s' as another name", table->path, name,
+                    declared);
+    return STATUS_OK;
+}
+
+/* A field T must not take the column t. With `exact`, no other letter case will do. */
+static int optional_column(const Table *table, const char *name, bool exact)
 {
     Error ignored;
-    int column = -1;
-    if (!name || csv_column(table->csv, name, &column, &ignored) != STATUS_OK)
+    int column = name && exact ? csv_exact_column(table->csv, name) : -1;
+    if (!name || (!exact && find_column(table, name, &column, &ignored) != STATUS_OK))
         return -1;
     const bool taken =
         is_among(column, table->coordinate, 4) || is_among(column, table->value, OBSERVABLES);
@@ -78,7 +107,7 @@ static Status find_values(Table *table, Error *error)
     bool any = false;
     for (int field = 0; field < OBSERVABLES; field++) {
         const char *name = observable_name(model, field);
-        table->value[field] = optional_column(table, name);
+        table->value[field] = optional_column(table, name, table->config->typed);
         any |= table->value[field] >= 0;
         if (name)
             name_list_add(&names, name);
@@ -91,8 +120,8 @@ static Status find_values(Table *table, Error *error)
             continue;
         char name[128];
         snprintf(name, sizeof name, "sigma_%s", observable_name(model, field));
-        const int own = optional_column(table, name);
-        table->sigma[field] = own >= 0 ? own : optional_column(table, "sigma");
+        const int own = optional_column(table, name, table->config->typed);
+        table->sigma[field] = own >= 0 ? own : optional_column(table, "sigma", false);
     }
     return STATUS_OK;
 }
@@ -102,9 +131,9 @@ static Status find_columns(Table *table, Observations *observations, Error *erro
     memset(table->coordinate, -1, sizeof table->coordinate);
     memset(table->value, -1, sizeof table->value);
     memset(table->sigma, -1, sizeof table->sigma);
-    table->coordinate[0] = optional_column(table, "time");
+    table->coordinate[0] = optional_column(table, "time", false);
     for (int i = table->coordinate[0] >= 0; i < 4 && i <= table->config->setup.grid.dims; i++)
-        TRY(csv_column(table->csv, COORDINATES[i], &table->coordinate[i], error));
+        TRY(find_column(table, COORDINATES[i], &table->coordinate[i], error));
     TRY(find_values(table, error));
     const CsvFormat *format = csv_format(table->csv);
     for (int column = 0; column < format->columns; column++)

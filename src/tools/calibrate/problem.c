@@ -129,7 +129,7 @@ static Status add_entry(const Reader *reader, const DeckNode *node, const char *
                         Entries *entries)
 {
     Entry *entry = entries->at, *end = entries->at + entries->count;
-    while (entry < end && strcasecmp(entry->key, key) != 0)
+    while (entry < end && !deck_paths_match(deck_root(reader->given), entry->key, key, LONGEST_KEY))
         entry++;
     if (node->kind == DECK_NULL) {
         if (entry < end)
@@ -189,15 +189,18 @@ static Status check_key(const Reader *reader, const Entry *entry, Unknown *unkno
 {
     const Model *model = reader->config->model;
     const char *key = entry->key;
-    if (starts_with(key, "boundary.") || starts_with(key, "initial.") ||
-        starts_with(key, "grid.lower") || starts_with(key, "grid.upper"))
+    if (starts_with(key, "constants.") || starts_with(key, "boundary.") ||
+        starts_with(key, "initial.") || starts_with(key, "grid.lower") ||
+        starts_with(key, "grid.upper"))
         return STATUS_OK;
+    if (scope_find(reader->config->constants, key))
+        return REFUSE(reader, entry->node, "unknown key; did you mean 'constants.%s'?", key);
     if (!starts_with(key, "model.") && parameter_named(model, key))
         return REFUSE(reader, entry->node, "unknown key; did you mean 'model.%s'?", key);
     if (!starts_with(key, "model."))
         return REFUSE(reader, entry->node,
-                      "only a number under model, boundary, initial, grid.lower or grid.upper can "
-                      "be fitted");
+                      "only a number under constants, model, boundary, initial, grid.lower or "
+                      "grid.upper can be fitted");
     const CurlewParameter *parameter = parameter_named(model, key + strlen("model."));
     if (parameter && parameter->type != CURLEW_NUMBER && parameter->type != CURLEW_SIGNAL &&
         !curlew_type_is_field(parameter->type))
@@ -217,7 +220,7 @@ static Status check_key(const Reader *reader, const Entry *entry, Unknown *unkno
 }
 
 /* Whether the deck has a number for this key. */
-static bool look_up(const Deck *deck, const char *key, double *value)
+static bool look_up(const Deck *deck, const Scope *constants, const char *key, double *value)
 {
     char path[LONGEST_KEY], *rest = path;
     snprintf(path, sizeof path, "%s", key);
@@ -229,7 +232,7 @@ static bool look_up(const Deck *deck, const char *key, double *value)
             node = node->next;
     }
     Error ignored;
-    return node && node->text && expr_constant(node->text, NULL, value, &ignored) == STATUS_OK;
+    return node && node->text && expr_constant(node->text, constants, value, &ignored) == STATUS_OK;
 }
 
 static Status read_unknown(const Reader *reader, const Entry *entry, Unknown *unknown)
@@ -245,9 +248,10 @@ static Status read_unknown(const Reader *reader, const Entry *entry, Unknown *un
         if (entry->setting[i])
             TRY(read_value(reader, &(Key){settings[i], KEY_NUMBER}, entry->setting[i], NULL,
                            number[i]));
+    const Scope *constants = reader->config->constants;
     if (!entry->setting[START] &&
-        (as || !(look_up(reader->given, entry->key, &unknown->start) ||
-                 look_up(reader->config->resolved, entry->key, &unknown->start))))
+        (as || !(look_up(reader->given, constants, entry->key, &unknown->start) ||
+                 look_up(reader->config->resolved, constants, entry->key, &unknown->start))))
         return REFUSE(reader, entry->node, "start is required, since the deck has no number here");
     if (!(unknown->max - unknown->min > 1e-6 * fabs(unknown->start)))
         return REFUSE(reader, entry->node, "min (%g) must be below max (%g)", unknown->min,

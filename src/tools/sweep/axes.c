@@ -122,22 +122,24 @@ static Status expand_range(Axes *axes, DeckNode **node, Error *error)
 /* ---- Keys ---- */
 
 /* Whether one dotted path, which ends at its first `=`, is the other or lies within it. */
-static bool lies_in(const char *inner, const char *outer)
+static bool lies_in(const Axes *axes, const char *inner, const char *outer)
 {
     const size_t length = strcspn(outer, "=");
-    return strncasecmp(inner, outer, length) == 0 && strchr(".=", inner[length]);
+    return deck_paths_match(deck_root(axes->deck), inner, outer, length) &&
+           strchr(".=", inner[length]);
 }
 
 /* The command line replaces the values of a key that the deck sweeps, and keeps its place. */
 static Status find_place(Axes *axes, const char *path, const DeckNode *node, int axis,
                          SweptKey **key, Error *error)
 {
-    if (lies_in("output.dir", path) || lies_in(path, "sweep"))
+    if (lies_in(axes, "output.dir", path) || lies_in(axes, path, "sweep"))
         return REFUSE(axes, node, error, "cannot be swept; each case gets a folder in output.dir");
     for (*key = axes->key; *key < axes->key + axes->keys; ++*key) {
-        if (strcasecmp((*key)->path, path) == 0 && node->line == DECK_OVERRIDDEN)
+        if (deck_paths_match(deck_root(axes->deck), (*key)->path, path, strlen(path) + 1) &&
+            node->line == DECK_OVERRIDDEN)
             return STATUS_OK;
-        if (lies_in(path, (*key)->path) || lies_in((*key)->path, path))
+        if (lies_in(axes, path, (*key)->path) || lies_in(axes, (*key)->path, path))
             return REFUSE(axes, node, error, "%s is swept already", (*key)->path);
     }
     if (axes->keys == MAX_SWEPT_KEYS)
@@ -237,7 +239,7 @@ static Status count_cases(Axes *axes, const DeckNode *section, Error *error)
 static Status refuse_clash(const Axes *axes, const char *word, Error *error)
 {
     for (const SweptKey *key = axes->key; key < axes->key + axes->keys; key++)
-        if (lies_in(word, key->path))
+        if (lies_in(axes, word, key->path))
             return FAIL(error, STATUS_BAD_INPUT,
                         "command line: %s is swept; to change its values, give 'sweep.%s=[...]'",
                         key->path, key->path);
@@ -246,7 +248,7 @@ static Status refuse_clash(const Axes *axes, const char *word, Error *error)
 
 bool axes_take_override(const char *word)
 {
-    return lies_in(word, "sweep");
+    return strncasecmp(word, "sweep", 5) == 0 && strchr(".=", word[5]);
 }
 
 Status axes_read(const char *path, int overrides, char *const *override, Axes *axes, Error *error)

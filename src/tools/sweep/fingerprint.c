@@ -40,7 +40,7 @@ static Status replace_path(DeckNode *node, json_t *files, Error *error)
 /* NOLINTNEXTLINE(misc-no-recursion): trees are at most DECK_MAX_DEPTH deep */
 static Status replace_paths(DeckNode *node, json_t *files, Error *error)
 {
-    if (node->text && node->key && strcmp(node->key, "file") == 0)
+    if (deck_names_file(node))
         return replace_path(node, files, error);
     for (DeckNode *child = node->first; child; child = child->next)
         TRY(replace_paths(child, files, error));

@@ -76,11 +76,13 @@ static void put_words(Name *name, const char *text)
     name->lossy |= *text != '\0';
 }
 
-/* The key without "model." or "grid." in front. */
+/* The key without "model.", "grid." or "constants." in front. */
 static const char *short_key(const char *key)
 {
     const char *dot = strchr(key, '.');
-    return dot && (strncmp(key, "model.", 6) == 0 || strncmp(key, "grid.", 5) == 0) ? dot + 1 : key;
+    const bool shortened = strncmp(key, "model.", 6) == 0 || strncmp(key, "grid.", 5) == 0 ||
+                           strncmp(key, "constants.", 10) == 0;
+    return dot && shortened ? dot + 1 : key;
 }
 
 /* The key that follows `after` in alphabetical order, or NULL. */

@@ -10,7 +10,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -42,16 +41,16 @@ static void drop_words(Planner *self)
 /* A relative path in an override starts at the working folder, but one in the deck starts at the
  * deck's. Swept values become overrides, so their paths get the deck's folder in front. */
 /* NOLINTNEXTLINE(misc-no-recursion): trees are at most DECK_MAX_DEPTH deep */
-static void anchor_files(Planner *self, DeckNode *node, const char *key)
+static void anchor_files(Planner *self, DeckNode *node)
 {
-    const char *slash = strrchr(self->path, '/'), *dot = key ? strrchr(key, '.') : NULL;
-    if (slash && node->line > 0 && node->text && key && !strcasecmp(dot ? dot + 1 : key, "file") &&
-        node->text[0] != '/' && strncmp(node->text, "~/", 2) != 0) {
+    const char *slash = strrchr(self->path, '/');
+    if (slash && node->line > 0 && deck_names_file(node) && node->text[0] != '/' &&
+        strncmp(node->text, "~/", 2) != 0) {
         const Path path = path_of("%.*s/%s", (int)(slash - self->path), self->path, node->text);
         node->text = deck_keep(self->axes.deck, path.text);
     }
     for (DeckNode *child = node->first; child; child = child->next)
-        anchor_files(self, child, child->key);
+        anchor_files(self, child);
 }
 
 static const DeckNode *value_of(const Axes *axes, int key, int number)
@@ -189,7 +188,8 @@ static Status locate_error(const Planner *self, const Cases *cases, int number, 
         const SweptKey *key = &self->axes.key[k];
         const size_t length = strlen(key->path);
         char where[DECK_WHERE];
-        if (strncasecmp(rest, key->path, length) == 0 && strchr(".:", rest[length]))
+        if (deck_paths_match(deck_root(self->axes.deck), key->path, rest, length) &&
+            strchr(".:", rest[length]))
             error_set(error, cause.status, "%s%s", deck_where(self->axes.deck, key->node, where),
                       rest + length);
     }
@@ -211,7 +211,7 @@ static Status plan(Planner *self, int overrides, char *const *override, Cases *c
     TRY(refuse_duplicates(self, cases, error));
     for (const SweptKey *key = axes->key; key < axes->key + axes->keys; key++)
         for (int i = 0; i < key->count; i++)
-            anchor_files(self, key->value[i], key->path);
+            anchor_files(self, key->value[i]);
     TRY(deck_check(axes->deck, error));
     for (int number = 0; number < cases->count; number++) {
         const Status status = resolve_case(self, cases, number, error);
