@@ -1,5 +1,5 @@
 # The static library that the program, libcurlew.so and the unit tests are built on.
-file(GLOB sources CONFIGURE_DEPENDS config/*.c engine/*.c output/*.c tools/filter/*.c)
+file(GLOB sources CONFIGURE_DEPENDS config/*.c equations/*.c engine/*.c output/*.c tools/filter/*.c)
 add_library(curlew_library STATIC ${sources})
 set_target_properties(curlew_library PROPERTIES OUTPUT_NAME curlew)
 target_link_libraries(curlew_library PUBLIC curlew_mpi curlew_io)

@@ -8,7 +8,7 @@
 #include "io/expr/scope.h"
 #include "kernels/plan/model.h"
 
-enum { MAX_LETS = 256, FACE_SOLID = 6, FACES };
+enum { MAX_LETS = 256, FIELD_NAME = 25, FACE_SOLID = 6, FACES };
 
 /* An expression of the deck. `text` is NULL if it was not given. */
 typedef struct Typed {
@@ -42,4 +42,23 @@ typedef struct Equations {
     /* The fields: of any model, or as equations_declare finds them. */
     int fields;
     const char *field[MAX_FIELDS];
+    char field_name[MAX_FIELDS][FIELD_NAME];
+    bool is_second_order[MAX_FIELDS]; /* its equation has dtt */
+    bool has_initial[MAX_FIELDS];     /* other than 0 */
+    bool has_sources;
+    double corner[2][3]; /* grid.lower and grid.upper */
 } Equations;
+
+/* Sets the fields from the left sides of the equations. It needs only those, `let` and constants.
+ */
+Status equations_declare(Equations *equations, Error *error);
+
+/* Gives the model's source; free it even after a failure. Its fields are those declared. Unless it
+ * takes leapfrog steps, they are followed by u_t for each u that has a dtt equation. */
+Status equations_write(const Equations *equations, char **source, Error *error);
+
+/* Whether two sources were written from the same deck, though perhaps by different releases. */
+bool equations_match(const char *source, const char *other);
+
+/* A parameter whose default is this and a name takes its value from that entry of `initial`. */
+#define INITIAL_PREFIX "initial."

@@ -10,6 +10,8 @@ typedef enum Code {
     CODE_FIELD,     /* likewise */
     CODE_PLACE,     /* the coordinate along axis `index` of the cell that is `at` away */
     CODE_SPACING,   /* along axis `index` */
+    CODE_CELL,      /* the index of that cell in the whole grid */
+    CODE_CELLS,     /* the grid's cells along axis `index` */
     CODE_ADD,
     CODE_SUBTRACT,
     CODE_MULTIPLY,

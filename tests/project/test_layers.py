@@ -21,7 +21,7 @@ LAYERS = """
     io/base mpi/comm
     io/deck io/expr io/store mpi/recovery
     io/import io/plot
-    src/tools/filter src/tools/attention/operators
+    src/equations src/tools/filter src/tools/attention/operators
     src/config
     src/output src/solvers
     src/engine

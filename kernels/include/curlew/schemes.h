@@ -1,0 +1,84 @@
+/* Numerical building blocks, which the models that Curlew writes from typed equations use. */
+#ifndef CURLEW_SCHEMES_H
+#define CURLEW_SCHEMES_H
+
+#include <curlew/model2.h>
+
+/* The index of the cell in the whole grid, along an axis that is not periodic. */
+CURLEW_POINT real curlew_cell(CurlewPoint p, int axis)
+{
+    return (real)(p.block->first[axis] + p.index[axis]);
+}
+
+/* A leapfrog step of u_tt = acceleration - damping u_t. The damping is centred in time, so it does
+ * not limit the step. */
+CURLEW_POINT void curlew_damped_leapfrog(CurlewPoint p, int field, int previous, real acceleration,
+                                         real damping)
+{
+    curlew_claim(p, CURLEW_IS_PREVIOUS, previous, field);
+    const real later = p.leap[1] > 0 ? 0 : 1; /* in the first step, `previous` holds u_t */
+    const real u = curlew_get(p, field), loss = p.dt / 2 * damping;
+    const real change = curlew_fma(later, u, (1 - 2 * later) * curlew_get(p, previous));
+    const real kept = curlew_fma(-later, loss, curlew_abs(p.leap[1])) * change;
+    curlew_put(p, field, u + curlew_fma(p.leap[2], acceleration, kept) / (1 + loss));
+}
+
+/* The value on the face between b and c, from b's slope with van Leer's central limiter. */
+CURLEW_POINT real curlew_slope(real a, real b, real c)
+{
+    const real below = b - a, above = c - b, centred = (real)0.25 * (c - a);
+    const real least = curlew_min(curlew_min(below, above), centred);
+    const real most = curlew_max(curlew_max(below, above), centred);
+    return b + (curlew_max(least, 0) + curlew_min(most, 0));
+}
+
+/* The value on the face between c and d, to fifth order where the values are smooth: WENO-Z, of
+ * Borges, Carmona, Costa and Don (2008). Each roughness is a share of their sum, so the weights do
+ * not depend on the units. */
+CURLEW_POINT real curlew_weno(real a, real b, real c, real d, real e)
+{
+    const real ab = b - a, bc = c - b, cd = d - c, de = e - d;
+    const real bend[3] = {bc - ab, cd - bc, de - cd};
+    const real slope[3] = {curlew_fma(2, bc, bend[0]), bc + cd, curlew_fma(-2, cd, bend[2])};
+    real rough[3];
+    CURLEW_UNROLL
+    for (int i = 0; i < 3; i++)
+        rough[i] = curlew_fma((real)(13.0 / 3) * bend[i], bend[i], slope[i] * slope[i]);
+    const real unit = 1 / ((rough[0] + CURLEW_TINY) + (rough[1] + rough[2]));
+    CURLEW_UNROLL
+    for (int i = 0; i < 3; i++)
+        rough[i] = curlew_fma(rough[i], unit, (real)1e-12);
+    const real jump = curlew_abs(rough[0] - rough[2]);
+    const real left = (rough[0] + jump) * rough[2] * rough[1];
+    const real middle = (rough[1] + jump) * (rough[0] * rough[2]);
+    const real right = 3 * (rough[2] + jump) * rough[0] * rough[1];
+    const real sides = curlew_fma(left * (real)(1.0 / 3), bend[0] - bend[1],
+                                  right * (real)(1.0 / 6) * (bend[1] - bend[2]));
+    const real central = curlew_fma((real)(1.0 / 6), curlew_fma(2, cd, bc), c);
+    return central + sides / curlew_fma(6, middle, left + right);
+}
+
+/* An upper bound on the spectral radius of an n by n matrix with no negative entry, for n up to 64.
+ * The largest (A v)_i / v_i is one for any positive v (Collatz and Wielandt), and v is moved
+ * halfway towards A v until it is close. */
+static inline double curlew_spectral_bound(int n, const double *matrix)
+{
+    double v[64], product[64], best = INFINITY;
+    for (int i = 0; i < n; i++)
+        v[i] = 1;
+    for (int pass = 0; pass < 40 && best > 0; pass++) {
+        double bound = 0;
+        for (int i = 0; i < n; i++) {
+            product[i] = 0;
+            for (int j = 0; j < n; j++)
+                product[i] += matrix[i * n + j] * v[j];
+            bound = product[i] <= bound * v[i] ? bound : product[i] / v[i];
+        }
+        best = bound >= best ? best : bound;
+        for (int i = 0; i < n && best > 0; i++)
+            v[i] = sqrt(v[i]) * sqrt(product[i] / bound + 1e-6 * v[i]);
+    }
+    return best;
+}
+
+#endif

@@ -1,0 +1,73 @@
+/* Takes out of the equations what needs no field, as parameters of the generated model whose
+ * defaults are expressions in the deck's constants. The engine then computes a number once, a
+ * function of t once for each stage, and a function of space once for each cell. Only what mixes
+ * space and time stays in the kernels, and that is declared too, for the time step to follow. */
+#include "src/equations/system.h"
+
+#include "io/expr/syntax.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A kernel computes so shallow a polynomial in x, y and z faster than it reads it. */
+enum { CHEAP_HEIGHT = 3 };
+
+Node *parameters_add(System *system, Parameter parameter)
+{
+    int index = 0;
+    while (index < system->parameters && strcmp(system->parameter[index].text, parameter.text) != 0)
+        index++;
+    if (index == MAX_PARAMETERS)
+        return graph_refuse(
+            &system->graph, system->graph.mark,
+            "the equations may have %d different coefficients, and this is one more",
+            MAX_PARAMETERS);
+    system->parameter[index] = parameter;
+    system->parameters += index == system->parameters;
+    return graph_leaf(&system->graph, OP_PARAMETER, index, parameter.depends | ON_PARAMETER);
+}
+
+static Node *declare(System *system, const Node *node, CurlewType type)
+{
+    AUTO_FREE char *text = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&text, &length);
+    if (!out)
+        return graph_refuse(&system->graph, node->mark, "out of memory");
+    print_text(out, system, node);
+    fclose(out);
+    return parameters_add(system, (Parameter){graph_text(&system->graph, "%s", text), type,
+                                              node->depends & (ON_SPACE | ON_TIME)});
+}
+
+/* The key tells whether the time step already follows something that the node is part of. */
+/* NOLINTNEXTLINE(misc-no-recursion): no node is higher than MAX_HEIGHT */
+static Node *extract(const Rule *rule, Node *node)
+{
+    System *system = rule->context;
+    const bool in_space = node->depends & ON_SPACE, in_time = node->depends & ON_TIME;
+    const bool fits = node->length < EXPR_MAX_LENGTH && node->height < EXPR_MAX_DEPTH;
+    const bool is_free = fits && !(node->depends & (ON_FIELD | ON_OPERATOR | ON_PARAMETER));
+    if (node->op == OP_NUMBER)
+        return node;
+    if (is_free && !in_space)
+        return declare(system, node, in_time ? CURLEW_SIGNAL : CURLEW_NUMBER);
+    if (is_free && !in_time && (node->depends & ON_COSTLY || node->height > CHEAP_HEIGHT))
+        return declare(system, node, CURLEW_COEFFICIENT);
+    if (node->op == OP_NOISE || node->op == OP_GAUSS)
+        return graph_refuse(rule->graph, node->mark,
+                            "in an equation, noise is fixed, so its seed must be a number");
+    if (is_free && in_time && !rule->key)
+        declare(system, node, CURLEW_FIELD);
+    return graph_rebuild(&(Rule){extract, rule->graph, rule->key || is_free, system}, node);
+}
+
+Node *parameters_known(Node *node)
+{
+    return graph_recall(&(Rule){extract}, node);
+}
+
+Node *parameters_extract(System *system, Node *node)
+{
+    return node ? graph_apply(&(Rule){extract, &system->graph, false, system}, node) : NULL;
+}

@@ -1,0 +1,140 @@
+/* Turns an expression for output into a list of instructions. */
+#include "src/equations/program.h"
+
+#include "io/base/text.h"
+#include "io/expr/functions.h"
+#include "src/equations/system.h"
+
+#include <stdlib.h>
+
+enum { MAX_INSTRUCTIONS = 20000 };
+
+typedef struct Listing {
+    System *system;
+    Program *program;
+    int *position; /* by id: 1 + that of its instruction, or 0 */
+} Listing;
+
+static double negative(double a, double b, double c)
+{
+    (void)b, (void)c;
+    return -a;
+}
+
+static Instruction instruction_of(const Node *node)
+{
+    Instruction made = {
+        CODE_APPLY, {0}, node->index, {node->at[0], node->at[1], node->at[2]}, node->number};
+    static const Code codes[] = {
+        [OP_NUMBER] = CODE_NUMBER,       [OP_PLACE] = CODE_PLACE,     [OP_FIELD] = CODE_FIELD,
+        [OP_PARAMETER] = CODE_PARAMETER, [OP_SPACING] = CODE_SPACING, [OP_CELLS] = CODE_CELLS,
+        [OP_CELL] = CODE_CELL,           [OP_ADD] = CODE_ADD,         [OP_SUBTRACT] = CODE_SUBTRACT,
+        [OP_MULTIPLY] = CODE_MULTIPLY,   [OP_DIVIDE] = CODE_DIVIDE};
+    if (node->op <= OP_DIVIDE)
+        made.code = codes[node->op];
+    else
+        made.function =
+            node->op == OP_NEGATE ? negative : expr_function(graph_function(node->op)->name)->value;
+    return made;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): no node is higher than MAX_HEIGHT */
+static int list(const Listing *listing, const Node *node)
+{
+    Program *program = listing->program;
+    if (!listing->position[node->id]) {
+        Instruction made = instruction_of(node);
+        for (int i = 0; i < node->count; i++)
+            made.operand[i] = list(listing, node->arg[i]);
+        program->instruction[program->count++] = made;
+        program->reach = (int)fmax(program->reach, node->reach);
+        listing->position[node->id] = program->count;
+    }
+    return listing->position[node->id] - 1;
+}
+
+/* Sets the reduction and the face, and gives the term that is reduced. */
+static const Term *read_reduction(System *system, const Typed *typed, const Term *root,
+                                  Program *program)
+{
+    static const char *const reductions[] = {"integral", "mean", "minimum", "maximum"};
+    static const char *const faces[] = {"x_low", "x_high", "y_low", "y_high", "z_low", "z_high"};
+    const Equations *deck = system->deck;
+    program->reduction = root->kind == TERM_CALL ? text_position(root->name, reductions, 4) : -1;
+    if (program->reduction < 0 || root->count < 1 || root->count > 2) {
+        graph_refuse(&system->graph, (Mark){typed, root->at, root->length},
+                     "expected integral, mean, minimum or maximum of an expression, as in mean(u) "
+                     "or mean(-dx(u), x_low), with any factor inside the brackets");
+        return root;
+    }
+    const Term *face = root->first->next;
+    if (!face)
+        return root->first;
+    const Mark mark = {typed, face->at, face->length};
+    program->face = face->kind == TERM_NAME ? text_position(face->name, faces, 2 * deck->dims) : -1;
+    if (program->face < 0)
+        graph_refuse(&system->graph, mark, "expected a face of the %d-D grid, such as x_low",
+                     deck->dims);
+    return root->first;
+}
+
+static Status finish(System *system, Node *value, Node *inside, Program *program)
+{
+    Graph *graph = &system->graph;
+    const Listing listing = {system, program,
+                             graph_allocate(graph, (size_t)graph->nodes * sizeof(int))};
+    TRY(graph->status);
+    if (!(program->instruction = allocate((size_t)graph->nodes, sizeof(Instruction), graph->error)))
+        return STATUS_FAILED;
+    program->value = list(&listing, value);
+    program->inside = inside ? list(&listing, inside) : -1;
+    for (const Parameter *parameter = system->parameter; program->parameters < system->parameters;
+         parameter++) {
+        const bool is_read = parameter->type != CURLEW_FIELD;
+        char *text = text_format(graph->error, "%s", is_read ? parameter->text : "0");
+        if (!text)
+            return STATUS_FAILED;
+        program->parameter[program->parameters++] =
+            (Coefficient){text, is_read ? parameter->depends : 0};
+    }
+    return STATUS_OK;
+}
+
+Status program_compile(const Equations *equations, Typed text, bool reduces, Program **program,
+                       Error *error)
+{
+    AUTO(system_close) System *system = NULL;
+    AUTO_FREE Term *root = NULL;
+    if (!(*program = allocate(1, sizeof **program, error)))
+        return STATUS_FAILED;
+    Program *made = *program;
+    *made = (Program){.reduction = CURLEW_DERIVED, .face = -1};
+    TRY(system_open(equations, &system, error));
+    if (syntax_parse(text.text, false, &root, error) != STATUS_OK)
+        return error_context(error, "%s", text.where);
+    Graph *graph = &system->graph;
+    const Term *term = reduces ? read_reduction(system, &text, root, made) : root;
+    Node *value = names_read_term(system, &text, term);
+    if (value->depends & (ON_FLUX | ON_RATE))
+        graph_refuse(graph, (Mark){&text}, "output cannot hold a flux, or the dt of a dtt field");
+    value = parameters_extract(system, value);
+    value = made->face < 0 ? stencils_expand(system, value, false)
+                           : stencils_on_face(system, value, made->face);
+    value = walls_apply(system, value, -1);
+    TRY(finish(system, value, system->solid ? FORMULA(graph, "a == 0", system->solid) : NULL,
+               made));
+    if (made->count > MAX_INSTRUCTIONS || made->reach > CURLEW_MAX_RADIUS)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s: it may take %d operations and reach %d cells, but has %d and %d",
+                    text.where, MAX_INSTRUCTIONS, CURLEW_MAX_RADIUS, made->count, made->reach);
+    return STATUS_OK;
+}
+
+void program_free(Program *program)
+{
+    for (int i = 0; program && i < program->parameters; i++)
+        free((char *)program->parameter[i].text);
+    if (program)
+        free(program->instruction);
+    free(program);
+}

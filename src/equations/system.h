@@ -1,0 +1,193 @@
+/* Private to src/equations: a system of equations on its way from text to C. */
+#pragma once
+
+#include "src/equations/graph.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { MAX_TEMPORARIES = 192, MAX_BOUNDS = 24, MAX_PLAN_CONSTANTS = 128 };
+
+#define EQUATIONS_SIGNATURE " * Signature of the deck: "
+
+/* A number, or a vector with an entry for each axis. */
+typedef struct Value {
+    Node *of[3];
+    bool is_vector;
+} Value;
+
+/* A name that stands for an expression, which is read when it is first used. */
+typedef struct Definition {
+    Value value;
+    bool is_open;
+} Definition;
+
+typedef struct Parameter {
+    const char *text; /* an expression in the deck's constants, or "initial.FIELD" */
+    CurlewType type;
+    unsigned depends;
+} Parameter;
+
+/* A field of the generated model that holds an inner result, or a flux through faces. */
+typedef struct Temporary {
+    Node *value;
+    int level; /* it is computed after those of lower levels */
+    int axis;  /* of the faces, or -1 */
+    int field; /* whose flux it is */
+} Temporary;
+
+typedef struct System {
+    Graph graph;
+    const Equations *deck;
+    uint64_t signature; /* of all that has been read from the deck */
+    Definition let[MAX_LETS], constant[MAX_DECK_CONSTANTS], equation[MAX_FIELDS];
+    int depth; /* of terms and definitions that are being read */
+
+    /* The deck's fields, and then the rates of those with dtt, unless they take leapfrog steps. */
+    int fields, owner[MAX_FIELDS]; /* the field of the deck that each belongs to */
+    bool leapfrog;
+    Node *rate[MAX_FIELDS];        /* or the acceleration; without flux and damping */
+    Node *damping[MAX_FIELDS];     /* the factor of -dt(u) in a leapfrog step */
+    Node *own_damping[MAX_FIELDS]; /* that, without the absorbing layers */
+    Node *start[MAX_FIELDS];       /* dt(u) before the first leapfrog step */
+    Node *flux[MAX_FIELDS];        /* an OP_FLUX, or NULL */
+    bool conserves;                /* some field has one */
+    Node *speed[3], *positive[MAX_FIELDS];
+    Node *solid; /* 1 inside, or NULL */
+    Node *level_set;
+    /* Where the kernels apply a condition: the field's value, or else its outward gradient. */
+    Node *wall[MAX_FIELDS][FACES];
+
+    int parameters, temporaries, bounds;
+    Parameter parameter[MAX_PARAMETERS];
+    Temporary temporary[MAX_TEMPORARIES];
+    Node *bound[MAX_BOUNDS]; /* what the OP_LARGEST nodes are the largest of */
+} System;
+
+static inline Node *system_field(System *system, int field)
+{
+    return graph_leaf(&system->graph, OP_FIELD, field, ON_SPACE | ON_FIELD);
+}
+
+static inline Node *system_rate(System *system, int field)
+{
+    return graph_leaf(&system->graph, OP_RATE, field, ON_SPACE | ON_FIELD | ON_RATE);
+}
+
+static inline Node *system_spacing(System *system, int axis)
+{
+    return graph_leaf(&system->graph, OP_SPACING, axis, 0);
+}
+
+static inline bool wall_is_inflow(const Wall *wall)
+{
+    return wall->kind == WALL_DIRICHLET && wall->value.text && strcmp(wall->value.text, "0") != 0;
+}
+
+/* ---- system.c ---- */
+
+/* Reads what every expression needs: the names, the solid and the walls. Close it in any case. */
+Status system_open(const Equations *deck, System **system, Error *error);
+void system_close(System *const *system);
+
+/* Reads the equations themselves. */
+void system_read(System *system);
+
+/* ---- names.c: from text to nodes ---- */
+
+struct Term;
+Node *names_read(System *system, const Typed *typed);
+Node *names_read_term(System *system, const Typed *typed, const struct Term *term);
+void names_read_let(System *system, int let);
+
+/* The right side of a field's equation, over the factor on its left. */
+Node *names_read_equation(System *system, int field);
+
+/* The dt(u) or dtt(u) that a left side is a multiple of, or NULL. */
+const struct Term *names_find_rate(const struct Term *left);
+
+/* ---- operators.c: these expand what has a narrower stencil in another form ---- */
+
+Node *operator_derivative(Graph *graph, Node *node, int axis);
+Node *operator_dot(Graph *graph, Node *a, Node *b, int axis);
+
+/* ---- absorbing.c ---- */
+
+/* The rate at which the layers damp waves, from equations that have not been changed yet. */
+Node *absorbing_rate(System *system);
+
+/* ---- parameters.c ---- */
+
+/* Makes parameters of the parts that need no field, so that the engine computes them. */
+Node *parameters_extract(System *system, Node *node);
+Node *parameters_known(Node *node); /* what it has made of a node, or NULL */
+Node *parameters_add(System *system, Parameter parameter);
+
+/* ---- stencils.c. They take nodes whose parameters have been extracted. ---- */
+
+/* With `stores`, inner results may become temporaries. */
+Node *stencils_expand(System *system, Node *node, bool stores);
+
+/* The value on a face of the box, for the cells along that face. */
+Node *stencils_on_face(System *system, Node *node, int face);
+
+/* What a node of the deck has become in the step, or NULL. */
+Node *stencils_known(Node *node);
+
+Node *stencils_add_temporary(System *system, Temporary temporary);
+
+/* The most by which an operator multiplies a wave, times the spacing to the operator's order. */
+double stencils_gain(Op op, int order);
+
+/* ---- walls.c: the conditions that the engine's ghost cells do not give ---- */
+
+/* Corrects the values that a finished stencil reads beyond the walls. `faces` is the axis of the
+ * faces on which it is evaluated, or -1. */
+Node *walls_apply(System *system, Node *node, int faces);
+
+/* What a function of this cell would be in a solid neighbour along `axis`. */
+Node *walls_solid_ghost(System *system, Node *node, int axis);
+
+/* ---- flux.c ---- */
+
+/* Adds the temporaries for a field's fluxes, and gives their divergence. */
+Node *flux_divergence(System *system, int field);
+
+/* ---- stability.c ---- */
+
+typedef struct Stability {
+    Node *entry[MAX_FIELDS][MAX_FIELDS]; /* bounds on the Jacobian's blocks */
+    Node *crossing;                      /* cells that the fastest wave crosses in unit time */
+    Node *runaway;                       /* the rate at which a growth rate itself grows */
+    Node *damping;                       /* where point sources may act */
+    bool is_linear;
+} Stability;
+
+void stability_analyse(System *system, Stability *stability);
+
+/* ---- print.c ---- */
+
+/* As an expression for a deck. */
+void print_text(FILE *out, const System *system, const Node *node);
+
+/* Writes nodes as C, each shared one as a variable. */
+typedef struct Printer {
+    FILE *out;
+    System *system;
+    bool on_host;
+    int *uses;             /* by id */
+    const char **variable; /* likewise, or NULL */
+    int variables, operations;
+    Node *let[MAX_LETS]; /* what each became, if that is known */
+    int constants;       /* the entries of plan->k so far */
+    Node *constant[MAX_PLAN_CONSTANTS];
+} Printer;
+
+/* Starts a function that needs these nodes, and declares the variables for them. */
+void print_variables(Printer *printer, Node *const *nodes, int count);
+void print_c(Printer *printer, Node *node);
+const char *print_field(System *system, int field);
+
+/* ---- source.c ---- */
+
+void source_write(FILE *out, System *system);

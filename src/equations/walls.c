@@ -1,0 +1,120 @@
+/* Applies, inside the kernels, the conditions that the engine's ghost cells cannot: those on a
+ * solid, and those at a wall whose values depend on the fields.
+ *
+ * A gradient g(u) needs u on the wall, which is half a cell from the centre. One step of Newton's
+ * method gives g / (1 - g' h / 2) there. That is exact for a Robin condition, and keeps the stable
+ * step however strong the cooling is. */
+#include "src/equations/system.h"
+
+/* The formula for it, in g, g' and h. */
+#define GRADIENT "a/max(1 - b*c/2, 0.5)"
+
+static Node *shift_by(Graph *graph, Node *node, const int *at)
+{
+    for (int axis = 0; axis < 3; axis++)
+        node = graph_shift(graph, node, axis, at[axis]);
+    return node;
+}
+
+/* ---- Walls ---- */
+
+/* Puts for each leaf the mean of it and its ghost beyond the face `key`. */
+static Node *halfway(const Rule *rule, Node *node)
+{
+    Node *ghost = graph_shift(rule->graph, node, (int)rule->key / 2, rule->key % 2 ? 1 : -1);
+    if (node->count > 0 || ghost == node)
+        return graph_rebuild(rule, node);
+    return FORMULA(rule->graph, "0.5*(a + b)", node, ghost);
+}
+
+/* For the cell next to a face: what its ghost in `layer` is, given what the engine put there. */
+static Node *corrected(System *system, int field, int face, int layer)
+{
+    Graph *graph = &system->graph;
+    const Rule on_wall = {halfway, graph, face};
+    Node *u = system_field(system, field), *given = system->wall[field][face];
+    Node *ghost = graph_shift(graph, u, face / 2, face % 2 ? layer : -layer);
+    if (given == u) /* an inflow, which is the same in all layers */
+        return graph_apply(&on_wall, u);
+    if (system->deck->wall[field][face].kind == WALL_DIRICHLET)
+        return FORMULA(graph, "a + 2*b", ghost, graph_apply(&on_wall, given));
+    return FORMULA(graph, "d + e*c*(" GRADIENT ")", graph_apply(&on_wall, given),
+                   graph_apply(&on_wall, graph_diff(graph, given, u)),
+                   system_spacing(system, face / 2), ghost, graph_number(graph, 2 * layer - 1));
+}
+
+/* A read is beyond a face if the cell next to that face lies between it and the reader. */
+/* NOLINTNEXTLINE(misc-no-recursion): no node is higher than MAX_HEIGHT */
+static Node *correct(const Rule *rule, Node *node)
+{
+    System *system = rule->context;
+    Graph *graph = rule->graph;
+    if (node->op != OP_FIELD || node->index >= system->deck->fields)
+        return graph_rebuild(rule, node);
+    Node *value = node;
+    for (int face = 0; face < 2 * system->deck->dims; face++) {
+        const int axis = face / 2, outwards = face % 2 ? 1 : -1;
+        const int nearest = face % 2 == 0 && rule->key == axis; /* faces start one cell early */
+        for (int layer = 1;
+             system->wall[node->index][face] && layer <= outwards * node->at[axis] + nearest;
+             layer++) {
+            int at[3] = {node->at[0], node->at[1], node->at[2]};
+            at[axis] -= outwards * layer;
+            Node *is_there =
+                FORMULA(graph, face % 2 ? "a + b == c - 1" : "a + b == 0",
+                        graph_leaf(graph, OP_CELL, axis, ON_X << axis),
+                        graph_number(graph, at[axis]), graph_leaf(graph, OP_CELLS, axis, 0));
+            Node *ghost =
+                stencils_expand(system, corrected(system, node->index, face, layer), false);
+            value = MAKE(graph, OP_IF, 0, is_there, shift_by(graph, ghost, at), value);
+        }
+    }
+    return value;
+}
+
+Node *walls_apply(System *system, Node *node, int faces)
+{
+    return graph_apply(&(Rule){correct, &system->graph, faces, system}, node);
+}
+
+/* ---- The solid ---- */
+
+/* The faces of a staircase have more area than the surface. A flux through each is weighed by this
+ * part of the surface's normal, which makes up for that. */
+static Node *normal(System *system, int axis)
+{
+    Graph *graph = &system->graph;
+    Node *level = system->level_set, *squares = graph->zero, *own = NULL;
+    for (int other = 0; other < system->deck->dims; other++) {
+        Node *slope = FORMULA(graph, "(a - b)/c", graph_shift(graph, level, other, 1),
+                              graph_shift(graph, level, other, -1), system_spacing(system, other));
+        squares = FORMULA(graph, "a + b*b", squares, slope);
+        own = other == axis ? slope : own;
+    }
+    return FORMULA(graph, "if(a != 0, abs(a)/sqrt(b), 1)", own, squares);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): no node is higher than MAX_HEIGHT */
+static Node *solid_ghost(const Rule *rule, Node *node)
+{
+    System *system = rule->context;
+    Graph *graph = rule->graph;
+    if (node->op != OP_FIELD || node->index >= system->fields)
+        return graph_rebuild(rule, node);
+    const int field = system->owner[node->index], axis = (int)rule->key;
+    Node *given = field == node->index ? system->wall[field][FACE_SOLID] : graph->zero;
+    if (system->deck->wall[field][FACE_SOLID].kind == WALL_DIRICHLET)
+        return FORMULA(graph, "2*b - a", node, given);
+    if (given == graph->zero)
+        return node;
+    Node *distance =
+        MAKE(graph, OP_MULTIPLY, 0, system_spacing(system, axis), normal(system, axis));
+    return FORMULA(graph, "d + c*(" GRADIENT ")", given, graph_diff(graph, given, node), distance,
+                   node);
+}
+
+Node *walls_solid_ghost(System *system, Node *node, int axis)
+{
+    return stencils_expand(
+        system, graph_apply(&(Rule){solid_ghost, &system->graph, axis, system}, node), false);
+}
