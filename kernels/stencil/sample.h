@@ -28,7 +28,7 @@ CURLEW_POINT void sample_take(const Sample *sample, const void *array, const ptr
                 sum[i] += weight *
                           (wide ? ((const double *)array)[at + i] : ((const float *)array)[at + i]);
         }
-    for (int i = 0; i < sample->count[0]; i++)
+    for (int i = 0; i < MAX_SPREAD && i < sample->count[0]; i++)
         total += sample->weight[0][i] * sum[i];
     if (wide)
         ((double *)row)[sample->column] = total;
