@@ -30,6 +30,18 @@ enum { MOST_WORDS = 64, LOG_BYTES = 1 << 14, EXCERPT_BYTES = 600 };
     "-fno-trapping-math -Werror=implicit-function-declaration -Werror=incompatible-pointer-types " \
     "-Werror=int-conversion -Werror=return-type -Wl,-z,defs -Wl,-Bsymbolic"
 
+/* For interface 2, whose kernels can be large. GCC is to vectorise loops with more than 1,000
+ * reads, and to cut short three searches whose time grows faster than a loop's length. The tuning
+ * is that of the built-in models. */
+#define LARGE_KERNELS                                                                              \
+    " --param=loop-max-datarefs-for-datadeps=4000 --param=max-combine-insns=2 "                    \
+    "--param=max-cselib-memory-locations=50 --param=lra-max-considered-reload-pseudos=20"
+#ifdef __x86_64__
+#define FLAGS2 FLAGS LARGE_KERNELS " -mtune=skylake"
+#else
+#define FLAGS2 FLAGS LARGE_KERNELS
+#endif
+
 /* How to compile a source, and the file ending of the result. */
 typedef struct Recipe {
     const char *compiler, *flags, *ending;
@@ -260,11 +272,11 @@ Status compile_model(const char *name, const char *code, Variant variant, Path *
 {
     const bool varies = strstr(code, "curlew/model2.h") != NULL;
     const Path flags =
-        !varies || variant.every
-            ? path_of(FLAGS)
-            : path_of(FLAGS " -DCURLEW_DIMS=%d -DCURLEW_FLUSHES=%d%s", variant.dims,
-                      variant.flushes,
-                      variant.precision == PRECISION_SINGLE ? " -DCURLEW_SINGLE=" : "");
+        !varies         ? path_of(FLAGS)
+        : variant.every ? path_of(FLAGS2)
+                        : path_of(FLAGS2 " -DCURLEW_DIMS=%d -DCURLEW_FLUSHES=%d -DCURLEW_ISA=%d%s",
+                                  variant.dims, variant.flushes, variant.isa,
+                                  variant.precision == PRECISION_SINGLE ? " -DCURLEW_SINGLE=" : "");
     const Recipe recipe = {choose_compiler("CURLEW_CC", CURLEW_BUILD_CC, "cc"), flags.text, ".so",
                            "Set CURLEW_CC, or give model.file the .so that `curlew compile` makes "
                            "on a machine that has one",

@@ -11,8 +11,9 @@
 typedef struct Variant {
     Precision precision;
     bool flushes;
-    int dims;   /* with 0, the kernels are checked but not built */
-    bool every; /* precision, dimension and treatment of subnormals */
+    int dims; /* with 0, the kernels are checked but not built */
+    CurlewIsa isa;
+    bool every; /* precision, dimension, instruction set and treatment of subnormals */
 } Variant;
 
 /* Gives the path of `code`'s shared object in the cache, and compiles it first if it is not there.

@@ -4,6 +4,7 @@
 
 #include "io/base/text.h"
 #include "io/expr/expr.h"
+#include "kernels/base/cpu.h"
 #include "kernels/plan/interface.h"
 #include "src/tools/filter/text.h"
 
@@ -44,12 +45,17 @@ static bool says(const DeckNode *map, const char *key, const char *word)
 }
 
 /* What to build must be known before the model is, and so before these keys can be checked. */
-static Variant peek_variant(const DeckNode *map, const DeckNode *grid)
+static Variant peek_variant(const Reader *reader, const DeckNode *map, const DeckNode *grid)
 {
+    const DeckNode *parallel = deck_child(deck_root(reader->given), "parallel");
+    CurlewIsa isa = cpu_best_isa();
+    for (CurlewIsa named = 0; named < CURLEW_ISAS; named++)
+        if (cpu_supports(named) && says(parallel, "kernels", cpu_isa_name(named)))
+            isa = named;
     return (Variant){says(map, "precision", "single")   ? PRECISION_SINGLE
                      : says(map, "precision", "double") ? PRECISION_DOUBLE
                                                         : PRECISION_DEFAULT,
-                     !says(map, "subnormals", "keep"), peek_dims(grid)};
+                     !says(map, "subnormals", "keep"), peek_dims(grid), isa};
 }
 
 /* Reads `precision` or `subnormals`, unless the model has a parameter of that name. A classic
@@ -96,7 +102,7 @@ Status read_model_name(Reader *reader, const DeckNode *map, const DeckNode *grid
                        DeckNode *resolved)
 {
     Model *model = &reader->config->loaded;
-    const Variant variant = peek_variant(map, grid);
+    const Variant variant = peek_variant(reader, map, grid);
     reader->config->model = model;
     const DeckNode *node = given_entry(map, "name");
     const DeckNode *file = given_entry(map, "file"), *code = given_entry(map, "code");

@@ -11,6 +11,25 @@
 /* NCCL can take seconds to connect two devices, so they wait for this many hang time-outs. */
 static const double NCCL_TIMEOUT_FACTOR = 6;
 
+/* A model may have been compiled for one instruction set and number of axes only. */
+static Status check_built(const Config *config, CurlewIsa isa, Error *error)
+{
+    const Plan *plan = &config->plan;
+    const Stages *const lists[] = {&plan->start, &plan->step, &plan->observe};
+    const int dims = config->setup.grid.dims;
+    bool built = !plan->measure.kernel || plan->measure.kernel->loop[isa][dims - 1];
+    for (int n = 0; n < 3; n++)
+        for (const Stage *stage = lists[n]->stage; stage < lists[n]->stage + lists[n]->count;
+             stage++)
+            built &= !stage->kernel || stage->kernel->loop[isa][dims - 1];
+    if (built)
+        return STATUS_OK;
+    return FAIL(error, STATUS_BAD_INPUT,
+                "%s: model.file: it was built without %s kernels for %d-D; `curlew compile` builds "
+                "them all",
+                config->path, cpu_isa_name(isa), dims);
+}
+
 Status stepper_isa(const Config *config, CurlewIsa *isa, Error *error)
 {
     if (config->parallel.device == DEVICE_CUDA && !backend_has_cuda())
@@ -19,7 +38,7 @@ Status stepper_isa(const Config *config, CurlewIsa *isa, Error *error)
                     config->path);
     *isa = config->parallel.kernels < 0 ? cpu_best_isa() : (CurlewIsa)config->parallel.kernels;
     if (cpu_supports(*isa))
-        return STATUS_OK;
+        return check_built(config, *isa, error);
     return FAIL(error, STATUS_BAD_INPUT,
                 "%s: parallel.kernels: this processor has no %s; its best is %s", config->path,
                 cpu_isa_name(*isa), cpu_isa_name(cpu_best_isa()));

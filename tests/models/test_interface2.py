@@ -77,6 +77,23 @@ def test_rk4_is_the_classical_method_on_any_workers(curlew):
     assert curlew.run(deck, "parallel.halo_depth=3", workers=3).digest == run.digest
 
 
+# ---- Instruction sets ----
+
+
+def test_a_deck_builds_only_its_own_instruction_set(curlew):
+    deck, cache = edited(curlew), curlew.folder / "cache"
+    env = {"CURLEW_CACHE": str(cache)}
+    plain = curlew.run(deck, "parallel.kernels=plain", env=env)
+    (only_plain,) = cache.glob("*.so")
+    best = curlew.run(deck, env=env)
+    if best.summary["kernels"] == "plain":
+        pytest.skip("this processor has no vector kernels")
+    assert best.digest == plain.digest
+    assert len(list(cache.glob("*.so"))) == 2
+    refusal = curlew.run(deck, f"model.file={only_plain}", expect=2).stderr
+    assert f"built without {best.summary['kernels']} kernels for 1-D" in refusal
+
+
 # ---- Staggered fields ----
 
 

@@ -1,8 +1,8 @@
 /* Turns a point update into loops for CPUs, one for each instruction set and number of dimensions.
  * Include <curlew/model2.h>, not this.
  *
- * Curlew compiles a model for the deck at hand by defining CURLEW_DIMS and CURLEW_FLUSHES. Without
- * them, the object serves any deck. */
+ * Curlew compiles a model for the deck and the processor at hand by defining CURLEW_DIMS,
+ * CURLEW_FLUSHES and CURLEW_ISA, the number of a CurlewIsa. Without them, the object serves any. */
 #ifndef CURLEW_LOOPS_H
 #define CURLEW_LOOPS_H
 
@@ -12,6 +12,9 @@
 #define CURLEW_BUILDS(dims) ((dims) == CURLEW_DIMS)
 #else
 #define CURLEW_BUILDS(dims) 1
+#endif
+#if defined(CURLEW_ISA) && CURLEW_DIMS > 0
+#define CURLEW_ONE_LOOP
 #endif
 #ifndef CURLEW_FLUSHES
 #define CURLEW_FLUSHES block->flushes
@@ -88,7 +91,7 @@ CURLEW_POINT int curlew_store(CurlewPoint p, int outputs, bool flushes)
             ptrdiff_t x = 0;                                                                       \
             for (; name##_wide && (dims) > 2 && x + CURLEW_LINE <= length; x += CURLEW_LINE) {     \
                 __builtin_prefetch((const real *)block->ahead + row + x);                          \
-                hint CURLEW_UNROLL_UP_TO(1) for (int i = 0; i < CURLEW_LINE; i++)                  \
+                hint CURLEW_PRAGMA(GCC unroll 1) for (int i = 0; i < CURLEW_LINE; i++)             \
                     CURLEW_CELLS(name, dims, rows, x + i, flush, fence)                            \
             }                                                                                      \
             hint for (int i = (int)x; i < length; i++)                                             \
@@ -144,10 +147,36 @@ CURLEW_POINT int curlew_store(CurlewPoint p, int outputs, bool flushes)
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+#ifdef CURLEW_ONE_LOOP
+#define CURLEW_VARIANT(name, variant, rows, target, hint, fence)                                   \
+    CURLEW_LOOP(name, only, CURLEW_DIMS, rows, target, hint, fence)
+#else
 #define CURLEW_VARIANT(name, variant, rows, target, hint, fence)                                   \
     CURLEW_LOOP(name, variant, 1, rows, target, hint, fence)                                       \
     CURLEW_LOOP(name, variant, 2, rows, target, hint, fence)                                       \
     CURLEW_LOOP(name, variant, 3, rows, target, hint, fence)
+#endif
+
+/* The empty asm keeps the plain variant scalar, so that it is a real check on the others. */
+#define CURLEW_PLAIN_VARIANT(name) CURLEW_VARIANT(name, plain, 1, , , __asm__ volatile(""))
+
+#ifndef CURLEW_ONE_LOOP
+#define CURLEW_VARIANTS(name, rows) CURLEW_PLAIN_VARIANT(name) CURLEW_VECTOR_VARIANTS(name, rows)
+#elif CURLEW_ISA == 0
+#define CURLEW_VARIANTS(name, rows) CURLEW_PLAIN_VARIANT(name)
+#elif CURLEW_ISA == 1
+#define CURLEW_VARIANTS(name, rows) CURLEW_VECTOR_VARIANT(name, avx2, rows, CURLEW_TARGET_AVX2)
+#elif CURLEW_ISA == 2
+#define CURLEW_VARIANTS(name, rows) CURLEW_VECTOR_VARIANT(name, avx512, rows, CURLEW_TARGET_AVX512)
+#else
+#define CURLEW_VARIANTS(name, rows) CURLEW_VECTOR_VARIANT(name, neon, rows, )
+#endif
+
+#ifdef CURLEW_ONE_LOOP
+#define CURLEW_TABLE(name) [CURLEW_ISA][CURLEW_DIMS - 1] = name##_only_CURLEW_DIMS
+#else
+#define CURLEW_TABLE(name) {CURLEW_BY_DIMS(name##_plain)}, CURLEW_VECTOR_TABLE(name)
+#endif
 
 #define CURLEW_TRACE_IN(name, dimensions)                                                          \
     if (CURLEW_BUILDS(dimensions) && dims == (dimensions)) {                                       \
@@ -159,7 +188,6 @@ CURLEW_POINT int curlew_store(CurlewPoint p, int outputs, bool flushes)
         return __builtin_constant_p(use.inputs + use.outputs);                                     \
     }
 
-/* The empty asm keeps the plain variant scalar, so that it is a real check on the others. */
 #define CURLEW_DEFINE_LOOPS(name, rows)                                                            \
     __attribute__((nonnull)) static bool name##_trace(                                             \
         const CurlewBlock2 *block, const void *constants, int dims, CurlewTrace *trace)            \
@@ -169,13 +197,8 @@ CURLEW_POINT int curlew_store(CurlewPoint p, int outputs, bool flushes)
         CURLEW_TRACE_IN(name, 3)                                                                   \
         return true;                                                                               \
     }                                                                                              \
-    CURLEW_VARIANT(name, plain, 1, , , __asm__ volatile(""))                                       \
-    CURLEW_VECTOR_VARIANTS(name, rows)                                                             \
+    CURLEW_VARIANTS(name, rows)                                                                    \
     static const CurlewKernel2 name = {                                                            \
-        #name,                                                                                     \
-        name##_measures,                                                                           \
-        name##_trace,                                                                              \
-        {{CURLEW_BY_DIMS(name##_plain)}, CURLEW_VECTOR_TABLE(name)},                               \
-        CURLEW_OWN_IMAGE};
+        #name, name##_measures, name##_trace, {CURLEW_TABLE(name)}, CURLEW_OWN_IMAGE};
 
 #endif

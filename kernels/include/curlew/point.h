@@ -28,8 +28,8 @@ typedef double real;
 #define CURLEW_UNROLL_UP_TO(count) CURLEW_PRAGMA(unroll)
 #elif defined(CURLEW_ON_DEVICE)
 #define CURLEW_UNROLL_UP_TO(count)
-#elif defined(__clang__)
-#define CURLEW_UNROLL_UP_TO(count) CURLEW_PRAGMA(unroll count)
+#elif defined(__clang__) /* given a count, it would unroll before it knew the loop's length */
+#define CURLEW_UNROLL_UP_TO(count) CURLEW_PRAGMA(clang loop unroll(full))
 #else
 #define CURLEW_UNROLL_UP_TO(count) CURLEW_PRAGMA(GCC unroll count)
 #endif
