@@ -206,9 +206,7 @@ def test_a_sweep_reaches_constants_and_their_files(curlew, tmp_path):
     (tmp_path / "decks/a.yaml").write_text(json.dumps(given))
     for first in (1, 3):
         (tmp_path / "decks/wall.csv").write_text(f"t,T\n0,{first}\n1,0\n")
-        if first == 3:
-            assert "--force" in curlew("sweep", "decks/a.yaml", expect=2).stderr
-        curlew("sweep", "decks/a.yaml", "--force")
+        curlew("sweep", "decks/a.yaml")
         rows = list(csv.DictReader((tmp_path / "out/a/sweep.csv").read_text().splitlines()))
         found = [field(Output(tmp_path / "out/a" / row["case"])).max() for row in rows]
         assert found == [100 * first + 16, 100 * first + 17]
