@@ -55,9 +55,8 @@ static Status refuse_name(const Formula *formula, const Term *term, Error *error
         nearest = text_nearest(term->name, names, count);
     if (nearest >= 0)
         return REFUSE("unknown name '%.40s'; did you mean '%s'?", term->name, names[nearest]);
-    return REFUSE("unknown name '%.40s'; the variables are x, y, z, t and pi, and those under "
-                  "`constants`",
-                  term->name);
+    return REFUSE("unknown name '%.40s'; the variables are x, y, z, t and pi%s", term->name,
+                  formula->scope ? ", and those under `constants`" : "");
 }
 
 static Status check_term(Formula *formula, const Term *term, Error *error)

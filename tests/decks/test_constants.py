@@ -117,7 +117,10 @@ def test_a_face_takes_the_nearest_cell_of_a_file(curlew, tmp_path):
     [
         (ROWS, None),
         ("T,t\n1,0\n4,0.3\n-2,0.35\n0,1\n", "T"),
-        ("\ufeffRig 4\r\n\r\nt (s);p;T (K)\r\n0;9;1\r\n0,3;9;4\r\n0,32;9;\r\n0,35;9;-2\r\n1;9;0\r\n", "T"),
+        (
+            "\ufeffRig 4\r\n\r\nt (s);p;T (K)\r\n0;9;1\r\n0,3;9;4\r\n0,32;9;\r\n0,35;9;-2\r\n1;9;0\r\n",
+            "T",
+        ),
         ("Time\tp\tW\n0\t9\t1\n0.3\t9\t4\n0.35\t9\t-2\n1\t9\t0\n", None),
     ],
 )
@@ -150,7 +153,11 @@ def test_a_bad_table_is_refused(curlew, tmp_path, text, words):
 @pytest.mark.parametrize(
     ("constants", "word", "words"),
     [
-        ({"a": "b", "b": "c + 1", "c": "b"}, None, "constants.b: the definition is circular: b -> c -> b"),
+        (
+            {"a": "b", "b": "c + 1", "c": "b"},
+            None,
+            "constants.b: the definition is circular: b -> c -> b",
+        ),
         ({"t": 1}, None, "constants.t: t is the time"),
         ({"a-b": 1}, None, "a name has up to 60 letters"),
         ({"a": "1/0"}, None, "constants.a: '1/0' is not a finite number"),
@@ -213,10 +220,14 @@ def test_a_sweep_reaches_constants_and_their_files(curlew, tmp_path):
 
 
 def test_a_fit_reaches_constants(curlew, tmp_path):
-    rows = [f"300,{t},{X[2, i]},{Y[2, i]},{2 * X[2, i] + 3 * t}" for i in (1, 8) for t in (0.1, 0.2)]
+    rows = [
+        f"300,{t},{X[2, i]},{Y[2, i]},{2 * X[2, i] + 3 * t}" for i in (1, 8) for t in (0.1, 0.2)
+    ]
     (tmp_path / "seen.csv").write_text("\n".join(["T,t (s),x,y,u", *rows]))
     fit = {"observations": "seen.csv", "parameters": {"constants.E": {}, "constants.e": {}}}
-    given = deck({"T": 1, "E": "T", "e": 1}, "E*x", "e", time={"end": 0.2, "dt": 0.05}, calibrate=fit)
+    given = deck(
+        {"T": 1, "E": "T", "e": 1}, "E*x", "e", time={"end": 0.2, "dt": 0.05}, calibrate=fit
+    )
     path = curlew.write_deck(given)
     curlew("calibrate", path, "output.dir=fit")
     fitted = curlew.run(tmp_path / "fit/fitted.yaml")

@@ -42,6 +42,31 @@ static void nodes_know_their_place(void **state)
     deck_free(deck);
 }
 
+static void only_declared_names_match_exactly(void **state)
+{
+    (void)state;
+    const char *const cases[][3] = {
+        {"Constants: {E: 1, e: 2}", "constants.e=3", "{Constants: {E: 1, e: 3}}"},
+        {"constants: {E: {file: a}}", "constants.E.FILE=b", "{constants: {E: {file: b}}}"},
+        {"initial: {E: 1}", "initial.e=3", "{initial: {E: 3}}"},
+        {"{initial: {E: 1, u: 0, U: 0}, model: {name: equations}}", "initial.e=3",
+         "{initial: {E: 1, u: 0, U: 0, e: 3}, model: {name: equations}}"},
+        {"{model: {name: equations}, boundary: {all: {E: a}}}", "boundary.ALL.e=b",
+         "{model: {name: equations}, boundary: {all: {E: a, e: b}}}"},
+        {"sweep: {zip: [{constants.E: 1, constants.e: 2}]}", "model.let={F: 1, f: 2}",
+         "{sweep: {zip: [{constants.E: 1, constants.e: 2}]}, model: {let: {F: 1, f: 2}}}"}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        Error error;
+        Deck *deck = parse(cases[i][0], strlen(cases[i][0]));
+        expect_ok(deck_override(deck, cases[i][1], &error), &error);
+        expect_tree(deck, cases[i][2]);
+        deck_free(deck);
+    }
+    expect_bad("constants: {E: 1, E: 2}", "'E' is given twice");
+    expect_bad("{initial: {E: 1, e: 2}, model: {name: burgers}}", "'e' is given twice");
+    expect_bad("sweep: {constants.E: [1], Constants.E: [2]}", "is given twice");
+}
+
 static void encodings_and_layouts_give_one_tree(void **state)
 {
     (void)state;
@@ -181,6 +206,7 @@ static void any_text_survives_writing(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(nodes_know_their_place),
+                                       cmocka_unit_test(only_declared_names_match_exactly),
                                        cmocka_unit_test(encodings_and_layouts_give_one_tree),
                                        cmocka_unit_test(aliases_are_copies),
                                        cmocka_unit_test(bad_syntax_gets_its_line_and_a_remedy),

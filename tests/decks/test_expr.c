@@ -79,6 +79,7 @@ static void constants_have_their_exact_values(void **state)
                  {"pow(2, 5)", 32},
                  {"atan2(1, 0)", M_PI / 2},
                  {"erf(0) + erfc(0)", 1},
+                 {"ricker(0.5, 2/pi)", -exp(-1)},
                  {"max(1, 7, 3)", 7},
                  {"1 < 2 ? 10 : 20", 10},
                  {"1 >= 2 || 3 != 4", 1},

@@ -146,7 +146,8 @@ static void jumps_and_kinks_are_rough_and_slow_waves_are_not(void **state)
 {
     (void)state;
     const Box cell = box_run(grid_box(&grid), 0, 1);
-    const char *rough[] = {"t > 1", "abs(t - 1)", "floor(t)", "sin(1000*t)", "tanh(1e4*(t - 1))"};
+    const char *rough[] = {"t > 1",       "abs(t - 1)",        "floor(t)",
+                           "sin(1000*t)", "tanh(1e4*(t - 1))", "ricker(100, t - 1)"};
     for (size_t i = 0; i < COUNT(rough); i++) {
         const Interval f = bounds_of(rough[i], cell, 0.99, 1.02);
         assert_true(f.change > 0 && f.rough == f.change);
@@ -156,6 +157,8 @@ static void jumps_and_kinks_are_rough_and_slow_waves_are_not(void **state)
         const Interval f = bounds_of(smooth[i], cell, 0.99, 1.02);
         assert_float_equal(f.rough / f.change, 0.03 * 0.03 / 6, 1e-6);
     }
+    const Interval slow = bounds_of("ricker(1, t - 0.8)", cell, 0.99, 1.02);
+    assert_true(slow.rough > 0 && slow.rough < 0.02 * slow.change);
 }
 
 int main(void)
