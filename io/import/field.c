@@ -52,9 +52,11 @@ Status field_open(const FieldSpec *spec, const CurlewGrid *grid, Field **field, 
     opened->rounded = spec->single && spec->filter && !spec->file;
     const char *where = spec->where ? spec->where : "field";
     opened->where = path_of("%s", where);
-    if (open_source(opened, spec, error)) {
+    const Status status = open_source(opened, spec, error);
+    if (status != STATUS_OK) {
         field_close(opened);
-        return error_context(error, "%s", where);
+        error_context(error, "%s", where);
+        return status;
     }
     *field = opened;
     return STATUS_OK;

@@ -49,7 +49,7 @@ static bool same_tree(const DeckNode *a, const DeckNode *b)
 {
     if (!a || !b || a->kind != b->kind || a->count != b->count)
         return a == b;
-    if (deck_names_file(a))
+    if (a->text && deck_names_file(a))
         return strcmp(basename(a->text), basename(b->text)) == 0;
     if (a->text)
         return strcmp(a->text, b->text) == 0;
