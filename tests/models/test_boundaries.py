@@ -76,6 +76,22 @@ def test_every_stage_has_the_wall_values_of_its_own_time(curlew, integrator):
     assert result.fields["u"].squeeze() == pytest.approx(x * y + 0.7777 * (1 + x), abs=1e-13)
 
 
+def test_a_wall_takes_a_table_and_the_nearest_cells_of_a_file(curlew):
+    """What enters is the table's integral, 0.3, times the mean of the file's last column."""
+    share = np.random.default_rng(1).random((6, 5))
+    np.save(curlew.folder / "share.npy", share)
+    (curlew.folder / "flux.csv").write_text("t,q\n0,0\n0.1,2\n0.3,0\n")
+    deck = {
+        "constants": {"q": {"table": "flux.csv", "column": "q"}, "share": {"file": "share.npy"}},
+        "model": DIFFUSION | {"integrator": "rk3"},
+        "grid": {"cells": [5, 6]},
+        "boundary": {"x_high": {"neumann": "q*share"}},
+        "time": {"end": 0.4, "dt": 0.005},
+    }
+    total = curlew.run(deck, "parallel.shards=[1, 2]", workers=2).history["total"][-1]
+    assert total == pytest.approx(0.3 * share[:, -1].mean(), rel=1e-12)
+
+
 @pytest.mark.parametrize("h", [0.5, 1e9])
 def test_robin_gives_the_steady_state_at_the_usual_step(curlew, h):
     model = {"name": "diffusion"}
