@@ -16,6 +16,7 @@ struct Field {
     Expr *expression;
     FieldFile *file;
     const Feed *feed;
+    bool at_start;
     bool rounded; /* in single precision, a filter gets only a file's values unrounded */
 };
 
@@ -49,6 +50,7 @@ Status field_open(const FieldSpec *spec, const CurlewGrid *grid, Field **field, 
     if (!opened)
         return STATUS_FAILED;
     opened->grid = *grid;
+    opened->at_start = spec->at_start;
     opened->rounded = spec->single && spec->filter && !spec->file;
     const char *where = spec->where ? spec->where : "field";
     opened->where = path_of("%s", where);
@@ -73,7 +75,8 @@ void field_close(Field *field)
 
 bool field_changes(const Field *field)
 {
-    return field->expression ? expr_uses_time(field->expression) : field->frames > 1;
+    return field->expression ? expr_uses_time(field->expression) && !field->at_start
+                             : field->frames > 1;
 }
 
 int64_t field_frames(const Field *field)
@@ -98,7 +101,8 @@ Status field_read(Field *field, Box box, double time, int64_t frame, double *val
     if (field->feed)
         feed_read(field->feed, box, frame, values);
     else if (field->expression)
-        status = expr_evaluate(field->expression, &field->grid, box, time, values, error);
+        status = expr_evaluate(field->expression, &field->grid, box, field->at_start ? 0 : time,
+                               values, error);
     else
         status = field_file_read(field->file, box, frame, values, error);
     if (status)

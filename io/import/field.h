@@ -17,6 +17,7 @@ typedef struct FieldSpec {
     const char *filter;     /* stages for the engine to put the values through, or NULL */
     bool interpolate;       /* from the file's own grid */
     bool periodic[3];       /* the axes along which interpolation may wrap round */
+    bool at_start;          /* an expression is taken at t = 0, and does not change */
     bool single;            /* the values are for a run in single precision; see field_read */
     const Scope *constants; /* that the expression may use, or NULL */
 } FieldSpec;

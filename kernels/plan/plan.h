@@ -71,8 +71,9 @@ typedef struct Plan {
      * watches them for increments that rounding would lose. */
     int increment_stage, increments;
     Binding increment[MAX_FIELDS];
-    bool rk4;        /* it integrates with that method, whose first stage adds only half as much */
-    int order;       /* of its differences in space; 0 if that is unknown */
+    bool rk4;  /* it integrates with that method, whose first stage adds only half as much */
+    int order; /* of its differences in space; 0 if that is unknown */
+    bool captures_shocks;
     int check_every; /* default for time.check_every */
     int stop_on;     /* the run ends once this diagnostic is below `stop_below`; or -1 */
     double stop_below;

@@ -447,6 +447,7 @@ static Status take_settings(Builder *builder, Error *error)
     plan->check_every = given->check_every;
     plan->warning = given->warning;
     plan->order = given->order;
+    plan->captures_shocks = given->captures_shocks;
     return STATUS_OK;
 }
 

@@ -283,7 +283,7 @@ static Typed typed_of(const Reader *reader, Value value)
     char where[DECK_WHERE];
     if (!value.node)
         return (Typed){0};
-    return (Typed){NULL, deck_keep(reader->resolved, value.node->text),
+    return (Typed){NULL, deck_keep(reader->resolved, value.spelling),
                    deck_keep(reader->resolved, deck_where(reader->given, value.node, where))};
 }
 
@@ -295,7 +295,10 @@ static Wall wall_of(const Reader *reader, const Condition *condition)
                   : kind == CURLEW_PERIODIC  ? WALL_PERIODIC
                                              : WALL_NEUMANN,
                   typed_of(reader, condition->value), typed_of(reader, condition->h),
-                  condition->value.uses_fields || condition->h.uses_fields};
+                  condition->value.uses_fields || condition->h.uses_fields,
+                  kind == CURLEW_DIRICHLET &&
+                      (condition->value.number != 0 || condition->value.varies ||
+                       condition->value.uses_fields)};
 }
 
 static Status keep_condition(const Reader *reader, const Condition *condition, int field, int face)

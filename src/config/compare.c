@@ -158,8 +158,9 @@ static bool problem_differs(const Config *now, const DeckNode *before, Change *c
     for (int index = 0; index < SECTIONS; index++)
         if (!schema[index].resumable && section_differs(now, before, (SectionIndex)index, change))
             return true;
-    for (const ModelField *field = now->model->fields; field->name; field++)
-        if (differs(now, before, SECTION_INITIAL, field->name, true, change))
+    for (const DeckNode *entry = section_of(root_of(now), SECTION_INITIAL)->first; entry;
+         entry = entry->next)
+        if (differs(now, before, SECTION_INITIAL, entry->key, true, change))
             return true;
     return false;
 }
@@ -245,12 +246,18 @@ Status config_check_resume(const Config *config, const char *stored, Error *erro
 {
     AUTO(stored_free) Stored before = {0};
     TRY(load_stored(config, stored, &before, error));
+    Change change = {0};
+    if (before.changed_line > 0 && config->typed)
+        return problem_differs(config, deck_root(before.deck), &change)
+                   ? refuse_change(&change, ONLY_RESTART, error)
+                   : FAIL(error, STATUS_BAD_INPUT,
+                          "model.equations: this release writes other code for them than the "
+                          "checkpoint has; resume with the run's deck.yaml, which holds that code");
     if (before.changed_line > 0)
         return FAIL(error, STATUS_BAD_INPUT,
                     "model.file: the source of %s differs from the checkpoint's, first at line "
                     "%d; " ONLY_RESTART ". The run's deck.yaml holds the old source",
                     config->model->name, before.changed_line);
-    Change change = {0};
     if (problem_differs(config, root_of(before.config), &change))
         return refuse_change(&change, ONLY_RESTART, error);
     return STATUS_OK;
@@ -274,9 +281,10 @@ void config_list_changes(const Config *config, const char *stored, ChangeListene
     if (before.config) {
         problem_differs(config, root_of(before.config), &change);
     } else if (before.changed_line > 0) {
-        notify(context, path_of("model.file differs from the checkpoint's, first at line %d",
-                                before.changed_line)
-                            .text);
+        if (!config->typed)
+            notify(context, path_of("model.file differs from the checkpoint's, first at line %d",
+                                    before.changed_line)
+                                .text);
         problem_differs(config, deck_root(before.deck), &change);
     }
 }

@@ -90,8 +90,14 @@ static Status read_problem(Reader *reader, const Sections *sections)
     TRY(read_model_name(reader, given[SECTION_MODEL], given[SECTION_GRID],
                         resolved[SECTION_MODEL]));
     TRY(read_section(reader, sections, SECTION_GRID));
-    TRY(read_parameters(reader, given[SECTION_MODEL], resolved[SECTION_MODEL]));
+    Config *config = reader->config;
+    config->equations.constants = config->constants;
+    config->equations.dims = config->setup.grid.dims;
+    TRY((config->typed ? read_equations : read_parameters)(reader, given[SECTION_MODEL],
+                                                           resolved[SECTION_MODEL]));
     TRY(read_boundary(reader, given[SECTION_BOUNDARY], resolved[SECTION_BOUNDARY]));
+    if (config->typed)
+        TRY(build_equations(reader, resolved[SECTION_MODEL]));
     TRY(read_initial(reader, given[SECTION_INITIAL], resolved[SECTION_INITIAL]));
     TRY(deck_check(reader->resolved, reader->error));
     return plan_model(reader);
@@ -106,10 +112,12 @@ static Status read_time(Reader *reader, const Sections *sections)
     if (config->time.check_every > 0)
         return STATUS_OK;
     /* The exact results can depend on this number, so the resolved deck states it. */
-    config->time.check_every = config->plan.check_every;
+    config->time.check_every =
+        config->typed && config->time.dt > 0 ? 100 : config->plan.check_every;
     DeckNode *entry = deck_child(sections->resolved[SECTION_TIME], "check_every");
     if (entry)
-        entry->text = deck_keep(reader->resolved, path_of("%d", config->plan.check_every).text);
+        entry->text =
+            deck_keep(reader->resolved, path_of("%d", (int)config->time.check_every).text);
     return STATUS_OK;
 }
 

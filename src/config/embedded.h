@@ -7,4 +7,5 @@ typedef struct Embedded {
 } Embedded;
 
 extern const Embedded model_headers[];   /* kernels/include/curlew/ */
-extern const Embedded model_templates[]; /* src/cli/templates/ */
+extern const Embedded model_templates[]; /* src/cli/templates/, as is the next */
+extern const Embedded equations_templates[];

@@ -101,6 +101,7 @@ static Status read_precision(Reader *reader, const DeckNode *map, DeckNode *reso
 Status read_model_name(Reader *reader, const DeckNode *map, const DeckNode *grid,
                        DeckNode *resolved)
 {
+    static const CurlewParameter no_parameters[] = {{NULL}};
     Model *model = &reader->config->loaded;
     const Variant variant = peek_variant(reader, map, grid);
     reader->config->model = model;
@@ -110,7 +111,18 @@ Status read_model_name(Reader *reader, const DeckNode *map, const DeckNode *grid
     Error cause;
     if (node && (!node->text || !*node->text))
         return refuse_value(reader, node, "the name of a model");
-    if (reader->known_model)
+    reader->config->typed = !file && says(map, "name", "equations");
+    reader->config->equations.order = 2;
+    reader->variant = variant;
+    if (reader->config->typed) /* until it has been written and compiled */
+        *model = (Model){"equations",
+                         "",
+                         2,
+                         1,
+                         3,
+                         variant.precision != PRECISION_SINGLE,
+                         .parameters = no_parameters};
+    else if (reader->known_model)
         *model = *reader->known_model;
     else if (file || code)
         TRY(read_user_model(reader, file, code, variant, &path));
@@ -309,6 +321,31 @@ static Status read_parameter(Reader *reader, int index, const DeckNode *node, De
     return value->varies ? STATUS_OK : read_value(reader, &key, node, NULL, &value->number);
 }
 
+/* The entry of `initial` from which a parameter takes its value, or NULL. */
+static const char *initial_name(const CurlewParameter *parameter)
+{
+    const size_t length = strlen(INITIAL_PREFIX);
+    return parameter->type == CURLEW_FIELD && parameter->fallback &&
+                   strncmp(parameter->fallback, INITIAL_PREFIX, length) == 0
+               ? parameter->fallback + length
+               : NULL;
+}
+
+Status read_fallbacks(Reader *reader, const DeckNode *place)
+{
+    const CurlewParameter *parameters = reader->config->model->parameters;
+    DeckNode *unrecorded = deck_add(reader->given, deck_root(reader->given), "", DECK_MAP, NULL);
+    TRY(deck_check(reader->given, reader->error));
+    deck_remove(unrecorded);
+    for (int index = 0; parameters[index].name; index++) {
+        const DeckNode node = {DECK_SCALAR, place->key, parameters[index].fallback, place->line,
+                               .parent = place->parent};
+        if (!initial_name(&parameters[index]))
+            TRY(read_parameter(reader, index, &node, unrecorded));
+    }
+    return STATUS_OK;
+}
+
 Status read_parameters(Reader *reader, DeckNode *map, DeckNode *resolved)
 {
     const CurlewParameter *parameters = reader->config->model->parameters;
@@ -320,6 +357,8 @@ Status read_parameters(Reader *reader, DeckNode *map, DeckNode *resolved)
     names[OWN_KEYS + count + 1] = "subnormals";
     TRY(check_names(reader, map, names, OWN_KEYS + count + 2));
     for (int index = 0; index < count; index++) {
+        if (initial_name(&parameters[index]))
+            continue;
         const DeckNode *node =
             entry_or(reader, map, parameters[index].name, parameters[index].fallback);
         if (node)
@@ -330,10 +369,28 @@ Status read_parameters(Reader *reader, DeckNode *map, DeckNode *resolved)
     return deck_check(reader->given, reader->error);
 }
 
+static Status read_initial_parameter(Reader *reader, int index, DeckNode *map, DeckNode *resolved)
+{
+    Config *config = reader->config;
+    const char *name = initial_name(&config->model->parameters[index]);
+    const int field = model_field(config->model, name);
+    const DeckNode *node = entry_or(reader, map, name, "0");
+    CurlewValue *value = &config->setup.value[index];
+    bool ignored = false;
+    TRY(deck_check(reader->given, reader->error));
+    if (field >= 0)
+        config->input[index] = config->initial[field];
+    else
+        TRY(read_field(reader, name, node, resolved, &config->input[index], &ignored));
+    config->input[index].at_start = true;
+    *value = (CurlewValue){true, !node->text || strcmp(node->text, "0") != 0};
+    return STATUS_OK;
+}
+
 Status read_initial(Reader *reader, DeckNode *map, DeckNode *resolved)
 {
     const Model *model = reader->config->model;
-    const char *names[MAX_FIELDS];
+    const char *names[MAX_FIELDS + MAX_PARAMETERS];
     int count = 0;
     for (const ModelField *field = model->fields; field->name; field++) {
         const DeckNode *node = given_entry(map, field->name);
@@ -343,6 +400,9 @@ Status read_initial(Reader *reader, DeckNode *map, DeckNode *resolved)
             return REFUSE(reader, node, "%s computes this field, so a deck cannot set it",
                           model->name);
     }
+    for (const CurlewParameter *parameter = model->parameters; parameter->name; parameter++)
+        if (initial_name(parameter) && model_field(model, initial_name(parameter)) < 0)
+            names[count++] = initial_name(parameter);
     TRY(check_names(reader, map, names, count));
     for (const ModelField *field = model->fields; field->name; field++) {
         const DeckNode *node = entry_or(reader, map, field->name, field->initial);
@@ -351,6 +411,9 @@ Status read_initial(Reader *reader, DeckNode *map, DeckNode *resolved)
             TRY(read_field(reader, field->name, node, resolved,
                            &reader->config->initial[field - model->fields], &varies));
     }
+    for (int index = 0; index < model->parameter_count; index++)
+        if (initial_name(&model->parameters[index]))
+            TRY(read_initial_parameter(reader, index, map, resolved));
     return deck_check(reader->given, reader->error);
 }
 

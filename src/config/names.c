@@ -28,13 +28,14 @@ Status name_unknown(const char *what, const char *word, const char *const *names
 
 Status name_model(const char *word, Precision precision, Model *model, Error *error)
 {
-    const char *names[MOST_MODELS];
+    const char *names[MOST_MODELS + 1];
     int count = 0;
     for (; count < MOST_MODELS && builtin_name(count); count++)
         names[count] = builtin_name(count);
     const int position = text_position(word, names, count);
+    names[count] = "equations";
     if (position < 0)
-        return name_unknown("model", word, names, count, error);
+        return name_unknown("model", word, names, count + 1, error);
     builtin_model(names[position], precision, model);
     return STATUS_OK;
 }

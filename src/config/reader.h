@@ -15,6 +15,7 @@ typedef struct Reader {
     double upper[3]; /* grid.upper as given, which the spacing does not give back exactly */
     Error *error;
     const Model *known_model; /* used instead of the one that the deck names; usually NULL */
+    Variant variant;          /* what to build of a model that is not built in */
 } Reader;
 
 /* ---- config.c ---- */
@@ -124,6 +125,18 @@ Status check_wording(const Reader *reader, const DeckNode *node);
 
 /* The keys file, dataset, column and interpolate of `map`. */
 Status read_file(const Reader *reader, const DeckNode *map, DeckNode *resolved, FieldSpec *spec);
+
+/* Gives every parameter its default, as if that had been written at `place`. */
+Status read_fallbacks(Reader *reader, const DeckNode *place);
+
+/* ---- equations.c ---- */
+
+/* The first stands for read_parameters, and the second follows read_boundary. */
+Status read_equations(Reader *reader, DeckNode *map, DeckNode *resolved);
+Status build_equations(Reader *reader, DeckNode *resolved);
+
+/* The field whose rate holds the right side of a field's equation: itself, or else its u_t. */
+int equations_driven_field(const Config *config, int field);
 
 /* ---- dataflow.c ---- */
 

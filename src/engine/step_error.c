@@ -11,6 +11,8 @@ int step_order(const Plan *plan)
 {
     if (plan->rk4)
         return 4;
+    if (slots_any(plan->twins))
+        return 2;
     for (int s = 0; s < plan->step.count; s++)
         if (plan->step.stage[s].at > 0 && plan->step.stage[s].at < 1)
             return 3;

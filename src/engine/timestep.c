@@ -173,20 +173,23 @@ static double excess(const Choice *choice, const StepError *found, double tolera
     return largest;
 }
 
-/* Converges on root^5 = x. Unlike pow, square roots give the same bits with every library. */
-static double fifth_root(double x)
+/* Converges on root^3 = x or root^5 = x. Unlike pow, square roots give the same bits with every
+ * library. */
+static double odd_root(double x, int power)
 {
     double root = 1;
-    for (int term = 0; term < 8; term++)
-        root = sqrt(sqrt(x / root));
+    for (int term = 0; term < 16; term++)
+        root = power == 3 ? sqrt(x / root) : sqrt(sqrt(x / root));
     return x > 0 && isfinite(x) ? root : x;
 }
 
-/* The error of a step goes with this power of its length: 2, 4 or 5. */
+/* The error of a step goes with this power of its length: its order plus 1. */
 static double error_root(const Choice *choice, double error)
 {
     const int order = step_order(&choice->config->plan);
-    return order == 4 ? fifth_root(error) : order == 3 ? sqrt(sqrt(error)) : sqrt(error);
+    return order % 2 == 0 ? odd_root(error, order + 1)
+           : order == 3   ? sqrt(sqrt(error))
+                          : sqrt(error);
 }
 
 /* The stable step of a box `scale` times as large that is a single cell. */

@@ -80,7 +80,7 @@ static uint64_t signature_of_settings(const Equations *deck)
             const bool absorbs = face < FACE_SOLID && deck->absorbing[face].text;
             const double facts[] = {wall->kind,
                                     wall->in_kernel,
-                                    wall_is_inflow(wall),
+                                    wall->is_inflow && deck->speeds + deck->positives > 0,
                                     absorbs,
                                     absorbs && deck->has_initial[field],
                                     absorbs ? deck->corner[face % 2][face / 2] : 0};

@@ -26,6 +26,7 @@ typedef struct Wall {
     /* The model's kernels supply the values, since they use fields or `let` names. The engine then
      * fills the ghosts as for {dirichlet: 0} if that is the kind, and else as for {neumann: 0}. */
     bool in_kernel;
+    bool is_inflow; /* it is dirichlet, with a value other than 0 */
 } Wall;
 
 typedef enum Stepping { STEP_DEFAULT, STEP_EULER, STEP_RK3, STEP_RK4 } Stepping;

@@ -42,7 +42,8 @@ static Node *beside(const Face *face, Node *node, int side)
     if (!solid)
         return own;
     return MAKE(face->graph, OP_IF, 0, in_cell(face, solid, side),
-                in_cell(face, walls_solid_ghost(face->system, node, face->axis), 1 - side), own);
+                in_cell(face, conditions_solid_ghost(face->system, node, face->axis), 1 - side),
+                own);
 }
 
 static Node *first_order(const Face *face, int field)

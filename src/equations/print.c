@@ -232,10 +232,17 @@ void print_c(Printer *printer, Node *node)
 
 /* ---- Variables ---- */
 
-/* A comparison is written out at each use, so its operands count as shared. */
+/* These cost nothing where they are used: a comparison in a choice, and a multiple of a value that
+ * has been read, in a sum. So they are written out at each use. */
+static bool is_repeated(const Node *node)
+{
+    return node_is_comparison(node) ||
+           (node->op == OP_MULTIPLY && node->arg[0]->op == OP_NUMBER && is_read(node->arg[1]));
+}
+
 static void count_uses(Printer *printer, Node *node)
 {
-    if (printer->uses[node->id]++ > node_is_comparison(node) || constant_of(printer, node) >= 0)
+    if (printer->uses[node->id]++ > is_repeated(node) || constant_of(printer, node) >= 0)
         return;
     printer->operations++;
     for (int i = 0; i < node->count; i++)
@@ -272,7 +279,7 @@ static int declare(Printer *printer, Node *node)
     for (int i = 0; i < node->count; i++)
         terms += declare(printer, node->arg[i]);
     const bool is_long = terms > LINE_TERMS * (node->op == OP_MULTIPLY ? 2 : 1);
-    if (!is_read(node) && !is_long && (printer->uses[node->id] == 1 || node_is_comparison(node)))
+    if (!is_read(node) && !is_long && (printer->uses[node->id] == 1 || is_repeated(node)))
         return terms + 1;
     const char *name = variable_name(printer, node);
     fprintf(printer->out, "    const %s %s = ", printer->on_host ? "double" : "real", name);

@@ -120,7 +120,7 @@ Status program_compile(const Equations *equations, Typed text, bool reduces, Pro
     value = parameters_extract(system, value);
     value = made->face < 0 ? stencils_expand(system, value, false)
                            : stencils_on_face(system, value, made->face);
-    value = walls_apply(system, value, -1);
+    value = conditions_apply(system, value, -1);
     TRY(finish(system, value, system->solid ? FORMULA(graph, "a == 0", system->solid) : NULL,
                made));
     if (made->count > MAX_INSTRUCTIONS || made->reach > CURLEW_MAX_RADIUS)

@@ -32,7 +32,8 @@ static Node *outside_solid(System *system, Node *node)
 
 static Node *finish(System *system, Node *node, bool stores)
 {
-    return outside_solid(system, walls_apply(system, stencils_expand(system, node, stores), -1));
+    return outside_solid(system,
+                         conditions_apply(system, stencils_expand(system, node, stores), -1));
 }
 
 static void build_step(Source *source)
@@ -51,7 +52,7 @@ static void build_step(Source *source)
     }
     for (int i = 0; i < system->temporaries; i++) {
         Temporary *temporary = &system->temporary[i];
-        temporary->value = walls_apply(system, temporary->value, temporary->axis);
+        temporary->value = conditions_apply(system, temporary->value, temporary->axis);
         source->levels = (int)fmax(source->levels, temporary->level);
     }
 }

@@ -170,7 +170,7 @@ static Node *find_crossing(System *system)
     for (int axis = 0; system->conserves && axis < system->deck->dims; axis++) {
         bool enters = false;
         for (int i = 0; i < 2 * system->deck->fields; i++)
-            enters |= wall_is_inflow(&system->deck->wall[i / 2][2 * axis + i % 2]);
+            enters |= system->deck->wall[i / 2][2 * axis + i % 2].is_inflow;
         Node *speed = enters ? near(graph, system->speed[axis], axis) : system->speed[axis];
         sum = FORMULA(graph, "a + b/c", sum, speed, system_spacing(system, axis));
     }

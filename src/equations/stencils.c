@@ -121,7 +121,8 @@ static Node *neighbour(const Line *line, Node *node, int by)
     if (!solid || abs(by) != 1)
         return moved;
     return MAKE(line->graph, OP_IF, 0, graph_shift(line->graph, solid, line->axis, by),
-                node->reach > 0 ? node : walls_solid_ghost(line->system, node, line->axis), moved);
+                node->reach > 0 ? node : conditions_solid_ghost(line->system, node, line->axis),
+                moved);
 }
 
 static Node *weigh(const Line *line, Node *sum, double weight, Node *term)

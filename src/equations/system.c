@@ -146,7 +146,7 @@ static void hold_inflows(System *system)
     const Equations *deck = system->deck;
     for (int field = 0; deck->positives > 0 && field < deck->fields; field++)
         for (int face = 0; system->flux[field] && face < 2 * deck->dims; face++)
-            if (wall_is_inflow(&deck->wall[field][face]) && !system->wall[field][face])
+            if (deck->wall[field][face].is_inflow && !system->wall[field][face])
                 system->wall[field][face] = system_field(system, field);
 }
 

@@ -79,11 +79,6 @@ static inline Node *system_spacing(System *system, int axis)
     return graph_leaf(&system->graph, OP_SPACING, axis, 0);
 }
 
-static inline bool wall_is_inflow(const Wall *wall)
-{
-    return wall->kind == WALL_DIRICHLET && wall->value.text && strcmp(wall->value.text, "0") != 0;
-}
-
 /* ---- system.c ---- */
 
 /* Reads what every expression needs: the names, the solid and the walls. Close it in any case. */
@@ -139,14 +134,14 @@ Node *stencils_add_temporary(System *system, Temporary temporary);
 /* The most by which an operator multiplies a wave, times the spacing to the operator's order. */
 double stencils_gain(Op op, int order);
 
-/* ---- walls.c: the conditions that the engine's ghost cells do not give ---- */
+/* ---- conditions.c: the conditions that the engine's ghost cells do not give ---- */
 
 /* Corrects the values that a finished stencil reads beyond the walls. `faces` is the axis of the
  * faces on which it is evaluated, or -1. */
-Node *walls_apply(System *system, Node *node, int faces);
+Node *conditions_apply(System *system, Node *node, int faces);
 
 /* What a function of this cell would be in a solid neighbour along `axis`. */
-Node *walls_solid_ghost(System *system, Node *node, int axis);
+Node *conditions_solid_ghost(System *system, Node *node, int axis);
 
 /* ---- flux.c ---- */
 

@@ -137,7 +137,8 @@ struct CurlewPlan2 {
                       bool compensated);
     void (*stream)(CurlewPlan2 *plan, int field, int parameter);
     void (*gate)(CurlewPlan2 *plan, int field, double limit, double token);
-    int order; /* in space, at which sources and receivers interpolate; at first 2 */
+    int order;            /* in space, at which sources and receivers interpolate; at first 2 */
+    bool captures_shocks; /* so an error at a jump is the grid's, and no reason for shorter steps */
 };
 
 /* CURLEW_MODEL sets the first six members. */

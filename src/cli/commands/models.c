@@ -11,6 +11,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 /* ---- Tables, for a terminal or in Markdown ---- */
 
@@ -127,7 +128,18 @@ static void print_list(void)
     for (int i = 0; builtin_name(i) && builtin_model(builtin_name(i), PRECISION_DEFAULT, &model);
          i++)
         printf("%-16s %-11s %s\n", model.name, dimensions(&model).text, model.help);
+    printf("%-16s %-11s %s\n", "equations", "1-D to 3-D", "Your own equations, typed in the deck");
     puts("\n`curlew models NAME` shows a model's parameters and fields.");
+}
+
+static void print_equations(bool markdown)
+{
+    puts("equations: Your own equations, typed in the deck, in 1-D to 3-D.\n"
+         "`curlew new NAME --equations` writes a deck to start from.");
+    print_heading(markdown, "Key", 4);
+    for (const Key *key = schema[SECTION_MODEL].keys; key->name; key++)
+        if (strncmp(key->help, "for `equations`", 15) == 0)
+            print_key(markdown, key);
 }
 
 static void print_section(const Section *section)
@@ -171,6 +183,8 @@ static Status run(int argc, char **argv, Error *error)
         TRY(user_model_open(arguments.operand[0], NULL, (Variant){PRECISION_DEFAULT}, &user,
                             error));
         print_model(markdown, &user.model);
+    } else if (arguments.operand[0] && strcasecmp(arguments.operand[0], "equations") == 0) {
+        print_equations(markdown);
     } else if (arguments.operand[0]) {
         Model model;
         TRY(name_model(arguments.operand[0], PRECISION_DEFAULT, &model, error));

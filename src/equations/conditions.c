@@ -72,7 +72,7 @@ static Node *correct(const Rule *rule, Node *node)
     return value;
 }
 
-Node *walls_apply(System *system, Node *node, int faces)
+Node *conditions_apply(System *system, Node *node, int faces)
 {
     return graph_apply(&(Rule){correct, &system->graph, faces, system}, node);
 }
@@ -113,7 +113,7 @@ static Node *solid_ghost(const Rule *rule, Node *node)
                    node);
 }
 
-Node *walls_solid_ghost(System *system, Node *node, int axis)
+Node *conditions_solid_ghost(System *system, Node *node, int axis)
 {
     return stencils_expand(
         system, graph_apply(&(Rule){solid_ghost, &system->graph, axis, system}, node), false);
