@@ -93,6 +93,10 @@ typedef struct Plan {
     const char *solver;                          /* that the stages name, or NULL */
     CellLayout cells, whole_cells;
 
+    /* What the deck's output has added to the above, which must not sway the time step. */
+    Slots ghosted_for_output;
+    bool radius_for_output; /* it would be 0 */
+
     int bindings;
     Binding binding[MAX_BINDINGS];
 } Plan;

@@ -260,7 +260,8 @@ Status config_check_resume(const Config *config, const char *stored, Error *erro
                     config->model->name, before.changed_line);
     if (problem_differs(config, root_of(before.config), &change))
         return refuse_change(&change, ONLY_RESTART, error);
-    return STATUS_OK;
+    TRY(formulas_check_resume(&config->output.derived, &before.config->output.derived, error));
+    return formulas_check_resume(&config->output.history, &before.config->output.history, error);
 }
 
 Status config_check_restart(const Config *config, const char *stored, bool *changed, Error *error)

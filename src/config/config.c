@@ -62,10 +62,11 @@ static Status open_sections(const Reader *reader, Sections *sections)
 Status read_keys(Reader *reader, const Key *keys, DeckNode *map, DeckNode *resolved, void *base)
 {
     static KeyReader *const read[] = {
-        [FORM_CELLS] = read_cells,    [FORM_LOWER] = read_lower,
-        [FORM_UPPER] = read_upper,    [FORM_SHARDS] = read_shards,
-        [FORM_PROBES] = read_probes,  [FORM_FIELDS] = read_output_fields,
-        [FORM_DIR] = read_output_dir, [FORM_RECEIVERS] = read_receivers};
+        [FORM_CELLS] = read_cells,        [FORM_LOWER] = read_lower,
+        [FORM_UPPER] = read_upper,        [FORM_SHARDS] = read_shards,
+        [FORM_PROBES] = read_probes,      [FORM_FIELDS] = read_output_fields,
+        [FORM_FORMULAS] = read_formulas,  [FORM_DIR] = read_output_dir,
+        [FORM_RECEIVERS] = read_receivers};
     TRY(check_keys(reader, map, keys));
     for (const Key *key = keys; key->name; key++) {
         const DeckNode *node = NULL;
@@ -232,6 +233,8 @@ void config_free(Config *config)
 {
     if (!config)
         return;
+    formulas_free(&config->output.history);
+    formulas_free(&config->output.derived);
     deck_free(config->resolved);
     if (config->user)
         user_model_close(config->user);

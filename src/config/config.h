@@ -23,6 +23,22 @@ typedef struct Probe {
     double at[3];
 } Probe;
 
+/* The entries of output.history, or of output.derived. */
+enum { MAX_FORMULAS = 32 };
+
+typedef struct Formula {
+    Typed typed;
+    struct Program *program;
+} Formula;
+
+typedef struct Formulas {
+    int count;
+    Formula at[MAX_FORMULAS];
+    int reach;                 /* the largest of their programs' */
+    Slots reads, reads_nearby; /* the second need a halo of this depth: */
+    int halo_depth;
+} Formulas;
+
 typedef enum DrillFault {
     DRILL_KILL, /* SIGKILL */
     DRILL_HANG, /* spin for ever without beating */
@@ -122,10 +138,11 @@ typedef struct Config {
         int64_t every;         /* 0: none */
         double interval;       /* 0: none */
         int64_t history_every; /* default 100 */
-        Slots fields; /* member n: write field n, counting on into the derived; default all */
-        int coarsen;  /* snapshots keep every n-th cell along each axis; default 1 */
+        Slots fields;          /* member n: write field n, of config_field_count; default all */
+        int coarsen;           /* snapshots keep every n-th cell along each axis; default 1 */
         int probes;
         Probe probe[MAX_PROBES];
+        Formulas history, derived;
         Receivers receivers;
     } output;
     struct {
@@ -168,6 +185,22 @@ void config_free_variable(Config *const *config);
  * with the index of the cell next to it. */
 Places config_cells(const Config *config);
 Places config_face(const Config *config, int face, AxisSet staggered);
+
+/* Output numbers the fields in a row: the model's own, its derived ones, and output.derived. */
+static inline int config_first_formula(const Config *config)
+{
+    return config->model->field_count + config->model->derived_count;
+}
+
+static inline int config_field_count(const Config *config)
+{
+    return config_first_formula(config) + config->output.derived.count;
+}
+
+const char *config_field_name(const Config *config, int field);
+
+/* Probes show the model's own fields of reals, and output.derived. */
+bool config_is_probed(const Config *config, int field);
 
 /* Drops the standbys, parallel.shards and the drills, so that one worker can run the deck alone. */
 void config_make_serial(Config *config);

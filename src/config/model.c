@@ -420,12 +420,10 @@ Status read_initial(Reader *reader, DeckNode *map, DeckNode *resolved)
 Status read_output_fields(Reader *reader, const Key *key, const DeckNode *node, DeckNode *resolved)
 {
     Config *config = reader->config;
-    const char *names[MAX_FIELDS + MAX_DERIVED];
-    int count = 0;
-    for (const ModelField *field = config->model->fields; field->name; field++)
-        names[count++] = field->name;
-    for (int derived = 0; derived < config->model->derived_count; derived++)
-        names[count++] = config->model->derived[derived].name;
+    const char *names[MAX_FIELDS + MAX_DERIVED + MAX_FORMULAS];
+    const int count = config_field_count(config);
+    for (int field = 0; field < count; field++)
+        names[field] = config_field_name(config, field);
 
     if (node->text && strcasecmp(node->text, "all") == 0) {
         for (int position = 0; position < count; position++)
@@ -439,7 +437,8 @@ Status read_output_fields(Reader *reader, const Key *key, const DeckNode *node, 
         if (!entry->text)
             return refuse_value(reader, entry, key->takes);
         const int position = text_position(entry->text, names, count);
-        if (position < 0)
+        const bool is_declared = position >= config_first_formula(config);
+        if (position < 0 || (is_declared && strcmp(entry->text, names[position]) != 0))
             return refuse_name(reader, entry, "field", entry->text, names, count);
         config->output.fields |= slots_of(position);
     }

@@ -138,6 +138,14 @@ Status build_equations(Reader *reader, DeckNode *resolved);
 /* The field whose rate holds the right side of a field's equation: itself, or else its u_t. */
 int equations_driven_field(const Config *config, int field);
 
+/* ---- formulas.c: output.history and output.derived ---- */
+
+KeyReader read_formulas;
+void formulas_free(Formulas *list);
+
+/* Refuses a name that has been given another expression. */
+Status formulas_check_resume(const Formulas *now, const Formulas *before, Error *error);
+
 /* ---- dataflow.c ---- */
 
 /* For a user's model whose plan is well formed. It may widen the plan's stencils. */

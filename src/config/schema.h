@@ -24,6 +24,7 @@ typedef enum KeyForm {
     FORM_PROBES,
     FORM_RECEIVERS,
     FORM_FIELDS,
+    FORM_FORMULAS,
     FORM_DIR
 } KeyForm;
 

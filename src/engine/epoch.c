@@ -9,6 +9,7 @@ Epoch epoch_of(Job *job, Hooks hooks)
 void epoch_leave(Epoch *epoch)
 {
     output_close(&epoch->output);
+    formulas_close(epoch->formulas);
     stepper_destroy(&epoch->stepper);
     lookahead_close(&epoch->lookahead);
     team_destroy(&epoch->team);
@@ -38,6 +39,7 @@ Status epoch_create_stepper(Epoch *epoch, Error *error)
 {
     TRY(stepper_create(&epoch->stepper, epoch->config, &epoch->team, &epoch->decomposition,
                        &epoch->job->timers, epoch->hooks, error));
+    TRY(team_agree(&epoch->team, formulas_open(&epoch->stepper, &epoch->formulas, error), error));
     return team_agree(&epoch->team, lookahead_open(&epoch->lookahead, epoch->config, error), error);
 }
 

@@ -7,6 +7,7 @@
 
 #include "mpi/recovery/control.h"
 #include "mpi/recovery/replicas.h"
+#include "src/engine/formulas.h"
 #include "src/engine/job.h"
 #include "src/engine/lookahead.h"
 #include "src/engine/stepper.h"
@@ -45,6 +46,7 @@ typedef struct Epoch {
     Output output;
     Stepper stepper;
     Lookahead lookahead;
+    Evaluator *formulas;
     int64_t commits;
     /* A large job that has no mirrors lets a trial step keep the working state in its committed
      * cells, which saves a copy. It must then commit that state before it steps on. */

@@ -78,6 +78,16 @@ Backend *forward_fields(Forward *forward)
     return &forward->epoch->stepper.backend;
 }
 
+Status forward_prepare_derived(Forward *forward, Error *error)
+{
+    return formulas_prepare_derived(forward->epoch->formulas, forward->clock->time, error);
+}
+
+void forward_show(Forward *forward, int field, Box run, void *values)
+{
+    formulas_show(forward->epoch->formulas, field, run, values);
+}
+
 double forward_stable_dt(const Forward *forward)
 {
     return stability_dt(forward->epoch->config, forward->results.magnitude);

@@ -23,6 +23,10 @@ Status forward_observe(Forward *forward, Error *error);
 Status forward_verify(Forward *forward, Error *error);
 Backend *forward_fields(Forward *forward);
 
+/* As in formulas.h, once the fields are up to date. */
+Status forward_prepare_derived(Forward *forward, Error *error);
+void forward_show(Forward *forward, int field, Box run, void *values);
+
 /* For the state that was last verified: the model's stable step; the automatic step, for `slack`
  * times the deck's tolerance; and whether the model's stopping test is met. */
 double forward_stable_dt(const Forward *forward);

@@ -91,8 +91,8 @@ Status inspect_add_row(Epoch *epoch, CommitMeta *meta, const ScanResults *result
             *value++ = scan_diagnostic(&results->scan, config->model, &config->setup.grid, d);
     if (slots_any(config->plan.gated))
         *value++ = (double)meta->clock.rejected;
-    return probes_read(config, &epoch->team, &epoch->stepper.backend, real_fields(config), value,
-                       error);
+    TRY(formulas_reduce(epoch->formulas, meta->clock.time, value, error));
+    return probes_read(epoch, meta->clock.time, value + config->output.history.count, error);
 }
 
 Status inspect_digest(Epoch *epoch, RunState *state, Error *error)

@@ -22,7 +22,7 @@ typedef struct ScanResults {
  * step may depend on them. */
 Status inspect(Epoch *epoch, Clock *clock, bool measures, ScanResults *results, Error *error);
 
-/* Adds the diagnostics of `results` and the probes to `meta`, as a row of history. */
+/* Adds the diagnostics of `results`, output.history and the probes to `meta`, as a row. */
 Status inspect_add_row(Epoch *epoch, CommitMeta *meta, const ScanResults *results, Error *error);
 
 /* Sets the state's digest to that of the working state. */

@@ -31,15 +31,19 @@ static void overlay(void *into, const void *from, size_t bytes)
         ((unsigned char *)into)[i] |= ((const unsigned char *)from)[i];
 }
 
-Status probes_read(const Config *config, Team *team, Backend *backend, Slots fields, double *values,
-                   Error *error)
+Status probes_read(Epoch *epoch, double time, double *values, Error *error)
 {
+    const Config *config = epoch->config;
     const int probes = config->output.probes;
     if (probes == 0)
         return STATUS_OK;
-    const int count = config->model->field_count;
-    const bool wide = config->model->wide;
-    double sample[MAX_PROBES * MAX_FIELDS][CORNERS]; /* each holds a real at its start */
+    TRY(formulas_prepare_derived(epoch->formulas, time, error));
+    int field[MAX_FIELDS + MAX_FORMULAS], count = 0;
+    for (int i = 0; i < config_field_count(config); i++)
+        if (config_is_probed(config, i))
+            field[count++] = i;
+    /* Each holds a real at its start. */
+    double sample[MAX_PROBES * (MAX_FIELDS + MAX_FORMULAS)][CORNERS];
     const size_t bytes = (size_t)probes * (size_t)count * sizeof *sample;
     memset(sample, 0, bytes);
     double weight[MAX_PROBES][CORNERS];
@@ -47,19 +51,18 @@ Status probes_read(const Config *config, Team *team, Backend *backend, Slots fie
         for (int corner = 0; corner < CORNERS; corner++) {
             Box cell;
             weight[p][corner] = corner_of(&config->setup, &config->output.probe[p], corner, &cell);
-            const bool mine = box_count(box_intersect(cell, backend->arrays->patch.box)) > 0;
-            for (int field = 0; mine && field < count; field++)
-                if (slots_have(fields, field))
-                    backend_show(backend, field, cell, &sample[p * count + field][corner]);
+            /* A NaN in a cell of no weight must not spoil the sum. */
+            const bool reads = weight[p][corner] != 0 &&
+                               box_count(box_intersect(cell, epoch->stepper.arrays.patch.box)) > 0;
+            for (int i = 0; reads && i < count; i++)
+                formulas_show(epoch->formulas, field[i], cell, &sample[p * count + i][corner]);
         }
-    TRY(team_reduce(team, sample, bytes, overlay, error));
-    for (int p = 0; p < probes; p++)
-        for (int field = 0; field < count; field++) {
-            double sum = 0;
-            for (int corner = 0; corner < CORNERS; corner++)
-                sum += weight[p][corner] * real_get(&sample[p * count + field][corner], wide, 0);
-            if (slots_have(fields, field))
-                *values++ = sum;
-        }
+    TRY(team_reduce(&epoch->team, sample, bytes, overlay, error));
+    for (int i = 0; i < probes * count; i++) {
+        double sum = 0;
+        for (int corner = 0; corner < CORNERS; corner++)
+            sum += weight[i / count][corner] * real_get(&sample[i][corner], config->model->wide, 0);
+        *values++ = isnan(sum) ? NAN : sum;
+    }
     return STATUS_OK;
 }

@@ -2,10 +2,8 @@
  * next to a wall the line is continued. */
 #pragma once
 
-#include "kernels/backend.h"
-#include "mpi/comm/team.h"
-#include "src/config/config.h"
+#include "src/engine/epoch.h"
 
-/* Collective. Sets one value for each probe and, within that, each of `fields`. */
-Status probes_read(const Config *config, Team *team, Backend *backend, Slots fields, double *values,
-                   Error *error);
+/* Sets one value for each probe and, within that, each field of config_is_probed. The arrays have
+ * been observed at `time`. */
+Status probes_read(Epoch *epoch, double time, double *values, Error *error);

@@ -5,8 +5,7 @@
 #include "src/engine/schedule.h"
 
 typedef struct Source {
-    Backend *backend;
-    const Model *model;
+    const Epoch *epoch;
     const Shard *shard;
 } Source;
 
@@ -14,13 +13,13 @@ typedef struct Source {
 static void read_field(void *context, int field, Box row, void *values)
 {
     const Source *source = context;
-    Backend *backend = source->backend;
-    if (field >= source->model->field_count || backend->arrays->array[field]) {
-        backend_show(backend, field, row, values);
+    const Config *config = source->epoch->config;
+    if (field >= config->model->field_count || source->epoch->stepper.arrays.array[field]) {
+        formulas_show(source->epoch->formulas, field, row, values);
         return;
     }
-    const Box own = source->shard->box, grid = grid_box(&backend->arrays->setup->grid);
-    const bool status = source->model->fields[field].word == CURLEW_CELL_STATUS;
+    const Box own = source->shard->box, grid = grid_box(&config->setup.grid);
+    const bool status = config->model->fields[field].word == CURLEW_CELL_STATUS;
     PinnCell32 cells[SHARD_CHUNK];
     for (int64_t at = 0; at < box_length(row, 0); at += SHARD_CHUNK) {
         const int64_t count = min64(SHARD_CHUNK, box_length(row, 0) - at), x = row.lo[0] + at;
@@ -33,9 +32,10 @@ static void read_field(void *context, int field, Box row, void *values)
 
 static Status write_fields(Epoch *epoch, RunState *state, int64_t index, bool final, Error *error)
 {
-    Source source = {&epoch->stepper.backend, epoch->config->model, &state->replicas.own.shard};
+    Source source = {epoch, &state->replicas.own.shard};
     const Clock *clock = &state->working.clock;
     const Frame frame = {clock->step, clock->time, read_field, &source};
+    TRY(formulas_prepare_derived(epoch->formulas, clock->time, error));
     TRY(final ? output_final(&epoch->output, &frame, state->digest, error)
               : output_snapshot(&epoch->output, index, &frame, error));
     return stepper_agree_on_devices(&epoch->stepper, error);

@@ -361,7 +361,8 @@ void wall_tables_magnitudes(const WallTables *tables, double magnitude[MAX_FIELD
     for (int field = 0; field < tables->config->model->field_count; field++)
         for (int face = 0; tables->of[field] && face < FACE_SOLID; face++) {
             const Source *source = tables->of[field]->source[face];
-            if (source->kind == RULE_DIRICHLET || source->kind == RULE_ROBIN)
+            if ((source->kind == RULE_DIRICHLET || source->kind == RULE_ROBIN) &&
+                !slots_have(tables->config->plan.ghosted_for_output, field))
                 magnitude[field] = real_larger(magnitude[field], source->largest);
         }
 }

@@ -39,10 +39,13 @@ int history_list_columns(const Config *config, ColumnListener *notify, void *con
             add_column(&lister, NULL, diagnostic->name);
     if (slots_any(config->plan.gated))
         add_column(&lister, NULL, "rejected");
+    for (int i = 0; i < config->output.history.count; i++)
+        add_column(&lister, NULL, config->output.history.at[i].typed.name);
     for (int probe = 0; probe < config->output.probes; probe++)
-        for (const ModelField *field = model->fields; field->name; field++)
-            if (!field_is_integer(field))
-                add_column(&lister, config->output.probe[probe].name, field->name);
+        for (int field = 0; field < config_field_count(config); field++)
+            if (config_is_probed(config, field))
+                add_column(&lister, config->output.probe[probe].name,
+                           config_field_name(config, field));
     return lister.count;
 }
 

@@ -32,16 +32,16 @@ static CurlewGrid thinned_grid(CurlewGrid grid, int stride)
     return grid;
 }
 
-static void choose_fields(Content *content, const Model *model, Slots wanted)
+static void choose_fields(Content *content, const Config *config, Slots wanted)
 {
+    const Model *model = config->model;
     State *state = &content->state;
     const int own = model->field_count;
-    for (int i = 0; i < own + model->derived_count; i++) {
+    for (int i = 0; i < config_field_count(config); i++) {
         if (!slots_have(wanted, i))
             continue;
         StateField *field = &state->field[state->fields];
-        snprintf(field->name, STATE_NAME, "%s",
-                 i < own ? model->fields[i].name : model->derived[i - own].name);
+        snprintf(field->name, STATE_NAME, "%s", config_field_name(config, i));
         field->integer = i < own && curlew_word_is_integer(model->fields[i].word);
         field->wide = model->wide;
         content->source[state->fields++] = i;
@@ -62,7 +62,7 @@ static Content content_of(const Config *config, const Frame *frame, Slots wanted
                                  .step = frame->step,
                                  .time = frame->time}};
     snprintf(content.state.model, STATE_NAME, "%s", config->model->name);
-    choose_fields(&content, config->model, wanted);
+    choose_fields(&content, config, wanted);
     return content;
 }
 

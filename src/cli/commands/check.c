@@ -46,8 +46,7 @@ static Usage estimate_usage(const Config *config, const Preview *preview)
     for (int axis = 0; axis < grid->dims; axis++)
         coarse_cells *= ceil((double)grid->cells[axis] / config->output.coarsen);
     const double snapshot = HEADER_BYTES + size * coarse_cells * slots_count(config->output.fields);
-    const double final =
-        HEADER_BYTES + size * cells * (config->model->field_count + config->model->derived_count);
+    const double final = HEADER_BYTES + size * cells * config_field_count(config);
     const double rows = fmax(1, usage.steps / (double)config->output.history_every);
     usage.bytes =
         usage.snapshots * snapshot + final + rows * ROW_BYTES +

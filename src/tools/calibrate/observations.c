@@ -26,12 +26,11 @@ typedef struct Table {
     SentinelCounts sentinels;
 } Table;
 
-const char *observable_name(const Model *model, int field)
+const char *observable_name(const Config *config, int field)
 {
-    const int fields = model->field_count;
-    if (field < fields)
-        return curlew_word_is_integer(model->fields[field].word) ? NULL : model->fields[field].name;
-    return field - fields < model->derived_count ? model->derived[field - fields].name : NULL;
+    const Model *model = config->model;
+    const bool integer = field < model->field_count && field_is_integer(&model->fields[field]);
+    return integer || field >= config_field_count(config) ? NULL : config_field_name(config, field);
 }
 
 static double upper_face(const CurlewGrid *grid, int axis)
@@ -59,14 +58,21 @@ static bool is_among(int column, const int *columns, int count)
     return count > 0;
 }
 
+static bool is_declared(const Config *config, int field)
+{
+    return config->typed || field >= config_first_formula(config);
+}
+
 /* The name that the deck declares for this column, or NULL. */
 static const char *declared_name(const Table *table, int column)
 {
     const Config *config = table->config;
     const int constants = config->constants->count;
-    for (int i = 0; i < constants + (config->typed ? OBSERVABLES : 0); i++) {
+    for (int i = 0; i < constants + OBSERVABLES; i++) {
         const char *name = i < constants ? config->constants->constant[i].name
-                                         : observable_name(config->model, i - constants);
+                           : is_declared(config, i - constants)
+                               ? observable_name(config, i - constants)
+                               : NULL;
         if (name && csv_exact_column(table->csv, name) == column)
             return name;
     }
@@ -76,7 +82,9 @@ static const char *declared_name(const Table *table, int column)
 /* Any letter case will do, unless that takes the column of a name that the deck declares. */
 static Status find_column(const Table *table, const char *name, int *column, Error *error)
 {
-    const bool declares = table->config->typed || table->config->constants->count > 0;
+    const Config *config = table->config;
+    const bool declares =
+        config->typed || config->constants->count > 0 || config->output.derived.count > 0;
     if (declares && (*column = csv_exact_column(table->csv, name)) >= 0)
         return STATUS_OK;
     TRY(csv_column(table->csv, name, column, error));
@@ -102,25 +110,25 @@ static int optional_column(const Table *table, const char *name, bool exact)
 
 static Status find_values(Table *table, Error *error)
 {
-    const Model *model = table->config->model;
+    const Config *config = table->config;
     NameList names = {0};
     bool any = false;
     for (int field = 0; field < OBSERVABLES; field++) {
-        const char *name = observable_name(model, field);
-        table->value[field] = optional_column(table, name, table->config->typed);
+        const char *name = observable_name(config, field);
+        table->value[field] = optional_column(table, name, is_declared(config, field));
         any |= table->value[field] >= 0;
         if (name)
             name_list_add(&names, name);
     }
     if (!any)
         return FAIL(error, STATUS_BAD_INPUT, "%s: expected one column named for a field of %s: %s",
-                    table->path, model->name, names.text);
+                    table->path, config->model->name, names.text);
     for (int field = 0; field < OBSERVABLES; field++) {
         if (table->value[field] < 0)
             continue;
         char name[128];
-        snprintf(name, sizeof name, "sigma_%s", observable_name(model, field));
-        const int own = optional_column(table, name, table->config->typed);
+        snprintf(name, sizeof name, "sigma_%s", observable_name(config, field));
+        const int own = optional_column(table, name, is_declared(config, field));
         table->sigma[field] = own >= 0 ? own : optional_column(table, "sigma", false);
     }
     return STATUS_OK;

@@ -5,7 +5,7 @@
 #include "kernels/base/sentinel.h"
 #include "src/config/config.h"
 
-enum { MAX_OBSERVATIONS = 1 << 22, OBSERVABLES = MAX_FIELDS + MAX_DERIVED };
+enum { MAX_OBSERVATIONS = 1 << 22, OBSERVABLES = MAX_FIELDS + MAX_DERIVED + MAX_FORMULAS };
 
 typedef struct Observation {
     double time, at[3];
@@ -30,7 +30,7 @@ Status observations_read(const char *path, const Config *config, double token,
                          Observations *observations, Error *error);
 
 /* NULL if there is no such field, or it holds integers. */
-const char *observable_name(const Model *model, int field);
+const char *observable_name(const Config *config, int field);
 
 /* The first axis along which the point is outside the grid, or -1. */
 int observation_outside(const Observation *observation, const CurlewGrid *grid);

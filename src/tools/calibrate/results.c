@@ -226,7 +226,7 @@ static Status write_residuals(const Search *fit, const Config *fitted, Error *er
     for (int64_t i = 0; i < all->count; i++) {
         const Observation *one = &all->at[i];
         fprintf(draft.stream, "%" PRId64 ",", one->line);
-        csv_text(draft.stream, observable_name(fitted->model, (int)one->field));
+        csv_text(draft.stream, observable_name(fitted, (int)one->field));
         put_numbers(draft.stream, &one->time, 1);
         put_numbers(draft.stream, one->at, dims);
         put_numbers(draft.stream, &one->value, 1);

@@ -51,11 +51,12 @@ static Stencil stencil_along(const Setup *setup, int axis, AxisSet staggered, do
     return stencil;
 }
 
-static double sample_row(const Config *config, Backend *backend, int field, const Stencil *x,
+static double sample_row(const Config *config, Forward *forward, int field, const Stencil *x,
                          int64_t j, int64_t k)
 {
     const bool wide = config->model->wide;
     const int64_t cells = config->setup.grid.cells[0];
+    Backend *backend = forward_fields(forward);
     double value[WIDTH] = {0};
     for (int64_t done = 0; done < x->count;) {
         const int64_t i = (x->first + done) % cells;
@@ -63,7 +64,7 @@ static double sample_row(const Config *config, Backend *backend, int field, cons
         if (staggered_axes(config, field))
             backend->ops->read(backend, field, run, real_at(value, wide, done));
         else
-            backend_show(backend, field, run, real_at(value, wide, done));
+            forward_show(forward, field, run, real_at(value, wide, done));
         done += box_length(run, 0);
     }
     double sum = 0;
@@ -72,7 +73,7 @@ static double sample_row(const Config *config, Backend *backend, int field, cons
     return sum;
 }
 
-double sample_field(const Config *config, Backend *backend, const Observation *observation)
+double sample_field(const Config *config, Forward *forward, const Observation *observation)
 {
     const int64_t *cells = config->setup.grid.cells;
     const AxisSet staggered = staggered_axes(config, (int)observation->field);
@@ -83,7 +84,7 @@ double sample_field(const Config *config, Backend *backend, const Observation *o
     for (int k = 0; k < z.count; k++)
         for (int j = 0; j < y.count; j++)
             sum += z.weight[k] * y.weight[j] *
-                   sample_row(config, backend, (int)observation->field, &x,
+                   sample_row(config, forward, (int)observation->field, &x,
                               (y.first + j) % cells[1], (z.first + k) % cells[2]);
     return sum;
 }

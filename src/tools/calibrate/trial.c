@@ -155,14 +155,16 @@ static Status take_samples(Sampler *sampler, bool observed, Error *error)
     if (sampler->first < sampler->end && !observed)
         TRY(forward_observe(sampler->run, error));
     sampler->time[step % NODES] = sampler->clock->time;
+    if (sampler->first < sampler->end)
+        TRY(forward_prepare_derived(sampler->run, error));
     for (int64_t i = sampler->first; i < sampler->end; i++) {
         if (!isnan(sampler->predicted[i]))
             continue;
-        const double now = sample_field(sampler->config, forward_fields(sampler->run), &all->at[i]);
+        const double now = sample_field(sampler->config, sampler->run, &all->at[i]);
         sampler->node[i][step % NODES] = now;
         if (!isfinite(now))
             return FAIL(error, STATUS_UNSTABLE, "%s has reached %g by step %" PRId64 " (t = %.6g)",
-                        observable_name(sampler->config->model, (int)all->at[i].field), now, step,
+                        observable_name(sampler->config, (int)all->at[i].field), now, step,
                         sampler->clock->time);
         if (!conclude(sampler, i) && settled)
             sampler->predicted[i] = now;

@@ -45,6 +45,15 @@ static Status read_diagnostics(const Cases *cases, Case *item, Error *error)
     return STATUS_OK;
 }
 
+/* Letter case tells columns apart. `map` may be NULL. */
+static const DeckNode *find_column(const DeckNode *map, const char *name)
+{
+    const DeckNode *entry = map ? map->first : NULL;
+    while (entry && strcmp(entry->key, name) != 0)
+        entry = entry->next;
+    return entry;
+}
+
 /* Cases may differ in their diagnostics, as when the model or its probes are swept. */
 static Status gather_columns(Cases *cases, Deck *columns, Error *error)
 {
@@ -54,7 +63,7 @@ static Status gather_columns(Cases *cases, Deck *columns, Error *error)
         if (!item->last)
             TRY(read_diagnostics(cases, item, error));
         for (const DeckNode *cell = deck_root(item->last)->first; cell; cell = cell->next)
-            if (!deck_child(deck_root(columns), cell->key))
+            if (!find_column(deck_root(columns), cell->key))
                 deck_add(columns, deck_root(columns), cell->key, DECK_NULL, NULL);
     }
     return deck_check(columns, error);
@@ -78,8 +87,10 @@ static void put_row(FILE *stream, json_t *keys, const DeckNode *columns, const C
     put_cell(stream, item ? case_outcome(item, "step").text : "step");
     put_cell(stream, item ? case_outcome(item, "time").text : "time");
     const DeckNode *last = item && item->last ? deck_root(item->last) : NULL;
-    for (const DeckNode *column = columns->first; column; column = column->next)
-        put_cell(stream, item ? deck_text(last, column->key) : column->key);
+    for (const DeckNode *column = columns->first; column; column = column->next) {
+        const DeckNode *cell = find_column(last, column->key);
+        put_cell(stream, !item ? column->key : cell ? cell->text : NULL);
+    }
     put_cell(stream, item ? case_outcome(item, "digest").text : "digest");
     put_cell(stream, item ? case_outcome(item, "message").text : "message");
     fputc('\n', stream);

@@ -1,0 +1,205 @@
+/* Reads output.history and output.derived, and gives the plan the ghost cells that they read. */
+#include "src/config/reader.h"
+
+#include "src/equations/program.h"
+
+#include <string.h>
+#include <strings.h>
+
+/* ---- Names ---- */
+
+const char *config_field_name(const Config *config, int field)
+{
+    const Model *model = config->model;
+    if (field >= config_first_formula(config))
+        return config->output.derived.at[field - config_first_formula(config)].typed.name;
+    return field < model->field_count ? model->fields[field].name
+                                      : model->derived[field - model->field_count].name;
+}
+
+bool config_is_probed(const Config *config, int field)
+{
+    return field < config->model->field_count ? !field_is_integer(&config->model->fields[field])
+                                              : field >= config_first_formula(config);
+}
+
+static bool is_one_of(const char *name, const char *const *names)
+{
+    while (*names && strcmp(*names, name) != 0)
+        names++;
+    return *names;
+}
+
+/* The table of a sweep has columns of its own beside those of the history. */
+static bool column_is_taken(const Config *config, const char *name)
+{
+    static const char *const reserved[] = {"step",   "time",   "rejected", "case",
+                                           "status", "digest", "message",  NULL};
+    for (const Quantity *diagnostic = config->model->diagnostics; diagnostic->name; diagnostic++)
+        if (!diagnostic->hidden && strcmp(diagnostic->name, name) == 0)
+            return true;
+    return is_one_of(name, reserved);
+}
+
+static bool field_is_taken(const Config *config, const char *name)
+{
+    static const char *const reserved[] = {"x", "y", "z", "t", "time", "pi", NULL};
+    for (int field = 0; field < config_field_count(config); field++)
+        if (strcmp(config_field_name(config, field), name) == 0)
+            return true;
+    return is_one_of(name, reserved) || strcasecmp(name, "all") == 0 ||
+           (config->model->vector[0] && strcmp(name, "velocity") == 0);
+}
+
+static Status check_name(const Reader *reader, const DeckNode *node, bool reduces)
+{
+    Error cause;
+    if (declaration_check_name(reduces ? "column" : "field", node->key, &cause) != STATUS_OK)
+        return REFUSE(reader, node, "%s", cause.message);
+    if ((reduces ? column_is_taken : field_is_taken)(reader->config, node->key))
+        return REFUSE(reader, node, "the name '%s' is taken; choose another", node->key);
+    return STATUS_OK;
+}
+
+/* ---- What a formula reads ---- */
+
+/* Whether the boundary conditions of a field say what output would show beyond a wall. */
+static bool has_ghosts(const Config *config, int field)
+{
+    const Slot *slot = &config->plan.slot[field];
+    return !config->model->walls && slot->shown == field &&
+           !(slot->staggered & ~config->model->fields[field].staggered);
+}
+
+static Status make_room(const Reader *reader, const DeckNode *node, const Instruction *read,
+                        Formulas *list)
+{
+    Config *config = reader->config;
+    Plan *plan = &config->plan;
+    const ModelField *field = &config->model->fields[read->index];
+    if (field_is_integer(field))
+        return REFUSE(reader, node, "%s holds integers, which an expression cannot use",
+                      field->name);
+    const int slot = plan->slot[read->index].shown;
+    const AxisSet staggered = field->staggered & plan->slot[slot].staggered;
+    int depth = 0;
+    for (int axis = 0; axis < config->setup.grid.dims; axis++) {
+        const int at = read->at[axis];
+        const bool meets_walls = at != 0 && !axis_is_periodic(&config->setup, axis);
+        if (meets_walls && !has_ghosts(config, read->index))
+            return REFUSE(reader, node,
+                          "%s has no values of %s beyond its walls, so there can be no derivative "
+                          "along %c, and no value on those faces",
+                          config->model->name, field->name, 'x' + axis);
+        plan->ghosted_for_output |= slots_if(meets_walls, slot) & ~plan->ghosted;
+        plan->ghosted |= plan->ghosted_for_output;
+        /* The value at a centre needs the face before it. */
+        depth = (int)max64(depth, max64(at, (staggered >> axis & 1) - at));
+    }
+    if (depth > CURLEW_MAX_RADIUS)
+        return REFUSE(reader, node, "it reads %s %d cells away; the limit is %d", field->name,
+                      depth, CURLEW_MAX_RADIUS);
+    list->reads |= slots_of(slot);
+    list->reads_nearby |= slots_if(depth > 0, slot);
+    list->halo_depth = (int)max64(list->halo_depth, depth);
+    plan->reads |= list->reads_nearby;
+    plan->radius_for_output |= plan->radius == 0 && depth > 0;
+    plan->radius = (int)max64(plan->radius, depth);
+    return STATUS_OK;
+}
+
+/* ---- Reading ---- */
+
+static bool is_declared(const Equations *equations, const char *name)
+{
+    for (int i = 0; i < equations->lets; i++)
+        if (strcmp(equations->let[i].name, name) == 0)
+            return true;
+    return scope_find(equations->constants, name);
+}
+
+/* The derived fields that have been read serve as more `let` names. */
+static Status compile(const Reader *reader, const DeckNode *node, bool reduces, Formula *formula,
+                      Formulas *list)
+{
+    const Config *config = reader->config;
+    const Formulas *derived = &config->output.derived;
+    Equations equations = config->equations;
+    if (!config->typed)
+        for (equations.fields = 0; equations.fields < config->model->field_count;
+             equations.fields++)
+            equations.field[equations.fields] = config->model->fields[equations.fields].name;
+    for (const Formula *other = derived->at; other < derived->at + derived->count; other++)
+        if (other != formula && equations.lets < MAX_LETS &&
+            !is_declared(&equations, other->typed.name))
+            equations.let[equations.lets++] = other->typed;
+    TRY(program_compile(&equations, formula->typed, reduces, &formula->program, reader->error));
+    const Program *program = formula->program;
+    list->reach = (int)max64(list->reach, program->reach);
+    for (int i = 0; i < program->count; i++)
+        if (program->instruction[i].code == CODE_FIELD)
+            TRY(make_room(reader, node, &program->instruction[i], list));
+    return STATUS_OK;
+}
+
+/* A checkpoint's deck is only compared with another, so its formulas are not compiled. */
+Status read_formulas(Reader *reader, const Key *key, const DeckNode *node, DeckNode *resolved)
+{
+    Config *config = reader->config;
+    Formulas *list = (Formulas *)((char *)config + key->offset);
+    const bool reduces = list == &config->output.history;
+    if (node->kind != DECK_MAP)
+        return refuse_value(reader, node, key->takes);
+    DeckNode *map = NULL;
+    for (const DeckNode *entry = node->first; entry; entry = entry->next) {
+        if (entry->kind == DECK_NULL)
+            continue;
+        if (list->count == MAX_FORMULAS)
+            return REFUSE(reader, entry, "more than %d expressions", MAX_FORMULAS);
+        TRY(check_name(reader, entry, reduces));
+        if (!entry->text || !*entry->text)
+            return refuse_value(reader, entry, "an expression");
+        map = map ? map : deck_add(reader->resolved, resolved, key->name, DECK_MAP, NULL);
+        const DeckNode *kept =
+            deck_add(reader->resolved, map, entry->key, DECK_SCALAR, entry->text);
+        char place[DECK_WHERE];
+        const char *where = deck_keep(reader->resolved, deck_where(reader->given, entry, place));
+        TRY(deck_check(reader->resolved, reader->error));
+        Formula *formula = &list->at[list->count++];
+        formula->typed = (Typed){kept->key, kept->text, where};
+        if (!reader->known_model)
+            TRY(compile(reader, entry, reduces, formula, list));
+    }
+    return STATUS_OK;
+}
+
+void formulas_free(Formulas *list)
+{
+    for (int i = 0; i < list->count; i++)
+        program_free(list->at[i].program);
+}
+
+/* ---- Resuming ---- */
+
+static bool same_but_for_spaces(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a += strspn(a, " \t\n");
+        b += strspn(b, " \t\n");
+        if (*a != *b || !*a)
+            return *a == *b;
+    }
+}
+
+Status formulas_check_resume(const Formulas *now, const Formulas *before, Error *error)
+{
+    for (const Formula *mine = now->at; mine < now->at + now->count; mine++)
+        for (const Formula *old = before->at; old < before->at + before->count; old++)
+            if (strcmp(mine->typed.name, old->typed.name) == 0 &&
+                !same_but_for_spaces(mine->typed.text, old->typed.text))
+                return FAIL(error, STATUS_BAD_INPUT,
+                            "%s is %.200s, but the checkpoint was written with %.200s; give the "
+                            "new expression a new name, so that the output does not mix the two",
+                            mine->typed.where, mine->typed.text, old->typed.text);
+    return STATUS_OK;
+}
