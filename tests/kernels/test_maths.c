@@ -41,7 +41,7 @@ static long double signl(long double x)
 /* clang-format on */
 
 enum { X, Y };
-CURLEW_FIELDS({"x"}, {"y"})
+enum { CURLEW_FIELD_COUNT = 2 };
 
 #define DEFINE(name, arguments, ulps)                                                              \
     CURLEW_KERNEL(name##_kernel, const real x = curlew_get(p, X); const real y = curlew_get(p, Y); \
@@ -183,9 +183,10 @@ static void whole_results_are_exact(void **state)
 {
     (void)state;
     real power = 1;
-    for (int n = 0; n <= 10; n++, power *= 10) {
+    for (int n = 0; n <= 10; n++) {
         assert_true(curlew_log10(power) == n && curlew_log2(1 << n) == n);
         assert_true(curlew_pow(-2, n) == (n % 2 ? -1 : 1) * (1 << n));
+        power *= 10;
     }
     assert_true(curlew_exp(0) == 1 && curlew_cos(0) == 1 && curlew_cosh(0) == 1);
     assert_true(curlew_erfc(0) == 1 && curlew_erf(9) == 1 && curlew_tanh(30) == 1);
