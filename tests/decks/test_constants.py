@@ -118,7 +118,7 @@ def test_a_face_takes_the_nearest_cell_of_a_file(curlew, tmp_path):
         (ROWS, None),
         ("T,t\n1,0\n4,0.3\n-2,0.35\n0,1\n", "T"),
         (
-            "\ufeffRig 4\r\n\r\nt (s);p;T (K)\r\n0;9;1\r\n0,3;9;4\r\n0,32;9;\r\n0,35;9;-2\r\n1;9;0\r\n",
+            "\ufeffRig\r\n\r\nt (s);p;T (K)\r\n0;9;1\r\n0,3;9;4\r\n0,32;9;\r\n0,35;9;-2\r\n1;9;0",
             "T",
         ),
         ("Time\tp\tW\n0\t9\t1\n0.3\t9\t4\n0.35\t9\t-2\n1\t9\t0\n", None),
@@ -235,3 +235,26 @@ def test_a_fit_reaches_constants(curlew, tmp_path):
 
     (tmp_path / "seen.csv").write_text("\n".join(["T,s,x,y,u", *rows]))
     assert "no column 't'" in curlew("calibrate", path, "output.dir=no", expect=2).stderr
+
+
+TYPED = """
+    constants: {k: {file: k.npy}, c: 2*k}
+    model: {name: equations, equations: ["dt(E) = c^2", "dt(e) = 1/k", "dt(T) = 0"]}
+    grid: {cells: [12, 8]}
+    initial: {E: 1, T: 3}
+    time: {end: 1}
+    output: {fields: [e, E]}"""
+
+
+def test_the_fields_of_equations_match_exactly(curlew, k):
+    fields = curlew.run(TYPED, "initial.e=2").fields
+    assert set(fields) == {"E", "e"}
+    np.testing.assert_allclose(fields["E"].reshape(NY, NX), 1 + 4 * k**2)
+    np.testing.assert_allclose(fields["e"].reshape(NY, NX), 2 + 1 / k)
+    for word, words in [
+        ("initial.t=1", "unknown key 't'; did you mean 'T'?"),
+        ("boundary.all.t=neumann", "unknown key 't'; did you mean 'T'?"),
+        ("initial.E=2*T", "T belongs to the equations"),
+        ("constants.k=1 + T", "T belongs to the equations"),
+    ]:
+        assert words in curlew("check", curlew.write_deck(TYPED), word, expect=2).stderr
