@@ -110,16 +110,6 @@ int expr_names(const char *names[MOST_NAMES])
     return count;
 }
 
-Status expr_check_arguments(const ExprFunction *function, const char *text, const Term *call,
-                            Error *error)
-{
-    if (function->arguments == 0 || function->arguments == call->count)
-        return STATUS_OK;
-    return syntax_fail(
-        error, text, call->at, call->length, "too %s arguments for %s, which takes %d",
-        call->count < function->arguments ? "few" : "many", function->name, function->arguments);
-}
-
 /* ---- The same for muparser ---- */
 
 static double call_with_one(void *function, double a)

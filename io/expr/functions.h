@@ -20,5 +20,12 @@ enum { NAME_X, NAME_Y, NAME_Z, NAME_T, NAME_PI, NAME_NOISE, NAME_GAUSS, MOST_NAM
 int expr_names(const char *names[MOST_NAMES]);
 
 /* Refuses a `call` of `function` in `text` that has too few or too many arguments. */
-Status expr_check_arguments(const ExprFunction *function, const char *text, const Term *call,
-                            Error *error);
+static inline Status expr_check_arguments(const ExprFunction *function, const char *text,
+                                          const Term *call, Error *error)
+{
+    if (function->arguments == 0 || function->arguments == call->count)
+        return STATUS_OK;
+    return syntax_fail(
+        error, text, call->at, call->length, "too %s arguments for %s, which takes %d",
+        call->count < function->arguments ? "few" : "many", function->name, function->arguments);
+}

@@ -13,7 +13,8 @@ typedef struct Variant {
     bool flushes;
     int dims; /* with 0, the kernels are checked but not built */
     CurlewIsa isa;
-    bool every; /* precision, dimension, instruction set and treatment of subnormals */
+    bool every;       /* precision, dimension, instruction set and treatment of subnormals */
+    bool exact_names; /* the deck declares the fields, so they may differ in letter case alone */
 } Variant;
 
 /* Gives the path of `code`'s shared object in the cache, and compiles it first if it is not there.

@@ -13,6 +13,7 @@
 typedef struct Scope {
     int count;
     const char *name[MAX_FIELDS + MAX_PARAMETERS];
+    bool exact; /* they may differ in letter case alone */
 } Scope;
 
 /* Names become deck keys, columns and datasets. */
@@ -29,7 +30,8 @@ static Status declare(Scope *scope, const char *what, const char *name, const ch
                       Error *error)
 {
     TRY(declaration_check_name(what, name, error));
-    if (text_position(name, scope->name, scope->count) >= 0)
+    const int taken = text_position(name, scope->name, scope->count);
+    if (taken >= 0 && (!scope->exact || strcmp(name, scope->name[taken]) == 0))
         return REJECT("%s '%s': that name is taken, in this letter case or another", what, name);
     if (!help)
         return REJECT("%s '%s' needs a line of help", what, name);
@@ -97,7 +99,7 @@ static Status check_vector(const Model *model, Error *error)
     return STATUS_OK;
 }
 
-Status declaration_check(const Model *model, Error *error)
+Status declaration_check(const Model *model, bool exact_names, Error *error)
 {
     TRY(declare(&(Scope){0}, "model", model->name, model->help, error));
     if (model->min_dims < 1 || model->min_dims > model->max_dims || model->max_dims > 3)
@@ -105,10 +107,11 @@ Status declaration_check(const Model *model, Error *error)
                       model->max_dims);
     TRY(check_parameters(model, error));
     Scope shown = {4 + (model->vector[0] != NULL),
-                   {"all", "neumann", "dirichlet", "periodic", STATE_VECTOR}};
+                   {"all", "neumann", "dirichlet", "periodic", STATE_VECTOR},
+                   exact_names};
     TRY(check_fields(model, &shown, error));
     TRY(check_quantities(model->derived, "derived field", &shown, error));
-    Scope columns = {3, {"step", "time", "rejected"}};
+    Scope columns = {3, {"step", "time", "rejected"}, exact_names};
     TRY(check_quantities(model->diagnostics, "diagnostic", &columns, error));
     return check_vector(model, error);
 }

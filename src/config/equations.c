@@ -135,8 +135,10 @@ static Status compile(Reader *reader, const DeckNode *map)
     const bool keeps = recorded && recorded->text && equations_match(recorded->text, source);
     if (!(config->user = allocate(1, sizeof *config->user, reader->error)))
         return STATUS_FAILED;
-    if (user_model_open("the equations", keeps ? recorded->text : source, reader->variant,
-                        config->user, reader->error) != STATUS_OK) {
+    Variant variant = reader->variant;
+    variant.exact_names = true;
+    if (user_model_open("the equations", keeps ? recorded->text : source, variant, config->user,
+                        reader->error) != STATUS_OK) {
         char where[DECK_WHERE];
         return error_context(reader->error, "%s", deck_where(reader->given, map, where));
     }

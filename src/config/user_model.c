@@ -98,7 +98,7 @@ static Status take_model(UserModel *user, Bytes object, Error *error)
     const void *declaration = NULL;
     TRY(find_model(user, object, &declaration, error));
     TRY(model_adopt(declaration, &user->model, error));
-    TRY(declaration_check(&user->model, error));
+    TRY(declaration_check(&user->model, user->variant.exact_names, error));
     if (user->code)
         return STATUS_OK;
     const char *code = dlsym(user->handle, SOURCE_SYMBOL);

@@ -30,4 +30,4 @@ void user_model_close(UserModel *user); /* also after a failure; accepts a zeroe
 /* ---- declaration.c: what the compiler cannot check, and the engine takes for granted ---- */
 
 Status declaration_check_name(const char *what, const char *name, Error *error);
-Status declaration_check(const Model *model, Error *error);
+Status declaration_check(const Model *model, bool exact_names, Error *error);

@@ -6,7 +6,7 @@ import json
 import numpy as np
 import pytest
 
-from harness import Output
+from harness import Output, read_fields
 
 NX, NY = 12, 8
 X, Y = np.meshgrid((np.arange(NX) + 0.5) / NX, (np.arange(NY) + 0.5) / NY)
@@ -243,16 +243,17 @@ TYPED = """
     grid: {cells: [12, 8]}
     initial: {E: 1, T: 3}
     time: {end: 1}
-    output: {fields: [e, E]}"""
+    output: {fields: [e]}"""
 
 
 def test_the_fields_of_equations_match_exactly(curlew, k):
-    fields = curlew.run(TYPED, "initial.e=2").fields
-    assert set(fields) == {"E", "e"}
+    run = curlew.run(TYPED, "initial.e=2")
+    fields = run.fields
+    assert set(read_fields(run.snapshots[0])) == {"e"}
     np.testing.assert_allclose(fields["E"].reshape(NY, NX), 1 + 4 * k**2)
     np.testing.assert_allclose(fields["e"].reshape(NY, NX), 2 + 1 / k)
     for word, words in [
-        ("initial.t=1", "unknown key 't'; did you mean 'T'?"),
+        ("initial.t=1", "did you mean 'initial.T'?"),
         ("boundary.all.t=neumann", "unknown key 't'; did you mean 'T'?"),
         ("initial.E=2*T", "T belongs to the equations"),
         ("constants.k=1 + T", "T belongs to the equations"),
