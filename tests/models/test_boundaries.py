@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pytest
 
-from harness import INPUTS, ROOT
+from harness import INPUTS, ROOT, Result
 from recovering import assert_same_results, drills, recoveries
 from varying_walls import BUSY
 
@@ -176,7 +176,7 @@ def test_signals_coefficients_and_faces_have_the_same_bits_on_any_workers(curlew
 
 @pytest.mark.parametrize("precision", ["single", "double"])
 def test_a_uniform_input_has_the_bits_of_one_that_is_loaded(curlew, precision):
-    def run(source: str):
+    def run(source: str) -> Result:
         model = {"name": "diffusion", "precision": precision, "integrator": "rk3", "source": source}
         deck = {"model": model, "grid": {"cells": [33, 20]}, "initial": {"u": "x*y"}}
         return curlew.run(deck | {"time": {"end": 0.0501, "dt": 2e-4}}, workers=2)

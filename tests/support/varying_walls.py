@@ -1,4 +1,4 @@
-"""A deck with every kind of varying condition, and walls that meet each other and a periodic axis."""
+"""A deck with every kind of varying condition, on walls that meet each other and wrap."""
 
 BUSY = {
     "model": {"name": "burgers", "viscosity": 0.01},
