@@ -40,6 +40,10 @@ def flaws(name: str, code: list[tuple[str, str]]) -> Iterator[str]:
         found = count(r"LDG.*\.128"), count("SHFL")
         if found != (3, 2) or not count("FFMA"):
             yield f"has {found} wide loads and shuffles, not (3, 2), or no fused multiply-add"
+    # These choose or divide between their reads. Only the ends of a warp load single values.
+    narrow = count(r"LDG(?!.*\.128)")
+    if re.search("_single_(reactions_euler|weno_flux_kernel)_sweep2", name) and narrow > 8:
+        yield f"splits its vectors into {narrow} narrow loads"
     if name == "curlew_utility_single_gate_kernel":
         yield from (f"branches on a value: {branch}" for branch in branches_on_floats(code))
         if not count("FSETP"):

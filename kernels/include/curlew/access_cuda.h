@@ -11,30 +11,24 @@ typedef float CurlewReal;
 typedef float4 CurlewVector;
 #define CURLEW_PRECISION narrow
 #define CURLEW_DEVICE_TINY CURLEW_TINY_SINGLE
-#define CURLEW_REGISTER "f"
 #define CURLEW_STORE_VECTOR(address, value)                                                        \
     asm volatile("st.global.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(address), "f"((value)[0]),       \
                  "f"((value)[1]), "f"((value)[2]), "f"((value)[3])                                 \
                  : "memory")
 #define CURLEW_PART_OF(all, n)                                                                     \
     ((n) == 0 ? (all).x : (n) == 1 ? (all).y : (n) == 2 ? (all).z : (all).w)
-#define CURLEW_LOAD_VECTOR(all, address)                                                           \
-    asm("ld.global.v4.f32 {%0, %1, %2, %3}, [%4];"                                                 \
-        : "=f"(all.x), "=f"(all.y), "=f"(all.z), "=f"(all.w)                                       \
-        : "l"(address))
+#define CURLEW_KEEP_WHOLE(all) asm("" : "+f"(all.x), "+f"(all.y), "+f"(all.z), "+f"(all.w))
 #else
 typedef double CurlewReal;
 typedef double2 CurlewVector;
 #define CURLEW_PRECISION wide
 #define CURLEW_DEVICE_TINY CURLEW_TINY_DOUBLE
-#define CURLEW_REGISTER "d"
 #define CURLEW_STORE_VECTOR(address, value)                                                        \
     asm volatile("st.global.v2.f64 [%0], {%1, %2};" ::"l"(address), "d"((value)[0]),               \
                  "d"((value)[1])                                                                   \
                  : "memory")
 #define CURLEW_PART_OF(all, n) ((n) == 0 ? (all).x : (all).y)
-#define CURLEW_LOAD_VECTOR(all, address)                                                           \
-    asm("ld.global.v2.f64 {%0, %1}, [%2];" : "=d"(all.x), "=d"(all.y) : "l"(address))
+#define CURLEW_KEEP_WHOLE(all) asm("" : "+d"(all.x), "+d"(all.y))
 #endif
 #define CURLEW_VECTOR ((int)(CURLEW_VECTOR_BYTES / sizeof(CurlewReal)))
 
@@ -77,15 +71,13 @@ typedef struct CurlewAccess {
     int pass_number, sheet_bytes;
 } CurlewAccess;
 
-/* The whole vector is loaded at once, and the compiler shares that load among its readers. Left to
- * itself, nvcc would split it. It may also move this load; see curlew_before_stores. */
+/* The whole vector is loaded at once, and the compiler shares that load among its readers, even
+ * across a branch or a division. Without a use for every part, nvcc would split it. */
 CURLEW_POINT CurlewReal curlew_of_vector(const CurlewReal *vector, int cell)
 {
+    CurlewVector all = *(const CurlewVector *)vector;
 #ifdef __CUDA_ARCH__
-    CurlewVector all;
-    CURLEW_LOAD_VECTOR(all, __cvta_generic_to_global(vector));
-#else
-    const CurlewVector all = *(const CurlewVector *)vector;
+    CURLEW_KEEP_WHOLE(all);
 #endif
     return CURLEW_PART_OF(all, cell);
 }

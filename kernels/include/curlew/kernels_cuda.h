@@ -67,19 +67,6 @@ CURLEW_DEVICE void curlew_shuffle(CurlewAccess *access, const int place[3])
     }
 }
 
-/* An output may be an input too, so every load must be complete before the first store. */
-CURLEW_DEVICE void curlew_before_stores(const CurlewOutput *output)
-{
-#ifdef __CUDA_ARCH__
-    CURLEW_DEVICE_UNROLL
-    for (int c = 0; c < CURLEW_VECTOR; c++)
-        if (output->cells >> c & 1)
-            asm volatile("" ::CURLEW_REGISTER(output->value[c]) : "memory");
-#else
-    (void)output;
-#endif
-}
-
 /* `cells` has a bit for each that is to be stored. */
 CURLEW_DEVICE void curlew_store_cells(CurlewAccess access, int outputs, unsigned cells)
 {
@@ -113,7 +100,6 @@ CURLEW_DEVICE void curlew_finish_vector(CurlewAccess access, int outputs)
     unsigned marks[CURLEW_VECTOR] = {0};
     CURLEW_DEVICE_UNROLL
     for (int port = 0; port < outputs; port++) {
-        curlew_before_stores(&access.output[port]);
         CURLEW_DEVICE_UNROLL
         for (int c = 0; c < CURLEW_VECTOR; c++)
             marks[c] += access.output[port].cells >> c & 1 ? CURLEW_MARK(port) : 0;

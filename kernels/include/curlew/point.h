@@ -123,10 +123,12 @@ CURLEW_POINT real curlew_flush(real a, real least)
     return curlew_abs(a) < least ? 0 : a;
 }
 
-/* For a value that is about to be squared: 0 if the run would flush that square. */
+/* For a value that is about to be squared: 0 if the run would flush that square. The root is taken
+ * either way, or nvcc would branch round it. */
 CURLEW_POINT real curlew_flush_factor(CurlewPoint p, real a)
 {
-    return p.flushes ? curlew_flush(a, curlew_sqrt(CURLEW_TINY)) : a;
+    const real flushed = curlew_flush(a, curlew_sqrt(CURLEW_TINY));
+    return p.flushes ? flushed : a;
 }
 
 /* ---- Parameters and places ---- */
