@@ -270,7 +270,7 @@ static Status find_or_build(const Recipe *recipe, const char *name, const char *
 Status compile_model(const char *name, const char *code, Variant variant, Path *object,
                      Error *error)
 {
-    const bool varies = strstr(code, "curlew/model2.h") != NULL;
+    const bool varies = strstr(code, "curlew/model2.h") || strstr(code, "curlew/schemes.h");
     const Path flags =
         !varies         ? path_of(FLAGS)
         : variant.every ? path_of(FLAGS2)

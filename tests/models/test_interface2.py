@@ -80,8 +80,10 @@ def test_rk4_is_the_classical_method_on_any_workers(curlew):
 # ---- Instruction sets ----
 
 
-def test_a_deck_builds_only_its_own_instruction_set(curlew):
-    deck, cache = edited(curlew), curlew.folder / "cache"
+@pytest.mark.parametrize("header", ["model2", "schemes"])
+def test_a_deck_builds_only_its_own_instruction_set(curlew, header):
+    deck = edited(curlew, "#include <curlew/model2.h>", f"#include <curlew/{header}.h>")
+    cache = curlew.folder / "cache"
     env = {"CURLEW_CACHE": str(cache)}
     plain = curlew.run(deck, "parallel.kernels=plain", env=env)
     (only_plain,) = cache.glob("*.so")
