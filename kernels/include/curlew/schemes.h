@@ -32,28 +32,31 @@ CURLEW_POINT real curlew_slope(real a, real b, real c)
     return b + (curlew_max(least, 0) + curlew_min(most, 0));
 }
 
+CURLEW_POINT real curlew_roughness(real slope, real bend)
+{
+    return curlew_fma((real)(13.0 / 3) * bend, bend, slope * slope);
+}
+
 /* The value on the face between c and d, to fifth order where the values are smooth: WENO-Z, of
  * Borges, Carmona, Costa and Don (2008). Each roughness is a share of their sum, so the weights do
  * not depend on the units. */
 CURLEW_POINT real curlew_weno(real a, real b, real c, real d, real e)
 {
     const real ab = b - a, bc = c - b, cd = d - c, de = e - d;
-    const real bend[3] = {bc - ab, cd - bc, de - cd};
-    const real slope[3] = {curlew_fma(2, bc, bend[0]), bc + cd, curlew_fma(-2, cd, bend[2])};
-    real rough[3];
-    CURLEW_UNROLL
-    for (int i = 0; i < 3; i++)
-        rough[i] = curlew_fma((real)(13.0 / 3) * bend[i], bend[i], slope[i] * slope[i]);
-    const real unit = 1 / ((rough[0] + CURLEW_TINY) + (rough[1] + rough[2]));
-    CURLEW_UNROLL
-    for (int i = 0; i < 3; i++)
-        rough[i] = curlew_fma(rough[i], unit, (real)1e-12);
-    const real jump = curlew_abs(rough[0] - rough[2]);
-    const real left = (rough[0] + jump) * rough[2] * rough[1];
-    const real middle = (rough[1] + jump) * (rough[0] * rough[2]);
-    const real right = 3 * (rough[2] + jump) * rough[0] * rough[1];
-    const real sides = curlew_fma(left * (real)(1.0 / 3), bend[0] - bend[1],
-                                  right * (real)(1.0 / 6) * (bend[1] - bend[2]));
+    const real bend0 = bc - ab, bend1 = cd - bc, bend2 = de - cd;
+    real rough0 = curlew_roughness(curlew_fma(2, bc, bend0), bend0);
+    real rough1 = curlew_roughness(bc + cd, bend1);
+    real rough2 = curlew_roughness(curlew_fma(-2, cd, bend2), bend2);
+    const real unit = 1 / ((rough0 + CURLEW_TINY) + (rough1 + rough2)), least = (real)1e-12;
+    rough0 = curlew_fma(rough0, unit, least);
+    rough1 = curlew_fma(rough1, unit, least);
+    rough2 = curlew_fma(rough2, unit, least);
+    const real jump = curlew_abs(rough0 - rough2);
+    const real left = (rough0 + jump) * rough2 * rough1;
+    const real middle = (rough1 + jump) * (rough0 * rough2);
+    const real right = 3 * (rough2 + jump) * rough0 * rough1;
+    const real sides = curlew_fma(left * (real)(1.0 / 3), bend0 - bend1,
+                                  right * (real)(1.0 / 6) * (bend1 - bend2));
     const real central = curlew_fma((real)(1.0 / 6), curlew_fma(2, cd, bc), c);
     return central + sides / curlew_fma(6, middle, left + right);
 }
