@@ -69,6 +69,12 @@ static Interval bounds_in(const Block *block, Box box, double first, double last
                        block->time + last * block->dt);
 }
 
+/* A single place is its own sample. */
+static int sample_size(const Block *block)
+{
+    return box_count(block->places->box) == 1 ? 1 : SAMPLE_CELLS;
+}
+
 /* Halves its places down to one cell, with odds in proportion to the change in each half. `draw` is
  * from 0 to 1, and evenly spread draws give a fair sample. */
 static Box draw_cell(const Block *block, double draw)
@@ -122,15 +128,17 @@ typedef struct Size {
     double nearby; /* in all of the steps within some `reach` */
 } Size;
 
-/* Looks `steps` ahead, or back if that is negative, in ever longer pieces. */
+/* Looks `steps` ahead, or back if that is negative, in ever longer pieces. A piece in which the
+ * input changes sign counts for nothing, so they are short for the sources of waves. */
 static Size size_along(const Block *block, const Box *cells, double steps, double reach)
 {
     Size size = {0};
     double far = 0, total = 0;
     while (far < fabs(steps)) {
         const double near = far;
-        far = fmin(fabs(steps), near + fmax(FIRST_PIECE, near / 4));
-        for (const Box *cell = cells; cell < cells + SAMPLE_CELLS; cell++)
+        const double piece = block->centred ? fmax(1, near / 32) : fmax(FIRST_PIECE, near / 4);
+        far = fmin(fabs(steps), near + piece);
+        for (const Box *cell = cells; cell < cells + sample_size(block); cell++)
             total += (far - near) * interval_least(bounds_in(block, *cell, steps < 0 ? -far : near,
                                                              steps < 0 ? -near : far));
         size.mean = fmax(size.mean, total / far);
@@ -143,7 +151,7 @@ static Size size_along(const Block *block, const Box *cells, double steps, doubl
 static Quadrature quadrature(const Block *block, const Box *cells, int64_t steps)
 {
     Quadrature all = {0};
-    for (const Box *cell = cells; cell < cells + SAMPLE_CELLS; cell++) {
+    for (const Box *cell = cells; cell < cells + sample_size(block); cell++) {
         Quadrature one = {0};
         add_steps(block, *cell, 0, steps, &one);
         all = (Quadrature){all.error + one.error, all.size + one.size, all.worst + one.worst,

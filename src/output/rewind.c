@@ -38,13 +38,13 @@ static Status rewind_folder(Output *output, const Clock *clock, const InputSums 
     TRY(fenced_remove(lease, path_of("%s/" SUMMARY_NAME, dir).text, error));
     TRY(fenced_remove(lease, path_of("%s/" FINAL_NAME, dir).text, error));
     TRY(fenced_remove(lease, path_of("%s/" FINAL_NAME PARTIAL_SUFFIX, dir).text, error));
-    TRY(traces_rewind(output, clock, error));
     TRY(fenced_remove_series(lease, SERIES_PARTIAL_CHECKPOINT, 0, error));
     TRY(fenced_remove_series(lease, SERIES_PARTIAL_SNAPSHOT, 0, error));
     TRY(fenced_remove_series(lease, SERIES_CHECKPOINT, clock->step + 1, error));
     TRY(index_rewind(output, clock, error));
     TRY(fenced_remove_series(lease, SERIES_SNAPSHOT, clock->snapshots, error));
     TRY(write_deck(output, inputs, error));
+    TRY(traces_rewind(output, clock, error));
     return history_rewind(output, clock, error);
 }
 

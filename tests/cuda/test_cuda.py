@@ -253,6 +253,37 @@ def test_other_flows_are_solved_on_the_host(curlew, gpus, name, workers):
     assert_agrees(result, expected)
 
 
+def with_points(plain, field="u"):
+    """The sources cover more cells than one launch takes, and the line crosses every shard."""
+    dims = len(plain["grid"]["cells"])
+    sources = [{"field": field, "at": [i / 59] * dims, "signal": "cos(t)/99"} for i in range(60)]
+    line = {"from": [0] * dims, "to": [1] * dims, "count": 300, "every": 2}
+    receivers = {"line": line, "one": {"points": [[0.1] * dims]}}
+    return plain | {"sources": sources, "output": plain["output"] | {"receivers": receivers}}
+
+
+def assert_same_traces(result, expected):
+    assert_same_results(result, expected)
+    assert (result.dir / "receivers.h5").read_bytes() == (
+        expected.dir / "receivers.h5"
+    ).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "workers", "change"),
+    [
+        ("diffusion", None, "output.receivers.one=null"),
+        ("diffusion", 2, "model.compensated=true"),
+        ("double", 2, "time.steps=9"),
+        ("diffusion_3d", None, "model.integrator=rk3"),
+    ],
+)
+def test_sources_and_receivers_give_the_results_of_the_cpu(curlew, gpus, name, workers, change):
+    shot = with_points(DECKS[name])
+    result = curlew.run(shot, CUDA, change, workers=workers, env=gpus(workers or 1))
+    assert_same_traces(result, curlew.run(shot, CPU, change))
+
+
 def users_gpus(curlew, gpus, folder, source, *defines):
     """nvcc compiles a user's model in earnest; what then runs is the same file compiled for the
     stand-in."""
@@ -311,6 +342,15 @@ def test_a_model_of_interface_2_gives_the_results_of_the_cpu(curlew, gpus, folde
     expected = curlew.run(USERS[name], CPU, env=env)
     for workers in (None, 4):
         assert_same_results(curlew.run(USERS[name], CUDA, workers=workers, env=env), expected)
+
+
+@long
+@pytest.mark.parametrize("name", ["staggered", "leapfrog"])
+def test_a_model_of_interface_2_has_the_traces_of_the_cpu(curlew, gpus, folder, name):
+    shot = with_points(USERS[name])
+    env = users_gpus(curlew, gpus, folder, shot["model"]["file"], "-DCURLEW_DIMS=2")
+    expected = curlew.run(shot, CPU, env=env)
+    assert_same_traces(curlew.run(shot, CUDA, workers=4, env=env), expected)
 
 
 @long

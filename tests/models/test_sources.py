@@ -102,6 +102,17 @@ def test_a_source_near_a_wall_has_its_mirror_image(curlew, wall, sign):
     assert np.abs(curlew.run(deck).fields["u"] - exact).max() < 1e-3 * exact.max()
 
 
+@pytest.mark.parametrize("signal", ["ricker(12, t - 0.1893)", "sin(2*pi*12*t)"])
+def test_a_resolved_wavelet_keeps_the_step_of_leapfrog(curlew, signal):
+    deck = {
+        "model": ACOUSTIC | {"speed": 1500},
+        "grid": {"cells": [16, 16], "upper": 160},
+        "sources": [source([80, 80], signal)],
+        "time": {"end": 1},
+    }
+    assert curlew.run(deck).summary["step"] == curlew.run(deck, "sources=[]").summary["step"]
+
+
 def test_a_staggered_field_has_its_source_among_its_faces(curlew):
     """Momentum is conserved, and the pressure is odd about the source."""
     deck = {

@@ -11,13 +11,13 @@ DECK = {
     "grid": {"cells": [9, 5]},
     "initial": {"u": "sin(3*x) + y"},
     "time": {"steps": 6},
-    "output": {"every": 3, "history_every": 2},
+    "output": {"every": 3, "history_every": 2, "receivers": {"a": {"points": [[0.3, 0.4]]}}},
     "checkpoint": {"every": 2},
 }
 
 
 def results(folder: Path) -> dict[str, bytes]:
-    names = ["history.csv", "fields.xdmf", "final.h5", "snapshots/*"]
+    names = ["history.csv", "fields.xdmf", "final.h5", "receivers.h5", "snapshots/*"]
     files = [file for name in names for file in folder.glob(name)]
     return {str(file.relative_to(folder)): file.read_bytes() for file in files}
 
