@@ -38,3 +38,5 @@ time:
   end: 2
 output:
   interval: 0.1
+  history:
+    mixing: integral(rho*v^2/2)       # the energy of motion across the layers

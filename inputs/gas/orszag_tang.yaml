@@ -50,3 +50,6 @@ time:
   end: 0.5
 output:
   interval: 0.05
+  derived: {pressure: p}
+  history:
+    div_B: mean(abs(dx(Bx) + dy(By)))

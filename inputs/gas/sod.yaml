@@ -34,3 +34,4 @@ time:
   end: 0.25
 output:
   interval: 0.025
+  derived: {velocity: u, pressure: p}

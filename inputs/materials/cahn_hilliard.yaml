@@ -22,3 +22,5 @@ time:
   end: 100
 output:
   interval: 10
+  history:
+    F: integral(f + kappa/2*dot(grad(c), grad(c)))

@@ -4,7 +4,6 @@
 #
 #     curlew run inputs/materials/conduction.yaml
 constants:
-  height: 0.06
   radius: 0.015
   steel: x < 0.03
   k: if(steel, 45, 200)                 # conductivity
@@ -19,7 +18,7 @@ model:
   solid: radius - hypot(x - 0.055, y - 0.025)
 grid:
   cells: [100, 60]
-  upper: [0.1, height]
+  upper: [0.1, 0.06]
 boundary:
   all: neumann
   x_low: {dirichlet: T_wall}
@@ -30,3 +29,7 @@ time:
   end: 300
 output:
   interval: 20
+  history:
+    stored: integral(C*(T - T_water))
+    heat_in: integral(-k*dx(T), x_low)
+    heat_out: integral(h*(T - T_water), x_high)

@@ -29,3 +29,4 @@ output:
   receivers:
     along: {points: [[0, 1000], [0, 1500]]}
     across: {points: [[1000, 0], [1500, 0]]}
+  derived: {P: dilatation, S: dx(v) - dy(u)}
