@@ -404,7 +404,7 @@ static void resolve(const Reader *reader, DeckNode *resolved, const Face faces[F
         resolve_face(reader, resolved, keys[0].name, &faces[0]);
     for (int face = 0; !uniform && face < 2 * config->setup.grid.dims; face++)
         resolve_face(reader, resolved, keys[1 + face].name, &faces[face]);
-    if (config->typed)
+    if (config->equations.solid.text)
         resolve_face(reader, resolved, keys[1 + FACE_SOLID].name, &faces[FACE_SOLID]);
 }
 
