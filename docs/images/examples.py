@@ -49,7 +49,7 @@ def show(
 
 def acoustic_layers(out: Path, left: Axes, right: Axes) -> None:
     show(left, out, "p", "Pressure at 0.7 s", 7, "RdBu_r")
-    left.plot([0, 4000], [[500, 900], [500, 1300]], "k", linewidth=0.5)
+    left.hlines([500, 1100], 0, 4000, "k", linewidth=0.5)
     left.set(xlabel="x [m]", ylabel="depth [m]", xlim=(500, 3500), ylim=(1600, 0))
     with h5py.File(out / "receivers.h5") as file:
         time, x, p = (file["line"][name][...] for name in ("time", "position", "p"))

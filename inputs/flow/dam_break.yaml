@@ -1,5 +1,5 @@
 # Shallow water, in metres and seconds. A stretch of a dam gives way: a bore spreads downstream, and
-# eddies form at the ends of the breach. With constants.breach=200 the whole dam goes.
+# eddies form at the ends of the breach. With constants.breach=1000 no dam is left.
 #
 #     curlew run inputs/flow/dam_break.yaml
 constants: {g: 9.81, upstream: 10, downstream: 5, breach: 75}

@@ -3,7 +3,7 @@
 #
 #     curlew run inputs/waves/acoustic_layers.yaml
 constants:
-  c: "y < 500 ? 1500 : y < 900 + 0.1*x ? 2200 : 3000"     # the speed of sound
+  c: "y < 500 ? 1500 : y < 1100 ? 2200 : 3000"     # the speed of sound
 model:
   name: equations
   order: 8

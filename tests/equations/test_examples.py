@@ -73,7 +73,7 @@ def test_a_shot_has_its_ghost_and_its_echo(curlew: Curlew) -> None:
     depth of 500, mirrors both, with the coefficient of a plane wave."""
     box = {"grid": {"cells": [160, 120], "lower": [1200, 0], "upper": [2800, 1200]}}
     receiver = {"output.receivers": {"well": {"points": [[2000, 200]]}}}
-    run = example(curlew, "waves/acoustic_layers", box | receiver | {"time.end": 0.85})
+    run = example(curlew, "waves/acoustic_layers", box | receiver | {"time.end": 0.76})
     time, (found,) = traces(run, "well", "p")
 
     def wave(distance: float) -> np.ndarray:
@@ -86,8 +86,7 @@ def test_a_shot_has_its_ghost_and_its_echo(curlew: Curlew) -> None:
 
 
 def test_a_point_force_sends_p_and_s_waves(curlew: Curlew) -> None:
-    box = {"grid": {"cells": [150, 150], "lower": -900, "upper": 2100}}
-    run = example(curlew, "waves/elastic", box)
+    run = example(curlew, "waves/elastic", {"grid.cells": [200, 200], "time.end": 1.05})
     p_speed, s_speed = 3000, np.sqrt(7.5e9 / 2500)
     for name, speed, sign in ("along", p_speed, 1), ("across", s_speed, -1):
         time, (near, far) = traces(run, name, "v")
@@ -135,7 +134,7 @@ def riemann(curlew: Curlew, test: int, order: int, changes: dict[str, Any]) -> R
 
 
 @pytest.mark.parametrize("order", [2, 6])
-@pytest.mark.parametrize(("test", "cells"), [(1, 400), (3, 1600)])
+@pytest.mark.parametrize(("test", "cells"), [(1, 400), (3, 3200)])
 def test_star_states(curlew: Curlew, test: int, cells: int, order: int) -> None:
     """In every cell of the middle third of each of the two plateaus."""
     fields = riemann(curlew, test, order, {"grid.cells": [cells]}).fields
@@ -183,12 +182,14 @@ def test_kelvin_helmholtz_grows_and_conserves(curlew: Curlew, order: int) -> Non
     """The box holds one wavelength of a ripple so small that it stays linear."""
     changes = {"grid": {"cells": [32, 128], "upper": [0.5, 1]}, "model.order": order}
     changes |= {"constants.ripple": 1e-5, "constants.width": 0.035, "time.end": 2.5}
-    run = example(curlew, "gas/kelvin_helmholtz", changes | {"output.history_every": 20})
-    first, last, history = read_fields(run.snapshots[0]), run.fields, run.history
+    run = example(curlew, "gas/kelvin_helmholtz", changes)
+    first, last = read_fields(run.snapshots[0]), run.fields
     drift = max(abs((last[name] - first[name]).mean()) for name in ("rho", "mx", "my", "E"))
     within(1e-12, "drift of the means", drift)
-    late = history["time"] > 1.5
-    rate = np.polyfit(history["time"][late], np.log(history["mixing"][late]), 1)[0] / 2
+    at_2, at_end = (
+        np.linalg.norm(np.fft.rfft(read_fields(run.snapshots[n])["my"])[:, 1]) for n in (20, 25)
+    )
+    rate = np.log(at_end / at_2) / 0.5
     within({2: 0.05, 6: 0.01}[order], "growth rate", rate / shear_growth_rate(0.035) - 1)
 
 
@@ -213,13 +214,13 @@ def test_mhd_wave_speeds(curlew: Curlew, order: int, field: str, moves: str, spe
 
 @pytest.mark.parametrize("order", BOTH_ORDERS)
 def test_cleaning_bounds_the_divergence(curlew: Curlew, order: int) -> None:
-    changes = {"grid.cells": [48, 48], "model.order": order, "time.end": 1.5}
+    changes = {"grid.cells": [32, 32], "model.order": order, "time.end": 1.2}
     changes |= {"output.history_every": 10}
     cleaned = example(curlew, "gas/orszag_tang", changes).history
     left = example(curlew, "gas/orszag_tang", changes | {"constants.ch": 0}).history
     for name, history in ("with", cleaned), ("without", left):
         print(f"div B {name} cleaning: {history['div_B'].max():.3g}, at last {history['div_B'][-1]:.3g}")
-    assert cleaned["div_B"][-1] < cleaned["div_B"][cleaned["time"] < 1].max()
+    assert cleaned["div_B"][-1] < cleaned["div_B"][cleaned["time"] < 0.8].max()
     assert cleaned["div_B"].max() < left["div_B"].max() / 2
 
 
@@ -237,7 +238,7 @@ def stoker(speed: np.ndarray, upstream: float, downstream: float, g: float = 9.8
 
 
 def test_stokers_dam_break(curlew: Curlew) -> None:
-    run = example(curlew, "flow/dam_break", {"constants.breach": 200, "grid.cells": [400, 4]})
+    run = example(curlew, "flow/dam_break", {"constants.breach": 1000, "grid.cells": [400, 4]})
     exact = stoker(centres(-100, 100, 400) / 7, 10, 5)
     error = abs(run.fields["h"] / exact - 1)
     within(0.002, "depth, mean", error.mean())
