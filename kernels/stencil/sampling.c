@@ -38,15 +38,18 @@ int64_t sampling_bytes(const Receivers *receivers, int64_t first, int64_t end)
 
 /* ---- A shard's receivers ---- */
 
-/* Gives the anchor. A field with no ghosts is interpolated from the values inside the walls. */
-static Point place_sample(const FieldArrays *arrays, const ReceiverSet *set, int column,
+/* Gives the anchor. A field with no true ghosts is interpolated from the values inside the walls.
+ */
+static Point place_sample(const FieldArrays *arrays, const Receivers *receivers, int s, int column,
                           Sample *sample)
 {
+    const ReceiverSet *set = &receivers->set[s];
     const Plan *plan = arrays->plan;
     Site site = {set->field[column / set->count]};
     memcpy(site.at, set->at[column % set->count], sizeof site.at);
     const bool inside = plan->model->walls || plan->slot[site.field].shown != site.field ||
-                        !slots_have(plan->ghosted, site.field);
+                        !slots_have(plan->ghosted, site.field) ||
+                        slots_have(receivers->own_walls, site.field);
     *sample = (Sample){site.field, column};
     Point anchor = {0};
     for (int axis = 0; axis < 3; axis++) {
@@ -69,7 +72,7 @@ static void add_samples(PointSampler *sampler, const FieldArrays *arrays, int s)
     anchors->count = 0;
     for (int column = 0; column < set->count * set->fields; column++) {
         Sample sample;
-        Point anchor = place_sample(arrays, set, column, &sample);
+        Point anchor = place_sample(arrays, sampler->receivers, s, column, &sample);
         bool mine = true;
         for (int axis = 0; axis < 3; axis++)
             mine &= sample.anchor[axis] >= 0 && anchor.cell[axis] < arrays->patch.box.hi[axis];
@@ -91,9 +94,12 @@ static void make_lists(PointSampler *sampler, const Plan *plan)
         if (slots_have(slots, slot))
             stage.in[stage.inputs++] = (Binding){0, (short)slot, (short)stage.radius};
     sampler->alone.stage[sampler->alone.count++] = stage;
-    sampler->step = sampler->alone;
-    for (int s = 0; s < plan->step.count && plan->step.count < MAX_STAGES; s++)
-        sampler->step.stage[sampler->step.count++] = plan->step.stage[s];
+    if (plan->step.count == MAX_STAGES)
+        return;
+    sampler->step = plan->step;
+    memcpy(sampler->step.stage + 1, plan->step.stage, (size_t)plan->step.count * sizeof stage);
+    sampler->step.stage[0] = stage;
+    sampler->step.count++;
 }
 
 Status sampler_create(PointSampler *sampler, const FieldArrays *arrays, const Receivers *receivers,

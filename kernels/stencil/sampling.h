@@ -24,6 +24,8 @@ typedef struct ReceiverSet {
 typedef struct Receivers {
     int count;
     ReceiverSet set[MAX_RECEIVER_SETS];
+    Slots
+        own_walls; /* fields whose kernels supply boundary values, so that their ghosts lack them */
 } Receivers;
 
 /* The slots that the receivers read. */

@@ -201,12 +201,22 @@ static Status read_set(const Reader *reader, DeckNode *map, DeckNode *resolved, 
     return STATUS_OK;
 }
 
+static Slots fields_with_own_walls(const Config *config)
+{
+    Slots fields = NO_SLOTS;
+    for (int field = 0; field < config->model->field_count; field++)
+        for (int face = 0; face < FACE_SOLID; face++)
+            fields |= slots_if(config->equations.wall[field][face].in_kernel, field);
+    return fields;
+}
+
 Status read_receivers(Reader *reader, const Key *key, const DeckNode *node, DeckNode *resolved)
 {
     if (node->kind != DECK_MAP)
         return refuse_value(reader, node, key->takes);
     Receivers *all = &reader->config->output.receivers;
     DeckNode *sets = deck_add(reader->resolved, resolved, key->name, DECK_MAP, NULL);
+    all->own_walls = fields_with_own_walls(reader->config);
     int receivers = 0, traces = 0;
     for (DeckNode *entry = node->first; entry; entry = entry->next) {
         if (entry->kind == DECK_NULL)

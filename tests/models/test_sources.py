@@ -128,6 +128,20 @@ def test_a_staggered_field_has_its_source_among_its_faces(curlew):
     assert np.abs(fields["p"] + fields["p"][::-1]).max() < 1e-14
 
 
+@pytest.mark.parametrize("model", [{}, {"integrator": "rk4"}])
+def test_a_source_drives_the_second_derivative_of_a_typed_wave(curlew, model):
+    """The signal comes from a table, and is 6 t."""
+    (curlew.folder / "force.csv").write_text("t,F\n0,0\n2,12\n")
+    deck = {
+        "constants": {"F": {"table": "force.csv", "column": "F"}},
+        "model": {"name": "equations", "equations": ["dtt(u) = lap(u)"]} | model,
+        "grid": {"cells": [50]},
+        "sources": [source([0.3], "F")],
+        "time": {"end": 1},
+    }
+    assert curlew.run(deck).fields["u"].mean() == pytest.approx(1, rel=1e-3)
+
+
 def test_a_model_with_its_own_steps_gets_the_signal_at_mid_step(curlew):
     deck = {
         "model": {"file": str(INPUTS / "models/wave.c")},

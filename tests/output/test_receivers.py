@@ -91,6 +91,22 @@ def test_interpolation_has_the_order_of_the_model_up_to_the_walls(curlew, order)
     assert math.log2(error(20) / error(40)) == pytest.approx(order, abs=0.25)
 
 
+@pytest.mark.parametrize("value", ["3 + t", "w"])
+def test_a_receiver_on_a_wall_follows_its_value(curlew, value):
+    """The solution is 3 + t + x^2. The second value is one that a kernel must supply."""
+    deck = {
+        "model": {"name": "equations", "order": 4, "equations": ["dt(u) = lap(u)/2", "dt(w) = 1"]},
+        "grid": {"cells": [32]},
+        "boundary": {"x_low": {"u": {"dirichlet": value}}, "x_high": {"u": {"neumann": 2}}},
+        "initial": {"u": "3 + x^2", "w": 3},
+        "time": {"end": 0.1},
+    }
+    result = curlew.run(listening(deck, points=[[0]]), workers=2)
+    found = traces(result)
+    assert result.digest == curlew.run(deck).digest
+    assert np.abs(found["u"][:, 0] - 3 - found["time"]).max() < 1e-3
+
+
 def test_staggered_fields_are_read_on_their_faces(curlew):
     deck = {
         "model": STAGGERED,
@@ -112,6 +128,8 @@ def test_staggered_fields_are_read_on_their_faces(curlew):
         ({"name": "flow"}, "vorticity"),
         ({"name": "curl_inversion", "source": "burgers"}, "param_w"),
         ({"name": "curl_inversion", "source": "stream", "stream": "x*y*t"}, "param_w"),
+        ({"name": "curl_inversion", "source": "stream", "stream": "t"}, "param_w"),
+        ({"name": "diffusion", "source": "sin(9*t)"}, "u"),
         ({"file": str(INPUTS / "models/wave.c")}, "u"),
     ],
 )
