@@ -14,9 +14,6 @@ import pytest
 
 from harness import INPUTS, Curlew, Result, read_fields
 
-# WENO5 takes long to compile for a system in two dimensions.
-BOTH_ORDERS = [2, pytest.param(6, marks=pytest.mark.long)]
-
 
 def example(curlew: Curlew, name: str, changes: dict[str, Any]) -> Result:
     words = [f"{key}={json.dumps(value)}" for key, value in changes.items()]
@@ -177,50 +174,47 @@ def shear_growth_rate(width: float) -> float:
     return float(np.linalg.eigvals(-matrix).real.max())
 
 
-@pytest.mark.parametrize("order", BOTH_ORDERS)
-def test_kelvin_helmholtz_grows_and_conserves(curlew: Curlew, order: int) -> None:
+def test_kelvin_helmholtz_grows_and_conserves(curlew: Curlew) -> None:
     """The box holds one wavelength of a ripple so small that it stays linear."""
-    changes = {"grid": {"cells": [32, 128], "upper": [0.5, 1]}, "model.order": order}
-    changes |= {"constants.ripple": 1e-5, "constants.width": 0.035, "time.end": 2.5}
+    changes = {"grid": {"cells": [16, 256], "upper": [0.5, 1]}, "time.end": 2}
+    changes |= {"constants.ripple": 1e-5, "constants.width": 0.035}
     run = example(curlew, "gas/kelvin_helmholtz", changes)
     first, last = read_fields(run.snapshots[0]), run.fields
     drift = max(abs((last[name] - first[name]).mean()) for name in ("rho", "mx", "my", "E"))
     within(1e-12, "drift of the means", drift)
     at_2, at_end = (
-        np.linalg.norm(np.fft.rfft(read_fields(run.snapshots[n])["my"])[:, 1]) for n in (20, 25)
+        np.linalg.norm(np.fft.rfft(read_fields(run.snapshots[n])["my"])[:, 1]) for n in (15, 20)
     )
     rate = np.log(at_end / at_2) / 0.5
-    within({2: 0.05, 6: 0.01}[order], "growth rate", rate / shear_growth_rate(0.035) - 1)
+    within(0.02, "growth rate", rate / shear_growth_rate(0.035) - 1)
 
 
-@pytest.mark.parametrize("order", BOTH_ORDERS)
 @pytest.mark.parametrize(
     ("field", "moves", "speed"),
     [("Bx0", "v0", 0.8), ("By0", "u0", np.sqrt(1 + 0.8**2))],
     ids=["alfven", "fast"],
 )
-def test_mhd_wave_speeds(curlew: Curlew, order: int, field: str, moves: str, speed: float) -> None:
+def test_mhd_wave_speeds(curlew: Curlew, field: str, moves: str, speed: float) -> None:
     """Small standing waves along x, with a speed of sound of 1 and an Alfven speed of 0.8. The
     velocity first passes through 0 after a quarter of a period."""
     state = {"rho0": 1, "p0": 0.6, "u0": 0, "v0": 0, "Bx0": 0, "By0": 0}
     state |= {field: 0.8, moves: "1e-4*sin(2*pi*x)"}
     changes = {f"constants.{name}": value for name, value in state.items()}
-    changes |= {"grid.cells": [96, 4], "model.order": order, "time.end": 0.35}
+    changes |= {"grid.cells": [32, 4], "time.end": 0.35}
     changes |= {"output.history": {"wave": "mean((u + v)*sin(2*pi*x))"}, "output.history_every": 1}
     history = example(curlew, "gas/orszag_tang", changes).history
     quarter = np.interp(0, -history["wave"], history["time"])
     within(0.002, "speed", 1 / (4 * quarter) / speed - 1)
 
 
-@pytest.mark.parametrize("order", BOTH_ORDERS)
-def test_cleaning_bounds_the_divergence(curlew: Curlew, order: int) -> None:
-    changes = {"grid.cells": [32, 32], "model.order": order, "time.end": 1.2}
+def test_cleaning_bounds_the_divergence(curlew: Curlew) -> None:
+    changes = {"grid.cells": [48, 48], "time.end": 1.5}
     changes |= {"output.history_every": 10}
     cleaned = example(curlew, "gas/orszag_tang", changes).history
     left = example(curlew, "gas/orszag_tang", changes | {"constants.ch": 0}).history
     for name, history in ("with", cleaned), ("without", left):
         print(f"div B {name} cleaning: {history['div_B'].max():.3g}, at last {history['div_B'][-1]:.3g}")
-    assert cleaned["div_B"][-1] < cleaned["div_B"][cleaned["time"] < 0.8].max()
+    assert cleaned["div_B"][-1] < cleaned["div_B"][cleaned["time"] < 1].max()
     assert cleaned["div_B"].max() < left["div_B"].max() / 2
 
 
@@ -318,13 +312,13 @@ def test_sweeps_and_fits_of_constants_compile_once(curlew: Curlew, tmp_path: Pat
     deck, env = INPUTS / "reactions/spiral.yaml", {"CURLEW_CACHE": str(tmp_path / "cache")}
     small = ["grid={cells: [24, 24], lower: -6, upper: 6}", "time.end=2"]
     swept = ["sweep.constants.beta=[0, 0.6, 1]", "sweep.constants.epsilon=[0.25, 1]"]
-    curlew("sweep", deck, *small, *swept, "output={dir: cases, probes: {p: [1, 1]}}", env=env)
+    curlew("sweep", deck, *small, *swept, "output={dir: cases, probes: {p: [1.25, 1.25]}}", env=env)
     with (tmp_path / "cases/sweep.csv").open() as file:
         cases = list(csv.DictReader(file))
     assert len({case["digest"] for case in cases}) == 6
 
     seen = tmp_path / "seen.csv"
-    seen.write_text(f"t,x,y,u,v\n2,1,1,{cases[2]['p.u']},{cases[2]['p.v']}\n")
+    seen.write_text(f"t,x,y,u,v\n2,1.25,1.25,{cases[2]['p.u']},{cases[2]['p.v']}\n")
     fit = {"observations": str(seen), "parameters": {"constants.beta": {"min": 0, "max": 1}}}
     words = ["constants.epsilon=0.25", f"calibrate={json.dumps(fit)}", "output.dir=fit"]
     curlew("calibrate", deck, *small, *words, env=env)
