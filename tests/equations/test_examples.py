@@ -198,7 +198,7 @@ def test_mhd_wave_speeds(curlew: Curlew, field: str, moves: str, speed: float) -
     """Small standing waves along x, with a speed of sound of 1 and an Alfven speed of 0.8. The
     velocity first passes through 0 after a quarter of a period."""
     state = {"rho0": 1, "p0": 0.6, "u0": 0, "v0": 0, "Bx0": 0, "By0": 0}
-    state |= {field: 0.8, moves: "1e-4*sin(2*pi*x)"}
+    state |= {field: 0.8, moves: "0.003*sin(2*pi*x)"}
     changes = {f"constants.{name}": value for name, value in state.items()}
     changes |= {"grid.cells": [32, 4], "time.end": 0.35}
     changes |= {"output.history": {"wave": "mean((u + v)*sin(2*pi*x))"}, "output.history_every": 1}
