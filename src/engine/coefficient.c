@@ -21,6 +21,7 @@ static Status fill_beyond(const CoefficientValues *values, const CurlewGrid *gri
 {
     const int64_t cells = grid->cells[axis], at = layer.lo[axis];
     const bool wraps = axis_is_periodic(&values->config->setup, axis);
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): every axis has cells */
     const int64_t image = wraps ? (at % cells + cells) % cells : (at < 0 ? 0 : 2 * cells) - 1 - at;
     const int64_t inside = max64(0, min64(image, cells - 1));
     TRY(fill(values, grid, layers(layer, axis, inside, inside + 1), axis - 1, time, to, error));

@@ -204,15 +204,14 @@ int64_t interpreter_run(const Interpreter *interpreter, int thread, Backend *fie
     for (int index = 0; index < program->count; index++)
         follow(interpreter, index, work, fields, &run);
     const Operand value = operand_of(interpreter, work, program->value);
-    const Operand inside = skips_solid && program->inside >= 0
-                               ? operand_of(interpreter, work, program->inside)
-                               : (Operand){NULL};
+    const bool skips = skips_solid && program->inside >= 0;
+    const Operand inside = skips ? operand_of(interpreter, work, program->inside) : value;
     *values = value.value;
-    if (value.varies && !inside.value)
+    if (value.varies && !skips)
         return box_length(run, 0);
     int64_t kept = 0;
     for (int64_t i = 0; i < box_length(run, 0); i++)
-        if (!inside.value || operand_at(inside, i) != 0)
+        if (!skips || operand_at(inside, i) != 0)
             work[kept++] = operand_at(value, i);
     *values = work;
     return kept;

@@ -58,11 +58,13 @@ Status probes_read(Epoch *epoch, double time, double *values, Error *error)
                 formulas_show(epoch->formulas, field[i], cell, &sample[p * count + i][corner]);
         }
     TRY(team_reduce(&epoch->team, sample, bytes, overlay, error));
-    for (int i = 0; i < probes * count; i++) {
-        double sum = 0;
-        for (int corner = 0; corner < CORNERS; corner++)
-            sum += weight[i / count][corner] * real_get(&sample[i][corner], config->model->wide, 0);
-        *values++ = isnan(sum) ? NAN : sum;
-    }
+    const bool wide = config->model->wide;
+    for (int p = 0; p < probes; p++)
+        for (int i = 0; i < count; i++) {
+            double sum = 0;
+            for (int corner = 0; corner < CORNERS; corner++)
+                sum += weight[p][corner] * real_get(&sample[p * count + i][corner], wide, 0);
+            *values++ = isnan(sum) ? NAN : sum;
+        }
     return STATUS_OK;
 }

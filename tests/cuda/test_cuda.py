@@ -115,7 +115,15 @@ def test_work_is_deferred_and_device_memory_is_out_of_reach(curlew, gpus):
 
 @pytest.mark.parametrize(
     "case",
-    [["weno5"], ["curl fixed"], ["flow"], ["staggered"], ["wide"], ["varying"], pytest.param([], marks=long)],
+    [
+        ["weno5"],
+        ["curl fixed"],
+        ["flow"],
+        ["staggered"],
+        ["wide"],
+        ["varying"],
+        pytest.param([], marks=long),
+    ],
 )
 def test_kernels_give_the_bits_of_the_cpu(check, gpus, case):
     assert "same bits as the CPU" in check("compare", *case, env=gpus()).stdout
@@ -162,6 +170,12 @@ def test_one_and_three_workers_give_the_results_of_the_cpu(curlew, gpus, name):
         assert_same_results(result, expected)
         assert result.summary["device"] == "cuda"
     assert ("halos by NCCL" in three.text) == (name != "curl_fixed")
+
+
+def test_expressions_for_output_give_the_results_of_the_cpu(curlew, gpus):
+    words = "output.derived.s=lap(lap(u))", "output.history.flux=mean(x*dy(u), y_low)"
+    result = curlew.run(DECK, *words, CUDA, workers=2, env=gpus(2, nccl=False))
+    assert_same_results(result, curlew.run(DECK, *words, CPU))
 
 
 def test_varying_walls_give_the_results_of_the_cpu(curlew, gpus):
