@@ -185,9 +185,8 @@ void injection_destroy(Injection *injection)
 
 static void *value_at(const FieldArrays *arrays, const Pass *pass, int slot, const int64_t cell[3])
 {
-    return slot < 0 ? NULL
-                    : real_at(arrays_pick(arrays, &pass->writes_back, slot), arrays->wide,
-                              arrays_offset(arrays, cell[0], cell[1], cell[2]));
+    return real_at(arrays_pick(arrays, &pass->writes_back, slot), arrays->wide,
+                   arrays_offset(arrays, cell[0], cell[1], cell[2]));
 }
 
 void injection_visit(const FieldArrays *arrays, const Pass *pass, Box box,
@@ -200,9 +199,9 @@ void injection_visit(const FieldArrays *arrays, const Pass *pass, Box box,
             double total = 0;
             for (; at < set->count && !memcmp(set->point[at].cell, cell, 3 * sizeof *cell); at++)
                 total += set->point[at].weight * pass->impulse[set->point[at].index];
-            apply(context,
-                  (Nudge){value_at(arrays, pass, intake->slot, cell),
-                          value_at(arrays, pass, intake->carry, cell), intake->share * total});
+            void *carry = intake->carry < 0 ? NULL : value_at(arrays, pass, intake->carry, cell);
+            apply(context, (Nudge){value_at(arrays, pass, intake->slot, cell), carry,
+                                   intake->share * total});
             if (intake->sum >= 0)
                 apply(context, (Nudge){value_at(arrays, pass, intake->sum, cell), NULL, total});
         }

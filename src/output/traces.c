@@ -250,12 +250,12 @@ static Status write_group(const Copy *copy, const Group *group, Error *error)
 
 static Status write_file(const Copy *copy, Error *error)
 {
-    Group groups[MAX_RECEIVER_SETS];
+    Group groups[MAX_RECEIVER_SETS] = {0};
     Header header;
     TRY(lay_out(copy->output, copy->end, groups, &header, error));
     AUTO_FREE char *bytes = header.bytes;
     TRY(file_write_at(copy->to, copy->to_path.text, bytes, header.seal.header_bytes, 0, error));
-    for (int s = 0; s < receivers_of(copy->output)->count; s++)
+    for (int s = 0; s < MAX_RECEIVER_SETS && groups[s].set; s++)
         TRY(write_group(copy, &groups[s], error));
     return STATUS_OK;
 }
