@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from benchmark import Bench, BenchError, pinned
 
@@ -97,10 +97,10 @@ class Job:
             raise BenchError(f"curlew exited with status {code}: {log[-1000:]}")
         return Result(json.loads((self.output / "summary.json").read_text()), self.events())
 
-    def field(self, name: str) -> NDArray[np.float32]:
+    def field(self, name: str, dtype: DTypeLike = np.float32) -> NDArray[Any]:
         """A field of final.h5, x last and without axes of one cell."""
         with h5py.File(self.output / "final.h5") as final:
-            return np.squeeze(np.asarray(final["fields"][name], dtype=np.float32))
+            return np.squeeze(np.asarray(final["fields"][name], dtype=dtype))
 
 
 @contextmanager
