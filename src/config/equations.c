@@ -107,7 +107,7 @@ Status read_equations(Reader *reader, DeckNode *map, DeckNode *resolved)
                   &equations->count));
     if (equations->count == 0)
         return REFUSE(reader, map, "equations is required: %s", key_of("equations")->takes);
-    TRY(read_list(reader, map, "wave_speed", resolved, MAX_FIELDS, equations->wave_speed,
+    TRY(read_list(reader, map, "wave_speed", resolved, 3, equations->wave_speed,
                   &equations->speeds));
     if (equations->speeds > 0 && equations->speeds != equations->dims)
         return refuse_value(reader, given_entry(map, "wave_speed"), "one speed for each axis");

@@ -1,12 +1,18 @@
 /* Finds the fields that a deck's equations declare, and has their model written. */
 #include "src/equations/system.h"
 
+#include "io/base/text.h"
 #include "io/expr/syntax.h"
 #include "kernels/grid/digest.h"
 
 #include <stdlib.h>
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+static bool is_rate_of(const char *name, const char *field)
+{
+    return strncmp(name, field, strlen(field)) == 0 && strcmp(name + strlen(field), "_t") == 0;
+}
 
 /* Why a field or a `let` cannot have this name, or NULL. */
 static const char *fault_of_name(const Equations *deck, const char *name, int lets)
@@ -23,14 +29,24 @@ static const char *fault_of_name(const Equations *deck, const char *name, int le
         if (strcmp(name, deck->let[i].name) == 0)
             return "model.let has that name";
     for (int i = 0; i < deck->fields; i++) {
-        const size_t length = strlen(deck->field[i]);
         if (strcmp(name, deck->field[i]) == 0)
             return "that field has an equation already";
-        if (deck->is_second_order[i] && !strncmp(name, deck->field[i], length) &&
-            strcmp(name + length, "_t") == 0)
+        if (deck->is_second_order[i] && is_rate_of(name, deck->field[i]))
             return "that is the name of a rate of change, for a dtt equation";
     }
     return NULL;
+}
+
+static const char *fault_of_field(const Equations *deck, const char *name, bool is_second_order)
+{
+    static const char *const words[] = {"all",   "neumann",  "dirichlet",
+                                        "robin", "periodic", "absorbing"};
+    if (text_position(name, words, sizeof words / sizeof *words) >= 0)
+        return "that word has a meaning under boundary";
+    for (int i = 0; is_second_order && i < deck->fields; i++)
+        if (is_rate_of(deck->field[i], name))
+            return "another field has the name of its rate of change, which ends in _t";
+    return fault_of_name(deck, name, deck->lets);
 }
 
 static Status declare_field(Equations *deck, const char *text, Error *error)
@@ -44,12 +60,13 @@ static Status declare_field(Equations *deck, const char *text, Error *error)
                            "other terms to the right; implicit terms and equations with no time "
                            "derivative are not supported");
     const Term *name = rate->count == 1 ? rate->first : rate;
+    const bool is_second_order = strlen(rate->name) == 3;
     const char *fault = name->kind != TERM_NAME ? "dt takes the name of one field"
-                                                : fault_of_name(deck, name->name, deck->lets);
+                                                : fault_of_field(deck, name->name, is_second_order);
     if (fault)
         return syntax_fail(error, text, name->at, name->length, "this cannot be a field: %s",
                            fault);
-    deck->is_second_order[deck->fields] = strlen(rate->name) == 3;
+    deck->is_second_order[deck->fields] = is_second_order;
     deck->field[deck->fields] = deck->field_name[deck->fields];
     snprintf(deck->field_name[deck->fields++], FIELD_NAME, "%s", name->name);
     return STATUS_OK;

@@ -12,6 +12,10 @@
 /* A positive quantity may fall to this share of itself in one of those states. */
 static const double LEAST_SHARE = 1e-3;
 
+/* Where s is the very slope of a nonlinear F, one part of the flux is flat in every cell, and WENO
+ * loses an order. So the speed that is derived for a single law is raised by this factor. */
+static const double SPEED_MARGIN = 1.1;
+
 typedef struct Face {
     System *system;
     Graph *graph;
@@ -112,6 +116,8 @@ Node *flux_divergence(System *system, int field)
         face.fastest = in_cell(&face, speed, face.radius);
         for (int by = 1 - face.radius; by < face.radius; by++)
             face.fastest = MAKE(graph, OP_MAX, 0, face.fastest, in_cell(&face, speed, by));
+        if (face.radius == 3 && system->deck->speeds == 0 && speed->depends & ON_FIELD)
+            face.fastest = FORMULA(graph, "a*b", graph_number(graph, SPEED_MARGIN), face.fastest);
         face.fastest_beside =
             MAKE(graph, OP_MAX, 0, beside(&face, speed, 0), beside(&face, speed, 1));
         Node *flux = FORMULA(graph, "if(a, b, c)", margin(&face), high_order(&face, field),

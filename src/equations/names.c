@@ -138,10 +138,16 @@ static Value refuse_name(const Reading *reading, const Term *term)
         names[count++] = deck->let[i].name;
     for (int i = 0; i < deck->constants->count; i++)
         names[count++] = deck->constants->constant[i].name;
-    int nearest = text_position(term->name, names, count);
-    if (nearest < 0 && strlen(term->name) > 1)
-        nearest = text_nearest(term->name, names, count);
-    if (nearest >= 0)
+    const char *ending = strrchr(term->name, '_');
+    if (ending && strlen(ending) == 2 && strchr("xyzt", ending[1]))
+        for (int i = 0; i < deck->fields; i++)
+            if (strlen(deck->field[i]) == (size_t)(ending - term->name) &&
+                strncmp(term->name, deck->field[i], strlen(deck->field[i])) == 0)
+                return REFUSE(term, "unknown name '%s'; did you mean d%c(%s)?", term->name,
+                              ending[1], deck->field[i]);
+    const int nearest = text_nearest(term->name, names, count);
+    /* Any two short names are close. */
+    if (nearest >= 0 && (term->length > 3 || strncasecmp(term->name, names[nearest], 1) == 0))
         return REFUSE(term, "unknown name '%.64s'; did you mean '%s'?", term->name, names[nearest]);
     if (deck->count == 0)
         return REFUSE(term, "unknown name '%.64s'; it is no field or constant", term->name);

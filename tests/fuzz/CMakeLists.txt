@@ -1,9 +1,9 @@
 # fuzz_NAME.c is a libFuzzer target; ./run builds and runs them. The readers are compiled again
 # here, so that the sanitizers and the fuzzer see their branches and the kernels need not be.
 if(CMAKE_C_COMPILER_ID STREQUAL "Clang")
-  set(patterns io/*/*.c src/config/*.c src/engine/cost.c mpi/comm/layout.c src/tools/filter/*.c
-      src/tools/sweep/axes.c src/tools/calibrate/problem.c src/tools/calibrate/observations.c
-      src/tools/calibrate/unknown.c)
+  set(patterns io/*/*.c src/config/*.c src/equations/*.c src/engine/cost.c mpi/comm/layout.c
+      src/tools/filter/*.c src/tools/sweep/axes.c src/tools/calibrate/problem.c
+      src/tools/calibrate/observations.c src/tools/calibrate/unknown.c)
   list(TRANSFORM patterns PREPEND ${PROJECT_SOURCE_DIR}/)
   file(GLOB readers CONFIGURE_DEPENDS ${patterns})
   list(FILTER readers EXCLUDE REGEX "/io/plot/|/(compile|module)\\.c$")

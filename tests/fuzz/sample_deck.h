@@ -60,8 +60,9 @@ static inline void try_deck(const char *text, size_t length, int overrides, char
         status = deck_override(deck, override[i], &error);
     const DeckNode *model = deck ? deck_child(deck_root(deck), "model") : NULL;
     const bool sweeps = deck && deck_child(deck_root(deck), "sweep");
-    /* A model of one's own would be compiled and run. */
-    const bool has_code = deck_child(model, "file") || deck_child(model, "code");
+    /* These would be compiled and run. */
+    const bool has_code =
+        deck_child(model, "file") || deck_child(model, "code") || deck_child(model, "equations");
     deck_free(deck);
     Config *config = NULL;
     if (status == STATUS_OK && !has_code) {

@@ -1,0 +1,136 @@
+"""The order of whole solutions next to walls and solids, from manufactured solutions.
+
+Every field is an independent problem with the solution U. Its source term makes that so."""
+
+import numpy as np
+import pytest
+
+from typed import centres, orders_between, typed_deck
+
+END = 0.05
+# U, and its derivatives. Those of second order are multiples of S.
+CONSTANTS = {
+    "S": "sin(2*x + 1.5*y - 3*t + 0.4)",
+    "C": "cos(2*x + 1.5*y - 3*t + 0.4)",
+    "U": "2 + S",
+    "Ux": "2*C",
+    "Uy": "1.5*C",
+    "Ut": "-3*C",
+    "k": "exp(x - y)/2",
+}
+EQUATIONS = {
+    "lap": "dt(@) = lap(@) + Ut + 6.25*S",
+    "material": "dt(@) = div(k*grad(@)) + Ut + k*(6.25*S - Ux + Uy)",
+    "nonlinear": "dt(@) = div(@*grad(@))/3 + Ut + 6.25*(U*S - C^2)/3",
+    "mixed": "dt(@) = lap(@) + dx(dy(@)) + Ut + 9.25*S",
+    "dot": "dt(@) = lap(@) + dot(grad(@), grad(@)) + Ut + 6.25*(S - C^2)",
+    "wave": "dtt(@) = lap(@) - 2.75*S",
+    "advect": "dt(@) = -advect(@, 3, -2) + Ut + 3*Ux - 2*Uy",
+    "flux": "dt(@) = -flux(3*@, -2*@) + Ut + 3*Ux - 2*Uy",
+}
+GRADIENTS = {"x_low": "(-Ux)", "x_high": "Ux", "y_low": "(-Uy)", "y_high": "Uy"}
+
+
+def condition(kind, field, gradient):
+    """The last three hold a field or a `let` name, so the kernels apply them."""
+    return {
+        "dirichlet": {"dirichlet": "U"},
+        "neumann": {"neumann": gradient},
+        "robin": {"robin": {"h": "2 + x", "value": f"U + {gradient}/(2 + x)"}},
+        "radiation": {"neumann": f"{gradient} - 0.1*({field}^4 - U^4)"},
+        "named": {"dirichlet": "exact"},
+        "convection": {"robin": {"h": field, "value": f"U + {gradient}/U"}},
+    }[kind]
+
+
+def manufactured(problems, gradients, **model):
+    """`problems` are named EQUATION_CONDITION."""
+    parts = {name: name.split("_") for name in problems}
+    equations = [EQUATIONS[equation].replace("@", name) for name, (equation, _) in parts.items()]
+    deck = typed_deck(equations, [1, 1], let={"exact": "U"}, **model)
+    if any(equation == "flux" for equation, _ in parts.values()):
+        deck["model"]["wave_speed"] = [3, 2]
+    deck["constants"] = CONSTANTS
+    deck["initial"] = dict.fromkeys(problems, "U")
+    deck["initial"] |= {name + "_t": "Ut" for name in problems if name.startswith("wave")}
+    deck["boundary"] = {
+        face: {name: condition(kind, name, gradient) for name, (_, kind) in parts.items()}
+        for face, gradient in gradients.items()
+    }
+    deck["time"] = {"end": END}
+    return deck
+
+
+def errors(curlew, deck, problems, n, norm=np.max):
+    """The step adds no error to speak of."""
+    fields = curlew.run(deck, f"grid.cells=[{n}, {n}]", f"time.dt={0.1 / n**2}").fields
+    x, y = centres([n, n], [1, 1])
+    exact = 2 + np.sin(2 * x + 1.5 * y - 3 * END + 0.4)
+    return {name: norm(np.abs(fields[name] - exact)) for name in problems}
+
+
+KINDS = ("dirichlet", "neumann", "robin", "radiation", "named", "convection")
+SOME = [f"lap_{kind}" for kind in KINDS] + ["material_robin", "advect_dirichlet"]
+
+
+@pytest.mark.parametrize(
+    ("order", "problems"),
+    [
+        (2, SOME),
+        *(
+            pytest.param(order, [f"{equation}_{kind}" for kind in KINDS], marks=pytest.mark.long)
+            for order in (2, 4, 8)
+            for equation in EQUATIONS
+        ),
+    ],
+    ids=lambda value: str(value if isinstance(value, int) else value[-1]),
+)
+def test_walls_give_second_order(curlew, order, problems):
+    """In every cell; but in the mean for waves, and for a flux, whose limiter clips extrema."""
+    deck = manufactured(problems, GRADIENTS, order=order)
+    norm = np.mean if problems[0].startswith(("wave", "flux")) else np.max
+    found = orders_between(*(errors(curlew, deck, problems, n, norm) for n in (24, 48)))
+    assert {name: value for name, value in found.items() if value < 1.8} == {}
+
+
+@pytest.mark.parametrize("order", [4, pytest.param(8, marks=pytest.mark.long)])
+def test_walls_keep_the_order_of_a_solution_that_they_mirror(curlew, order):
+    """So lap(lap(u)) has lap(u) = 0 at a dirichlet wall, and no slope of it at a neumann wall."""
+    deck = typed_deck([f"dt({u}) = -0.01*lap(lap({u}))" for u in ("odd", "even")], [1], order=order)
+    deck["initial"] = {"odd": "1 + sin(2*pi*x)", "even": "3*x + cos(2*pi*x)"}
+    deck["boundary"] = {
+        face: {"odd": {"dirichlet": 1}, "even": {"neumann": slope}}
+        for face, slope in (("x_low", -3), ("x_high", 3))
+    }
+    deck["time"] = {"end": 0.01, "dt": 2e-6}
+
+    def mirrored_errors(n):
+        fields, (x,) = curlew.run(deck, f"grid.cells=[{n}]").fields, centres([n], [1])
+        w = 2 * np.pi
+        return {
+            "odd": np.abs(fields["odd"] - 1 - np.sin(w * x) * np.exp(-1e-4 * w**4)).max(),
+            "even": np.abs(fields["even"] - 3 * x - np.cos(w * x) * np.exp(-1e-4 * w**4)).max(),
+        }
+
+    found = orders_between(mirrored_errors(16), mirrored_errors(32))
+    assert found == pytest.approx({"odd": order, "even": order}, abs=0.25)
+
+
+def test_a_round_solid_gives_first_order_and_the_flux_of_its_true_perimeter(curlew):
+    radius, distance = 0.27, "hypot(x - 0.48, y - 0.53)"
+    problems = [f"lap_{kind}" for kind in KINDS[:4]]
+    inwards = f"(((0.48 - x)*Ux + (0.53 - y)*Uy)/{distance})"
+    deck = manufactured(problems, {"solid": inwards}, solid=f"{radius} - {distance}")
+    deck["model"]["equations"].append("dt(heat) = lap(heat)")
+    deck["boundary"]["solid"]["heat"] = {"neumann": 1}
+    deck["boundary"]["all"] = {name: {"dirichlet": "U"} for name in problems}
+
+    def mean_outside(error):
+        x, y = centres(error.shape, [1, 1])
+        return error[np.hypot(x - 0.48, y - 0.53) >= radius].mean()
+
+    found = orders_between(*(errors(curlew, deck, problems, n, mean_outside) for n in (16, 64)), 4)
+    assert {name: value for name, value in found.items() if value < 0.8} == {}
+    for n in (40, 160, 640):
+        run = curlew.run(deck, f"grid.cells=[{n}, {n}]", "time={steps: 1, dt: 1e-7}")
+        assert run.history["total_heat"][-1] / 1e-7 == pytest.approx(2 * np.pi * radius, rel=1.5 / n)

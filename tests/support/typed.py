@@ -1,0 +1,25 @@
+"""What the tests of typed equations share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+
+def typed_deck(equations: Sequence[str], cells: Sequence[int], **model: Any) -> dict[str, Any]:
+    return {
+        "model": {"name": "equations", "equations": list(equations), **model},
+        "grid": {"cells": list(cells)},
+        "time": {"steps": 1},
+    }
+
+
+def centres(cells: Sequence[int], upper: Sequence[float]) -> list[np.ndarray]:
+    """x, y and z of each cell, shaped as the fields of a snapshot are."""
+    lines = [(np.arange(n) + 0.5) * length / n for n, length in zip(cells, upper, strict=True)]
+    return list(np.meshgrid(*lines[::-1], indexing="ij"))[::-1]
+
+
+def orders_between(coarse: dict[str, float], fine: dict[str, float], ratio: float = 2) -> dict:
+    """The order of convergence that each pair of errors shows."""
+    return {name: float(np.log(coarse[name] / fine[name]) / np.log(ratio)) for name in coarse}
