@@ -122,6 +122,11 @@ Node *graph_refuse(Graph *graph, Mark mark, const char *format, ...)
 
 /* ---- Making nodes ---- */
 
+static bool is_whole(const Node *node)
+{
+    return node->op == OP_NUMBER && node->number == floor(node->number);
+}
+
 static void describe(Node *node)
 {
     char text[NUMBER_TEXT];
@@ -141,7 +146,7 @@ static void describe(Node *node)
         node->depends |= ON_DX << node->index;
     if (node->op == OP_NOISE || node->op == OP_GAUSS)
         node->depends |= ON_SPACE;
-    if (node->op > OP_POWER || (node->op == OP_POWER && node->arg[1]->op != OP_NUMBER))
+    if (node->op > OP_POWER || (node->op == OP_POWER && !is_whole(node->arg[1])))
         node->depends |= node->depends & ON_SPACE ? ON_COSTLY : 0;
 }
 

@@ -253,6 +253,30 @@ static Value read_by_axis(const Reading *reading, const Term *term, int which)
     return which == GRAD ? result : scalar(sum);
 }
 
+/* At a wall, the dt(u) of a dtt equation has u's kind of condition with the value 0. That is right
+ * only while u's own value or gradient there stays as it is. */
+static Value check_rate_walls(const Reading *reading, const Term *term, Value result)
+{
+    System *system = reading->system;
+    Graph *graph = &system->graph;
+    const Equations *deck = system->deck;
+    for (int i = 0; i < deck->fields * deck->dims; i++) {
+        const int field = i / deck->dims;
+        Node *entry = result.of[i % deck->dims];
+        if (!(entry->depends & ON_RATE) ||
+            graph_replace(graph, entry, system_rate(system, field), graph->zero) == entry)
+            continue;
+        for (const Wall *wall = deck->wall[field]; wall < deck->wall[field] + FACES; wall++)
+            if (wall->kind == WALL_ROBIN || wall->in_kernel ||
+                names_read(system, &wall->value)->depends & ON_TIME)
+                return REFUSE(term,
+                              "this needs dt(%s) at a boundary where it is not known. Declare it "
+                              "as a field, with dt(%s) = v, and give v its own condition",
+                              deck->field[field], deck->field[field]);
+    }
+    return result;
+}
+
 static Value read_operator(const Reading *reading, const Term *term, int which)
 {
     Graph *graph = &reading->system->graph;
@@ -272,12 +296,12 @@ static Value read_operator(const Reading *reading, const Term *term, int which)
     if (which == DIFF || which == FLUX)
         return (which == DIFF ? read_diff : read_flux)(reading, term);
     if (which > DZ)
-        return read_by_axis(reading, term, which);
+        return check_rate_walls(reading, term, read_by_axis(reading, term, which));
     if (which >= dims)
         return REFUSE(term, "a %d-D grid has no %c", dims, 'x' + which);
     Node *operand = read_scalar(reading, term->first);
     graph->mark = mark_of(reading, term);
-    return scalar(operator_derivative(graph, operand, which));
+    return check_rate_walls(reading, term, scalar(operator_derivative(graph, operand, which)));
 }
 
 /* ---- Functions ---- */

@@ -116,6 +116,47 @@ def test_walls_keep_the_order_of_a_solution_that_they_mirror(curlew, order):
     assert found == pytest.approx({"odd": order, "even": order}, abs=0.25)
 
 
+@pytest.mark.long
+def test_what_lowers_the_order_at_a_wall_to_one(curlew):
+    """A file has no values beyond the wall; an outflow is given no slope; and an inflow of what
+    must stay positive fills its ghost cells with one state."""
+    problems = ["material_neumann", "advect_dirichlet", "flux_dirichlet"]
+    deck = manufactured(problems, GRADIENTS, positive=["flux_dirichlet"])
+    deck["model"]["equations"][0] = deck["model"]["equations"][0].replace("k*grad", "read*grad")
+    deck["constants"] = CONSTANTS | {"read": {"file": "k.npy"}}
+    deck["boundary"]["x_high"]["advect_dirichlet"] = "neumann"
+
+    def errors_with_file(n):
+        x, y = centres([n, n], [1, 1])
+        np.save(curlew.folder / "k.npy", np.exp(x - y) / 2)
+        return errors(curlew, deck, problems, n)
+
+    found = orders_between(errors_with_file(32), errors_with_file(64))
+    assert found == pytest.approx(dict.fromkeys(problems, 1), abs=0.2)
+
+
+@pytest.mark.long
+def test_viscous_damping_has_second_order_between_fixed_walls(curlew):
+    deck = typed_deck(["dtt(u) = lap(u) + 0.1*lap(dt(u))"], [1])
+    deck |= {"initial": {"u": "2", "u_t": "sin(pi*x)"}, "boundary": {"all": {"dirichlet": 2}}}
+    decay = 0.05 * np.pi**2
+    frequency = np.sqrt(np.pi**2 - decay**2)
+    amplitude = np.exp(-decay * 0.3) * np.sin(frequency * 0.3) / frequency
+
+    def error(n):
+        u = curlew.run(deck, f"grid.cells=[{n}]", "time={end: 0.3, dt: 5e-4}").fields["u"]
+        return {"u": np.abs(u - 2 - amplitude * np.sin(np.pi * centres([n], [1])[0])).max()}
+
+    assert orders_between(error(16), error(32))["u"] == pytest.approx(2, abs=0.1)
+
+
+def test_a_coefficient_need_not_be_defined_beyond_the_wall(curlew):
+    deck = typed_deck(["dt(u) = div(x^1.5*grad(u))"], [16])
+    result = curlew.run(deck, "initial.u=x", "time.steps=20")
+    assert result.fields["u"].mean() == pytest.approx(0.5, abs=1e-14)
+    assert result.fields["u"][-1] < 0.9
+
+
 def test_a_round_solid_gives_first_order_and_the_flux_of_its_true_perimeter(curlew):
     radius, distance = 0.27, "hypot(x - 0.48, y - 0.53)"
     problems = [f"lap_{kind}" for kind in KINDS[:4]]

@@ -125,6 +125,8 @@ REFUSED = {
     "a solid needs model.order 2": deck("dt(u) = 1", solid="x - 0.5", order=4),
     "the value of u cannot depend on u": deck("dt(u) = 1") | walls({"dirichlet": "2*u"}),
     "cannot hold an operator": deck("dt(u) = 1") | walls({"neumann": "dy(u)"}),
+    "needs dt(u) at a boundary": deck("dtt(u) = lap(dt(u))") | walls({"dirichlet": "sin(t)"}),
+    "needs dt(w) at a boundary": deck("dtt(w) = dy(dt(w))") | walls({"robin": {"h": 1, "value": 0}}),
     "no waves along x": deck("dt(u) = -u") | walls({"absorbing": 0.1}),
     # Limits
     "too wide: it reaches 12 cells, and the most is 8": deck("dt(u) = lap(lap(lap(u)))", order=8)
