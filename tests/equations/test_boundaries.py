@@ -124,7 +124,9 @@ def test_what_lowers_the_order_at_a_wall_to_one(curlew):
     deck = manufactured(problems, GRADIENTS, positive=["flux_dirichlet"])
     deck["model"]["equations"][0] = deck["model"]["equations"][0].replace("k*grad", "read*grad")
     deck["constants"] = CONSTANTS | {"read": {"file": "k.npy"}}
-    deck["boundary"]["x_high"]["advect_dirichlet"] = "neumann"
+    for face in ("x_high", "y_low"):
+        deck["boundary"][face]["advect_dirichlet"] = "neumann"
+        deck["boundary"][face]["flux_dirichlet"] = {"neumann": GRADIENTS[face]}
 
     def errors_with_file(n):
         x, y = centres([n, n], [1, 1])
@@ -174,4 +176,6 @@ def test_a_round_solid_gives_first_order_and_the_flux_of_its_true_perimeter(curl
     assert {name: value for name, value in found.items() if value < 0.8} == {}
     for n in (40, 160, 640):
         run = curlew.run(deck, f"grid.cells=[{n}, {n}]", "time={steps: 1, dt: 1e-7}")
-        assert run.history["total_heat"][-1] / 1e-7 == pytest.approx(2 * np.pi * radius, rel=1.5 / n)
+        assert run.history["total_heat"][-1] / 1e-7 == pytest.approx(
+            2 * np.pi * radius, rel=1.5 / n
+        )

@@ -111,7 +111,9 @@ def walls(condition):
 
 
 REFUSED = {
-    "equations.1: this cannot be a field: that field has an equation": deck("dt(u) = 1", "dtt(u) = 1"),
+    "equations.1: this cannot be a field: that field has an equation": deck(
+        "dt(u) = 1", "dtt(u) = 1"
+    ),
     "that is the name of a rate of change": deck("dtt(u) = 1", "dt(u_t) = 1"),
     "has the name of its rate of change": deck("dt(u_t) = 1", "dtt(u) = 1"),
     "model.let.b: this is circular: 'a'": deck("dt(u) = a", let={"a": "b + 1", "b": "2*a"}),
@@ -126,7 +128,8 @@ REFUSED = {
     "the value of u cannot depend on u": deck("dt(u) = 1") | walls({"dirichlet": "2*u"}),
     "cannot hold an operator": deck("dt(u) = 1") | walls({"neumann": "dy(u)"}),
     "needs dt(u) at a boundary": deck("dtt(u) = lap(dt(u))") | walls({"dirichlet": "sin(t)"}),
-    "needs dt(w) at a boundary": deck("dtt(w) = dy(dt(w))") | walls({"robin": {"h": 1, "value": 0}}),
+    "needs dt(w) at a boundary": deck("dtt(w) = dy(dt(w))")
+    | walls({"robin": {"h": 1, "value": 0}}),
     "no waves along x": deck("dt(u) = -u") | walls({"absorbing": 0.1}),
     # Limits
     "too wide: it reaches 12 cells, and the most is 8": deck("dt(u) = lap(lap(lap(u)))", order=8)
@@ -143,6 +146,7 @@ REFUSED = {
     "operations for a cell, and the most is 30000": deck(
         "dt(u) = lap(a4)", let=chain(4, "@" + " + u*(@ + 1)" * 200), order=8
     ),
+    "operators may nest 13 deep": deck("dt(u) = a14", let=chain(14, "lap(@)")),
     "more than 192 inner results": deck(
         *(f"dt({u}) = " + "+".join(f"lap(sin({u} + {i}))" for i in range(70)) for u in "uvw")
     )

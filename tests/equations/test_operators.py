@@ -77,7 +77,9 @@ def cases(quick, dimensions, orders):
     ]
 
 
-@pytest.mark.parametrize(("dims", "order"), cases([(3, 2), (2, 4), (1, 6), (1, 8)], (1, 2, 3), (2, 4, 6, 8)))
+@pytest.mark.parametrize(
+    ("dims", "order"), cases([(3, 2), (2, 4), (1, 6), (1, 8)], (1, 2, 3), (2, 4, 6, 8))
+)
 def test_operators_have_their_order(curlew, dims, order):
     listed = operators(dims, order)
     equations = [f"dt(r{i}) = {text}" for i, text in enumerate(listed)] + ["dt(u) = 0", "dt(v) = 0"]

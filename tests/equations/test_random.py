@@ -21,7 +21,9 @@ def integrate(rates, start, integrator):
     for step in range(STEPS):
         slopes = []
         for row in TABLEAUS[integrator]:
-            stage = now + DT * sum(weight * slope for weight, slope in zip(row, slopes, strict=True))
+            stage = now + DT * sum(
+                weight * slope for weight, slope in zip(row, slopes, strict=True)
+            )
             slopes.append(rates(stage, (step + sum(row)) * DT))
         now = stage
     return now
@@ -69,7 +71,12 @@ def test_random_equations(curlew, seed):
 
     equations = [f"dt({f}) = {formula.text}" for f, formula in zip(FIELDS, formulas, strict=True)]
     deck = typed_deck(
-        equations, cells, let=generator.lets, order=order, precision=precision, integrator=integrator
+        equations,
+        cells,
+        let=generator.lets,
+        order=order,
+        precision=precision,
+        integrator=integrator,
     )
     deck["grid"]["upper"] = upper
     deck["constants"] = constants

@@ -117,9 +117,15 @@ def test_a_resume_refuses_a_change_by_its_key(curlew, override, key):
     assert "a resume cannot change it" in message
 
 
-def test_the_written_source_runs_as_a_model_of_ones_own(curlew):
-    deck = typed_deck(["dt(c) = M*lap(c^3 - c - 1e-3*lap(c)) + sin(x*t)"], [40]) | RUN
-    deck |= {"constants": {"M": 0.1}, "initial": {"c": "0.1*noise(1)"}}
+def test_the_written_source_runs_as_a_model_of_ones_own(curlew, calm):
+    """Its kernels hold the solid, the layers and the values that use fields. So those go, and the
+    walls keep only their kinds."""
+    deck, result = calm
+    walls = {
+        face: given for face, given in deck["boundary"].items() if face not in ("solid", "all")
+    }
+    if deck["model"] == DECKS["solid"]["model"]:
+        walls["x_low"] = {"T": "neumann", "c": {"dirichlet": 0}}
     curlew("compile", curlew.write_deck(deck), "-o", "written.c")
-    own = curlew.run(deck | {"model": {"file": "written.c"}})
-    assert own.digest == curlew.run(deck).digest
+    own = curlew.run(deck | {"model": {"file": "written.c"}, "boundary": walls})
+    assert own.digest == result.digest
