@@ -78,7 +78,7 @@ def cases(quick, dimensions, orders):
 
 
 @pytest.mark.parametrize(
-    ("dims", "order"), cases([(3, 2), (2, 4), (1, 6), (1, 8)], (1, 2, 3), (2, 4, 6, 8))
+    ("dims", "order"), cases([(3, 2), (1, 4), (1, 6), (1, 8)], (1, 2, 3), (2, 4, 6, 8))
 )
 def test_operators_have_their_order(curlew, dims, order):
     listed = operators(dims, order)
