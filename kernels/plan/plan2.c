@@ -448,6 +448,8 @@ static Status take_settings(Builder *builder, Error *error)
     plan->warning = given->warning;
     plan->order = given->order;
     plan->captures_shocks = given->captures_shocks;
+    plan->has_sawtooth = given->has_sawtooth;
+    plan->nonlinear = given->nonlinear;
     return STATUS_OK;
 }
 

@@ -75,11 +75,14 @@ static void plan_intakes(Injection *injection, const Plan *plan, int field)
 
 /* ---- Cells ---- */
 
+/* Smoothing widens a spread by up to this many values on either side. */
+enum { MOST_SMOOTHING = MAX_SPREAD / 2 + 1, WIDEST = MAX_SPREAD + 2 * MOST_SMOOTHING };
+
 /* A source's weights along one axis, at indices that all differ. */
 typedef struct Footprint {
     int count;
-    int64_t index[3 * MAX_SPREAD];
-    double weight[3 * MAX_SPREAD];
+    int64_t index[3 * WIDEST];
+    double weight[3 * WIDEST];
 } Footprint;
 
 /* Leaves out what is beyond the shard's halo. */
@@ -113,6 +116,24 @@ static void add_folded(const FieldArrays *arrays, int field, int axis, int64_t i
                    odd ? -weight : weight, print);
 }
 
+/* Filters weights that have room on either side. With s = -d^2 / 4, which is 1 for the shortest
+ * wave, the filter is (1 - s)^2 (1 + 2 s + ... + r s^(r - 1)) = 1 - (r + 1) s^r + r s^(r + 1). It
+ * removes that wave, and keeps the order 2 r (Petersson, O'Reilly, Sjogreen and Bydlon, 2016). */
+static void smooth(double weight[WIDEST], int reach)
+{
+    double power[WIDEST + 2] = {0};
+    memcpy(power + 1, weight, WIDEST * sizeof *weight);
+    for (int n = 1; n <= reach + 1; n++) {
+        double below = 0;
+        for (int i = 1; i <= WIDEST; i++) {
+            const double own = power[i];
+            power[i] = (2 * own - below - power[i + 1]) / 4;
+            below = own;
+            weight[i - 1] += power[i] * (n == reach ? -(reach + 1) : n > reach ? reach : 0);
+        }
+    }
+}
+
 static Footprint footprint_of(const FieldArrays *arrays, const Site *site, int axis)
 {
     const CurlewGrid *grid = &arrays->setup->grid;
@@ -121,9 +142,15 @@ static Footprint footprint_of(const FieldArrays *arrays, const Site *site, int a
     if (axis >= grid->dims)
         return (Footprint){1, {0}, {1}};
     Footprint print = {0};
-    for (int i = 0; i < spread.count; i++) {
-        const double weight = spread.weight[i] / grid->spacing[axis];
-        const int64_t index = spread.first + i;
+    const bool smooths = arrays->plan->has_sawtooth && cells >= WIDEST / 2;
+    const int margin = smooths ? points_reach(arrays->plan) + 1 : 0;
+    double weights[WIDEST] = {0};
+    memcpy(weights + margin, spread.weight, (size_t)spread.count * sizeof *weights);
+    if (smooths)
+        smooth(weights, margin - 1);
+    for (int i = 0; i < spread.count + 2 * margin; i++) {
+        const double weight = weights[i] / grid->spacing[axis];
+        const int64_t index = spread.first - margin + i;
         if (!axis_is_periodic(arrays->setup, axis))
             add_folded(arrays, site->field, axis, index, weight, &print);
         for (int image = -1; image <= 1 && axis_is_periodic(arrays->setup, axis); image++)

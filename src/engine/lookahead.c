@@ -24,6 +24,10 @@ enum { SAMPLE_CELLS = 16, SHORTEST_BLOCK = 100, FIRST_PIECE = 25 };
  * Euler's method, it goes with the square root of the error in one step. */
 static const double SHARE = 0.0025;
 
+/* The waves that a smooth input sends out err by about this many times as much as its integral, by
+ * the next check. Only then can a trial step see them. */
+static const double WAVE_ERROR = 30;
+
 /* How many steps away the size of an input counts. */
 static const double HORIZON = 1e5;
 
@@ -170,7 +174,9 @@ static bool is_accurate(const Block *block, double share, double *magnitude)
     Box cells[SAMPLE_CELLS];
     for (int i = 0; i < SAMPLE_CELLS; i++)
         cells[i] = draw_cell(block, (i + 0.5) / SAMPLE_CELLS);
-    const Quadrature all = quadrature(block, cells, block->steps);
+    Quadrature all = quadrature(block, cells, block->steps);
+    if (step_is_strict(&config->plan) && step_order(&config->plan) > 1)
+        all.error += WAVE_ERROR * (all.error - all.worst);
     *magnitude = fmax(*magnitude, all.magnitude);
     if (!isfinite(all.error))
         return false;

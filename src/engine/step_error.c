@@ -20,10 +20,12 @@ int step_order(const Plan *plan)
 }
 
 /* Errors add up. With these defaults, Euler's method misses a rate by 0.3%, and an undamped wave
- * loses 1% of its energy in no fewer than 25 periods of RK3. */
+ * loses 1% of its energy in no fewer than 25 periods of RK3. With leapfrog, a pulse errs by 1%
+ * after about ten wavelengths; nonlinear oscillations are more sensitive. */
 double step_default_tolerance(const Plan *plan)
 {
-    return step_order(plan) == 1 ? 2e-5 : 1e-6;
+    const int order = step_order(plan);
+    return order == 1 ? 2e-5 : order == 2 && !plan->nonlinear ? 5e-5 : 1e-6;
 }
 
 double step_tolerance(const Config *config)
@@ -238,6 +240,17 @@ static Status compare(const Copies *copies, int field, StepError *found, Error *
     return STATUS_OK;
 }
 
+static void find_maxima(Stepper *stepper, StepError *found)
+{
+    const Model *model = stepper->config->model;
+    Scan scan;
+    stepper->backend.ops->scan(&stepper->backend, &(Scanner){&stepper->tiler, .measures = true},
+                               &scan);
+    for (int d = 0; d < model->diagnostic_count; d++)
+        if (model->diagnostics[d].reduction == CURLEW_MAXIMUM)
+            found->diagnostic[d] = fmax(0, scan.reduced[d].highest);
+}
+
 static Status step_twice(Copies *copies, const Clock *clock, double dt, StepError *found,
                          Error *error)
 {
@@ -253,6 +266,8 @@ static Status step_twice(Copies *copies, const Clock *clock, double dt, StepErro
     if (copies->has_curvature)
         TRY(find_curvature(copies, found, error));
     TRY(step_in_parts(stepper, *clock, dt, 2, error));
+    if (stepper->arrays.plan->nonlinear)
+        find_maxima(stepper, found);
     for (int field = 0; field < MAX_FIELDS; field++)
         if (slots_have(copies->fields, field))
             TRY(compare(copies, field, found, error));

@@ -13,12 +13,20 @@ typedef struct StepError {
     double curvature[MAX_FIELDS];
     /* The mean difference over the mean magnitude. What the grid moves about cancels in it. */
     double drift[MAX_FIELDS];
+    /* Of a nonlinear model: those of its diagnostics that are maxima, after the step. */
+    double diagnostic[MAX_DIAGNOSTICS];
     double unknown; /* 1 if an input could not be read for those steps */
 } StepError;
 
-/* The order of accuracy in time that the plan is taken to have: 4 for RK4, 3 if a stage lies
- * inside the step, and else 1. */
+/* The order of accuracy in time that the plan is taken to have: 4 for RK4, 2 for leapfrog, 3 if
+ * a stage lies inside the step, and else 1. */
 int step_order(const Plan *plan);
+
+/* Whether the grid is too accurate for its error to excuse that of a step. */
+static inline bool step_is_strict(const Plan *plan)
+{
+    return plan->order > 2 && !plan->captures_shocks;
+}
 
 /* The default of time.tolerance, and the value that holds. */
 double step_default_tolerance(const Plan *plan);

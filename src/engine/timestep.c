@@ -3,7 +3,8 @@
  *
  *   - An input that depends on t would change too much within a step. See lookahead.c.
  *   - A trial step, taken whole and in two halves, errs by more than the tolerance.
- *   - The walls feed the fields so fast that the step would not stay stable until the next check.
+ *   - The walls feed the fields so fast, or a nonlinear model's own state changes so fast, that the
+ *     step would not stay stable until the next check.
  *
  * The stable step falls with the spacing, and so does its error in whatever the grid carries or
  * diffuses. That does not hold for drag, reactions and long waves, whose time scale is the stable
@@ -37,6 +38,19 @@ static const double SUDDEN = 0.1;
 /* Models take steps of up to about this many times the inverse of their fastest rate. */
 static const double STABLE_RADIANS = 1.5;
 
+/* A nonlinear model has no step that is always safe. Its steps may be this share of the time that
+ * has passed, so that a rate which jumps cannot stall the run. */
+static const double LEAST_SHARE = 1e-4;
+
+/* A change of this share in the stable step of a nonlinear model calls for a trial. */
+static const double NOTABLE = 0.05;
+
+/* An oscillation that passes through 0 is at least this many times as large as one step of it. */
+static const double SWING = 20;
+
+/* A leapfrog step from rest errs by about this share of what later ones do. */
+static const double AT_REST = 0.05;
+
 /* After n steps of order p, the error in a rough field is up to about 0.4 / n^p of it. */
 static const double FEW_STEPS = 40;
 
@@ -59,6 +73,22 @@ static void warn_once(Epoch *epoch, const Clock *clock, const char *cause)
     report(epoch_once(epoch, NOTICE_STEP_WRONG), TONE_WARNING,
            "step %" PRId64 " (t = %.6g): %s, so the automatic time step may be wrong; set time.dt",
            clock->step, clock->time, cause);
+}
+
+/* Each change of a leapfrog step costs accuracy, so it grows seldom, and not by a little. */
+static bool leaps(const Config *config)
+{
+    return step_order(&config->plan) == 2;
+}
+
+/* A trial at a turning point of an oscillation finds little error, so after the first checks a
+ * leapfrog step does not trust it far. */
+static double growth(const Config *config, const Clock *clock)
+{
+    const int64_t check = clock->step / config->time.check_every;
+    if (!leaps(config) || check <= 8)
+        return GROWTH;
+    return check % 4 != 0 ? 1 : config->plan.nonlinear ? 1.25 : GROWTH;
 }
 
 /* ---- Inputs ---- */
@@ -142,14 +172,14 @@ static Status measure(const Choice *choice, double dt, StepError *found, Error *
     const Clock *clock = choice->clock;
     Shard *cells = epoch->unmirrored ? replicas_base(epoch->unmirrored) : NULL;
     epoch->cells_overwritten |= cells != NULL;
-    Status status =
-        step_error_measure(&epoch->stepper, cells, clock, dt, choice->lenient, found, error);
+    const Plan *plan = &choice->config->plan;
+    const bool of_grid = plan->captures_shocks || (choice->lenient && !step_is_strict(plan));
+    Status status = step_error_measure(&epoch->stepper, cells, clock, dt, of_grid, found, error);
     bool beyond_limit = false;
     for (int field = 0; field < choice->config->model->field_count; field++)
         beyond_limit |= fmax(found->difference[field], found->magnitude[field]) > clock->limit;
     if (status == STATUS_OK && beyond_limit)
-        status =
-            step_error_measure(&epoch->stepper, cells, clock, dt, choice->lenient, found, error);
+        status = step_error_measure(&epoch->stepper, cells, clock, dt, of_grid, found, error);
     return status;
 }
 
@@ -157,15 +187,19 @@ static Status measure(const Choice *choice, double dt, StepError *found, Error *
 static double excess(const Choice *choice, const StepError *found, double tolerance)
 {
     /* The two halves keep this share of the whole step's error. */
-    const double kept = ldexp(1, -step_order(&choice->config->plan));
+    const Plan *plan = &choice->config->plan;
+    const double kept = ldexp(1, -step_order(plan));
     const bool wide = choice->config->model->wide;
     const double least = choice->config->setup.flushes ? 8 * real_tiny(wide) : real_least(wide);
     double largest = 0;
     for (int field = 0; field < choice->config->model->field_count && !found->unknown; field++) {
         if (isinf(found->difference[field]))
             return INFINITY;
-        const double size = fmax(choice->magnitude[field], found->magnitude[field]);
-        const bool excused = choice->lenient && found->drift[field] / (1 - kept) < MOST_DRIFT;
+        const double before = choice->magnitude[field], after = found->magnitude[field];
+        const double swing = leaps(choice->config) ? SWING * fabs(after - before) : 0;
+        const double size = fmax(fmax(before, after), swing);
+        const bool excused = (choice->lenient || plan->captures_shocks) &&
+                             found->drift[field] / (1 - kept) < MOST_DRIFT;
         const double allowed = (tolerance + 2 * real_epsilon(wide)) * size +
                                excused * GRID_ERROR * found->curvature[field] + least;
         largest = fmax(largest, found->difference[field] / (1 - kept) / allowed);
@@ -209,14 +243,15 @@ static double one_cell_dt(const Choice *choice, double scale)
 static double safe_dt(const Choice *choice)
 {
     const Config *config = choice->config;
-    const double stable = config->time.tolerance > 0
+    const double stable = config->time.tolerance > 0 || step_is_strict(&config->plan)
                               ? stability_dt(config, choice->magnitude)
                               : fmax(one_cell_dt(choice, 1), one_cell_dt(choice, 1e6));
     /* A step of r radians errs by r^2 / 2, r^4 / 24 or r^5 / 120. */
     static const double factorial[] = {1, 1, 2, 6, 24, 120};
     const double radians =
         error_root(choice, factorial[step_order(&config->plan) + 1] * choice->tolerance);
-    return (float)(radians / STABLE_RADIANS * stable);
+    const double safe = radians / STABLE_RADIANS * stable;
+    return (float)(config->plan.nonlinear ? fmin(safe, LEAST_SHARE * choice->clock->time) : safe);
 }
 
 /* The largest magnitude of a field's wall values of one kind. A gradient is per cell. Values that
@@ -261,34 +296,48 @@ static bool outgrows(const Choice *choice, const StepError *found)
         const double most = gentle ? wall_value(config, field, CURLEW_NEUMANN) : INFINITY;
         coming[field] += growth + (double)(config->time.check_every - 1) * fmin(growth, most);
     }
+    for (int d = 0; config->plan.nonlinear && d < config->model->diagnostic_count; d++) {
+        double *value = &coming[MAGNITUDE_OF_DIAGNOSTIC + d];
+        if (config->model->diagnostics[d].reduction == CURLEW_MAXIMUM)
+            *value += (double)config->time.check_every * fmax(0, found->diagnostic[d] - *value);
+    }
     return !found->unknown && stability_is_at_risk(config, choice->dt, coming);
 }
 
 /* A trial costs several steps. While nothing else calls for one, it is made at checks 0, 1, 2, 4
- * and so on to 64, and then at every 64th. */
+ * and so on to 64, and then at every 64th; for a nonlinear model, at every 8th. */
 static bool trial_is_due(const Choice *choice, bool anew)
 {
     const Epoch *epoch = choice->epoch;
     const int64_t check = choice->clock->step / choice->config->time.check_every;
+    const bool has_changed = fabs(choice->dt - choice->clock->dt) > NOTABLE * choice->dt;
+    if (choice->config->plan.nonlinear && (has_changed || check % 8 == 0))
+        return true;
     return anew || choice->clock->shortened || epoch->lookahead.any ||
            choice->config->time.tolerance > 0 || (check & (check - 1)) == 0 || check % 64 == 0;
 }
 
 static Status follow_fields(Choice *choice, Error *error)
 {
-    const double safe = safe_dt(choice), least = 0x1p-30 * choice->dt;
-    const bool driven = walls_drive(choice);
+    const double safe = safe_dt(choice),
+                 least = (choice->config->plan.nonlinear ? 0x1p-90 : 0x1p-30) * choice->dt;
+    const bool nonlinear = choice->config->plan.nonlinear;
+    const bool driven = nonlinear || walls_drive(choice);
     while (choice->dt > least && (driven || choice->dt > safe)) {
         StepError found;
         TRY(measure(choice, choice->dt, &found, error));
         const double over = excess(choice, &found, choice->tolerance);
         if (over > 1 && choice->dt > safe) {
             const double factor = fmax(0.1, 0.8 / error_root(choice, over));
-            choice->dt = fmax(safe, (float)(factor * choice->dt));
+            const double shorter = fmax(safe, (float)(factor * choice->dt)),
+                         last = choice->clock->dt;
+            const bool stays =
+                leaps(choice->config) && last < choice->dt && over < 8 && shorter < 1.25 * last;
+            choice->dt = stays ? last : shorter;
             choice->reason = "the fields";
         } else if (driven && outgrows(choice, &found)) {
             choice->dt /= 2;
-            choice->reason = "what enters through the walls";
+            choice->reason = nonlinear ? "the fields" : "what enters through the walls";
             choice->for_stability = true;
         } else {
             break;
@@ -379,9 +428,22 @@ static Status check_stable_dt(Epoch *epoch, const Clock *clock, const double *ma
                     "%s: step %" PRId64
                     ": the stable_dt of model %s gives %g, and must give a positive number",
                     config->path, clock->step, config->model->name, dt);
-    if (isinf(dt) && config->time.max_dt == 0)
+    if (isinf(dt) && config->time.max_dt == 0 && !config->plan.nonlinear)
         warn_once(epoch, clock, "the model's stable_dt sets no limit");
     return STATUS_OK;
+}
+
+/* The state of a nonlinear model may set no limit for a while. Its step then grows with the time.
+ */
+static double longest_dt(const Config *config, const Clock *clock, bool anew,
+                         const double *magnitude)
+{
+    const double stable = stability_longest_dt(config, magnitude);
+    if (!config->plan.nonlinear || anew)
+        return stable;
+    const bool is_free = isinf(stability_limit(config, &config->setup, magnitude)) &&
+                         config->time.max_dt == 0 && config->time.steps < 0;
+    return fmin(GROWTH * clock->dt, is_free ? fmax(stable, (float)(clock->time / 1000)) : stable);
 }
 
 Status timestep_choose(Epoch *epoch, Clock *clock, const ScanResults *results, bool anew,
@@ -394,7 +456,7 @@ Status timestep_choose(Epoch *epoch, Clock *clock, const ScanResults *results, b
     TRY(check_stable_dt(epoch, clock, results->magnitude, error));
     if (!anew && stability_is_at_risk(config, clock->dt / 2, results->magnitude))
         warn_once(epoch, clock, "the stable step has fallen steeply since the last check");
-    *dt = stability_longest_dt(config, results->magnitude);
+    *dt = longest_dt(config, clock, anew, results->magnitude);
     TRY(allow_for_feeds(epoch, clock, results, dt, error));
     const double longest = *dt;
     const FieldSpec *frames =
@@ -406,12 +468,14 @@ Status timestep_choose(Epoch *epoch, Clock *clock, const ScanResults *results, b
         return STATUS_OK;
     }
     clock->shortened = clock->shortened && !anew;
+    if (anew && leaps(config))
+        slack *= AT_REST;
     Choice choice = {epoch,
                      clock,
                      config,
                      results->magnitude,
                      slack * step_tolerance(config),
-                     clock->shortened ? fmin(longest, GROWTH * clock->dt) : longest};
+                     clock->shortened ? fmin(longest, growth(config, clock) * clock->dt) : longest};
     TRY((clock->shortened ? shorten : judge_model_step)(&choice, anew, error));
     clock->shortened = choice.dt < longest;
     *dt = choice.dt;

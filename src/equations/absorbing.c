@@ -1,12 +1,12 @@
-/* Absorbing layers. Every field relaxes to its initial value at one rate, sigma: dt becomes
- * dt + sigma, and dtt its square. That leaves the impedance as it is, so a wave that meets the
- * layer head on is not reflected. Sigma rises with the square of the depth, and is in proportion to
- * the speed of the waves, which is read off the equations. */
+/* Absorbing layers. A dt equation gets -sigma (u - u0), with u0 its initial value, and a dtt
+ * equation gets -2 sigma dt(u). Either way a wave decays at the rate sigma, which is in proportion
+ * to the speed of the waves as it is read off the equations. */
 #include "src/equations/system.h"
 
-/* Sigma at the wall, in units of speed over width. A wave comes back with exp(-2/3) of this power.
- */
-static const double STRENGTH = 10;
+/* Sigma at the depth a, from 0 to 1, in units of speed over width. It rises gently, since a rise
+ * reflects long and oblique waves, and then steeply at the wall. The numbers minimise the
+ * reflection of a Ricker pulse in 2-D from a layer of three wavelengths, at 0 and at 45 degrees. */
+#define PROFILE "3.6*a^1.75 + 20*a^10"
 
 /* Waves whose speed depends on their length are taken to be a third of the layer long. */
 static const double RADIANS = 19;
@@ -88,27 +88,36 @@ static Node *wave_speed(System *system, int axis, Node *width)
     return larger(graph, speed, dispersive);
 }
 
+/* Sigma over the speed. */
+static Node *profile(System *system, int face, Node *width)
+{
+    Graph *graph = &system->graph;
+    Node *depth = FORMULA(graph, face % 2 ? "max(0, 1 - (b - a)/c)" : "max(0, 1 - (a - b)/c)",
+                          graph_leaf(graph, OP_PLACE, face / 2, ON_X << face / 2),
+                          graph_number(graph, system->deck->corner[face % 2][face / 2]), width);
+    return FORMULA(graph, "(" PROFILE ")/b", depth, width);
+}
+
+/* Faces that follow each other with the same speed share it. */
 Node *absorbing_rate(System *system)
 {
     Graph *graph = &system->graph;
     const Equations *deck = system->deck;
-    Node *sum = graph->zero;
+    Node *sum = graph->zero, *profiles = graph->zero, *last = graph->zero;
     for (int face = 0; face < 2 * deck->dims; face++) {
         const Typed *typed = &deck->absorbing[face];
         if (!typed->text)
             continue;
-        const int axis = face / 2;
-        Node *width = names_read(system, typed), *speed = wave_speed(system, axis, width);
-        if (!node_is_fixed(width))
-            graph_refuse(graph, (Mark){typed}, "the width of a layer must be a number");
+        Node *width = names_read(system, typed), *speed = wave_speed(system, face / 2, width);
         if (speed == graph->zero)
             graph_refuse(graph, (Mark){typed}, "the equations have no waves along %c to absorb",
-                         'x' + axis);
-        Node *depth = FORMULA(graph, face % 2 ? "max(0, 1 - (b - a)/c)" : "max(0, 1 - (a - b)/c)",
-                              graph_leaf(graph, OP_PLACE, axis, ON_X << axis),
-                              graph_number(graph, deck->corner[face % 2][axis]), width);
-        Node *profile = FORMULA(graph, "a/b*c^2", graph_number(graph, STRENGTH), width, depth);
-        sum = FORMULA(graph, "a + b*c", sum, profile, speed);
+                         'x' + face / 2);
+        if (speed != last) {
+            sum = FORMULA(graph, "a + b*c", sum, profiles, last);
+            profiles = graph->zero;
+        }
+        profiles = MAKE(graph, OP_ADD, 0, profiles, profile(system, face, width));
+        last = speed;
     }
-    return sum;
+    return FORMULA(graph, "a + b*c", sum, profiles, last);
 }

@@ -65,7 +65,7 @@ static Node *correct(const Rule *rule, Node *node)
                         graph_leaf(graph, OP_CELL, axis, ON_X << axis),
                         graph_number(graph, at[axis]), graph_leaf(graph, OP_CELLS, axis, 0));
             Node *ghost =
-                stencils_expand(system, corrected(system, node->index, face, layer), false);
+                operator_expand_powers(graph, corrected(system, node->index, face, layer));
             value = MAKE(graph, OP_IF, 0, is_there, shift_by(graph, ghost, at), value);
         }
     }
@@ -115,6 +115,6 @@ static Node *solid_ghost(const Rule *rule, Node *node)
 
 Node *conditions_solid_ghost(System *system, Node *node, int axis)
 {
-    return stencils_expand(
-        system, graph_apply(&(Rule){solid_ghost, &system->graph, axis, system}, node), false);
+    return operator_expand_powers(
+        &system->graph, graph_apply(&(Rule){solid_ghost, &system->graph, axis, system}, node));
 }

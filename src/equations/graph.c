@@ -144,6 +144,8 @@ static void describe(Node *node)
         node->depends |= ON_OPERATOR | (node->op == OP_FLUX ? ON_FLUX | ON_SPACE : 0);
     if (node->op == OP_DERIVATIVE || node->op == OP_ADVECTION)
         node->depends |= ON_DX << node->index;
+    if (node->op == OP_DERIVATIVE && node->depends & ON_FIELD)
+        node->depends |= ON_CENTRAL;
     if (node->op == OP_NOISE || node->op == OP_GAUSS)
         node->depends |= ON_SPACE;
     if (node->op > OP_POWER || (node->op == OP_POWER && !is_whole(node->arg[1])))

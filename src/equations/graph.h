@@ -55,6 +55,7 @@ enum {
     ON_STEP = 1 << 11,
     ON_CHECK = 1 << 12,    /* OP_LARGEST or OP_MAGNITUDE */
     ON_COSTLY = 1 << 13,   /* more than a few arithmetic instructions */
+    ON_CENTRAL = 1 << 15,  /* an OP_DERIVATIVE of a field */
     ON_PARAMETER = 1 << 14 /* so it has no text that a deck could hold */
 };
 

@@ -1,4 +1,6 @@
-/* Builds derivatives so that nested ones get compact stencils. The derivative of a sum of terms
+/* Gives operators and powers their cheapest forms.
+ *
+ * Nested derivatives get compact stencils. The derivative of a sum of terms
  * k dx(u) along x is a sum of diffusion operators; lap and div come to that too. */
 #include "src/equations/system.h"
 
@@ -82,6 +84,38 @@ Node *operator_dot(Graph *graph, Node *a, Node *b, int axis)
                         operator_dot(graph, one->arg[1], other, axis));
     }
     return MAKE(graph, OP_MULTIPLY, 0, a, b);
+}
+
+enum { LARGEST_POWER = 16 };
+
+/* Whole and half powers need no logarithm. */
+static Node *power(Graph *graph, Node *base, double exponent)
+{
+    if (exponent < 0)
+        return FORMULA(graph, "1/a", power(graph, base, -exponent));
+    if (exponent < 1)
+        return exponent == 0 ? graph->one : FORMULA(graph, "sqrt(a)", base);
+    const double half = floor(exponent / 2), rest = exponent - 2 * half;
+    return FORMULA(graph, "a*a*b*c", power(graph, base, half), rest >= 1 ? base : graph->one,
+                   power(graph, base, rest - floor(rest)));
+}
+
+static Node *expand_powers(const Rule *rule, Node *node)
+{
+    Graph *graph = rule->graph;
+    Node *plain = graph_rebuild(rule, node), *exponent = plain->arg[1];
+    if (plain->op == OP_RICKER)
+        return FORMULA(graph, "(1 - 2*a)*exp(-a)",
+                       power(graph, FORMULA(graph, "pi*a*b", plain->arg[0], plain->arg[1]), 2));
+    if (plain->op == OP_POWER && exponent->op == OP_NUMBER &&
+        fabs(exponent->number) <= LARGEST_POWER && fmod(exponent->number, 0.5) == 0)
+        return power(graph, plain->arg[0], exponent->number);
+    return plain;
+}
+
+Node *operator_expand_powers(Graph *graph, Node *node)
+{
+    return graph_apply(&(Rule){expand_powers, graph}, node);
 }
 
 /* NOLINTEND(misc-no-recursion) */

@@ -269,8 +269,17 @@ static int check_every(const Source *source)
 {
     const Stability *stability = &source->stability;
     if (source->system->conserves || stability->runaway != source->system->graph.zero)
-        return stability->is_linear ? 100 : 10;
+        return 10;
     return stability->is_linear ? 100 : 20;
+}
+
+/* A central difference does not see a wave two cells long, which then travels backwards. */
+static bool has_sawtooth(const System *system)
+{
+    bool found = false;
+    for (int field = 0; field < system->deck->fields; field++)
+        found |= !system->deck->is_second_order[field] && system->rate[field]->depends & ON_CENTRAL;
+    return found;
 }
 
 static void write_value(Source *source, const char *target, Node *value)
@@ -303,10 +312,12 @@ static void write_plan(Source *source, const char *const *kernels, int count)
     else
         fprintf(out, "    curlew_integrate(plan, &rates, %s, false);\n",
                 integrator_of(system->deck));
-    fprintf(out,
-            "    plan->order = %d;\n    plan->check_every = %d;\n    plan->captures_shocks = %s;\n"
-            "    return NULL;\n}\n\n",
-            system->deck->order, check_every(source), system->conserves ? "true" : "false");
+    fprintf(out, "    plan->order = %d;\n    plan->check_every = %d;\n", system->deck->order,
+            check_every(source));
+    fputs(system->conserves ? "    plan->captures_shocks = true;\n" : "", out);
+    fputs(has_sawtooth(system) ? "    plan->has_sawtooth = true;\n" : "", out);
+    fputs(source->stability.is_linear ? "" : "    plan->nonlinear = true;\n", out);
+    fputs("    return NULL;\n}\n\n", out);
 }
 
 static void write_limit(Source *source, const char *why, Node *rate, double radians)

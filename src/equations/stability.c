@@ -29,6 +29,7 @@ static Node *find_largest(const Rule *rule, Node *node)
         return add_bound(rule->context, node);
     switch (node->op) {
     case OP_PARAMETER:
+        ((System *)rule->context)->has_magnitudes = true;
         return graph_leaf(graph, OP_MAGNITUDE, node->index, ON_CHECK);
     case OP_ADD:
     case OP_SUBTRACT:
@@ -181,18 +182,22 @@ void stability_analyse(System *system, Stability *stability)
 {
     Graph *graph = &system->graph;
     stability->crossing = find_crossing(system);
+    bool limits = system->conserves;
     stability->runaway = find_runaway(system);
     stability->damping = graph->zero;
     for (int i = 0; i < system->fields; i++) {
-        for (int j = 0; j < system->fields; j++)
+        for (int j = 0; j < system->fields; j++) {
             stability->entry[i][j] =
                 largest(system, graph_apply(&(Rule){response, graph, j, system}, system->rate[i]));
+            limits |= stability->entry[i][j] != graph->zero;
+        }
         if (system->leapfrog && system->deck->has_sources &&
             !(system->own_damping[i]->depends & ON_SPACE))
-            stability->damping = FORMULA(graph, "a + b", stability->damping,
-                                         largest(system, system->own_damping[i]));
+            stability->damping =
+                FORMULA(graph, "a + b", stability->damping,
+                        largest(system, parameters_extract(system, system->own_damping[i])));
     }
-    stability->is_linear = true;
+    stability->is_linear = limits && !system->has_magnitudes;
     for (int i = 0; i < system->bounds; i++)
         stability->is_linear &= !(system->bound[i]->depends & (ON_FIELD | ON_TIME));
 }

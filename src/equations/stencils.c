@@ -13,7 +13,7 @@
 
 /* NOLINTBEGIN(misc-no-recursion): no node is higher than MAX_HEIGHT */
 
-enum { MOST_RADIUS = 5, LARGEST_POWER = 16 };
+enum { MOST_RADIUS = 5 };
 
 /* By radius: the divisor, and the weights of the neighbours at each distance. */
 static const double first[][1 + MOST_RADIUS] = {{0},
@@ -245,18 +245,6 @@ static Node *expand_operator(const Rule *rule, Node *node)
                               : diffusion(&line, a, b, operand(rule, node->arg[2]));
 }
 
-/* Whole and half powers need no logarithm. */
-static Node *power(Graph *graph, Node *base, double exponent)
-{
-    if (exponent < 0)
-        return FORMULA(graph, "1/a", power(graph, base, -exponent));
-    if (exponent < 1)
-        return exponent == 0 ? graph->one : FORMULA(graph, "sqrt(a)", base);
-    const double half = floor(exponent / 2), rest = exponent - 2 * half;
-    return FORMULA(graph, "a*a*b*c", power(graph, base, half), rest >= 1 ? base : graph->one,
-                   power(graph, base, rest - floor(rest)));
-}
-
 static Node *expand(const Rule *rule, Node *node)
 {
     Graph *graph = rule->graph;
@@ -269,14 +257,7 @@ static Node *expand(const Rule *rule, Node *node)
                             "Lower model.order, or nest fewer operators",
                             stencil->reach, CURLEW_MAX_RADIUS);
     }
-    Node *plain = graph_rebuild(rule, node), *exponent = plain->arg[1];
-    if (plain->op == OP_RICKER)
-        return FORMULA(graph, "(1 - 2*a)*exp(-a)",
-                       power(graph, FORMULA(graph, "pi*a*b", plain->arg[0], plain->arg[1]), 2));
-    if (plain->op == OP_POWER && exponent->op == OP_NUMBER &&
-        fabs(exponent->number) <= LARGEST_POWER && fmod(exponent->number, 0.5) == 0)
-        return power(graph, plain->arg[0], exponent->number);
-    return plain;
+    return operator_expand_powers(graph, graph_rebuild(rule, node));
 }
 
 Node *stencils_expand(System *system, Node *node, bool stores)

@@ -159,7 +159,8 @@ static Node *initial_value(System *system, int field, const char *ending)
     return parameters_add(system, (Parameter){text, CURLEW_FIELD, ON_SPACE});
 }
 
-/* Leapfrog takes equations that are linear in their own dt(u), in one cell. */
+/* Leapfrog takes equations that are linear in their own dt(u), with a factor that needs no field.
+ */
 static bool suits_leapfrog(System *system)
 {
     Graph *graph = &system->graph;
@@ -169,6 +170,7 @@ static bool suits_leapfrog(System *system)
         Node *damping = FORMULA(graph, "-a", graph_diff(graph, whole, rate));
         system->own_damping[field] = damping;
         suits &= system->deck->is_second_order[field] && is_affine(graph, whole, rate) &&
+                 !(damping->depends & ON_FIELD) &&
                  !(graph_replace(graph, whole, rate, graph->zero)->depends & ON_RATE);
     }
     return suits;
@@ -202,24 +204,22 @@ static void add_layers(System *system)
 {
     const Equations *deck = system->deck;
     Graph *graph = &system->graph;
-    Node *sigma = parameters_extract(system, absorbing_rate(system));
+    Node *sigma = absorbing_rate(system);
     for (int field = 0; field < deck->fields; field++) {
-        const bool returns = sigma != graph->zero && deck->has_initial[field];
-        Node *u = system_field(system, field), *rate = system_rate(system, field);
-        Node *excess =
-            FORMULA(graph, "a - b", u, returns ? initial_value(system, field, "") : graph->zero);
-        Node *own = parameters_extract(system, system->rate[field]);
+        Node *rate = system_rate(system, field), *own = system->rate[field];
         if (system->leapfrog) {
-            system->own_damping[field] = parameters_extract(system, system->own_damping[field]);
-            system->damping[field] = FORMULA(graph, "a + 2*b", system->own_damping[field], sigma);
+            system->damping[field] = parameters_extract(
+                system, FORMULA(graph, "a + 2*b", system->own_damping[field], sigma));
             own = graph_replace(graph, own, rate, graph->zero);
             system->start[field] = initial_value(system, field, "_t");
+        } else if (deck->is_second_order[field]) {
+            own = FORMULA(graph, "a - (2*b)*c", own, sigma, rate);
+        } else if (sigma != graph->zero) {
+            own =
+                FORMULA(graph, "a - b*(c - d)", own, sigma, system_field(system, field),
+                        deck->has_initial[field] ? initial_value(system, field, "") : graph->zero);
         }
-        system->rate[field] = FORMULA(graph,
-                                      !deck->is_second_order[field] ? "a - b*c"
-                                      : system->leapfrog            ? "a - b*b*c"
-                                                                    : "a - b*b*c - 2*b*d",
-                                      own, sigma, excess, rate);
+        system->rate[field] = parameters_extract(system, own);
     }
 }
 

@@ -62,6 +62,7 @@ typedef struct System {
     Parameter parameter[MAX_PARAMETERS];
     Temporary temporary[MAX_TEMPORARIES];
     Node *bound[MAX_BOUNDS]; /* what the OP_LARGEST nodes are the largest of */
+    bool has_magnitudes;
 } System;
 
 static inline Node *system_field(System *system, int field)
@@ -105,6 +106,7 @@ const struct Term *names_find_rate(const struct Term *left);
 
 Node *operator_derivative(Graph *graph, Node *node, int axis);
 Node *operator_dot(Graph *graph, Node *a, Node *b, int axis);
+Node *operator_expand_powers(Graph *graph, Node *node); /* and ricker */
 
 /* ---- absorbing.c ---- */
 
@@ -155,7 +157,7 @@ typedef struct Stability {
     Node *crossing;                      /* cells that the fastest wave crosses in unit time */
     Node *runaway;                       /* the rate at which a growth rate itself grows */
     Node *damping;                       /* where point sources may act */
-    bool is_linear;
+    bool is_linear;                      /* with fixed coefficients, of which some limit the step */
 } Stability;
 
 void stability_analyse(System *system, Stability *stability);

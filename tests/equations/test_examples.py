@@ -102,7 +102,10 @@ def test_solitons_keep_their_speeds_and_are_shifted(curlew: Curlew) -> None:
     run = example(curlew, "waves/kdv", {"output.interval": 1, "time.end": 11})
     x = centres(-32, 32, 512)
     early, last = read_fields(run.snapshots[1])["u"], run.fields["u"]
-    for name, k, start, side, shift in ("fast", 2, -22, 1, np.log(3)), ("slow", 1, -7, -1, -np.log(9)):
+    for name, k, start, side, shift in (
+        ("fast", 2, -22, 1, np.log(3)),
+        ("slow", 1, -7, -1, -np.log(9)),
+    ):
         speed = peak(x, early * (side * (x + 12) < 0)) - start
         within(0.005, f"speed of the {name} soliton", speed / k**2 - 1)
         exact = k**2 / 2 / np.cosh(k / 2 * (x - start - 11 * k**2 - shift)) ** 2
@@ -149,7 +152,9 @@ def test_star_states(curlew: Curlew, test: int, cells: int, order: int) -> None:
 @pytest.mark.parametrize("order", [2, 6])
 def test_a_near_vacuum_stays_positive(curlew: Curlew, order: int) -> None:
     columns = {"least_rho": "minimum(rho)", "least_p": "minimum(p)"}
-    history = riemann(curlew, 2, order, {"output.history": columns, "output.history_every": 1}).history
+    history = riemann(
+        curlew, 2, order, {"output.history": columns, "output.history_every": 1}
+    ).history
     rho, p = history["least_rho"].min(), history["least_p"].min()
     print(f"least density {rho:.3g}, least pressure {p:.3g}")
     assert 0 < rho < 0.03
@@ -161,7 +166,9 @@ def shear_growth_rate(width: float) -> float:
     Fourier collocation in y. The unknowns are u, v and p."""
     n, ik, stiffness = 96, 4j * np.pi, 1.4 * 2.5
     y, one = centres(0, 1, n), np.eye(n)
-    dy = np.fft.ifft(2j * np.pi * np.fft.fftfreq(n, 1 / n)[:, None] * np.fft.fft(one, axis=0), axis=0)
+    dy = np.fft.ifft(
+        2j * np.pi * np.fft.fftfreq(n, 1 / n)[:, None] * np.fft.fft(one, axis=0), axis=0
+    )
     band = (np.tanh((y - 0.25) / width) - np.tanh((y - 0.75) / width)) / 2
     carried, volume = ik * np.diag(band - 0.5), np.diag(1 / (1 + band))
     matrix = np.block(
@@ -213,7 +220,9 @@ def test_cleaning_bounds_the_divergence(curlew: Curlew) -> None:
     cleaned = example(curlew, "gas/orszag_tang", changes).history
     left = example(curlew, "gas/orszag_tang", changes | {"constants.ch": 0}).history
     for name, history in ("with", cleaned), ("without", left):
-        print(f"div B {name} cleaning: {history['div_B'].max():.3g}, at last {history['div_B'][-1]:.3g}")
+        print(
+            f"div B {name} cleaning: {history['div_B'].max():.3g}, at last {history['div_B'][-1]:.3g}"
+        )
     assert cleaned["div_B"][-1] < cleaned["div_B"][cleaned["time"] < 1].max()
     assert cleaned["div_B"].max() < left["div_B"].max() / 2
 

@@ -103,14 +103,14 @@ def test_a_source_near_a_wall_has_its_mirror_image(curlew, wall, sign):
 
 
 @pytest.mark.parametrize("signal", ["ricker(12, t - 0.1893)", "sin(2*pi*12*t)"])
-def test_a_resolved_wavelet_keeps_the_step_of_leapfrog(curlew, signal):
+def test_a_resolved_wavelet_needs_few_more_steps_of_leapfrog(curlew, signal):
     deck = {
-        "model": ACOUSTIC | {"speed": 1500},
+        "model": ACOUSTIC | {"speed": 1500, "order": 2},
         "grid": {"cells": [16, 16], "upper": 160},
         "sources": [source([80, 80], signal)],
         "time": {"end": 1},
     }
-    assert curlew.run(deck).summary["step"] == curlew.run(deck, "sources=[]").summary["step"]
+    assert curlew.run(deck).summary["step"] < 2 * curlew.run(deck, "sources=[]").summary["step"]
 
 
 def test_a_staggered_field_has_its_source_among_its_faces(curlew):
