@@ -66,7 +66,8 @@ static int compared_slot(const Plan *plan, int field)
 static Status make_copies(Copies *copies, Error *error)
 {
     const FieldArrays *arrays = &copies->stepper->arrays;
-    copies->has_curvature &= arrays->plan->radius > 0 && !arrays->plan->solver;
+    copies->has_curvature &=
+        arrays->plan->radius > 0 && !arrays->plan->radius_for_output && !arrays->plan->solver;
     copies->shard = copies->box = arrays->patch.box;
     for (int axis = 0; axis < 3 && copies->has_curvature; axis++) {
         copies->box.lo[axis] -= arrays->patch.joined[axis][0];

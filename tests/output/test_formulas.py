@@ -244,6 +244,18 @@ def test_formulas_do_not_change_the_run(curlew, calm):
     assert "derived" not in (plain.dir / "deck.yaml").read_text()
 
 
+def test_ghost_cells_for_output_do_not_sway_the_time_step(curlew):
+    """The equation itself reads no neighbour, and so no wall."""
+    deck = {
+        "model": {"name": "equations", "equations": ["dt(u) = -u^3"]},
+        "grid": {"cells": [16]},
+        "boundary": {"x_low": {"dirichlet": "50 + x"}},
+        "initial": {"u": "1 + noise(1)"},
+        "time": {"end": 2},
+    }
+    assert curlew.run(deck, "output.derived.s=dx(u)").digest == curlew.run(deck).digest
+
+
 def test_a_resume_and_a_restart_change_nothing(curlew, calm):
     first = curlew.run(DECK, "time.steps=20", out="run")
     restarted = curlew.run(DECK, "--restart", first.checkpoints[-1])
