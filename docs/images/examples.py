@@ -42,7 +42,8 @@ def show(
     image = axis.pcolormesh(x, y, values, cmap=colours)
     axis.set(title=title, aspect="equal", facecolor="0.6")
     if colours == "RdBu_r":
-        image.set_clim(-0.8 * abs(values).max(), 0.8 * abs(values).max())
+        span = 0.8 * float(abs(values).max())
+        image.set_clim(-span, span)
     else:
         plt.colorbar(image, ax=axis, shrink=0.8)
 
@@ -89,7 +90,7 @@ def kelvin_helmholtz(out: Path, left: Axes, right: Axes) -> None:
 
 
 def orszag_tang(out: Path, left: Axes, right: Axes) -> None:
-    show(left, out, "pressure", "Pressure at t = 0.5", colours="inferno")
+    show(left, out, "pressure", "Pressure at t = 0.5", 10, "inferno")
     right.plot(history(out)["time"], history(out)["div_B"])
     right.set(title="Mean of |div B|", xlabel="t")
 

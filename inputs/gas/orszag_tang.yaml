@@ -1,4 +1,4 @@
-# The Orszag-Tang vortex of ideal magnetohydrodynamics: smooth eddies steepen into shocks that cross.
+# The Orszag-Tang vortex of ideal magnetohydrodynamics: smooth eddies steepen into shocks.
 # The field psi carries errors in div B away at the speed ch and damps them (Dedner's cleaning).
 # The column div_B of history.csv shows what is left; compare it with constants.ch=0.
 #
@@ -47,9 +47,10 @@ initial:
   Bx: Bx0
   By: By0
 time:
-  end: 0.5
+  end: 1
 output:
   interval: 0.05
+  history_every: 20
   derived: {pressure: p}
   history:
     div_B: mean(abs(dx(Bx) + dy(By)))

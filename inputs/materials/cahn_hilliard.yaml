@@ -1,5 +1,5 @@
-# Spinodal decomposition by the Cahn-Hilliard equation: PFHub's benchmark 1b. An alloy separates into
-# two phases, which then coarsen. The column F of history.csv is the free energy, which only falls.
+# Spinodal decomposition by the Cahn-Hilliard equation: PFHub's benchmark 1b. An alloy separates
+# into two phases, which then coarsen. The column F of history.csv is the free energy.
 #
 #     curlew run inputs/materials/cahn_hilliard.yaml
 constants: {M: 5, kappa: 2}

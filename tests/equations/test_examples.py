@@ -115,8 +115,8 @@ def test_solitons_keep_their_speeds_and_are_shifted(curlew: Curlew) -> None:
 
 # ---- Gas ----
 
-# Tests 1 to 3 of Toro's "Riemann Solvers and Numerical Methods for Fluid Dynamics", for gamma = 1.4:
-# rho, u and p on the left and on the right, and the end time.
+# Tests 1 to 3 of Toro's "Riemann Solvers and Numerical Methods for Fluid Dynamics", for a gamma of
+# 1.4: rho, u and p on the left and on the right, and the end time.
 RIEMANN = {
     1: ((1, 0, 1, 0.125, 0, 0.1), 0.25),
     2: ((1, -2, 0.4, 1, 2, 0.4), 0.15),
@@ -204,7 +204,7 @@ def test_kelvin_helmholtz_grows_and_conserves(curlew: Curlew) -> None:
 def test_mhd_wave_speeds(curlew: Curlew, field: str, moves: str, speed: float) -> None:
     """Small standing waves along x, with a speed of sound of 1 and an Alfven speed of 0.8. The
     velocity first passes through 0 after a quarter of a period."""
-    state = {"rho0": 1, "p0": 0.6, "u0": 0, "v0": 0, "Bx0": 0, "By0": 0}
+    state: dict[str, Any] = {"rho0": 1, "p0": 0.6, "u0": 0, "v0": 0, "Bx0": 0, "By0": 0}
     state |= {field: 0.8, moves: "0.003*sin(2*pi*x)"}
     changes = {f"constants.{name}": value for name, value in state.items()}
     changes |= {"grid.cells": [32, 4], "time.end": 0.35}
@@ -216,13 +216,11 @@ def test_mhd_wave_speeds(curlew: Curlew, field: str, moves: str, speed: float) -
 
 def test_cleaning_bounds_the_divergence(curlew: Curlew) -> None:
     changes = {"grid.cells": [48, 48], "time.end": 1.5}
-    changes |= {"output.history_every": 10}
     cleaned = example(curlew, "gas/orszag_tang", changes).history
     left = example(curlew, "gas/orszag_tang", changes | {"constants.ch": 0}).history
     for name, history in ("with", cleaned), ("without", left):
-        print(
-            f"div B {name} cleaning: {history['div_B'].max():.3g}, at last {history['div_B'][-1]:.3g}"
-        )
+        column = history["div_B"]
+        print(f"div B {name} cleaning: at most {column.max():.3g}, at last {column[-1]:.3g}")
     assert cleaned["div_B"][-1] < cleaned["div_B"][cleaned["time"] < 1].max()
     assert cleaned["div_B"].max() < left["div_B"].max() / 2
 
@@ -278,7 +276,7 @@ def test_the_part_stores_the_heat_that_it_keeps(curlew: Curlew) -> None:
 def test_two_materials_are_resistances_in_series(curlew: Curlew) -> None:
     """Without the hole, and long after the wall has come to 100 degrees."""
     (curlew.folder / "wall.csv").write_text("t,T_wall\n0,20\n10,100\n2000,100\n")
-    changes = {"constants.T_wall": {"table": str(curlew.folder / "wall.csv")}}
+    changes: dict[str, Any] = {"constants.T_wall": {"table": str(curlew.folder / "wall.csv")}}
     changes |= {"constants.radius": 0, "grid.cells": [20, 4], "time.end": 2000}
     run = example(curlew, "materials/conduction", changes | {"output.interval": 2000})
     flux = (100 - 20) / (0.03 / 45 + 0.07 / 200 + 1 / 2000)
