@@ -18,43 +18,67 @@ static Node *shift_by(Graph *graph, Node *node, const int *at)
 
 /* ---- Walls ---- */
 
-/* Puts for each leaf the mean of it and its ghost beyond the face `key`. */
+/* One field's condition on one face. */
+typedef struct Side {
+    System *system;
+    int field, face;
+    bool is_inner; /* another field's condition has asked for this one's value on the wall */
+} Side;
+
+static Node *corrected(Side side, int layer);
+
+/* NOLINTBEGIN(misc-no-recursion): no node is higher than MAX_HEIGHT */
+
+/* Puts for each leaf the mean of it and its ghost. Where that ghost is the one being worked out,
+ * the cell's own value has to do. */
 static Node *halfway(const Rule *rule, Node *node)
 {
-    Node *ghost = graph_shift(rule->graph, node, (int)rule->key / 2, rule->key % 2 ? 1 : -1);
+    const Side *side = rule->context;
+    Node *ghost = graph_shift(rule->graph, node, side->face / 2, side->face % 2 ? 1 : -1);
     if (node->count > 0 || ghost == node)
         return graph_rebuild(rule, node);
-    return FORMULA(rule->graph, "0.5*(a + b)", node, ghost);
+    const Node *given = node->op == OP_FIELD ? side->system->wall[node->index][side->face] : NULL;
+    if (given && given != node)
+        ghost = node->index == side->field || side->is_inner
+                    ? node
+                    : corrected((Side){side->system, node->index, side->face, true}, 1);
+    return ghost == node ? node : FORMULA(rule->graph, "0.5*(a + b)", node, ghost);
 }
 
-/* For the cell next to a face: what its ghost in `layer` is, given what the engine put there. */
-static Node *corrected(System *system, int field, int face, int layer)
+/* For the cell next to a face: its ghost in `layer`. That is made from the cell which it mirrors,
+ * since the engine's ghost is of no use in a corner. */
+static Node *corrected(Side side, int layer)
 {
+    System *system = side.system;
     Graph *graph = &system->graph;
-    const Rule on_wall = {halfway, graph, face};
+    const int field = side.field, face = side.face;
+    const Rule on_wall = {halfway, graph, (2 * field + side.is_inner) * FACES + face, &side};
     Node *u = system_field(system, field), *given = system->wall[field][face];
-    Node *ghost = graph_shift(graph, u, face / 2, face % 2 ? layer : -layer);
+    Node *mirror = graph_shift(graph, u, face / 2, face % 2 ? 1 - layer : layer - 1);
     if (given == u) /* an inflow, which is the same in all layers */
         return graph_apply(&on_wall, u);
     if (system->deck->wall[field][face].kind == WALL_DIRICHLET)
-        return FORMULA(graph, "a + 2*b", ghost, graph_apply(&on_wall, given));
+        return FORMULA(graph, "2*b - a", mirror, graph_apply(&on_wall, given));
     return FORMULA(graph, "d + e*c*(" GRADIENT ")", graph_apply(&on_wall, given),
                    graph_apply(&on_wall, graph_diff(graph, given, u)),
-                   system_spacing(system, face / 2), ghost, graph_number(graph, 2 * layer - 1));
+                   system_spacing(system, face / 2), mirror, graph_number(graph, 2 * layer - 1));
 }
 
-/* A read is beyond a face if the cell next to that face lies between it and the reader. */
-/* NOLINTNEXTLINE(misc-no-recursion): no node is higher than MAX_HEIGHT */
+static Node *correct_from(System *system, Node *node, int faces, int first_axis);
+
+/* A read is beyond a face if the cell next to that face lies between it and the reader. In a corner
+ * the first axis decides, and what its ghost reads is corrected along the others. */
 static Node *correct(const Rule *rule, Node *node)
 {
     System *system = rule->context;
     Graph *graph = rule->graph;
+    const int faces = (int)rule->key % 4 - 1, first_axis = (int)rule->key / 4;
     if (node->op != OP_FIELD || node->index >= system->deck->fields)
         return graph_rebuild(rule, node);
     Node *value = node;
-    for (int face = 0; face < 2 * system->deck->dims; face++) {
+    for (int face = 2 * system->deck->dims - 1; face >= 2 * first_axis; face--) {
         const int axis = face / 2, outwards = face % 2 ? 1 : -1;
-        const int nearest = face % 2 == 0 && rule->key == axis; /* faces start one cell early */
+        const int nearest = face % 2 == 0 && faces == axis; /* faces start one cell early */
         for (int layer = 1;
              system->wall[node->index][face] && layer <= outwards * node->at[axis] + nearest;
              layer++) {
@@ -65,16 +89,24 @@ static Node *correct(const Rule *rule, Node *node)
                         graph_leaf(graph, OP_CELL, axis, ON_X << axis),
                         graph_number(graph, at[axis]), graph_leaf(graph, OP_CELLS, axis, 0));
             Node *ghost =
-                operator_expand_powers(graph, corrected(system, node->index, face, layer));
-            value = MAKE(graph, OP_IF, 0, is_there, shift_by(graph, ghost, at), value);
+                operator_expand_powers(graph, corrected((Side){system, node->index, face}, layer));
+            ghost = correct_from(system, shift_by(graph, ghost, at), faces, axis + 1);
+            value = MAKE(graph, OP_IF, 0, is_there, ghost, value);
         }
     }
     return value;
 }
 
+static Node *correct_from(System *system, Node *node, int faces, int first_axis)
+{
+    return graph_apply(&(Rule){correct, &system->graph, 4 * first_axis + faces + 1, system}, node);
+}
+
+/* NOLINTEND(misc-no-recursion) */
+
 Node *conditions_apply(System *system, Node *node, int faces)
 {
-    return graph_apply(&(Rule){correct, &system->graph, faces, system}, node);
+    return correct_from(system, node, faces, 0);
 }
 
 /* ---- The solid ---- */

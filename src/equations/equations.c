@@ -106,16 +106,6 @@ static uint64_t signature_of_settings(const Equations *deck)
     return signature;
 }
 
-/* Each level of inner results is a pass over the grid in each stage, and a step has room for 64. */
-static void check_levels(System *system)
-{
-    enum { MOST_LEVELS = 12 };
-    for (int i = 0; i < system->temporaries; i++)
-        if (system->temporary[i].level > MOST_LEVELS)
-            graph_refuse(&system->graph, system->temporary[i].value->mark,
-                         "operators may nest %d deep, and here they nest deeper", MOST_LEVELS + 1);
-}
-
 Status equations_write(const Equations *deck, char **source, Error *error)
 {
     AUTO(system_close) System *system = NULL;
@@ -127,7 +117,6 @@ Status equations_write(const Equations *deck, char **source, Error *error)
     if (!out)
         return FAIL(error, STATUS_FAILED, "out of memory");
     source_write(out, system);
-    check_levels(system);
     return fclose(out) == 0 ? system->graph.status : FAIL(error, STATUS_FAILED, "out of memory");
 }
 

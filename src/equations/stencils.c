@@ -15,6 +15,9 @@
 
 enum { MOST_RADIUS = 5 };
 
+/* Each level of inner results is a pass over the grid in each stage, and a step has room for 64. */
+enum { MOST_LEVELS = 12 };
+
 /* By radius: the divisor, and the weights of the neighbours at each distance. */
 static const double first[][1 + MOST_RADIUS] = {{0},
                                                 {2, 1},
@@ -101,6 +104,9 @@ static Node *operand(const Rule *rule, Node *node)
     if (!rule->key || !is_worth_storing(system, node))
         return value;
     const int below = (int)graph_apply(&(Rule){level, rule->graph, 0, system}, value)->number;
+    if (below == MOST_LEVELS)
+        return graph_refuse(rule->graph, rule->graph->mark,
+                            "operators may nest %d deep, and this is one more", MOST_LEVELS + 1);
     return stencils_add_temporary(system, (Temporary){value, below + 1, -1});
 }
 
@@ -229,10 +235,30 @@ static Node *largest_near(const Line *line, Node *node, bool on_faces)
     return largest;
 }
 
+/* Next to a solid that fixes a gradient, the slopes along single axes are rough. Equations with
+ * differences of them across another axis would not converge. */
+static void check_mixed(System *system, Node *node)
+{
+    Graph *graph = &system->graph;
+    Node *inner = node->arg[0];
+    const unsigned across = (ON_DX | ON_DX << 1 | ON_DX << 2) & ~(ON_DX << node->index);
+    for (int field = 0; inner->depends & across && field < system->deck->fields; field++) {
+        Node *slope = graph_origin(inner, across);
+        if (system->deck->wall[field][FACE_SOLID].kind != WALL_DIRICHLET &&
+            graph_replace(graph, slope->arg[0], system_field(system, field), graph->zero) !=
+                slope->arg[0])
+            graph_refuse(graph, node->mark,
+                         "a mixed derivative of %s needs a dirichlet condition on the solid",
+                         system->deck->field[field]);
+    }
+}
+
 static Node *expand_operator(const Rule *rule, Node *node)
 {
     System *system = rule->context;
     const Line line = {system, rule->graph, node->index, system->deck->order / 2};
+    if (node->op == OP_DERIVATIVE && system->solid && rule->key)
+        check_mixed(system, node);
     Node *a = operand(rule, node->arg[0]);
     if (node->op == OP_DERIVATIVE)
         return derivative(&line, a);

@@ -32,13 +32,14 @@ GRADIENTS = {"x_low": "(-Ux)", "x_high": "Ux", "y_low": "(-Uy)", "y_high": "Uy"}
 
 
 def condition(kind, field, gradient):
-    """The last three hold a field or a `let` name, so the kernels apply them."""
+    """The last four hold a field or a `let` name, so the kernels apply them."""
     return {
         "dirichlet": {"dirichlet": "U"},
         "neumann": {"neumann": gradient},
         "robin": {"robin": {"h": "2 + x", "value": f"U + {gradient}/(2 + x)"}},
         "radiation": {"neumann": f"{gradient} - 0.1*({field}^4 - U^4)"},
         "named": {"dirichlet": "exact"},
+        "coupled": {"dirichlet": "(lap_named + lap_radiation)/2"},
         "convection": {"robin": {"h": field, "value": f"U + {gradient}/U"}},
     }[kind]
 
@@ -70,7 +71,7 @@ def errors(curlew, deck, problems, n, norm=np.max):
 
 
 KINDS = ("dirichlet", "neumann", "robin", "radiation", "named", "convection")
-SOME = [f"lap_{kind}" for kind in KINDS] + ["material_robin", "advect_dirichlet"]
+SOME = [f"lap_{kind}" for kind in (*KINDS[:5], "coupled")] + ["mixed_radiation", "advect_dirichlet"]
 
 
 @pytest.mark.parametrize(
@@ -81,15 +82,19 @@ SOME = [f"lap_{kind}" for kind in KINDS] + ["material_robin", "advect_dirichlet"
             pytest.param(order, [f"{equation}_{kind}" for kind in KINDS], marks=pytest.mark.long)
             for order in (2, 4, 8)
             for equation in EQUATIONS
+            if (order, equation) != (8, "mixed")  # which takes minutes to compile
         ),
     ],
     ids=lambda value: str(value if isinstance(value, int) else value[-1]),
 )
 def test_walls_give_second_order(curlew, order, problems):
-    """In every cell; but in the mean for waves, and for a flux, whose limiter clips extrema."""
+    """In every cell; but in the mean for waves, for a flux, whose limiter clips extrema, and for a
+    wide mixed derivative, which has a lower order in a corner between Robin walls."""
     deck = manufactured(problems, GRADIENTS, order=order)
-    norm = np.mean if problems[0].startswith(("wave", "flux")) else np.max
-    found = orders_between(*(errors(curlew, deck, problems, n, norm) for n in (24, 48)))
+    in_mean = ("wave", "flux") if order == 2 else ("wave", "flux", "mixed")
+    norm = np.mean if problems[0].startswith(in_mean) else np.max
+    sizes = (24, 48) if order == 2 else (48, 96)
+    found = orders_between(*(errors(curlew, deck, problems, n, norm) for n in sizes))
     assert {name: value for name, value in found.items() if value < 1.8} == {}
 
 
@@ -161,7 +166,7 @@ def test_a_coefficient_need_not_be_defined_beyond_the_wall(curlew):
 
 def test_a_round_solid_gives_first_order_and_the_flux_of_its_true_perimeter(curlew):
     radius, distance = 0.27, "hypot(x - 0.48, y - 0.53)"
-    problems = [f"lap_{kind}" for kind in KINDS[:4]]
+    problems = ["mixed_dirichlet", *(f"lap_{kind}" for kind in KINDS[1:4])]
     inwards = f"(((0.48 - x)*Ux + (0.53 - y)*Uy)/{distance})"
     deck = manufactured(problems, {"solid": inwards}, solid=f"{radius} - {distance}")
     deck["model"]["equations"].append("dt(heat) = lap(heat)")

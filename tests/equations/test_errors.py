@@ -124,6 +124,7 @@ REFUSED = {
     "model.positive.0: this is for equations with a flux": deck("dt(u) = 1", positive=["u"]),
     "the dt of a field that has a flux": deck("dt(u) = -flux(u, u)", "dt(v) = dt(u)"),
     "model.solid: a solid may depend only on": deck("dt(u) = 1", solid="x - t"),
+    "a mixed derivative of u needs": deck("dt(u) = lap(u) + dx(dy(u))", solid="x + y - 1"),
     "a solid needs model.order 2": deck("dt(u) = 1", solid="x - 0.5", order=4),
     "the value of u cannot depend on u": deck("dt(u) = 1") | walls({"dirichlet": "2*u"}),
     "cannot hold an operator": deck("dt(u) = 1") | walls({"neumann": "dy(u)"}),

@@ -92,7 +92,10 @@ def test_operators_have_their_order(curlew, dims, order):
             for i, text in enumerate(listed)
         }
 
-    found = orders_between(errors(sizes(28, dims)), errors(sizes(40, dims)), 40 / 28)
+    coarse, middle, fine = (errors(sizes(n, dims)) for n in (24, 36, 48))
+    found = orders_between(middle, fine, 48 / 36)
+    for text in ("dx(dx(dx(u)))", "lap(lap(u))"):  # rounding shows on the finest grid
+        found[text] = orders_between(coarse, middle, 36 / 24)[text]
     assert found == pytest.approx(listed, abs=0.3)
 
 
