@@ -25,7 +25,7 @@ static Status fill_beyond(const CoefficientValues *values, const CurlewGrid *gri
     const int64_t image = wraps ? (at % cells + cells) % cells : (at < 0 ? 0 : 2 * cells) - 1 - at;
     const int64_t inside = max64(0, min64(image, cells - 1));
     TRY(fill(values, grid, layers(layer, axis, inside, inside + 1), axis - 1, time, to, error));
-    if (wraps)
+    if (wraps || values->source.is_mirrored)
         return STATUS_OK;
     AUTO_FREE double *wall = allocate((size_t)box_count(layer), sizeof *wall, error);
     if (!wall)

@@ -32,6 +32,13 @@ static Status watch_rounding(PrecisionWatch *watch, Epoch *epoch, const Clock *c
     Backend *backend = &epoch->stepper.backend;
     backend->ops->increments(backend, plan->rk4 ? 2 * clock->dt : clock->dt, increment);
     TRY(team_reduce(&epoch->team, increment, sizeof increment, team_keep_largest, error));
+    /* In double precision, a field that hardly moves beside one that does is steady. */
+    for (int n = 0; model->wide && n < plan->increments; n++)
+        if (increment[n] >
+            FEW_ULPS * real_epsilon(true) * results->magnitude[plan->increment[n].slot]) {
+            watch->kept_increments = true;
+            return STATUS_OK;
+        }
     for (int n = 0; n < plan->increments; n++) {
         const int field = plan->increment[n].slot;
         if (field >= model->field_count || increment[n] == 0)
@@ -82,6 +89,16 @@ static Status watch_subnormals(Epoch *epoch, const Clock *clock, Error *error)
     return STATUS_OK;
 }
 
+/* Whether a source or a wall is still to bring values that are not small. */
+static bool is_a_precursor(const Epoch *epoch, const Clock *clock, double tiny)
+{
+    const double end = epoch->config->time.steps < 0
+                           ? epoch->config->time.end
+                           : clock->time + clock->dt * (double)epoch->config->time.steps;
+    return lookahead_largest(&epoch->lookahead, clock->time, end) >
+           FLUSH_MARGIN * FLUSH_MARGIN * tiny;
+}
+
 static void watch_flushing(Epoch *epoch, const Clock *clock, const ScanResults *results)
 {
     const Plan *plan = &epoch->config->plan;
@@ -92,7 +109,7 @@ static void watch_flushing(Epoch *epoch, const Clock *clock, const ScanResults *
         if (!field && parameter < 0)
             continue;
         const double size = results->magnitude[field ? slot : MAGNITUDE_OF_PARAMETER + parameter];
-        if (size > 0 && size < FLUSH_MARGIN * tiny)
+        if (size > 0 && size < FLUSH_MARGIN * tiny && !is_a_precursor(epoch, clock, tiny))
             report(epoch_once(epoch, NOTICE_SUBNORMAL), TONE_WARNING,
                    "step %" PRId64 ": %s is at most %.2g, and results below %.0e are flushed to 0. "
                    "If such values matter, set model.subnormals: keep, or use other units",

@@ -15,7 +15,9 @@ enum { CHEAP_HEIGHT = 3 };
 Node *parameters_add(System *system, Parameter parameter)
 {
     int index = 0;
-    while (index < system->parameters && strcmp(system->parameter[index].text, parameter.text) != 0)
+    while (index < system->parameters &&
+           (strcmp(system->parameter[index].text, parameter.text) != 0 ||
+            system->parameter[index].type != parameter.type))
         index++;
     if (index == MAX_PARAMETERS)
         return graph_refuse(
@@ -37,7 +39,23 @@ static Node *declare(System *system, const Node *node, CurlewType type)
     print_text(out, system, node);
     fclose(out);
     return parameters_add(system, (Parameter){graph_text(&system->graph, "%s", text), type,
-                                              node->depends & (ON_SPACE | ON_TIME)});
+                                              (node->depends & (ON_SPACE | ON_TIME)) |
+                                                  (type == CURLEW_FIELD ? ON_SPACE : 0)});
+}
+
+static bool has_text(const Node *node)
+{
+    return node->length < EXPR_MAX_LENGTH && node->height < EXPR_MAX_DEPTH &&
+           !(node->depends & (ON_FIELD | ON_OPERATOR | ON_PARAMETER));
+}
+
+Node *parameters_add_mirrored(System *system, Node *node)
+{
+    if (!has_text(node))
+        return graph_refuse(&system->graph, node->mark,
+                            "with its names written out, this is longer or deeper than an "
+                            "expression may be; put parts of it in a file");
+    return declare(system, node, CURLEW_FIELD);
 }
 
 /* The key tells whether the time step already follows something that the node is part of. */
@@ -46,8 +64,7 @@ static Node *extract(const Rule *rule, Node *node)
 {
     System *system = rule->context;
     const bool in_space = node->depends & ON_SPACE, in_time = node->depends & ON_TIME;
-    const bool fits = node->length < EXPR_MAX_LENGTH && node->height < EXPR_MAX_DEPTH;
-    const bool is_free = fits && !(node->depends & (ON_FIELD | ON_OPERATOR | ON_PARAMETER));
+    const bool is_free = has_text(node);
     if (node->op == OP_NUMBER)
         return node;
     if (is_free && !in_space)

@@ -90,12 +90,12 @@ static Status finish(System *system, Node *value, Node *inside, Program *program
     program->inside = inside ? list(&listing, inside) : -1;
     for (const Parameter *parameter = system->parameter; program->parameters < system->parameters;
          parameter++) {
-        const bool is_read = parameter->type != CURLEW_FIELD;
+        const bool is_read = parameter->type != CURLEW_FIELD || !(parameter->depends & ON_TIME);
         char *text = text_format(graph->error, "%s", is_read ? parameter->text : "0");
         if (!text)
             return STATUS_FAILED;
         program->parameter[program->parameters++] =
-            (Coefficient){text, is_read ? parameter->depends : 0};
+            (Coefficient){text, is_read ? parameter->depends : 0, parameter->type == CURLEW_FIELD};
     }
     return STATUS_OK;
 }

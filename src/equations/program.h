@@ -31,6 +31,7 @@ typedef struct Instruction {
 typedef struct Coefficient {
     const char *text;
     unsigned depends;
+    bool is_mirrored; /* beyond a wall, where others continue in a straight line */
 } Coefficient;
 
 typedef struct Program {

@@ -36,7 +36,7 @@ static void read_conditions(System *system)
     if (deck->solid.text) {
         Node *level = read_pointwise(system, &deck->solid, ON_FIELD | ON_OPERATOR | ON_TIME,
                                      "a solid may depend only on x, y, z and constants");
-        system->level_set = stencils_expand(system, parameters_extract(system, level), false);
+        system->level_set = parameters_add_mirrored(system, level); /* so that no wall is in it */
         system->solid = FORMULA(graph, "a > 0", system->level_set);
         if (deck->order > 2)
             graph_refuse(graph, (Mark){&deck->solid}, "a solid needs model.order 2");

@@ -117,7 +117,8 @@ Node *absorbing_rate(System *system);
 
 /* Makes parameters of the parts that need no field, so that the engine computes them. */
 Node *parameters_extract(System *system, Node *node);
-Node *parameters_known(Node *node); /* what it has made of a node, or NULL */
+Node *parameters_known(Node *node);                        /* what it has made of a node, or NULL */
+Node *parameters_add_mirrored(System *system, Node *node); /* a function of space, at the walls */
 Node *parameters_add(System *system, Parameter parameter);
 
 /* ---- stencils.c. They take nodes whose parameters have been extracted. ---- */

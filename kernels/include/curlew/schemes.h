@@ -32,33 +32,44 @@ CURLEW_POINT real curlew_slope(real a, real b, real c)
     return b + (curlew_max(least, 0) + curlew_min(most, 0));
 }
 
-CURLEW_POINT real curlew_roughness(real slope, real bend)
+/* Within an eighth of 1 / x, for a normal x above 0, with no division. */
+CURLEW_POINT real curlew_rough_inverse(real x)
 {
-    return curlew_fma((real)(13.0 / 3) * bend, bend, slope * slope);
+    return curlew_real_of(2 * curlew_bits_of(1) - curlew_bits_of(x));
 }
 
-/* The value on the face between c and d, to fifth order where the values are smooth: WENO-Z, of
- * Borges, Carmona, Costa and Don (2008). Each roughness is a share of their sum, so the weights do
- * not depend on the units. */
+CURLEW_POINT real curlew_roughness(real slope, real bend)
+{
+    return curlew_fma((real)(13.0 / 3) * bend, bend, curlew_fma(slope, slope, CURLEW_TINY));
+}
+
+/* The square of a roughness in this unit, which is never so small that a product underflows. */
+CURLEW_POINT real curlew_share(real roughness, real unit)
+{
+    const real share = curlew_fma(roughness, unit, (real)1e-6);
+    return share * share;
+}
+
+/* The value on the face between c and d, to fifth order where the values are smooth: WENO-Z with
+ * the power 2, of Borges, Carmona, Costa and Don (2008). Each roughness is a share of their sum, so
+ * the weights do not depend on the units. */
 CURLEW_POINT real curlew_weno(real a, real b, real c, real d, real e)
 {
     const real ab = b - a, bc = c - b, cd = d - c, de = e - d;
     const real bend0 = bc - ab, bend1 = cd - bc, bend2 = de - cd;
-    real rough0 = curlew_roughness(curlew_fma(2, bc, bend0), bend0);
-    real rough1 = curlew_roughness(bc + cd, bend1);
-    real rough2 = curlew_roughness(curlew_fma(-2, cd, bend2), bend2);
-    const real unit = 1 / ((rough0 + CURLEW_TINY) + (rough1 + rough2)), least = (real)1e-12;
-    rough0 = curlew_fma(rough0, unit, least);
-    rough1 = curlew_fma(rough1, unit, least);
-    rough2 = curlew_fma(rough2, unit, least);
-    const real jump = curlew_abs(rough0 - rough2);
-    const real left = (rough0 + jump) * rough2 * rough1;
-    const real middle = (rough1 + jump) * (rough0 * rough2);
-    const real right = 3 * (rough2 + jump) * rough0 * rough1;
-    const real sides = curlew_fma(left * (real)(1.0 / 3), bend0 - bend1,
-                                  right * (real)(1.0 / 6) * (bend1 - bend2));
-    const real central = curlew_fma((real)(1.0 / 6), curlew_fma(2, cd, bc), c);
-    return central + sides / curlew_fma(6, middle, left + right);
+    const real rough0 = curlew_roughness(curlew_fma(2, bc, bend0), bend0);
+    const real rough1 = curlew_roughness(bc + cd, bend1);
+    const real rough2 = curlew_roughness(curlew_fma(-2, cd, bend2), bend2);
+    const real unit = curlew_rough_inverse(rough0 + rough1 + rough2);
+    const real share0 = curlew_share(rough0, unit), share1 = curlew_share(rough1, unit),
+               share2 = curlew_share(rough2, unit), jump = (rough0 - rough2) * unit;
+    const real left = curlew_fma(jump, jump, share0) * (share1 * share2);
+    const real middle = curlew_fma(jump, jump, share1) * (share0 * share2);
+    const real right = curlew_fma(jump, jump, share2) * (share0 * share1);
+    /* The three candidates have the ideal weights 1, 6 and 3. */
+    const real sides = curlew_fma(left * (real)(2.0 / 3), bend0 - bend1, right * (bend1 - bend2));
+    const real weights = curlew_fma(12, middle, curlew_fma(6, right, left + left));
+    return curlew_fma((real)(1.0 / 6), curlew_fma(2, cd, bc), c) + sides / weights;
 }
 
 /* An upper bound on the spectral radius of an n by n matrix with no negative entry, for n up to 64.
