@@ -139,13 +139,15 @@ static void write_fields(const Source *source)
                 deck->field[system->owner[i]], i < deck->fields ? "" : "_t",
                 i < deck->fields ? "a field of the equations" : "the rate of change of a field");
     for (int i = 0; i < system->temporaries; i++) {
-        fprintf(out, ",\n    {\"the %s\", .temporary = true",
-                print_field(system, system->fields + i));
-        fprintf(out, system->temporary[i].axis < 0 ? "}" : ", .staggered = \"%c\"}",
-                'x' + system->temporary[i].axis);
+        const int axis = system->temporary[i].axis;
+        fprintf(out, ",\n    {.name = \"the %s\", ", print_field(system, system->fields + i));
+        if (axis >= 0)
+            fprintf(out, ".staggered = \"%c\", ", 'x' + axis);
+        fputs(".temporary = true}", out);
     }
     for (int i = 0; system->leapfrog && i < system->fields; i++)
-        fprintf(out, ",\n    {\"%s before\", .previous = \"%s\"}", deck->field[i], deck->field[i]);
+        fprintf(out, ",\n    {.name = \"%s before\", .previous = \"%s\"}", deck->field[i],
+                deck->field[i]);
     fputs(")\n\n", out);
 }
 

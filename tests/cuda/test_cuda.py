@@ -359,6 +359,19 @@ def test_a_model_of_interface_2_gives_the_results_of_the_cpu(curlew, gpus, folde
 
 
 @long
+@pytest.mark.parametrize(
+    "name", ["materials/conduction", "flow/dam_break", "waves/acoustic_layers"]
+)
+def test_typed_equations_give_the_results_of_the_cpu(curlew, gpus, folder, name):
+    words = (INPUTS / f"{name}.yaml", "grid.cells=[40, 36]", "time.steps=24")
+    curlew("compile", *words, "-o", "typed.c")
+    env = users_gpus(curlew, gpus, folder, curlew.folder / "typed.c", "-DCURLEW_DIMS=2")
+    expected = curlew.run(*words, CPU, env=env)
+    for workers in (None, 2):
+        assert_same_results(curlew.run(*words, CUDA, workers=workers, env=env), expected)
+
+
+@long
 @pytest.mark.parametrize("name", ["staggered", "leapfrog"])
 def test_a_model_of_interface_2_has_the_traces_of_the_cpu(curlew, gpus, folder, name):
     shot = with_points(USERS[name])
