@@ -59,6 +59,14 @@ static Node *larger(Graph *graph, Node *a, Node *b)
     return a == graph->zero ? b : b == graph->zero ? a : MAKE(graph, OP_MAX, 0, a, b);
 }
 
+static Node *square_root(Graph *graph, Node *node)
+{
+    const Node *inner = node->op == OP_ABS ? node->arg[0] : node;
+    if (inner->op == OP_POWER && node_is_number(inner->arg[1], 2))
+        return FORMULA(graph, "abs(a)", inner->arg[0]);
+    return node == graph->zero ? node : FORMULA(graph, "sqrt(a)", node);
+}
+
 /* With dt(u) = a dx(v) and dt(v) = b dx(u), or with dtt(u) = a b dx(dx(u)), it is sqrt(a b). */
 static Node *wave_speed(System *system, int axis, Node *width)
 {
@@ -83,40 +91,42 @@ static Node *wave_speed(System *system, int axis, Node *width)
         square = larger(graph, square, own);
         dispersive = larger(graph, dispersive, group);
     }
-    Node *speed = square == graph->zero ? square : FORMULA(graph, "sqrt(a)", square);
-    speed = larger(graph, speed, system->conserves ? system->speed[axis] : graph->zero);
+    Node *speed = larger(graph, square_root(graph, square),
+                         system->conserves ? system->speed[axis] : graph->zero);
     return larger(graph, speed, dispersive);
 }
 
-/* Sigma over the speed. */
-static Node *profile(System *system, int face, Node *width)
+/* Sigma over the speed, which must not be 0. */
+static Node *profile(System *system, int face, Node **speed)
 {
     Graph *graph = &system->graph;
+    const Typed *typed = &system->deck->absorbing[face];
+    if (!typed->text)
+        return graph->zero;
+    Node *width = names_read(system, typed);
+    if ((*speed = wave_speed(system, face / 2, width)) == graph->zero)
+        graph_refuse(graph, (Mark){typed}, "the equations have no waves along %c to absorb",
+                     'x' + face / 2);
     Node *depth = FORMULA(graph, face % 2 ? "max(0, 1 - (b - a)/c)" : "max(0, 1 - (a - b)/c)",
                           graph_leaf(graph, OP_PLACE, face / 2, ON_X << face / 2),
                           graph_number(graph, system->deck->corner[face % 2][face / 2]), width);
     return FORMULA(graph, "(" PROFILE ")/b", depth, width);
 }
 
-/* Faces that follow each other with the same speed share it. */
+/* Axes that follow each other with the same speed share it. Each axis's profile is one call, which
+ * the engine evaluates once for a whole line of cells. */
 Node *absorbing_rate(System *system)
 {
     Graph *graph = &system->graph;
-    const Equations *deck = system->deck;
     Node *sum = graph->zero, *profiles = graph->zero, *last = graph->zero;
-    for (int face = 0; face < 2 * deck->dims; face++) {
-        const Typed *typed = &deck->absorbing[face];
-        if (!typed->text)
-            continue;
-        Node *width = names_read(system, typed), *speed = wave_speed(system, face / 2, width);
-        if (speed == graph->zero)
-            graph_refuse(graph, (Mark){typed}, "the equations have no waves along %c to absorb",
-                         'x' + face / 2);
+    for (int axis = 0; axis < system->deck->dims; axis++) {
+        Node *speed = last, *low = profile(system, 2 * axis, &speed);
+        Node *both = FORMULA(graph, "abs(a + b)", low, profile(system, 2 * axis + 1, &speed));
         if (speed != last) {
             sum = FORMULA(graph, "a + b*c", sum, profiles, last);
             profiles = graph->zero;
         }
-        profiles = MAKE(graph, OP_ADD, 0, profiles, profile(system, face, width));
+        profiles = MAKE(graph, OP_ADD, 0, profiles, both);
         last = speed;
     }
     return FORMULA(graph, "a + b*c", sum, profiles, last);

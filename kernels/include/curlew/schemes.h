@@ -20,7 +20,7 @@ CURLEW_POINT void curlew_damped_leapfrog(CurlewPoint p, int field, int previous,
     const real u = curlew_get(p, field), loss = p.dt / 2 * damping;
     const real change = curlew_fma(later, u, (1 - 2 * later) * curlew_get(p, previous));
     const real kept = curlew_fma(-later, loss, curlew_abs(p.leap[1])) * change;
-    curlew_put(p, field, u + curlew_fma(p.leap[2], acceleration, kept) / (1 + loss));
+    curlew_put(p, field, curlew_fma(curlew_fma(p.leap[2], acceleration, kept), 1 / (1 + loss), u));
 }
 
 /* The value on the face between b and c, from b's slope with van Leer's central limiter. */
