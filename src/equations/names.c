@@ -363,7 +363,7 @@ static Value read_call(const Reading *reading, const Term *term)
         return read_arithmetic(reading, term);
     const bool folds =
         term->count > 0 && text_position(term->name, (const char *[]){"min", "max"}, 2) >= 0;
-    Node *args[MAX_ARGUMENTS];
+    Node *args[MAX_ARGUMENTS] = {0};
     int count = 0;
     for (const Term *arg = term->first; arg && count < MAX_ARGUMENTS; arg = arg->next) {
         args[count++] = read_scalar(reading, arg);
@@ -404,8 +404,6 @@ const Term *names_find_rate(const Term *left)
     return found || *left->name == '/' ? found : names_find_rate(left->first->next);
 }
 
-/* NOLINTEND(misc-no-recursion) */
-
 Node *names_read_term(System *system, const Typed *typed, const Term *term)
 {
     return read_scalar(&(Reading){system, typed}, term);
@@ -421,6 +419,8 @@ Node *names_read(System *system, const Typed *typed)
                             "expected a number for each cell, with no vector, flux or dt");
     return value.of[0];
 }
+
+/* NOLINTEND(misc-no-recursion) */
 
 void names_read_let(System *system, int let)
 {

@@ -29,7 +29,7 @@ class Differences:
     spacing: Sequence[float]
     radius: int
 
-    def apply(self, f: np.ndarray, axis: int, offsets: Sequence[int]) -> np.ndarray:
+    def apply(self, f: np.ndarray, axis: int, offsets: Sequence[int]) -> Any:
         terms = (w * np.roll(f, -by, -1 - axis) for by, w in weights(offsets, 1).items())
         return sum(terms) / self.spacing[axis]
 
@@ -41,7 +41,7 @@ class Differences:
         from_above = self.apply(f, axis, range(-self.radius, self.radius + 2))
         return speed * np.where(speed > 0, from_below, from_above)
 
-    def over_pairs(self, term: Callable[[Callable], np.ndarray]) -> np.ndarray:
+    def over_pairs(self, term: Callable[[Callable], np.ndarray]) -> Any:
         """The sum over each cell's neighbours, with the weights of a second derivative."""
         return sum(
             weight / h**2 * term(functools.partial(np.roll, shift=-by, axis=-1 - axis))
@@ -127,7 +127,7 @@ class Generator:
         self.lets: dict[str, str] = {}
 
     def pick(self, choices: Sequence[Any]) -> Any:
-        return choices[self.random.integers(len(choices))]
+        return choices[int(self.random.integers(len(choices)))]
 
     def let(self, formula: Formula) -> Formula:
         label = f"let{len(self.lets)}"
