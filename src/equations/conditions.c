@@ -139,10 +139,10 @@ static Node *solid_ghost(const Rule *rule, Node *node)
         return FORMULA(graph, "2*b - a", node, given);
     if (given == graph->zero)
         return node;
+    Node *u = node, *slope = graph_diff(graph, given, u);
     Node *distance =
         MAKE(graph, OP_MULTIPLY, 0, system_spacing(system, axis), normal(system, axis));
-    return FORMULA(graph, "d + c*(" GRADIENT ")", given, graph_diff(graph, given, node), distance,
-                   node);
+    return FORMULA(graph, "d + c*(" GRADIENT ")", given, slope, distance, u);
 }
 
 Node *conditions_solid_ghost(System *system, Node *node, int axis)

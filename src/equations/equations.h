@@ -52,11 +52,11 @@ typedef struct Equations {
 
 /* Sets the fields from the left sides of the equations. It needs only those, `let` and constants.
  */
-Status equations_declare(Equations *equations, Error *error);
+Status equations_declare(Equations *deck, Error *error);
 
 /* Gives the model's source; free it even after a failure. Its fields are those declared. Unless it
  * takes leapfrog steps, they are followed by u_t for each u that has a dtt equation. */
-Status equations_write(const Equations *equations, char **source, Error *error);
+Status equations_write(const Equations *deck, char **source, Error *error);
 
 /* Whether two sources were written from the same deck, though perhaps by different releases. */
 bool equations_match(const char *source, const char *other);

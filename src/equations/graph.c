@@ -240,6 +240,13 @@ static Node *simplify_sum(Graph *graph, bool adds, Node *a, Node *b)
     return b->op == OP_NEGATE ? MAKE(graph, adds ? OP_SUBTRACT : OP_ADD, 0, a, b->arg[0]) : NULL;
 }
 
+static Node *simplify_choice(const Node *condition, Node *yes, Node *no)
+{
+    if (condition->op == OP_NUMBER)
+        return condition->number != 0 ? yes : no;
+    return yes == no ? yes : NULL;
+}
+
 static Node *simplify(Graph *graph, Op op, Node *a, Node *b, Node *c)
 {
     switch (op) {
@@ -263,7 +270,7 @@ static Node *simplify(Graph *graph, Op op, Node *a, Node *b, Node *c)
     case OP_POWER:
         return b == graph->one ? a : b == graph->zero ? graph->one : NULL;
     case OP_IF:
-        return b == c ? b : a->op != OP_NUMBER ? NULL : a->number != 0 ? b : c;
+        return simplify_choice(a, b, c);
     case OP_UNEQUAL:
         return b == graph->zero && node_is_comparison(a) ? a : NULL;
     case OP_MIN:
