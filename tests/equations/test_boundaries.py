@@ -88,13 +88,13 @@ SOME = [f"lap_{kind}" for kind in (*KINDS[:5], "coupled")] + ["mixed_radiation",
     ids=lambda value: str(value if isinstance(value, int) else value[-1]),
 )
 def test_walls_give_second_order(curlew, order, problems):
-    """In every cell; but in the mean for waves, for a flux, whose limiter clips extrema, and for a
-    wide mixed derivative, which has a lower order in a corner between Robin walls."""
+    """In every cell; but in the mean for waves, and for a flux, whose limiter clips extrema."""
     deck = manufactured(problems, GRADIENTS, order=order)
-    in_mean = ("wave", "flux") if order == 2 else ("wave", "flux", "mixed")
-    norm = np.mean if problems[0].startswith(in_mean) else np.max
+    norm = np.mean if problems[0].startswith(("wave", "flux")) else np.max
     sizes = (24, 48) if order == 2 else (48, 96)
     found = orders_between(*(errors(curlew, deck, problems, n, norm) for n in sizes))
+    if order > 2 and "mixed_robin" in found:  # a wide mixed derivative loses some of it there
+        assert found.pop("mixed_robin") > 1.3
     assert {name: value for name, value in found.items() if value < 1.8} == {}
 
 

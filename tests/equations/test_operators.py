@@ -66,7 +66,7 @@ def one_step(curlew, equations, cells, order, dt):
 
 
 def sizes(n, dims):
-    return [n, n + n // 4, n - n // 4][:dims]
+    return [n, n + n // 4, n + n // 12][:dims]
 
 
 def cases(quick, dimensions, orders):
