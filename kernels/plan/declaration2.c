@@ -39,9 +39,12 @@ static Status adopt_fields(const CurlewModel2 *given, Model *model, Error *error
         if (field->previous && model_field(model, field->previous) < 0)
             return REJECT("temporary '%.80s': .previous must name a field", field->name);
         if (count < MAX_FIELDS && !interface2_is_temporary(field))
-            model->fields[model->field_count++] =
-                (ModelField){field->name, field->initial, field->help, CURLEW_NO_WORD,
-                             interface2_axes(field->staggered)};
+            model->fields[model->field_count++] = (ModelField){field->name,
+                                                               field->initial,
+                                                               field->help,
+                                                               CURLEW_NO_WORD,
+                                                               interface2_axes(field->staggered),
+                                                               field->capacity};
         count += !interface2_is_temporary(field);
     }
     TRY(model_check_limit("fields", count, MAX_FIELDS, error));

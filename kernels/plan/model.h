@@ -16,8 +16,9 @@ typedef struct ModelField {
     const char *name;
     const char *initial; /* the default expression; NULL if a deck may not set this field */
     const char *help;
-    CurlewWord word;   /* of PinnCell32, if the model has those */
-    AxisSet staggered; /* along these, its values lie on the cells' high faces */
+    CurlewWord word;      /* of PinnCell32, if the model has those */
+    AxisSet staggered;    /* along these, its values lie on the cells' high faces */
+    const char *capacity; /* as in CurlewField2 */
 } ModelField;
 
 /* A column of history.csv, or (with `reduction` unused) a derived field of the snapshots. */

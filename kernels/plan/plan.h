@@ -73,8 +73,8 @@ typedef struct Plan {
     Binding increment[MAX_FIELDS];
     bool rk4;  /* it integrates with that method, whose first stage adds only half as much */
     int order; /* of its differences in space; 0 if that is unknown */
-    bool captures_shocks, has_sawtooth, nonlinear; /* as in CurlewPlan2 */
-    int check_every;                               /* default for time.check_every */
+    bool captures_shocks, has_sawtooth, switches, nonlinear; /* as in CurlewPlan2 */
+    int check_every;                                         /* default for time.check_every */
     int stop_on; /* the run ends once this diagnostic is below `stop_below`; or -1 */
     double stop_below;
     float gate_limit, gate_token;

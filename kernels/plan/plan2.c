@@ -449,7 +449,8 @@ static Status take_settings(Builder *builder, Error *error)
     plan->order = given->order;
     plan->captures_shocks = given->captures_shocks;
     plan->has_sawtooth = given->has_sawtooth;
-    plan->nonlinear = given->nonlinear;
+    plan->switches = given->switches;
+    plan->nonlinear = given->nonlinear || given->switches;
     return STATUS_OK;
 }
 

@@ -33,6 +33,8 @@ const char *injection_obstacle(const Plan *plan, int field)
     const Stage *stage = advancing_stage(plan, field);
     if (field_is_integer(&plan->model->fields[field]))
         return "holds whole numbers";
+    if (plan->model->fields[field].capacity && !*plan->model->fields[field].capacity)
+        return "has a factor on the left of its equation that depends on the fields or on t";
     if (slot->shown != field || (stage && stage->solver))
         return "is held by a global solver";
     if (!stage || !plan->model->fields[field].initial || slot->parameter >= 0 ||

@@ -155,7 +155,7 @@ static void give_rates_walls(Config *config)
             for (int face = 0; face < FACE_SOLID; face++)
                 config->setup.boundary[rate][face / 2][face % 2].kind =
                     config->setup.boundary[field][face / 2][face % 2].kind;
-            rate++;
+            config->equations.rate_field[field] = rate++;
         }
 }
 
@@ -182,14 +182,4 @@ Status build_equations(Reader *reader, DeckNode *resolved)
     if (config->code)
         deck_add(reader->resolved, resolved, "code", DECK_SCALAR, config->code);
     return read_fallbacks(reader, given_entry(map, "equations"));
-}
-
-int equations_driven_field(const Config *config, int field)
-{
-    const Equations *equations = &config->equations;
-    if (!config->typed || field >= equations->fields || !equations->is_second_order[field])
-        return field;
-    AUTO_FREE char *name = text_format(&(Error){0}, "%s_t", equations->field[field]);
-    const int rate = name ? model_field(config->model, name) : -1;
-    return rate < 0 ? field : rate;
 }

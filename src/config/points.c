@@ -58,7 +58,8 @@ static Status read_source(const Reader *reader, DeckNode *map, DeckNode *resolve
     for (int key = 0; key < KEYS; key++)
         TRY(find_entry(reader, &keys[key], map, &node[key]));
     TRY(read_field(reader, node[FIELD], resolved, "field", &site->field));
-    site->field = equations_driven_field(config, site->field);
+    if (config->equations.rate_field[site->field] > 0) /* which has the right side of dtt */
+        site->field = config->equations.rate_field[site->field];
     const char *obstacle = injection_obstacle(&config->plan, site->field);
     if (obstacle)
         return REFUSE(reader, node[FIELD], "%s %s, so it cannot have a source", node[FIELD]->text,

@@ -135,9 +135,6 @@ Status read_fallbacks(Reader *reader, const DeckNode *place);
 Status read_equations(Reader *reader, DeckNode *map, DeckNode *resolved);
 Status build_equations(Reader *reader, DeckNode *resolved);
 
-/* The field whose rate holds the right side of a field's equation: itself, or else its u_t. */
-int equations_driven_field(const Config *config, int field);
-
 /* ---- formulas.c: output.history and output.derived ---- */
 
 KeyReader read_formulas;

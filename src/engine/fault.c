@@ -65,6 +65,13 @@ static void describe_cause(const Faults *faults, const BadValue *bad, char *text
                  config->time.dt, faults->state->working.stable_dt);
     else if (config->plan.warning)
         snprintf(text, size, "%s", config->plan.warning);
+    else if (config->typed && config->time.dt == 0)
+        snprintf(
+            text, size, "%s",
+            isnan(bad->value)
+                ? "the equations take the root or logarithm of a negative number, or divide by 0"
+                : "the equations let the solution grow without bound; check their signs, and that "
+                  "the conditions suit them. If such values are real, raise time.limit");
     else if (isfinite(bad->value))
         snprintf(text, size, "%s",
                  "the solution grows without bound, or faster than the grid or the step can "

@@ -6,6 +6,28 @@
 /* As for the initial fields, a value this many times their size counts as unstable. */
 static const double LIMIT_FACTOR = 1e6;
 
+/* Each cell's share of a source is divided by that cell's own capacity. */
+static Status divide_by_capacity(const Config *config, int field, PointSet *cells, Error *error)
+{
+    const CurlewGrid *grid = &config->setup.grid;
+    Expr *capacity = NULL;
+    Status status =
+        expr_compile(config->model->fields[field].capacity, config->constants, &capacity, error);
+    for (Point *point = cells->point; status == STATUS_OK && point < cells->point + cells->count;
+         point++) {
+        Box cell;
+        for (int axis = 0; axis < 3; axis++) {
+            cell.lo[axis] = (point->cell[axis] + grid->cells[axis]) % grid->cells[axis];
+            cell.hi[axis] = cell.lo[axis] + 1;
+        }
+        double value = 1;
+        status = expr_evaluate(capacity, grid, cell, 0, &value, error);
+        point->weight /= value;
+    }
+    expr_free(capacity);
+    return status;
+}
+
 Status sources_open(Sources *sources, const Config *config, const FieldArrays *arrays, Error *error)
 {
     const size_t count = (size_t)config->sources.count;
@@ -19,7 +41,11 @@ Status sources_open(Sources *sources, const Config *config, const FieldArrays *a
     for (size_t i = 0; i < count; i++)
         TRY(expr_compile(config->sources.signal[i].expression, config->constants,
                          &sources->signal[i], error));
-    return injection_create(sources->injection, arrays, config->sources.site, (int)count, error);
+    TRY(injection_create(sources->injection, arrays, config->sources.site, (int)count, error));
+    for (int field = 0; field < config->model->field_count; field++)
+        if (config->model->fields[field].capacity && sources->injection->cells[field].count > 0)
+            TRY(divide_by_capacity(config, field, &sources->injection->cells[field], error));
+    return STATUS_OK;
 }
 
 void sources_close(Sources *sources)

@@ -115,13 +115,13 @@ static Status copy_after(const Copies *copies, Error *error)
 }
 
 /* All parts count as the clock's step, so that they read its frame of an input that is fed. */
-static Status step_in_parts(Stepper *stepper, Clock clock, double dt, int parts, Error *error)
+static Status step_in_parts(Stepper *stepper, Clock clock, double dt, int64_t parts, Error *error)
 {
     clock.dt_step = clock.step;
-    for (int part = 0; part < parts; part++) {
-        clock.dt_time = clock.time + dt * part / parts;
-        TRY(stepper_advance(stepper, &clock, 1, dt / parts, error));
-        clock.previous_dt = dt / parts;
+    for (int64_t part = 0; part < parts; part++) {
+        clock.dt_time = clock.time + dt * (double)part / (double)parts;
+        TRY(stepper_advance(stepper, &clock, 1, dt / (double)parts, error));
+        clock.previous_dt = dt / (double)parts;
     }
     clock.time += dt;
     return stepper_observe(stepper, &clock, error);
@@ -252,8 +252,24 @@ static void find_maxima(Stepper *stepper, StepError *found)
             found->diagnostic[d] = fmax(0, scan.reduced[d].highest);
 }
 
-static Status step_twice(Copies *copies, const Clock *clock, double dt, StepError *found,
-                         Error *error)
+static void find_range(const Copies *copies, double (*range)[2])
+{
+    Backend *backend = &copies->stepper->backend;
+    const int64_t length = box_length(copies->shard, 0);
+    for (int field = 0; backend->arrays->plan->switches && field < MAX_FIELDS; field++) {
+        range[field][0] = range[field][1] = copies->after[field] ? -INFINITY : 0;
+        for (int64_t at = 0; copies->after[field] && at < box_count(copies->shard); at += length) {
+            backend->ops->read(backend, field, box_run(copies->shard, at, length), copies->row);
+            for (int end = 0; end < 2; end++)
+                range[field][end] = fmax(range[field][end], reals_highest(copies->row, copies->wide,
+                                                                          length, 1 - 2 * end));
+            heartbeat_beat(copies->stepper->team->heartbeat);
+        }
+    }
+}
+
+static Status step_twice(Copies *copies, const Clock *clock, double dt, int64_t steps,
+                         StepError *found, Error *error)
 {
     Stepper *stepper = copies->stepper;
     Team *team = stepper->team;
@@ -261,12 +277,14 @@ static Status step_twice(Copies *copies, const Clock *clock, double dt, StepErro
     const Onset onset = stepper->onset;
     TRY(team_agree(team, make_copies(copies, error), error));
     save_state(copies);
-    TRY(step_in_parts(stepper, *clock, dt, 1, error));
+    find_range(copies, found->range[0]);
+    TRY(step_in_parts(stepper, *clock, dt, steps, error));
     TRY(copy_after(copies, error));
     restore_state(copies);
     if (copies->has_curvature)
         TRY(find_curvature(copies, found, error));
-    TRY(step_in_parts(stepper, *clock, dt, 2, error));
+    TRY(step_in_parts(stepper, *clock, dt, 2 * steps, error));
+    find_range(copies, found->range[1]);
     if (stepper->arrays.plan->nonlinear)
         find_maxima(stepper, found);
     for (int field = 0; field < MAX_FIELDS; field++)
@@ -284,12 +302,12 @@ static Status step_twice(Copies *copies, const Clock *clock, double dt, StepErro
 }
 
 Status step_error_measure(Stepper *stepper, Shard *cells, const Clock *clock, double dt,
-                          bool of_grid, StepError *found, Error *error)
+                          int64_t steps, bool of_grid, StepError *found, Error *error)
 {
     Copies copies = {stepper, step_fields(stepper->config), of_grid, stepper->arrays.wide, cells};
     *found = (StepError){0};
     stepper->in_trial = true;
-    const Status status = step_twice(&copies, clock, dt, found, error);
+    const Status status = step_twice(&copies, clock, dt * (double)steps, steps, found, error);
     stepper->in_trial = false;
     for (int field = 0; field < MAX_FIELDS; field++)
         pages_free(copies.after[field], copies.bytes);

@@ -15,6 +15,9 @@ typedef struct StepError {
     double drift[MAX_FIELDS];
     /* Of a nonlinear model: those of its diagnostics that are maxima, after the step. */
     double diagnostic[MAX_DIAGNOSTICS];
+    /* Of a model that switches, before and after the step: the highest value of each field, and
+     * the negative of its lowest. */
+    double range[2][MAX_FIELDS][2];
     double unknown; /* 1 if an input could not be read for those steps */
 } StepError;
 
@@ -38,8 +41,9 @@ enum { STEP_LENIENCE = 4 };
 /* The fields that a deck may set and a step advances. */
 Slots step_fields(const Config *config);
 
-/* Collective. The arrays have been observed at `clock`, and are left as they were. Meanwhile it
- * holds one copy of the fields, and the state in `cells`, which it overwrites; if that is NULL, in
- * a second copy. The curvature and the drift are found only with `of_grid`. */
+/* Collective. Compares `steps` steps of `dt` with twice as many of half that. The arrays have been
+ * observed at `clock`, and are left as they were. Meanwhile it holds one copy of the fields, and
+ * the state in `cells`, which it overwrites; if that is NULL, in a second copy. The curvature and
+ * the drift are found only with `of_grid`. */
 Status step_error_measure(Stepper *stepper, Shard *cells, const Clock *clock, double dt,
-                          bool of_grid, StepError *found, Error *error);
+                          int64_t steps, bool of_grid, StepError *found, Error *error);

@@ -42,6 +42,13 @@ static const double STABLE_RADIANS = 1.5;
  * has passed, so that a rate which jumps cannot stall the run. */
 static const double LEAST_SHARE = 1e-4;
 
+/* A field that starts from 0 errs by much of itself in its first step, however short. That shortens
+ * a nonlinear model's step only down to this share. */
+static const double FROM_REST = 0x1p-10;
+
+/* The range of a field is moving if an end of it shifts by this share between checks. */
+static const double NEW_VALUES = 0.02;
+
 /* A change of this share in the stable step of a nonlinear model calls for a trial. */
 static const double NOTABLE = 0.05;
 
@@ -61,7 +68,7 @@ typedef struct Choice {
     const Config *config;
     const double *magnitude;
     double tolerance;
-    double dt;
+    double dt, longest;
     bool lenient;       /* it allows an error that the grid makes anyway */
     const char *reason; /* why it has been shortened, for a message; or NULL */
     bool for_stability; /* and not only for accuracy */
@@ -165,7 +172,8 @@ Status timestep_allow_for_feeds(Epoch *epoch, RunState *state, Error *error)
 
 /* A trial step whose result is beyond the limit is made again,
  * since a passing fault must not change the steps of the run. */
-static Status measure(const Choice *choice, double dt, StepError *found, Error *error)
+static Status measure(const Choice *choice, double dt, int64_t steps, StepError *found,
+                      Error *error)
 {
     Epoch *epoch = choice->epoch;
     TIMED_AS(&epoch->job->timers, SPENT_VERIFY);
@@ -174,12 +182,14 @@ static Status measure(const Choice *choice, double dt, StepError *found, Error *
     epoch->cells_overwritten |= cells != NULL;
     const Plan *plan = &choice->config->plan;
     const bool of_grid = plan->captures_shocks || (choice->lenient && !step_is_strict(plan));
-    Status status = step_error_measure(&epoch->stepper, cells, clock, dt, of_grid, found, error);
+    Status status =
+        step_error_measure(&epoch->stepper, cells, clock, dt, steps, of_grid, found, error);
     bool beyond_limit = false;
     for (int field = 0; field < choice->config->model->field_count; field++)
         beyond_limit |= fmax(found->difference[field], found->magnitude[field]) > clock->limit;
     if (status == STATUS_OK && beyond_limit)
-        status = step_error_measure(&epoch->stepper, cells, clock, dt, of_grid, found, error);
+        status =
+            step_error_measure(&epoch->stepper, cells, clock, dt, steps, of_grid, found, error);
     return status;
 }
 
@@ -196,6 +206,8 @@ static double excess(const Choice *choice, const StepError *found, double tolera
         if (isinf(found->difference[field]))
             return INFINITY;
         const double before = choice->magnitude[field], after = found->magnitude[field];
+        if (plan->nonlinear && before == 0 && choice->dt < FROM_REST * choice->longest)
+            continue;
         const double swing = leaps(choice->config) ? SWING * fabs(after - before) : 0;
         const double size = fmax(fmax(before, after), swing);
         const bool excused = (choice->lenient || plan->captures_shocks) &&
@@ -313,8 +325,40 @@ static bool trial_is_due(const Choice *choice, bool anew)
     const bool has_changed = fabs(choice->dt - choice->clock->dt) > NOTABLE * choice->dt;
     if (choice->config->plan.nonlinear && (has_changed || check % 8 == 0))
         return true;
-    return anew || choice->clock->shortened || epoch->lookahead.any ||
-           choice->config->time.tolerance > 0 || (check & (check - 1)) == 0 || check % 64 == 0;
+    return anew || choice->clock->shortened || choice->config->plan.switches ||
+           epoch->lookahead.any || choice->config->time.tolerance > 0 ||
+           (check & (check - 1)) == 0 || check % 64 == 0;
+}
+
+/* A single step stands for those up to the next check, unless the fields are heading for values
+ * that no cell has now. */
+static bool explores(const Choice *choice, const StepError *found)
+{
+    const double steps = (double)choice->config->time.check_every;
+    bool moves = false;
+    for (int field = 0; field < choice->config->model->field_count; field++)
+        for (int end = 0; end < 2; end++)
+            moves |= fabs(found->range[1][field][end] - found->range[0][field][end]) *
+                         (leaps(choice->config) ? steps * steps : steps) >
+                     NEW_VALUES * choice->magnitude[field];
+    return moves && !found->unknown;
+}
+
+/* A threshold may lie among those values, so all the steps to the next check are tried. They are
+ * short beside the time that has passed, so that they do not jump over a narrow range. */
+static Status look_for_switches(Choice *choice, double safe, bool *passes, Error *error)
+{
+    const Clock *clock = choice->clock;
+    const int64_t steps = choice->config->time.check_every;
+    const double longest = (float)fmax(
+        NEW_VALUES * clock->time, clock->step > 0 ? clock->dt : FROM_REST * choice->longest / 4);
+    const double dt = fmin(choice->dt, longest);
+    StepError found;
+    TRY(measure(choice, dt, steps, &found, error));
+    *passes = dt <= safe || excess(choice, &found, (double)steps * choice->tolerance) <= 1;
+    choice->reason = *passes && dt == choice->dt ? choice->reason : "the fields";
+    choice->dt = *passes ? dt : fmax(safe, dt / 4);
+    return STATUS_OK;
 }
 
 static Status follow_fields(Choice *choice, Error *error)
@@ -325,7 +369,7 @@ static Status follow_fields(Choice *choice, Error *error)
     const bool driven = nonlinear || walls_drive(choice);
     while (choice->dt > least && (driven || choice->dt > safe)) {
         StepError found;
-        TRY(measure(choice, choice->dt, &found, error));
+        TRY(measure(choice, choice->dt, 1, &found, error));
         const double over = excess(choice, &found, choice->tolerance);
         if (over > 1 && choice->dt > safe) {
             const double factor = fmax(0.1, 0.8 / error_root(choice, over));
@@ -340,7 +384,11 @@ static Status follow_fields(Choice *choice, Error *error)
             choice->reason = nonlinear ? "the fields" : "what enters through the walls";
             choice->for_stability = true;
         } else {
-            break;
+            bool passes = true;
+            if (explores(choice, &found))
+                TRY(look_for_switches(choice, safe, &passes, error));
+            if (passes)
+                break;
         }
     }
     return STATUS_OK;
@@ -353,7 +401,7 @@ static Status follow_fields(Choice *choice, Error *error)
 static Status counts_steps(const Choice *choice, bool *counts, Error *error)
 {
     StepError found;
-    TRY(measure(choice, 0, &found, error));
+    TRY(measure(choice, 0, 1, &found, error));
     *counts = excess(choice, &found, choice->tolerance) > 1;
     return STATUS_OK;
 }
@@ -405,7 +453,7 @@ static Status check_length(const Choice *choice, Error *error)
         return STATUS_OK;
     StepError found;
     bool counts = false;
-    TRY(measure(choice, left / steps, &found, error));
+    TRY(measure(choice, left / steps, 1, &found, error));
     if (steps * excess(choice, &found, 0.01) <= 1)
         return STATUS_OK;
     TRY(counts_steps(choice, &counts, error));
@@ -423,6 +471,13 @@ static Status check_stable_dt(Epoch *epoch, const Clock *clock, const double *ma
     if (config->model->interface == 1 || config->model->classic)
         return STATUS_OK;
     const double dt = stability_limit(config, &config->setup, magnitude);
+    if (!(dt > 0) && config->typed)
+        return FAIL(
+            error, STATUS_BAD_INPUT,
+            "%s: step %" PRId64 ": a coefficient or a wave speed of the equations is "
+            "infinite or undefined in some cell; look for a division by 0, or the root of a "
+            "negative number",
+            config->path, clock->step);
     if (!(dt > 0))
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s: step %" PRId64
@@ -475,7 +530,8 @@ Status timestep_choose(Epoch *epoch, Clock *clock, const ScanResults *results, b
                      config,
                      results->magnitude,
                      slack * step_tolerance(config),
-                     clock->shortened ? fmin(longest, growth(config, clock) * clock->dt) : longest};
+                     clock->shortened ? fmin(longest, growth(config, clock) * clock->dt) : longest,
+                     longest};
     TRY((clock->shortened ? shorten : judge_model_step)(&choice, anew, error));
     clock->shortened = choice.dt < longest;
     *dt = choice.dt;

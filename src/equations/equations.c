@@ -54,6 +54,10 @@ static Status declare_field(Equations *deck, const char *text, Error *error)
     AUTO_FREE Term *equals = NULL;
     TRY(syntax_parse(text, true, &equals, error));
     const Term *left = equals->first, *rate = names_find_rate(left);
+    if (left->kind == TERM_NAME)
+        return syntax_fail(error, text, left->at, left->length,
+                           "the left side must be dt(u) or dtt(u); to give an expression a name, "
+                           "put it under model.let");
     if (!rate)
         return syntax_fail(error, text, left->at, left->length,
                            "the left side must be dt(u) or dtt(u), with or without a factor. Move "

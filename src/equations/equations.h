@@ -46,6 +46,7 @@ typedef struct Equations {
     char field_name[MAX_FIELDS][FIELD_NAME];
     bool is_second_order[MAX_FIELDS]; /* its equation has dtt */
     bool has_initial[MAX_FIELDS];     /* other than 0 */
+    int rate_field[MAX_FIELDS];       /* its u_t, once the model is known to have one; or 0 */
     bool has_sources;
     double corner[2][3]; /* grid.lower and grid.upper */
 } Equations;

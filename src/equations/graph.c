@@ -31,7 +31,8 @@ static const Function functions[] = {
                    "2*pi^2*b*a^2*(2*(pi*a*b)^2 - 3)*exp(-(pi*a*b)^2)"}},
     {"noise", 1}, {"gauss", 1},
     {"weno", 5}, {"slope", 3},
-    {"sqrt", 1, {"0.5/sqrt(a)"}}, {"exp", 1, {"exp(a)"}}, {"log", 1, {"1/a"}},
+    {"sqrt", 1, {"0.5/sqrt(a)"}}, {"hypot", 2, {"a/hypot(a, b)", "b/hypot(a, b)"}},
+    {"exp", 1, {"exp(a)"}}, {"log", 1, {"1/a"}},
     {"log2", 1, {"1.4426950408889634/a"}}, {"log10", 1, {"0.4342944819032518/a"}},
     {"tan", 1, {"1 + tan(a)^2"}}, {"asin", 1, {"1/sqrt(1 - a^2)"}},
     {"acos", 1, {"-1/sqrt(1 - a^2)"}}, {"atan", 1, {"1/(1 + a^2)"}},
@@ -39,7 +40,7 @@ static const Function functions[] = {
     {"sinh", 1, {"cosh(a)"}}, {"cosh", 1, {"sinh(a)"}}, {"asinh", 1, {"1/sqrt(a^2 + 1)"}},
     {"acosh", 1, {"1/sqrt(a^2 - 1)"}}, {"atanh", 1, {"1/(1 - a^2)"}},
     {"erf", 1, {"1.1283791670955126*exp(-a^2)"}}, {"erfc", 1, {"-1.1283791670955126*exp(-a^2)"}},
-    {"hypot", 2, {"a/hypot(a, b)", "b/hypot(a, b)"}}, {"mod", 2, {"1", "-floor(a/b)"}},
+    {"mod", 2, {"1", "-floor(a/b)"}},
     {"sign", 1}, {"floor", 1}, {"ceil", 1}, {"round", 1}};
 
 /* Names that stand for something else. */
@@ -127,6 +128,14 @@ static bool is_whole(const Node *node)
     return node->op == OP_NUMBER && node->number == floor(node->number);
 }
 
+static bool is_sharp(const Node *node)
+{
+    const Op op = node->op;
+    if (op == OP_POWER)
+        return node->arg[1]->op != OP_NUMBER || fabs(node->arg[1]->number) > 4;
+    return (op >= OP_LESS && op <= OP_MAX) || op == OP_TANH || op == OP_RICKER || op >= OP_OTHERS;
+}
+
 static void describe(Node *node)
 {
     char text[NUMBER_TEXT];
@@ -146,6 +155,8 @@ static void describe(Node *node)
         node->depends |= ON_DX << node->index;
     if (node->op == OP_DERIVATIVE && node->depends & ON_FIELD)
         node->depends |= ON_CENTRAL;
+    if (is_sharp(node) && (node->op == OP_IF ? node->arg[0] : node)->depends & ON_FIELD)
+        node->depends |= ON_SWITCH;
     if (node->op == OP_NOISE || node->op == OP_GAUSS)
         node->depends |= ON_SPACE;
     if (node->op > OP_POWER || (node->op == OP_POWER && !is_whole(node->arg[1])))

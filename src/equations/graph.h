@@ -33,7 +33,7 @@ typedef enum Op {
     OP_ADD, OP_SUBTRACT, OP_MULTIPLY, OP_DIVIDE, OP_NEGATE,
     OP_LESS, OP_AT_MOST, OP_GREATER, OP_AT_LEAST, OP_EQUAL, OP_UNEQUAL,
     OP_IF, OP_MIN, OP_MAX, OP_ABS, OP_POWER, OP_SIN, OP_COS, OP_TANH, OP_RICKER, OP_NOISE, OP_GAUSS,
-    OP_WENO, OP_SLOPE,
+    OP_WENO, OP_SLOPE, OP_SQRT, OP_HYPOT,
     OP_OTHERS /* the rest have no name here */
 } Op;
 /* clang-format on */
@@ -55,6 +55,7 @@ enum {
     ON_STEP = 1 << 11,
     ON_CHECK = 1 << 12,    /* OP_LARGEST or OP_MAGNITUDE */
     ON_COSTLY = 1 << 13,   /* more than a few arithmetic instructions */
+    ON_SWITCH = 1 << 16,   /* a function of the fields that can change sharply */
     ON_CENTRAL = 1 << 15,  /* an OP_DERIVATIVE of a field */
     ON_PARAMETER = 1 << 14 /* so it has no text that a deck could hold */
 };

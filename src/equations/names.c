@@ -63,6 +63,7 @@ static Value read_equation(const Reading *reading, const Term *equals)
     Node *factor = read_scalar(&left, equals->first);
     if (factor->depends & ON_RATE || factor == reading->system->graph.zero)
         return REFUSE(equals->first, "the factor on the left cannot be 0, or hold another dt");
+    reading->system->capacity[reading->typed - reading->system->deck->equation] = factor;
     return scalar(
         FORMULA(&reading->system->graph, "a/b", read_scalar(reading, equals->first->next), factor));
 }
@@ -145,6 +146,8 @@ static Value refuse_name(const Reading *reading, const Term *term)
                 strncmp(term->name, deck->field[i], strlen(deck->field[i])) == 0)
                 return REFUSE(term, "unknown name '%s'; did you mean d%c(%s)?", term->name,
                               ending[1], deck->field[i]);
+    if (strcmp(term->name, "e") == 0)
+        return REFUSE(term, "unknown name 'e'; for the exponential, write exp(...)");
     const int nearest = text_nearest(term->name, names, count);
     /* Any two short names are close. */
     if (nearest >= 0 && (term->length > 3 || strncasecmp(term->name, names[nearest], 1) == 0))
@@ -324,7 +327,10 @@ static Value refuse_call(const Reading *reading, const Term *term)
     int nearest = strlen(term->name) > 2 ? text_nearest(term->name, names, count + OPERATORS) : -1;
     if (strncasecmp(term->name, "lap", 3) == 0)
         nearest = count + LAP;
-    if (nearest >= 0)
+    if (term->length == 3 && *term->name == 'd' && strspn(term->name + 1, "xyz") == 2)
+        return REFUSE(term, "unknown function '%s'; write d%c(d%c(u))", term->name, term->name[1],
+                      term->name[2]);
+    if (nearest >= 0 && strncasecmp(term->name, names[nearest], 2) == 0)
         return REFUSE(term, "unknown function '%.64s'; did you mean '%s'?", term->name,
                       names[nearest]);
     return REFUSE(term,

@@ -29,24 +29,32 @@ Node *parameters_add(System *system, Parameter parameter)
     return graph_leaf(&system->graph, OP_PARAMETER, index, parameter.depends | ON_PARAMETER);
 }
 
-static Node *declare(System *system, const Node *node, CurlewType type)
-{
-    AUTO_FREE char *text = NULL;
-    size_t length = 0;
-    FILE *out = open_memstream(&text, &length);
-    if (!out)
-        return graph_refuse(&system->graph, node->mark, "out of memory");
-    print_text(out, system, node);
-    fclose(out);
-    return parameters_add(system, (Parameter){graph_text(&system->graph, "%s", text), type,
-                                              (node->depends & (ON_SPACE | ON_TIME)) |
-                                                  (type == CURLEW_FIELD ? ON_SPACE : 0)});
-}
-
 static bool has_text(const Node *node)
 {
     return node->length < EXPR_MAX_LENGTH && node->height < EXPR_MAX_DEPTH &&
            !(node->depends & (ON_FIELD | ON_OPERATOR | ON_PARAMETER));
+}
+
+const char *parameters_text(System *system, const Node *node)
+{
+    AUTO_FREE char *text = NULL;
+    size_t length = 0;
+    FILE *out = has_text(node) ? open_memstream(&text, &length) : NULL;
+    if (!out)
+        return NULL;
+    print_text(out, system, node);
+    fclose(out);
+    return graph_text(&system->graph, "%s", text);
+}
+
+static Node *declare(System *system, const Node *node, CurlewType type)
+{
+    const char *text = parameters_text(system, node);
+    if (!text)
+        return graph_refuse(&system->graph, node->mark, "out of memory");
+    const unsigned depends = node->depends & (ON_SPACE | ON_TIME);
+    return parameters_add(system,
+                          (Parameter){text, type, depends | (type == CURLEW_FIELD ? ON_SPACE : 0)});
 }
 
 Node *parameters_add_mirrored(System *system, Node *node)

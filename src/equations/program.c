@@ -115,8 +115,15 @@ Status program_compile(const Equations *equations, Typed text, bool reduces, Pro
     Graph *graph = &system->graph;
     const Term *term = reduces ? read_reduction(system, &text, root, made) : root;
     Node *value = names_read_term(system, &text, term);
+    for (int field = 0; field < equations->fields; field++)
+        if (equations->rate_field[field] > 0)
+            value = graph_replace(graph, value, system_rate(system, field),
+                                  system_field(system, equations->rate_field[field]));
     if (value->depends & (ON_FLUX | ON_RATE))
-        graph_refuse(graph, (Mark){&text}, "output cannot hold a flux, or the dt of a dtt field");
+        graph_refuse(graph, (Mark){&text},
+                     value->depends & ON_FLUX
+                         ? "output cannot hold a flux"
+                         : "leapfrog steps keep no dt of a field; set model.integrator: rk4");
     value = parameters_extract(system, value);
     value = made->face < 0 ? stencils_expand(system, value, false)
                            : stencils_on_face(system, value, made->face);

@@ -134,10 +134,16 @@ static void write_fields(const Source *source)
     for (int i = 0; system->leapfrog && i < system->fields; i++)
         fprintf(out, ", BEFORE_%s", deck->field[i]);
     fputs(" };\nCURLEW_FIELDS(", out);
-    for (int i = 0; i < system->fields; i++)
-        fprintf(out, "%s\n    {\"%s%s\", \"0\", \"%s\"}", i ? "," : "",
+    for (int i = 0; i < system->fields; i++) {
+        const Node *capacity = system->capacity[system->owner[i]];
+        const char *text = capacity->depends & ON_TIME ? NULL : parameters_text(system, capacity);
+        fprintf(out, "%s\n    {.name = \"%s%s\", .initial = \"0\", .help = \"%s\"", i ? "," : "",
                 deck->field[system->owner[i]], i < deck->fields ? "" : "_t",
                 i < deck->fields ? "a field of the equations" : "the rate of change of a field");
+        if (capacity != system->graph.one)
+            fprintf(out, ", .capacity = \"%s\"", text ? text : "");
+        fputc('}', out);
+    }
     for (int i = 0; i < system->temporaries; i++) {
         const int axis = system->temporary[i].axis;
         fprintf(out, ",\n    {.name = \"the %s\", ", print_field(system, system->fields + i));
@@ -318,6 +324,7 @@ static void write_plan(Source *source, const char *const *kernels, int count)
             check_every(source));
     fputs(system->conserves ? "    plan->captures_shocks = true;\n" : "", out);
     fputs(has_sawtooth(system) ? "    plan->has_sawtooth = true;\n" : "", out);
+    fputs(system->switches ? "    plan->switches = true;\n" : "", out);
     fputs(source->stability.is_linear ? "" : "    plan->nonlinear = true;\n", out);
     fputs("    return NULL;\n}\n\n", out);
 }

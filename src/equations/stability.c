@@ -197,7 +197,7 @@ void stability_analyse(System *system, Stability *stability)
                 FORMULA(graph, "a + b", stability->damping,
                         largest(system, parameters_extract(system, system->own_damping[i])));
     }
-    stability->is_linear = limits && !system->has_magnitudes;
+    stability->is_linear = limits && !system->has_magnitudes && !system->switches;
     for (int i = 0; i < system->bounds; i++)
         stability->is_linear &= !(system->bound[i]->depends & (ON_FIELD | ON_TIME));
 }

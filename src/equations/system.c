@@ -232,6 +232,12 @@ void system_read(System *system)
         names_read_let(system, let);
     for (int field = 0; field < deck->fields; field++)
         take_out_flux(system, field);
+    for (int field = 0; field < deck->fields; field++) {
+        system->switches |= (system->rate[field]->depends & ON_SWITCH) != 0;
+        for (int face = 0; face < FACES; face++)
+            system->switches |=
+                system->wall[field][face] && system->wall[field][face]->depends & ON_SWITCH;
+    }
     read_speeds(system);
     hold_inflows(system);
     system->leapfrog = suits_leapfrog(system);

@@ -49,6 +49,7 @@ typedef struct System {
     Node *rate[MAX_FIELDS];        /* or the acceleration; without flux and damping */
     Node *damping[MAX_FIELDS];     /* the factor of -dt(u) in a leapfrog step */
     Node *own_damping[MAX_FIELDS]; /* that, without the absorbing layers */
+    Node *capacity[MAX_FIELDS];    /* the factor on the left */
     Node *start[MAX_FIELDS];       /* dt(u) before the first leapfrog step */
     Node *flux[MAX_FIELDS];        /* an OP_FLUX, or NULL */
     bool conserves;                /* some field has one */
@@ -63,6 +64,7 @@ typedef struct System {
     Temporary temporary[MAX_TEMPORARIES];
     Node *bound[MAX_BOUNDS]; /* what the OP_LARGEST nodes are the largest of */
     bool has_magnitudes;
+    bool switches; /* a rate or a wall changes sharply with the fields */
 } System;
 
 static inline Node *system_field(System *system, int field)
@@ -119,6 +121,7 @@ Node *absorbing_rate(System *system);
 Node *parameters_extract(System *system, Node *node);
 Node *parameters_known(Node *node);                        /* what it has made of a node, or NULL */
 Node *parameters_add_mirrored(System *system, Node *node); /* a function of space, at the walls */
+const char *parameters_text(System *system, const Node *node); /* or NULL, if it has none */
 Node *parameters_add(System *system, Parameter parameter);
 
 /* ---- stencils.c. They take nodes whose parameters have been extracted. ---- */

@@ -32,6 +32,11 @@ PROBLEMS = {
         2e-6,
         5000,
     ),
+    "reaction on a ramp": (
+        deck_of(["dt(T) = 10", "dt(Y) = -1e12*exp(-15000/T)*Y"], {"T": 300, "Y": 1}, 24),
+        1e-3,
+        2000,
+    ),
     "stiff chemistry": (
         deck_of(
             ["dt(a) = -0.04*a + 1e4*b*c", "dt(b) = 0.04*a - 1e4*b*c - 3e7*b^2", "dt(c) = 3e7*b^2"],
@@ -133,6 +138,22 @@ def test_it_is_good_to_a_percent_and_not_needlessly_short(curlew, name):
     errors = {f: np.abs(found[f] - wanted[f]).max() / np.abs(wanted[f]).max() for f in wanted}
     assert max(errors.values()) < 0.01
     assert automatic.summary["step"] <= most
+
+
+@pytest.mark.parametrize(
+    ("equations", "initial", "end", "exact"),
+    [
+        (["dtt(u) = -9.81 + if(u < 0, -1e4*u, 0)"], {"u": 1}, 0.935, 1),
+        (["dtt(u) = -9.81 + 100*exp(-100*u)"], {"u": 1}, 0.9, 1),
+        (["dt(u) = 1e-6*lap(u) + if(u < 60, 1, 0)"], {"u": 20}, 1e4, 60),
+        (["dt(a) = 1", "dt(u) = abs(a - 50) < 3"], {}, 100, 6),
+    ],
+    ids=["hard floor", "soft floor", "thermostat", "window"],
+)
+def test_no_step_runs_through_a_threshold(curlew, equations, initial, end, exact):
+    """A ball bounces back to its height, and a heater stops at its set point."""
+    result = curlew.run(deck_of(equations, initial, end, cells=4))
+    assert result.fields["u"].ravel() == pytest.approx(exact, rel=0.01)
 
 
 def test_euler_steps_follow_an_ignition(curlew):

@@ -130,3 +130,25 @@ def test_a_source_in_a_damped_medium_is_exact_to_a_percent(curlew):
         "time": {"end": 2},
     }
     assert curlew.run(deck).fields["p"].item() == pytest.approx(1 / 400, rel=0.01)
+
+
+@pytest.mark.parametrize("integrator", [None, "rk4"])
+def test_a_source_adds_to_the_right_side(curlew, integrator):
+    """So it is divided by the factor on the left, also where that jumps among the source's cells."""
+    equations = ["C*dtt(u) = lap(u)"]
+    deck = {
+        "constants": {"C": "if(x < 0.5, 4, 1000)"},
+        "model": {"name": "equations", "equations": equations, "integrator": integrator},
+        "grid": {"cells": 20},
+        "sources": [{"field": "u", "at": [0.49], "signal": 1}],
+        "time": {"end": 1},
+        "output": {"history": {"moment": "integral(C*u)"}},
+    }
+    assert curlew.run(deck).history["moment"][-1] == pytest.approx(0.5, rel=1e-9)
+    momentum = curlew.run(deck, "output.history.p=integral(C*dt(u))", expect=0 if integrator else 2)
+    if integrator:
+        assert momentum.history["p"][-1] == pytest.approx(1, rel=1e-9)
+    else:
+        assert "set model.integrator: rk4" in momentum.stderr
+    refusal = curlew.run(deck, "model.equations=(2 + u)*dtt(u) = lap(u)", expect=2)
+    assert "cannot have a source" in refusal.stderr

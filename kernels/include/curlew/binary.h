@@ -92,6 +92,9 @@ typedef struct CurlewField2 {
     bool temporary;        /* no deck sets it and no output shows it. These come last */
     /* Makes it a temporary that holds the field of this name as it was a step ago. */
     const char *previous;
+    /* The factor of the time derivative in its equation, by which point sources are divided: an
+     * expression in x, y, z and constants. NULL stands for 1, and "" refuses sources. */
+    const char *capacity;
 } CurlewField2;
 
 /* A column of history.csv, or a derived field of the snapshots. */
@@ -141,7 +144,9 @@ struct CurlewPlan2 {
     bool captures_shocks; /* so an error at a jump is the grid's, and no reason for shorter steps */
     bool has_sawtooth; /* its first differences are central, so a source must leave out the shortest
                           wave */
-    bool nonlinear;    /* the stable step of one state tells little of the states that follow */
+    bool switches;  /* its rates change sharply with the fields, as at a threshold. It is nonlinear
+                       too */
+    bool nonlinear; /* the stable step of one state tells little of the states that follow */
 };
 
 /* CURLEW_MODEL sets the first six members. */
