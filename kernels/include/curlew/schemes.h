@@ -16,11 +16,13 @@ CURLEW_POINT void curlew_damped_leapfrog(CurlewPoint p, int field, int previous,
                                          real damping)
 {
     curlew_claim(p, CURLEW_IS_PREVIOUS, previous, field);
-    const real later = p.leap[1] > 0 ? 0 : 1; /* in the first step, `previous` holds u_t */
-    const real u = curlew_get(p, field), loss = p.dt / 2 * damping;
-    const real change = curlew_fma(later, u, (1 - 2 * later) * curlew_get(p, previous));
-    const real kept = curlew_fma(-later, loss, curlew_abs(p.leap[1])) * change;
-    curlew_put(p, field, curlew_fma(curlew_fma(p.leap[2], acceleration, kept), 1 / (1 + loss), u));
+    const bool first = p.leap[1] > 0; /* `previous` then holds u_t */
+    const real u = curlew_get(p, field), before = curlew_get(p, previous);
+    const real of_u = first ? 0 : p.leap[0], of_before = first ? p.leap[1] : -p.leap[0];
+    const real kept = 1 / curlew_fma(p.dt / 2, damping, 1);
+    const real coasted =
+        curlew_fma(curlew_fma(of_before, before, of_u * u), kept, first ? u : before);
+    curlew_put(p, field, curlew_fma(kept * p.leap[2], acceleration, coasted));
 }
 
 /* The value on the face between b and c, from b's slope with van Leer's central limiter. */
