@@ -46,7 +46,9 @@ def shot(curlew, equations, upper, at, points, end, delay=DELAY, boundary=None, 
 
 
 def misfit(trace, exact):
-    return np.abs(trace - exact).max() / np.abs(exact).max()
+    share = np.abs(trace - exact).max() / np.abs(exact).max()
+    print(f"trace: {share:.2%}")
+    return share
 
 
 @pytest.mark.parametrize(
@@ -101,6 +103,7 @@ def test_a_layer_of_three_wavelengths_reflects_under_a_percent(curlew, equations
         curlew, equations, [2600, 2600], (at + [0, 800]).tolist(), moved.tolist(), **keys
     )
     reflected = np.abs(inside - free[:4]).max(axis=1) / np.abs(free[4:]).max(axis=1)
+    print(f"reflected: {reflected.max():.2%}")
     assert reflected.max() < 0.01
 
 

@@ -142,11 +142,9 @@ struct CurlewPlan2 {
     void (*gate)(CurlewPlan2 *plan, int field, double limit, double token);
     int order;            /* in space, at which sources and receivers interpolate; at first 2 */
     bool captures_shocks; /* so an error at a jump is the grid's, and no reason for shorter steps */
-    bool has_sawtooth; /* its first differences are central, so a source must leave out the shortest
-                          wave */
-    bool switches;  /* its rates change sharply with the fields, as at a threshold. It is nonlinear
-                       too */
-    bool nonlinear; /* the stable step of one state tells little of the states that follow */
+    bool has_sawtooth; /* central differences carry a wave of two cells, which sources leave out */
+    bool switches;     /* it is nonlinear, with rates that change sharply, as at a threshold */
+    bool nonlinear;    /* the stable step of one state tells little of the states that follow */
 };
 
 /* CURLEW_MODEL sets the first six members. */
