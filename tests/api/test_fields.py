@@ -157,7 +157,7 @@ def test_a_bad_write_to_a_low_wall_is_refused():
 
 
 def test_the_previous_values_of_a_leapfrog_model_are_a_view():
-    deck, words = INPUTS / "models/acoustic.yaml", {"grid.cells": [24, 24, 24]}
+    deck, words = INPUTS / "models/acoustic.yaml", {"grid.cells": [24, 24, 24], "time.dt": 0.002}
     ahead, behind = Simulation(deck, words), Simulation(deck, words)
     assert (list(ahead.fields), ahead.temporaries) == (["u"], ("u_before",))
     ahead.step(2)

@@ -341,7 +341,7 @@ def test_a_table_from_a_spreadsheet_gives_the_same_fit(curlew):
         ("parameters.model.difusivity={}", "did you mean 'diffusivity'?"),
         ("parameters.diffusivity={}", f"did you mean '{KAPPA}'?"),
         ("parameters.model.compensated.start=1", "this key is not a number"),
-        ("parameters.grid.cells.start=9", "only a number under model"),
+        ("parameters.grid.cells.start=9", "only a number under constants, model"),
         ("parameters.initial.u={}", "start is required"),
         ("parameters.initial.u={start: 1, as: x}", "an expression with $"),
         ("parameters.initial.w.start=1", "initial.w"),
