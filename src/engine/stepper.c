@@ -339,9 +339,9 @@ static Status run_stages(Stepper *stepper, const Stages *list, const Clock *cloc
                          double dt, Error *error)
 {
     WATCHED_IN_SCOPE(stepper->team->heartbeat);
+    const int64_t total = rounds * list->count;
     const bool steps = list == &stepper->arrays.plan->step ||
                        (stepper->sampler && list == &stepper->sampler->step);
-    const int64_t total = rounds * list->count;
     const Rounds timing = {list, clock, dt, steps};
     varying_begin(&stepper->inputs, &timing, &stepper->failure);
     for (int64_t at = 0; at < total;) {

@@ -155,7 +155,8 @@ static void describe(Node *node)
         node->depends |= ON_DX << node->index;
     if (node->op == OP_DERIVATIVE && node->depends & ON_FIELD)
         node->depends |= ON_CENTRAL;
-    if (is_sharp(node) && (node->op == OP_IF ? node->arg[0] : node)->depends & ON_FIELD)
+    if (node->count > 0 && is_sharp(node) &&
+        (node->op == OP_IF ? node->arg[0] : node)->depends & ON_FIELD)
         node->depends |= ON_SWITCH;
     if (node->op == OP_NOISE || node->op == OP_GAUSS)
         node->depends |= ON_SPACE;

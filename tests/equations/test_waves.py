@@ -137,7 +137,7 @@ def test_a_source_in_a_damped_medium_is_exact_to_a_percent(curlew):
 
 @pytest.mark.parametrize("integrator", [None, "rk4"])
 def test_a_source_adds_to_the_right_side(curlew, integrator):
-    """So it is divided by the factor on the left, also where that jumps among the source's cells."""
+    """So it is divided by the factor on the left, even if that jumps among its cells."""
     equations = ["C*dtt(u) = lap(u)"]
     deck = {
         "constants": {"C": "if(x < 0.5, 4, 1000)"},

@@ -137,9 +137,9 @@ CURLEW_POINT CurlewExponential curlew_exponential(real x, real low)
     const real r = curlew_fma(n, -CURLEW_LN2_HIGH, x) +
                    curlew_fma(n, -CURLEW_LN2_LOW, curlew_select(beyond, 0, low));
     real series =
-        curlew_cubic(r, 1.0 / 39916800, 1.0 / 479001600, 1.0 / 6227020800, 1.0 / 87178291200);
-    series = CURLEW_EITHER(1.0 / 40320,
-                           curlew_cubic(r, 1.0 / 40320, 1.0 / 362880, 1.0 / 3628800, series));
+        CURLEW_EITHER(1.0 / 40320, curlew_cubic(r, 1.0 / 40320, 1.0 / 362880, 1.0 / 3628800,
+                                                curlew_cubic(r, 1.0 / 39916800, 1.0 / 479001600,
+                                                             1.0 / 6227020800, 1.0 / 87178291200)));
     series = curlew_cubic(r, 1.0 / 120, 1.0 / 720, 1.0 / 5040, series);
     series = curlew_cubic(r, 1.0 / 2, 1.0 / 6, 1.0 / 24, series);
     const CurlewBits all = curlew_bits_of(shifted), half = all >> 1;
