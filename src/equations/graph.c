@@ -155,8 +155,8 @@ static void describe(Node *node)
         node->depends |= ON_DX << node->index;
     if (node->op == OP_DERIVATIVE && node->depends & ON_FIELD)
         node->depends |= ON_CENTRAL;
-    if (node->count > 0 && is_sharp(node) &&
-        (node->op == OP_IF ? node->arg[0] : node)->depends & ON_FIELD)
+    const Node *cause = node->op == OP_IF ? node->arg[0] : node;
+    if (cause && is_sharp(node) && cause->depends & ON_FIELD)
         node->depends |= ON_SWITCH;
     if (node->op == OP_NOISE || node->op == OP_GAUSS)
         node->depends |= ON_SPACE;

@@ -98,10 +98,9 @@ def test_a_layer_of_three_wavelengths_reflects_under_a_percent(curlew, equations
     _, inside = shot(
         curlew, equations, [2600, 1800], at.tolist(), points.tolist(), boundary=boundary, **keys
     )
-    moved = np.concatenate([points, points - [0, 600]]) + [0, 800]
-    _, free = shot(
-        curlew, equations, [2600, 2600], (at + [0, 800]).tolist(), moved.tolist(), **keys
-    )
+    up = np.array([0, 800])
+    moved = np.concatenate([points, points - [0, 600]]) + up
+    _, free = shot(curlew, equations, [2600, 2600], (at + up).tolist(), moved.tolist(), **keys)
     reflected = np.abs(inside - free[:4]).max(axis=1) / np.abs(free[4:]).max(axis=1)
     print(f"reflected: {reflected.max():.2%}")
     assert reflected.max() < 0.01
