@@ -279,7 +279,8 @@ Status compile_model(const char *name, const char *code, Variant variant, Path *
                                   variant.precision == PRECISION_SINGLE ? " -DCURLEW_SINGLE=" : "");
     const Recipe recipe = {choose_compiler("CURLEW_CC", CURLEW_BUILD_CC, "cc"), flags.text, ".so",
                            "Set CURLEW_CC, or give model.file the .so that `curlew compile` makes "
-                           "on a machine that has one",
+                           "on a machine that has one. For typed equations, run `curlew check` "
+                           "there, with the same cache and parallel.kernels",
                            varies && variant.every && !strstr(code, "#define CURLEW_SINGLE")};
     return find_or_build(&recipe, name, code, object, error);
 }

@@ -129,3 +129,13 @@ def test_the_written_source_runs_as_a_model_of_ones_own(curlew, calm):
     curlew("compile", curlew.write_deck(deck), "-o", "written.c")
     own = curlew.run(deck | {"model": {"file": "written.c"}, "boundary": walls})
     assert own.digest == result.digest
+
+
+def test_the_recorded_source_is_used_while_it_fits(curlew):
+    """Another release is imitated by a change to the code, which doubles the rate."""
+    first = curlew.run(typed_deck(["dt(u) = 3"], [4]) | {"time": {"dt": 0.5, "end": 1}})
+    text = (first.dir / "deck.yaml").read_text()
+    assert "FIELD_u, 3)" in text
+    recorded = text.replace("FIELD_u, 3)", "FIELD_u, 6)")
+    assert curlew.run(recorded).fields["u"] == pytest.approx(6)
+    assert curlew.run(recorded, "model.equations=dt(u) = 4").fields["u"] == pytest.approx(4)
