@@ -261,6 +261,8 @@ static Node *simplify_choice(const Node *condition, Node *yes, Node *no)
 
 static Node *simplify(Graph *graph, Op op, Node *a, Node *b, Node *c)
 {
+    if (op <= OP_ADVECTION && !((op == OP_DIFFUSION ? c : a)->depends & ON_SPACE))
+        return graph->zero; /* the derivative of something uniform */
     switch (op) {
     case OP_ADD:
     case OP_SUBTRACT:

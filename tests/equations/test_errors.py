@@ -169,3 +169,9 @@ def test_names_of_c_and_a_doubling_chain_of_lets_work(curlew):
     fields = curlew.run(given, "time.dt=1").fields
     for i, name in enumerate(names):
         np.testing.assert_array_equal(fields[name], 4 * i + given["initial"].get(name, 0))
+
+
+def test_advecting_a_number_gives_nothing(curlew):
+    model = {"name": "equations", "equations": ["dt(u) = 1 - advect(5, u) - advect(t, 2)"]}
+    result = curlew.run({"model": model, "grid": {"cells": 8}, "time": {"end": 1}})
+    assert result.fields["u"] == pytest.approx(1)
