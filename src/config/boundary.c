@@ -9,7 +9,6 @@
 #include "io/base/text.h"
 #include "io/expr/expr.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -54,25 +53,13 @@ static bool has_ghosts(const Model *model, int field)
 
 /* ---- Values ---- */
 
-/* Whether `name` stands in the text as a word of its own, and not as a function. */
-static bool mentions(const char *text, const char *name)
-{
-    for (const char *at = text; (at = strstr(at, name)); at++) {
-        const char *end = at + strlen(name);
-        const bool starts = at == text || !(isalnum((unsigned char)at[-1]) || strchr("_.", at[-1]));
-        if (starts && !isalnum((unsigned char)*end) && *end != '_' && end[strspn(end, " ")] != '(')
-            return true;
-    }
-    return false;
-}
-
 static bool uses_fields(const Equations *equations, const char *text)
 {
     bool found = false;
     for (int field = 0; field < equations->fields; field++)
-        found |= mentions(text, equations->field[field]);
+        found |= expr_mentions(text, equations->field[field]);
     for (int let = 0; let < equations->lets; let++)
-        found |= mentions(text, equations->let[let].name);
+        found |= expr_mentions(text, equations->let[let].name);
     return found;
 }
 
@@ -80,7 +67,7 @@ static bool uses_constants(const Scope *scope, const char *text)
 {
     bool found = false;
     for (int i = 0; i < scope->count; i++)
-        found |= mentions(text, scope->constant[i].name);
+        found |= expr_mentions(text, scope->constant[i].name);
     return found;
 }
 

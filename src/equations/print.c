@@ -91,7 +91,9 @@ static bool is_read(const Node *node)
 static void print_number(const Printer *printer, double value)
 {
     char text[NUMBER_TEXT];
-    const bool is_small = fabs(value) < 1e6 && value == floor(value);
+    /* A quotient of two numbers is left to C only if it is by 0, which must not be an integer. */
+    const bool is_small =
+        fabs(value) < 1e6 && value == floor(value) && (value != 0 || !printer->on_host);
     text_number(value, text);
     if (is_small)
         fprintf(printer->out, "%.0f", value);

@@ -109,8 +109,11 @@ static void evaluate(const Function *function, CurlewIsa isa, real *values)
     void *out[PORTS] = {values};
     const short reach[PORTS] = {1, 1};
     const real constants[CURLEW_AT_K] = {0};
-    const CurlewBlock2 block = {in, out, {COUNT, 1, 1}, .reach = reach};
+    const char *stray = NULL;
+    const CurlewBlock2 block = {
+        in, out, {COUNT, 1, 1}, .reach = reach, .outputs = CURLEW_MARK(X), .stray = &stray};
     function->kernel->loop[isa][0](&block, constants);
+    assert_null(stray);
 }
 
 static long double expected(const Function *function, real x, real y)
