@@ -226,6 +226,7 @@ Status config_resolve_stored(Deck *stored, const Model *model, Config **config, 
 void config_make_serial(Config *config)
 {
     config->parallel.standby = config->drills = 0;
+    config->parallel.audit = 0;
     memset(config->parallel.shards, 0, sizeof config->parallel.shards);
 }
 

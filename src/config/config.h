@@ -40,12 +40,13 @@ typedef struct Formulas {
 } Formulas;
 
 typedef enum DrillFault {
-    DRILL_KILL, /* SIGKILL */
-    DRILL_HANG, /* spin for ever without beating */
-    DRILL_FLIP, /* flip a bit of `target` */
-    DRILL_NAN,  /* put a NaN in `target` */
-    DRILL_SLOW, /* sleep for `seconds` while busy, as in a slow write */
-    DRILL_STALL /* wait for ever while beating, as in a deadlock */
+    DRILL_KILL,  /* SIGKILL */
+    DRILL_HANG,  /* spin for ever without beating */
+    DRILL_FLIP,  /* flip a bit of `target` */
+    DRILL_NAN,   /* put a NaN in `target` */
+    DRILL_SLOW,  /* sleep for `seconds` while busy, as in a slow write */
+    DRILL_STALL, /* wait for ever while beating, as in a deadlock */
+    DRILL_HOST   /* lose the rank's whole host, as in a power cut */
 } DrillFault;
 
 typedef enum DrillPhase {
@@ -57,10 +58,11 @@ typedef enum DrillPhase {
     PHASE_SNAPSHOT,
     PHASE_CHECKPOINT,
     PHASE_RECOVERY,
-    PHASE_TRIAL
+    PHASE_TRIAL,
+    PHASE_AUDIT
 } DrillPhase;
 
-typedef enum DrillTarget { TARGET_ARRAYS, TARGET_CELLS, TARGET_MIRROR } DrillTarget;
+typedef enum DrillTarget { TARGET_ARRAYS, TARGET_CELLS, TARGET_MIRROR, TARGET_HALO } DrillTarget;
 
 /* A fault that `rank` injects into itself when it passes `phase` at or after `step`. */
 typedef struct Drill {
@@ -69,10 +71,13 @@ typedef struct Drill {
     DrillTarget target;
     int64_t step;
     int rank;
+    int bit;    /* that a flip inverts; -1: auto */
     int times;  /* how often, if that step is repeated; default 1 */
     int launch; /* in which launch: 0 (default) is the first, -1 is every one */
     double seconds;
 } Drill;
+
+typedef enum Recovery { RECOVERY_AUTO, RECOVERY_IN_PLACE, RECOVERY_RELAUNCH } Recovery;
 
 typedef enum Device { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA } Device;
 
@@ -152,7 +157,9 @@ typedef struct Config {
     struct {
         int threads, standby;
         Device device;
-        double hang_timeout;
+        Recovery recovery;
+        double audit;
+        double hang_timeout, host_timeout;
         double stall_timeout;  /* default 30 hang_timeouts */
         int relaunches;        /* default 3 */
         int kernels;           /* a CurlewIsa; -1: auto */
