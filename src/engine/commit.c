@@ -51,3 +51,10 @@ Status commit_working_state(Run *run, Error *error)
     run->pace.commit_seconds = mark - began;
     return STATUS_OK;
 }
+
+Status commit_await_mirror(Run *run, Error *error)
+{
+    const Replica *mirror = &run->state.replicas.mirror;
+    return fault_share_damage(&run->faults, mirror->id.version && !shard_is_intact(&mirror->shard),
+                              error);
+}

@@ -63,3 +63,7 @@ Status cycle_run(Run *run, int64_t pause_at, Error *error);
 /* Makes the committed state the working one, and the other way round. */
 Status commit_check_out(Run *run, Error *error);
 Status commit_working_state(Run *run, Error *error);
+
+/* Afterwards state.replicas.mirror.shard is the verified committed version of the shard whose
+ * partner this rank is, if there are mirrors. */
+Status commit_await_mirror(Run *run, Error *error);
