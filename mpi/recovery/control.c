@@ -135,7 +135,8 @@ static void poll_events(Control *control)
     /* A probe that finds nothing still makes MPI progress, so a second one may find a message. */
     for (int misses = 0; misses < 2;)
         misses += !read_message(control);
-    poll_deaths(control);
+    if (control->hears_deaths)
+        poll_deaths(control);
     clear_outbox(control);
     control->polled_at = cpu_seconds();
 }
@@ -143,7 +144,8 @@ static void poll_events(Control *control)
 Status control_create(Control *control, MPI_Comm comm, Heartbeat *heartbeat, Policy policy,
                       Error *error)
 {
-    *control = (Control){.comm = comm, .heartbeat = heartbeat};
+    *control =
+        (Control){.comm = comm, .heartbeat = heartbeat, .hears_deaths = control_available(comm)};
     MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
     const Team all = team_of(comm);
     const Transport transport = {send_message, control};

@@ -1,6 +1,7 @@
 /* Runs the recovery protocol (protocol.h) over MPI: carries its messages and tells it of deaths. Of
  * ULFM, MPI's fault tolerance extension, it uses two things: that a death breaks no communicator,
- * and the list of dead ranks. It calls no collective, agreement or revocation. */
+ * and the list of dead ranks. It calls no collective, agreement or revocation. Where ULFM is absent
+ * or turned off, no death is ever heard of, since MPI then ends the whole launch. */
 #pragma once
 
 #include "mpi/comm/team.h"
@@ -11,6 +12,7 @@ typedef struct Control {
     /* Private. */
     MPI_Comm comm;
     Heartbeat *heartbeat;
+    bool hears_deaths;
     int deaths;
     double polled_at;
     void *inbox;

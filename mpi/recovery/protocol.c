@@ -132,14 +132,14 @@ static void send_report(Member *member)
              sizeof(Message));
 }
 
-void member_report(Member *member, const ReplicaId held[MAX_REPLICAS], Identity identity,
+void member_report(Member *member, const ReplicaId held[MAX_REPLICAS], int shard, Identity identity,
                    bool retires)
 {
     if (member->state == MEMBER_FINISHED)
         return;
     member->mine = (RankReport){.epoch = member->roster->epoch,
                                 .resumed_epoch = member->resumed_epoch,
-                                .shard = roster_shard_of(member->roster, member->rank),
+                                .shard = shard,
                                 .retires = retires,
                                 .identity = identity};
     memcpy(member->mine.held, held, sizeof member->mine.held);

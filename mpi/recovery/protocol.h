@@ -71,9 +71,10 @@ void member_destroy(Member *member);
 void member_on_death(Member *member, int rank);
 void member_on_message(Member *member, int from, const void *data, size_t bytes);
 
-/* Reports that this rank has stopped work, whether told to or not, and which copies it holds. A
- * rank that `retires` gets no shard again. */
-void member_report(Member *member, const ReplicaId held[MAX_REPLICAS], Identity identity,
+/* Reports that this rank has stopped work, whether told to or not, and which copies it holds. It
+ * claims `shard`, or none with -1: the one that it worked on, or in a relaunch the one whose own
+ * copy it has adopted. A rank that `retires` gets no shard again. */
+void member_report(Member *member, const ReplicaId held[MAX_REPLICAS], int shard, Identity identity,
                    bool retires);
 
 /* The workers of this epoch have resumed, so the deaths that led to it count as recovered. */

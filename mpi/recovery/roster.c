@@ -8,7 +8,7 @@
 size_t roster_bytes(int ranks, bool with_identities)
 {
     const size_t each =
-        sizeof(RankState) + 3 * sizeof(int) + (with_identities ? sizeof(Identity) : 0);
+        sizeof(RankState) + 4 * sizeof(int) + (with_identities ? sizeof(Identity) : 0);
     return sizeof(Roster) + (size_t)ranks * each;
 }
 
@@ -26,7 +26,8 @@ RosterTables roster_tables(const Roster *roster)
     tables.route = (int *)(tables.rank_state + roster->ranks);
     tables.partner = tables.route + roster->ranks;
     tables.source = tables.partner + roster->ranks;
-    tables.identity = (Identity *)(tables.source + roster->ranks);
+    tables.mirrored = tables.source + roster->ranks;
+    tables.identity = (Identity *)(tables.mirrored + roster->ranks);
     return tables;
 }
 
@@ -176,6 +177,18 @@ static Status assign_partners(Roster *roster, Error *error)
     return STATUS_OK;
 }
 
+/* The shard of `start` that a rank holds as a mirror, or -1. With another number of workers the
+ * shards are cut anew, so no mirror is of use. */
+static int mirror_held(const Roster *roster, const RankReport *report)
+{
+    const int *parts = roster->start.parts;
+    for (int i = FIRST_MIRROR; i < MAX_REPLICAS; i++)
+        if (report->held[i].version == roster->start.version &&
+            parts[0] * parts[1] * parts[2] == roster->workers)
+            return report->held[i].shard;
+    return -1;
+}
+
 Status roster_advance(Roster *roster, const RankReport *report, int wanted, WorkerLimit *fit,
                       void *context, Error *error)
 {
@@ -200,5 +213,9 @@ Status roster_advance(Roster *roster, const RankReport *report, int wanted, Work
     }
     choose_start(roster, report);
     assign_shards(roster, report, wanted, fit, context);
-    return assign_partners(roster, error);
+    TRY(assign_partners(roster, error));
+    for (int shard = 0; shard < roster->workers; shard++)
+        tables.mirrored[shard] =
+            mirror_held(roster, &report[tables.route[tables.partner[shard]]]) == shard;
+    return STATUS_OK;
 }

@@ -44,13 +44,14 @@ typedef struct ReplicaId {
     int whole; /* its cells have all the words of PinnCell32, and not only those in use */
 } ReplicaId;
 
-enum { MAX_REPLICAS = 4 };
+/* A rank lists the newest and the older copy of its own shard, and then those of its mirror. */
+enum { FIRST_MIRROR = 2, MAX_REPLICAS = 4 };
 
 /* What a rank tells the coordinator once it has stopped work. */
 typedef struct RankReport {
     int epoch;         /* of its roster */
     int resumed_epoch; /* the last in which it saw the workers resume */
-    int shard;         /* in that roster, or -1 */
+    int shard;         /* that it claims, or -1 */
     bool retires;
     ReplicaId held[MAX_REPLICAS]; /* its intact copies, own ones before mirrors */
     Identity identity;
@@ -70,6 +71,7 @@ typedef struct RosterTables {
     int *route;            /* shard -> rank */
     int *partner;          /* shard -> the shard whose worker holds its mirror */
     int *source;           /* shard of the `start` version -> a rank that holds it */
+    int *mirrored;         /* shard -> whether its partner holds its mirror of `start` already */
     Identity *identity;    /* by rank; sent to the leader only */
 } RosterTables;
 

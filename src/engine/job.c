@@ -43,7 +43,8 @@ static void report_to_coordinator(Run *run)
     BUSY_IN_SCOPE(run->job.options->heartbeat);
     ReplicaId held[MAX_REPLICAS];
     replicas_list(&run->state.replicas, &run->epoch.stepper.backend, held);
-    member_report(&run->job.control->member, held, run_identity(), retires);
+    const int shard = roster_shard_of(run->job.roster, run->job.rank);
+    member_report(&run->job.control->member, held, shard, run_identity(), retires);
 }
 
 static int most_workers(void *job, int most)

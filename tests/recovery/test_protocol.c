@@ -218,7 +218,8 @@ static bool act(World *world, Rank *rank)
     if (member->state == MEMBER_HALTING) {
         Identity identity = {0};
         snprintf(identity.host, sizeof identity.host, "h%d", member->rank % HOSTS);
-        member_report(member, rank->held, identity, false);
+        member_report(member, rank->held, roster_shard_of(member->roster, member->rank), identity,
+                      false);
         return true;
     }
     if (member->state != MEMBER_RUNNING)
