@@ -63,7 +63,8 @@ static void corrupt(Drills *drills, const Drill *drill)
 
 static void inject(Drills *drills, const Drill *drill)
 {
-    Heartbeat *heartbeat = drills->job->options->heartbeat;
+    const JobOptions *options = drills->job->options;
+    Heartbeat *heartbeat = options->heartbeat;
     switch (drill->fault) {
     case DRILL_KILL:
         raise(SIGKILL);
@@ -80,9 +81,29 @@ static void inject(Drills *drills, const Drill *drill)
         sleep_for(drill->seconds);
         break;
     }
+    case DRILL_HOST: {
+        BUSY_IN_SCOPE(heartbeat);
+        options->lose_host(options->store);
+        for (;;)
+            sleep_for(1);
+    }
     default:
         corrupt(drills, drill);
     }
+}
+
+Status drills_check(const Drills *drills, Error *error)
+{
+    const Config *config = drills->job->config;
+    const JobOptions *options = drills->job->options;
+    for (const Drill *drill = config->drill; drill < config->drill + config->drills; drill++) {
+        const bool is_past = drill->launch >= 0 && drill->launch < options->launch;
+        if (drill->fault == DRILL_HOST && !is_past && !options->lose_host)
+            return FAIL(error, STATUS_BAD_INPUT,
+                        "%s: drills: a drill with fault: host needs a job on several hosts",
+                        config->path);
+    }
+    return STATUS_OK;
 }
 
 static bool is_armed(const Drills *drills, const Drill *drill)

@@ -16,6 +16,9 @@ static inline Drills drills_of(Epoch *epoch, RunState *state)
     return (Drills){epoch->job, epoch, state};
 }
 
+/* Local. Refuses a drill that this job cannot carry out. */
+Status drills_check(const Drills *drills, Error *error);
+
 /* Injects the faults that are due on this worker in this phase. */
 void drill_phase(Drills *drills, DrillPhase phase);
 

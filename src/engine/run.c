@@ -27,6 +27,7 @@ Status run_create(Run *run, const Config *config, const JobOptions *options, Err
     run->faults = faults_of(&run->epoch, &run->state, &run->log);
     run->drills = drills_of(&run->epoch, &run->state);
     run->pace = pace_of(&run->epoch);
+    TRY(drills_check(&run->drills, error));
     return run_log_create(&run->log, &run->epoch, &run->state, error);
 }
 
