@@ -27,14 +27,25 @@ slurm_misreads() {
     [[ $1 == *[%\\]* ]]
 }
 
+# When a preempted job's grace time begins, Slurm sends TERM to its steps but not to its script.
+# So a step on this node passes that on as USR1. Slurm ends the step when the script ends.
+relay_preemption() {
+    export SLURM_OVERLAP=1
+    srun --nodes=1 --ntasks=1 --nodelist="$SLURMD_NODENAME" --mpi=none --job-name=preemption \
+        bash -c "trap 'kill -USR1 $$' TERM; sleep infinity & wait" >/dev/null 2>&1 &
+}
+
 # Runs `curlew WORDS`, and requeues the job if that stops at a checkpoint. Slurm sends USR1 before
-# the time limit. It sends TERM to cancel or preempt, and then decides itself whether to requeue.
+# the time limit. It sends TERM to end the job, and then decides itself whether to requeue.
 run_or_requeue() {
-    local child status signals=0 seen=-1 cancelled=
+    local child status signals=0 seen=-1 cancelled= job=$SLURM_JOB_ID
+    # The last task of an array has the array's own id, which would requeue all the tasks.
+    [[ ! $SLURM_ARRAY_JOB_ID ]] || job=${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID
     trap 'signals=$((signals + 1)); kill -USR1 "$child" 2>/dev/null || true' USR1
     trap 'signals=$((signals + 1)); cancelled=1; kill -USR1 "$child" 2>/dev/null || true' TERM
     "$curlew" "$@" &
     child=$!
+    relay_preemption
     # A signal ends the wait, but not the child.
     while ((seen != signals)); do
         seen=$signals status=0
@@ -45,7 +56,7 @@ run_or_requeue() {
     [[ $status == 75 && ! $cancelled ]] || return "$status"
     if ((${SLURM_RESTART_COUNT:-0} >= most_requeues)); then
         echo "curlew: not requeued again: most_requeues is $most_requeues" >&2
-    elif ! scontrol requeue "$SLURM_JOB_ID"; then
+    elif ! scontrol requeue "$job"; then
         echo "curlew: Slurm would not requeue the job; submit it again with --resume" >&2
     else
         echo "requeued; the next start resumes from the checkpoint"

@@ -1,8 +1,11 @@
 /* Reads the variables that MPI launchers and Slurm set, and refuses launches that cannot work. */
 #include "src/launch/environment.h"
 
+#include "io/base/file.h"
+
 #include <limits.h>
 #include <mpi.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -76,10 +79,35 @@ bool environment_is_rank(Environment environment, int workers, Status *status, E
     return environment.by_mpirun || (environment.in_mpi_job && workers == 0);
 }
 
+/* Under OMP_PROC_BIND, GCC's OpenMP binds the main thread to one processor as it is loaded. So
+ * the affinity is noted before any library starts, and every forked child gets it back. */
+static cpu_set_t affinity_at_start;
+
+static void restore_affinity(void)
+{
+    sched_setaffinity(0, sizeof affinity_at_start, &affinity_at_start);
+}
+
+static void note_affinity(void)
+{
+    if (sched_getaffinity(0, sizeof affinity_at_start, &affinity_at_start) == 0)
+        pthread_atfork(NULL, NULL, restore_affinity);
+}
+
+__attribute__((used, section(".preinit_array"))) static void (*const first)(void) = note_affinity;
+
 int environment_processors(void)
 {
-    cpu_set_t set;
-    if (sched_getaffinity(0, sizeof set, &set) == 0)
-        return CPU_COUNT(&set);
-    return (int)sysconf(_SC_NPROCESSORS_ONLN);
+    const int count = CPU_COUNT(&affinity_at_start);
+    return count > 0 ? count : (int)sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+int environment_threads_per_core(void)
+{
+    char mask[4096] = "";
+    file_read_line("/sys/devices/system/cpu/cpu0/topology/thread_siblings", mask, sizeof mask);
+    int threads = 0;
+    for (const char *digit = mask; *digit; digit++)
+        threads += __builtin_popcountl(strtoul((const char[]){*digit, '\0'}, NULL, 16));
+    return threads > 0 ? threads : 1;
 }

@@ -29,5 +29,8 @@ Status environment_refuse_launcher(const char *why, Error *error);
 /* The whole number that a variable starts with, or `otherwise`. */
 int environment_number(const char *variable, int otherwise);
 
-/* How many processors this process may run on. */
+/* How many processors this process was allowed when it started. */
 int environment_processors(void);
+
+/* How many of this host's processors share a core. */
+int environment_threads_per_core(void);

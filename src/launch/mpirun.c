@@ -1,6 +1,7 @@
 /* Chooses mpirun's flags and environment: rank placement, transports and ULFM. */
 #include "src/launch/mpirun.h"
 
+#include "kernels/base/box.h"
 #include "src/config/config.h"
 #include "src/launch/environment.h"
 
@@ -88,33 +89,73 @@ static bool crowds_a_node(JobShape shape)
            2 * environment_number("SLURM_TASKS_PER_NODE", 0) > shape.ranks - shape.spares;
 }
 
+typedef struct Counts {
+    int64_t least, most;
+} Counts;
+
+/* Of one of Slurm's lists with a count for each node, such as 16(x2),8. */
+static Counts counts_of(const char *variable, int otherwise)
+{
+    const int first = environment_number(variable, otherwise);
+    Counts counts = {first, first};
+    for (const char *comma = getenv(variable); comma && (comma = strchr(comma, ','));) {
+        const int64_t count = strtol(++comma, NULL, 10);
+        counts = (Counts){min64(counts.least, count), max64(counts.most, count)};
+    }
+    return counts;
+}
+
+typedef enum Pinning { PIN_NONE, PIN_CORES, PIN_HWTHREADS } Pinning;
+
 /* Ranks are pinned only to processors that Slurm has set aside for them. Anywhere else, two jobs
- * would both take the first cores. */
+ * would both take the first cores. mpirun deals out hardware threads one core after another, so
+ * ranks get those only if that leaves no core idle. */
+static Pinning choose_pinning(JobShape shape, int per_task)
+{
+    const int processors = environment_processors(), per_core = environment_threads_per_core();
+    if (per_task < shape.threads || environment_number("SLURM_CPUS_ON_NODE", 0) != processors)
+        return PIN_NONE;
+    const int64_t needed = per_task * counts_of("SLURM_TASKS_PER_NODE", shape.ranks).most;
+    const int64_t cores = counts_of("SLURM_JOB_CPUS_PER_NODE", processors).least / per_core;
+    if (needed <= cores)
+        return PIN_CORES;
+    return needed > (cores - 1) * per_core ? PIN_HWTHREADS : PIN_NONE;
+}
+
 static void place_ranks(JobShape shape, Mpirun *mpirun)
 {
     Program *program = &mpirun->program;
     const int per_task = environment_number("SLURM_CPUS_PER_TASK", 1);
     const bool fits = in_slurm() && environment_number("SLURM_NTASKS", 0) == shape.ranks;
-    const bool pin = fits && per_task >= shape.threads &&
-                     environment_number("SLURM_CPUS_ON_NODE", 0) == environment_processors();
+    const Pinning pinning = fits ? choose_pinning(shape, per_task) : PIN_NONE;
     const bool round_robin = in_slurm() && (!fits || crowds_a_node(shape));
-    if (pin) {
+    if (pinning != PIN_NONE) {
+        const bool hwthreads = pinning == PIN_HWTHREADS;
         snprintf(mpirun->mapping, sizeof mpirun->mapping, "%s:PE=%d%s",
-                 round_robin ? "node" : "slot", per_task, open_mpi >= 5 ? ":HWTCPUS" : "");
-        PROGRAM_ADD(program, "--map-by", mpirun->mapping, "--bind-to", "hwthread");
-        if (open_mpi < 5)
+                 round_robin ? "node" : "slot", per_task,
+                 hwthreads && open_mpi >= 5 ? ":HWTCPUS" : "");
+        PROGRAM_ADD(program, "--map-by", mpirun->mapping, "--bind-to",
+                    hwthreads ? "hwthread" : "core");
+        if (hwthreads && open_mpi < 5)
             PROGRAM_ADD(program, "--use-hwthread-cpus");
         return;
     }
     PROGRAM_ADD(program, "--map-by", round_robin ? "node:OVERSUBSCRIBE" : "slot:OVERSUBSCRIBE",
                 "--bind-to", "none");
     set_default(program, "OMPI_MCA_mpi_yield_when_idle", "1");
+    /* OpenMP would bind the threads of every rank to the same first processors. */
+    if (shape.ranks > 1)
+        set_always(program, "OMP_PROC_BIND", "false");
 }
 
-/* Looking for networks takes over a second, and on one host finds nothing of use. */
+/* Looking for networks takes over a second, and on one host finds nothing of use. A site that
+ * excludes some of ob1's transports relies on another messaging layer. */
 static void skip_networks(Program *program, const char *transports)
 {
-    if (!getenv("OMPI_MCA_pml") && !getenv("OMPI_MCA_btl")) {
+    const char *chosen = getenv("OMPI_MCA_btl");
+    if (chosen && chosen[0] == '^')
+        return;
+    if (!getenv("OMPI_MCA_pml") && !chosen) {
         set_default(program, "OMPI_MCA_osc", "^ucx");
         set_default(program, "UCX_MEM_EVENTS", "no");
         set_default(program, "HWLOC_COMPONENTS", "-pci,-linuxio,-opencl,-gl");
@@ -130,12 +171,33 @@ static void keep_files_in_scratch(Program *program)
     set_default(program, "OMPI_MCA_btl_vader_backing_directory", NULL);
 }
 
+/* Whether Open MPI's `btl`, from the environment or a parameter file, lists transports to avoid. */
+static bool excludes_transports(void)
+{
+    int provided = 0, index = 0, length = 0;
+    if (MPI_T_init_thread(MPI_THREAD_SINGLE, &provided) != MPI_SUCCESS)
+        return false;
+    MPI_T_cvar_handle handle;
+    bool excludes = false;
+    if (MPI_T_cvar_get_index("btl", &index) == MPI_SUCCESS &&
+        MPI_T_cvar_handle_alloc(index, NULL, &handle, &length) == MPI_SUCCESS) {
+        char *list = calloc((size_t)length + 1, 1);
+        excludes = list && MPI_T_cvar_read(handle, list) == MPI_SUCCESS && list[0] == '^';
+        free(list);
+        MPI_T_cvar_handle_free(&handle);
+    }
+    MPI_T_finalize();
+    return excludes;
+}
+
 /* Of Open MPI's messaging layers only ob1 survives a death, and the han collectives then give wrong
  * sums. MPI_Finalize can wait for a dead rank for ever unless it is asynchronous. */
-static void turn_on_ulfm(Program *program)
+static void turn_on_ulfm(Program *program, bool local)
 {
     PROGRAM_ADD(program, "--with-ft", "ulfm");
     set_always(program, "OMPI_MCA_pml", "ob1");
+    if (excludes_transports())
+        set_always(program, "OMPI_MCA_btl", local ? "self,sm" : "self,sm,tcp");
     set_always(program, "OMPI_MCA_coll", "^han,hcoll,ucc,portals4");
     set_always(program, "OMPI_MCA_async_mpi_finalize", "1");
 }
@@ -154,7 +216,7 @@ static void add_open_mpi_flags(JobShape shape, bool local, Mpirun *mpirun)
     if (open_mpi < 5)
         set_default(program, "OMPI_MCA_odls_base_sigkill_timeout", "0");
     if (shape.ulfm)
-        turn_on_ulfm(program);
+        turn_on_ulfm(program, local);
 }
 
 Status mpirun_prepare(JobShape shape, Mpirun *mpirun, Error *error)

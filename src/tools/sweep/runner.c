@@ -51,6 +51,9 @@ static _Noreturn void exec_case(const Pool *pool, const Case *item, int log, pid
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
+    /* OpenMP would bind the threads of every case to the same first processors. */
+    if (pool->runner->at_once > 1)
+        setenv("OMP_PROC_BIND", "false", true);
     char workers[16];
     snprintf(workers, sizeof workers, "-n%d", pool->runner->workers);
     const Path deck = case_path(pool->cases, item, CASE_DECK_NAME);
