@@ -85,6 +85,12 @@ static Status receive_shard(ReplicaStore *replicas, Team *all, const Roster *ros
     return STATUS_OK;
 }
 
+bool keeps_layout(const Roster *roster, const Layout *layout)
+{
+    return roster->start.version &&
+           memcmp(roster->start.parts, layout->parts, sizeof layout->parts) == 0;
+}
+
 static Status post_transfers(ReplicaStore *replicas, Team *all, const Roster *roster,
                              const Layout *layout, const CellLayout *cells, Error *error)
 {
@@ -92,15 +98,14 @@ static Status post_transfers(ReplicaStore *replicas, Team *all, const Roster *ro
     memcpy(old.parts, roster->start.parts, sizeof old.parts);
     const int *source = roster_tables(roster).source, rank = all->shard;
     const int mine = roster_shard_of(roster, rank);
-    const bool has_own = replicas->own.id.version != 0;
-    const bool keeps = has_own && replicas->own.id.shard == mine && source[mine] == rank &&
-                       memcmp(old.parts, layout->parts, sizeof old.parts) == 0;
-    for (int shard = 0; shard < layout_shards(&old); shard++) {
-        const Replica *copy =
-            has_own && replicas->own.id.shard == shard ? &replicas->own : &replicas->mirror;
+    const int64_t version = roster->start.version;
+    const bool keeps = mine >= 0 && keeps_layout(roster, layout) && source[mine] == rank;
+    for (int shard = 0; shard < layout_shards(&old); shard++)
         if (source[shard] == rank && !(keeps && shard == mine))
-            TRY(send_copy(replicas, all, roster, layout, &copy->shard, error));
-    }
+            TRY(send_copy(replicas, all, roster, layout,
+                          &replicas_find(replicas, version, shard)->shard, error));
+    if (keeps)
+        replicas_make_own(replicas, replicas_find(replicas, version, mine));
     if (mine < 0 || keeps)
         return STATUS_OK;
     const Box box = layout_box(layout, mine);

@@ -6,6 +6,9 @@
 
 #include "mpi/recovery/replicas.h"
 
+/* Whether the roster starts from a version in memory that has the shards of `layout`. */
+bool keeps_layout(const Roster *roster, const Layout *layout);
+
 /* Every living rank calls this after replicas_keep, with `all` the team of all ranks in the
  * roster's epoch. A worker then has its shard of `layout` as replicas_base, with the plan's
  * `cells`. Sets `*damaged` if received cells fail their checksum. */

@@ -1,15 +1,18 @@
-/* Mirroring, the two phases of a commit, and what a rank keeps across a recovery. */
+/* The steps of a commit, mirroring, and what a rank keeps across a recovery or a relaunch. */
 #include "mpi/recovery/replicas.h"
 
 #include "mpi/recovery/redistribute.h"
 
-/* Mirrors are sent in pieces small enough to be checksummed while they are still in cache. */
-enum { PIECE_BYTES = 128 * SHARD_CHUNK * BANK_BYTES };
+#include <string.h>
 
-static void drop(Replica *copy)
+static_assert((int)MAX_REPLICAS <= (int)MAX_SEGMENTS, "each copy has a segment");
+
+/* In the order of a rank's report. */
+static Replica *copy_at(ReplicaStore *replicas, int place)
 {
-    shard_destroy(&copy->shard);
-    copy->id = (ReplicaId){0};
+    Replica *const copies[MAX_REPLICAS] = {&replicas->own, &replicas->older_own, &replicas->mirror,
+                                           &replicas->older_mirror};
+    return copies[place];
 }
 
 static void swap(Replica *a, Replica *b)
@@ -21,9 +24,45 @@ static void swap(Replica *a, Replica *b)
 
 void replicas_destroy(ReplicaStore *replicas)
 {
-    replicas_keep(replicas, 0);
-    drop(&replicas->mirror);
-    drop(&replicas->incoming);
+    team_destroy(&replicas->transfers);
+    redistribute_release(replicas);
+    replica_close(&replicas->next);
+    for (int place = 0; place < MAX_REPLICAS; place++)
+        replica_close(copy_at(replicas, place));
+    segment_folder_leave(&replicas->folder);
+}
+
+static bool is_mirror(const Replica *copy)
+{
+    return copy->id.version && replica_label(copy).worker != copy->id.shard;
+}
+
+/* Own copies come first and mirrors last, with the empty places between them. */
+static int order_of(const Replica *copy)
+{
+    return is_mirror(copy) ? 2 : copy->id.version == 0;
+}
+
+int replicas_open(ReplicaStore *replicas, const char *root, bool adopt, const CellLayout *cells,
+                  size_t meta_bytes)
+{
+    replicas->folder = segment_folder_take(root);
+    int64_t newest = 0;
+    int worker = -1;
+    for (int place = 0; place < MAX_REPLICAS; place++) {
+        Replica *copy = copy_at(replicas, place);
+        copy->segment.number = place;
+        if (!adopt || !replica_adopt(copy, &replicas->folder, cells, meta_bytes))
+            segment_remove(&copy->segment, &replicas->folder);
+        if (copy->id.version > newest) {
+            newest = copy->id.version;
+            worker = replica_label(copy).worker;
+        }
+        for (int at = place;
+             at > 0 && order_of(copy_at(replicas, at - 1)) > order_of(copy_at(replicas, at)); at--)
+            swap(copy_at(replicas, at - 1), copy_at(replicas, at));
+    }
+    return worker;
 }
 
 Shard *replicas_base(ReplicaStore *replicas)
@@ -31,11 +70,82 @@ Shard *replicas_base(ReplicaStore *replicas)
     return replicas->next.shard.cells ? &replicas->next.shard : &replicas->own.shard;
 }
 
-static ReplicaId id_of(const Commit *commit, const Shard *cells, int shard)
+Replica *replicas_find(ReplicaStore *replicas, int64_t version, int shard)
+{
+    for (int place = 0; version && place < MAX_REPLICAS; place++) {
+        Replica *copy = copy_at(replicas, place);
+        if (copy->id.version == version && (shard < 0 || copy->id.shard == shard))
+            return copy;
+    }
+    return NULL;
+}
+
+void replicas_make_own(ReplicaStore *replicas, Replica *copy)
+{
+    swap(&replicas->own, copy);
+}
+
+bool replicas_are_lasting(ReplicaStore *replicas)
+{
+    bool lasting = true;
+    for (int place = 0; place < MAX_REPLICAS; place++) {
+        const Segment *segment = &copy_at(replicas, place)->segment;
+        lasting &= segment->lasting || !segment->memory;
+    }
+    return lasting;
+}
+
+/* ---- Commits ---- */
+
+bool replicas_commit_in_place(ReplicaStore *replicas, Backend *backend)
+{
+    if (replicas->next.shard.cells)
+        swap(&replicas->own, &replicas->next);
+    replica_close(&replicas->next);
+    return backend->ops->commit(backend, &replicas->own.shard);
+}
+
+static void name_copy(Replica *copy, const Commit *commit, int shard)
 {
     const int *parts = commit->layout->parts;
-    return (ReplicaId){
-        commit->version, {parts[0], parts[1], parts[2]}, shard, !cells->layout->whole};
+    copy->id = (ReplicaId){
+        commit->version, {parts[0], parts[1], parts[2]}, shard, !copy->shard.layout->whole};
+    replica_stamp(copy, (Label){commit->team->shard, commit->meta, commit->meta_bytes});
+}
+
+Status replicas_wait(ReplicaStore *replicas, Error *error)
+{
+    return replicas->transfers.size > 1 ? team_wait(&replicas->transfers, error) : STATUS_OK;
+}
+
+/* The field arrays lack the words of a cell that never change, so a commit needs cells that have
+ * them. Any version of the same cells does. */
+Status replicas_reserve_own(ReplicaStore *replicas, const Commit *commit, Error *error)
+{
+    Replica *older = &replicas->older_own;
+    const Shard *base = replicas_base(replicas);
+    const bool alike = older->id.version && base == &replicas->own.shard &&
+                       older->shard.layout == base->layout &&
+                       memcmp(&older->shard.box, &base->box, sizeof(Box)) == 0;
+    replica_forget(older);
+    if (alike)
+        return STATUS_OK;
+    TRY(replica_reserve(older, &replicas->folder, base->box, base->layout, commit->meta_bytes,
+                        error));
+    memcpy(older->shard.cells, base->cells, shard_bytes(base));
+    older->shard.checksum = base->checksum;
+    replica_close(&replicas->next);
+    return STATUS_OK;
+}
+
+bool replicas_write_own(ReplicaStore *replicas, const Commit *commit, Backend *backend)
+{
+    Replica *own = &replicas->own;
+    replicas_make_own(replicas, &replicas->older_own);
+    const bool intact = !backend || backend->ops->commit(backend, &own->shard);
+    name_copy(own, commit, commit->team->shard);
+    replica_seal(own);
+    return intact;
 }
 
 /* The shard whose mirror this rank holds. */
@@ -47,135 +157,87 @@ static int mirrored_shard(const Commit *commit)
     return shard;
 }
 
-static bool has_mirrors(const Commit *commit)
+static bool lacks_mirror(const Commit *commit, int shard)
 {
-    return commit->partner && commit->team->size > 1;
+    return commit->team->size > 1 && !(commit->mirrored && commit->mirrored[shard]);
 }
 
-static Status resize(Replica *copy, Box box, const CellLayout *layout, Error *error)
+Status replicas_reserve_mirror(ReplicaStore *replicas, const Commit *commit, Error *error)
 {
-    copy->id = (ReplicaId){0};
-    if (copy->shard.layout == layout && box_count(copy->shard.box) == box_count(box)) {
-        copy->shard.box = box;
+    const int shard = mirrored_shard(commit);
+    if (!lacks_mirror(commit, shard))
         return STATUS_OK;
+    return replica_reserve(&replicas->older_mirror, &replicas->folder,
+                           layout_box(commit->layout, shard), replicas_base(replicas)->layout,
+                           commit->meta_bytes, error);
+}
+
+void replicas_start_mirror(ReplicaStore *replicas, const Commit *commit)
+{
+    Team *team = &replicas->transfers;
+    Replica *own = &replicas->own, *mirror = &replicas->mirror;
+    if (team->size == 0) {
+        *team = *commit->team;
+        team->pending = NULL;
     }
-    shard_destroy(&copy->shard);
-    return shard_create(&copy->shard, box, layout, error);
-}
-
-typedef struct Checksums {
-    uint64_t before, sent, received;
-} Checksums;
-
-static Status exchange_mirrors(ReplicaStore *replicas, const Commit *commit, int bank,
-                               Checksums *sum, Error *error)
-{
-    Team *team = commit->team;
-    const Shard *base = replicas_base(replicas), *incoming = &replicas->incoming.shard;
-    const int partner = commit->partner[team->shard], mirrored = mirrored_shard(commit);
-    char *piece = team_scratch(team, PIECE_BYTES, error);
-    if (!piece)
-        return error->status;
-    const int64_t width = cells_width(base->layout, bank);
-    const int64_t most = PIECE_BYTES / width / SHARD_CHUNK * SHARD_CHUNK;
-    const int64_t mine = box_count(base->box), theirs = box_count(incoming->box);
-    for (int64_t at = 0; at < max64(mine, theirs); at += most) {
-        const BankPiece out = {bank, at, max64(0, min64(most, mine - at))};
-        const BankPiece in = {bank, at, max64(0, min64(most, theirs - at))};
-        char *arriving = shard_cell(incoming, bank, min64(at, theirs));
-        team_receive(team, mirrored, TAG_MIRROR, arriving, (size_t)(in.count * width));
-        sum->before += commit->backend->ops->preview(commit->backend, base, out, piece);
-        sum->sent += shard_hash_piece(base->layout, out, piece);
-        team_send(team, partner, TAG_MIRROR, piece, (size_t)(out.count * width));
-        if (at == 0 && bank == 0)
-            commit->fault_hook(commit->context);
-        TRY(team_wait(team, error));
-        sum->received += shard_hash_piece(base->layout, in, arriving);
+    const int shard = mirrored_shard(commit), partner = commit->partner[team->shard];
+    if (lacks_mirror(commit, shard)) {
+        swap(mirror, &replicas->older_mirror);
+        name_copy(mirror, commit, shard);
+        team_receive(team, shard, TAG_MIRROR, replica_seal_address(mirror), sizeof(uint64_t));
+        team_receive(team, shard, TAG_MIRROR, mirror->shard.cells, shard_bytes(&mirror->shard));
+    } else if (team->size > 1) {
+        swap(mirror, replicas_find(replicas, commit->version, shard));
     }
-    return STATUS_OK;
-}
-
-Status replicas_prepare(ReplicaStore *replicas, const Commit *commit, bool *damaged, Error *error)
-{
-    Team *team = commit->team;
-    if (!has_mirrors(commit))
-        return STATUS_OK;
-    Replica *incoming = &replicas->incoming;
-    const int mirrored = mirrored_shard(commit);
-    const Shard *base = replicas_base(replicas);
-    TRY(team_agree(
-        team, resize(incoming, layout_box(commit->layout, mirrored), base->layout, error), error));
-    Checksums sum = {0};
-    for (int bank = 0; bank < cells_banks(base->layout); bank++)
-        TRY(exchange_mirrors(replicas, commit, bank, &sum, error));
-
-    /* Cells that were damaged already must not get a good checksum. The complement is sent instead,
-     * which tells the partner that the transfer itself was sound. */
-    const bool intact = sum.before == base->checksum;
-    replicas->prepared = intact ? id_of(commit, base, team->shard) : (ReplicaId){0};
-    replicas->prepared_checksum = intact ? sum.sent : ~sum.sent;
-    team_receive(team, mirrored, TAG_MIRROR, &incoming->shard.checksum, sizeof(uint64_t));
-    team_send(team, commit->partner[team->shard], TAG_MIRROR, &replicas->prepared_checksum,
-              sizeof(uint64_t));
-    TRY(team_wait(team, error));
-    if (sum.received == incoming->shard.checksum)
-        incoming->id = id_of(commit, base, mirrored);
-    const bool arrived = incoming->id.version || sum.received == ~incoming->shard.checksum;
-    *damaged |= !intact || !arrived ||
-                (replicas->mirror.id.version && !shard_is_intact(&replicas->mirror.shard));
-    return STATUS_OK;
-}
-
-void replicas_apply(ReplicaStore *replicas, const Commit *commit, bool *damaged)
-{
-    if (replicas->next.shard.cells)
-        swap(&replicas->own, &replicas->next);
-    drop(&replicas->next);
-    *damaged |= !commit->backend->ops->commit(commit->backend, &replicas->own.shard);
-    replicas->own.id = id_of(commit, &replicas->own.shard, commit->team->shard);
-    replicas->prepared = (ReplicaId){0};
-    swap(&replicas->mirror, &replicas->incoming);
-    replicas->incoming.id = (ReplicaId){0};
-}
-
-void replicas_list(ReplicaStore *replicas, Backend *backend, ReplicaId held[MAX_REPLICAS])
-{
-    /* Cells already in `next` were mirrored as they are. Otherwise the prepared version exists only
-     * in the field arrays. */
-    Replica *next = &replicas->next;
-    const Shard *own = &replicas->own.shard;
-    Error ignored;
-    if (replicas->prepared.version && !next->shard.cells &&
-        shard_create(&next->shard, own->box, own->layout, &ignored) == STATUS_OK)
-        for (int bank = 0; bank < cells_banks(own->layout); bank++)
-            backend->ops->preview(backend, own, (BankPiece){bank, 0, box_count(own->box)},
-                                  shard_cell(&next->shard, bank, 0));
-    if (replicas->prepared.version && next->shard.cells) {
-        next->id = replicas->prepared;
-        next->shard.checksum = replicas->prepared_checksum;
-    }
-    replicas->prepared = (ReplicaId){0};
-    Replica *const copies[MAX_REPLICAS] = {&replicas->own, next, &replicas->mirror,
-                                           &replicas->incoming};
-    for (int i = 0; i < MAX_REPLICAS; i++) {
-        if (copies[i]->id.version && !shard_is_intact(&copies[i]->shard))
-            copies[i]->id = (ReplicaId){0};
-        held[i] = copies[i]->id;
+    if (lacks_mirror(commit, team->shard)) {
+        team_send(team, partner, TAG_MIRROR, replica_seal_address(own), sizeof(uint64_t));
+        team_send(team, partner, TAG_MIRROR, own->shard.cells, shard_bytes(&own->shard));
     }
 }
 
-/* The mirrors' memory is kept for the next commit. */
+void replicas_restamp(ReplicaStore *replicas, int64_t version, const void *meta)
+{
+    for (int place = 0; version && place < MAX_REPLICAS; place++) {
+        Replica *copy = copy_at(replicas, place);
+        if (copy->id.version != version)
+            continue;
+        Label label = replica_label(copy);
+        label.meta = meta;
+        replica_stamp(copy, label);
+    }
+}
+
+/* ---- Recoveries ---- */
+
+void replicas_list(ReplicaStore *replicas, ReplicaId held[MAX_REPLICAS])
+{
+    team_abandon(&replicas->transfers);
+    for (int place = 0; place < MAX_REPLICAS; place++) {
+        Replica *copy = copy_at(replicas, place);
+        if (copy->id.version && !replica_verify(copy))
+            replica_forget(copy);
+        held[place] = copy->id;
+    }
+}
+
+/* The segments are kept for the next commits. */
 void replicas_keep(ReplicaStore *replicas, int64_t version)
 {
-    if (version && replicas->next.id.version == version)
-        swap(&replicas->own, &replicas->next);
-    if (version && replicas->incoming.id.version == version)
-        swap(&replicas->mirror, &replicas->incoming);
-    drop(&replicas->next);
-    replicas->incoming.id = replicas->prepared = (ReplicaId){0};
-    if (!version || replicas->own.id.version != version)
-        drop(&replicas->own);
-    if (replicas->mirror.id.version != version)
-        replicas->mirror.id = (ReplicaId){0};
+    team_destroy(&replicas->transfers);
+    replicas->transfers = (Team){0};
     redistribute_release(replicas);
+    replica_close(&replicas->next);
+    for (int place = 0; place < MAX_REPLICAS; place++) {
+        Replica *copy = copy_at(replicas, place);
+        if (!copy->segment.memory)
+            replica_close(copy);
+        if (copy->id.version != version)
+            replica_forget(copy);
+    }
+    /* The older places are the ones that get overwritten. */
+    if (!replicas->own.id.version)
+        swap(&replicas->own, &replicas->older_own);
+    if (!replicas->mirror.id.version)
+        swap(&replicas->mirror, &replicas->older_mirror);
+    segment_folder_clear_orphans(&replicas->folder);
 }

@@ -82,6 +82,11 @@ static double exchange_seconds(const Config *config, Patch patch, int depth)
            (messages > 1 ? config->parallel.message_delay : 0);
 }
 
+double cost_mirror_seconds(const Config *config, double cells)
+{
+    return cells * cells_bytes(&config->plan.cells) * MIRROR_BYTE_SECONDS;
+}
+
 double cost_commit_interval(const Config *config, double commit_seconds)
 {
     const double given = config->parallel.commit_seconds;
@@ -103,8 +108,8 @@ double cost_step_seconds(const Config *config, const Decomposition *decompositio
         (updated * cell_seconds + cells * values * SCAN_SECONDS_PER_VALUE) / threads +
         (memory / threads + exchange_seconds(config, patch, decomposition->depth)) /
             decomposition->steps_per_time_block;
-    const double commit = cells * cells_bytes(&config->plan.cells) *
-                          (COMMIT_BYTE_SECONDS / threads + (mirrored ? MIRROR_BYTE_SECONDS : 0));
+    const double commit = cells * cells_bytes(&config->plan.cells) * COMMIT_BYTE_SECONDS / threads +
+                          (mirrored ? cost_mirror_seconds(config, cells) : 0);
     return seconds + commit * fmin(1, seconds / cost_commit_interval(config, commit));
 }
 
@@ -217,9 +222,11 @@ Status cost_choose(const Config *config, int workers, bool mirrored, Decompositi
     if (method)
         TRY(method->check(config, &decomposition->layout, &decomposition->worker_bytes, error));
     const Patch patch = worst_patch(&decomposition->layout);
+    /* Two versions of its own cells, and two of the mirror if it has a partner. */
+    const int copies = !mirrored ? 1 : workers == 1 ? 2 : 4;
     decomposition->worker_bytes +=
         (double)arrays_bytes(&config->setup, plan, patch, decomposition->depth) +
-        cells_with(patch, 0) * cells_bytes(&plan->cells) * (mirrored ? 3 : 1);
+        cells_with(patch, 0) * cells_bytes(&plan->cells) * copies;
     return STATUS_OK;
 }
 

@@ -24,6 +24,9 @@ int cost_most_workers(const Config *config, int most);
 Status cost_choose(const Config *config, int workers, bool mirrored, Decomposition *decomposition,
                    Error *error);
 
+/* What it costs a worker to send one mirror of so many cells, and to receive one. */
+double cost_mirror_seconds(const Config *config, double cells);
+
 /* How long to go between commits that take `commit_seconds` each. */
 double cost_commit_interval(const Config *config, double commit_seconds);
 

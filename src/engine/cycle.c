@@ -190,6 +190,7 @@ static Status cycle(Run *run, int64_t pause_at, Error *error)
     const CommitMeta *committed = &run->state.committed;
     for (;;) {
         TRY(publish_what_is_due(run, pause_at, error));
+        commit_restamp(run);
         if (committed->stopping || schedule_ends_by(run->job.config, &committed->clock, pause_at))
             return end_run(run, error);
         if (committed->clock.step >= pause_at)

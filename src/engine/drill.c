@@ -53,6 +53,7 @@ static void corrupt(Drills *drills, const Drill *drill)
     if (drill->target == TARGET_ARRAYS && drills->epoch->stepper.backend.ops) {
         corrupt_arrays(&drills->epoch->stepper.backend, drill->fault);
     } else if (drill->target != TARGET_ARRAYS && shard->cells) {
+        (void)replicas_wait(&drills->state->replicas, &(Error){0}); /* to damage one copy only */
         void *value = shard_value(shard, 0, box_count(shard->box) / 2);
         if (drill->fault == DRILL_NAN)
             real_set(value, shard->layout->wide, 0, NAN);

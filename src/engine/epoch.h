@@ -19,7 +19,8 @@ typedef enum Notice {
     NOTICE_STEP_WRONG,
     NOTICE_ROUNDING,
     NOTICE_SUBNORMAL,
-    NOTICE_FILTER
+    NOTICE_FILTER,
+    NOTICE_STORE
 } Notice;
 
 /* What holds for a rank in all of its epochs. */
@@ -48,6 +49,7 @@ typedef struct Epoch {
     Lookahead lookahead;
     Evaluator *formulas;
     int64_t commits;
+    double flush_seconds; /* that it took to flush the last rows of history, if they had to be */
     /* A large job that has no mirrors lets a trial step keep the working state in its committed
      * cells, which saves a copy. It must then commit that state before it steps on. */
     ReplicaStore *unmirrored;

@@ -33,17 +33,24 @@ static Status serve_epoch(Run *run, Error *error)
     Status status = start_work(run, damaged, error);
     if (status == STATUS_OK)
         status = cycle_run(run, INT64_MAX, error);
+    /* No worker may exit while a mirror is on its way from it. */
+    Error ignored;
+    if (status != STATUS_INTERRUPTED && replicas_wait(&run->state.replicas, &ignored) != STATUS_OK)
+        status = STATUS_INTERRUPTED;
     return status == STATUS_INTERRUPTED ? status : run_log_summary(&run->log, status, error);
 }
 
-/* Stops work, and tells the coordinator which replicas this rank can offer. */
-static void report_to_coordinator(Run *run)
+/* Stops work, and tells the coordinator which replicas this rank can offer. `adopted` is the
+ * shard that it has from an earlier launch, or -1. */
+static void report_to_coordinator(Run *run, int adopted)
 {
     const bool retires = fault_end_epoch(&run->faults);
     BUSY_IN_SCOPE(run->job.options->heartbeat);
     ReplicaId held[MAX_REPLICAS];
-    replicas_list(&run->state.replicas, &run->epoch.stepper.backend, held);
-    const int shard = roster_shard_of(run->job.roster, run->job.rank);
+    replicas_list(&run->state.replicas, held);
+    commit_restamp(run);
+    const Roster *roster = run->job.roster;
+    const int shard = roster->epoch == 0 ? adopted : roster_shard_of(roster, run->job.rank);
     member_report(&run->job.control->member, held, shard, run_identity(), retires);
 }
 
@@ -57,9 +64,19 @@ static bool was_fenced(void *job, int rank)
     return folder_was_fenced(((const Job *)job)->config->output.dir, rank);
 }
 
+/* Returns the shard that this rank has from an earlier launch, or -1. */
+static int open_replicas(Run *run)
+{
+    const JobOptions *options = run->job.options;
+    BUSY_IN_SCOPE(options->heartbeat);
+    return replicas_open(&run->state.replicas, options->store, options->resume,
+                         &run->job.config->plan.cells, sizeof(CommitMeta));
+}
+
 static Status run_protected(Run *run, int workers, bool *reports, Error *error)
 {
     Job *job = &run->job;
+    const int adopted = open_replicas(run);
     Control control;
     const Policy policy = {workers, most_workers, was_fenced, job};
     Status status =
@@ -69,7 +86,7 @@ static Status run_protected(Run *run, int workers, bool *reports, Error *error)
     job->roster = member->roster;
     *reports = status != STATUS_OK;
     while (status == STATUS_OK && member->state != MEMBER_FINISHED) {
-        report_to_coordinator(run);
+        report_to_coordinator(run, adopted);
         while (member->state == MEMBER_WAITING)
             control_sleep_while(&control, MEMBER_WAITING);
         if (member->state != MEMBER_RUNNING)

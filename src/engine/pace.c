@@ -26,6 +26,16 @@ static void merge_votes(void *into, const void *from, size_t bytes)
                   all->finish_checkpoint || one->finish_checkpoint};
 }
 
+/* Mirrors travel during the steps, where their cost cannot be timed, so it is estimated. */
+static double commit_cost(const Pace *pace)
+{
+    const Epoch *epoch = pace->epoch;
+    const bool mirrored = epoch->job->control && epoch->team.size > 1;
+    const double cells = (double)box_count(epoch->stepper.arrays.patch.box);
+    return pace->commit_seconds + epoch->flush_seconds +
+           (mirrored ? cost_mirror_seconds(epoch->config, cells) : 0);
+}
+
 Status pace_vote(Pace *pace, double step_seconds, Vote *vote, Error *error)
 {
     Epoch *epoch = pace->epoch;
@@ -35,7 +45,7 @@ Status pace_vote(Pace *pace, double step_seconds, Vote *vote, Error *error)
     const double now = cpu_seconds();
     const double minutes = config->checkpoint.minutes, budget = config->time.wall_minutes;
     *vote = (Vote){step_seconds};
-    vote->commit = now - pace->stepping_since >= cost_commit_interval(config, pace->commit_seconds);
+    vote->commit = now - pace->stepping_since >= cost_commit_interval(config, commit_cost(pace));
     if (!options->no_folder) {
         vote->checkpoint = minutes > 0 && now - pace->checkpointed_at >= 60 * minutes;
         vote->stop = (options->stop && *options->stop) ||

@@ -8,7 +8,7 @@
 typedef struct Pace {
     Epoch *epoch;
     int64_t stride;        /* the most steps between two votes; the same on all workers */
-    double commit_seconds; /* that the last commit took */
+    double commit_seconds; /* that the last commit held the steps up */
     double stepping_since, checkpointed_at;
 } Pace;
 

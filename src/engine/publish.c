@@ -3,6 +3,7 @@
 
 #include "kernels/grid/records.h"
 #include "src/engine/schedule.h"
+#include "src/output/names.h"
 
 typedef struct Source {
     const Epoch *epoch;
@@ -41,11 +42,23 @@ static Status write_fields(Epoch *epoch, RunState *state, int64_t index, bool fi
     return stepper_agree_on_devices(&epoch->stepper, error);
 }
 
+/* The copies in memory will count these rows, and may outlive the leader's host and its cache. */
+static Status flush_rows(Epoch *epoch, Error *error)
+{
+    const double began = cpu_seconds();
+    TRY(file_sync(path_of("%s/" HISTORY_NAME, epoch->config->output.dir).text, error));
+    epoch->flush_seconds = cpu_seconds() - began;
+    return STATUS_OK;
+}
+
 static Status write_rows(Epoch *epoch, const CommitMeta *meta, Error *error)
 {
     Status status = STATUS_OK;
     if (epoch_leads(epoch))
         status = output_history(&epoch->output, meta->value, meta->rows, error);
+    if (epoch_leads(epoch) && status == STATUS_OK && epoch->job->control &&
+        epoch->job->options->several_hosts)
+        status = flush_rows(epoch, error);
     return team_agree(&epoch->team, status, error);
 }
 

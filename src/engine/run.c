@@ -17,6 +17,7 @@ static void on_phase(void *run, DrillPhase phase)
 
 static void on_progress(void *run)
 {
+    team_progress(&((Run *)run)->state.replicas.transfers);
     run_log_progress(&((Run *)run)->log);
 }
 

@@ -64,6 +64,13 @@ Status cycle_run(Run *run, int64_t pause_at, Error *error);
 Status commit_check_out(Run *run, Error *error);
 Status commit_working_state(Run *run, Error *error);
 
+/* After a takeover that keeps the layout, and so the version: stores the shards that have moved,
+ * and starts to send the mirrors that are missing. */
+Status commit_restore(Run *run, Error *error);
+
+/* Local. Stamps the committed copies with their metadata, which publishing changes. */
+void commit_restamp(Run *run);
+
 /* Afterwards state.replicas.mirror.shard is the verified committed version of the shard whose
  * partner this rank is, if there are mirrors. */
 Status commit_await_mirror(Run *run, Error *error);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 static const double STATUS_SECONDS = 0.25;
 static const char *const ROLE_NAMES[] = {"standby", "worker", "coordinator"};
@@ -194,6 +195,27 @@ static void log_device(const Stepper *stepper, const Reporter *reporter)
         report(reporter, TONE_NOTE, "running on the CPU: %s", stepper->why_cpu.message);
 }
 
+/* Whether this launch has found an earlier one's copies. */
+static bool goes_on_from_memory(const RunLog *log)
+{
+    return log->job->options->launch > 0 && log->job->roster->start.version > 0;
+}
+
+static void log_lost_hosts(RunLog *log)
+{
+    const JobOptions *options = log->job->options;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    const double seconds = (double)now.tv_sec + 1e-9 * (double)now.tv_nsec - options->lost_at;
+    const Path detail =
+        path_of("after the loss of %s, the run goes on from %s", options->lost_hosts,
+                goes_on_from_memory(log)                 ? "memory"
+                : log->state->committed.checkpointed < 0 ? "the start"
+                                                         : "a checkpoint");
+    run_log_event(log, &(Event){"recovery", "host", -1, log->state->committed.clock.step,
+                                fmax(0, seconds), detail.text});
+}
+
 static void log_start(RunLog *log)
 {
     const Epoch *epoch = log->epoch;
@@ -204,10 +226,10 @@ static void log_start(RunLog *log)
     join_numbers(cells, sizeof cells, grid->cells, grid->dims);
     report(&epoch->reporter, TONE_NOTE,
            "%s on %s cells: %d worker%s, %d on standby, %s kernels, dt = %.6g, from step %" PRId64
-           " (t = %.6g)",
+           " (t = %.6g)%s",
            config->model->name, cells, epoch->team.size, epoch->team.size == 1 ? "" : "s",
            roster_standbys(log->job->roster), kernels_name(&epoch->stepper), clock->dt, clock->step,
-           clock->time);
+           clock->time, goes_on_from_memory(log) ? ", going on from memory" : "");
     log_device(&epoch->stepper, &epoch->reporter);
     const char *text;
     for (int i = 0; (text = startup_warning(config, &epoch->stepper.inputs.warnings, i)); i++)
@@ -225,6 +247,8 @@ void run_log_begin_epoch(RunLog *log)
         return;
     if (log->job->roster->resumed_epoch == 0)
         log_start(log);
+    if (log->job->roster->resumed_epoch == 0 && log->job->options->lost_hosts)
+        log_lost_hosts(log);
     log_deaths(log, true);
     log->last_step = 0;
     log->status_at = 0;

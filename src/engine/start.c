@@ -4,9 +4,11 @@
 #include "src/engine/run.h"
 
 #include "kernels/grid/records.h"
+#include "mpi/recovery/redistribute.h"
 #include "src/engine/memory.h"
 #include "src/engine/schedule.h"
 #include "src/output/folder.h"
+#include "src/output/names.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -203,6 +205,34 @@ static Status load_from_files(Run *run, Error *error)
     return take_folder(run, options->force ? FOLDER_FORCE : FOLDER_NEW, error);
 }
 
+/* Copies do not hold their deck, as a checkpoint does. The folder does, once it has a history. */
+static Status check_deck(Run *run, Error *error)
+{
+    const Config *config = run->job.config;
+    const char *dir = config->output.dir;
+    const bool begun =
+        epoch_leads(&run->epoch) && file_exists(path_of("%s/" HISTORY_NAME, dir).text);
+    AUTO_FREE char *deck = begun ? folder_read_deck(dir) : NULL;
+    Status status = deck ? config_check_resume(config, deck, error) : STATUS_OK;
+    if (status != STATUS_OK)
+        status = error_context(error, "%s/" DECK_NAME, dir);
+    return team_agree(&run->epoch.team, status, error);
+}
+
+/* The stamps must all agree with the leader's metadata before the folder is rewound to it. */
+static Status load_from_memory(Run *run, bool damaged, Error *error)
+{
+    TRY(team_broadcast(&run->epoch.team, &run->state.committed, sizeof(CommitMeta), error));
+    commit_restamp(run);
+    drill_phase(&run->drills, PHASE_RECOVERY);
+    TRY(fault_share_damage(&run->faults, damaged, error));
+    if (run->job.options->resume && run->job.roster->resumed_epoch == 0) {
+        TRY(take_folder(run, FOLDER_RESUME, error));
+        TRY(check_deck(run, error));
+    }
+    return commit_check_out(run, error);
+}
+
 /* From here on, a recovery that finds nothing in memory resumes from this folder's checkpoints. */
 static Status own_folder(Run *run, Error *error)
 {
@@ -224,16 +254,14 @@ Status start_work(Run *run, bool damaged, Error *error)
     TRY(team_agree(team, check_memory(run, error), error));
     TRY(input_files_open(&run->input_files, &run->epoch, &run->state, error));
     TRY(epoch_create_stepper(&run->epoch, error));
-    if (run->job.roster->start.version) {
-        TRY(team_broadcast(team, &run->state.committed, sizeof(CommitMeta), error));
-        drill_phase(&run->drills, PHASE_RECOVERY);
-        TRY(fault_share_damage(&run->faults, damaged, error));
-        TRY(commit_check_out(run, error));
-    } else {
-        TRY(load_from_files(run, error));
-    }
+    TRY(run->job.roster->start.version ? load_from_memory(run, damaged, error)
+                                       : load_from_files(run, error));
     TRY(input_files_compare(&run->input_files, error));
-    TRY(commit_working_state(run, error));
+    run->state.committed.inputs = run->state.working.inputs;
+    TRY(keeps_layout(run->job.roster, &run->epoch.decomposition.layout)
+            ? commit_restore(run, error)
+            : commit_working_state(run, error));
+    TRY(commit_await_mirror(run, error));
     if (!run->job.options->no_folder)
         TRY(own_folder(run, error));
     run_log_begin_epoch(&run->log);

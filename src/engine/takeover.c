@@ -4,6 +4,8 @@
 
 #include "mpi/recovery/redistribute.h"
 
+#include <string.h>
+
 Status takeover(Epoch *epoch, RunState *state, Suspicion *suspicion, bool *damaged, Error *error)
 {
     const Roster *roster = epoch->job->roster;
@@ -11,9 +13,9 @@ Status takeover(Epoch *epoch, RunState *state, Suspicion *suspicion, bool *damag
     replicas_keep(&state->replicas, version);
     if (version == 0)
         return STATUS_OK;
-    /* The fault cut a commit short, and the roster completes it. */
-    if (state->committed.version != version && state->working.version == version)
-        state->committed = state->working;
+    const Replica *copy = replicas_find(&state->replicas, version, -1);
+    if (copy)
+        memcpy(&state->committed, replica_label(copy).meta, sizeof(CommitMeta));
 
     /* The rank that holds shard 0 has the metadata too. A new leader may not. */
     const int holder = roster_tables(roster).source[0], leader = roster_tables(roster).route[0];

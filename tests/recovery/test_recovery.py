@@ -133,7 +133,10 @@ def test_a_damaged_mirror_is_not_taken_over(survive):
     damage = {"fault": "flip", "target": "mirror", "rank": 2, "step": 230}
     # A commit by the time of day would replace the mirror before the death.
     words = ["parallel.halo_depth=3", "parallel.commit_seconds=1000"]
-    assert "a checkpoint" in details(survive(damage, kill(1, 231), words=words))
+    result = survive(damage, kill(1, 231), words=words)
+    # The last two commits were for the checkpoint at step 200 and the snapshot at step 225.
+    assert [entry["step"] for entry in result.summary["recoveries"]] == [200]
+    assert "last commit" in details(result)
 
 
 @pytest.mark.parametrize("fault", ["nan", "flip"])
