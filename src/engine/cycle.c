@@ -1,6 +1,6 @@
 /* The commit cycle, which is the engine's main loop.
  *
- *   cells --check out--> field arrays --advance--> verify --> mirror --> commit --> publish
+ *   cells --check out--> field arrays --advance--> verify --> commit --> mirror --> publish
  *     ^                                                                                |
  *     +----------------- on a fault: drop the arrays, check out again -----------------+
  *
