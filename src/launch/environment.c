@@ -9,6 +9,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 int environment_number(const char *variable, int otherwise)
@@ -19,12 +20,22 @@ int environment_number(const char *variable, int otherwise)
     return end == text || number < 0 || number > INT_MAX ? otherwise : (int)number;
 }
 
+/* The shell of `srun --pty` has a task's variables, but what is typed there runs once. The steps
+ * that it starts inherit SLURM_PTY_PORT too, and differ in that their tasks read from a pipe. */
+static bool in_srun_shell(void)
+{
+    const int task = environment_number("SLURM_TASK_PID", 0);
+    struct stat input;
+    const bool piped =
+        stat(path_of("/proc/%d/fd/0", task).text, &input) == 0 && S_ISFIFO(input.st_mode);
+    return getenv("SLURM_PTY_PORT") && task != getpid() && !piped;
+}
+
 Environment environment_read(void)
 {
     Environment environment = {.by_mpirun =
                                    getenv("OMPI_COMM_WORLD_SIZE") || getenv("MPI_LOCALNRANKS")};
-    /* The shell of `srun --pty` has a task's variables, but what is typed there runs once. */
-    if (!environment.by_mpirun && getenv("SLURM_PTY_PORT"))
+    if (!environment.by_mpirun && in_srun_shell())
         return environment;
     static const char *const ranks[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
                                         "PALS_RANKID", NULL};
@@ -102,12 +113,24 @@ int environment_processors(void)
     return count > 0 ? count : (int)sysconf(_SC_NPROCESSORS_ONLN);
 }
 
-int environment_threads_per_core(void)
+/* Counts the processors in one of Linux's hexadecimal masks of the first one's neighbours. */
+static int count_siblings(const char *name)
 {
     char mask[4096] = "";
-    file_read_line("/sys/devices/system/cpu/cpu0/topology/thread_siblings", mask, sizeof mask);
-    int threads = 0;
+    file_read_line(path_of("/sys/devices/system/cpu/cpu0/topology/%s", name).text, mask,
+                   sizeof mask);
+    int count = 0;
     for (const char *digit = mask; *digit; digit++)
-        threads += __builtin_popcountl(strtoul((const char[]){*digit, '\0'}, NULL, 16));
-    return threads > 0 ? threads : 1;
+        count += __builtin_popcountl(strtoul((const char[]){*digit, '\0'}, NULL, 16));
+    return count > 0 ? count : 1;
+}
+
+int environment_processors_per_core(void)
+{
+    return count_siblings("thread_siblings");
+}
+
+int environment_processors_per_package(void)
+{
+    return count_siblings("core_siblings");
 }

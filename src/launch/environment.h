@@ -32,5 +32,6 @@ int environment_number(const char *variable, int otherwise);
 /* How many processors this process was allowed when it started. */
 int environment_processors(void);
 
-/* How many of this host's processors share a core. */
-int environment_threads_per_core(void);
+/* How many of this host's processors share a core, and a package. */
+int environment_processors_per_core(void);
+int environment_processors_per_package(void);

@@ -107,19 +107,29 @@ static Counts counts_of(const char *variable, int otherwise)
 
 typedef enum Pinning { PIN_NONE, PIN_CORES, PIN_HWTHREADS } Pinning;
 
+/* Whether a node's processors hold its tasks. mpirun refuses to spread a task over two packages. */
+static bool holds(int64_t processors, int64_t tasks, int64_t each)
+{
+    const int64_t package = environment_processors_per_package();
+    return tasks <= processors / package * (package / each) + processors % package / each;
+}
+
 /* Ranks are pinned only to processors that Slurm has set aside for them. Anywhere else, two jobs
  * would both take the first cores. mpirun deals out hardware threads one core after another, so
  * ranks get those only if that leaves no core idle. */
-static Pinning choose_pinning(JobShape shape, int per_task)
+static Pinning choose_pinning(JobShape shape, int64_t per_task)
 {
-    const int processors = environment_processors(), per_core = environment_threads_per_core();
-    if (per_task < shape.threads || environment_number("SLURM_CPUS_ON_NODE", 0) != processors)
+    const int here = environment_processors(), per_core = environment_processors_per_core();
+    if (per_task < shape.threads || environment_number("SLURM_CPUS_ON_NODE", 0) != here)
         return PIN_NONE;
-    const int64_t needed = per_task * counts_of("SLURM_TASKS_PER_NODE", shape.ranks).most;
-    const int64_t cores = counts_of("SLURM_JOB_CPUS_PER_NODE", processors).least / per_core;
-    if (needed <= cores)
+    const Counts processors = counts_of("SLURM_JOB_CPUS_PER_NODE", here);
+    const int64_t tasks = counts_of("SLURM_TASKS_PER_NODE", shape.ranks).most;
+    if (holds(processors.least, tasks, per_task * per_core))
         return PIN_CORES;
-    return needed > (cores - 1) * per_core ? PIN_HWTHREADS : PIN_NONE;
+    const bool uses_every_core = tasks * per_task > processors.least - per_core;
+    const bool straddles = processors.most > environment_processors_per_package() &&
+                           !holds(processors.most, tasks, per_task);
+    return uses_every_core && !straddles ? PIN_HWTHREADS : PIN_NONE;
 }
 
 static void place_ranks(JobShape shape, Mpirun *mpirun)

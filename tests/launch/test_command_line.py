@@ -141,10 +141,9 @@ def test_a_batch_script_or_srun_shell_is_not_such_a_copy(curlew):
 def test_in_slurm_ranks_get_their_processors_and_every_network(curlew, tasks, pinned):
     env = mpirun_wrapper(curlew, 'echo "$@" "btl=$OMPI_MCA_btl" "$PATH"')
     env |= {"SLURM_JOB_ID": "1", "SLURM_JOB_NUM_NODES": "2", "SLURM_NTASKS": tasks}
-    env |= {"SLURM_CPUS_PER_TASK": "4", "SLURM_CPUS_ON_NODE": str(len(os.sched_getaffinity(0)))}
-    words = ["parallel.threads=4", "parallel.relaunches=0"]
-    command = curlew.run(DECK, *words, workers=2, env=env, expect=1).stdout
-    assert ("slot:PE=4" in command, "--bind-to none" in command) == (pinned, not pinned)
+    env |= {"SLURM_JOB_CPUS_PER_NODE": "2", "SLURM_CPUS_ON_NODE": str(len(os.sched_getaffinity(0)))}
+    command = curlew.run(DECK, "parallel.relaunches=0", workers=2, env=env, expect=1).stdout
+    assert ("slot:PE=1" in command, "--bind-to none" in command) == (pinned, not pinned)
     assert "ulfm" not in command
     assert command.endswith(f"btl= {os.environ['PATH']}\n")
 

@@ -24,32 +24,56 @@ def hardware_threads(line):
     return set(range(size * int(first), size * (int(last or first) + 1)))
 
 
+def launch_on_two_packages(curlew, ranks, env):
+    """What the mpirun in `env` prints, where Linux shows four cores of two threads in a package."""
+    topology = curlew.folder / "topology"
+    topology.mkdir()
+    (topology / "thread_siblings").write_text("00000001,00000001\n")
+    (topology / "core_siblings").write_text("0000000f,0000000f\n")
+    mount = "mount --bind topology /sys/devices/system/cpu/cpu0/topology"
+    words = ["run", curlew.write_deck(DECK), "-n", ranks, ONCE]
+    return with_mounts(curlew, mount, '"$@"', words, env=env).wait(1).stdout
+
+
 @pytest.mark.ulfm  # for Open MPI 5's way to show a map
-@pytest.mark.parametrize(("tasks", "each"), [(8, 1), (4, 2), (16, 1), (5, 3), (12, 1)])
+@pytest.mark.parametrize(("tasks", "each"), [(8, 1), (4, 2), (16, 1), (4, 4)])
 def test_pinned_ranks_leave_no_core_idle_while_they_share_another(curlew, tasks, each):
     show_map = f"--host localhost:{tasks} --runtime-options donotlaunch --display map"
     machine = "HOME=. HWLOC_SYNTHETIC='pack:2 core:4 pu:2'"
-    env = mpirun_wrapper(curlew, f'echo "$@"; env -i {machine} "$MPIRUN" {show_map} "$@"')
+    env = mpirun_wrapper(curlew, f'env -i {machine} "$MPIRUN" {show_map} "$@"')
     env |= allocation(tasks, CPUS_PER_TASK=each, TASKS_PER_NODE=tasks, JOB_CPUS_PER_NODE="16(x2)")
-    (curlew.folder / "siblings").write_text("00000001,00000001\n")
-    mount = "mount --bind siblings /sys/devices/system/cpu/cpu0/topology/thread_siblings"
-    words = ["run", curlew.write_deck(DECK), "-n", tasks, ONCE]
-    shown = with_mounts(curlew, mount, '"$@"', words, env=env).wait(1).stdout
-    if tasks == 12:
-        assert "--bind-to none" in shown
-        return
+    shown = launch_on_two_packages(curlew, tasks, env)
     ranks = [hardware_threads(line) for line in shown.splitlines() if "Bound:" in line]
     taken = set().union(*ranks)
     assert len(ranks) == tasks and len(taken) == sum(map(len, ranks))
     assert {thread // 2 for thread in taken} == set(range(8))
 
 
-def test_whole_cores_are_asked_for_only_if_every_node_has_enough(curlew):
-    env = mpirun_wrapper(curlew, 'echo "$@"')
-    for cpus, unit in (("64(x2),64", "core"), ("64(x2),4", "hwthread")):
-        job = allocation(12, TASKS_PER_NODE="2(x2),8", JOB_CPUS_PER_NODE=cpus)
-        command = curlew.run(DECK, ONCE, workers=12, env=env | job, expect=1).stdout
-        assert f"--bind-to {unit}" in command
+@pytest.mark.parametrize(
+    ("tasks", "each", "cpus", "unit"),
+    [
+        pytest.param("12", 1, "16", "none", id="threads would leave cores idle"),
+        pytest.param("5", 3, "16", "none", id="a rank would straddle the packages"),
+        pytest.param("2(x2),8", 1, "16(x2),16", "core", id="every node has the cores"),
+        pytest.param("2(x2),8", 1, "16(x2),8", "hwthread", id="the last node lacks them"),
+    ],
+)
+def test_ranks_are_pinned_only_as_every_node_allows(curlew, tasks, each, cpus, unit):
+    job = allocation(12, CPUS_PER_TASK=each, TASKS_PER_NODE=tasks, JOB_CPUS_PER_NODE=cpus)
+    env = mpirun_wrapper(curlew, 'echo "$@"') | job
+    assert f"--bind-to {unit}" in launch_on_two_packages(curlew, 12, env)
+
+
+@pytest.mark.parametrize(
+    ("task", "copies"),
+    [('exec "$@"', True), (""": | sh -c 'SLURM_TASK_PID=$$ "$@"; exit' sh "$@" """, True), ('"$@"; exit', False)],
+    ids=["srun curlew", "srun script", "the shell itself"],
+)
+def test_srun_in_an_interactive_allocation_starts_no_copies(curlew, task, copies):
+    env = {"SLURM_STEP_NUM_TASKS": "3", "SLURM_PROCID": "0", "SLURM_PTY_PORT": "1"}
+    shell = ["sh", "-c", f"export SLURM_TASK_PID=$$; {task}", "sh"]
+    job = curlew.spawn([*shell, curlew.build.program, "run", curlew.write_deck(DECK)], env=env)
+    assert ("3 separate copies" in job.wait(2 if copies else 0).stderr) == copies
 
 
 def test_omp_proc_bind_confines_neither_mpirun_nor_unpinned_ranks(curlew):
