@@ -14,20 +14,22 @@
 #include <time.h>
 #include <unistd.h>
 
-/* A lease from another host is dead after this long without renewal. Slurm holds a requeued job for
- * twice as long. */
+/* A lease from another host is dead after this long without renewal. */
 enum { STALE_SECONDS = 60 };
 enum { ATTEMPTS = 6, LONGEST_PAUSE_NS = 100000000 };
 
 /* A lease's number is a hash of the job's identifier, followed by four digits for the launch. */
 enum { LAUNCHES = 10000 };
 
-/* The first line of a lease file has these, in order. An unfinished line counts as empty. */
+/* The first line of a lease file has these up to the host, in order, and the second has the rest.
+ * An unfinished or missing line counts as empty. */
 typedef struct Holder {
     int64_t pid;
     int64_t started;      /* tells the process from a later one with its pid; 0 if unknown */
     int64_t events_start; /* -1 until the folder has been made ready */
     char host[HOST_NAME_MAX + 1];
+    int64_t requeues;    /* how often Slurm had requeued its job */
+    char slurm_job[160]; /* "ID@CLUSTER", or empty */
 } Holder;
 
 Path lease_token(const char *job, int launch)
@@ -77,21 +79,33 @@ static Holder this_process(int64_t events_start)
 {
     Holder holder = {getpid(), start_time_of(getpid()), events_start};
     gethostname(holder.host, sizeof holder.host - 1);
+    const char *job = getenv("SLURM_JOB_ID"), *cluster = getenv("SLURM_CLUSTER_NAME");
+    const char *requeues = getenv("SLURM_RESTART_COUNT");
+    holder.requeues = requeues ? strtoll(requeues, NULL, 10) : 0;
+    if (job && cluster)
+        snprintf(holder.slurm_job, sizeof holder.slurm_job, "%s@%s", job, cluster);
     return holder;
+}
+
+static char *next_line(FILE *stream, char *line, int size)
+{
+    if (!stream || !fgets(line, size, stream) || !strchr(line, '\n'))
+        line[0] = '\0';
+    line[strcspn(line, "\n")] = '\0';
+    return line;
 }
 
 static bool read_holder(const char *path, Holder *holder)
 {
-    char line[256] = "", *at = line;
-    const bool found = file_read_line(path, line, sizeof line);
-    if (!strchr(line, '\n'))
-        line[0] = '\0';
+    AUTO_STREAM FILE *stream = fopen(path, "re");
+    char line[256], *at = next_line(stream, line, sizeof line);
     holder->pid = strtoll(at, &at, 10);
     holder->started = strtoll(at, &at, 10);
     holder->events_start = strtoll(at, &at, 10);
-    at += strspn(at, " ");
-    snprintf(holder->host, sizeof holder->host, "%.*s", (int)strcspn(at, "\n"), at);
-    return found;
+    snprintf(holder->host, sizeof holder->host, "%s", at + strspn(at, " "));
+    holder->requeues = strtoll(next_line(stream, line, sizeof line), &at, 10);
+    snprintf(holder->slurm_job, sizeof holder->slurm_job, "%s", at + strspn(at, " "));
+    return stream != NULL;
 }
 
 /* The error for a call on the lease file that has just failed. */
@@ -111,8 +125,9 @@ static Status write_lease(Lease lease, int flags, int64_t events_start, Error *e
 {
     const Holder self = this_process(events_start);
     const Path path = lease_path(lease);
-    const Path line = path_of("%10" PRId64 " %19" PRId64 " %19" PRId64 " %s\n", self.pid,
-                              self.started, self.events_start, self.host);
+    const Path line =
+        path_of("%10" PRId64 " %19" PRId64 " %19" PRId64 " %s\n%" PRId64 " %s\n", self.pid,
+                self.started, self.events_start, self.host, self.requeues, self.slurm_job);
     const int fd = open(path.text, O_WRONLY | O_CLOEXEC | flags, 0666);
     if (fd < 0)
         return lease_failure(lease, error);
@@ -151,9 +166,16 @@ static bool is_here(const Holder *holder)
     return strcmp(holder->host, this_process(0).host) == 0;
 }
 
+static bool was_requeued(const Holder *holder)
+{
+    const Holder self = this_process(0);
+    return self.slurm_job[0] && strcmp(holder->slurm_job, self.slurm_job) == 0 &&
+           holder->requeues < self.requeues;
+}
+
 static bool is_live(const char *path, time_t now, Holder *holder)
 {
-    if (!read_holder(path, holder) || holder->pid <= 0)
+    if (!read_holder(path, holder) || holder->pid <= 0 || was_requeued(holder))
         return false;
     if (!is_here(holder))
         return now - date_of(path) < STALE_SECONDS;

@@ -8,7 +8,8 @@
  * Between jobs. A job first writes its lease file, and then looks for those of others. Of two jobs
  * that start together at least one therefore sees the other, and withdraws. A lease names a
  * process. On that process's host it is live for as long as the process is; seen from other hosts,
- * for as long as it is renewed. A dead lease is removed.
+ * for as long as it is renewed. To a Slurm job that has been requeued, the leases of its earlier
+ * starts are dead at once. A dead lease is removed.
  *
  * Within a job. A launch marks all earlier ones as superseded, and then removes their lease files,
  * live or not. A launch writes its lease file, and then looks for such a mark. So an earlier launch

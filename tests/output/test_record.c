@@ -127,6 +127,31 @@ static void lease_from_another_host_holds_while_fresh(void **state)
     OK(folder_take(dir, FOLDER_RESUME, "a", NULL, &error));
 }
 
+static void start_in_slurm(const char *job, const char *cluster, const char *requeues)
+{
+    setenv("SLURM_JOB_ID", job, true);
+    setenv("SLURM_CLUSTER_NAME", cluster, true);
+    setenv("SLURM_RESTART_COUNT", requeues, true);
+}
+
+static void only_a_later_start_of_a_slurm_job_displaces_its_live_lease(void **state)
+{
+    (void)state;
+    start_in_slurm("70", "north", "1");
+    OK(folder_take(dir, FOLDER_NEW, "a", NULL, &error));
+    const char *const rivals[][3] = {
+        {"70", "north", "0"}, {"70", "north", "1"}, {"7", "north", "2"}, {"70", "south", "2"}};
+    for (size_t i = 0; i < sizeof rivals / sizeof *rivals; i++) {
+        start_in_slurm(rivals[i][0], rivals[i][1], rivals[i][2]);
+        assert_true(lease_any_live(dir));
+    }
+    start_in_slurm("70", "north", "2");
+    OK(folder_take(dir, FOLDER_RESUME, "b", NULL, &error));
+    unsetenv("SLURM_JOB_ID");
+    REFUSED(record_status((Lease){dir, "a"}, &(Progress){0}, 0, NULL, &error),
+            "another job took it");
+}
+
 static void at_most_one_of_many_jobs_wins(void **state)
 {
     (void)state;
@@ -298,6 +323,7 @@ int main(void)
         TEST(force_spares_what_is_not_its_own),
         TEST(killed_job_does_not_block_even_unreaped),
         TEST(lease_from_another_host_holds_while_fresh),
+        TEST(only_a_later_start_of_a_slurm_job_displaces_its_live_lease),
         TEST(at_most_one_of_many_jobs_wins),
         TEST(earlier_launch_cannot_write_through_a_file_that_it_has_open),
         TEST(fence_marks_last_until_the_folder_is_taken),
