@@ -23,3 +23,12 @@ add_executable(embedding_fields fields.c)
 target_link_libraries(embedding_fields PRIVATE curlew_shared)
 set_target_properties(embedding_fields PROPERTIES RUNTIME_OUTPUT_DIRECTORY
                       ${CMAKE_CURRENT_BINARY_DIR})
+
+# test_embedding.py runs this one.
+if(TARGET curlew_petsc)
+  pkg_search_module(petsc QUIET IMPORTED_TARGET petsc PETSc)
+  add_executable(embedding_own_petsc own_petsc.c)
+  target_link_libraries(embedding_own_petsc PRIVATE curlew_shared PkgConfig::petsc)
+  set_target_properties(embedding_own_petsc PROPERTIES RUNTIME_OUTPUT_DIRECTORY
+                        ${CMAKE_CURRENT_BINARY_DIR})
+endif()

@@ -37,3 +37,18 @@ def test_two_simulations_run_at_once_with_the_bits_of_one_rank(curlew):
     deck = {"model": {"name": "diffusion", "diffusivity": 0.2}, "grid": {"cells": [64, 48]}}
     digest = curlew.run(deck, "boundary.all.dirichlet=0", "initial.u=1", "time.end=0.5").digest
     assert split[-1].endswith(digest)
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_a_program_keeps_its_own_petsc(curlew, when):
+    if not (curlew.build.folder / "lib/libcurlew_petsc.so").exists():
+        pytest.skip("built without the solver petsc")
+
+    def output(ranks):
+        program = curlew.build.folder / "tests/api/embedding_own_petsc"
+        argv = [*mpirun(curlew, ranks)[:-1], program, when]
+        return curlew.spawn(argv, env={"PETSC_OPTIONS": "-pc_type sor"}).wait().stdout
+
+    printed = output(2)
+    assert (printed.count("2 ranks"), printed.count("pc_type sor")) == (2, 2)
+    assert printed.count("Linear solve") == output(1).count("Linear solve") > 0

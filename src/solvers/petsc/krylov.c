@@ -9,10 +9,6 @@
 
 #include <stdlib.h>
 
-#if defined(PETSC_USE_COMPLEX) || !defined(PETSC_USE_REAL_DOUBLE)
-#error "Curlew needs a PETSc built for real numbers in double precision"
-#endif
-
 enum { MOST_LEVELS = 64, MOST_ITERATIONS = 200, SMOOTHING_STEPS = 2 };
 
 typedef struct Krylov {
@@ -21,6 +17,8 @@ typedef struct Krylov {
     Error petsc_error;        /* the first that PETSc reported */
     Space space[MOST_LEVELS]; /* the finest first */
     int levels;
+    PetscOptions options; /* the deck's, kept apart from those of a program that embeds Curlew */
+    FILE *nowhere;        /* where PETSc prints, on all workers but the first */
     KSP ksp;
     Vec b, x, residual, correction;
     PetscInt *unknown; /* of each of the shard's nodes */
@@ -40,7 +38,9 @@ static void finish_mpi(void)
         MPI_Finalize();
 }
 
-static PetscErrorCode start_petsc(const Team *team)
+/* PETSc starts on this process alone, since other ranks may never come here. A program that embeds
+ * Curlew then finds PETSC_COMM_WORLD as PETSc would have set it. */
+static PetscErrorCode start_petsc(void)
 {
     PetscBool started = PETSC_FALSE;
     int has_mpi = 0, provided = 0;
@@ -50,16 +50,13 @@ static PetscErrorCode start_petsc(const Team *team)
         atexit(finish_mpi);
     }
     PetscCall(PetscInitialized(&started));
-    if (!started) {
-        static char *words[] = {"curlew", "-no_signal_handler", "-skip_petscrc", NULL};
-        PETSC_COMM_WORLD = MPI_COMM_SELF;
-        PetscCall(PetscInitializeNoPointers(3, words, NULL, NULL));
-    }
-    /* Every worker is rank 0 to its own PETSc, and would print what a monitor prints. */
-    if (team->shard != 0 && PETSC_STDOUT == stdout) {
-        FILE *nowhere = fopen("/dev/null", "w");
-        PETSC_STDOUT = nowhere ? nowhere : stdout;
-    }
+    if (started)
+        return 0;
+    static char *words[] = {"curlew", "-no_signal_handler", "-skip_petscrc", NULL};
+    MPI_Comm world = PETSC_COMM_WORLD == MPI_COMM_NULL ? MPI_COMM_WORLD : PETSC_COMM_WORLD;
+    PETSC_COMM_WORLD = MPI_COMM_SELF;
+    PetscCall(PetscInitializeNoPointers(3, words, NULL, NULL));
+    PETSC_COMM_WORLD = world;
     return 0;
 }
 
@@ -73,6 +70,38 @@ static PetscErrorCode note_error(MPI_Comm comm, int line, const char *function, 
         error_set(petsc_error, STATUS_FAILED, "PETSc's %s says: %s", function,
                   message ? message : "");
     return code;
+}
+
+/* PETSc's global settings, as they are outside the solver's calls. */
+typedef struct Globals {
+    MPI_Comm world;
+    FILE *out;
+} Globals;
+
+static void print_to(FILE *stream)
+{
+    if (stream == PETSC_STDOUT)
+        return;
+    PETSC_STDOUT = stream;
+    (void)PetscViewerASCIISetFILE(PETSC_VIEWER_STDOUT_SELF, stream);
+}
+
+static Globals enter_petsc(Krylov *k)
+{
+    const Globals outside = {PETSC_COMM_WORLD, PETSC_STDOUT};
+    PETSC_COMM_WORLD = MPI_COMM_SELF;
+    (void)PetscPushErrorHandler(note_error, &k->petsc_error);
+    (void)PetscOptionsPush(k->options);
+    print_to(k->nowhere ? k->nowhere : outside.out);
+    return outside;
+}
+
+static void leave_petsc(Globals outside)
+{
+    print_to(outside.out);
+    (void)PetscOptionsPop();
+    (void)PetscPopErrorHandler();
+    PETSC_COMM_WORLD = outside.world;
 }
 
 static Status outcome(Krylov *k, PetscErrorCode code, Error *error)
@@ -168,7 +197,6 @@ static PetscErrorCode set_up(Krylov *k)
 {
     const Level finest = level_finest(&k->problem);
     Mat local = NULL;
-    PetscCall(PetscOptionsClear(NULL));
     PetscCall(PetscOptionsInsertString(NULL, k->problem.options ? k->problem.options : ""));
     PetscCall(level_laplacian(&finest, &local));
     k->levels = 1;
@@ -323,9 +351,9 @@ static Status solve(void *solver, const PoissonData *data, int64_t *iterations, 
 {
     Krylov *k = solver;
     Convergence convergence = {0, KSP_CONVERGED_ITERATING};
-    (void)PetscPushErrorHandler(note_error, &k->petsc_error);
+    const Globals outside = enter_petsc(k);
     const PetscErrorCode code = iterate(k, data, &convergence);
-    (void)PetscPopErrorHandler();
+    leave_petsc(outside);
     k->failed_in_solve = code != 0;
     TRY(outcome(k, code, error));
     *iterations = convergence.iterations;
@@ -365,13 +393,16 @@ static PetscErrorCode refuse_unused_options(Krylov *k)
 static Status prepare(Krylov *k, const PoissonProblem *problem, Error *error)
 {
     k->problem = *problem;
-    if (start_petsc(problem->team))
+    if (start_petsc() || PetscOptionsCreate(&k->options))
         return FAIL(error, STATUS_FAILED, "PETSc did not start");
-    (void)PetscPushErrorHandler(note_error, &k->petsc_error);
+    /* Every worker is rank 0 to its own PETSc, and would print what a monitor prints. */
+    if (problem->team->shard != 0)
+        k->nowhere = fopen("/dev/null", "we");
+    const Globals outside = enter_petsc(k);
     PetscErrorCode code = set_up(k);
     if (!code)
         code = refuse_unused_options(k);
-    (void)PetscPopErrorHandler();
+    leave_petsc(outside);
     return outcome(k, code, error);
 }
 
@@ -402,7 +433,7 @@ static void destroy(void *solver)
     if (!k)
         return;
     if (k->levels > 0 && !k->failed_in_solve) {
-        (void)PetscPushErrorHandler(note_error, &k->petsc_error);
+        const Globals outside = enter_petsc(k);
         (void)KSPDestroy(&k->ksp);
         Vec *vectors[] = {&k->b, &k->x, &k->residual, &k->correction};
         for (size_t v = 0; v < sizeof vectors / sizeof *vectors; v++)
@@ -410,8 +441,12 @@ static void destroy(void *solver)
         for (int depth = 0; depth < MOST_LEVELS; depth++)
             space_destroy(&k->space[depth]);
         (void)PetscFree(k->unknown);
-        (void)PetscPopErrorHandler();
+        leave_petsc(outside);
     }
+    if (k->options)
+        (void)PetscOptionsDestroy(&k->options);
+    if (k->nowhere)
+        fclose(k->nowhere);
     free(k);
 }
 
