@@ -61,11 +61,15 @@ Status snapshot_header(const State *state, const int component[3], Header *heade
     if (state->vector)
         add_vector(header, state, component);
     header_group(header, "grid");
+    header_group(header, "edges");
     header_group(header, "fields");
-    for (int axis = 0; axis < state->grid.dims; axis++)
+    for (int axis = 0; axis < state->grid.dims; axis++) {
+        const hsize_t cells = (hsize_t)state->grid.cells[axis], edges = cells + 1;
         offsets->axis[axis] =
-            header_array(header, path_of("grid/%c", 'x' + axis).text, H5T_NATIVE_DOUBLE, 1,
-                         &(hsize_t){(hsize_t)state->grid.cells[axis]});
+            header_array(header, path_of("grid/%c", 'x' + axis).text, H5T_NATIVE_DOUBLE, 1, &cells);
+        offsets->edges[axis] = header_array(header, path_of("edges/%c", 'x' + axis).text,
+                                            H5T_NATIVE_DOUBLE, 1, &edges);
+    }
     hsize_t shape[3];
     state_shape(&state->grid, shape);
     for (int i = 0; i < state->fields; i++) {

@@ -1,12 +1,13 @@
-/* The snapshot format: an HDF5 file with one array for each field in /fields, and the cell centres
- * in /grid. Links present the same arrays as a VTKHDF image, for ParaView. */
+/* The snapshot format: an HDF5 file with one array for each field in /fields, the cell centres in
+ * /grid, and their edges in /edges. Links present the same arrays as a VTKHDF image, for ParaView.
+ */
 #pragma once
 
 #include "io/store/header.h"
 
-/* Where the arrays start in the file. Those of the axes hold cell centres, as f64. */
+/* Where the arrays start in the file. Those of the axes and the edges hold f64. */
 typedef struct SnapshotOffsets {
-    int64_t axis[3], field[STATE_FIELDS];
+    int64_t axis[3], edges[3], field[STATE_FIELDS];
 } SnapshotOffsets;
 
 /* If state->vector, `component` gives the fields that make it up, or -1 for zero. */

@@ -9,8 +9,10 @@
 void xdmf_begin(FILE *stream);
 void xdmf_end(FILE *stream);
 
-/* Lists snapshot `number`, which lies at `file` as seen from the index. */
-void xdmf_entry(FILE *stream, int64_t number, const char *file, const State *state);
+/* Lists snapshot `number`, which lies at `file` as seen from the index. With `by_edges`, the mesh
+ * is given by the file's /edges, which both ParaView and VisIt read right. */
+void xdmf_entry(FILE *stream, int64_t number, const char *file, const State *state, bool by_edges);
 
 /* The number of the snapshot on `line`, or -1 unless that is a whole entry. */
 int64_t xdmf_entry_number(const char *line);
+bool xdmf_entry_is_by_edges(const char *line);

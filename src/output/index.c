@@ -1,4 +1,4 @@
-/* Writes fields.xdmf, the index of the snapshots for ParaView. It can always be made again from the
+/* Writes fields.xdmf, the index of the snapshots for viewers. It can always be made again from the
  * snapshots, so a new leader needs nothing from the old one; the index that is there only saves
  * opening them. */
 #include "src/output/index.h"
@@ -30,7 +30,9 @@ static const char *old_entry(OldIndex *old, int64_t number)
     return old->number == number ? old->line : NULL;
 }
 
-static bool put_new_entry(FILE *stream, const char *path, int64_t number)
+/* Snapshots of release 0.1 have no edges. A reader wants one kind of mesh for a whole series, so
+ * after such a snapshot, `by_edges` stays false. */
+static bool put_new_entry(FILE *stream, const char *path, int64_t number, bool *by_edges)
 {
     Error unreadable;
     Seal seal;
@@ -39,8 +41,9 @@ static bool put_new_entry(FILE *stream, const char *path, int64_t number)
     if (seal_read(path, &seal, &unreadable) != STATUS_OK ||
         state_open(path, &file, &state, &unreadable) != STATUS_OK)
         return false;
+    *by_edges &= H5Lexists(file, "edges", H5P_DEFAULT) > 0;
     h5_close(file);
-    xdmf_entry(stream, number, series_path(NULL, SERIES_SNAPSHOT, number).text, &state);
+    xdmf_entry(stream, number, series_path(NULL, SERIES_SNAPSHOT, number).text, &state, *by_edges);
     return true;
 }
 
@@ -55,16 +58,18 @@ static Status replace(Output *output, int64_t *missing, Error *error)
     Draft draft;
     TRY(fenced_draft(output_lease(output), path_of("%s/" INDEX_NAME, dir).text, &draft, error));
     OldIndex old = {.stream = fopen(draft.path.text, "re"), .number = -1};
+    bool by_edges = true;
     xdmf_begin(draft.stream);
     for (int64_t number = 0; number < state->written; number++) {
         const char *entry = number < state->listed ? old_entry(&old, number) : NULL;
         const Path path = series_path(dir, SERIES_SNAPSHOT, number);
         if (entry && (!missing || file_exists(path.text))) {
+            by_edges &= xdmf_entry_is_by_edges(entry);
             fputs(entry, draft.stream);
             continue;
         }
         copying += cpu_seconds();
-        if (!put_new_entry(draft.stream, path.text, number) && missing)
+        if (!put_new_entry(draft.stream, path.text, number, &by_edges) && missing)
             ++*missing;
         copying -= cpu_seconds();
     }

@@ -87,20 +87,28 @@ static void read_run(void *context, Box run, void *values)
     }
 }
 
-/* Writes the cell centres of one axis. Each shard along the grid's first edge writes its part. */
-static void write_axis(Writer *writer, int axis, int stride, int64_t offset)
+/* Writes the centres and edges of one axis's cells. Each shard along the grid's first edge writes
+ * its part, and the one with the last cell adds that cell's upper edge. */
+static void write_axis(Writer *writer, const Content *content, int axis,
+                       const SnapshotOffsets *offsets)
 {
     const Output *output = writer->output;
     const Box box = layout_box(output->layout, output->team->shard);
     if (box.lo[(axis + 1) % 3] > 0 || box.lo[(axis + 2) % 3] > 0)
         return;
-    const Box kept = box_thinned(box, stride);
+    const Box kept = box_thinned(box, content->stride);
+    const CurlewGrid *thinned = &content->state.grid;
     for (int64_t first = kept.lo[axis]; first < kept.hi[axis]; first += BATCH) {
         const int64_t count = min64(BATCH, kept.hi[axis] - first), size = sizeof(double);
-        double centre[BATCH];
+        double values[BATCH + 1];
         for (int64_t i = 0; i < count; i++)
-            centre[i] = grid_centre(&output->config->setup.grid, axis, (first + i) * stride);
-        writer_put(writer, centre, count * size, offset + first * size);
+            values[i] =
+                grid_centre(&output->config->setup.grid, axis, (first + i) * content->stride);
+        writer_put(writer, values, count * size, offsets->axis[axis] + first * size);
+        const int64_t edges = count + (first + count == thinned->cells[axis]);
+        for (int64_t i = 0; i < edges; i++)
+            values[i] = thinned->lower[axis] + (double)(first + i) * thinned->spacing[axis];
+        writer_put(writer, values, edges * size, offsets->edges[axis] + first * size);
     }
 }
 
@@ -115,7 +123,7 @@ static Status write_body(Writer *writer, Content *content, Error *error)
     TRY(writer_begin(writer, laid_out, error));
     TRY(team_broadcast(team, &offsets, sizeof offsets, error));
     for (int axis = 0; axis < content->state.grid.dims; axis++)
-        write_axis(writer, axis, content->stride, offsets.axis[axis]);
+        write_axis(writer, content, axis, &offsets);
     for (int i = 0; i < content->state.fields; i++) {
         content->reading = content->source[i];
         const Array array = {offsets.field[i], (int64_t)content->size, content->stride,

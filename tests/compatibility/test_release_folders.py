@@ -1,6 +1,7 @@
 """Output that release 0.1.0 stored is read, and what it left unfinished is taken to its end."""
 
 import csv
+import re
 
 import numpy as np
 import pytest
@@ -33,6 +34,7 @@ def assert_same_results(resumed, unbroken):
     assert resumed.digest == unbroken.digest
     assert resumed.history_text == unbroken.history_text
     index = (resumed.dir / "fields.xdmf").read_text()
+    assert len(set(re.findall(r'TopologyType="(\w+)"', index))) == 1
     for found, expected in zip(resumed.snapshots, unbroken.snapshots, strict=True):
         np.testing.assert_equal(read_fields(found), read_fields(expected))
         assert found.name in index

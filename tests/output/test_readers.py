@@ -3,6 +3,7 @@
 import importlib
 import json
 import shutil
+from xml.etree import ElementTree
 
 import h5py
 import numpy as np
@@ -48,7 +49,8 @@ def read(kind, output, number):
         assert len(times) == len(output.snapshots)
         time = times[number]
         reader.UpdateTimeStep(time)
-    data = reader.GetOutputDataObject(0)
+    data = reader.GetOutputDataObject(0).NewInstance()
+    data.DeepCopy(reader.GetOutputDataObject(0))  # a reader may free its arrays when it goes
     cells = data.GetCellData()
     arrays = map(cells.GetArray, range(cells.GetNumberOfArrays()))
     return data, time, {array.GetName(): to_numpy(array).copy() for array in arrays}
@@ -94,6 +96,21 @@ def test_plain_hdf5_layout(moved_run):
         for name, n, low, high in zip("xyz"[:dims], CELLS, LOWER, UPPER, strict=False):
             edges = np.linspace(low, high, n + 1)
             np.testing.assert_allclose(file["grid"][name], (edges[1:] + edges[:-1]) / 2, atol=1e-14)
+
+
+@pytest.mark.parametrize(("dims", "coarsen", "workers"), [(1, 6, 3), (2, 1, None), (3, 2, 2)])
+def test_the_index_names_the_edges_of_each_axis(curlew, dims, coarsen, workers):
+    """Unlike an origin and a spacing, VisIt reads these in the same order as ParaView."""
+    run = curlew.run(deck(dims), f"output.coarsen={coarsen}", workers=workers)
+    geometry = ElementTree.parse(run.dir / "fields.xdmf").find(".//Geometry")
+    assert geometry.get("GeometryType") == "VXVYVZ"
+    for axis, item, n, low, high in zip("xyz"[:dims], geometry, CELLS, LOWER, UPPER, strict=False):
+        name, dataset = item.text.split(":")
+        with h5py.File(run.dir / name) as file:
+            edges, middles = file[dataset][...], file["grid"][axis][...]
+        assert len(edges) == int(item.get("Dimensions"))
+        np.testing.assert_allclose(np.diff(edges), coarsen * (high - low) / n)
+        np.testing.assert_allclose((edges[1:] + edges[:-1]) / 2, middles, atol=1e-14)
 
 
 @pytest.mark.parametrize("kind", READERS)

@@ -232,7 +232,7 @@ static void the_index_gives_the_precision(void **unused)
         state.vector = true;
         char entry[4096] = "";
         FILE *stream = fmemopen(entry, sizeof entry, "w");
-        xdmf_entry(stream, 0, "a.h5", &state);
+        xdmf_entry(stream, 0, "a.h5", &state, false);
         fclose(stream);
         assert_int_equal(strstr(entry, "Precision=\"8\" Format=\"HDF\"") != NULL, wide);
         assert_int_equal(strstr(entry, "Precision=\"4\" Format=\"HDF\"") != NULL, !wide);
