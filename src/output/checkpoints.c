@@ -6,11 +6,11 @@
 #include "src/output/history.h"
 #include "src/output/members.h"
 #include "src/output/names.h"
+#include "src/output/reader.h"
 #include "src/output/record.h"
 #include "src/output/traces.h"
 #include "src/output/writer.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -252,9 +252,19 @@ static void merge_found(void *into, const void *from, size_t bytes)
     ((Found *)into)->left_out |= ((const Found *)from)->left_out;
 }
 
-static void take_records(const Opened *opened, const char *records, int64_t first, int64_t count,
-                         int64_t index, Shard *shard, Found *found)
+typedef struct Target {
+    const Opened *opened;
+    Shard *shard;
+    Found *found;
+} Target;
+
+static void take_records(void *context, const char *records, int64_t first, int64_t count,
+                         int64_t index)
 {
+    const Target *target = context;
+    const Opened *opened = target->opened;
+    Shard *shard = target->shard;
+    Found *found = target->found;
     const int bytes = opened->map.bytes;
     for (int64_t at = 0; at < count; at += SHARD_CHUNK) {
         const int64_t some = min64(SHARD_CHUNK, count - at);
@@ -272,23 +282,9 @@ static void take_records(const Opened *opened, const char *records, int64_t firs
 static Status read_shard(const Output *output, const char *path, const Opened *opened, Shard *shard,
                          Found *found, Error *error)
 {
-    const Box whole = grid_box(&output->config->setup.grid), mine = shard->box;
-    const int64_t size = opened->map.bytes;
-    AUTO_FD const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return file_failure(path, "open", error);
-    AUTO_FREE char *records = allocate(1, PIECE_BYTES, error);
-    if (!records)
-        return STATUS_FAILED;
-    for (int64_t first = 0; first < box_count(mine);) {
-        const Box run = box_run(mine, first, 1);
-        const int64_t index = box_index(whole, run.lo[0], run.lo[1], run.lo[2]);
-        const int64_t count = min64(box_span(mine, whole, first), PIECE_BYTES / size);
-        TRY(file_read_at(fd, path, records, count * size, opened->seal.header_bytes + index * size,
-                         error));
-        take_records(opened, records, first, count, index, shard, found);
-        first += count;
-    }
+    const StoredArray array = {path, opened->seal.header_bytes, opened->map.bytes, take_records,
+                               &(Target){opened, shard, found}};
+    TRY(reader_array(output, &array, error));
     if (!opened->pinn_cells)
         records_number(shard, &output->config->setup.grid);
     return STATUS_OK;
@@ -307,7 +303,7 @@ static Status load(Output *output, const char *path, bool restart, Shard *shard,
     TRY(team_agree(team, status, error));
 
     Found found = {0};
-    TRY(team_agree(team, read_shard(output, path, opened, shard, &found, error), error));
+    TRY(read_shard(output, path, opened, shard, &found, error));
     TRY(team_reduce(team, &found, sizeof found, merge_found, error));
     status = seal_check_sum(path, &opened->seal, found.digest, error);
     opened->damaged = status != STATUS_OK;

@@ -8,9 +8,6 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Shards whose rows are shorter than this pass them to one another, to write whole rows. */
-enum { NARROW_BYTES = 256 << 10 };
-
 Box box_thinned(Box box, int stride)
 {
     for (int axis = 0; axis < 3; axis++) {
@@ -18,14 +15,6 @@ Box box_thinned(Box box, int stride)
         box.hi[axis] = (box.hi[axis] + stride - 1) / stride;
     }
     return box;
-}
-
-int64_t box_span(Box box, Box whole, int64_t first)
-{
-    int64_t span = box_length(box, 0);
-    for (int axis = 0; axis < 2 && box_length(box, axis) == box_length(whole, axis); axis++)
-        span *= box_length(box, axis + 1);
-    return span - first % max64(1, span);
 }
 
 static bool is_leader(const Writer *writer)
@@ -107,10 +96,7 @@ typedef struct Transfer {
     Writer *writer;
     const Array *array;
     Box whole, mine;
-    /* For gathering. A band is the shards that share rows, which is those along x. */
-    Box band;
-    int first_shard, shards;
-    int64_t rows, slab_rows;
+    Band band; /* for gathering */
     char *outgoing, *incoming, *slab;
 } Transfer;
 
@@ -148,25 +134,17 @@ static void write_directly(const Transfer *t)
 
 static Box member_box(const Transfer *t, int member)
 {
-    return box_thinned(layout_box(t->writer->output->layout, t->first_shard + member),
+    return box_thinned(layout_box(t->writer->output->layout, t->band.first_shard + member),
                        t->array->stride);
-}
-
-/* In the round that starts at row `start`, each member of the band writes the next few rows. */
-static int64_t slab_of(const Transfer *t, int64_t start, int member, int64_t *rows)
-{
-    const int64_t first = min64(start + member * t->slab_rows, t->rows);
-    *rows = min64(t->slab_rows, t->rows - first);
-    return first;
 }
 
 /* The checksums are taken before the values are sent, so that they cover the transfer too. */
 static void send_rows(const Transfer *t, int64_t start)
 {
     const int64_t width = box_length(t->mine, 0), bytes = width * t->array->size;
-    for (int member = 0; member < t->shards && width > 0; member++) {
+    for (int member = 0; member < t->band.shards && width > 0; member++) {
         int64_t rows;
-        const int64_t first = slab_of(t, start, member, &rows);
+        const int64_t first = band_slab(&t->band, start, member, &rows);
         char *buffer = t->outgoing + (first - start) * bytes;
         const char *values = fetch(t, first * width, rows * width, buffer);
         if (values != buffer)
@@ -174,7 +152,7 @@ static void send_rows(const Transfer *t, int64_t start)
         for (int64_t row = 0; row < rows; row++)
             sum(t->writer, buffer + row * bytes, bytes,
                 offset_of(t, t->mine, (first + row) * width));
-        team_send(t->writer->output->team, t->first_shard + member, TAG_OUTPUT, buffer,
+        team_send(t->writer->output->team, t->band.first_shard + member, TAG_OUTPUT, buffer,
                   (size_t)(rows * bytes));
     }
 }
@@ -184,16 +162,16 @@ static Status gather_round(const Transfer *t, int64_t start, Error *error)
     Team *team = t->writer->output->team;
     const int64_t size = t->array->size, width = box_length(t->whole, 0);
     int64_t rows;
-    const int64_t first = slab_of(t, start, team->shard - t->first_shard, &rows);
-    for (int member = 0; member < t->shards; member++) {
+    const int64_t first = band_slab(&t->band, start, team->shard - t->band.first_shard, &rows);
+    for (int member = 0; member < t->band.shards; member++) {
         const Box box = member_box(t, member);
-        team_receive(team, t->first_shard + member, TAG_OUTPUT,
+        team_receive(team, t->band.first_shard + member, TAG_OUTPUT,
                      t->incoming + rows * box.lo[0] * size,
                      (size_t)(rows * box_length(box, 0) * size));
     }
     send_rows(t, start);
     TRY(team_wait(team, error));
-    for (int member = 0; member < t->shards; member++) {
+    for (int member = 0; member < t->band.shards; member++) {
         const Box box = member_box(t, member);
         const int64_t bytes = box_length(box, 0) * size;
         for (int64_t row = 0; row < rows; row++)
@@ -202,39 +180,22 @@ static Status gather_round(const Transfer *t, int64_t start, Error *error)
     }
     for (int64_t done = 0; done < rows * width;) {
         const int64_t at = first * width + done;
-        const int64_t count = min64(box_span(t->band, t->whole, at), rows * width - done);
-        store(t->writer, t->slab + done * size, count * size, offset_of(t, t->band, at));
+        const int64_t count = min64(box_span(t->band.box, t->whole, at), rows * width - done);
+        store(t->writer, t->slab + done * size, count * size, offset_of(t, t->band.box, at));
         done += count;
     }
     call_fault_hook(t->writer);
     return STATUS_OK;
 }
 
-/* Whether to gather; every shard decides alike. */
-static bool plan_gathering(Transfer *t)
-{
-    const Output *output = t->writer->output;
-    const int64_t row_bytes = t->whole.hi[0] * t->array->size;
-    t->shards = output->layout->parts[0];
-    if (t->shards == 1 || row_bytes / t->shards >= NARROW_BYTES || output->layout->dims == 1)
-        return false;
-    t->first_shard = output->team->shard - output->team->shard % t->shards;
-    t->band = t->mine;
-    t->band.lo[0] = 0;
-    t->band.hi[0] = t->whole.hi[0];
-    t->rows = box_length(t->band, 1) * box_length(t->band, 2);
-    t->slab_rows = max64(1, min64(PIECE_BYTES / row_bytes, (t->rows + t->shards - 1) / t->shards));
-    return true;
-}
-
 static Status reserve(Transfer *t, bool gathers, Error *error)
 {
     Team *team = t->writer->output->team;
     const int64_t size = t->array->size;
-    const int64_t slab = gathers ? t->slab_rows * box_length(t->whole, 0) * size : 0;
+    const int64_t slab = gathers ? t->band.slab_rows * box_length(t->whole, 0) * size : 0;
     int64_t outgoing = t->array->dense ? 0 : min64(PIECE_BYTES, box_count(t->mine) * size);
     if (gathers)
-        outgoing = t->shards * t->slab_rows * box_length(t->mine, 0) * size;
+        outgoing = t->band.shards * t->band.slab_rows * box_length(t->mine, 0) * size;
     const uintptr_t alignment = alignof(PinnCell32);
     char *scratch = team_scratch(team, (size_t)(outgoing + 2 * slab) + alignment, error);
     const Status reserved = scratch ? STATUS_OK : error->status;
@@ -250,11 +211,12 @@ Status writer_array(Writer *writer, const Array *array, Error *error)
     const Output *output = writer->output;
     Transfer t = {writer, array, box_thinned(grid_box(&output->config->setup.grid), array->stride),
                   box_thinned(layout_box(output->layout, output->team->shard), array->stride)};
-    const bool gathers = plan_gathering(&t);
+    const bool gathers = band_plan(output, t.whole, t.mine, array->size, &t.band);
     TRY(reserve(&t, gathers, error));
     if (!gathers)
         write_directly(&t);
-    for (int64_t start = 0; gathers && start < t.rows; start += t.shards * t.slab_rows)
+    for (int64_t start = 0; gathers && start < t.band.rows;
+         start += t.band.shards * t.band.slab_rows)
         TRY(gather_round(&t, start, error));
     call_fault_hook(writer);
     return STATUS_OK;

@@ -16,10 +16,7 @@
 
 #include "io/base/file.h"
 #include "io/store/header.h"
-#include "src/output/output.h"
-
-/* Large enough for any disk, and small enough to be summed before it leaves the cache. */
-enum { PIECE_BYTES = 4 << 20 };
+#include "src/output/band.h"
 
 typedef struct Writer {
     Output *output;
@@ -46,9 +43,6 @@ typedef struct Array {
 
 /* `box` in a grid that keeps every `stride`-th cell. It may be empty. */
 Box box_thinned(Box box, int stride);
-
-/* How many values from position `first` of a dense `box` also follow each other in `whole`. */
-int64_t box_span(Box box, Box whole, int64_t first);
 
 /* `phase` is passed to the output's fault hook. */
 Writer writer_of(Output *output, DrillPhase phase, const char *path);

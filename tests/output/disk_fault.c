@@ -6,6 +6,7 @@
  *   DISK_FAULT_FULL=N     call N fails with ENOSPC; calls that need no space do not count
  *   DISK_FAULT_STOP=N     the process stops just before call N, and makes it when continued
  *   DISK_FAULT_SLOW=TEXT  the first call on a path that contains TEXT takes 3 s
+ *   DISK_FAULT_READ=N     pread N of the folder, counted apart, fails with EIO
  *   DISK_FAULT_NO_LOCKS=1 no file can be locked
  *
  * It says so on standard error, so that a test knows when N has gone past the last call. */
@@ -51,11 +52,35 @@ static bool is_due(const char *name, const char *path)
     return true;
 }
 
+static bool find_path(int fd, char target[PATH_MAX])
+{
+    char link[32];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    return readlink(link, target, PATH_MAX - 1) > 0;
+}
+
 static bool is_due_at(const char *name, int fd)
 {
-    char link[32], target[PATH_MAX] = "";
-    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
-    return readlink(link, target, sizeof target - 1) > 0 && is_due(name, target);
+    char target[PATH_MAX] = "";
+    return find_path(fd, target) && is_due(name, target);
+}
+
+ssize_t pread64(int fd, void *data, size_t bytes, off64_t offset)
+{
+    static long reads;
+    char target[PATH_MAX] = "";
+    const char *dir = getenv("DISK_FAULT_DIR");
+    if (!dir || !find_path(fd, target) || strncmp(target, dir, strlen(dir)) != 0 ||
+        setting("DISK_FAULT_RANK") != setting("OMPI_COMM_WORLD_RANK") ||
+        ++reads != setting("DISK_FAULT_READ"))
+        return REAL(pread64)(fd, data, bytes, offset);
+    errno = EIO;
+    return -1;
+}
+
+ssize_t pread(int fd, void *data, size_t bytes, off_t offset)
+{
+    return pread64(fd, data, bytes, offset);
 }
 
 static bool kills(void)
