@@ -2,11 +2,12 @@
 #include "src/engine/run_log.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
-static const double STATUS_SECONDS = 0.25;
+static const double PROGRESS_SECONDS = 0.25;
 static const char *const ROLE_NAMES[] = {"standby", "worker", "coordinator"};
 static_assert((int)CHANNELS == (int)HEALTH_CHANNELS, "status.json shows every channel");
 
@@ -76,6 +77,7 @@ static void log_deaths(RunLog *log, bool epoch_begins)
             !(idle || (epoch_begins && state->death_epoch)))
             continue;
         log->death_logged[rank] = true;
+        log->status_due = 0;
         const bool hung = state->health[CHANNEL_HEARTBEAT] != MARK_NOMINAL;
         char detail[200];
         snprintf(detail, sizeof detail, "the %s %s",
@@ -116,6 +118,15 @@ static Progress progress_of(RunLog *log)
     return progress;
 }
 
+/* status.json has a line for each rank, so a large job writes it less often. It is also the sign of
+ * life that the lease and the supervisor wait for. */
+static double status_interval(const Job *job)
+{
+    const double per_rank = 1e-3, longest = 10;
+    return fmin(per_rank * job->roster->ranks,
+                fmin(longest, job->config->parallel.stall_timeout / 8));
+}
+
 static void write_status(RunLog *log, const Progress *progress)
 {
     const Roster *roster = log->job->roster;
@@ -138,7 +149,7 @@ static void write_status(RunLog *log, const Progress *progress)
     (void)record_status((Lease){log->job->config->output.dir, log->job->options->token}, progress,
                         roster->ranks, ranks, &ignored);
     free(ranks);
-    log->status_at = cpu_seconds();
+    log->status_due = cpu_seconds() + status_interval(log->job);
 }
 
 void run_log_device_failure(RunLog *log, const char *cause)
@@ -157,12 +168,13 @@ void run_log_device_failure(RunLog *log, const char *cause)
 void run_log_progress(RunLog *log)
 {
     log->last_step = max64(log->last_step, log->state->working.clock.step);
-    if (!epoch_leads(log->epoch) || !log->job->owns_folder ||
-        cpu_seconds() < log->status_at + STATUS_SECONDS)
+    if (!epoch_leads(log->epoch) || !log->job->owns_folder || cpu_seconds() < log->progress_due)
         return;
     log_deaths(log, false);
     const Progress progress = progress_of(log);
-    write_status(log, &progress);
+    if (cpu_seconds() >= log->status_due)
+        write_status(log, &progress);
+    log->progress_due = cpu_seconds() + PROGRESS_SECONDS;
     if (log->epoch->reporter.progress)
         log->epoch->reporter.progress(log->epoch->reporter.context, &progress);
 }
@@ -251,7 +263,7 @@ void run_log_begin_epoch(RunLog *log)
         log_lost_hosts(log);
     log_deaths(log, true);
     log->last_step = 0;
-    log->status_at = 0;
+    log->progress_due = log->status_due = 0;
     run_log_progress(log);
 }
 

@@ -13,8 +13,8 @@ typedef struct RunLog {
     Epoch *epoch;
     const RunState *state;
     double fault_at; /* the time of day from which a recovery is timed; the caller sets it */
-    double status_at;
-    Progress first; /* that this rank reported, and when */
+    double progress_due, status_due; /* times of day; 0 is at once */
+    Progress first;                  /* that this rank reported, and when */
     double first_at;
     int64_t last_step;  /* the furthest since the epoch began */
     bool *death_logged; /* by rank */
@@ -27,7 +27,8 @@ void run_log_destroy(RunLog *log);
 /* Logs the start of the job, or the deaths that this epoch has recovered from. */
 void run_log_begin_epoch(RunLog *log);
 
-/* Call it often while stepping. It writes status.json a few times a second. */
+/* Call it often while stepping. It reports progress a few times a second, and writes status.json as
+ * often unless the job is large. */
 void run_log_progress(RunLog *log);
 
 void run_log_event(RunLog *log, const Event *event);

@@ -1,5 +1,6 @@
-/* Detects from outside that a job has stalled. A running job replaces status.json every second,
- * unless it is in a long write; either way, some file in its folder keeps changing. */
+/* Detects from outside that a job has stalled. A running job replaces status.json several times in
+ * each timeout, unless it is in a long write; either way, some file in its folder keeps changing.
+ */
 #pragma once
 
 #include <stdbool.h>

@@ -19,8 +19,8 @@ typedef struct RankRecord {
     int health[HEALTH_CHANNELS];
 } RankRecord;
 
-/* Replaces status.json. The leader calls it about once a second while the job makes progress, and
- * that is also what shows other jobs that the folder is in use. */
+/* Replaces status.json. The leader calls it every few seconds or more often while the job makes
+ * progress, and that is also what shows other jobs that the folder is in use. */
 Status record_status(Lease lease, const Progress *progress, int ranks, const RankRecord *rank,
                      Error *error);
 

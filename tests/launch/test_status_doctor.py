@@ -1,5 +1,6 @@
 """The commands that look at a run and at the machine."""
 
+import json
 import re
 import signal
 
@@ -39,6 +40,20 @@ def test_status_shows_a_failed_rank_and_its_events(curlew):
     assert f"digest {result.digest}\nrecoveries 1 " in text
     assert re.search(r" 1  failed .* process fault; the job went on", text)
     assert "recovery (death), rank 1" in text
+
+
+def test_status_of_fifty_thousand_ranks_fits_on_a_page(curlew):
+    run = curlew.run(DECK)
+    status, (worker,) = run.status, run.status["ranks"]
+    standby = worker | {"role": "standby", "shard": None}
+    failed = standby | {"role": "failed", "health": worker["health"] | {"process": -99}}
+    ranks = [worker] * 48999 + [standby] * 700 + [failed] * 300 + [standby | {"role": "coordinator"}]
+    status["ranks"] = [rank | {"rank": number} for number, rank in enumerate(ranks)]
+    (run.dir / "status.json").write_text(json.dumps(status))
+    text = curlew("status", run.dir).stdout
+    assert len(text.splitlines()) < 60
+    for part in "49699  failed", "49999  coordinator", "48999  workers", "684  more standbys", "284  more ranks":
+        assert part in text
 
 
 def test_status_refuses_what_is_not_a_run(curlew):

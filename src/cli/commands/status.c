@@ -126,6 +126,18 @@ static void describe_health(const json_t *rank, char *text, size_t size)
     }
 }
 
+typedef enum RankKind { WORKER, STANDBY, COORDINATOR, FAULTY, RANK_KINDS } RankKind;
+
+static RankKind kind_of(const char *role, const char *health)
+{
+    if (health[0] || strcmp(role, "failed") == 0)
+        return FAULTY;
+    return strcmp(role, "worker") == 0    ? WORKER
+           : strcmp(role, "standby") == 0 ? STANDBY
+                                          : COORDINATOR;
+}
+
+/* Of a large job, it lists no nominal worker, and only the first few ranks of each other kind. */
 static void show_ranks(const json_t *ranks)
 {
     const size_t count = json_array_size(ranks);
@@ -134,21 +146,26 @@ static void show_ranks(const json_t *ranks)
     const char *const format = "%6s  %-11s  %5s  %-16s  %8s  %s\n";
     putchar('\n');
     printf(format, "rank", "role", "shard", "host", "pid", "health");
-    int hidden = 0;
+    int seen[RANK_KINDS] = {0}, hidden[RANK_KINDS] = {0};
     for (size_t i = 0; i < count; i++) {
         const json_t *rank = json_array_get(ranks, i);
         char health[128];
         describe_health(rank, health, sizeof health);
         const char *role = json_text_at(rank, "role", "?");
-        if (count > RANKS_SHOWN && !health[0] && strcmp(role, "worker") == 0)
-            hidden++;
+        const RankKind kind = kind_of(role, health);
+        if (++seen[kind] > RANKS_SHOWN || (kind == WORKER && count > RANKS_SHOWN))
+            hidden[kind]++;
         else
             printf(format, json_display_at(rank, "rank", "?").text, role,
                    json_display_at(rank, "shard", "-").text, json_text_at(rank, "host", "?"),
                    json_display_at(rank, "pid", "?").text, health[0] ? health : "nominal");
     }
-    if (hidden > 0)
-        printf("%6d  workers are nominal and not listed\n", hidden);
+    if (hidden[WORKER] > 0)
+        printf("%6d  workers are nominal and not listed\n", hidden[WORKER]);
+    if (hidden[STANDBY] > 0)
+        printf("%6d  more standbys are nominal\n", hidden[STANDBY]);
+    if (hidden[FAULTY] > 0)
+        printf("%6d  more ranks have had faults; " STATUS_NAME " lists them\n", hidden[FAULTY]);
 }
 
 /* A line that a kill has cut short is skipped. */
