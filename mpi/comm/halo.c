@@ -127,6 +127,32 @@ static void plan_messages(Halo *halo, const int *depth)
     }
 }
 
+/* The messages must be in the host's buffer. */
+static void add_to_trail(const Halo *halo)
+{
+    uint64_t hash = 0;
+    for (const HaloLink *link = halo->link; halo->trail && link < halo->link + halo->links; link++)
+        hash = checksum_bytes(halo->backend->halo_buffer + link->at + HEADER, link->bytes - HEADER,
+                              hash);
+    trail_add(halo->trail, &hash, sizeof hash);
+}
+
+static void apply_damage(Halo *halo)
+{
+    Backend *backend = halo->backend;
+    const DeviceOps *device = backend->ops->device;
+    const HaloDamage damage = halo->damage;
+    const HaloPiece *piece = &halo->incoming[(damage.place >> 48) % (uint64_t)halo->pieces];
+    const size_t bytes = real_bytes(backend->arrays->wide);
+    const size_t at = piece->at + damage.place % (uint64_t)box_count(piece->box) * bytes;
+    if (device)
+        device->halo_to_host(backend, at + bytes);
+    damage.apply(damage.context, backend->halo_buffer + at, backend->arrays->wide);
+    if (device)
+        device->halo_to_device(backend, at, bytes);
+    halo->damage = (HaloDamage){0};
+}
+
 static void post_messages(Halo *halo)
 {
     for (const HaloLink *link = halo->link; link < halo->link + halo->links; link++) {
@@ -185,6 +211,8 @@ static Status exchange_from_device(Halo *halo, Error *error)
     }
     if (halo->route == ROUTE_DIRECT) {
         TRY(wait_for_messages(halo, error));
+        if (halo->trail)
+            device->halo_to_host(halo->backend, bytes);
         return exchange_by_nccl(halo, error);
     }
     device->halo_to_host(halo->backend, bytes);
@@ -210,6 +238,9 @@ Status halo_finish(Halo *halo, Error *error)
         return team_wait(halo->team, error);
     TRY(halo->backend->ops->device ? exchange_from_device(halo, error)
                                    : wait_for_messages(halo, error));
+    add_to_trail(halo);
+    if (halo->damage.apply)
+        apply_damage(halo);
     halo->backend->ops->unpack(halo->backend, halo->incoming, halo->pieces);
     return STATUS_OK;
 }

@@ -14,6 +14,7 @@
 #include "kernels/backend.h"
 #include "mpi/comm/layout.h"
 #include "mpi/comm/team.h"
+#include "mpi/comm/trail.h"
 
 typedef struct HaloLink {
     int shard, tag, direction[3];
@@ -26,6 +27,14 @@ typedef enum HaloRoute {
     ROUTE_DIRECT  /* GPU to GPU by NCCL, once an MPI message shows the neighbour is alive */
 } HaloRoute;
 
+/* For drills: the next exchange applies this to one value that it has received, chosen by `place`,
+ * before it unpacks. */
+typedef struct HaloDamage {
+    void (*apply)(const void *context, void *value, bool wide);
+    const void *context;
+    uint64_t place;
+} HaloDamage;
+
 typedef struct Halo {
     Team *team;
     Backend *backend;
@@ -37,6 +46,8 @@ typedef struct Halo {
     int pieces; /* of the exchange in flight */
     HaloPiece *outgoing, *incoming;
     double delay;
+    Trail *trail; /* unless it is NULL, each exchange adds what it sends */
+    HaloDamage damage;
 } Halo;
 
 /* `layers` is the capacity: the most that the depths of one exchange may add up to. `delay` is 0,

@@ -146,6 +146,11 @@ static Status read_drills(Reader *reader, const DeckNode *list, DeckNode *resolv
                       deck_add(reader->resolved, resolved, NULL, DECK_MAP, NULL), drill));
         if (drill->fault == DRILL_SLOW && drill->seconds == 0)
             return REFUSE(reader, node, "a slow drill needs seconds above 0");
+        if (drill->bit > 31 && !config->model->wide)
+            return REFUSE(reader, node, "bit is %d, but single precision has only bits 0 to 31",
+                          drill->bit);
+        if (drill->phase == PHASE_AUDIT && config->parallel.audit == 0)
+            return REFUSE(reader, node, "a drill in phase audit needs parallel.audit above 0");
     }
     return STATUS_OK;
 }

@@ -104,9 +104,14 @@ static Status write_cells(Run *run, const Commit *commit, Error *error)
     drill_phase(&run->drills, PHASE_COMMIT);
     const bool intact = commit ? replicas_write_own(&state->replicas, commit, backend)
                                : replicas_commit_in_place(&state->replicas, backend);
+    const bool changed_since_audit =
+        run->audited_checksum && run->audited_checksum != state->replicas.own.shard.checksum;
+    if (commit && changed_since_audit)
+        replica_forget(&state->replicas.own);
+    run->audited_checksum = 0;
     state->committed = state->working;
     run->epoch.cells_overwritten = false;
-    return fault_share_damage(&run->faults, !intact, error);
+    return fault_share_damage(&run->faults, !intact || changed_since_audit, error);
 }
 
 /* `*setup_seconds` is the part of its time that later commits will not take again. */

@@ -225,8 +225,10 @@ Status cost_choose(const Config *config, int workers, bool mirrored, Decompositi
     /* Two versions of its own cells, and two of the mirror if it has a partner. */
     const int copies = !mirrored ? 1 : workers == 1 ? 2 : 4;
     decomposition->worker_bytes +=
-        (double)arrays_bytes(&config->setup, plan, patch, decomposition->depth) +
-        cells_with(patch, 0) * cells_bytes(&plan->cells) * copies;
+        (double)arrays_bytes(&config->setup, plan, patch, decomposition->depth);
+    /* An audit has a second solver and a second set of arrays. */
+    decomposition->worker_bytes *= config->parallel.audit > 0 ? 2 : 1;
+    decomposition->worker_bytes += cells_with(patch, 0) * cells_bytes(&plan->cells) * copies;
     return STATUS_OK;
 }
 

@@ -18,14 +18,36 @@ static void flip(void *value, int bit)
     ((unsigned char *)value)[bit / 8] ^= 1U << bit % 8;
 }
 
-/* A flip sets the highest clear bit of the exponent of the largest value of the first field that a
- * step writes, which verification sees unless the whole shard is close to zero. */
-static void corrupt_arrays(Backend *backend, DrillFault fault)
+/* With `bit: auto`, a flip sets the highest clear bit of the exponent. */
+static void damage(const void *context, void *value, bool wide)
+{
+    const Drill *drill = context;
+    const double real = real_get(value, wide, 0);
+    int bit = wide ? 62 : 30;
+    while (bit > 0 && (wide ? double_bits(real) : bits_of((float)real)) >> bit & 1)
+        bit--;
+    if (drill->fault == DRILL_NAN)
+        real_set(value, wide, 0, NAN);
+    else
+        flip(value, drill->bit < 0 ? bit : drill->bit);
+}
+
+/* Chooses where a drill strikes. Between steps that is the same place each time it comes to that
+ * step, and in any other phase a new one each time. */
+static uint64_t random_place(const Drills *drills, const Drill *drill)
+{
+    const int64_t index = drill - drills->job->config->drill;
+    const bool between_steps = drill->phase == PHASE_STEP || drill->phase == PHASE_AUDIT;
+    const int64_t seed[] = {index, drill->rank, drill->bit, drills->state->working.clock.step,
+                            between_steps ? 0 : drills->done[index]};
+    return checksum_bytes(seed, sizeof seed, 0);
+}
+
+static Box largest_cell(Backend *backend, int slot)
 {
     enum { RUN = 512 };
     const Box box = backend->arrays->patch.box;
     const bool wide = backend->arrays->wide;
-    const int slot = slots_first(backend->arrays->plan->step.writes);
     double values[RUN], largest = 0;
     Box cell = box_run(box, 0, 1);
     for (int64_t at = 0; at < box_count(box);) {
@@ -37,29 +59,63 @@ static void corrupt_arrays(Backend *backend, DrillFault fault)
                 cell = box_run(box, at, 1);
             }
     }
-    int bit = wide ? 62 : 30;
-    while ((wide ? double_bits(largest) : bits_of((float)largest)) >> bit & 1)
-        bit--;
-    real_set(values, wide, 0, fault == DRILL_NAN ? NAN : largest);
-    if (fault != DRILL_NAN)
-        flip(values, bit);
-    backend->ops->write(backend, slot, cell, values);
+    return cell;
+}
+
+/* One of the arrays that a step carries on, or else the first that it writes. */
+static int random_slot(const Plan *plan, uint64_t place)
+{
+    int slots[MAX_CELL_VALUES], count = 0;
+    for (const CellValue *value = plan->cells.value; value < plan->cells.value + plan->cells.values;
+         value++)
+        if (value->slot >= 0 && slots_have(plan->step.reads & plan->step.writes, value->slot))
+            slots[count++] = value->slot;
+    return count > 0 ? slots[place % (uint64_t)count] : slots_first(plan->step.writes);
+}
+
+/* Unless it names a bit, a drill damages the largest value of the first field that a step writes,
+ * which verification sees unless the whole shard is close to zero. */
+static void corrupt_arrays(Backend *backend, const Drill *drill, uint64_t place)
+{
+    const Plan *plan = backend->arrays->plan;
+    const Box box = backend->arrays->patch.box;
+    const int slot =
+        drill->bit < 0 ? slots_first(plan->step.writes) : random_slot(plan, place >> 48);
+    const Box cell = drill->bit < 0 ? largest_cell(backend, slot)
+                                    : box_run(box, (int64_t)(place % (uint64_t)box_count(box)), 1);
+    double value;
+    backend->ops->read(backend, slot, cell, &value);
+    damage(drill, &value, backend->arrays->wide);
+    backend->ops->write(backend, slot, cell, &value);
+}
+
+static void corrupt_cells(ReplicaStore *replicas, const Drill *drill, uint64_t place)
+{
+    const Shard *shard =
+        drill->target == TARGET_CELLS ? &replicas->own.shard : &replicas->mirror.shard;
+    if (!shard->cells)
+        return;
+    (void)replicas_wait(replicas, &(Error){0}); /* to damage one copy only */
+    const int64_t count = box_count(shard->box);
+    void *value = drill->bit < 0 ? shard_value(shard, 0, count / 2)
+                                 : shard_value(shard, (int)(place >> 48) % shard->layout->values,
+                                               (int64_t)(place % (uint64_t)count));
+    if (drill->fault == DRILL_FLIP && drill->bit < 0)
+        flip(value, 0);
+    else
+        damage(drill, value, shard->layout->wide);
 }
 
 static void corrupt(Drills *drills, const Drill *drill)
 {
-    const Shard *shard = drill->target == TARGET_CELLS ? &drills->state->replicas.own.shard
-                                                       : &drills->state->replicas.mirror.shard;
-    if (drill->target == TARGET_ARRAYS && drills->epoch->stepper.backend.ops) {
-        corrupt_arrays(&drills->epoch->stepper.backend, drill->fault);
-    } else if (drill->target != TARGET_ARRAYS && shard->cells) {
-        (void)replicas_wait(&drills->state->replicas, &(Error){0}); /* to damage one copy only */
-        void *value = shard_value(shard, 0, box_count(shard->box) / 2);
-        if (drill->fault == DRILL_NAN)
-            real_set(value, shard->layout->wide, 0, NAN);
-        else
-            flip(value, 0);
-    }
+    Stepper *stepper = &drills->epoch->stepper;
+    const uint64_t place = random_place(drills, drill);
+    if (drill->target == TARGET_HALO)
+        stepper->halo.damage = (HaloDamage){damage, drill, place};
+    else if (drill->target == TARGET_ARRAYS && stepper->backend.ops)
+        corrupt_arrays(&stepper->backend, drill, place);
+    else if (drill->target != TARGET_ARRAYS)
+        corrupt_cells(drills->replicas, drill, place);
 }
 
 static void inject(Drills *drills, const Drill *drill)

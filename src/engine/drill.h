@@ -8,12 +8,13 @@ typedef struct Drills {
     Job *job;
     Epoch *epoch;
     RunState *state;
-    int done[MAX_DRILLS]; /* how often each has struck this rank */
+    ReplicaStore *replicas;
+    int *done; /* how often each has struck this rank */
 } Drills;
 
 static inline Drills drills_of(Epoch *epoch, RunState *state)
 {
-    return (Drills){epoch->job, epoch, state};
+    return (Drills){epoch->job, epoch, state, &state->replicas, epoch->job->drilled};
 }
 
 /* Local. Refuses a drill that this job cannot carry out. */

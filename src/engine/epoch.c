@@ -35,6 +35,15 @@ Status epoch_enter(Epoch *epoch, Error *error)
                        error);
 }
 
+Status epoch_enter_as_shadow(Epoch *epoch, const int *route, Error *error)
+{
+    TRY(epoch_enter(epoch, error));
+    epoch->team = team_subset(&epoch->all, epoch->team.size, route);
+    epoch->reporter = (Reporter){0};
+    epoch->is_shadow = true;
+    return STATUS_OK;
+}
+
 Status epoch_create_stepper(Epoch *epoch, Error *error)
 {
     TRY(stepper_create(&epoch->stepper, epoch->config, &epoch->team, &epoch->decomposition,

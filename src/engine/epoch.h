@@ -33,6 +33,7 @@ typedef struct Job {
     Roster *roster;   /* says who works on which shard in this epoch */
     bool owns_folder;
     unsigned notices; /* a bit for each that has been given */
+    int drilled[MAX_DRILLS];
     Timers timers;
 } Job;
 
@@ -54,6 +55,8 @@ typedef struct Epoch {
      * cells, which saves a copy. It must then commit that state before it steps on. */
     ReplicaStore *unmirrored;
     bool cells_overwritten;
+    bool is_shadow;        /* it repeats steps for an audit, and writes and reports nothing */
+    uint64_t samples_hash; /* of what the receivers have sampled; the audit clears it */
 } Epoch;
 
 /* An epoch that has not been entered. */
@@ -63,6 +66,9 @@ Epoch epoch_of(Job *job, Hooks hooks);
  * that of the job's roster. */
 Status epoch_enter(Epoch *epoch, Error *error);
 void epoch_leave(Epoch *epoch);
+
+/* The same for a shadow, whose shards are where `route` says. That must outlive it. */
+Status epoch_enter_as_shadow(Epoch *epoch, const int *route, Error *error);
 
 /* Gives each worker its stepper: field arrays, halo exchange, inputs and solver. */
 Status epoch_create_stepper(Epoch *epoch, Error *error);

@@ -9,29 +9,33 @@
  * second. */
 enum { STRIKES_TO_RETIRE = 3, STRIKES_TO_FAIL = 6 };
 
-static void set_marker(Faults *faults, Marker marker)
+static void set_marker(Faults *faults, int rank, Channel channel, Marker marker)
 {
-    const Suspicion *suspicion = &faults->suspicion;
     if (faults->job->control)
-        member_mark(&faults->job->control->member, suspicion->rank, suspicion->channel, marker,
+        member_mark(&faults->job->control->member, rank, channel, marker,
                     epoch_leads(faults->epoch));
     else
-        roster_tables(faults->job->roster).rank_state[suspicion->rank].health[suspicion->channel] =
-            (int8_t)marker;
+        roster_tables(faults->job->roster).rank_state[rank].health[channel] = (int8_t)marker;
+}
+
+static void log_marker(Faults *faults, const char *kind, int rank, Marker marker,
+                       const char *detail)
+{
+    const bool recovered = marker == MARK_RECOVERED;
+    run_log_event(faults->log,
+                  &(Event){recovered ? "recovery" : "fault", kind, rank,
+                           faults->state->working.clock.step,
+                           recovered ? cpu_seconds() - faults->log->fault_at : -1, detail});
 }
 
 static void mark(Faults *faults, Marker marker, const char *detail)
 {
     const Suspicion *suspicion = &faults->suspicion;
-    set_marker(faults, marker);
-    const bool recovered = marker == MARK_RECOVERED;
+    set_marker(faults, suspicion->rank, suspicion->channel, marker);
     /* A bad value may be the simulation's own, so only a replay can blame a rank for it. */
-    const bool blamed = recovered || suspicion->channel != CHANNEL_VERIFY;
-    run_log_event(faults->log,
-                  &(Event){recovered ? "recovery" : "fault",
-                           suspicion->channel == CHANNEL_VERIFY ? "verify" : "checksum",
-                           blamed ? suspicion->rank : -1, faults->state->working.clock.step,
-                           recovered ? cpu_seconds() - faults->log->fault_at : -1, detail});
+    const bool blamed = marker == MARK_RECOVERED || suspicion->channel != CHANNEL_VERIFY;
+    log_marker(faults, suspicion->channel == CHANNEL_VERIFY ? "verify" : "checksum",
+               blamed ? suspicion->rank : -1, marker, detail);
 }
 
 static void suspect(Faults *faults, Channel channel, int shard, const char *detail)
@@ -43,9 +47,9 @@ static void suspect(Faults *faults, Channel channel, int shard, const char *deta
     mark(faults, MARK_FAULT, detail);
 }
 
-static void strike(Faults *faults)
+static void strike(Faults *faults, int rank)
 {
-    faults->strikes += faults->suspicion.rank == faults->job->rank;
+    faults->strikes += rank == faults->job->rank;
     faults->retires |= faults->job->control && faults->strikes >= STRIKES_TO_RETIRE;
 }
 
@@ -119,7 +123,7 @@ Status fault_judge(Faults *faults, const ScanResults *results, Error *error)
     mark(faults, MARK_RECOVERED,
          suspicion->failures == 1 ? "the fault did not repeat"
                                   : "the fault did not repeat on a standby; the rank is retired");
-    strike(faults);
+    strike(faults, suspicion->rank);
     *suspicion = (Suspicion){0};
     TRY(wait_for_all(faults));
     return faults->retires ? FAIL(error, STATUS_INTERRUPTED, "this rank retires") : STATUS_OK;
@@ -128,12 +132,10 @@ Status fault_judge(Faults *faults, const ScanResults *results, Error *error)
 /* No rank was at fault after all. */
 static Status blame_the_simulation(Faults *faults)
 {
-    for (int rank = 0; rank < faults->job->roster->ranks; rank++) {
-        faults->suspicion.rank = rank;
+    for (int rank = 0; rank < faults->job->roster->ranks; rank++)
         if (roster_tables(faults->job->roster).rank_state[rank].health[CHANNEL_VERIFY] ==
             MARK_FAULT)
-            set_marker(faults, MARK_NOMINAL);
-    }
+            set_marker(faults, rank, CHANNEL_VERIFY, MARK_NOMINAL);
     return STATUS_UNSTABLE;
 }
 
@@ -177,12 +179,45 @@ Status fault_share_damage(Faults *faults, bool damaged, Error *error)
     if (damage.shard < 0)
         return STATUS_OK;
     suspect(faults, CHANNEL_CHECKSUM, damage.shard, "cells in its memory failed their checksum");
-    strike(faults);
+    strike(faults, faults->suspicion.rank);
     TRY(wait_for_all(faults));
     return FAIL(error, damage.strikes >= STRIKES_TO_FAIL ? STATUS_FAILED : STATUS_INTERRUPTED,
                 "the memory of rank %d has failed %d times; run again with --resume on another "
                 "machine",
                 faults->suspicion.rank, damage.strikes);
+}
+
+static void mark_audit(Faults *faults, int rank, Marker marker, const char *detail)
+{
+    if (rank >= 0)
+        set_marker(faults, rank, CHANNEL_VERIFY, marker);
+    log_marker(faults, "audit", rank, marker, detail);
+}
+
+Status fault_blame_for_audit(Faults *faults, int rank, bool must_retire, const char *detail,
+                             Error *error)
+{
+    const bool is_blamed = rank == faults->job->rank;
+    mark_audit(faults, rank, MARK_FAULT, detail);
+    strike(faults, rank);
+    int strikes = is_blamed ? faults->strikes : 0;
+    TRY(team_reduce(&faults->epoch->team, &strikes, sizeof strikes, team_bitwise_or, error));
+    if (strikes >= STRIKES_TO_FAIL)
+        return FAIL(error, STATUS_FAILED,
+                    "rank %d has computed wrong bits %d times, and no other can take its place; "
+                    "run again with --resume on another machine",
+                    rank, strikes);
+    if (!must_retire && !(faults->job->control && strikes >= STRIKES_TO_RETIRE))
+        return STATUS_OK;
+    faults->retires |= is_blamed;
+    mark_audit(faults, rank, MARK_RECOVERED, "the rank is retired, and the steps are taken again");
+    TRY(wait_for_all(faults));
+    return FAIL(error, STATUS_INTERRUPTED, "rank %d retires", rank);
+}
+
+void fault_settle_audit(Faults *faults, int rank)
+{
+    mark_audit(faults, rank, MARK_RECOVERED, "two runs of the steps agree");
 }
 
 void fault_begin_epoch(Faults *faults)
@@ -195,13 +230,20 @@ void fault_begin_epoch(Faults *faults)
     faults->suspicion = (Suspicion){0};
 }
 
+/* Returns whether its device has failed. */
+static bool abandon(Faults *faults, Stepper *stepper)
+{
+    stepper_abandon(stepper);
+    const Error *failure = &stepper->backend.failure;
+    if (failure->status != STATUS_OK)
+        run_log_device_failure(faults->log, failure->message);
+    return failure->status != STATUS_OK;
+}
+
 bool fault_end_epoch(Faults *faults)
 {
-    Stepper *stepper = &faults->epoch->stepper;
-    stepper_abandon(stepper);
-    const bool device_failed = stepper->backend.failure.status != STATUS_OK;
-    if (device_failed)
-        run_log_device_failure(faults->log, stepper->backend.failure.message);
+    bool device_failed = abandon(faults, &faults->epoch->stepper);
+    device_failed |= faults->shadow && abandon(faults, faults->shadow);
     if (faults->suspicion.failures == 0 || faults->log->fault_at == 0)
         faults->log->fault_at = cpu_seconds();
     const bool retires = faults->retires || device_failed;

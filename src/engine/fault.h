@@ -8,8 +8,9 @@
  *   failure 3   the simulation is unstable
  *
  * A replay that passes counts as a strike against the suspect. So does a failed checksum, after
- * which the cells are restored from the mirror, or else from the newest checkpoint. A rank with
- * three strikes, or whose GPU has failed, retires. */
+ * which the cells are restored from the mirror, or else from the newest checkpoint. So does a
+ * run that an audit shows to be wrong. A rank with three strikes, or whose GPU has failed, retires.
+ */
 #pragma once
 
 #include "src/engine/inspect.h"
@@ -29,6 +30,7 @@ typedef struct Faults {
     Epoch *epoch;
     RunState *state;
     RunLog *log;
+    Stepper *shadow; /* of the epoch's audits, or NULL */
     Suspicion suspicion;
     int strikes; /* against this rank */
     bool retires;
@@ -52,6 +54,14 @@ bool fault_verifies_each_step(const Faults *faults);
 
 /* Ends the epoch if any worker's cells are `damaged`, so that the next one restores them. */
 Status fault_share_damage(Faults *faults, bool damaged, Error *error);
+
+/* An audit has caught `rank`, or for -1 one that it cannot name. Ends the epoch if the rank has too
+ * many strikes, or if it `must_retire`. */
+Status fault_blame_for_audit(Faults *faults, int rank, bool must_retire, const char *detail,
+                             Error *error);
+
+/* Local. After that, two runs have agreed. */
+void fault_settle_audit(Faults *faults, int rank);
 
 /* Local. An epoch has begun, on cells that passed their checksums. */
 void fault_begin_epoch(Faults *faults);

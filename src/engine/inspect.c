@@ -39,6 +39,18 @@ static Slots real_fields(const Config *config)
     return fields;
 }
 
+/* Before the scans are merged. */
+static void add_to_trail(Stepper *stepper, const Scanner *scanner, const Scan *scan)
+{
+    const Model *model = stepper->config->model;
+    double found[MAX_FIELDS + MAX_DIAGNOSTICS];
+    int count = model->field_count;
+    memcpy(found, scan->magnitude, sizeof scan->magnitude);
+    for (int d = 0; scanner->measures && d < model->diagnostic_count; d++)
+        found[count++] = scan_diagnostic(scan, model, &stepper->config->setup.grid, d);
+    trail_add(stepper->halo.trail, found, (size_t)count * sizeof *found);
+}
+
 Status inspect(Epoch *epoch, Clock *clock, bool measures, ScanResults *results, Error *error)
 {
     WATCHED_IN_SCOPE(epoch->team.heartbeat);
@@ -54,6 +66,8 @@ Status inspect(Epoch *epoch, Clock *clock, bool measures, ScanResults *results, 
     results->suspect = epoch->team.shard;
     results->warning = stepper->inputs.warning;
     stepper->backend.ops->scan(&stepper->backend, &scanner, &results->scan);
+    if (stepper->halo.trail)
+        add_to_trail(stepper, &scanner, &results->scan);
     memcpy(results->magnitude, results->scan.magnitude, sizeof results->scan.magnitude);
     inputs_magnitudes(&stepper->inputs, results->magnitude);
     results->worst = stepper->onset;

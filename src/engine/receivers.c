@@ -63,7 +63,11 @@ static Status gather(Epoch *epoch, int64_t bytes, Error *error)
     PointSampler *sampler = epoch->stepper.sampler;
     if (backend->ops->device)
         backend->ops->device->samples_to_host(backend, sampler->records, (size_t)bytes);
-    return team_reduce(&epoch->team, sampler->records, (size_t)bytes, team_bitwise_or, error);
+    trail_add(epoch->stepper.halo.trail, sampler->records, (size_t)bytes);
+    TRY(team_reduce(&epoch->team, sampler->records, (size_t)bytes, team_bitwise_or, error));
+    if (epoch->config->parallel.audit > 0)
+        epoch->samples_hash = checksum_bytes(sampler->records, (size_t)bytes, epoch->samples_hash);
+    return STATUS_OK;
 }
 
 static void set_times(const PointSampler *sampler, const Clock *clock, int64_t end)
@@ -86,7 +90,7 @@ static Status write_records(Epoch *epoch, const Clock *clock, int64_t end, Error
     const int64_t bytes = sampling_bytes(sampler->receivers, clock->step, end);
     TRY(gather(epoch, bytes, error));
     Status status = STATUS_OK;
-    if (epoch_leads(epoch)) {
+    if (epoch_leads(epoch) && !epoch->is_shadow) {
         set_times(sampler, clock, end);
         status = traces_append(&epoch->output, clock->step, end, sampler->records, error);
     }

@@ -1,6 +1,7 @@
 /* Puts the parts of a run together, and begins each epoch. */
 #include "src/engine/run.h"
 
+#include "src/engine/audit.h"
 #include "src/engine/takeover.h"
 #include "src/output/lease.h"
 
@@ -34,6 +35,7 @@ Status run_create(Run *run, const Config *config, const JobOptions *options, Err
 
 void run_destroy(Run *run)
 {
+    audit_close(run);
     input_files_close(&run->input_files);
     epoch_leave(&run->epoch);
     replicas_destroy(&run->state.replicas);
@@ -72,12 +74,14 @@ Status run_make_fixed_roster(Run *run, Error *error)
 Status run_enter_epoch(Run *run, bool *damaged, Error *error)
 {
     BUSY_IN_SCOPE(run->job.options->heartbeat);
+    audit_close(run);
     input_files_close(&run->input_files);
     TRY(epoch_enter(&run->epoch, error));
     const Config *config = run->job.config;
     const double bytes =
         (double)box_count(grid_box(&config->setup.grid)) * cells_bytes(&config->plan.cells);
-    if (!run->job.control && bytes > LARGE_SHARD_BYTES * run->job.roster->workers)
+    if (!run->job.control && config->parallel.audit == 0 &&
+        bytes > LARGE_SHARD_BYTES * run->job.roster->workers)
         run->epoch.unmirrored = &run->state.replicas;
     run->checks = checks_of(&run->epoch);
     pace_begin_epoch(&run->pace);
@@ -91,7 +95,8 @@ static Status reach_first_commit(Run *run, const Config *config, const JobOption
     TRY(run_create(run, config, options, error));
     TRY(run_make_fixed_roster(run, error));
     TRY(run_enter_epoch(run, &damaged, error));
-    return start_work(run, damaged, error);
+    TRY(start_work(run, damaged, error));
+    return audit_open(run, error);
 }
 
 Status run_open(Run *run, const Config *config, const JobOptions *options, Error *error)

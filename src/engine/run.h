@@ -20,6 +20,8 @@ typedef struct Run {
     Epoch epoch;
     InputFiles input_files;
     Checks checks;
+    struct Audit *audit;       /* NULL if the deck asks for none */
+    uint64_t audited_checksum; /* that the next commit must give this shard's cells, or 0 */
 } Run;
 
 /* ---- run.c ---- */

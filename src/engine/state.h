@@ -10,6 +10,15 @@
 
 enum { HISTORY_VALUES = 4096 };
 
+/* What decides which stretches are audited. */
+typedef struct AuditCounts {
+    double owed;       /* steps by which the audits lag behind their share; one is due from 0 on */
+    int64_t steps;     /* that have been audited */
+    int64_t alert;     /* stretches that are yet to be audited because of a disagreement */
+    int64_t standoffs; /* at the next stretch, that have each retired a rank */
+    int64_t warned_of; /* unaudited steps that a warning has counted */
+} AuditCounts;
+
 /* All that belongs to a version besides its fields. It is the same on all workers, so any of them
  * can hand it to a standby. */
 typedef struct CommitMeta {
@@ -20,6 +29,7 @@ typedef struct CommitMeta {
     double stable_dt;     /* at the first check of this launch, to explain an instability; or 0 */
     bool checkpoint_due, stopping;
     InputSums inputs;
+    AuditCounts audit;
     int64_t rows; /* of history that are yet to be written; `value` has them one after another */
     double value[HISTORY_VALUES];
 } CommitMeta;

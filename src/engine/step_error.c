@@ -91,6 +91,7 @@ static void save_state(const Copies *copies)
 {
     BUSY_IN_SCOPE(copies->stepper->team->heartbeat);
     copies->stepper->backend.ops->commit(&copies->stepper->backend, copies->before);
+    trail_add(copies->stepper->halo.trail, &copies->before->checksum, sizeof(uint64_t));
 }
 
 static void restore_state(const Copies *copies)

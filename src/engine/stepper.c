@@ -243,6 +243,17 @@ static void look_for_onset(Stepper *stepper, int slot, double limit)
     onset->clean_solves += onset->bad_values == 0;
 }
 
+static void add_source_to_trail(Stepper *stepper, int slot)
+{
+    const FieldArrays *arrays = &stepper->arrays;
+    const Box box = arrays->patch.box;
+    const size_t bytes = (size_t)box_length(box, 0) * real_bytes(arrays->wide);
+    uint64_t hash = 0;
+    for (int64_t at = 0; stepper->halo.trail && at < box_count(box); at += box_length(box, 0))
+        hash = checksum_bytes(arrays_corner(arrays, slot, box_run(box, at, 1)), bytes, hash);
+    trail_add(stepper->halo.trail, &hash, sizeof hash);
+}
+
 /* A solver on the host may write ghosts of its inputs, and leave parts of its outputs alone. */
 static Status solve_on_host_or_device(Stepper *stepper, const Stage *stage, double limit,
                                       int64_t *iterations, Error *error)
@@ -258,6 +269,7 @@ static Status solve_on_host_or_device(Stepper *stepper, const Stage *stage, doub
     if (device)
         device->arrays_to_host(backend, slots);
     look_for_onset(stepper, stage->in[0].slot, limit);
+    add_source_to_trail(stepper, stage->in[0].slot);
     TRY(stepper->method->solve(stepper->solver, stage, &stepper->arrays, iterations, error));
     if (device)
         device->arrays_to_device(backend, slots);
