@@ -1,11 +1,15 @@
 /* The recovery protocol's messages, and what a rank does on each event. */
 #include "mpi/recovery/protocol.h"
 
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* So many ranks pass FINISH on to all. It reaches every rank unless they all die meanwhile. */
-enum { RELAYS = 3 };
+/* So many of the highest ranks pass FINISH on to all. */
+enum { FINISHERS = 3 };
+
+/* The children of a node in the roster's tree. */
+enum { FAN_OUT = 4 };
 
 typedef enum Kind { HALT = 1, REPORT, ROSTER, MARK, STEP, FINISH } Kind;
 
@@ -14,7 +18,7 @@ typedef struct Message {
     int kind;
     int rank, channel;
     int64_t value;
-    RankReport report;
+    RankReport report; /* sent only in a REPORT */
 } Message;
 
 Status member_create(Member *member, int rank, int ranks, Transport transport, Policy policy,
@@ -23,6 +27,7 @@ Status member_create(Member *member, int rank, int ranks, Transport transport, P
     *member =
         (Member){.rank = rank, .state = MEMBER_HALTING, .transport = transport, .policy = policy};
     member->coordinator = ranks - 1;
+    member->collecting = true; /* all report unasked in a coordinator's first round */
     member->workers_step = -1;
     member->roster = roster_create(ranks, error);
     member->dead = allocate((size_t)ranks, sizeof(bool), error);
@@ -54,10 +59,39 @@ static void send(const Member *member, int rank, const void *data, size_t bytes)
         member->transport.send(member->transport.context, rank, data, bytes);
 }
 
+static void send_message(const Member *member, int rank, const Message *message)
+{
+    send(member, rank, message,
+         message->kind == REPORT ? sizeof *message : offsetof(Message, report));
+}
+
 static void send_to_all(const Member *member, const Message *message)
 {
     for (int rank = 0; rank < member->roster->ranks; rank++)
-        send(member, rank, message, sizeof *message);
+        send_message(member, rank, message);
+}
+
+/* The tree's nodes are places in the `route` table, below a root that is the coordinator. */
+enum { ROOT = -1 };
+
+static int first_child(int place)
+{
+    return FAN_OUT * (place + 1);
+}
+
+static void send_to_children(const Member *member, const Roster *roster, int place)
+{
+    const int first = first_child(place);
+    for (int child = first; child < first + FAN_OUT && child < roster->living; child++)
+        send(member, roster_tables(roster).route[child], roster,
+             roster_bytes(roster->ranks, child == 0));
+}
+
+static void begin_epoch(Member *member)
+{
+    send_to_children(member, member->roster, roster_place_of(member->roster, member->rank));
+    member->epoch = member->roster->epoch;
+    member->state = MEMBER_RUNNING;
 }
 
 static void halt(Member *member)
@@ -89,12 +123,11 @@ static void publish_roster(Member *member)
         return;
     }
     roster->kind = ROSTER;
-    const int leader = roster_tables(roster).route[0];
-    for (int rank = 0; rank < roster->ranks; rank++)
-        send(member, rank, roster, roster_bytes(roster->ranks, rank == leader));
+    send_to_children(member, roster, ROOT);
     memset(member->reported, 0, (size_t)roster->ranks * sizeof(bool));
+    member->awaited = 0;
     member->collecting = false;
-    member->state = MEMBER_RUNNING;
+    begin_epoch(member);
 }
 
 /* On the coordinator: halts all ranks if it has not yet, and ends the round once all reported. */
@@ -104,13 +137,19 @@ static void coordinate(Member *member)
         return;
     if (!member->collecting) {
         member->collecting = true;
-        send_to_all(member, &(Message){.kind = HALT});
+        send_to_all(member, &(Message){.kind = HALT, .value = member->epoch});
         halt(member);
     }
-    for (int rank = 0; rank < member->roster->ranks; rank++)
-        if (!member->dead[rank] && !member->reported[rank])
+    for (; member->awaited < member->roster->ranks; member->awaited++)
+        if (!member->dead[member->awaited] && !member->reported[member->awaited])
             return;
     publish_roster(member);
+}
+
+static bool works_or_relays(const Roster *roster, int rank)
+{
+    const int place = roster_place_of(roster, rank);
+    return place >= 0 && (place < roster->workers || first_child(place) < roster->living);
 }
 
 /* A report may come before its receiver knows that it has become the coordinator. */
@@ -125,11 +164,12 @@ static void record_report(Member *member, int from, const RankReport *report)
 
 static void send_report(Member *member)
 {
+    member->mine.epoch = member->epoch;
     if (member->coordinator == member->rank)
         record_report(member, member->rank, &member->mine);
     else
-        send(member, member->coordinator, &(Message){.kind = REPORT, .report = member->mine},
-             sizeof(Message));
+        send_message(member, member->coordinator,
+                     &(Message){.kind = REPORT, .report = member->mine});
 }
 
 void member_report(Member *member, const ReplicaId held[MAX_REPLICAS], int shard, Identity identity,
@@ -137,10 +177,10 @@ void member_report(Member *member, const ReplicaId held[MAX_REPLICAS], int shard
 {
     if (member->state == MEMBER_FINISHED)
         return;
-    member->mine = (RankReport){.epoch = member->roster->epoch,
-                                .resumed_epoch = member->resumed_epoch,
+    /* A new coordinator may have missed the roster that retired this rank. */
+    member->mine = (RankReport){.resumed_epoch = member->resumed_epoch,
                                 .shard = shard,
-                                .retires = retires,
+                                .retires = retires || state_of(member, member->rank)->retired,
                                 .identity = identity};
     memcpy(member->mine.held, held, sizeof member->mine.held);
     member->state = MEMBER_WAITING;
@@ -154,7 +194,7 @@ void member_on_death(Member *member, int rank)
     member->dead[rank] = true;
     register_death(member, rank);
     if (rank != member->coordinator) {
-        if (member->collecting || roster_shard_of(member->roster, rank) >= 0)
+        if (member->collecting || works_or_relays(member->roster, rank))
             coordinate(member);
         return;
     }
@@ -167,11 +207,25 @@ void member_on_death(Member *member, int rank)
         halt(member);
 }
 
-static void adopt_roster(Member *member, const void *data, size_t bytes)
+static void on_halt(Member *member, int epoch)
 {
+    if (epoch == member->epoch)
+        halt(member);
+    if (epoch <= member->epoch)
+        return;
+    member->epoch = epoch;
+    send_report(member);
+}
+
+static void on_roster(Member *member, const Roster *roster, size_t bytes)
+{
+    if (roster->coordinator != member->coordinator || roster->epoch <= member->epoch)
+        return;
     const size_t common = roster_bytes(member->roster->ranks, false);
-    memcpy(member->roster, data, common);
-    const Identity *identity = bytes > common ? roster_tables(data).identity : NULL;
+    memcpy(member->roster, roster, common);
+    /* It is passed on as it came, without the deaths that only this rank knows of. */
+    begin_epoch(member);
+    const Identity *identity = bytes > common ? roster_tables(roster).identity : NULL;
     for (int rank = 0; rank < member->roster->ranks; rank++) {
         /* A new coordinator has no identities for the dead, so keep those known here. */
         if (identity && identity[rank].pid > 0)
@@ -180,7 +234,6 @@ static void adopt_roster(Member *member, const void *data, size_t bytes)
         if (member->dead[rank])
             register_death(member, rank);
     }
-    member->state = MEMBER_RUNNING;
 }
 
 void member_on_message(Member *member, int from, const void *data, size_t bytes)
@@ -189,11 +242,10 @@ void member_on_message(Member *member, int from, const void *data, size_t bytes)
     memcpy(&message, data, bytes < sizeof message ? bytes : sizeof message);
     if (member->state == MEMBER_FINISHED)
         return;
-    const bool from_coordinator = from == member->coordinator;
-    if (message.kind == HALT && from_coordinator)
-        halt(member);
-    else if (message.kind == ROSTER && from_coordinator)
-        adopt_roster(member, data, bytes);
+    if (message.kind == HALT && from == member->coordinator)
+        on_halt(member, (int)message.value);
+    else if (message.kind == ROSTER)
+        on_roster(member, data, bytes);
     else if (message.kind == REPORT)
         record_report(member, from, &message.report);
     else if (message.kind == MARK)
@@ -219,13 +271,12 @@ void member_mark(Member *member, int rank, Channel channel, Marker marker, bool 
 {
     state_of(member, rank)->health[channel] = (int8_t)marker;
     if (tell)
-        send(member, member->coordinator, &(Message){MARK, rank, (int)channel, marker},
-             sizeof(Message));
+        send_message(member, member->coordinator, &(Message){MARK, rank, (int)channel, marker});
 }
 
 void member_send_step(Member *member, int rank, int64_t step)
 {
-    send(member, rank, &(Message){.kind = STEP, .value = step}, sizeof(Message));
+    send_message(member, rank, &(Message){.kind = STEP, .value = step});
 }
 
 void member_finish(Member *member, Status outcome)
@@ -235,12 +286,20 @@ void member_finish(Member *member, Status outcome)
     member->state = MEMBER_FINISHED;
     member->outcome = outcome;
     const Message finish = {.kind = FINISH, .value = (int)outcome};
-    for (int rank = member->coordinator, relays = 0; rank >= 0 && relays < RELAYS; rank--) {
-        relays += !member->dead[rank];
-        if (rank == member->rank) {
-            send_to_all(member, &finish);
-            return;
-        }
-        send(member, rank, &finish, sizeof finish);
+    bool tells_all = false;
+    for (int rank = member->coordinator, told = 0; rank >= member->rank && told < FINISHERS;
+         rank--) {
+        told += !member->dead[rank];
+        tells_all |= rank == member->rank;
+        send_message(member, rank, &finish);
     }
+    /* The highest ranks tend to share a host, which the leader and its partner do not. */
+    const RosterTables tables = roster_tables(member->roster);
+    const int pair[] = {tables.route[0], tables.route[tables.partner[0]]};
+    for (int i = 0; i < 2; i++) {
+        tells_all |= pair[i] == member->rank;
+        send_message(member, pair[i], &finish);
+    }
+    if (tells_all)
+        send_to_all(member, &finish);
 }

@@ -13,16 +13,27 @@
  *     WAITING --ROSTER--> RUNNING
  *
  * On a worker's death or the first report, the coordinator sends HALT to all. Once every living
- * rank has reported the copies of shards that it holds, the coordinator builds the next roster and
- * sends it to all. The new workers then fetch their shards (redistribute.h). The job starts with
- * such a round. A rank reports once to each coordinator that it waits for, and obeys no other.
+ * rank has reported the copies of shards that it holds, the coordinator builds the next roster. The
+ * new workers then fetch their shards (redistribute.h). A launch starts with such a round, and so
+ * does a new coordinator; those need no HALT, since every rank reports unasked.
+ *
+ * A roster's size is proportional to the number of ranks, so it travels down a tree, and each rank
+ * passes it on to at most four. The tree is laid over the roster's `route` table, so the relays are
+ * workers, unless standbys far outnumber them. The leader is a child of the coordinator, and only
+ * its copy has the ranks' identities. A rank takes a roster only if its present coordinator built
+ * it, and only if the epoch is newer than any that it knows of.
+ *
+ * A relay's death may cut some ranks off, so it starts a new round, and nothing is sent twice. HALT
+ * names the epoch that it ends. A rank that still waits for that epoch's roster skips it, and
+ * reports again. A HALT that the next roster has overtaken is ignored.
  *
  * A roster follows from the reports alone, so a new coordinator needs nothing from the old one. Its
  * epoch is above any that a living rank has seen. It goes on from a version of which every shard
  * has an intact copy, so a commit that a death cut short is completed or undone as a whole.
  *
- * When the workers have agreed on the outcome, each sends FINISH to the few highest ranks, and each
- * of those sends it to all before it exits. */
+ * When the workers have agreed on the outcome, each sends FINISH to the few highest ranks, the
+ * leader and the leader's partner, and each of those sends it to all before it exits. So it reaches
+ * every rank unless they all die meanwhile. */
 #pragma once
 
 #include "mpi/recovery/roster.h"
@@ -57,9 +68,11 @@ typedef struct Member {
     Transport transport;
     Policy policy;
     int coordinator, resumed_epoch;
+    int epoch; /* the roster's, or a later one that this rank has skipped */
     bool *dead;
     RankReport mine, *reports;
     bool *reported, collecting;
+    int awaited; /* all ranks below it have reported or died */
 } Member;
 
 /* The member starts out HALTING. */

@@ -1,14 +1,19 @@
 /* Builds the next epoch's roster: the version to start from, the workers, and their partners. */
 #include "mpi/recovery/roster.h"
 
+#include "mpi/recovery/partners.h"
+
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
+/* A relaunch may have fewer ranks than its version has shards, since a rank holds up to two. */
+enum { SOURCES_PER_RANK = 2 };
+
 size_t roster_bytes(int ranks, bool with_identities)
 {
-    const size_t each =
-        sizeof(RankState) + 4 * sizeof(int) + (with_identities ? sizeof(Identity) : 0);
+    const size_t each = sizeof(RankState) + (3 + SOURCES_PER_RANK) * sizeof(int) +
+                        (with_identities ? sizeof(Identity) : 0);
     return sizeof(Roster) + (size_t)ranks * each;
 }
 
@@ -26,7 +31,7 @@ RosterTables roster_tables(const Roster *roster)
     tables.route = (int *)(tables.rank_state + roster->ranks);
     tables.partner = tables.route + roster->ranks;
     tables.source = tables.partner + roster->ranks;
-    tables.mirrored = tables.source + roster->ranks;
+    tables.mirrored = tables.source + (size_t)SOURCES_PER_RANK * (size_t)roster->ranks;
     tables.identity = (Identity *)(tables.mirrored + roster->ranks);
     return tables;
 }
@@ -40,6 +45,15 @@ int roster_shard_of(const Roster *roster, int rank)
     return -1;
 }
 
+int roster_place_of(const Roster *roster, int rank)
+{
+    const int *route = roster_tables(roster).route;
+    for (int place = 0; place < roster->living; place++)
+        if (route[place] == rank)
+            return place;
+    return -1;
+}
+
 /* The last rank only coordinates. */
 static bool can_work(const Roster *roster, int rank)
 {
@@ -47,13 +61,24 @@ static bool can_work(const Roster *roster, int rank)
     return !rank_state->dead && !rank_state->retired && rank < roster->ranks - 1;
 }
 
+static bool stands_by(const Roster *roster, int rank)
+{
+    return can_work(roster, rank) && roster_tables(roster).rank_state[rank].role != ROLE_WORKER;
+}
+
 int roster_standbys(const Roster *roster)
 {
     int count = 0;
     for (int rank = 0; rank < roster->ranks; rank++)
-        count +=
-            can_work(roster, rank) && roster_tables(roster).rank_state[rank].role != ROLE_WORKER;
+        count += stands_by(roster, rank);
     return count;
+}
+
+/* ---- The version to start from ---- */
+
+static int start_shards(const Roster *roster)
+{
+    return roster->start.parts[0] * roster->start.parts[1] * roster->start.parts[2];
 }
 
 static ReplicaId newest_before(const Roster *roster, const RankReport *report, int64_t version)
@@ -68,125 +93,202 @@ static ReplicaId newest_before(const Roster *roster, const RankReport *report, i
     return newest;
 }
 
-/* Names a source for each shard of `start`, its own worker where possible. Returns how many copies
- * it lacks of two for each shard, or INT_MAX if some shard has none. */
-static int find_sources(Roster *roster, const RankReport *report)
+/* Names a source for each shard of `start`, an own copy where possible. Returns how many shards are
+ * held by one rank only, or INT_MAX if some shard by none. `twice` is room for a flag a shard. */
+static int find_sources(Roster *roster, const RankReport *report, bool *twice)
 {
     const RosterTables tables = roster_tables(roster);
-    const int *parts = roster->start.parts;
-    int absent = parts[0] * parts[1] * parts[2], lacking = 2 * absent;
-    for (int shard = 0; shard < absent; shard++)
+    const int shards = start_shards(roster);
+    if (shards > SOURCES_PER_RANK * roster->ranks)
+        return INT_MAX;
+    int absent = shards, single = shards;
+    for (int shard = 0; shard < shards; shard++) {
         tables.source[shard] = -1;
+        twice[shard] = false;
+    }
     for (int i = 0; i < MAX_REPLICAS; i++)
         for (int rank = 0; rank < roster->ranks; rank++) {
             const ReplicaId held = report[rank].held[i];
             if (tables.rank_state[rank].dead || held.version != roster->start.version)
                 continue;
-            lacking--;
             if (tables.source[held.shard] < 0) {
                 tables.source[held.shard] = rank;
                 absent--;
+            } else if (tables.source[held.shard] != rank && !twice[held.shard]) {
+                twice[held.shard] = true;
+                single--;
             }
         }
-    return absent == 0 ? lacking : INT_MAX;
+    return absent == 0 ? single : INT_MAX;
 }
 
-/* The other versions are dropped, so choose the one that lacks the fewest copies and would best
- * survive a further death; of equals, the newest. A version that any rank has applied never lacks
- * more than an older one. */
-static void choose_start(Roster *roster, const RankReport *report)
+/* The other versions are dropped, so choose the complete one with the fewest single copies, which
+ * would best survive a further death; of equals, the newest. So a version whose mirrors were still
+ * in flight gives way to the one before it, and a version whose mirrors have all arrived does not.
+ */
+static Status choose_start(Roster *roster, const RankReport *report, Error *error)
 {
+    AUTO_FREE bool *twice =
+        allocate((size_t)roster->ranks, SOURCES_PER_RANK * sizeof *twice, error);
+    if (!twice)
+        return error->status;
     ReplicaId best = {0};
     int least = INT_MAX;
     for (roster->start = newest_before(roster, report, INT64_MAX); roster->start.version > 0;
          roster->start = newest_before(roster, report, roster->start.version)) {
-        const int lacking = find_sources(roster, report);
-        best = lacking < least ? roster->start : best;
-        least = lacking < least ? lacking : least;
+        const int single = find_sources(roster, report, twice);
+        best = single < least ? roster->start : best;
+        least = single < least ? single : least;
     }
     roster->start = best;
     if (best.version > 0)
-        find_sources(roster, report);
-}
-
-/* Workers keep their shards, and each vacant shard goes to the next standby. If no other rank can
- * work, the coordinator does. */
-static void assign_shards(Roster *roster, const RankReport *report, int wanted, WorkerLimit *fit,
-                          void *context)
-{
-    const RosterTables tables = roster_tables(roster);
-    int able = 0, coordinator = 0;
-    for (int rank = 0; rank < roster->ranks; rank++) {
-        able += can_work(roster, rank);
-        coordinator = tables.rank_state[rank].dead ? coordinator : rank;
-        if (!tables.rank_state[rank].dead && !tables.rank_state[rank].retired)
-            tables.rank_state[rank].role = ROLE_STANDBY;
-    }
-    tables.rank_state[coordinator].role = ROLE_COORDINATOR;
-    roster->workers = able == 0 ? 1 : fit(context, able < wanted ? able : wanted);
-    for (int shard = 0; shard < roster->workers; shard++)
-        tables.route[shard] = able == 0 ? coordinator : -1;
-    for (int rank = 0; rank < roster->ranks; rank++) {
-        const int shard = can_work(roster, rank) ? report[rank].shard : -1;
-        if (shard >= 0 && shard < roster->workers && tables.route[shard] < 0) {
-            tables.route[shard] = rank;
-            tables.rank_state[rank].role = ROLE_WORKER;
-        }
-    }
-    for (int shard = 0, next = 0; shard < roster->workers; shard++) {
-        for (; tables.route[shard] < 0; next++)
-            if (can_work(roster, next) && tables.rank_state[next].role != ROLE_WORKER)
-                tables.route[shard] = next;
-        tables.rank_state[tables.route[shard]].role = ROLE_WORKER;
-    }
-}
-
-typedef struct HostedShard {
-    const char *host;
-    int shard;
-} HostedShard;
-
-static int by_host(const void *left, const void *right)
-{
-    const HostedShard *a = left, *b = right;
-    const int order = strcmp(a->host, b->host);
-    return order ? order : a->shard - b->shard;
-}
-
-/* Sorts the shards by host, and takes as partner the shard that is as many places on as the fullest
- * host has workers. That is always on another host, unless one host has most of the workers; then
- * it is so for as many as possible. Each worker holds exactly one mirror. */
-static Status assign_partners(Roster *roster, Error *error)
-{
-    const RosterTables tables = roster_tables(roster);
-    const int count = roster->workers;
-    AUTO_FREE HostedShard *sorted = allocate((size_t)count, sizeof *sorted, error);
-    if (!sorted)
-        return error->status;
-    for (int shard = 0; shard < count; shard++)
-        sorted[shard] = (HostedShard){tables.identity[tables.route[shard]].host, shard};
-    qsort(sorted, (size_t)count, sizeof *sorted, by_host);
-    int fullest = 1;
-    for (int i = 1, run = 1; i < count; i++) {
-        run = strcmp(sorted[i].host, sorted[i - 1].host) == 0 ? run + 1 : 1;
-        fullest = run > fullest ? run : fullest;
-    }
-    const int shift = fullest == count ? 1 : fullest;
-    for (int i = 0; i < count; i++)
-        tables.partner[sorted[i].shard] = sorted[(i + shift) % count].shard;
+        find_sources(roster, report, twice);
     return STATUS_OK;
 }
 
-/* The shard of `start` that a rank holds as a mirror, or -1. With another number of workers the
- * shards are cut anew, so no mirror is of use. */
-static int mirror_held(const Roster *roster, const RankReport *report)
+/* The shard of `start` in a rank's own slots, or with FIRST_MIRROR in its mirror slots; or -1. With
+ * another number of workers the shards are cut anew, so no copy can stay where it is. */
+static int shard_held(const Roster *roster, const RankReport *report, int first_slot)
 {
-    const int *parts = roster->start.parts;
-    for (int i = FIRST_MIRROR; i < MAX_REPLICAS; i++)
+    for (int i = first_slot; i < first_slot + FIRST_MIRROR; i++)
         if (report->held[i].version == roster->start.version &&
-            parts[0] * parts[1] * parts[2] == roster->workers)
+            start_shards(roster) == roster->workers)
             return report->held[i].shard;
     return -1;
+}
+
+/* ---- The workers and their partners ---- */
+
+typedef struct HostedRank {
+    const char *host;
+    int rank;
+} HostedRank;
+
+static int by_host(const void *left, const void *right)
+{
+    return strcmp(((const HostedRank *)left)->host, ((const HostedRank *)right)->host);
+}
+
+/* Gives each rank the number of its host, in the order of their names. */
+static Status number_hosts(const Roster *roster, int *host, Error *error)
+{
+    AUTO_FREE HostedRank *sorted = allocate((size_t)roster->ranks, sizeof *sorted, error);
+    if (!sorted)
+        return error->status;
+    for (int rank = 0; rank < roster->ranks; rank++)
+        sorted[rank] = (HostedRank){roster_tables(roster).identity[rank].host, rank};
+    qsort(sorted, (size_t)roster->ranks, sizeof *sorted, by_host);
+    for (int i = 0, number = 0; i < roster->ranks; i++) {
+        number += i > 0 && by_host(&sorted[i - 1], &sorted[i]) != 0;
+        host[sorted[i].rank] = number;
+    }
+    return STATUS_OK;
+}
+
+/* Leaves every shard vacant. If no other rank can work, the coordinator does. */
+static void count_workers(Roster *roster, int wanted, WorkerLimit *fit, void *context)
+{
+    const RosterTables tables = roster_tables(roster);
+    int able = 0;
+    for (int rank = 0; rank < roster->ranks; rank++) {
+        able += can_work(roster, rank);
+        roster->coordinator = tables.rank_state[rank].dead ? roster->coordinator : rank;
+        if (!tables.rank_state[rank].dead && !tables.rank_state[rank].retired)
+            tables.rank_state[rank].role = ROLE_STANDBY;
+    }
+    tables.rank_state[roster->coordinator].role = able == 0 ? ROLE_WORKER : ROLE_COORDINATOR;
+    roster->workers = able == 0 ? 1 : fit(context, able < wanted ? able : wanted);
+    for (int shard = 0; shard < roster->workers; shard++)
+        tables.route[shard] = able == 0 ? roster->coordinator : -1;
+}
+
+/* Gives `shard` to `rank` if the one is vacant and the other free. */
+static bool employ(Roster *roster, int rank, int shard)
+{
+    const RosterTables tables = roster_tables(roster);
+    if (shard < 0 || shard >= roster->workers || tables.route[shard] >= 0 ||
+        !stands_by(roster, rank))
+        return false;
+    tables.route[shard] = rank;
+    tables.rank_state[rank].role = ROLE_WORKER;
+    return true;
+}
+
+/* A shard goes to a rank that holds it as its own, or else to one that claims it. */
+static void keep_shards(Roster *roster, const RankReport *report)
+{
+    for (int rank = 0; rank < roster->ranks; rank++) {
+        const int shard = shard_held(roster, &report[rank], 0);
+        if (employ(roster, rank, shard))
+            roster_tables(roster).source[shard] = rank;
+    }
+    for (int rank = 0; rank < roster->ranks; rank++)
+        employ(roster, rank, report[rank].shard);
+}
+
+/* Gives vacant shards to the standbys in order, as long as no host gets over `most` workers. */
+static Status fill_vacancies(Roster *roster, const int *host, int most, Error *error)
+{
+    const int *route = roster_tables(roster).route;
+    AUTO_FREE int *load = allocate((size_t)roster->ranks, sizeof *load, error);
+    if (!load)
+        return error->status;
+    for (int shard = 0; shard < roster->workers; shard++)
+        if (route[shard] >= 0)
+            load[host[route[shard]]]++;
+    for (int rank = 0, shard = 0; rank < roster->ranks; rank++) {
+        while (shard < roster->workers && route[shard] >= 0)
+            shard++;
+        if (load[host[rank]] < most && employ(roster, rank, shard))
+            load[host[rank]]++;
+    }
+    return STATUS_OK;
+}
+
+/* A retired rank keeps its last role, but works only if it is the coordinator and no other can. */
+static void list_idle(Roster *roster)
+{
+    const RosterTables tables = roster_tables(roster);
+    roster->living = roster->workers;
+    for (int rank = 0; rank < roster->ranks; rank++) {
+        const RankState *state = &tables.rank_state[rank];
+        const bool works = state->retired ? rank == tables.route[0] : state->role == ROLE_WORKER;
+        if (!state->dead && !works)
+            tables.route[roster->living++] = rank;
+    }
+}
+
+static Status assign_partners(Roster *roster, const RankReport *report, const int *host,
+                              Error *error)
+{
+    const RosterTables tables = roster_tables(roster);
+    AUTO_FREE Placement *placement = allocate((size_t)roster->workers, sizeof *placement, error);
+    if (!placement)
+        return error->status;
+    for (int shard = 0; shard < roster->workers; shard++) {
+        const int rank = tables.route[shard];
+        placement[shard] = (Placement){host[rank], shard_held(roster, &report[rank], FIRST_MIRROR)};
+    }
+    TRY(partners_choose(roster->workers, placement, tables.partner, error));
+    for (int shard = 0; shard < roster->workers; shard++)
+        tables.mirrored[shard] = placement[tables.partner[shard]].mirror == shard;
+    return STATUS_OK;
+}
+
+/* A host with over half of the workers has to hold some of its own mirrors, so its standbys come
+ * last. At the first start, though, rank r gets shard r. */
+static Status assign_shards(Roster *roster, const RankReport *report, Error *error)
+{
+    AUTO_FREE int *host = allocate((size_t)roster->ranks, sizeof *host, error);
+    if (!host)
+        return error->status;
+    TRY(number_hosts(roster, host, error));
+    keep_shards(roster, report);
+    if (roster->epoch > 1 || roster->start.version > 0)
+        TRY(fill_vacancies(roster, host, roster->workers / 2, error));
+    TRY(fill_vacancies(roster, host, roster->workers, error));
+    list_idle(roster);
+    return assign_partners(roster, report, host, error);
 }
 
 Status roster_advance(Roster *roster, const RankReport *report, int wanted, WorkerLimit *fit,
@@ -211,11 +313,7 @@ Status roster_advance(Roster *roster, const RankReport *report, int wanted, Work
             if (state->health[channel] == MARK_FAULT && state->death_epoch <= roster->resumed_epoch)
                 state->health[channel] = MARK_RECOVERED;
     }
-    choose_start(roster, report);
-    assign_shards(roster, report, wanted, fit, context);
-    TRY(assign_partners(roster, error));
-    for (int shard = 0; shard < roster->workers; shard++)
-        tables.mirrored[shard] =
-            mirror_held(roster, &report[tables.route[tables.partner[shard]]]) == shard;
-    return STATUS_OK;
+    TRY(choose_start(roster, report, error));
+    count_workers(roster, wanted, fit, context);
+    return assign_shards(roster, report, error);
 }

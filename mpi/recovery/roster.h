@@ -1,9 +1,11 @@
 /* The roster of an epoch: each rank's role and health, which rank works on each shard, who holds
  * its mirror, and from which committed version the workers go on.
  *
- * After a failure the coordinator builds the next roster from the ranks' reports. It picks a
- * version that has an intact copy of every shard, gives each vacant shard to a standby (or uses
- * fewer workers), and places each mirror on another host where it can. There is no MPI here. */
+ * The coordinator builds each roster from the ranks' reports alone, so the same rules serve the
+ * first start, a takeover in place, and a relaunch whose ranks have adopted copies. It picks a
+ * version that has an intact copy of every shard, leaves each shard with the rank that holds it,
+ * gives each vacant shard to a standby (or uses fewer workers), and chooses partners (partners.h).
+ * There is no MPI here. */
 #pragma once
 
 #include "kernels/base/error.h"
@@ -49,7 +51,7 @@ enum { FIRST_MIRROR = 2, MAX_REPLICAS = 4 };
 
 /* What a rank tells the coordinator once it has stopped work. */
 typedef struct RankReport {
-    int epoch;         /* of its roster */
+    int epoch;         /* the newest that it knows of */
     int resumed_epoch; /* the last in which it saw the workers resume */
     int shard;         /* that it claims, or -1 */
     bool retires;
@@ -62,13 +64,15 @@ typedef struct Roster {
     int kind; /* of message, set by the protocol */
     int ranks, epoch;
     int resumed_epoch; /* the last in which any rank saw the workers resume */
+    int coordinator;   /* the rank that built it */
     int workers;
+    int living;      /* ranks, when it was built */
     ReplicaId start; /* the version to go on from; version 0: load from files */
 } Roster;
 
 typedef struct RosterTables {
     RankState *rank_state; /* by rank */
-    int *route;            /* shard -> rank */
+    int *route;            /* shard -> rank; after the workers come the other living ranks */
     int *partner;          /* shard -> the shard whose worker holds its mirror */
     int *source;           /* shard of the `start` version -> a rank that holds it */
     int *mirrored;         /* shard -> whether its partner holds its mirror of `start` already */
@@ -81,6 +85,9 @@ size_t roster_bytes(int ranks, bool with_identities);
 
 /* The shard that `rank` works on, or -1. */
 int roster_shard_of(const Roster *roster, int rank);
+
+/* The place of `rank` in the `route` table, or -1 if it was dead when the roster was built. */
+int roster_place_of(const Roster *roster, int rank);
 
 /* How many standbys could still take a shard over. */
 int roster_standbys(const Roster *roster);
