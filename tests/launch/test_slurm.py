@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from harness import ROOT, Output
-from slurm_cluster import NODES, Cluster, why_not
+from slurm_cluster import LOGIN, NODES, Cluster, why_not
 from tutorial import commands
 
 pytestmark = pytest.mark.long
@@ -34,10 +34,10 @@ def pause(seconds, ranks=1):
 
 
 @pytest.fixture(scope="module")
-def cluster(build):
+def cluster(build, tmp_path_factory):
     if reason := why_not():
         pytest.skip(reason)
-    with closing(Cluster(build)) as slurm:
+    with closing(Cluster(build, tmp_path_factory.getbasetemp())) as slurm:
         slurm.start()
         yield slurm
 
@@ -58,7 +58,7 @@ class Login:
         self.env = {**cluster.env, "CURLEW_PROGRAM": str(curlew.build.program)}
 
     def __call__(self, *argv, expect=0):
-        return self.curlew.spawn(self.cluster.on("head", *argv), env=self.env).wait(expect)
+        return self.curlew.spawn(self.cluster.hosts.on(LOGIN, *argv), env=self.env).wait(expect)
 
     def submit(self, kind, options, *words):
         submitted = self(
@@ -87,6 +87,9 @@ class Login:
         self.cluster.wait_until(lambda: len(self.out.checkpoints) == 2)
         return self.out.status["ranks"]
 
+    def kill(self, rank):
+        os.kill(self.cluster.hosts.pid(rank["host"], rank["pid"]), signal.SIGKILL)
+
     def hurry(self, job):
         """Spares a requeued job its two minutes of waiting, but for one second: a node refuses a
         job in the second in which it ended that job."""
@@ -97,8 +100,7 @@ class Login:
 @pytest.fixture
 def login(cluster, curlew):
     cluster.revive()
-    yield Login(cluster, curlew)
-    cluster.ask("scancel", "--me")
+    return Login(cluster, curlew)
 
 
 @pytest.mark.ulfm
@@ -108,7 +110,7 @@ def test_a_standby_takes_over_from_a_rank_on_another_node(login, digest):
     workers = [rank for rank in ranks if rank["role"] == "worker"]
     assert [rank["role"] for rank in ranks].count("standby") == 5
     assert tuple(rank["host"] for rank in workers) == NODES
-    os.kill(workers[1]["pid"], signal.SIGKILL)
+    login.kill(workers[1])
     login.finish(job)
     summary = login.out.summary
     assert [(one["kind"], one["rank"]) for one in summary["recoveries"]] == [("death", 1)]
@@ -119,8 +121,8 @@ def test_a_standby_takes_over_from_a_rank_on_another_node(login, digest):
 def test_mirrors_outlive_all_the_workers_of_a_node(login, digest):
     job = login.submit("protected", "--ntasks-per-node=3", "parallel.standby=3", pause(3))
     for rank in login.await_step_600():
-        if (rank["role"], rank["host"]) == ("worker", "n2"):
-            os.kill(rank["pid"], signal.SIGKILL)
+        if (rank["role"], rank["host"]) == ("worker", "h2"):
+            login.kill(rank)
     login.finish(job)
     assert len(login.out.summary["recoveries"]) == 2
     assert "from a checkpoint" not in login.log(job)
@@ -130,12 +132,12 @@ def test_mirrors_outlive_all_the_workers_of_a_node(login, digest):
 def test_a_job_goes_on_without_a_lost_node(login, cluster, digest):
     job = login.submit("protected", "--ntasks-per-node=2", "parallel.standby=2", pause(60, 6))
     login.await_step_600()
-    cluster.crash("n2")
+    cluster.hosts.kill("h2")
     cluster.wait_until(lambda: login.fact(job, "JobState") != "RUNNING")
-    login("scontrol", "update", "NodeName=n2", "State=DOWN", "Reason=crashed")
+    cluster.declare_down("h2")
     login.finish(job)
-    assert "no answer from 1 node (n2)" in login.log(job) and "from step 600" in login.log(job)
-    assert {rank["host"] for rank in login.out.status["ranks"]} == {"n1", "n3"}
+    assert "no answer from 1 node (h2)" in login.log(job) and "from step 600" in login.log(job)
+    assert {rank["host"] for rank in login.out.status["ranks"]} == {"h1", "h3"}
     assert (login.fact(job, "Restarts"), login.out.digest) == ("0", digest)
 
 
@@ -146,8 +148,8 @@ def test_a_job_is_requeued_when_its_first_node_is_lost(login, cluster, digest):
     )
     login.await_step_600()
     first = login.fact(job, "BatchHost")
-    cluster.crash(first)
-    login("scontrol", "update", f"NodeName={first}", "State=DOWN", "Reason=crashed")
+    cluster.hosts.kill(first)
+    cluster.declare_down(first)
     for lease in login.out.dir.glob(".claim*"):
         os.utime(lease, (0, 0))  # as after the wait that `hurry` skips
     login.hurry(job)

@@ -120,11 +120,12 @@ def mount(source: str, target: str, kind: str = "", flags: int = 0) -> None:
 
 
 def mount_files(shared: list[str], home: str) -> None:
+    """Mounts the host's own folders, and then puts back the shared ones that these hide."""
+    mount(f"{home}/names", "/etc/hosts", flags=BIND)
+    hidden = ["/sys/fs/cgroup", *(path for path in shared if path.startswith(PRIVATE_FOLDERS))]
+    handles = {path: os.open(path, os.O_PATH) for path in hidden}
     mount("proc", "/proc", "proc")
     mount("sysfs", "/sys", "sysfs")
-    mount(f"{home}/names", "/etc/hosts", flags=BIND)
-    hidden = [path for path in shared if path.startswith(PRIVATE_FOLDERS)]
-    handles = {path: os.open(path, os.O_PATH) for path in hidden}
     for folder in PRIVATE_FOLDERS:
         mount("tmpfs", folder, "tmpfs")
     for path, handle in handles.items():

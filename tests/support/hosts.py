@@ -92,14 +92,14 @@ class Namespaces:
 
 
 class Hosts:
-    """`count` hosts, which share `folder`, the checkout and the build."""
+    """`count` hosts, which share `folder`, `others`, the checkout and the build."""
 
-    def __init__(self, count: int, folder: Path) -> None:
+    def __init__(self, count: int, folder: Path, *others: Path) -> None:
         self.names = tuple(f"h{number}" for number in range(1, count + 1))
         self.running: dict[str, Namespaces] = {}
         self.home = Path(tempfile.mkdtemp(prefix=".hosts", dir=folder.resolve()))
         build = Build.find()
-        shared = (folder, ROOT, build.folder, build.mpiexec.parents[1], Path(sys.prefix))
+        shared = (folder, *others, ROOT, build.folder, build.mpiexec.parents[1], Path(sys.prefix))
         self.shared = sorted({path.resolve() for path in shared})
         self.env = {**SITE, "PATH": f"{self.home}:{os.environ['PATH']}"}
 
