@@ -3,7 +3,6 @@
 
 #include "io/base/file.h"
 #include "kernels/base/cpu.h"
-#include "src/launch/process.h"
 #include "src/launch/scratch.h"
 
 #include <errno.h>
@@ -23,6 +22,16 @@ void program_add(Program *program, const char *const *words)
         program->word[program->words++] = *words;
 }
 
+void program_apply_settings(const Program *program, const char *scratch)
+{
+    for (int i = 0; i < program->settings; i++) {
+        const Setting *setting = &program->setting[i];
+        const char *value = setting->value ? setting->value : scratch;
+        if (value)
+            setenv(setting->variable, value, setting->overwrite);
+    }
+}
+
 static int shell_status(int status)
 {
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
@@ -35,21 +44,10 @@ static _Noreturn void become_program(const Program *program, const char *scratch
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != keeper)
         _exit(CANNOT_EXECUTE);
-    for (int i = 0; i < program->settings; i++) {
-        const Setting *setting = &program->setting[i];
-        const char *value = setting->value ? setting->value : scratch;
-        if (value)
-            setenv(setting->variable, value, setting->overwrite);
-    }
+    program_apply_settings(program, scratch);
     close(STDIN_FILENO);
     open("/dev/null", O_RDONLY);
-    signal(SIGPIPE, SIG_DFL);
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    execvp(program->word[0], (char *const *)program->word);
-    dprintf(STDERR_FILENO, "%s: %s\n", program->word[0], strerror(errno));
-    _exit(CANNOT_EXECUTE);
+    process_become(program->word);
 }
 
 /* Reaps every process that has died, and returns whether `child` was among them. */

@@ -7,12 +7,13 @@
 #pragma once
 
 #include "kernels/base/error.h"
+#include "src/launch/process.h"
 
 #include <stdbool.h>
 #include <stdio.h>
 #include <sys/types.h>
 
-enum { MAX_WORDS = 384, MAX_SETTINGS = 32, KEEPER_LINE = 8192 };
+enum { MAX_WORDS = 512, MAX_SETTINGS = 32, KEEPER_LINE = 8192 };
 
 typedef struct Setting {
     const char *variable;
@@ -31,6 +32,9 @@ typedef struct Program {
 /* The list ends in NULL. */
 void program_add(Program *program, const char *const *words);
 #define PROGRAM_ADD(program, ...) program_add((program), (const char *const[]){__VA_ARGS__, NULL})
+
+/* Puts the settings into this process's environment. `scratch` may be NULL. */
+void program_apply_settings(const Program *program, const char *scratch);
 
 /* Given each line of the program's output, and stdout or stderr for where it was written. */
 typedef void Listener(void *context, FILE *stream, char *line);
@@ -59,5 +63,4 @@ bool keeper_listen(Keeper *keeper, double seconds);
 void keeper_signal(Keeper *keeper, int number);
 
 /* Ends whatever still runs and waits for that. Gives the program's exit status as a shell would. */
-enum { CANNOT_EXECUTE = 127 };
 int keeper_end(Keeper *keeper);

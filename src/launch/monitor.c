@@ -58,6 +58,8 @@ static void await_outcome(const Monitor *monitor, Keeper *keeper, int local_rank
     double stop_due = 0, complete_at = 0;
     while (!job->ended && !job->stalled && keeper_listen(keeper, TICK)) {
         const double now = stopwatch_read(&watch);
+        if (monitor->must_end && monitor->must_end(monitor->context))
+            return;
         job->stalled = stall_seen(&stall, monitor->dir, now);
         if (job->started || local_ranks == 0 || !lacks_a_rank(keeper, local_ranks))
             complete_at = now;

@@ -12,7 +12,9 @@ typedef struct Monitor {
     double stall_timeout;
     const volatile sig_atomic_t *stop; /* passed on to the ranks */
     Reporter reporter;
-    Display *display; /* for output that is not Curlew's own; NULL drops it */
+    Display *display;                /* for output that is not Curlew's own; NULL drops it */
+    bool (*must_end)(void *context); /* asked often, to end the launch early; may be NULL */
+    void *context;
 } Monitor;
 
 /* Sets `job` to what was learnt. No process of the launch is left when it returns. */

@@ -17,8 +17,9 @@ static const int open_mpi = OMPI_MAJOR_VERSION;
 static const int open_mpi = 0;
 #endif
 
-enum { MAX_LAUNCHER_WORDS = 64, OWN_WORDS = 32 };
-_Static_assert(MAX_LAUNCHER_WORDS + OWN_WORDS + MAX_OVERRIDES <= MAX_WORDS, "words would be lost");
+enum { MAX_LAUNCHER_WORDS = 64, OWN_WORDS = 64, EXPORTED_WORDS = 64 };
+_Static_assert(MAX_LAUNCHER_WORDS + OWN_WORDS + EXPORTED_WORDS + MAX_OVERRIDES <= MAX_WORDS,
+               "words would be lost");
 
 static void set_default(Program *program, const char *variable, const char *value)
 {
@@ -85,7 +86,7 @@ static bool user_places_ranks(const Program *launcher)
  * a node with over half of the workers, not all of their mirrors could go to other nodes. */
 static bool crowds_a_node(JobShape shape)
 {
-    return shape.ulfm && environment_number("SLURM_JOB_NUM_NODES", 1) > 1 &&
+    return shape.spares > 0 && environment_number("SLURM_JOB_NUM_NODES", 1) > 1 &&
            2 * environment_number("SLURM_TASKS_PER_NODE", 0) > shape.ranks - shape.spares;
 }
 
@@ -136,7 +137,8 @@ static void place_ranks(JobShape shape, Mpirun *mpirun)
 {
     Program *program = &mpirun->program;
     const int per_task = environment_number("SLURM_CPUS_PER_TASK", 1);
-    const bool fits = in_slurm() && environment_number("SLURM_NTASKS", 0) == shape.ranks;
+    const bool fits =
+        !shape.placement && in_slurm() && environment_number("SLURM_NTASKS", 0) == shape.ranks;
     const Pinning pinning = fits ? choose_pinning(shape, per_task) : PIN_NONE;
     const bool round_robin = in_slurm() && (!fits || crowds_a_node(shape));
     if (pinning != PIN_NONE) {
@@ -150,8 +152,8 @@ static void place_ranks(JobShape shape, Mpirun *mpirun)
             PROGRAM_ADD(program, "--use-hwthread-cpus");
         return;
     }
-    PROGRAM_ADD(program, "--map-by", round_robin ? "node:OVERSUBSCRIBE" : "slot:OVERSUBSCRIBE",
-                "--bind-to", "none");
+    const char *by_count = round_robin ? "node:OVERSUBSCRIBE" : "slot:OVERSUBSCRIBE";
+    PROGRAM_ADD(program, "--map-by", shape.placement ? "seq" : by_count, "--bind-to", "none");
     set_default(program, "OMPI_MCA_mpi_yield_when_idle", "1");
     /* OpenMP would bind the threads of every rank to the same first processors. */
     if (shape.ranks > 1)
@@ -212,6 +214,28 @@ static void turn_on_ulfm(Program *program, bool local)
     set_always(program, "OMPI_MCA_async_mpi_finalize", "1");
 }
 
+/* The folder's name also puts the launch's token into the command line of each daemon. */
+static void keep_files_in_store(Program *program, const char *folder)
+{
+    set_always(program, "TMPDIR", NULL);
+    set_default(program, "OMPI_MCA_btl_vader_backing_directory", folder);
+    set_default(program,
+                open_mpi >= 5 ? "PRTE_MCA_prte_remote_tmpdir_base"
+                              : "OMPI_MCA_orte_remote_tmpdir_base",
+                folder);
+}
+
+/* A remote shell gives a rank none of the user's environment. */
+static void export_settings(Program *program)
+{
+    const int most = program->words + EXPORTED_WORDS;
+    for (char **setting = environ; *setting && program->words < most; setting++)
+        if (!strncmp(*setting, "CURLEW_", 7) || !strncmp(*setting, "UCX_", 4) ||
+            (!strncmp(*setting, "OMP_", 4) && strncmp(*setting, "OMP_PROC_BIND=", 14) != 0))
+            PROGRAM_ADD(program, "-x", *setting);
+    PROGRAM_ADD(program, "-x", "OMP_PROC_BIND=false");
+}
+
 static void add_open_mpi_flags(JobShape shape, bool local, Mpirun *mpirun)
 {
     Program *program = &mpirun->program;
@@ -223,30 +247,78 @@ static void add_open_mpi_flags(JobShape shape, bool local, Mpirun *mpirun)
         skip_networks(program, open_mpi >= 5 ? "self,sm" : "self,vader");
         keep_files_in_scratch(program);
     }
+    if (shape.launch_folder)
+        keep_files_in_store(program, shape.launch_folder);
+    if (shape.placement) {
+        PROGRAM_ADD(program, "--hostfile", shape.placement);
+        export_settings(program);
+    }
     if (open_mpi < 5)
         set_default(program, "OMPI_MCA_odls_base_sigkill_timeout", "0");
     if (shape.ulfm)
         turn_on_ulfm(program, local);
 }
 
-Status mpirun_prepare(JobShape shape, Mpirun *mpirun, Error *error)
+static void add_hydra_flags(JobShape shape, Program *program)
+{
+    if (shape.placement)
+        PROGRAM_ADD(program, "-f", shape.placement);
+    else if (crowds_a_node(shape))
+        PROGRAM_ADD(program, "-ppn", "1");
+}
+
+static Status begin_command(Mpirun *mpirun, Error *error)
 {
     *mpirun = (Mpirun){0};
-    Program *program = &mpirun->program;
     if (!realpath("/proc/self/exe", mpirun->self))
         return FAIL(error, STATUS_FAILED, "cannot find this program's own file: %s",
                     strerror(errno));
-    TRY(add_launcher(mpirun, error));
-    const bool local = is_local(program);
+    return add_launcher(mpirun, error);
+}
+
+Status mpirun_prepare(JobShape shape, Mpirun *mpirun, Error *error)
+{
+    TRY(begin_command(mpirun, error));
+    Program *program = &mpirun->program;
+    const bool local = !shape.placement && is_local(program);
     mpirun->local_ranks = local && shape.ulfm ? shape.ranks : 0;
-    program->grace = local && open_mpi ? 0 : 5;
+    program->grace = (local && open_mpi) || shape.launch_folder ? 0 : 5;
     if (open_mpi)
         add_open_mpi_flags(shape, local, mpirun);
+    else
+        add_hydra_flags(shape, program);
     if (local && (int64_t)shape.ranks * shape.threads > environment_processors())
         set_default(program, "OMP_WAIT_POLICY", "passive");
     snprintf(mpirun->ranks, sizeof mpirun->ranks, "%d", shape.ranks);
     PROGRAM_ADD(program, "-n", mpirun->ranks, mpirun->self);
     return STATUS_OK;
+}
+
+Status mpirun_prepare_one(const char *host, Mpirun *mpirun, Error *error)
+{
+    TRY(begin_command(mpirun, error));
+    Program *program = &mpirun->program;
+    if (open_mpi && geteuid() == 0)
+        PROGRAM_ADD(program, "--allow-run-as-root");
+    if (open_mpi && !user_places_ranks(program))
+        PROGRAM_ADD(program, "--bind-to", "none");
+    PROGRAM_ADD(program, open_mpi ? "--host" : "-hosts", host, "-n", "1", "env",
+                "UCX_MEM_EVENTS=no", mpirun->self);
+    return STATUS_OK;
+}
+
+bool mpirun_is_local(void)
+{
+    Mpirun mpirun;
+    Error ignored;
+    return begin_command(&mpirun, &ignored) == STATUS_OK && is_local(&mpirun.program);
+}
+
+bool mpirun_chooses_hosts(void)
+{
+    const char *words = getenv("CURLEW_MPIRUN");
+    return words && (strstr(words, "-host") || strstr(words, "-machinefile") ||
+                     strstr(words, " -H ") || strstr(words, " -f "));
 }
 
 void mpirun_skip_networks(void)

@@ -1,13 +1,15 @@
-/* Reads /proc to inspect, count and kill processes. */
+/* Starts processes, and reads /proc to inspect, count and kill them. */
 #include "src/launch/process.h"
 
 #include "io/base/file.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -55,6 +57,27 @@ void process_kill_children(void)
         closedir(all);
 }
 
+void process_kill_numbered(const char *prefix, int spared)
+{
+    static char line[1 << 17];
+    DIR *all = opendir("/proc");
+    Process process;
+    for (pid_t pid; (pid = next_process(all, &process));) {
+        AUTO_FD const int file = open(path_of("/proc/%d/cmdline", (int)pid).text, O_RDONLY);
+        const ssize_t length = file < 0 ? 0 : read(file, line, sizeof line - 1);
+        const char *found =
+            length > 0 ? memmem(line, (size_t)length, prefix, strlen(prefix)) : NULL;
+        if (!found)
+            continue;
+        line[length] = '\0';
+        const long number = strtol(found + strlen(prefix), NULL, 10);
+        if (number > 0 && number != spared)
+            kill(pid, SIGKILL);
+    }
+    if (all)
+        closedir(all);
+}
+
 static bool runs_this_program(pid_t pid)
 {
     return file_is_same(path_of("/proc/%d/exe", (int)pid).text, "/proc/self/exe");
@@ -90,4 +113,45 @@ void process_close_from(int first)
     enum { HIGHEST_IN_PRACTICE = 65536 };
     for (int file = first; file < HIGHEST_IN_PRACTICE; file++)
         close(file);
+}
+
+static void block_signals(sigset_t *before)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, before);
+}
+
+pid_t process_fork_apart(const char *name)
+{
+    sigset_t before;
+    block_signals(&before);
+    const pid_t pid = fork();
+    if (pid != 0) {
+        sigprocmask(SIG_SETMASK, &before, NULL);
+        return pid;
+    }
+    setsid();
+    prctl(PR_SET_NAME, name);
+    return 0;
+}
+
+void process_become_daemon(const char *name)
+{
+    block_signals(NULL);
+    prctl(PR_SET_NAME, name);
+    AUTO_FD const int nowhere = open("/dev/null", O_RDWR);
+    for (int file = STDIN_FILENO; nowhere >= 0 && file <= STDERR_FILENO; file++)
+        dup2(nowhere, file);
+}
+
+void process_become(const char *const *words)
+{
+    signal(SIGPIPE, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    execvp(words[0], (char *const *)words);
+    dprintf(STDERR_FILENO, "%s: %s\n", words[0], strerror(errno));
+    _exit(CANNOT_EXECUTE);
 }

@@ -2,9 +2,12 @@
 #include "src/launch/rank.h"
 
 #include "src/launch/display.h"
+#include "src/launch/hosts/agent.h"
 #include "src/launch/mpirun.h"
 #include "src/launch/status_channel.h"
 #include "src/launch/watchdog.h"
+
+#include <stdlib.h>
 
 static JobOptions options_of(const Request *request, const char *token, Reporter reporter)
 {
@@ -13,6 +16,11 @@ static JobOptions options_of(const Request *request, const char *token, Reporter
                         .force = request->force,
                         .restart = request->restart,
                         .token = token,
+                        .store = request->store,
+                        .several_hosts = request->has_agent,
+                        .lost_hosts = request->lost_hosts,
+                        .lost_at = request->lost_at ? strtod(request->lost_at, NULL) : 0,
+                        .lose_host = request->has_agent ? agent_lose_host : NULL,
                         .stop = request->stop,
                         .reporter = reporter};
 }
@@ -70,14 +78,13 @@ static void start_mpi(Rank *self)
 static Status choose_roles(const Rank *self, JobOptions *options, Error *error)
 {
     const int standby = self->config->parallel.standby;
-    options->protect = standby > 0 && job_can_protect(MPI_COMM_WORLD);
+    options->protect = standby > 0 && (self->request->token || job_can_protect(MPI_COMM_WORLD));
     if (options->protect && self->size < standby + 2)
         return FAIL(error, STATUS_BAD_INPUT,
                     "parallel.standby is %d, so with a coordinator and one worker the job needs %d "
                     "ranks or more, but it has %d",
                     standby, standby + 2, self->size);
-    const bool already_warned = self->request->token && !job_can_protect(MPI_COMM_NULL);
-    if (standby > 0 && !options->protect && self->reports && !already_warned)
+    if (standby > 0 && !options->protect && self->reports)
         report(&options->reporter, TONE_WARNING,
                "parallel.standby has no effect, as this MPI job was started without ULFM: all %d "
                "ranks work. `curlew run DECK -n WORKERS` starts a job that can recover",

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
@@ -13,6 +14,23 @@ Status request_load(const Request *request, Config **config, Error *error)
     if (request->workload)
         config_make_serial(*config);
     return STATUS_OK;
+}
+
+void request_add_words(const Request *request, RequestWords *words, Program *program)
+{
+    /* mpirun reads some words as its own, wherever they stand. */
+    words->deck = path_of("%s%s", strchr("-:", request->deck[0]) ? "./" : "", request->deck);
+    PROGRAM_ADD(program, request->workload ? request->workload->command : "run", words->deck.text);
+    if (request->resume)
+        PROGRAM_ADD(program, "--resume");
+    if (request->force)
+        PROGRAM_ADD(program, "--force");
+    if (request->restart) {
+        words->restart = path_of("--restart=%s", request->restart);
+        PROGRAM_ADD(program, words->restart.text);
+    }
+    for (int i = 0; i < request->overrides; i++)
+        PROGRAM_ADD(program, request->override[i]);
 }
 
 Status request_execute(const Request *request, const Config *config, const JobOptions *options,

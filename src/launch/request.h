@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/engine/job.h"
+#include "src/launch/keeper.h"
 
 #include <signal.h>
 #include <stdbool.h>
@@ -25,13 +26,37 @@ typedef struct Request {
     int workers; /* 0 without -n */
     bool resume, force;
     const char *restart;
+    const char *hostfile;
     const volatile sig_atomic_t *stop;
     /* In a rank that a supervisor started: the job's token, and the launch counted from 1. */
     const char *token;
     int launch;
+    /* And what it adds for a run; see JobOptions. */
+    const char *store, *lost_hosts, *lost_at;
+    bool has_agent;
+    /* In a supervisor that takes over from a lost one: the job folder, and the term to follow. */
+    const char *takeover;
+    int term;
 } Request;
 
+/* The flags that every such command has, as entries of a Syntax. Users give only the first four. */
+#define REQUEST_FLAGS(request)                                                                     \
+    {"-n", .count = &(request).workers}, {"--hostfile", .text = &(request).hostfile},              \
+        {"--resume", .given = &(request).resume}, {"--force", .given = &(request).force},          \
+        {"--job-token", .text = &(request).token}, {"--job-launch", .count = &(request).launch},   \
+        {"--job-takeover", .text = &(request).takeover},                                           \
+    {                                                                                              \
+        "--job-term", .count = &(request).term                                                     \
+    }
+
 Status request_load(const Request *request, Config **config, Error *error);
+
+/* Adds the command, the deck, the flags that ranks need too, and the overrides. `program` then
+ * points into `words`. */
+typedef struct RequestWords {
+    Path deck, restart;
+} RequestWords;
+void request_add_words(const Request *request, RequestWords *words, Program *program);
 
 /* Executes the workload, or else job_run. Sets `*reports` on the rank that should show the
  * error. */

@@ -42,13 +42,29 @@ static void hold(const char *path)
         close(mark);
 }
 
-bool scratch_make(char path[PATH_MAX])
+/* Only in memory, since other hosts may share TMPDIR without sharing its locks. */
+static void remove_abandoned(void)
 {
-    /* Only there, since other hosts may share TMPDIR without sharing its locks. */
     AUTO(globfree) glob_t earlier = {0};
-    glob(IN_MEMORY "/" PREFIX "*", GLOB_NOSORT, NULL, &earlier);
+    glob(SCRATCH_IN_MEMORY "*", GLOB_NOSORT, NULL, &earlier);
     for (size_t i = 0; i < earlier.gl_pathc; i++)
         remove_if_abandoned(earlier.gl_pathv[i]);
+}
+
+bool scratch_make_at(const char *path)
+{
+    remove_abandoned();
+    struct stat about;
+    if (mkdir(path, 0700) != 0 &&
+        (lstat(path, &about) != 0 || !S_ISDIR(about.st_mode) || about.st_uid != geteuid()))
+        return false;
+    hold(path);
+    return true;
+}
+
+bool scratch_make(char path[PATH_MAX])
+{
+    remove_abandoned();
     const char *const parents[] = {IN_MEMORY, getenv("TMPDIR"), "/tmp"};
     for (size_t i = 0; i < sizeof parents / sizeof *parents; i++) {
         if (!parents[i])

@@ -4,6 +4,11 @@
 #include <limits.h>
 #include <stdbool.h>
 
+#define SCRATCH_IN_MEMORY "/dev/shm/curlew-job."
+
 /* Makes one on this host, in memory if possible, which is in use until this process ends. Removes
  * those that this user's killed processes have left. */
 bool scratch_make(char path[PATH_MAX]);
+
+/* The same with a given path, which starts with SCRATCH_IN_MEMORY. This user may have made it. */
+bool scratch_make_at(const char *path);

@@ -3,9 +3,11 @@
 
 #include "src/config/config.h"
 #include "src/launch/display.h"
+#include "src/launch/hosts/cluster.h"
 #include "src/launch/request.h"
 
 /* `config` is the request's deck. `display` gets what mpirun and libraries print, and may be
- * NULL. Returns the run's outcome. */
-Status supervise(const Request *request, const Config *config, Reporter reporter, Display *display,
-                 Error *error);
+ * NULL. `cluster` is all zeros, or one that has been taken over; the caller closes it. Returns the
+ * run's outcome. */
+Status supervise(const Request *request, const Config *config, Cluster *cluster, Reporter reporter,
+                 Display *display, Error *error);

@@ -6,6 +6,7 @@
 #include "src/output/names.h"
 #include "src/output/record.h"
 
+#include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -178,6 +179,22 @@ static Status prepare(Lease lease, FolderMode mode, const char *keep, Error *err
     return lease_set_events_start(lease, kept_events ? events.st_size : 0, error);
 }
 
+/* An earlier job may have lost all its hosts. Any agent of it that is left ends with its folder. */
+static void remove_other_job_folders(Lease lease)
+{
+    const Path own = path_of(JOB_FOLDER_PREFIX "%s", lease_job(lease.token).text);
+    DIR *all = opendir(lease.dir);
+    for (const struct dirent *entry; all && (entry = readdir(all));) {
+        int length = 0;
+        sscanf(entry->d_name, JOB_FOLDER_PREFIX "%*32[0-9a-f]%n", &length);
+        if (length == (int)strlen(own.text) &&
+            strncmp(entry->d_name, own.text, strlen(own.text)) != 0)
+            file_remove_tree(path_of("%s/%s", lease.dir, entry->d_name).text, true);
+    }
+    if (all)
+        closedir(all);
+}
+
 Status folder_take(const char *dir, FolderMode mode, const char *token, const char *keep,
                    Error *error)
 {
@@ -191,6 +208,7 @@ Status folder_take(const char *dir, FolderMode mode, const char *token, const ch
     bool again = false;
     const Lease lease = {dir, token};
     TRY(lease_take(lease, &again, error));
+    remove_other_job_folders(lease);
     Status status = fencing_clear(lease, error);
     if (status == STATUS_OK && !again)
         status = prepare(lease, mode, keep, error);

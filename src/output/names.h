@@ -14,6 +14,10 @@
 #define TRACE_ROWS_NAME "receivers.rows"
 #define SWEEP_TABLE_NAME "sweep.csv" /* in a sweep's folder, which is not a run's */
 
+/* What a job on several hosts adds. */
+#define JOB_FOLDER_PREFIX ".job-" /* and the job's token; it lasts as long as the job */
+#define TAKEOVER_LOG_NAME "takeover.log"
+
 /* What a calibration adds. */
 #define FIT_STATE_NAME "calibration.state"
 #define FITTED_NAME "fitted.yaml"

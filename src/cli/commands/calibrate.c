@@ -9,14 +9,8 @@ static Status run(int argc, char **argv, Error *error)
 {
     static const Workload workload = {"calibrate", calibration_run};
     Request request = {.workload = &workload, .stop = stop_on_signals(), .launch = 1};
-    const Syntax syntax = {.flags = {{"-n", .count = &request.workers},
-                                     {"--resume", .given = &request.resume},
-                                     {"--force", .given = &request.force},
-                                     /* From a supervisor to its ranks. */
-                                     {"--job-token", .text = &request.token},
-                                     {"--job-launch", .count = &request.launch}},
-                           .operands = {"DECK"},
-                           .overrides = true};
+    const Syntax syntax = {
+        .flags = {REQUEST_FLAGS(request)}, .operands = {"DECK"}, .overrides = true};
     Arguments arguments = {0};
     const Status status = arguments_parse(argc, argv, &syntax, &arguments, error);
     request.deck = arguments.operand[0];
@@ -27,7 +21,7 @@ static Status run(int argc, char **argv, Error *error)
 
 const Command command_calibrate = {
     .name = "calibrate",
-    .usage = "DECK [-n WORKERS] [--resume] [--force] [KEY=VALUE ...]",
+    .usage = "DECK [-n WORKERS [--hostfile FILE]] [--resume] [--force] [KEY=VALUE ...]",
     .summary = "fit numbers in a deck to observations",
     .help =
         "Fits the keys in DECK's `calibrate` section to a table of observations, by forward runs\n"

@@ -123,8 +123,9 @@ static Status run_trial(Doctor *doctor, const Trial *trial, Error *error)
     AUTO_CONFIG Config *config = NULL;
     TRY(request_load(&request, &config, error));
     /* mpirun's output helps if a plain run fails, but is only noise after a deliberate kill. */
-    TRY(supervise(&request, config, (Reporter){0}, trial->override[0] ? NULL : &doctor->display,
-                  error));
+    AUTO(cluster_close) Cluster cluster = {0};
+    TRY(supervise(&request, config, &cluster, (Reporter){0},
+                  trial->override[0] ? NULL : &doctor->display, error));
     json_auto_t *summary = NULL;
     TRY(json_read(path_of("%s/summary.json", dir.text).text, &summary, error));
     return check_summary(doctor, trial, summary, error);

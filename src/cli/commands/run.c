@@ -3,27 +3,33 @@
 #include "src/cli/commands/command.h"
 #include "src/launch/dispatch.h"
 #include "src/launch/environment.h"
+#include "src/launch/hosts/agent.h"
 #include "src/launch/stop.h"
 
 static Status run(int argc, char **argv, Error *error)
 {
     Request request = {.stop = stop_on_signals(), .launch = 1};
-    const Syntax syntax = {.flags = {{"-n", .count = &request.workers},
-                                     {"--resume", .given = &request.resume},
+    const char *agent = NULL;
+    const Syntax syntax = {.flags = {REQUEST_FLAGS(request),
                                      {"--restart", .text = &request.restart},
-                                     {"--force", .given = &request.force},
-                                     /* A supervisor passes these to its ranks. */
-                                     {"--job-token", .text = &request.token},
-                                     {"--job-launch", .count = &request.launch}},
+                                     /* A supervisor passes these to its ranks and agents. */
+                                     {"--job-store", .text = &request.store},
+                                     {"--job-has-agent", .given = &request.has_agent},
+                                     {"--job-lost-hosts", .text = &request.lost_hosts},
+                                     {"--job-lost-at", .text = &request.lost_at},
+                                     {"--job-agent", .text = &agent}},
                            .operands = {"DECK"},
                            .overrides = true};
     Arguments arguments;
     Status status = arguments_parse(argc, argv, &syntax, &arguments, error);
+    if (status == STATUS_OK && agent)
+        return agent_run(arguments.operand[0], agent, error);
     request.deck = arguments.operand[0];
     request.overrides = arguments.overrides;
     request.override = arguments.override;
     /* A relaunched job takes both flags, since it may not have written a checkpoint yet. */
-    const bool relaunched = request.token || environment_number("SLURM_RESTART_COUNT", 0) > 0;
+    const bool relaunched =
+        request.token || request.takeover || environment_number("SLURM_RESTART_COUNT", 0) > 0;
     if (status == STATUS_OK && request.resume && request.restart && !relaunched)
         status = FAIL(error, STATUS_BAD_INPUT,
                       "--resume goes on with a run and --restart begins a new one: give only one");
@@ -32,7 +38,8 @@ static Status run(int argc, char **argv, Error *error)
 
 const Command command_run = {
     .name = "run",
-    .usage = "DECK [-n WORKERS] [--resume | --restart FILE] [--force] [KEY=VALUE ...]",
+    .usage =
+        "DECK [-n WORKERS [--hostfile FILE]] [--resume | --restart FILE] [--force] [KEY=VALUE ...]",
     .summary = "run a deck",
     .help =
         "Runs the simulation that DECK describes and writes its results to output.dir.\n"
@@ -40,6 +47,8 @@ const Command command_run = {
         "  -n WORKERS      start an MPI job with this many workers, plus a coordinator and\n"
         "                  parallel.standby standbys if that is above 0, and relaunch it if it is\n"
         "                  lost. Without -n: run alone, or as a rank under mpirun or srun\n"
+        "  --hostfile FILE the hosts to use, in Open MPI's format; slots beyond the ranks are "
+        "spare\n"
         "  --resume        go on from the newest good checkpoint in output.dir, if there is one\n"
         "  --restart FILE  begin a new run from a checkpoint; model parameters may differ\n"
         "  --force         replace the results of an earlier run\n"
