@@ -1,6 +1,7 @@
 """What the tests that lose hosts share."""
 
 import json
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -79,8 +80,8 @@ def assert_clean(hosts: Hosts, out: Output) -> None:
     def leftovers() -> list[str]:
         return [f"{host}: {what}" for host in hosts.running for what in hosts.leftovers(host)]
 
-    try:
-        eventually(lambda: not leftovers())
-    finally:
-        assert leftovers() == []
+    deadline = time.monotonic() + 20
+    while left := leftovers():
+        assert time.monotonic() < deadline, left
+        time.sleep(0.05)
     assert not list(out.dir.glob(".job-*"))
