@@ -30,7 +30,6 @@ slurm_misreads() {
 # When a preempted job's grace time begins, Slurm sends TERM to its steps but not to its script.
 # So a step on this node passes that on as USR1. Slurm ends the step when the script ends.
 relay_preemption() {
-    export SLURM_OVERLAP=1
     srun --nodes=1 --ntasks=1 --nodelist="$SLURMD_NODENAME" --mpi=none --job-name=preemption \
         bash -c "trap 'kill -USR1 $$' TERM; sleep infinity & wait" >/dev/null 2>&1 &
 }
@@ -38,11 +37,12 @@ relay_preemption() {
 # Runs `curlew WORDS`, and requeues the job if that stops at a checkpoint. Slurm sends USR1 before
 # the time limit. It sends TERM to end the job, and then decides itself whether to requeue.
 run_or_requeue() {
-    local child status signals=0 seen=-1 cancelled= job=$SLURM_JOB_ID
+    local child status signals=0 seen=-1 cancelled='' job=$SLURM_JOB_ID
     # The last task of an array has the array's own id, which would requeue all the tasks.
     [[ ! $SLURM_ARRAY_JOB_ID ]] || job=${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID
     trap 'signals=$((signals + 1)); kill -USR1 "$child" 2>/dev/null || true' USR1
     trap 'signals=$((signals + 1)); cancelled=1; kill -USR1 "$child" 2>/dev/null || true' TERM
+    export SLURM_OVERLAP=1 # so that the relay's step keeps no other step waiting
     "$curlew" "$@" &
     child=$!
     relay_preemption

@@ -66,7 +66,11 @@ def test_ranks_are_pinned_only_as_every_node_allows(curlew, tasks, each, cpus, u
 
 @pytest.mark.parametrize(
     ("task", "copies"),
-    [('exec "$@"', True), (""": | sh -c 'SLURM_TASK_PID=$$ "$@"; exit' sh "$@" """, True), ('"$@"; exit', False)],
+    [
+        ('exec "$@"', True),
+        (""": | sh -c 'SLURM_TASK_PID=$$ "$@"; exit' sh "$@" """, True),
+        ('"$@"; exit', False),
+    ],
     ids=["srun curlew", "srun script", "the shell itself"],
 )
 def test_srun_in_an_interactive_allocation_starts_no_copies(curlew, task, copies):

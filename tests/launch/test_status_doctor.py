@@ -47,12 +47,20 @@ def test_status_of_fifty_thousand_ranks_fits_on_a_page(curlew):
     status, (worker,) = run.status, run.status["ranks"]
     standby = worker | {"role": "standby", "shard": None}
     failed = standby | {"role": "failed", "health": worker["health"] | {"process": -99}}
-    ranks = [worker] * 48999 + [standby] * 700 + [failed] * 300 + [standby | {"role": "coordinator"}]
+    ranks = (
+        [worker] * 48999 + [standby] * 700 + [failed] * 300 + [standby | {"role": "coordinator"}]
+    )
     status["ranks"] = [rank | {"rank": number} for number, rank in enumerate(ranks)]
     (run.dir / "status.json").write_text(json.dumps(status))
     text = curlew("status", run.dir).stdout
     assert len(text.splitlines()) < 60
-    for part in "49699  failed", "49999  coordinator", "48999  workers", "684  more standbys", "284  more ranks":
+    for part in (
+        "49699  failed",
+        "49999  coordinator",
+        "48999  workers",
+        "684  more standbys",
+        "284  more ranks",
+    ):
         assert part in text
 
 

@@ -65,24 +65,6 @@ static bool is_due_at(const char *name, int fd)
     return find_path(fd, target) && is_due(name, target);
 }
 
-ssize_t pread64(int fd, void *data, size_t bytes, off64_t offset)
-{
-    static long reads;
-    char target[PATH_MAX] = "";
-    const char *dir = getenv("DISK_FAULT_DIR");
-    if (!dir || !find_path(fd, target) || strncmp(target, dir, strlen(dir)) != 0 ||
-        setting("DISK_FAULT_RANK") != setting("OMPI_COMM_WORLD_RANK") ||
-        ++reads != setting("DISK_FAULT_READ"))
-        return REAL(pread64)(fd, data, bytes, offset);
-    errno = EIO;
-    return -1;
-}
-
-ssize_t pread(int fd, void *data, size_t bytes, off_t offset)
-{
-    return pread64(fd, data, bytes, offset);
-}
-
 static bool kills(void)
 {
     return setting("DISK_FAULT_KILL") > 0;
@@ -102,6 +84,24 @@ static int strike(void)
 }
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's are reserved */
+ssize_t pread64(int fd, void *data, size_t bytes, off64_t offset)
+{
+    static long reads;
+    char target[PATH_MAX] = "";
+    const char *dir = getenv("DISK_FAULT_DIR");
+    if (!dir || !find_path(fd, target) || strncmp(target, dir, strlen(dir)) != 0 ||
+        setting("DISK_FAULT_RANK") != setting("OMPI_COMM_WORLD_RANK") ||
+        ++reads != setting("DISK_FAULT_READ"))
+        return REAL(pread64)(fd, data, bytes, offset);
+    errno = EIO;
+    return -1;
+}
+
+ssize_t pread(int fd, void *data, size_t bytes, off_t offset)
+{
+    return pread64(fd, data, bytes, offset);
+}
+
 ssize_t pwrite64(int fd, const void *data, size_t bytes, off64_t offset)
 {
     const bool due = is_due_at("pwrite", fd);

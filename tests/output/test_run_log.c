@@ -33,7 +33,9 @@ static int writes_in_a_minute(int ranks, double stall_timeout)
     epoch.team = team_of(MPI_COMM_NULL);
     epoch.reporter = (Reporter){.progress = count_report, .context = &reports};
     RunLog log = {&job, &epoch, &state, .death_logged = logged};
-    for (int second = 0; second < 60; second++, log.progress_due--, log.status_due--) {
+    for (int second = 0; second < 60; second++) {
+        log.progress_due--;
+        log.status_due--;
         run_log_progress(&log);
         writes += unlink(path_of("%s/status.json", dir).text) == 0;
     }
