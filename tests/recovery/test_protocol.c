@@ -107,6 +107,60 @@ static void many_faults_at_random_end_well(void **state)
     }
 }
 
+/* Keeps the last message from each rank to each, for a test that delivers them itself. */
+typedef struct Outbox {
+    alignas(Roster) char data[4][1024];
+    size_t bytes[4];
+    int sent;
+} Outbox;
+
+static void keep(void *context, int to, const void *data, size_t bytes)
+{
+    Outbox *outbox = context;
+    assert_true(bytes <= sizeof outbox->data[to]);
+    memcpy(outbox->data[to], data, bytes);
+    outbox->bytes[to] = bytes;
+    outbox->sent++;
+}
+
+static void pass(Member *member, const Outbox *outbox, int from, int to)
+{
+    member_on_message(&member[to], from, outbox[from].data[to], outbox[from].bytes[to]);
+}
+
+/* The coordinator retires rank 0, which alone gets that roster. It then sends a HALT, and dies. */
+static void a_retirement_outlives_the_coordinator_but_its_halt_does_not(void **state)
+{
+    (void)state;
+    static Outbox outbox[4];
+    Member member[4];
+    const ReplicaId none[MAX_REPLICAS] = {{0}};
+    Error error;
+    for (int rank = 3; rank >= 0; rank--) {
+        assert_int_equal(member_create(&member[rank], rank, 4, (Transport){keep, &outbox[rank]},
+                                       (Policy){1, any_count, never_fenced}, &error),
+                         STATUS_OK);
+        member_report(&member[rank], none, -1, (Identity){0}, rank == 0);
+        if (rank < 3)
+            pass(member, outbox, rank, 3);
+    }
+    pass(member, outbox, 3, 0);
+    member_report(&member[0], none, -1, (Identity){0}, false);
+    pass(member, outbox, 0, 3);
+    for (int rank = 2; rank >= 0; rank--) {
+        member_on_death(&member[rank], 3);
+        if (rank < 2)
+            pass(member, outbox, rank, 2);
+    }
+    assert_int_equal(member[2].roster->epoch, 2);
+    assert_int_equal(roster_shard_of(member[2].roster, 1), 0);
+    const int sent = outbox[1].sent;
+    pass(member, outbox, 3, 1);
+    assert_int_equal(outbox[1].sent, sent);
+    for (int rank = 0; rank < 4; rank++)
+        member_destroy(&member[rank]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -115,6 +169,7 @@ int main(void)
         cmocka_unit_test(a_relay_or_the_coordinator_dies_while_the_roster_travels),
         cmocka_unit_test(an_idle_standbys_death_halts_nobody),
         cmocka_unit_test(a_late_halt_starts_no_round),
+        cmocka_unit_test(a_retirement_outlives_the_coordinator_but_its_halt_does_not),
         cmocka_unit_test(many_faults_at_random_end_well)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -60,7 +60,7 @@ static void the_version_with_the_fewest_single_copies_is_chosen(void **state)
     assert_int_equal(start_from(report), 8);
     report[2].held[FIRST_MIRROR] = (ReplicaId){0};
     assert_int_equal(start_from(report), 7);
-    /* Neither a third copy of one shard nor a second on the same rank makes up for that. */
+    /* More copies of another shard do not make up for that. */
     report[4].held[0] = of_four(8, 2);
     report[5].held[0] = of_four(8, 2);
     assert_int_equal(start_from(report), 7);
@@ -68,6 +68,24 @@ static void the_version_with_the_fewest_single_copies_is_chosen(void **state)
     assert_int_equal(start_from(report), 8);
     report[1].held[FIRST_MIRROR] = (ReplicaId){0};
     assert_int_equal(start_from(report), 0);
+}
+
+static void two_copies_on_one_rank_count_as_one(void **state)
+{
+    (void)state;
+    RankReport report[MOST_RANKS] = {{0}};
+    hold_two_versions(report);
+    report[2].held[FIRST_MIRROR] = of_four(8, 2);
+    report[3].held[FIRST_MIRROR] = of_four(8, 1);
+    assert_int_equal(start_from(report), 7);
+}
+
+static void a_copy_from_a_much_larger_job_is_passed_over(void **state)
+{
+    (void)state;
+    RankReport report[MOST_RANKS] = {[4] = {.held = {{9, {1000, 1000, 1}, 999999}}}};
+    hold_two_versions(report);
+    assert_int_equal(start_from(report), 8);
 }
 
 static void a_shard_stays_with_the_rank_that_holds_the_start_version(void **state)
@@ -214,6 +232,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_version_with_the_fewest_single_copies_is_chosen),
+        cmocka_unit_test(two_copies_on_one_rank_count_as_one),
+        cmocka_unit_test(a_copy_from_a_much_larger_job_is_passed_over),
         cmocka_unit_test(a_shard_stays_with_the_rank_that_holds_the_start_version),
         cmocka_unit_test(at_the_first_start_rank_r_gets_shard_r),
         cmocka_unit_test(a_standby_on_a_full_host_comes_last),
