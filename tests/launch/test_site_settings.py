@@ -10,6 +10,7 @@ from launching import DECK, mpirun_wrapper, with_mounts
 
 PROCESSORS = len(os.sched_getaffinity(0))
 ONCE = "parallel.relaunches=0"
+IN_PLACE = "parallel.recovery=in_place"
 
 
 def allocation(tasks, **more):
@@ -100,7 +101,7 @@ def test_omp_proc_bind_does_not_confine_the_cases_of_a_sweep(curlew):
 @pytest.mark.ulfm
 def test_standbys_work_where_the_site_excludes_the_transports_of_ob1(curlew):
     site = {"OMPI_MCA_pml": "ucx", "OMPI_MCA_btl": "^vader,sm,tcp,openib,uct,ofi"}
-    result = curlew.run(DECK, "parallel.standby=1", ONCE, workers=2, env=site)
+    result = curlew.run(DECK, "parallel.standby=1", IN_PLACE, ONCE, workers=2, env=site)
     assert len(result.status["ranks"]) == 4
 
 
