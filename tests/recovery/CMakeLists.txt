@@ -3,3 +3,9 @@ if(TARGET test_traffic)
   add_test(NAME recovery.traffic.long COMMAND test_traffic 16384 CONFIGURATIONS long)
   set_tests_properties(recovery.traffic.long PROPERTIES LABELS long TIMEOUT 1800)
 endif()
+
+# Preloaded into the program by test_replicas.py.
+add_library(mirror_log MODULE mirror_log.c)
+target_include_directories(mirror_log PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(mirror_log PRIVATE MPI::MPI_C)
+set_target_properties(mirror_log PROPERTIES C_VISIBILITY_PRESET default)

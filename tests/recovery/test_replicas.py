@@ -1,0 +1,140 @@
+"""The copies in a host's memory: a relaunch goes on from them, and trusts only intact ones."""
+
+import os
+import re
+import signal
+from pathlib import Path
+
+import pytest
+
+from launching import with_mounts
+from recovering import DECK, assert_same_results, drills
+
+long = pytest.mark.long
+# The only commits are then for output: at steps 0, 75, 100, 150, 200, 225 and 300.
+SPARSE = ["parallel.standby=1", "parallel.commit_seconds=1000"]
+RELAUNCH = [*SPARSE, "parallel.recovery=relaunch"]
+
+
+@pytest.fixture(scope="module")
+def calm(module_curlew):
+    return module_curlew.run(DECK)
+
+
+def starts(result):
+    """The step that each launch began with, and whether it had that from memory."""
+    lines = re.findall(r"from step (\d+) \(t = [^)]*\)(.*)", result.stdout)
+    return [(int(step), "from memory" in rest) for step, rest in lines]
+
+
+@pytest.mark.parametrize(
+    ("rank", "phase", "steps"),
+    [
+        (1, "commit", [75, 100]),
+        (0, "snapshot", [150]),
+        pytest.param(0, "step", [100], marks=long),
+        pytest.param(2, "halo", [100], marks=long),
+        pytest.param(0, "mirror", [100, 130], marks=long),
+        pytest.param(2, "mirror", [100, 130], marks=long),
+        pytest.param(2, "snapshot", [150], marks=long),
+        pytest.param(0, "checkpoint", [200], marks=long),
+        pytest.param(3, "step", [100, 150, 200, 225, 300], marks=long),
+    ],
+)
+def test_a_relaunch_goes_on_from_memory(curlew, calm, rank, phase, steps):
+    kill = {"fault": "kill", "rank": rank, "step": 130, "phase": phase}
+    result = curlew.run(DECK, *RELAUNCH, drills(kill), workers=3)
+    assert_same_results(result, calm)
+    assert result.summary["relaunches"] == 1
+    step, from_memory = starts(result)[1]
+    assert from_memory
+    assert step in steps
+
+
+def test_a_second_relaunch_takes_the_newest_copies_and_writes_nothing_again(curlew, calm):
+    first = {"fault": "kill", "rank": 0, "step": 160, "launch": 1}
+    second = {"fault": "kill", "rank": 1, "step": 210, "launch": 2}
+    result = curlew.run(DECK, *RELAUNCH, drills(first, second), workers=2)
+    assert_same_results(result, calm)
+    assert starts(result) == [(0, False), (150, True), (200, True)]
+    assert [e["step"] for e in result.events if e["event"] == "checkpoint"] == [100, 200, 300]
+
+
+def copies_of(pid):
+    maps = Path(f"/proc/{pid}/maps").read_text()
+    return {Path(name) for name in re.findall(r" (/\S+/\d+/[a-d])$", maps, re.MULTILINE)}
+
+
+def version_of(path):
+    return int.from_bytes(path.read_bytes()[16:24], "little")
+
+
+def flip(path, at):
+    with path.open("r+b") as file:
+        file.seek(at)
+        byte = file.read(1)[0]
+        file.seek(at)
+        file.write(bytes([byte ^ 1]))
+
+
+DAMAGE = {
+    "cells": lambda path: flip(path, path.stat().st_size - 1),
+    "metadata": lambda path: flip(path, 130),
+    "cut short": lambda path: os.truncate(path, path.stat().st_size - 8192),
+    "emptied": lambda path: os.truncate(path, 0),
+}
+
+
+@pytest.mark.parametrize(
+    ("damage", "versions", "start"),
+    [
+        ("metadata", 1, (200, True)),
+        ("cut short", 2, (200, False)),
+        pytest.param("cells", 1, (200, True), marks=long),
+        pytest.param("emptied", 1, (200, True), marks=long),
+    ],
+)
+def test_damaged_copies_are_passed_over(curlew, calm, damage, versions, start):
+    pause = {"fault": "slow", "rank": 1, "step": 230, "seconds": 100}
+    job = curlew.start(DECK, *RELAUNCH, drills(pause), workers=2)
+    job.wait_until(lambda: len(job.snapshots) == 4)
+    workers = [rank["pid"] for rank in job.status["ranks"] if rank["role"] == "worker"]
+    for pid in workers:
+        os.kill(pid, signal.SIGSTOP)
+    copies = {path: version_of(path) for pid in workers for path in copies_of(pid)}
+    assert len(copies) == 8
+    for path, version in copies.items():
+        if version > max(copies.values()) - versions:
+            DAMAGE[damage](path)
+    os.kill(workers[0], signal.SIGKILL)
+    result = job.wait()
+    assert_same_results(result, calm)
+    assert starts(result)[1] == start
+
+
+def test_without_room_for_the_copies_a_relaunch_goes_on_from_a_checkpoint(curlew):
+    deck = {
+        "model": {"name": "diffusion"},
+        "grid": {"cells": [2048, 1500]},
+        "initial": {"u": "x*y"},
+        "time": {"steps": 6},
+        "checkpoint": {"every": 2},
+    }
+    kill = drills({"fault": "kill", "rank": 1, "step": 4, "phase": "checkpoint"})
+    words = ["run", curlew.write_deck(deck), "-n", 2, *RELAUNCH, kill, "output.dir=out"]
+    mount = "mount -t tmpfs -o size=20m none /dev/shm"
+    result = with_mounts(curlew, mount, 'exec "$@"', words, "out").wait()
+    assert starts(result) == [(0, False), (2, False)]
+    assert result.stderr.count("will not outlive this launch") == 2
+    assert result.digest == curlew.run(deck).digest
+
+
+@pytest.mark.ulfm
+def test_a_takeover_sends_only_the_mirror_that_was_lost(curlew, calm):
+    env = {"LD_PRELOAD": str(curlew.build.folder / "tests/recovery/libmirror_log.so")}
+    kill = drills({"fault": "kill", "rank": 1, "step": 280})
+    result = curlew.run(DECK, *SPARSE, kill, workers=3, env=env)
+    assert_same_results(result, calm)
+    # The standby, rank 3, gets its mirror. Then all three workers get one for the last commit.
+    receivers = sorted(re.findall(r"mirror in epoch 2 to rank (\d)", result.stderr))
+    assert receivers == ["0", "2", "3", "3"]
