@@ -220,8 +220,7 @@ void replicas_list(ReplicaStore *replicas, ReplicaId held[MAX_REPLICAS])
     }
 }
 
-/* The segments are kept for the next commits. */
-void replicas_keep(ReplicaStore *replicas, int64_t version)
+void replicas_keep(ReplicaStore *replicas, int64_t version, bool works)
 {
     team_destroy(&replicas->transfers);
     replicas->transfers = (Team){0};
@@ -229,10 +228,13 @@ void replicas_keep(ReplicaStore *replicas, int64_t version)
     replica_close(&replicas->next);
     for (int place = 0; place < MAX_REPLICAS; place++) {
         Replica *copy = copy_at(replicas, place);
-        if (!copy->segment.memory)
-            replica_close(copy);
-        if (copy->id.version != version)
-            replica_forget(copy);
+        if (version && copy->id.version == version)
+            continue;
+        replica_forget(copy);
+        if (works && copy->segment.memory)
+            continue;
+        replica_close(copy);
+        segment_remove(&copy->segment, &replicas->folder);
     }
     /* The older places are the ones that get overwritten. */
     if (!replicas->own.id.version)

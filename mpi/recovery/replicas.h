@@ -86,5 +86,6 @@ void replicas_restamp(ReplicaStore *replicas, int64_t version, const void *meta)
 /* After an interruption: gives up the transfers, and lists the intact copies. */
 void replicas_list(ReplicaStore *replicas, ReplicaId held[MAX_REPLICAS]);
 
-/* At the start of an epoch: keeps only the copies of `version`. */
-void replicas_keep(ReplicaStore *replicas, int64_t version);
+/* At the start of an epoch: keeps only the copies of `version`. A rank that `works` keeps the
+ * memory of the others too, for its next commits. */
+void replicas_keep(ReplicaStore *replicas, int64_t version, bool works);

@@ -10,7 +10,7 @@ Status takeover(Epoch *epoch, RunState *state, Suspicion *suspicion, bool *damag
 {
     const Roster *roster = epoch->job->roster;
     const int64_t version = roster->start.version;
-    replicas_keep(&state->replicas, version);
+    replicas_keep(&state->replicas, version, epoch->team.size > 0);
     if (version == 0)
         return STATUS_OK;
     const Replica *copy = replicas_find(&state->replicas, version, -1);
