@@ -61,7 +61,7 @@ static Status warn_of_private_memory(Run *run, Error *error)
     if (lacks_room)
         report(epoch_once(&run->epoch, NOTICE_STORE), TONE_WARNING,
                "%s: has no room for the copies of the state. They will not outlive this launch, so "
-               "a relaunch will go on from a checkpoint",
+               "a relaunch may have to go back to a checkpoint",
                store);
     return STATUS_OK;
 }

@@ -223,10 +223,13 @@ static Status check_deck(Run *run, Error *error)
 static Status load_from_memory(Run *run, bool damaged, Error *error)
 {
     TRY(team_broadcast(&run->epoch.team, &run->state.committed, sizeof(CommitMeta), error));
+    const bool adopted = run->job.options->resume && run->job.roster->resumed_epoch == 0;
+    /* mpirun may have told the earlier launch to stop, as it ended it. */
+    run->state.committed.stopping &= !adopted;
     commit_restamp(run);
     drill_phase(&run->drills, PHASE_RECOVERY);
     TRY(fault_share_damage(&run->faults, damaged, error));
-    if (run->job.options->resume && run->job.roster->resumed_epoch == 0) {
+    if (adopted) {
         TRY(take_folder(run, FOLDER_RESUME, error));
         TRY(check_deck(run, error));
     }

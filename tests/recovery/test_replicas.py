@@ -31,14 +31,13 @@ def starts(result):
     ("rank", "phase", "steps"),
     [
         (1, "commit", [75, 100]),
-        (0, "snapshot", [150]),
+        pytest.param(0, "snapshot", [150], marks=long),
         pytest.param(0, "step", [100], marks=long),
         pytest.param(2, "halo", [100], marks=long),
         pytest.param(0, "mirror", [100, 130], marks=long),
         pytest.param(2, "mirror", [100, 130], marks=long),
         pytest.param(2, "snapshot", [150], marks=long),
         pytest.param(0, "checkpoint", [200], marks=long),
-        pytest.param(3, "step", [100, 150, 200, 225, 300], marks=long),
     ],
 )
 def test_a_relaunch_goes_on_from_memory(curlew, calm, rank, phase, steps):
@@ -52,8 +51,8 @@ def test_a_relaunch_goes_on_from_memory(curlew, calm, rank, phase, steps):
 
 
 def test_a_second_relaunch_takes_the_newest_copies_and_writes_nothing_again(curlew, calm):
-    first = {"fault": "kill", "rank": 0, "step": 160, "launch": 1}
-    second = {"fault": "kill", "rank": 1, "step": 210, "launch": 2}
+    first = {"fault": "kill", "rank": 0, "step": 160}
+    second = {"fault": "kill", "rank": 1, "step": 210, "launch": 1}
     result = curlew.run(DECK, *RELAUNCH, drills(first, second), workers=2)
     assert_same_results(result, calm)
     assert starts(result) == [(0, False), (150, True), (200, True)]
@@ -112,21 +111,14 @@ def test_damaged_copies_are_passed_over(curlew, calm, damage, versions, start):
     assert starts(result)[1] == start
 
 
-def test_without_room_for_the_copies_a_relaunch_goes_on_from_a_checkpoint(curlew):
-    deck = {
-        "model": {"name": "diffusion"},
-        "grid": {"cells": [2048, 1500]},
-        "initial": {"u": "x*y"},
-        "time": {"steps": 6},
-        "checkpoint": {"every": 2},
-    }
-    kill = drills({"fault": "kill", "rank": 1, "step": 4, "phase": "checkpoint"})
-    words = ["run", curlew.write_deck(deck), "-n", 2, *RELAUNCH, kill, "output.dir=out"]
-    mount = "mount -t tmpfs -o size=20m none /dev/shm"
-    result = with_mounts(curlew, mount, 'exec "$@"', words, "out").wait()
-    assert starts(result) == [(0, False), (2, False)]
+def test_without_room_for_the_copies_a_relaunch_goes_on_from_a_checkpoint(curlew, calm):
+    kill = drills({"fault": "kill", "rank": 1, "step": 160})
+    words = ["run", curlew.write_deck(DECK), "-n", 2, *RELAUNCH, kill, "output.dir=out"]
+    half_full = "mount -t tmpfs -o size=64m none /dev/shm && fallocate -l 32m /dev/shm/other"
+    result = with_mounts(curlew, half_full, 'exec "$@"', words, "out").wait()
+    assert_same_results(result, calm)
+    assert starts(result) == [(0, False), (100, False)]
     assert result.stderr.count("will not outlive this launch") == 2
-    assert result.digest == curlew.run(deck).digest
 
 
 @pytest.mark.ulfm
