@@ -97,7 +97,20 @@ def protection(bench: Bench) -> Iterator[Figure]:
     yield Figure("Time in commits and mirrors, with a standby", shares, "%", at_most=3, note=note)
 
 
+def audit(bench: Bench) -> Iterator[Figure]:
+    """Pairs of protected runs, one with every stretch audited and one with none."""
+    deck = runner.lasting(bench, _deck(bench, 8, 0), 8) | {"parallel.standby": 1}
+
+    def seconds(share: float) -> float:
+        result = runner.run(bench, {**deck, "parallel.audit": share}, CORES, WORKERS)
+        return float(result.summary["wall_seconds"])
+
+    ratios = [seconds(1) / seconds(0) for _ in range(bench.repeats)]
+    yield Figure("Run time with audit 1, over that with audit 0", ratios, "times", at_most=2.2)
+
+
 CASES = (
     Case("recovery", "time from a kill to stepping again, and an idle rank's load", recovery),
     Case("protection", "cost of a standby and mirror copies with no faults", protection),
+    Case("audit", "cost of auditing every stretch", audit),
 )

@@ -3,8 +3,10 @@
 import random
 
 import h5py
+import numpy as np
 import pytest
 
+from curlew import CurlewWarning, Simulation
 from harness import INPUTS
 from recovering import DECK, assert_same_results, drills, recoveries, roles
 
@@ -102,6 +104,30 @@ def test_a_death_in_an_audit_is_survived(curlew, calm):
     assert recoveries(result) == [("audit", 0), ("death", 1)]
 
 
+def test_a_replay_after_a_bad_value_is_audited_too(curlew, calm):
+    faults = {"fault": "nan", "rank": 1, "step": 139}, flip(0, 145)
+    result = curlew.run(DECK, drills(*faults), AUDIT, workers=2)
+    assert_same_results(result, calm)
+    assert recoveries(result) == [("audit", 0), ("verify", 1)]
+
+
+@pytest.mark.usefixtures("in_tmp_path")
+def test_a_simulation_that_is_fed_and_written_to_is_audited():
+    def outcome(**more):
+        model = {"name": "diffusion", "diffusivity": 1e-3, "source": "feed"}
+        deck = {"model": model, "grid": {"cells": [8]}, "time": {"end": 9.5, "dt": 1}}
+        with Simulation(deck | more) as simulation:
+            while not simulation.done:
+                simulation.feed("source", np.arange(1.0, 25).reshape(3, 8))
+                simulation["u"] += 1
+                simulation.step(3)
+            return simulation["u"].tolist()
+
+    assert outcome(drills=[flip(0, 4)]) != outcome()
+    with pytest.warns(CurlewWarning, match=r"fault on rank 0 \(audit\)"):
+        assert outcome(drills=[flip(0, 4)], parallel={"audit": 1}) == outcome()
+
+
 @pytest.mark.parametrize(
     ("drill", "message"),
     [
@@ -156,7 +182,7 @@ MODELS = {
         "model": {"name": "flow", "viscosity": 0.01},
         "grid": SQUARE,
         "boundary": {"all": "periodic"},
-        "initial": {"omega": "sin(2*pi*x)*cos(4*pi*y) + noise(3)"},
+        "initial": {"vorticity": "sin(2*pi*x)*cos(4*pi*y) + noise(3)"},
         "time": {"steps": 120, "check_every": 10},
         "output": {"every": 10, "history_every": 5},
     },
@@ -164,11 +190,13 @@ MODELS = {
 
 
 def samples(result):
+    """The bytes of each dataset of the receivers."""
     found = {}
-    if (result.dir / "receivers.h5").exists():
-        with h5py.File(result.dir / "receivers.h5") as file:
-            file.visititems(lambda name, item: found.update({name: item}))
-            return {n: d[...].tobytes() for n, d in found.items() if isinstance(d, h5py.Dataset)}
+    for path in result.dir.glob("receivers.h5"):
+        with h5py.File(path) as file:
+            names = []
+            file.visit(names.append)
+            found = {n: file[n][...].tobytes() for n in names if isinstance(file[n], h5py.Dataset)}
     return found
 
 
