@@ -125,7 +125,8 @@ Status partners_choose(int workers, const Placement *placement, int *partner, Er
     AUTO_FREE int *mates = allocate((size_t)workers, sizeof *mates, error);
     if (!mirror || !sorted || !mates)
         return error->status;
-    Pairing pairing = {workers, placement, partner, mirror, sorted, mates};
+    Pairing pairing = {workers, placement, .mirror = mirror, sorted, mates};
+    pairing.partner = partner;
     pair_afresh(&pairing);
     restore_held(&pairing);
     list_mates(&pairing);

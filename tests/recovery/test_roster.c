@@ -167,7 +167,7 @@ static Score choose(int count, const Placement *placement, int *partner)
 {
     Error error;
     assert_int_equal(partners_choose(count, placement, partner, &error), STATUS_OK);
-    AUTO_FREE int *mirrors = calloc((size_t)count, sizeof *mirrors);
+    AUTO_FREE int *mirrors = allocate((size_t)count, sizeof *mirrors, &error);
     Score score = {0};
     for (int shard = 0; shard < count; shard++) {
         assert_int_not_equal(partner[shard], shard);
