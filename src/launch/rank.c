@@ -96,6 +96,10 @@ static Status execute(Rank *self, JobOptions options, Error *error)
 {
     options.comm = MPI_COMM_WORLD;
     TRY(choose_roles(self, &options, error));
+    /* Without ULFM, mpirun sends SIGTERM when a rank has died. If that was a spare one, the workers
+     * must not take it for a request to stop. The supervisor passes real ones on as SIGUSR1. */
+    if (options.protect && !job_can_protect(MPI_COMM_WORLD))
+        signal(SIGTERM, SIG_IGN);
     if (!options.protect && !self->request->token) {
         /* With nobody to take over or relaunch, a kill would only lose work. */
         watchdog_end(self->watchdog);

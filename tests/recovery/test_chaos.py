@@ -66,3 +66,21 @@ def test_a_little_chaos(curlew):
 @pytest.mark.parametrize("first", [100, 200, 300])
 def test_much_chaos(curlew, first):
     run_many(curlew, range(first, first + 100))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("seed", range(30))
+def test_a_relaunch_after_a_kill_at_any_time(curlew, seed):
+    draw = random.Random(seed)
+    calm = curlew.run(DECK, *BUSY)
+    job = curlew.start(
+        DECK, *BUSY, *PROTECTED, "parallel.recovery=relaunch", workers=draw.choice([1, 2, 3, 4])
+    )
+    ranks = job.wait_until(lambda: job.status)["ranks"]
+    history, rows = job.dir / "history.csv", draw.uniform(0, 0.8) * len(calm.history_text)
+    job.wait_until(lambda: history.exists() and history.stat().st_size >= rows)
+    time.sleep(draw.uniform(0, 0.02))
+    strike(job, draw.choice([rank for rank in ranks if rank["role"] == "worker"]), signal.SIGKILL)
+    result = job.wait()
+    assert_same_results(result, calm)
+    assert result.stdout.count("going on from memory") == result.summary["relaunches"]

@@ -59,6 +59,19 @@ def test_a_second_relaunch_takes_the_newest_copies_and_writes_nothing_again(curl
     assert [e["step"] for e in result.events if e["event"] == "checkpoint"] == [100, 200, 300]
 
 
+@pytest.mark.parametrize("rank", [2, pytest.param(3, marks=long)], ids=["standby", "coordinator"])
+def test_the_death_of_a_spare_rank_does_not_stop_the_run(curlew, calm, rank):
+    """mpirun sends the workers SIGTERM in their first pause, and kills them in the second."""
+    pauses = [
+        {"fault": "slow", "rank": 1, "step": step, "seconds": seconds}
+        for step, seconds in [(30, 0.5), (160, 100)]
+    ]
+    kill = {"fault": "kill", "rank": rank, "step": 20}
+    result = curlew.run(DECK, *RELAUNCH, drills(kill, *pauses), workers=2)
+    assert_same_results(result, calm)
+    assert starts(result)[1][1]
+
+
 def copies_of(pid):
     maps = Path(f"/proc/{pid}/maps").read_text()
     return {Path(name) for name in re.findall(r" (/\S+/\d+/[a-d])$", maps, re.MULTILINE)}
