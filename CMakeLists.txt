@@ -26,7 +26,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-missing-fiel
                     -Wno-psabi # sets of slots are vectors, which never cross a library's interface
                     $<$<BOOL:${CURLEW_WERROR}>:-Werror>)
 if(CURLEW_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g)
+  # Reports need only line numbers. Full debugging information nearly doubles the time to compile.
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1)
   add_link_options(-fsanitize=address,undefined)
 endif()
 

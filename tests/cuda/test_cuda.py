@@ -1,6 +1,6 @@
 """The CUDA back end, on the stand-ins of tests/cuda/standin. No GPU takes part.
 
-Tests marked `long` are run by .ci/cuda."""
+Tests marked `long` are run by `.ci/run standins`."""
 
 import ctypes
 import re
