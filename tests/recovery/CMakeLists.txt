@@ -5,7 +5,7 @@ if(TARGET test_traffic)
 endif()
 
 # Preloaded into the program by test_replicas.py.
-add_library(mirror_log MODULE mirror_log.c)
-target_include_directories(mirror_log PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(mirror_log PRIVATE MPI::MPI_C)
-set_target_properties(mirror_log PROPERTIES C_VISIBILITY_PRESET default)
+add_library(call_log MODULE call_log.c)
+target_include_directories(call_log PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(call_log PRIVATE MPI::MPI_C)
+set_target_properties(call_log PROPERTIES C_VISIBILITY_PRESET default)

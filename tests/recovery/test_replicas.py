@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from launching import with_mounts
+from losing_hosts import hold, some_hosts, start
 from recovering import DECK, assert_same_results, drills
 
 long = pytest.mark.long
@@ -59,17 +60,19 @@ def test_a_second_relaunch_takes_the_newest_copies_and_writes_nothing_again(curl
     assert [e["step"] for e in result.events if e["event"] == "checkpoint"] == [100, 200, 300]
 
 
-@pytest.mark.parametrize("rank", [2, pytest.param(3, marks=long)], ids=["standby", "coordinator"])
-def test_the_death_of_a_spare_rank_does_not_stop_the_run(curlew, calm, rank):
-    """mpirun sends the workers SIGTERM in their first pause, and kills them in the second."""
-    pauses = [
-        {"fault": "slow", "rank": 1, "step": step, "seconds": seconds}
-        for step, seconds in [(30, 0.5), (160, 100)]
-    ]
+@long
+@pytest.mark.parametrize("rank", [2, 3], ids=["standby", "coordinator"])
+def test_the_death_of_a_spare_rank_leads_to_a_relaunch(curlew, calm, rank):
     kill = {"fault": "kill", "rank": rank, "step": 20}
-    result = curlew.run(DECK, *RELAUNCH, drills(kill, *pauses), workers=2)
+    result = curlew.run(DECK, *RELAUNCH, drills(kill, hold(160)), workers=2)
     assert_same_results(result, calm)
-    assert starts(result)[1][1]
+    assert result.summary["relaunches"] == 1
+
+
+def test_the_workers_do_not_stop_for_the_signal_that_mpirun_sends_after_a_death(curlew, calm):
+    job = curlew.start(DECK, *RELAUNCH, drills(hold(30, seconds=1)), workers=2)
+    os.kill(job.wait_until(lambda: job.status)["ranks"][1]["pid"], signal.SIGTERM)
+    assert_same_results(job.wait(), calm)
 
 
 def copies_of(pid):
@@ -98,17 +101,16 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize(
-    ("damage", "versions", "start"),
+    ("damage", "versions", "origin"),
     [
         ("metadata", 1, (200, True)),
-        ("cut short", 2, (200, False)),
+        pytest.param("cut short", 2, (200, False), marks=long),
         pytest.param("cells", 1, (200, True), marks=long),
         pytest.param("emptied", 1, (200, True), marks=long),
     ],
 )
-def test_damaged_copies_are_passed_over(curlew, calm, damage, versions, start):
-    pause = {"fault": "slow", "rank": 1, "step": 230, "seconds": 100}
-    job = curlew.start(DECK, *RELAUNCH, drills(pause), workers=2)
+def test_damaged_copies_are_passed_over(curlew, calm, damage, versions, origin):
+    job = curlew.start(DECK, *RELAUNCH, drills(hold(230)), workers=2)
     job.wait_until(lambda: len(job.snapshots) == 4)
     workers = [rank["pid"] for rank in job.status["ranks"] if rank["role"] == "worker"]
     for pid in workers:
@@ -121,7 +123,7 @@ def test_damaged_copies_are_passed_over(curlew, calm, damage, versions, start):
     os.kill(workers[0], signal.SIGKILL)
     result = job.wait()
     assert_same_results(result, calm)
-    assert starts(result)[1] == start
+    assert starts(result)[1] == origin
 
 
 def test_without_room_for_the_copies_a_relaunch_goes_on_from_a_checkpoint(curlew, calm):
@@ -134,12 +136,26 @@ def test_without_room_for_the_copies_a_relaunch_goes_on_from_a_checkpoint(curlew
     assert result.stderr.count("will not outlive this launch") == 2
 
 
+def logging_calls(curlew):
+    return {"LD_PRELOAD": str(curlew.build.folder / "tests/recovery/libcall_log.so")}
+
+
 @pytest.mark.ulfm
 def test_a_takeover_sends_only_the_mirror_that_was_lost(curlew, calm):
-    env = {"LD_PRELOAD": str(curlew.build.folder / "tests/recovery/libmirror_log.so")}
     kill = drills({"fault": "kill", "rank": 1, "step": 280})
-    result = curlew.run(DECK, *SPARSE, kill, workers=3, env=env)
+    result = curlew.run(DECK, *SPARSE, kill, workers=3, env=logging_calls(curlew))
     assert_same_results(result, calm)
     # The standby, rank 3, gets its mirror. Then all three workers get one for the last commit.
     receivers = sorted(re.findall(r"mirror in epoch 2 to rank (\d)", result.stderr))
     assert receivers == ["0", "2", "3", "3"]
+
+
+@long
+def test_on_several_hosts_the_rows_are_flushed_for_each_commit(curlew, tmp_path):
+    output = {**DECK["output"], "receivers": {"one": {"points": [[1, 0.5]]}}}
+    deck = {**DECK, "output": output, "checkpoint": {"every": 1000}}
+    with some_hosts(4, tmp_path) as hosts:
+        result = start(curlew, hosts, *SPARSE, deck=deck, env=logging_calls(curlew)).wait()
+    # There are commits at steps 0, 75, 150, 225 and 300, and the last checkpoint flushes both too.
+    assert result.stderr.count("flushed history.csv\n") >= 5 + 1
+    assert result.stderr.count("flushed receivers.rows\n") >= 4 + 1
