@@ -144,12 +144,11 @@ SQUARE = {"cells": [48, 40]}
 MODELS = {
     "curl_inversion": DECK,
     "diffusion": {
-        "model": {"name": "diffusion", "precision": "double", "source": "sin(3000*t)*x"},
+        "model": {"name": "diffusion", "precision": "double", "source": "x*(1 + t)"},
         "grid": {"cells": [20, 18, 16]},
         "initial": {"u": "noise(2)"},
         "time": {"end": 0.03, "check_every": 20},
         "output": {"interval": 0.003, "history_every": 5},
-        "parallel": {"threads": 2},
     },
     "waves": {
         "model": {"name": "equations", "order": 4, "equations": ["dtt(p) = lap(p)"]},
@@ -240,3 +239,11 @@ def test_a_sound_run_raises_no_alarm(curlew, name):
     result = curlew.run(deck, *words, AUDIT, STANDBY, workers=3)
     assert recoveries(result) == []
     assert_same_results(result, curlew.run(deck, *words, workers=3))
+
+
+@pytest.mark.long
+def test_threads_share_an_audit(curlew):
+    deck = MODELS["diffusion"] | {"grid": {"cells": [30, 28, 26]}, "time": {"steps": 20}}
+    result = curlew.run(deck, drills(flip(0, 9, bit=45)), AUDIT, "parallel.threads=2")
+    assert recoveries(result) == [("audit", 0)]
+    assert_same_results(result, curlew.run(deck))
