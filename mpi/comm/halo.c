@@ -144,7 +144,7 @@ static void apply_damage(Halo *halo)
     const HaloDamage damage = halo->damage;
     const HaloPiece *piece = &halo->incoming[(damage.place >> 48) % (uint64_t)halo->pieces];
     const size_t bytes = real_bytes(backend->arrays->wide);
-    const size_t at = piece->at + damage.place % (uint64_t)box_count(piece->box) * bytes;
+    const size_t at = piece->at + damage.place % (uint64_t)max64(1, box_count(piece->box)) * bytes;
     if (device)
         device->halo_to_host(backend, at + bytes);
     damage.apply(damage.context, backend->halo_buffer + at, backend->arrays->wide);

@@ -100,9 +100,8 @@ static uint64_t checksum_ahead(Stepper *stepper, const Shard *cells)
     enum { PIECE = 8 * SHARD_CHUNK };
     Backend *backend = &stepper->backend;
     const int64_t count = box_count(cells->box);
-    const int threads = backend->ops->device ? 1 : stepper->tiler.threads;
     uint64_t sum = 0;
-#pragma omp parallel for num_threads(threads) schedule(static) reduction(+ : sum)
+#pragma omp parallel for num_threads(stepper->tiler.threads) if (!backend->ops->device) reduction(+ : sum)
     for (int64_t first = 0; first < count; first += PIECE)
         for (int bank = 0; bank < cells_banks(cells->layout); bank++) {
             double values[PIECE * (BANK_BYTES / sizeof(double))];
@@ -255,7 +254,8 @@ static Status blame_side(Run *run, SideName name, int *rank, Error *error)
     TRY(find_parting(team, side->trail, run->audit->earlier, &parting, error));
     *rank = parting.shards == 1 ? team->route[parting.shard] : -1;
     char detail[200];
-    snprintf(detail, sizeof detail, "%s the steps from %" PRId64 " gave other bits when repeated",
+    snprintf(detail, sizeof detail,
+             "silent corruption: %s the steps from %" PRId64 " gave other bits when repeated",
              name == WORKERS ? "a run of" : "an audit of", run->state.committed.clock.step);
     return fault_blame_for_audit(&run->faults, *rank, false, detail, error);
 }

@@ -99,10 +99,11 @@ def protection(bench: Bench) -> Iterator[Figure]:
 
 def audit(bench: Bench) -> Iterator[Figure]:
     """Pairs of protected runs, one with every stretch audited and one with none."""
-    deck = runner.lasting(bench, _deck(bench, 8, 0), 8) | {"parallel.standby": 1}
+    deck = runner.lasting(bench, _deck(bench, 8, 0), 8)
 
     def seconds(share: float) -> float:
-        result = runner.run(bench, {**deck, "parallel.audit": share}, CORES, WORKERS)
+        audited = {**deck, "parallel.standby": 1, "parallel.audit": share}
+        result = runner.run(bench, audited, CORES, WORKERS)
         return float(result.summary["wall_seconds"])
 
     ratios = [seconds(1) / seconds(0) for _ in range(bench.repeats)]
