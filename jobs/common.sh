@@ -105,6 +105,7 @@ run_deck() {
     ((SLURM_NTASKS > spare)) ||
         fail "$standby standbys, a coordinator and a worker need $((spare + 1)) tasks," \
             "but the job has $SLURM_NTASKS"
+    export CURLEW_JOBS CURLEW_TAKEOVER=$CURLEW_JOBS/takeover
     run_or_requeue run "$copy" -n $((SLURM_NTASKS - spare)) "parallel.standby=$standby" "${flags[@]}"
     rm "$copy"
 }

@@ -18,6 +18,8 @@ sweep_options=()     # (--partition=shared --mem-per-cpu=2G), for each task of t
 # CURLEW_PROGRAM=/opt/curlew/bin/curlew
 
 standbys=5        # of a protected job whose deck asks for none
-sentry_seconds=60 # between a protected job's checks that it still has its first node
 most_requeues=200 # ends a job whose time limit is too short for it to get anywhere
 array_tasks=1000  # at most, in a sweep's array; must not exceed the site's MaxArraySize
+
+# Seconds before the time limit at which a job stops to be requeued, once it has lost its first node.
+takeover_warning=300

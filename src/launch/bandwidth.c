@@ -65,11 +65,12 @@ static void keep_text(void *context, Tone tone, const char *text)
     *(Path *)context = path_of("%s", text);
 }
 
-Status bandwidth_measure(bool ulfm, const volatile sig_atomic_t *stop, Display *display,
-                         Path *result, Error *error)
+Status bandwidth_measure(bool ulfm, const char *placement, const volatile sig_atomic_t *stop,
+                         Display *display, Path *result, Error *error)
 {
     Mpirun mpirun;
-    TRY(mpirun_prepare((JobShape){.ranks = 2, .threads = 1, .ulfm = ulfm}, &mpirun, error));
+    TRY(mpirun_prepare((JobShape){.ranks = 2, .threads = 1, .ulfm = ulfm, .placement = placement},
+                       &mpirun, error));
     PROGRAM_ADD(&mpirun.program, "doctor", "--ping-pong");
     const Monitor monitor = {.stall_timeout = 60,
                              .stop = stop,

@@ -261,6 +261,8 @@ static void add_open_mpi_flags(JobShape shape, bool local, Mpirun *mpirun)
 
 static void add_hydra_flags(JobShape shape, Program *program)
 {
+    if (shape.ranks > 1 && !user_places_ranks(program) && !getenv("HYDRA_BINDING"))
+        set_always(program, "OMP_PROC_BIND", "false");
     if (shape.placement)
         PROGRAM_ADD(program, "-f", shape.placement);
     else if (crowds_a_node(shape))

@@ -7,7 +7,9 @@
 #include "src/launch/status_channel.h"
 #include "src/launch/watchdog.h"
 
+#include <omp.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static JobOptions options_of(const Request *request, const char *token, Reporter reporter)
 {
@@ -56,6 +58,14 @@ typedef struct Rank {
     bool reports;
 } Rank;
 
+/* LLVM's OpenMP library makes this file as it starts, and a rank that is killed would leave it
+ * behind. It only serves to notice a second copy of that library. */
+static void remove_openmp_mark(void)
+{
+    if (omp_get_max_threads() > 0)
+        unlink(path_of("/dev/shm/__KMP_REGISTERED_LIB_%d_%d", (int)getpid(), (int)getuid()).text);
+}
+
 static Status prepare(Rank *self, Error *error)
 {
     const Request *request = self->request;
@@ -69,6 +79,7 @@ static Status prepare(Rank *self, Error *error)
 static void start_mpi(Rank *self)
 {
     int provided = 0;
+    remove_openmp_mark();
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &self->rank);
     MPI_Comm_size(MPI_COMM_WORLD, &self->size);

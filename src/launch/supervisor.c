@@ -302,7 +302,7 @@ static void take_job_over(Supervisor *self)
 static Status await_successor(Supervisor *self, Error *error)
 {
     const char *dir = self->config->output.dir;
-    if (!self->request.takeover)
+    if (!self->request.takeover && file_exists(self->cluster->folder.text))
         report(&self->reporter, TONE_WARNING,
                "another host has taken the job over, and reports in %s/" TAKEOVER_LOG_NAME
                "; waiting for it to end",
@@ -311,7 +311,9 @@ static Status await_successor(Supervisor *self, Error *error)
     if (record_read_outcome(dir, self->term->token, error))
         return error->status;
     return FAIL(error, STATUS_FAILED,
-                "the job ended with no summary; --resume goes on from the newest checkpoint");
+                "%s: the job has ended with no summary, or its folder was removed; --resume goes "
+                "on from the newest checkpoint",
+                dir);
 }
 
 Status supervise(const Request *request, const Config *config, Cluster *cluster, Reporter reporter,

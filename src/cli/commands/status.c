@@ -3,6 +3,7 @@
 #include "src/cli/arguments.h"
 #include "src/cli/commands/command.h"
 #include "src/launch/display.h"
+#include "src/launch/hosts/term.h"
 #include "src/output/lease.h"
 #include "src/output/names.h"
 #include "src/tools/sweep/table.h"
@@ -18,13 +19,15 @@ enum { RANKS_SHOWN = 16, EVENTS_SHOWN = 8, EVENT_BYTES_READ = 64 << 10 };
 
 typedef struct Records {
     const char *dir;
-    bool alive;
+    bool alive, between_launches;
+    JobTerm term;             /* has hosts if the job is alive and has agents */
     json_t *status, *summary; /* NULL if missing; so is a summary that a later job has outdated */
     time_t updated;
 } Records;
 
 static void records_free(Records *records)
 {
+    term_free(&records->term);
     json_decref(records->status);
     json_decref(records->summary);
 }
@@ -47,6 +50,8 @@ static Status read_records(Records *records, Error *error)
         return FAIL(error, STATUS_BAD_INPUT, "%s: %s", records->dir, strerror(errno));
     /* First, since a job writes its summary and then releases the lease. */
     records->alive = lease_any_live(records->dir);
+    records->between_launches = term_find_live(records->dir, &records->term) && !records->alive;
+    records->alive |= records->between_launches;
     time_t ended = 0;
     TRY(read_record(records->dir, STATUS_NAME, &records->status, &records->updated, error));
     TRY(read_record(records->dir, SUMMARY_NAME, &records->summary, &ended, error));
@@ -86,7 +91,8 @@ static void show_state(const Records *records)
     const json_t *summary = records->summary;
     if (!summary) {
         printf("%s: %s\n", records->dir,
-               records->alive
+               records->between_launches ? "running: its supervisor is about to launch it"
+               : records->alive
                    ? "running"
                    : "lost: the job ended without a summary; `curlew run --resume` goes on");
         show_progress(records);
@@ -168,6 +174,31 @@ static void show_ranks(const json_t *ranks)
         printf("%6d  more ranks have had faults; " STATUS_NAME " lists them\n", hidden[FAULTY]);
 }
 
+/* Of a large job, it lists only the hosts that are lost or spare, and the supervisor's. */
+static void show_hosts(const JobTerm *term)
+{
+    if (term->hosts.count == 0)
+        return;
+    printf("\n%-24s  %5s  %5s  %s\n", "host", "slots", "ranks", "state");
+    int shown = 0;
+    for (int index = 0; index < term->hosts.count; index++) {
+        const Host *host = &term->hosts.host[index];
+        const bool ordinary = host->ranks > 0 && !host->lost && term->hosts.count > RANKS_SHOWN;
+        if (index != term->home && (ordinary || shown >= RANKS_SHOWN))
+            continue;
+        shown++;
+        printf("%-24s  %5d  %5d  %s", host->name, host->slots, host->lost ? 0 : host->ranks,
+               host->lost    ? "lost"
+               : host->ranks ? "in use"
+                             : "spare");
+        if (index == term->home)
+            printf("; the supervisor is process %d", term->supervisor_pid);
+        putchar('\n');
+    }
+    if (shown < term->hosts.count)
+        printf("%6d  more hosts are not listed\n", term->hosts.count - shown);
+}
+
 /* A line that a kill has cut short is skipped. */
 static void show_event(const char *line)
 {
@@ -229,6 +260,7 @@ static Status follow(const char *dir, bool watch, Error *error)
         if (last || terminal) {
             show_state(&records);
             show_ranks(json_object_get(records.status, "ranks"));
+            show_hosts(&records.term);
             show_events(dir);
         } else {
             show_progress(&records);
@@ -254,8 +286,8 @@ const Command command_status = {
     .usage = "DIR [--watch]",
     .summary = "show the progress and health of a run or a sweep",
     .help = "Reads the output folder DIR and says whether its job is running, has ended or was\n"
-            "lost, how far it has come, the role and health of its ranks, and its last events.\n"
-            "For a sweep's folder, it gives the state of the cases.\n"
+            "lost, how far it has come, the role and health of its ranks, its hosts, and its last\n"
+            "events. For a sweep's folder, it gives the state of the cases.\n"
             "\n"
             "  --watch  look again every second until the job has ended\n",
     .run = run};

@@ -101,7 +101,7 @@ static bool give_up_silent_hosts(Cluster *cluster)
 
 bool cluster_is_deposed(Cluster *cluster)
 {
-    if (!cluster_has_agents(cluster) || cluster->deposed)
+    if (cluster->term.number == 0 || cluster->deposed)
         return cluster->deposed;
     const int newest = term_newest(cluster->folder.text);
     return cluster->deposed = newest > cluster->term.number || newest < 0;
@@ -248,5 +248,6 @@ void cluster_close(Cluster *cluster)
     beat_server_end(cluster->server);
     agents_end_step(cluster->step);
     term_free(&cluster->term);
+    cluster->term.number = 0;
     *cluster = (Cluster){cluster->term, .reporter = cluster->reporter};
 }

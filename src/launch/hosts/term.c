@@ -99,3 +99,19 @@ time_t term_renewed_at(const char *folder)
     struct stat about;
     return stat(folder, &about) == 0 ? about.st_mtime : 0;
 }
+
+bool term_find_live(const char *dir, JobTerm *term)
+{
+    enum { STALE_SECONDS = 60 };
+    bool found = false;
+    DIR *all = opendir(dir);
+    for (const struct dirent *entry; all && !found && (entry = readdir(all));) {
+        const Path folder = path_of("%s/%s", dir, entry->d_name);
+        found = strncmp(entry->d_name, JOB_FOLDER_PREFIX, strlen(JOB_FOLDER_PREFIX)) == 0 &&
+                time(NULL) - term_renewed_at(folder.text) < STALE_SECONDS &&
+                term_read(folder.text, term_newest(folder.text), term);
+    }
+    if (all)
+        closedir(all);
+    return found;
+}

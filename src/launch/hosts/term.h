@@ -49,6 +49,10 @@ int term_newest(const char *folder);
 /* Leaves `term` as it is if that fails. */
 bool term_read(const char *folder, int number, JobTerm *term);
 
+/* Reads the newest term of the job that uses the output folder `dir`, if its supervisor has shown a
+ * sign of life within the last minute. */
+bool term_find_live(const char *dir, JobTerm *term);
+
 /* Publishes `term` under the next number. STATUS_INTERRUPTED if another has claimed that. */
 Status term_claim(const char *folder, JobTerm *term, Error *error);
 
