@@ -220,8 +220,7 @@ static void keep_files_in_store(Program *program, const char *folder)
     set_always(program, "TMPDIR", NULL);
     set_default(program, "OMPI_MCA_btl_vader_backing_directory", folder);
     set_default(program,
-                open_mpi >= 5 ? "PRTE_MCA_prte_remote_tmpdir_base"
-                              : "OMPI_MCA_orte_remote_tmpdir_base",
+                open_mpi >= 5 ? "PRTE_MCA_prte_remote_tmpdir_base" : "OMPI_MCA_orte_tmpdir_base",
                 folder);
 }
 

@@ -39,7 +39,7 @@ def disturb(curlew, hosts, calm, seed):
     victims = draw.sample(hosts.names[:count], draw.choice([1, 1, 2]))
     # The job is either held in the midst of a phase, or struck while it runs.
     phase, step = draw.choice([*PHASES, None, None, None]), draw.choice([300, 600])
-    held = {"fault": "slow", "seconds": 600, "rank": draw.randrange(4), "step": step}
+    held = {"fault": "slow", "seconds": 4, "rank": draw.randrange(4), "step": step}
     job = start(
         curlew,
         hosts,
@@ -50,7 +50,7 @@ def disturb(curlew, hosts, calm, seed):
         deck=LONGER,
         hostfile="".join(f"{host} slots=2\n" for host in hosts.names[:count]),
     )
-    goal = step - 75 if phase else draw.randrange(750)
+    goal = step - 80 if phase else draw.randrange(750)
     job.wait_until(lambda: reached(job, goal))
     time.sleep(0.5 if phase else 0)
     faults = {host: draw.choice(["off", "cut", "freeze", "kill"]) for host in victims}

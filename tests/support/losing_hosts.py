@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Curlew, Job, Output
+from harness import Curlew, Deck, Job, Output
 from hosts import Hosts, why_not
 from launching import eventually
 from recovering import DECK
@@ -36,7 +36,7 @@ def start(
     *words: object,
     hostfile: str | None = THREE_AND_A_SPARE,
     workers: int = 4,
-    deck: object = DECK,
+    deck: Deck = DECK,
     on: str = "h1",
     env: dict[str, str] | None = None,
 ) -> Job:
