@@ -6,9 +6,14 @@ static const double VOTE_SECONDS = 1;
 /* How long the disk gets to take a large checkpoint in, while the run goes on. */
 static const double WRITE_BEHIND_SECONDS = 5;
 
+/* A relaunch from memory cannot tell how old the last checkpoint is, and faults come in bursts. So
+ * its first checkpoint by the clock is due within a minute. */
 Pace pace_of(Epoch *epoch)
 {
-    return (Pace){epoch, .checkpointed_at = epoch->job->began};
+    const Job *job = epoch->job;
+    const double head_start =
+        job->options->launch > 0 ? fmax(0, job->config->checkpoint.minutes - 1) : 0;
+    return (Pace){epoch, .checkpointed_at = job->began - 60 * head_start};
 }
 
 void pace_begin_epoch(Pace *pace)

@@ -9,6 +9,8 @@ from contextlib import closing
 import pytest
 
 from harness import ROOT, Output
+from losing_hosts import assert_recovered_from_memory, await_summary, hold
+from recovering import assert_same_results, drills
 from slurm_cluster import LOGIN, NODES, Cluster, why_not
 from tutorial import commands
 
@@ -22,8 +24,8 @@ DECK = {
     "boundary": {"x_low": {"dirichlet": 1}},
     "time": {"steps": 1200, "dt": 1e-5},
     "checkpoint": {"every": 300},
-    "output": {"dir": AWKWARD},
-    "parallel": {"hang_timeout": 4, "stall_timeout": 60},
+    "output": {"dir": AWKWARD, "every": 130},
+    "parallel": {"hang_timeout": 4, "stall_timeout": 60, "host_timeout": 2},
 }
 
 
@@ -43,8 +45,13 @@ def cluster(build, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def digest(module_curlew):
-    return module_curlew.run(DECK).digest
+def calm(module_curlew):
+    return module_curlew.run(DECK)
+
+
+@pytest.fixture(scope="module")
+def digest(calm):
+    return calm.digest
 
 
 class Login:
@@ -129,33 +136,54 @@ def test_mirrors_outlive_all_the_workers_of_a_node(login, digest):
     assert (login.out.summary["relaunches"], login.out.digest) == (0, digest)
 
 
-def test_a_job_goes_on_without_a_lost_node(login, cluster, digest):
-    job = login.submit("protected", "--ntasks-per-node=2", "parallel.standby=2", pause(60, 6))
+def submit_and_hold(login, options="", *more_drills):
+    """Three workers, one on each node. No checkpoint is left to go back to."""
+    words = "parallel.standby=2", drills(hold(700), *more_drills)
+    job = login.submit("protected", f"--ntasks-per-node=2 {options}", *words)
     login.await_step_600()
-    cluster.hosts.kill("h2")
-    cluster.wait_until(lambda: login.fact(job, "JobState") != "RUNNING")
-    cluster.declare_down("h2")
-    login.finish(job)
-    assert "no answer from 1 node (h2)" in login.log(job) and "from step 600" in login.log(job)
-    assert {rank["host"] for rank in login.out.status["ranks"]} == {"h1", "h3"}
-    assert (login.fact(job, "Restarts"), login.out.digest) == ("0", digest)
+    login.cluster.wait_until(lambda: len(login.out.snapshots) == 6)
+    for checkpoint in login.out.checkpoints:
+        checkpoint.unlink()
+    assert login.fact(job, "BatchHost") == "h1"
+    return job
 
 
-def test_a_job_is_requeued_when_its_first_node_is_lost(login, cluster, digest):
-    login.site("sentry_seconds=1")
-    job = login.submit(
-        "protected", "--nodes=2 --ntasks-per-node=2", "parallel.standby=1", pause(9, 4)
-    )
-    login.await_step_600()
-    first = login.fact(job, "BatchHost")
-    cluster.hosts.kill(first)
-    cluster.declare_down(first)
-    for lease in login.out.dir.glob(".claim*"):
-        os.utime(lease, (0, 0))  # as after the wait that `hurry` skips
+def await_recovery(login):
+    login.cluster.wait_until(lambda: any(one["event"] == "recovery" for one in login.out.events))
+
+
+@pytest.mark.parametrize(
+    ("fault", "node"), [("off", "h2"), ("cut", "h3"), ("freeze", "h2"), ("off", "h1")]
+)
+def test_a_job_goes_on_from_memory_without_a_lost_node(login, cluster, calm, fault, node):
+    """Slurm notices the loss while the job goes on, or else the node wakes up."""
+    job = submit_and_hold(login, "", hold(1100, seconds=1.5, launch=1))
+    getattr(cluster.hosts, fault)(node)
+    await_recovery(login)
+    if fault == "freeze":
+        cluster.hosts.thaw(node)
+    else:
+        cluster.declare_down(node)
+    await_summary(login.out)
+    login.finish(job, "CANCELLED" if node == "h1" else "COMPLETED")
+    assert_same_results(login.out, calm)
+    assert_recovered_from_memory(login.out, node)
+    assert login.fact(job, "Restarts") == "0"
+    for alive in set(NODES) - ({node} if fault != "freeze" else set()):
+        assert cluster.leftovers(alive) == []
+
+
+def test_the_node_that_takes_over_requeues_the_job_before_its_limit(login, cluster, digest):
+    login.site("takeover_warning=43200")
+    job = submit_and_hold(login, "--nodes=2 --ntasks-per-node=3", hold(1000, seconds=6, launch=1))
+    cluster.hosts.off("h1")
+    await_recovery(login)
+    cluster.declare_down("h1")
+    cluster.wait_until(lambda: login.fact(job, "Restarts") == "1")
+    assert login.out.summary["status"] == "stopped"
     login.hurry(job)
     login.finish(job)
-    assert "from step 600" in login.log(job)
-    assert (login.fact(job, "Restarts"), login.out.digest) == ("1", digest)
+    assert login.out.digest == digest
 
 
 def test_a_signalled_job_is_requeued_and_resumed(login, curlew, digest):

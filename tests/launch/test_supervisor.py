@@ -52,8 +52,8 @@ def test_a_relaunch_ends_with_the_same_bits(curlew, undisturbed, fault, words, k
 def test_a_standby_means_recovery_on_any_mpi(curlew, undisturbed):
     result = curlew.run(DECK, "parallel.standby=1", drill("kill", rank=0))
     assert (result.digest, result.summary["workers"]) == (undisturbed.digest, 1)
-    assert len(result.status["ranks"]) == (3 if curlew.build.ulfm else 1)
-    assert result.stderr.count("recovery is by relaunch") == (0 if curlew.build.ulfm else 1)
+    assert len(result.status["ranks"]) == 3
+    assert result.summary["relaunches"] == (0 if curlew.build.ulfm else 1)
 
 
 def test_relaunches_are_bounded(curlew):
