@@ -1,8 +1,6 @@
 /* The steps of a commit, mirroring, and what a rank keeps across a recovery or a relaunch. */
 #include "mpi/recovery/replicas.h"
 
-#include "mpi/recovery/redistribute.h"
-
 #include <string.h>
 
 static_assert((int)MAX_REPLICAS <= (int)MAX_SEGMENTS, "each copy has a segment");
@@ -25,7 +23,6 @@ static void swap(Replica *a, Replica *b)
 void replicas_destroy(ReplicaStore *replicas)
 {
     team_destroy(&replicas->transfers);
-    redistribute_release(replicas);
     replica_close(&replicas->next);
     for (int place = 0; place < MAX_REPLICAS; place++)
         replica_close(copy_at(replicas, place));
@@ -224,7 +221,6 @@ void replicas_keep(ReplicaStore *replicas, int64_t version, bool works)
 {
     team_destroy(&replicas->transfers);
     replicas->transfers = (Team){0};
-    redistribute_release(replicas);
     replica_close(&replicas->next);
     for (int place = 0; place < MAX_REPLICAS; place++) {
         Replica *copy = copy_at(replicas, place);

@@ -1,6 +1,7 @@
 /* Puts the parts of a run together, and begins each epoch. */
 #include "src/engine/run.h"
 
+#include "mpi/recovery/redistribute.h"
 #include "src/engine/audit.h"
 #include "src/engine/takeover.h"
 #include "src/output/lease.h"
@@ -38,6 +39,7 @@ void run_destroy(Run *run)
     audit_close(run);
     input_files_close(&run->input_files);
     epoch_leave(&run->epoch);
+    redistribute_release(&run->state.replicas);
     replicas_destroy(&run->state.replicas);
     run_log_destroy(&run->log);
     free(run->job.roster);

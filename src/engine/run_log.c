@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 static const double PROGRESS_SECONDS = 0.25;
@@ -253,6 +254,22 @@ static void log_start(RunLog *log)
                log->state->working.stable_dt);
 }
 
+static void warn_of_crowded_host(const RunLog *log)
+{
+    const Roster *roster = log->job->roster;
+    const RosterTables tables = roster_tables(roster);
+    for (int shard = 0; shard < roster->workers; shard++) {
+        const char *host = tables.identity[tables.route[shard]].host;
+        if (strcmp(host, tables.identity[tables.route[tables.partner[shard]]].host) != 0)
+            continue;
+        report(epoch_once(log->epoch, NOTICE_CROWDED), TONE_WARNING,
+               "%s has over half of the workers, and so some of their mirrors. Its loss would "
+               "take the run back to a checkpoint",
+               host);
+        return;
+    }
+}
+
 void run_log_begin_epoch(RunLog *log)
 {
     if (!epoch_leads(log->epoch))
@@ -262,6 +279,8 @@ void run_log_begin_epoch(RunLog *log)
     if (log->job->roster->resumed_epoch == 0 && log->job->options->lost_hosts)
         log_lost_hosts(log);
     log_deaths(log, true);
+    if (log->job->control && log->job->options->several_hosts)
+        warn_of_crowded_host(log);
     log->last_step = 0;
     log->progress_due = log->status_due = 0;
     run_log_progress(log);

@@ -10,6 +10,7 @@ Status takeover(Epoch *epoch, RunState *state, Suspicion *suspicion, bool *damag
 {
     const Roster *roster = epoch->job->roster;
     const int64_t version = roster->start.version;
+    redistribute_release(&state->replicas);
     replicas_keep(&state->replicas, version, epoch->team.size > 0);
     if (version == 0)
         return STATUS_OK;

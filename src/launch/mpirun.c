@@ -217,11 +217,9 @@ static void turn_on_ulfm(Program *program, bool local)
 /* The folder's name also puts the launch's token into the command line of each daemon. */
 static void keep_files_in_store(Program *program, const char *folder)
 {
-    set_always(program, "TMPDIR", NULL);
     set_default(program, "OMPI_MCA_btl_vader_backing_directory", folder);
-    set_default(program,
-                open_mpi >= 5 ? "PRTE_MCA_prte_remote_tmpdir_base" : "OMPI_MCA_orte_tmpdir_base",
-                folder);
+    set_always(program, open_mpi >= 5 ? "PRTE_MCA_prte_tmpdir_base" : "OMPI_MCA_orte_tmpdir_base",
+               folder);
 }
 
 /* A remote shell gives a rank none of the user's environment. */
@@ -242,12 +240,12 @@ static void add_open_mpi_flags(JobShape shape, bool local, Mpirun *mpirun)
         place_ranks(shape, mpirun);
     if (geteuid() == 0)
         PROGRAM_ADD(program, "--allow-run-as-root");
-    if (local) {
+    if (local)
         skip_networks(program, open_mpi >= 5 ? "self,sm" : "self,vader");
-        keep_files_in_scratch(program);
-    }
     if (shape.launch_folder)
         keep_files_in_store(program, shape.launch_folder);
+    else if (local)
+        keep_files_in_scratch(program);
     if (shape.placement) {
         PROGRAM_ADD(program, "--hostfile", shape.placement);
         export_settings(program);

@@ -22,24 +22,31 @@ static int open_folder(const char *path)
     return open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
-static void remove_if_abandoned(const char *path)
+static void remove_if_unused(const char *path, bool needs_mark)
 {
     AUTO_FD const int folder = open_folder(path);
     struct stat about;
     if (folder >= 0 && fstat(folder, &about) == 0 && about.st_uid == geteuid() &&
-        faccessat(folder, MARK, F_OK, 0) == 0 && flock(folder, LOCK_EX | LOCK_NB) == 0)
+        (!needs_mark || faccessat(folder, MARK, F_OK, 0) == 0) &&
+        flock(folder, LOCK_EX | LOCK_NB) == 0)
         file_remove_tree(path, true);
 }
 
-/* The descriptor stays open, for the lock to last. */
-static void hold(const char *path)
+void scratch_leave(const char *path)
+{
+    remove_if_unused(path, false);
+}
+
+/* The lock lasts for as long as the descriptor that it returns is open. */
+static int hold(const char *path)
 {
     const int folder = open_folder(path);
-    if (folder < 0 || flock(folder, LOCK_EX | LOCK_NB) != 0)
-        return;
+    if (folder < 0 || flock(folder, LOCK_SH) != 0)
+        return folder;
     const int mark = openat(folder, MARK, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     if (mark >= 0)
         close(mark);
+    return folder;
 }
 
 /* Only in memory, since other hosts may share TMPDIR without sharing its locks. */
@@ -48,18 +55,17 @@ static void remove_abandoned(void)
     AUTO(globfree) glob_t earlier = {0};
     glob(SCRATCH_IN_MEMORY "*", GLOB_NOSORT, NULL, &earlier);
     for (size_t i = 0; i < earlier.gl_pathc; i++)
-        remove_if_abandoned(earlier.gl_pathv[i]);
+        remove_if_unused(earlier.gl_pathv[i], true);
 }
 
-bool scratch_make_at(const char *path)
+int scratch_make_at(const char *path)
 {
     remove_abandoned();
     struct stat about;
     if (mkdir(path, 0700) != 0 &&
         (lstat(path, &about) != 0 || !S_ISDIR(about.st_mode) || about.st_uid != geteuid()))
-        return false;
-    hold(path);
-    return true;
+        return -1;
+    return hold(path);
 }
 
 bool scratch_make(char path[PATH_MAX])

@@ -10,5 +10,9 @@
  * those that this user's killed processes have left. */
 bool scratch_make(char path[PATH_MAX]);
 
-/* The same with a given path, which starts with SCRATCH_IN_MEMORY. This user may have made it. */
-bool scratch_make_at(const char *path);
+/* The same with a given path, which starts with SCRATCH_IN_MEMORY and which several processes may
+ * share. It is in use while the descriptor that is returned stays open; -1 is a failure. */
+int scratch_make_at(const char *path);
+
+/* Removes such a folder, unless another process still uses it. */
+void scratch_leave(const char *path);

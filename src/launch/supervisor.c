@@ -31,7 +31,7 @@ typedef struct Supervisor {
     Cluster *cluster;
     JobTerm *term; /* the cluster's: the job's token, and the number and size of its launch */
     bool ulfm;
-    pid_t store_guard; /* of a job on this host alone */
+    pid_t store_guard;
     Display *display;
     Reporter reporter;
     Path resolved_deck;
@@ -281,8 +281,8 @@ static Status begin_job(Supervisor *self, Error *error)
     token_make(self->term->token);
     TRY(shape_begin(request, config, self->term, error));
     if (cluster_has_agents(self->cluster))
-        return start_agents(self, error);
-    if (self->term->spares > 0 && mpirun_is_local())
+        TRY(start_agents(self, error));
+    if (cluster_has_agents(self->cluster) || (self->term->spares > 0 && mpirun_is_local()))
         self->store_guard = store_open(self->term->token);
     return STATUS_OK;
 }

@@ -95,6 +95,7 @@ def test_the_mpi_operators_file_from_a_launcher_that_has_no_ranks(curlew, hosts,
     assert_same_results(result, calm)
     assert_recovered_from_memory(result, "h3")
     assert (used_hosts(result), result.summary["workers"]) == ({"h2"}, 2)
+    assert result.stderr.count("h2 has over half of the workers") == 1
     assert_clean(hosts, result)
 
 

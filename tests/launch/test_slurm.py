@@ -136,10 +136,10 @@ def test_mirrors_outlive_all_the_workers_of_a_node(login, digest):
     assert (login.out.summary["relaunches"], login.out.digest) == (0, digest)
 
 
-def submit_and_hold(login, options="", *more_drills):
-    """Three workers, one on each node. No checkpoint is left to go back to."""
-    words = "parallel.standby=2", drills(hold(700), *more_drills)
-    job = login.submit("protected", f"--ntasks-per-node=2 {options}", *words)
+def submit_and_hold(login, nodes, second_hold):
+    """One worker on each node. No checkpoint is left to go back to."""
+    words = f"parallel.standby={nodes - 1}", drills(hold(700), second_hold)
+    job = login.submit("protected", f"--nodes={nodes} --ntasks-per-node=2", *words)
     login.await_step_600()
     login.cluster.wait_until(lambda: len(login.out.snapshots) == 6)
     for checkpoint in login.out.checkpoints:
@@ -157,7 +157,7 @@ def await_recovery(login):
 )
 def test_a_job_goes_on_from_memory_without_a_lost_node(login, cluster, calm, fault, node):
     """Slurm notices the loss while the job goes on, or else the node wakes up."""
-    job = submit_and_hold(login, "", hold(1100, seconds=1.5, launch=1))
+    job = submit_and_hold(login, 3, hold(1100, seconds=1.5, launch=1))
     getattr(cluster.hosts, fault)(node)
     await_recovery(login)
     if fault == "freeze":
@@ -175,12 +175,13 @@ def test_a_job_goes_on_from_memory_without_a_lost_node(login, cluster, calm, fau
 
 def test_the_node_that_takes_over_requeues_the_job_before_its_limit(login, cluster, digest):
     login.site("takeover_warning=43200")
-    job = submit_and_hold(login, "--nodes=2 --ntasks-per-node=3", hold(1000, seconds=6, launch=1))
+    job = submit_and_hold(login, 2, hold(1000, seconds=6, launch=1))
     cluster.hosts.off("h1")
     await_recovery(login)
     cluster.declare_down("h1")
     cluster.wait_until(lambda: login.fact(job, "Restarts") == "1")
     assert login.out.summary["status"] == "stopped"
+    assert_recovered_from_memory(login.out, "h1")
     login.hurry(job)
     login.finish(job)
     assert login.out.digest == digest

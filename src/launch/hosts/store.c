@@ -22,31 +22,33 @@ Path store_launch_folder(const char *token, int launch)
 Status store_make(const char *token, Error *error)
 {
     const Path path = store_folder(token);
-    return scratch_make_at(path.text) ? STATUS_OK : file_failure(path.text, "create", error);
+    return scratch_make_at(path.text) >= 0 ? STATUS_OK : file_failure(path.text, "create", error);
 }
 
 pid_t store_open(const char *token)
 {
-    Error ignored;
-    if (store_make(token, &ignored) != STATUS_OK)
-        return 0;
-    const pid_t owner = getpid(), guard = process_fork_apart("curlew-store");
+    const Path path = store_folder(token);
+    AUTO_FD const int lock = scratch_make_at(path.text);
+    const pid_t owner = getpid(), guard = lock < 0 ? -1 : process_fork_apart("curlew-store");
     if (guard != 0)
-        return guard;
-    process_close_from(0);
+        return guard > 0 ? guard : 0;
+    dup2(lock, 0);
+    process_close_from(1);
     sigset_t all;
     sigfillset(&all);
     prctl(PR_SET_PDEATHSIG, SIGCONT);
     while (getppid() == owner)
         sigwaitinfo(&all, NULL);
-    file_remove_tree(store_folder(token).text, true);
+    close(0);
+    scratch_leave(path.text);
     _exit(0);
 }
 
 void store_close(const char *token, pid_t guard)
 {
-    if (guard != 0)
-        file_remove_tree(store_folder(token).text, true);
-    if (guard > 0 && kill(guard, SIGKILL) == 0)
-        waitpid(guard, NULL, 0);
+    if (guard == 0)
+        return;
+    kill(guard, SIGKILL);
+    waitpid(guard, NULL, 0);
+    scratch_leave(store_folder(token).text);
 }

@@ -14,7 +14,8 @@ Path store_launch_folder(const char *token, int launch);
 /* It is in use until this process and its forks have ended. A later job then removes it. */
 Status store_make(const char *token, Error *error);
 
-/* For a job with no agents. Makes the store, and starts a process that removes it if this one is
- * killed. Returns that process for store_close, or 0 if there is no store. */
+/* For the supervisor's host, which may have no agent. Makes the store, and starts a process that
+ * removes it if this one is killed. Returns that process for store_close, or 0 if there is no
+ * store. Neither removes a store that an agent still uses. */
 pid_t store_open(const char *token);
 void store_close(const char *token, pid_t guard);
