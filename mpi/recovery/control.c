@@ -17,8 +17,8 @@
 /* Epochs start at 1, so no team uses this tag. */
 enum { TAG_CONTROL = 0 };
 
-static const double POLL_SECONDS = 200e-6, FLUSH_SECONDS = 1;
-static const struct timespec IDLE_NAP = {.tv_nsec = 4000000}, SHORT_NAP = {.tv_nsec = 200000};
+static const double POLL_SECONDS = 1e-3, FLUSH_SECONDS = 1;
+static const struct timespec IDLE_NAP = {.tv_nsec = 8000000}, SHORT_NAP = {.tv_nsec = 200000};
 
 /* A copy of a message, kept until its sends complete. One copy serves all its receivers. */
 typedef struct SentMessage {

@@ -22,7 +22,7 @@ static const double SCAN_SECONDS_PER_VALUE = 0.15e-9;
 static const double COMMIT_BYTE_SECONDS = 0.2e-9, MIRROR_BYTE_SECONDS = 0.75e-9;
 
 /* Commits take about one part in COMMIT_RATIO of the time. */
-static const double COMMIT_RATIO = 80, SHORTEST_INTERVAL = 0.2;
+static const double COMMIT_RATIO = 120, SHORTEST_INTERVAL = 0.2;
 
 /* By dimensions. With deeper halos, the skewed tiles no longer fit in the cache. */
 static const int DEEPEST[3] = {64, 100, 25};

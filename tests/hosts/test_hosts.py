@@ -72,7 +72,7 @@ def test_the_loss_of_the_head_host(curlew, hosts, calm):
 @pytest.mark.parametrize("host", ["h1", "h2"])
 def test_a_frozen_host_wakes_up_and_harms_nothing(curlew, hosts, calm, host):
     """h1 has the supervisor and the leader. It then waits for the job that another has taken."""
-    job = start(curlew, hosts, drills(hold(), hold(280, seconds=1.5, launch=1)))
+    job = start(curlew, hosts, drills(hold(), hold(280, seconds=2, launch=1)))
     await_hold(job)
     hosts.freeze(host)
     job.wait_until(lambda: any(event["event"] == "recovery" for event in job.events))

@@ -119,17 +119,16 @@ static void stand_for_supervisor(Agent *agent)
     succession_start(agent->folder, term.number);
 }
 
-/* False if the agent has no more to do. */
+/* The lease has run out. The processes die first, since a host that is cut off may hang in its next
+ * look at the job folder. False if the agent has no more to do. */
 static bool endure_silence(Agent *agent)
 {
     const double now = agent->clock.seconds, timeout = agent->term.timeout;
+    kill_other_launches(agent, 0);
     if (!read_newest_term(agent))
         return false;
-    if (now - agent->answered_at < timeout)
-        return true;
     if (!agent->connected)
         return now < TIME_TO_CONNECT;
-    kill_other_launches(agent, 0);
     const double patience = timeout + TIME_TO_GIVE_UP + 2 * beat_period(&agent->term);
     const double waited = now - fmax(agent->answered_at, agent->term_at);
     if (waited > patience && !agent->has_stood && !is_told_to_end())
@@ -147,7 +146,7 @@ static void serve(Agent *agent)
         send_beat(agent);
         over = !listen_for_a_period(agent);
         const double now = agent->clock.seconds;
-        if (now - agent->answered_at > 3 * period && !endure_silence(agent))
+        if (now - agent->answered_at > agent->term.timeout && !endure_silence(agent))
             break;
         if (agent->beat.launch > 1 && now - agent->fenced_at < TIME_TO_ARRIVE)
             kill_other_launches(agent, agent->beat.launch);

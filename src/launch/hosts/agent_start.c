@@ -86,7 +86,7 @@ Status agents_start(const char *folder, const JobTerm *term, const BeatServer *s
             if (!heard && starter[index] == 0 && *step < 0 && running < AT_ONCE)
                 starter[index] =
                     slurm ? start_by_srun(folder, count, name) : start_by_mpirun(folder, name);
-            running += !heard && !has_ended(&starter[index]);
+            running += !has_ended(&starter[index]) && !heard;
         }
         answered = now_answered;
         if (answered - (server->home >= 0) > others)

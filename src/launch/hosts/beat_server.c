@@ -11,40 +11,47 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static void serve(BeatServer *server, const JobTerm *term, int socket, pid_t supervisor)
+enum { SOCKET = 0 }; /* the server's only descriptor */
+
+/* Waits a moment for a beat, and answers it. */
+static void serve(BeatServer *server, const JobTerm *term, const char *hostname, Stopwatch *clock)
 {
-    char hostname[HOST_NAME_MAX + 1] = "";
-    gethostname(hostname, HOST_NAME_MAX);
-    const double period = beat_period(term);
-    for (Stopwatch clock = stopwatch_start(period); getppid() == supervisor;) {
-        Beat beat;
-        struct sockaddr_in agent;
-        const bool heard = beat_receive(socket, term, false, period / 4, &beat, &agent);
-        server->now = stopwatch_read(&clock);
-        if (!heard)
-            continue;
-        if (strncmp(beat.hostname, hostname, sizeof hostname) == 0)
-            server->home = beat.host;
-        server->heard[beat.host].at = server->now;
-        server->heard[beat.host].processors = beat.processors;
-        server->heard[beat.host].launch = beat.launch;
-        beat_send(socket, term,
-                  (Beat){.is_answer = true, .host = beat.host, .launch = server->launch}, agent);
-    }
+    Beat beat;
+    struct sockaddr_in agent;
+    const bool came = beat_receive(SOCKET, term, false, clock->tick / 4, &beat, &agent);
+    server->now = stopwatch_read(clock);
+    if (!came)
+        return;
+    if (strncmp(beat.hostname, hostname, sizeof beat.hostname) == 0)
+        server->home = beat.host;
+    Heard *heard = &server->heard[beat.host];
+    heard->at = server->now;
+    heard->processors = beat.processors;
+    heard->launch = beat.launch;
+    const int launch = heard->dismissed ? LAUNCH_OVER : server->launch;
+    beat_send(SOCKET, term, (Beat){.is_answer = true, .host = beat.host, .launch = launch}, agent);
 }
 
-static _Noreturn void become_server(BeatServer *server, const char *folder, JobTerm *term,
+static _Noreturn void become_server(BeatServer *server, const char *folder, const JobTerm *term,
                                     int socket, pid_t supervisor)
 {
-    dup2(socket, 0);
-    process_close_from(1);
-    serve(server, term, 0, supervisor);
+    dup2(socket, SOCKET);
+    process_close_from(SOCKET + 1);
+    char hostname[HOST_NAME_MAX + 1] = "";
+    gethostname(hostname, HOST_NAME_MAX);
+    Stopwatch clock = stopwatch_start(beat_period(term));
+    while (getppid() == supervisor)
+        serve(server, term, hostname, &clock);
     /* If the host is going down, this process goes with it first. */
-    usleep(200000);
-    const Endpoint own = term->server;
-    if (term_read(folder, term_newest(folder), term) && term->server.port == own.port &&
-        term->supervisor_pid == supervisor)
-        term_end_job(folder);
+    usleep(100000);
+    JobTerm newest = {0};
+    if (!term_read(folder, term_newest(folder), &newest) ||
+        newest.server.port != term->server.port || newest.supervisor_pid != supervisor)
+        _exit(0);
+    term_end_job(folder);
+    server->launch = LAUNCH_OVER;
+    for (const double end = server->now + 5 * clock.tick; server->now < end;)
+        serve(server, term, hostname, &clock);
     _exit(0);
 }
 
@@ -59,6 +66,8 @@ Status beat_server_start(const char *folder, JobTerm *term, BeatServer **server,
     if (shared == MAP_FAILED)
         return file_failure("the heartbeat server", "start", error);
     *shared = (BeatServer){.bytes = bytes, .launch = term->launch, .home = -1};
+    for (int index = 0; index < term->hosts.count; index++)
+        shared->heard[index].dismissed = term->hosts.host[index].lost;
     const pid_t supervisor = getpid(), pid = process_fork_apart("curlew-beats");
     if (pid == 0)
         become_server(shared, folder, term, socket, supervisor);

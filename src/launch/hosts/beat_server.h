@@ -3,7 +3,7 @@
  * a file, so neither looks like a lost host.
  *
  * If the supervisor is killed while its host lives, somebody wanted the job to end. The server then
- * removes the job folder, which ends the agents. */
+ * removes the job folder and dismisses the agents. */
 #pragma once
 
 #include "src/launch/hosts/beat.h"
@@ -15,6 +15,7 @@ typedef struct Heard {
     _Atomic double at; /* by the server's clock */
     atomic_int launch; /* as in Beat; 0 until the first */
     atomic_int processors;
+    atomic_bool dismissed; /* the supervisor has given the host up */
 } Heard;
 
 /* Shared by the two processes. */

@@ -15,8 +15,8 @@
 
 enum { NAP = 10000 }; /* microseconds */
 
-/* For the other side of a split network to claim a term, once this side has timed out. */
-static const double TIME_FOR_THE_MAJORITY = 4;
+/* The other side of a split network gets a further timeout, and this long, to claim a term. */
+static const double TIME_FOR_THE_MAJORITY = 3;
 
 static double silence_of(const Cluster *cluster, int index)
 {
@@ -96,6 +96,8 @@ static bool give_up_silent_hosts(Cluster *cluster)
     Error failure;
     if (cluster_claim(cluster, &failure) == STATUS_FAILED)
         report(&cluster->reporter, TONE_WARNING, "%s", failure.message);
+    for (int index = 0; !cluster->deposed && index < cluster->term.hosts.count; index++)
+        cluster->server->heard[index].dismissed = cluster->term.hosts.host[index].lost;
     return had_ranks;
 }
 
@@ -144,7 +146,8 @@ Status cluster_call_roll(Cluster *cluster, Error *error)
         if (census.silent == 0)
             undisputed_at = cluster->server->now;
         else if (2 * census.heard >= census.alive ||
-                 cluster->server->now - undisputed_at > TIME_FOR_THE_MAJORITY)
+                 cluster->server->now - undisputed_at >
+                     cluster->term.timeout + TIME_FOR_THE_MAJORITY)
             give_up_silent_hosts(cluster);
     }
     return FAIL(error, STATUS_INTERRUPTED, "the job has another supervisor");
@@ -180,9 +183,10 @@ Status cluster_start(Cluster *cluster, const Request *request, const Config *con
                     term->hosts.count > 2 ? "any other host"
                                           : term->hosts.host[cluster->server->home == 0].name);
     for (int index = 0; index < term->hosts.count; index++) {
-        const Heard *heard = &cluster->server->heard[index];
+        Heard *heard = &cluster->server->heard[index];
         Host *host = &term->hosts.host[index];
-        if (heard->launch == 0)
+        heard->dismissed = heard->launch == 0;
+        if (heard->dismissed)
             give_up_host(cluster, index);
         else if (host->slots == 0)
             host->slots = (int)max64(1, heard->processors / config->parallel.threads);
