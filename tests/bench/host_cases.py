@@ -97,5 +97,10 @@ def host_protection(bench: Bench) -> Iterator[Figure]:
 
 CASES = (
     Case("lost_host", "time from a power cut to stepping again", lost_host, False),
-    Case("host_protection", "time and memory that mirrors on other hosts cost", host_protection, False),
+    Case(
+        "host_protection",
+        "time and memory that mirrors on other hosts cost",
+        host_protection,
+        False,
+    ),
 )

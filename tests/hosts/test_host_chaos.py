@@ -95,7 +95,10 @@ def run_seed(build, folder, calm, seed):
 
 @pytest.mark.parametrize(
     "seeds",
-    [range(2), *(pytest.param(range(n, n + 50), marks=pytest.mark.long) for n in (2, 52, 102, 152))],
+    [
+        range(2),
+        *(pytest.param(range(n, n + 50), marks=pytest.mark.long) for n in (2, 52, 102, 152)),
+    ],
     ids=lambda seeds: f"from{seeds[0]}",
 )
 def test_random_host_faults(build, tmp_path, calm, seeds):
