@@ -206,6 +206,15 @@ void replicas_restamp(ReplicaStore *replicas, int64_t version, const void *meta)
 
 /* ---- Recoveries ---- */
 
+void replicas_forget_before(ReplicaStore *replicas, int64_t first, int64_t spared)
+{
+    for (int place = 0; place < MAX_REPLICAS; place++) {
+        Replica *copy = copy_at(replicas, place);
+        if (copy->id.version < first && copy->id.version != spared)
+            replica_forget(copy);
+    }
+}
+
 void replicas_list(ReplicaStore *replicas, ReplicaId held[MAX_REPLICAS])
 {
     team_abandon(&replicas->transfers);

@@ -83,6 +83,9 @@ void replicas_start_mirror(ReplicaStore *replicas, const Commit *commit);
 /* Stamps the copies of `version` with metadata that has changed. */
 void replicas_restamp(ReplicaStore *replicas, int64_t version, const void *meta);
 
+/* Forgets the copies of versions below `first`, except those of `spared`. */
+void replicas_forget_before(ReplicaStore *replicas, int64_t first, int64_t spared);
+
 /* After an interruption: gives up the transfers, and lists the intact copies. */
 void replicas_list(ReplicaStore *replicas, ReplicaId held[MAX_REPLICAS]);
 

@@ -134,8 +134,7 @@ Status commit_working_state(Run *run, Error *error)
     const Job *job = &run->job;
     Epoch *epoch = &run->epoch;
     BUSY_IN_SCOPE(job->options->heartbeat);
-    run->state.working.version = ((int64_t)job->options->launch << 48) +
-                                 ((int64_t)epoch->team.epoch << 32) + ++epoch->commits;
+    run->state.working.version = epoch_version(epoch, ++epoch->commits);
     const double began = cpu_seconds();
     double setup_seconds = 0;
     TRY(job->control ? commit_and_mirror(run, &setup_seconds, error)

@@ -74,6 +74,13 @@ Status epoch_enter_as_shadow(Epoch *epoch, const int *route, Error *error);
 /* Gives each worker its stepper: field arrays, halo exchange, inputs and solver. */
 Status epoch_create_stepper(Epoch *epoch, Error *error);
 
+/* The version of the epoch's commit with that number. Versions rise through all launches. */
+static inline int64_t epoch_version(const Epoch *epoch, int64_t commit)
+{
+    return ((int64_t)epoch->job->options->launch << 48) + ((int64_t)epoch->team.epoch << 32) +
+           commit;
+}
+
 /* The leader is the worker of shard 0. It speaks for the job and keeps the output folder. */
 static inline bool epoch_leads(const Epoch *epoch)
 {

@@ -3,8 +3,11 @@
  * In a protected job a fault ends the epoch on all ranks. Each reports the replicas that it holds,
  * and waits for the coordinator's next roster, which gives a lost shard to a standby. An
  * unprotected job has a fixed roster, and begins a new epoch only to reload damaged cells. */
+#include "src/engine/rewind_mark.h"
 #include "src/engine/run.h"
 #include "src/output/folder.h"
+
+#include <unistd.h>
 
 bool job_can_protect(MPI_Comm comm)
 {
@@ -24,8 +27,26 @@ static Status stand_by(Run *run)
     return STATUS_INTERRUPTED;
 }
 
+/* After the loss of a host, the ranks on the others are killed one by one. The last of them must
+ * not go back to the files, and so throw away the copies that the relaunch could go on from. */
+static Status await_end_of_launch(const Job *job)
+{
+    const Roster *roster = job->roster;
+    bool deaths = false;
+    for (int rank = 0; rank < roster->ranks; rank++)
+        deaths |= roster_tables(roster).rank_state[rank].dead;
+    if (!deaths || roster->start.version != 0 || !job->options->several_hosts)
+        return STATUS_OK;
+    const double end = cpu_seconds() + job->config->parallel.host_timeout + 2;
+    for (; cpu_seconds() < end; usleep(10000))
+        if (control_interrupted(job->control))
+            return STATUS_INTERRUPTED;
+    return STATUS_OK;
+}
+
 static Status serve_epoch(Run *run, Error *error)
 {
+    TRY(await_end_of_launch(&run->job));
     bool damaged = false;
     TRY(run_enter_epoch(run, &damaged, error));
     if (run->epoch.team.size == 0)
@@ -69,8 +90,10 @@ static int open_replicas(Run *run)
 {
     const JobOptions *options = run->job.options;
     BUSY_IN_SCOPE(options->heartbeat);
-    return replicas_open(&run->state.replicas, options->store, options->resume,
-                         &run->job.config->plan.cells, sizeof(CommitMeta));
+    const int shard = replicas_open(&run->state.replicas, options->store, options->resume,
+                                    &run->job.config->plan.cells, sizeof(CommitMeta));
+    rewind_mark_apply(&run->job, &run->state.replicas);
+    return shard;
 }
 
 static Status run_protected(Run *run, int workers, bool *reports, Error *error)

@@ -1,6 +1,8 @@
 /* Reports the job's progress, faults and outcome, to the user and to the output folder. */
 #include "src/engine/run_log.h"
 
+#include "src/engine/rewind_mark.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -331,6 +333,7 @@ static Status write_summary(RunLog *log, const Summary *summary, Error *error)
     write_status(log, &progress);
     BUSY_IN_SCOPE(log->job->options->heartbeat);
     output_close(&log->epoch->output);
+    rewind_mark_remove(log->epoch);
     const Status status = record_summary(log->job->config->output.dir, summary, error);
     if (status != STATUS_OK || summary->status != STATUS_OK)
         return status;

@@ -6,6 +6,7 @@
 #include "kernels/grid/records.h"
 #include "mpi/recovery/redistribute.h"
 #include "src/engine/memory.h"
+#include "src/engine/rewind_mark.h"
 #include "src/engine/schedule.h"
 #include "src/output/folder.h"
 #include "src/output/names.h"
@@ -243,6 +244,7 @@ static Status own_folder(Run *run, Error *error)
     run->job.owns_folder = true;
     if (run->job.control)
         member_on_resumed(&run->job.control->member);
+    TRY(rewind_mark_write(&run->epoch, committed, error));
     TRY(output_rewind(&run->epoch.output, &committed->clock, &committed->inputs, error));
     fault_begin_epoch(&run->faults);
     return STATUS_OK;

@@ -90,7 +90,7 @@ def run_seed(build, folder, calm, seed):
         try:
             return disturb(curlew, hosts, calm, seed)
         except AssertionError as failure:
-            return [f"FAILED in {folder}: {failure}"]
+            return [f"FAILED in {folder}: {failure!r}"]
 
 
 @pytest.mark.parametrize(

@@ -145,3 +145,32 @@ while True:
     result = job.wait(timeout=30)
     assert_same_results(result, calm)
     assert_recovered_from_memory(result, "h2")
+
+
+def kill_the_workers(hosts, job):
+    for rank in job.status["ranks"][:4]:
+        os.kill(hosts.pid(rank["host"], rank["pid"]), signal.SIGKILL)
+
+
+@pytest.mark.ulfm
+def test_copies_that_are_ahead_of_the_output_are_not_trusted(curlew, hosts, calm):
+    """The workers' hosts keep all of step 225, while the standby begins again and is lost."""
+    standby_holds = {**hold(10, seconds=1), "rank": 4, "times": 9}
+    job = start(curlew, hosts, drills(hold(), standby_holds), "parallel.host_timeout=1")
+    await_hold(job)
+    kill_the_workers(hosts, job)
+    job.wait_until(lambda: len(job.snapshots) < 4)
+    hosts.off("h3")
+    assert_same_results(job.wait(), calm)
+
+
+@pytest.mark.ulfm
+def test_the_last_ranks_of_a_dying_launch_keep_the_copies(curlew, hosts, calm):
+    job = start(curlew, hosts, drills(hold()))
+    await_hold(job)
+    kill_the_workers(hosts, job)
+    time.sleep(0.5)
+    hosts.off("h3")
+    result = job.wait()
+    assert_same_results(result, calm)
+    assert_recovered_from_memory(result, "h3")
