@@ -20,7 +20,7 @@
 /* Whether this job has been at work before, in an earlier epoch or launch. */
 static bool is_under_way(const InputFiles *files)
 {
-    return files->job->roster->resumed_epoch > 0 || files->job->roster->start.version ||
+    return files->job->owns_folder || files->job->roster->start.version ||
            files->job->options->launch > 0;
 }
 
@@ -113,7 +113,7 @@ static Status recall(InputFiles *files, Record *record, Error *error)
 {
     *record = (Record){files->state->committed.inputs};
     if (files->job->roster->start.version ||
-        !(files->job->options->resume || files->job->roster->resumed_epoch > 0))
+        !(files->job->options->resume || files->job->owns_folder))
         return STATUS_OK;
     char *deck = epoch_leads(files->epoch) && folder_has(files, HISTORY_NAME)
                      ? folder_read_deck(files->job->config->output.dir)

@@ -180,7 +180,7 @@ static Status load_from_files(Run *run, Error *error)
     Shard *shard = &run->state.replicas.next.shard;
     TRY(create_empty_shard(run, error));
     run->state.committed = (CommitMeta){.first_row = -1, .checkpointed = -1};
-    const bool owned = run->job.roster->resumed_epoch > 0;
+    const bool owned = run->job.owns_folder;
     bool found = false;
     if (options->resume && !owned)
         TRY(take_folder(run, FOLDER_RESUME, error));
@@ -250,6 +250,18 @@ static Status own_folder(Run *run, Error *error)
     return STATUS_OK;
 }
 
+/* If all the workers of the earlier epochs have died, only the folder can tell that they took it.
+ */
+static Status recall_folder(Run *run, Error *error)
+{
+    Job *job = &run->job;
+    if (job->owns_folder || !job->control || job->options->resume)
+        return STATUS_OK;
+    job->owns_folder = epoch_leads(&run->epoch) &&
+                       folder_is_taken_by(job->config->output.dir, job->options->token);
+    return team_broadcast(&run->epoch.team, &job->owns_folder, sizeof job->owns_folder, error);
+}
+
 Status start_work(Run *run, bool damaged, Error *error)
 {
     BUSY_IN_SCOPE(run->epoch.team.heartbeat);
@@ -257,6 +269,7 @@ Status start_work(Run *run, bool damaged, Error *error)
     Team *team = &run->epoch.team;
     TRY(team_broadcast(team, &run->faults.suspicion, sizeof(Suspicion), error));
     TRY(team_agree(team, check_memory(run, error), error));
+    TRY(recall_folder(run, error));
     TRY(input_files_open(&run->input_files, &run->epoch, &run->state, error));
     TRY(epoch_create_stepper(&run->epoch, error));
     TRY(run->job.roster->start.version ? load_from_memory(run, damaged, error)

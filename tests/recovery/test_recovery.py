@@ -129,6 +129,12 @@ def test_a_shard_and_its_mirror_are_both_lost(survive, step, origin):
 
 
 @ulfm
+def test_the_loss_of_all_workers_goes_back_to_the_newest_checkpoint(survive):
+    result = survive(kill(0, 230), workers=1)
+    assert [entry["step"] for entry in result.summary["recoveries"]] == [200]
+
+
+@ulfm
 def test_a_damaged_mirror_is_not_taken_over(survive):
     damage = {"fault": "flip", "target": "mirror", "rank": 2, "step": 230}
     # A commit by the time of day would replace the mirror before the death.
