@@ -293,10 +293,11 @@ Status mpirun_prepare(JobShape shape, Mpirun *mpirun, Error *error)
     return STATUS_OK;
 }
 
-Status mpirun_prepare_one(const char *host, Mpirun *mpirun, Error *error)
+Status mpirun_prepare_one(const char *host, const char *scratch, Mpirun *mpirun, Error *error)
 {
     TRY(begin_command(mpirun, error));
     Program *program = &mpirun->program;
+    set_always(program, "TMPDIR", scratch);
     if (open_mpi && geteuid() == 0)
         PROGRAM_ADD(program, "--allow-run-as-root");
     if (open_mpi && !user_places_ranks(program))

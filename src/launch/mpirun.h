@@ -24,8 +24,9 @@ typedef struct Mpirun {
 /* The words end with this program's path, for the caller to add its arguments. */
 Status mpirun_prepare(JobShape shape, Mpirun *mpirun, Error *error);
 
-/* The same for one process on `host`, which is not an MPI rank. */
-Status mpirun_prepare_one(const char *host, Mpirun *mpirun, Error *error);
+/* The same for one process on `host`, which is not an MPI rank. mpirun keeps its files in
+ * `scratch`. */
+Status mpirun_prepare_one(const char *host, const char *scratch, Mpirun *mpirun, Error *error);
 
 /* Whether the ranks would all run on this host; and whether CURLEW_MPIRUN chooses their hosts. */
 bool mpirun_is_local(void);

@@ -1,8 +1,6 @@
 /* Starts processes, and reads /proc to inspect, count and kill them. */
 #include "src/launch/process.h"
 
-#include "io/base/file.h"
-
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -52,6 +50,17 @@ void process_kill_children(void)
     Process process;
     for (pid_t pid; (pid = next_process(all, &process));)
         if (process.parent == getpid())
+            kill(pid, SIGKILL);
+    if (all)
+        closedir(all);
+}
+
+void process_kill_session(pid_t session)
+{
+    DIR *all = opendir("/proc");
+    Process process;
+    for (pid_t pid; (pid = next_process(all, &process));)
+        if (getsid(pid) == session)
             kill(pid, SIGKILL);
     if (all)
         closedir(all);
@@ -113,6 +122,13 @@ void process_close_from(int first)
     enum { HIGHEST_IN_PRACTICE = 65536 };
     for (int file = first; file < HIGHEST_IN_PRACTICE; file++)
         close(file);
+}
+
+Path process_hostname(void)
+{
+    Path name = {""};
+    gethostname(name.text, HOST_NAME_MAX + 1);
+    return name;
 }
 
 static void block_signals(sigset_t *before)

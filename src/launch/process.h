@@ -1,6 +1,8 @@
 /* Processes of this host: starting them, and finding them in /proc. */
 #pragma once
 
+#include "io/base/file.h"
+
 #include <stdbool.h>
 #include <sys/types.h>
 
@@ -16,6 +18,9 @@ bool process_read(pid_t pid, Process *process);
 /* Sends SIGKILL to each child of this process. */
 void process_kill_children(void);
 
+/* The same for the processes of a session. */
+void process_kill_session(pid_t session);
+
 /* Sends SIGKILL to each process whose command line has `prefix` followed by a number, unless that
  * is `spared`. */
 void process_kill_numbered(const char *prefix, int spared);
@@ -25,6 +30,8 @@ int process_count_copies(pid_t ancestor);
 
 /* Closes this process's descriptors from `first` on. */
 void process_close_from(int first);
+
+Path process_hostname(void);
 
 /* Forks a child with that name, in a session of its own and with all signals blocked. */
 pid_t process_fork_apart(const char *name);

@@ -134,6 +134,8 @@ static Status run_supervised(Rank *self, Status status, Error *error)
             options_of(self->request, self->request->token, status_channel_reporter());
         options.launch = self->request->launch - 1;
         status = execute(self, options, error);
+    } else if (self->request->has_agent) {
+        error_context(error, "on %s, which must share the job's files", process_hostname().text);
     }
     if (self->reports)
         status_channel_send_outcome(status, error);

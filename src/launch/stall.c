@@ -3,15 +3,18 @@
 
 #include "io/base/file.h"
 #include "kernels/base/box.h"
+#include "src/output/names.h"
 
 #include <dirent.h>
+#include <string.h>
 #include <sys/stat.h>
 
-/* In nanoseconds by the file server's clock, or 0. */
+/* In nanoseconds by the file server's clock, or 0. A lease is renewed without any progress. */
 static int64_t written_at(int folder, const char *name)
 {
     struct stat about;
-    if (fstatat(folder, name, &about, 0) != 0 || !S_ISREG(about.st_mode))
+    if (strncmp(name, LEASE_PREFIX, strlen(LEASE_PREFIX)) == 0 ||
+        fstatat(folder, name, &about, 0) != 0 || !S_ISREG(about.st_mode))
         return 0;
     return (int64_t)about.st_mtim.tv_sec * 1000000000 + about.st_mtim.tv_nsec;
 }

@@ -46,7 +46,7 @@ static Path launch_token(const Supervisor *self)
 
 static bool has_store(const Supervisor *self)
 {
-    return cluster_has_agents(self->cluster) || self->store_guard;
+    return cluster_has_agents(self->cluster) || (self->store_guard && mpirun_is_local());
 }
 
 static bool hosts_fail(void *cluster)
@@ -181,10 +181,10 @@ static Status give_up(const Supervisor *self, const Error *error)
 
 static Path describe_loss(const Supervisor *self, const JobState *job, bool host)
 {
-    const char *lost = self->cluster->lost;
     if (host)
         return path_of("no heartbeat from %s for %g s (parallel.host_timeout)",
-                       *lost ? lost : "the supervisor", self->term->timeout);
+                       self->cluster->lost[0] ? self->cluster->lost : "the supervisor",
+                       self->term->timeout);
     if (job->stalled)
         return path_of("the job stalled: it made no progress for %g s (parallel.stall_timeout)",
                        self->config->parallel.stall_timeout);
@@ -205,11 +205,11 @@ static Status prepare_relaunch(Supervisor *self, const JobState *job, Error *err
 {
     JobTerm *term = self->term;
     const int most = self->config->parallel.relaunches, workers = term->workers;
-    if (!*self->request.stop)
-        TRY(cluster_call_roll(self->cluster, error));
+    TRY(cluster_call_roll(self->cluster, error));
     const bool host = !job || lost_ranks(&term->hosts);
     Path cause = describe_loss(self, job, host);
-    if (*self->request.stop)
+    /* What a lost host leaves in memory is worth a launch that only writes a checkpoint. */
+    if (*self->request.stop && !(host && term->spares > 0))
         return FAIL(error, STATUS_STOPPED,
                     "%s before it could stop; --resume goes on from the newest checkpoint",
                     cause.text);
@@ -280,11 +280,9 @@ static Status begin_job(Supervisor *self, Error *error)
     *self->term = (JobTerm){.timeout = config->parallel.host_timeout, .launch = 1};
     token_make(self->term->token);
     TRY(shape_begin(request, config, self->term, error));
-    if (cluster_has_agents(self->cluster))
-        TRY(start_agents(self, error));
     if (cluster_has_agents(self->cluster) || (self->term->spares > 0 && mpirun_is_local()))
         self->store_guard = store_open(self->term->token);
-    return STATUS_OK;
+    return cluster_has_agents(self->cluster) ? start_agents(self, error) : STATUS_OK;
 }
 
 static void take_job_over(Supervisor *self)
@@ -310,10 +308,11 @@ static Status await_successor(Supervisor *self, Error *error)
     cluster_follow(self->cluster, self->request.stop, self->config->parallel.stall_timeout);
     if (record_read_outcome(dir, self->term->token, error))
         return error->status;
-    return FAIL(error, STATUS_FAILED,
-                "%s: the job has ended with no summary, or its folder was removed; --resume goes "
-                "on from the newest checkpoint",
-                dir);
+    return FAIL(
+        error, STATUS_FAILED,
+        "%s: the job has ended with no summary, or its folder was removed or taken; --resume goes "
+        "on from the newest checkpoint",
+        dir);
 }
 
 Status supervise(const Request *request, const Config *config, Cluster *cluster, Reporter reporter,

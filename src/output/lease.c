@@ -205,8 +205,8 @@ static Status refuse_if_live(Lease lease, const char *path, Error *error)
     if (is_here(&other))
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s: is in use by another job (process %" PRId64
-                    " on this host); stop that, or choose another output.dir",
-                    lease.dir, other.pid);
+                    " on this host, %s); stop that, or choose another output.dir",
+                    lease.dir, other.pid, other.host);
     return FAIL(error, STATUS_BAD_INPUT,
                 "%s: is in use by another job (process %" PRId64
                 " on %s). If that has ended, wait %d s or remove %s",

@@ -19,7 +19,7 @@ static const struct {
     [SERIES_PARTIAL_SNAPSHOT] = {"snapshots/", "snapshot_", 6, ".h5" PARTIAL_SUFFIX},
     [SERIES_OLD_HISTORY] = {"", "history_until_", 12, ".csv"},
     [SERIES_FENCE] = {"", ".fenced-", 1, ""},
-    [SERIES_LEASE] = {"", ".claim-", 1, ""},
+    [SERIES_LEASE] = {"", LEASE_PREFIX, 1, ""},
     [SERIES_SUPERSEDED] = {"", ".superseded-", 1, ""}};
 
 Path series_path(const char *dir, Series series, int64_t number)

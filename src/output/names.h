@@ -8,6 +8,7 @@
 #define FINAL_NAME "final.h5"
 #define HISTORY_NAME "history.csv"
 #define INDEX_NAME "fields.xdmf"
+#define LEASE_PREFIX ".claim-"
 #define REWIND_MARK_NAME ".rewound"
 #define STATUS_NAME "status.json"
 #define SUMMARY_NAME "summary.json"

@@ -1,8 +1,11 @@
 """Host files: how they are read, and how a job fits itself into the hosts that answer."""
 
 import codecs
+import getpass
+import json
 import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +13,9 @@ from losing_hosts import (
     HELD_AT,
     assert_clean,
     assert_recovered_from_memory,
+    await_hold,
+    await_summary,
+    hold,
     some_hosts,
     start,
     used_hosts,
@@ -44,7 +50,7 @@ AS_SAVED = {
     "windows": codecs.BOM_UTF8 + PLAIN.replace("\n", "\r\n").encode(),
     "utf-16": PLAIN.encode("utf-16"),
     "old mac": PLAIN.replace("\n", "\r").encode(),
-    "spaced": b"  n1\tSLOTS = 2  # the first\nuser@n2 max-slots=3",
+    "spaced": b"  n1\tSLOTS = 2  # the first\n" + f"{getpass.getuser()}@n2 max-slots=3".encode(),
     "mpich": b"n1:2\nn2:3\n",
     "repeated": b"n1\nN1\nn2\nn2 slots=2\n",
 }
@@ -66,6 +72,7 @@ def test_slots_are_counted_however_the_file_is_saved(curlew, form):
         ("n1,n2", "hosts:1: expected the name or IPv4 address of one host, found 'n1,n2'"),
         ("-oProxyCommand=touch", "hosts:1: expected the name"),
         ("n$(touch)", "hosts:1: expected the name"),
+        ("somebody@n1", "hosts:1: names the user 'somebody'"),
         ("n1\0", "hosts: is not text"),
         ("#" * (5 << 20), "hosts: a host file may have 4 MB at most"),
         ("".join(f"n{n}\n" for n in range(20000)), "hosts:16385: a job may have 16384 hosts"),
@@ -99,6 +106,21 @@ def test_the_mpi_operators_file_from_a_launcher_that_has_no_ranks(curlew, hosts,
     assert_clean(hosts, result)
 
 
+def test_the_loss_of_a_launcher_that_has_no_ranks(curlew, hosts, calm):
+    job = start(curlew, hosts, drills(hold()), hostfile="h2 slots=3\nh3 slots=3\n")
+    await_hold(job)
+    hosts.off("h1")
+    await_summary(job)
+    assert_same_results(job, calm)
+    assert_recovered_from_memory(job, "h1")
+
+
+def test_a_host_that_lacks_the_deck_is_named(curlew, hosts):
+    hosts.path("h1", "/tmp/deck.yaml").write_text(json.dumps(DECK))
+    job = start(curlew, hosts, hostfile="h2 slots=4\n", deck=Path("/tmp/deck.yaml"))
+    assert "on h2, which must share the job's files: /tmp/deck.yaml: " in job.wait(2).stderr
+
+
 def test_without_standbys_a_lost_host_costs_the_work_since_the_checkpoint(curlew, hosts, calm):
     hostfile = "h1 slots=1\nh2 slots=1\nh3\n"
     job = start(curlew, hosts, LOSE_RANK_1, "parallel.standby=0", hostfile=hostfile, workers=2)
@@ -111,11 +133,14 @@ def test_without_standbys_a_lost_host_costs_the_work_since_the_checkpoint(curlew
 
 def test_a_host_that_is_down_at_the_start_is_left_out(curlew, hosts, calm):
     """No host gets more than half of the workers, although the first has slots for all."""
-    hosts.kill("h2")
-    result = start(curlew, hosts, hostfile="h1 slots=8\nh2 slots=8\nh3 slots=8\n").wait()
+    hosts.freeze("h2")
+    hostfile = "h1 slots=8\nh2 slots=8\nh3 slots=8\n"
+    result = start(curlew, hosts, "parallel.host_timeout=1", hostfile=hostfile).wait()
+    hosts.off("h2")
     assert "host h2 does not answer" in result.stderr and result.digest == calm.digest
     ranks = result.status["ranks"]
     assert Counter(one["host"] for one in ranks if one["role"] == "worker") == {"h1": 2, "h3": 2}
+    assert_clean(hosts, result)
 
 
 @pytest.mark.long
@@ -134,3 +159,12 @@ def test_the_doctor_drills_the_loss_of_a_host(curlew, hosts):
     assert re.search(r"^hosts +ok: all 3 send heartbeats", shown, re.M)
     assert re.search(r"^transport +ok: .* between two hosts", shown, re.M)
     assert re.search(r"^a lost host +ok: ", shown, re.M)
+
+
+def test_a_stalled_job_is_relaunched_although_its_hosts_answer(curlew, hosts, calm):
+    stall = drills({"fault": "stall", "rank": 1, "step": HELD_AT})
+    hostfile = "h1 slots=2\nh2 slots=2\n"
+    job = start(curlew, hosts, stall, "parallel.stall_timeout=4", hostfile=hostfile, workers=2)
+    result = job.wait(timeout=25)
+    assert_same_results(result, calm)
+    assert "stalled" in result.stderr and "from memory" in result.stdout

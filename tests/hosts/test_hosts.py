@@ -90,12 +90,23 @@ def test_a_supervisor_that_is_cut_off_gives_way_and_can_still_stop_the_job(curle
     hosts.cut("h1")
     job.wait_until(lambda: any(event["event"] == "recovery" for event in job.events))
     shown = curlew.spawn(hosts.on("h4", curlew.build.program, "status", job.dir)).wait().stdout
-    assert re.search(r"^h1 .* lost$", shown, re.M) and "; the supervisor is process" in shown
+    assert re.search(r"^h1 .* lost$", shown, re.M) and re.search(r"process \d+ on h[234]", shown)
     job.process.terminate()
     result = job.wait(75)
     assert result.summary["status"] == "stopped"
     assert_recovered_from_memory(result, "h1")
     assert_clean(hosts, result)
+
+
+def test_a_job_that_loses_a_host_as_it_stops_still_writes_its_checkpoint(curlew, hosts):
+    job = start(curlew, hosts, drills(hold()), "time.steps=1e9", "checkpoint.every=1e8")
+    await_hold(job)
+    hosts.off("h2")
+    (supervisor,) = re.findall(r"process (\d+)", curlew("status", job.dir).stdout)
+    os.kill(hosts.pid("h1", int(supervisor)), signal.SIGINT)
+    result = job.wait(75)
+    assert_recovered_from_memory(result, "h2")
+    assert len(result.checkpoints) == 1
 
 
 def test_a_suspended_job_is_no_fault(curlew, hosts, calm):
@@ -104,8 +115,11 @@ def test_a_suspended_job_is_no_fault(curlew, hosts, calm):
     job = start(curlew, hosts, drills(hold(seconds=1), hold(280, seconds=1)), *keys)
     await_hold(job)
     job.process.send_signal(signal.SIGTSTP)
-    time.sleep(2.5)
-    assert len(job.snapshots) == 4
+    (lease,) = job.dir.glob(".claim-*")
+    time.sleep(0.5)
+    os.utime(lease, (0, 0))
+    time.sleep(2)
+    assert len(job.snapshots) == 4 and lease.stat().st_mtime > 0
     job.process.send_signal(signal.SIGCONT)
     for action in (hosts.freeze, hosts.thaw):
         for host in hosts.names:

@@ -174,7 +174,7 @@ static void show_ranks(const json_t *ranks)
         printf("%6d  more ranks have had faults; " STATUS_NAME " lists them\n", hidden[FAULTY]);
 }
 
-/* Of a large job, it lists only the hosts that are lost or spare, and the supervisor's. */
+/* Of a large job, it lists only the hosts that are lost or spare. */
 static void show_hosts(const JobTerm *term)
 {
     if (term->hosts.count == 0)
@@ -184,19 +184,17 @@ static void show_hosts(const JobTerm *term)
     for (int index = 0; index < term->hosts.count; index++) {
         const Host *host = &term->hosts.host[index];
         const bool ordinary = host->ranks > 0 && !host->lost && term->hosts.count > RANKS_SHOWN;
-        if (index != term->home && (ordinary || shown >= RANKS_SHOWN))
+        if (ordinary || shown >= RANKS_SHOWN)
             continue;
         shown++;
-        printf("%-24s  %5d  %5d  %s", host->name, host->slots, host->lost ? 0 : host->ranks,
+        printf("%-24s  %5d  %5d  %s\n", host->name, host->slots, host->lost ? 0 : host->ranks,
                host->lost    ? "lost"
                : host->ranks ? "in use"
                              : "spare");
-        if (index == term->home)
-            printf("; the supervisor is process %d", term->supervisor_pid);
-        putchar('\n');
     }
     if (shown < term->hosts.count)
         printf("%6d  more hosts are not listed\n", term->hosts.count - shown);
+    printf("the supervisor is process %d on %s\n", term->supervisor_pid, term->supervisor_host);
 }
 
 /* A line that a kill has cut short is skipped. */

@@ -3,6 +3,7 @@
 
 #include "kernels/base/cpu.h"
 #include "src/launch/hosts/agent.h"
+#include "src/launch/hosts/store.h"
 #include "src/launch/mpirun.h"
 #include "src/launch/process.h"
 
@@ -47,11 +48,13 @@ static pid_t start_by_srun(const char *folder, int nodes, const char *name)
     return spawn(&program, folder, AGENT_OF_SLURM_NODE);
 }
 
-static pid_t start_by_mpirun(const char *folder, const char *name)
+/* This mpirun may have to be killed, so it keeps its files in the store. */
+static pid_t start_by_mpirun(const char *folder, const char *token, const char *name)
 {
+    const Path store = store_folder(token);
     Mpirun mpirun;
     Error ignored;
-    if (mpirun_prepare_one(name, &mpirun, &ignored) != STATUS_OK)
+    if (mpirun_prepare_one(name, store.text, &mpirun, &ignored) != STATUS_OK)
         return -1;
     return spawn(&mpirun.program, folder, name);
 }
@@ -84,8 +87,8 @@ Status agents_start(const char *folder, const JobTerm *term, const BeatServer *s
             const bool heard = server->heard[index].launch != 0;
             now_answered += heard;
             if (!heard && starter[index] == 0 && *step < 0 && running < AT_ONCE)
-                starter[index] =
-                    slurm ? start_by_srun(folder, count, name) : start_by_mpirun(folder, name);
+                starter[index] = slurm ? start_by_srun(folder, count, name)
+                                       : start_by_mpirun(folder, term->token, name);
             running += !has_ended(&starter[index]) && !heard;
         }
         answered = now_answered;
@@ -99,7 +102,7 @@ Status agents_start(const char *folder, const JobTerm *term, const BeatServer *s
     /* The others end by themselves: mpirun at once, and srun with its agent. */
     for (int index = 0; index < count; index++)
         if (starter[index] > 0 && server->heard[index].launch == 0)
-            agents_end_step(starter[index]);
+            process_kill_session(starter[index]);
     return *stop ? FAIL(error, STATUS_STOPPED, "stopped before the job had started") : STATUS_OK;
 }
 

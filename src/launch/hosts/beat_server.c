@@ -3,10 +3,12 @@
 
 #include "src/launch/process.h"
 #include "src/launch/stopwatch.h"
+#include "src/output/lease.h"
 
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -32,16 +34,34 @@ static void serve(BeatServer *server, const JobTerm *term, const char *hostname,
     beat_send(SOCKET, term, (Beat){.is_answer = true, .host = beat.host, .launch = launch}, agent);
 }
 
+/* Shows other hosts that the output folder is in use, also while the job is suspended or between
+ * launches. The file system may block, so this is a process of its own. */
+static void start_renewing(const BeatServer *server, const char *folder, const char *token)
+{
+    const pid_t parent = getpid();
+    if (fork() != 0)
+        return;
+    close(SOCKET);
+    prctl(PR_SET_NAME, "curlew-lease");
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    Error ignored;
+    for (const Path dir = file_folder(folder); getppid() == parent; sleep(1)) {
+        term_renew(folder);
+        (void)lease_check((Lease){dir.text, lease_token(token, server->launch).text}, &ignored);
+    }
+    _exit(0);
+}
+
 static _Noreturn void become_server(BeatServer *server, const char *folder, const JobTerm *term,
                                     int socket, pid_t supervisor)
 {
     dup2(socket, SOCKET);
     process_close_from(SOCKET + 1);
-    char hostname[HOST_NAME_MAX + 1] = "";
-    gethostname(hostname, HOST_NAME_MAX);
+    start_renewing(server, folder, term->token);
+    const Path hostname = process_hostname();
     Stopwatch clock = stopwatch_start(beat_period(term));
     while (getppid() == supervisor)
-        serve(server, term, hostname, &clock);
+        serve(server, term, hostname.text, &clock);
     /* If the host is going down, this process goes with it first. */
     usleep(100000);
     JobTerm newest = {0};
@@ -51,7 +71,7 @@ static _Noreturn void become_server(BeatServer *server, const char *folder, cons
     term_end_job(folder);
     server->launch = LAUNCH_OVER;
     for (const double end = server->now + 5 * clock.tick; server->now < end;)
-        serve(server, term, hostname, &clock);
+        serve(server, term, hostname.text, &clock);
     _exit(0);
 }
 

@@ -53,27 +53,30 @@ Status cluster_claim(Cluster *cluster, Error *error)
         return STATUS_OK;
     cluster->term.home = cluster->server->home;
     cluster->term.supervisor_pid = getpid();
+    gethostname(cluster->term.supervisor_host, HOST_NAME_MAX);
     const Status status = term_claim(cluster->folder.text, &cluster->term, error);
     cluster->deposed |= status == STATUS_INTERRUPTED;
     return status;
 }
 
+static void note_lost(Cluster *cluster, const char *name, double silence)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    cluster->lost_at = (double)now.tv_sec + 1e-9 * (double)now.tv_nsec - silence;
+    const size_t used = strlen(cluster->lost);
+    snprintf(cluster->lost + used, sizeof cluster->lost - used, "%s%.64s", used ? ", " : "", name);
+}
+
 static void give_up_host(Cluster *cluster, int index)
 {
     Host *host = &cluster->term.hosts.host[index];
-    const double silence = silence_of(cluster, index);
     host->lost = true;
-    if (host->ranks == 0) {
+    if (host->ranks > 0)
+        note_lost(cluster, host->name, silence_of(cluster, index));
+    else
         report(&cluster->reporter, TONE_WARNING, "host %s does not answer, and is left out",
                host->name);
-        return;
-    }
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    const size_t used = strlen(cluster->lost);
-    cluster->lost_at = (double)now.tv_sec + 1e-9 * (double)now.tv_nsec - silence;
-    snprintf(cluster->lost + used, sizeof cluster->lost - used, "%s%.64s", used ? ", " : "",
-             host->name);
 }
 
 void cluster_forget_lost(Cluster *cluster, size_t length)
@@ -117,7 +120,6 @@ static bool stays_in_office(Cluster *cluster)
     cluster->looked_at = cpu_seconds();
     if (cluster_is_deposed(cluster))
         return false;
-    term_renew(cluster->folder.text);
     if (file_exists(path_of("%s/" STOP_NAME, cluster->folder.text).text))
         raise(SIGUSR1);
     return true;
@@ -201,6 +203,8 @@ Status cluster_take_over(Cluster *cluster, const char *folder, int number, Error
     if (!term_read(folder, number, term))
         return FAIL(error, STATUS_FAILED, "%s: the job is over", folder);
     TRY(beat_server_start(folder, term, &cluster->server, error));
+    if (term->home < 0 || term->hosts.host[term->home].ranks == 0)
+        note_lost(cluster, term->supervisor_host, term->timeout);
     /* The agents have waited for the last supervisor's host already. */
     if (term->home >= 0)
         cluster->server->heard[term->home].at =

@@ -5,13 +5,15 @@
 #include "io/base/file.h"
 
 #include <errno.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MAX_FILE_BYTES = 4 << 20, MAX_SLOTS_OF_A_HOST = 65536 };
 
 #define BLANKS " \t\r"
-#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-@"
+#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 
 static const char *const DEFAULT_VARIABLES[] = {"PRTE_MCA_prte_default_hostfile",
                                                 "OMPI_MCA_orte_default_hostfile", "HYDRA_HOST_FILE",
@@ -85,6 +87,15 @@ static Status read_line(char *line, Hosts *hosts, Error *error)
     char *name = strtok_r(line, BLANKS, &line);
     if (!name)
         return STATUS_OK;
+    char *at = strchr(name, '@');
+    if (at) {
+        *at = '\0';
+        const struct passwd *user = getpwuid(geteuid());
+        if (!user || strcmp(user->pw_name, name) != 0)
+            return FAIL(error, STATUS_BAD_INPUT,
+                        "names the user '%.40s', but a job must run as you on every host", name);
+        name = at + 1;
+    }
     int slots = 0;
     char *colon = strchr(name, ':');
     if (colon) {

@@ -33,6 +33,7 @@ typedef struct JobTerm {
     Endpoint server;
     int home; /* the host that the supervisor runs on, or -1 if that is not one of the job's */
     int supervisor_pid;
+    char supervisor_host[HOST_NAME_MAX + 1];
     int launch, relaunches; /* the second counts only those that parallel.relaunches limits */
     int workers, spares;
     Hosts hosts;
@@ -59,6 +60,6 @@ Status term_claim(const char *folder, JobTerm *term, Error *error);
 /* Removes the job folder, and the output folder too if that leaves it empty. */
 void term_end_job(const char *folder);
 
-/* A supervisor renews the folder's date as a sign of life. The date is 0 once the job is over. */
+/* The folder's date is renewed as a sign of life. The date is 0 once the job is over. */
 void term_renew(const char *folder);
 time_t term_renewed_at(const char *folder);
