@@ -55,6 +55,13 @@ static bool is_paraview_copy(const char *name)
     return strncmp(name, "VTKHDF/", 7) == 0;
 }
 
+/* A snapshot's cell centres and edges. */
+static bool is_grid(hid_t root, const char *name)
+{
+    return strncmp(name, "grid/", 5) == 0 ||
+           (strncmp(name, "edges/", 6) == 0 && H5Aexists(root, "format_version") > 0);
+}
+
 typedef struct ArrayList {
     NameList names;
     int candidates;
@@ -69,8 +76,7 @@ static herr_t note_link(hid_t root, const char *name, const H5L_info_t *link, vo
         char path[LONGEST_PATH];
         snprintf(path, sizeof path, "/%s", name);
         name_list_add(&arrays->names, path);
-        if (strncmp(path, "/grid/", 6) != 0 && !h5_is_coordinate(object, path) &&
-            arrays->candidates++ == 0)
+        if (!is_grid(root, name) && !h5_is_coordinate(object, path) && arrays->candidates++ == 0)
             memcpy(arrays->candidate, path, sizeof path);
     }
     return arrays->names.truncated && arrays->candidates > 1;
@@ -292,7 +298,7 @@ static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, v
                               : holds_measurements(dataset)              ? H5_MEASUREMENTS
                                                                          : H5_INTEGERS;
     h5_close(dataset); /* while it is open, opening it again cannot set its chunk cache */
-    if (!filled || strncmp(name, "grid/", 5) == 0 || is_paraview_copy(name))
+    if (!filled || is_grid(root, name) || is_paraview_copy(name))
         return 0;
     char path[LONGEST_PATH];
     snprintf(path, sizeof path, "/%s", name);

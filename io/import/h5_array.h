@@ -22,8 +22,8 @@ Status h5_array_axes(const H5Array *array, ArrayAxes *axes, Error *error);
 Status h5_array_read(H5Array *array, const Slab *slab, float *values, Error *error);
 Status h5_array_read_doubles(H5Array *array, const Slab *slab, double *values, Error *error);
 
-/* Calls `visit` for each numeric array, until one call fails. Empty ones, a snapshot's /grid, and
- * /VTKHDF with its views of the fields, are left out. */
+/* Calls `visit` for each numeric array, until one call fails. Empty ones, a snapshot's /grid and
+ * /edges, and /VTKHDF with its views of the fields, are left out. */
 typedef enum H5Content {
     H5_MEASUREMENTS, /* floats, or integers that pack them */
     H5_INTEGERS,

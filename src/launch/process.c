@@ -66,7 +66,7 @@ void process_kill_session(pid_t session)
         closedir(all);
 }
 
-void process_kill_numbered(const char *prefix, int spared)
+void process_signal_numbered(const char *prefix, int spared, int signal)
 {
     static char line[1 << 17];
     DIR *all = opendir("/proc");
@@ -81,7 +81,7 @@ void process_kill_numbered(const char *prefix, int spared)
         line[length] = '\0';
         const long number = strtol(found + strlen(prefix), NULL, 10);
         if (number > 0 && number != spared)
-            kill(pid, SIGKILL);
+            kill(pid, signal);
     }
     if (all)
         closedir(all);

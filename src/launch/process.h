@@ -21,9 +21,9 @@ void process_kill_children(void);
 /* The same for the processes of a session. */
 void process_kill_session(pid_t session);
 
-/* Sends SIGKILL to each process whose command line has `prefix` followed by a number, unless that
+/* Sends a signal to each process whose command line has `prefix` followed by a number, unless that
  * is `spared`. */
-void process_kill_numbered(const char *prefix, int spared);
+void process_signal_numbered(const char *prefix, int spared, int signal);
 
 /* How many descendants of `ancestor` were started as this program by some other program. */
 int process_count_copies(pid_t ancestor);

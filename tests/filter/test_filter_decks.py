@@ -123,3 +123,9 @@ def test_the_probe_example(curlew):
     clean, raw = curlew.run(deck).fields, curlew.run(deck, "model.stream.filter=null").fields
     errors = [np.std(fields["weight_v"] - ideal["weight_v"]) for fields in (clean, raw)]
     assert errors[0] < errors[1] / 5
+
+
+def test_a_snapshots_coordinates_are_not_filtered(curlew):
+    deck = {"model": {"name": "diffusion"}, "grid": {"cells": [64, 9]}, "time": {"steps": 1}}
+    shown = curlew("filter", curlew.run(deck).dir / "final.h5", "-o", "filtered.h5").stdout
+    assert "Filtered 576 samples" in shown

@@ -15,6 +15,8 @@ from launching import eventually
 from losing_hosts import assert_clean, await_summary, some_hosts, start
 from recovering import DECK, assert_same_results, drills
 
+pytestmark = pytest.mark.long
+
 LONGER = {**DECK, "time": {"steps": 900, "check_every": 50}}
 TIMEOUT = 1.5
 PHASES = ("step", "halo", "mirror", "commit", "snapshot", "checkpoint")
@@ -93,15 +95,9 @@ def run_seed(build, folder, calm, seed):
             return [f"FAILED in {folder}: {failure!r}"]
 
 
-@pytest.mark.parametrize(
-    "seeds",
-    [
-        range(2),
-        *(pytest.param(range(n, n + 50), marks=pytest.mark.long) for n in (2, 52, 102, 152)),
-    ],
-    ids=lambda seeds: f"from{seeds[0]}",
-)
-def test_random_host_faults(build, tmp_path, calm, seeds):
+@pytest.mark.parametrize("first", [0, 50, 100, 150])
+def test_random_host_faults(build, tmp_path, calm, first):
+    seeds = range(first, first + 50)
     with ThreadPoolExecutor(3) as pool:
         runs = pool.map(lambda seed: run_seed(build, tmp_path / str(seed), calm, seed), seeds)
         seen = Counter(word for words in runs for word in words)
@@ -109,7 +105,6 @@ def test_random_host_faults(build, tmp_path, calm, seeds):
     assert [word for word in seen if word.startswith("FAILED")] == []
 
 
-@pytest.mark.long
 def test_ten_minutes_of_heavy_load_raise_no_false_alarm(curlew, tmp_path):
     """With the default timeout, eight busy processes for each processor, and a busy disk."""
     spin = "while True: bytearray(1 << 26)"

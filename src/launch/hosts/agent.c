@@ -22,7 +22,7 @@
 static const double TIME_TO_GIVE_UP = 0.4;
 /* A process of an old launch may still be on its way to this host for so long. */
 static const double TIME_TO_ARRIVE = 10;
-/* An agent that has never been answered ends after so long. */
+/* An agent that finds no supervisor for so long ends. */
 static const double TIME_TO_CONNECT = 90;
 
 typedef struct Agent {
@@ -33,15 +33,24 @@ typedef struct Agent {
     Beat beat;
     struct sockaddr_in server; /* the address that has answered; its port is 0 until one has */
     Stopwatch clock;
-    double answered_at, term_at /* when it read of a new supervisor */, fenced_at, beat_at;
-    bool connected; /* it has been answered at some time */
-    bool has_stood; /* for supervisor, since the last launch began */
+    double beat_at, answered_at;
+    double launch_at, term_at; /* when it heard of a new launch, and read of a new supervisor */
+    bool connected;            /* it has been answered at some time */
+    bool has_stood;            /* for supervisor, since the last launch began */
 } Agent;
 
 /* A launch's token is in the command line of its ranks, its mpirun and its daemons. */
 static void kill_other_launches(const Agent *agent, int launch)
 {
-    process_kill_numbered(path_of("%s.", agent->term.token).text, launch);
+    process_signal_numbered(path_of("%s.", agent->term.token).text, launch, SIGKILL);
+}
+
+/* As in a power cut, no connection closes before the other hosts have given this one up. */
+static void play_dead(const Agent *agent)
+{
+    process_signal_numbered(path_of("%s.", agent->term.token).text, 0, SIGSTOP);
+    file_remove_tree(agent->store.text, true);
+    sleep((unsigned)ceil(agent->term.timeout) + 1);
 }
 
 static void begin_launch(Agent *agent, int launch)
@@ -51,7 +60,7 @@ static void begin_launch(Agent *agent, int launch)
     mkdir(store_launch_folder(agent->term.token, launch).text, 0700);
     agent->beat.launch = launch;
     agent->has_stood = false;
-    agent->fenced_at = agent->clock.seconds;
+    agent->launch_at = agent->clock.seconds;
 }
 
 static void send_beat(Agent *agent)
@@ -148,9 +157,11 @@ static void serve(Agent *agent)
         const double now = agent->clock.seconds;
         if (now - agent->answered_at > agent->term.timeout && !endure_silence(agent))
             break;
-        if (agent->beat.launch > 1 && now - agent->fenced_at < TIME_TO_ARRIVE)
+        if (agent->beat.launch > 1 && now - agent->launch_at < TIME_TO_ARRIVE)
             kill_other_launches(agent, agent->beat.launch);
     }
+    if (file_exists(drill.text))
+        play_dead(agent);
     kill_other_launches(agent, 0);
     file_remove_tree(agent->store.text, true);
     agent->beat.launch = LAUNCH_OVER;

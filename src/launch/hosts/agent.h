@@ -16,5 +16,6 @@
 #define AGENT_OF_SLURM_NODE "."
 Status agent_run(const char *folder, const char *name, Error *error);
 
-/* For a drill: makes the agent that owns `store` and the job's processes on its host vanish. */
+/* For a drill: makes the agent that owns `store` and the job's processes on its host fall silent,
+ * and then end. */
 void agent_lose_host(const char *store);
