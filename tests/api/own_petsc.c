@@ -6,6 +6,7 @@
 
 #include <petscsys.h>
 #include <petscviewer.h>
+#include <stdbool.h>
 
 static bool simulate(void)
 {
