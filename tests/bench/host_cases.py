@@ -81,7 +81,7 @@ def _undisturbed(bench: Bench, standby: int, steps: int) -> tuple[runner.Result,
 
 
 def host_protection(bench: Bench) -> Iterator[Figure]:
-    steps, state = bench.sized(24000, 100000), 2 * _state_bytes(bench)
+    steps, state = bench.sized(12000, 100000), 2 * _state_bytes(bench)
     slowdowns, shares, copies = [], [], []
     for _ in range(bench.repeats):
         (plain, less), (guarded, more) = (_undisturbed(bench, spare, steps) for spare in (0, 1))
