@@ -52,11 +52,10 @@ static void request_stage(CurlewPlan2 *given, CurlewWhen when, const CurlewKerne
     add_request(given, (Request){when, kernel, at});
 }
 
-static void request_solve(CurlewPlan2 *given, CurlewWhen when, const char *solver, int unknown,
-                          int source)
+static void request_solve(CurlewPlan2 *given, CurlewWhen when, const CurlewSolve *solve, double at)
 {
-    (void)unknown, (void)source;
-    add_request(given, (Request){when, .solver = solver});
+    (void)solve, (void)at;
+    add_request(given, (Request){when, .solver = "poisson"});
 }
 
 static void request_integration(CurlewPlan2 *given, const CurlewRates *rates,
@@ -517,9 +516,9 @@ Status interface2_plan(const Setup *setup, Plan *plan, const char **refusal, Err
     AUTO_FREE Builder *builder = allocate(1, sizeof *builder, error);
     if (!builder)
         return STATUS_FAILED;
-    builder->given =
-        (CurlewPlan2){builder->k,          100,    -1,   0, NULL, request_stage, request_solve,
-                      request_integration, stream, gate, 2};
+    builder->given = (CurlewPlan2){
+        builder->k,          100,    -1,   0, NULL, request_stage, request_solve, NULL,
+        request_integration, stream, gate, 2};
     builder->model = plan->model->declaration;
     builder->setup = setup;
     builder->plan = plan;

@@ -1,4 +1,4 @@
-/* Moves a 2-D array between decompositions, with one message for each overlap of two boxes. */
+/* Moves an array between decompositions, with one message for each overlap of two boxes. */
 #include "mpi/comm/transpose.h"
 
 #include <stdlib.h>
@@ -14,7 +14,7 @@ struct TransposePiece {
 
 static Box shifted(Box box, const int64_t *by, int sign)
 {
-    for (int axis = 0; axis < 2; axis++) {
+    for (int axis = 0; axis < 3; axis++) {
         box.lo[axis] += sign * by[axis];
         box.hi[axis] += sign * by[axis];
     }
@@ -33,12 +33,15 @@ static void list_pieces(Transpose *transpose, const TransposeShape *shape, Route
     const int me = transpose->team->shard;
     const Box from = shape->from(shape->context, route == ROUTE_RECEIVE ? peer : me);
     const Box to = shape->to(shape->context, route == ROUTE_SEND ? peer : me);
-    for (int image = 0; image < 9; image++) {
-        const int step[2] = {image % 3 - 1, image / 3 - 1};
-        const int64_t by[2] = {step[0] * shape->period[0], step[1] * shape->period[1]};
-        const bool exists = (!step[0] || by[0]) && (!step[1] || by[1]);
-        const bool is_itself =
-            route == ROUTE_LOCAL && shape->kind != TRANSPOSE_COPY && !step[0] && !step[1];
+    for (int image = 0; image < 27; image++) {
+        const int step[3] = {image % 3 - 1, image / 3 % 3 - 1, image / 9 - 1};
+        int64_t by[3];
+        bool exists = true, is_itself = route == ROUTE_LOCAL && shape->kind != TRANSPOSE_COPY;
+        for (int axis = 0; axis < 3; axis++) {
+            by[axis] = step[axis] * shape->period[axis];
+            exists &= !step[axis] || by[axis];
+            is_itself &= !step[axis];
+        }
         const Box target = box_intersect(shifted(from, by, 1), to);
         if (!exists || is_itself || box_count(target) == 0)
             continue;
@@ -87,9 +90,11 @@ static void move(StridedArray from, Box source, StridedArray to, Box target, siz
 {
     const int64_t length = box_length(source, 0);
     const ptrdiff_t in_step = from.stride[0], out_step = to.stride[0];
-    for (int64_t j = 0; j < box_length(source, 1); j++) {
-        const ptrdiff_t in = strided_offset(from, source.lo[0], source.lo[1] + j);
-        const ptrdiff_t out = strided_offset(to, target.lo[0], target.lo[1] + j);
+    const int64_t rows = box_length(source, 1);
+    for (int64_t row = 0; row < rows * box_length(source, 2); row++) {
+        const int64_t j = row % rows, k = row / rows;
+        const ptrdiff_t in = strided_offset(from, source.lo[0], source.lo[1] + j, source.lo[2] + k);
+        const ptrdiff_t out = strided_offset(to, target.lo[0], target.lo[1] + j, target.lo[2] + k);
         if (adding) {
             for (int64_t i = 0; i < length; i++)
                 ((double *)to.first)[out + i * out_step] +=

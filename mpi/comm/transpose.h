@@ -1,25 +1,28 @@
-/* Moves a 2-D array between two decompositions, each of which gives every shard one box.
+/* Moves an array between two decompositions, each of which gives every shard one box.
  * That serves for transposes, for halos, and for sums where boxes overlap. */
 #pragma once
 
 #include "kernels/base/box.h"
 #include "mpi/comm/team.h"
 
-/* Part of a 2-D array in memory. `first` points at element `lo`, and strides count elements. */
+/* Part of an array in memory. `first` points at element `lo`, and strides count elements. */
 typedef struct StridedArray {
     void *first;
-    int64_t lo[2];
-    ptrdiff_t stride[2];
+    int64_t lo[3];
+    ptrdiff_t stride[3];
 } StridedArray;
 
+/* Its planes follow each other with no gap. */
 static inline StridedArray strided_array(void *first, Box box, ptrdiff_t row_stride)
 {
-    return (StridedArray){first, {box.lo[0], box.lo[1]}, {1, row_stride}};
+    return (StridedArray){
+        first, {box.lo[0], box.lo[1], box.lo[2]}, {1, row_stride, row_stride * box_length(box, 1)}};
 }
 
-static inline ptrdiff_t strided_offset(StridedArray array, int64_t i, int64_t j)
+static inline ptrdiff_t strided_offset(StridedArray array, int64_t i, int64_t j, int64_t k)
 {
-    return (i - array.lo[0]) * array.stride[0] + (j - array.lo[1]) * array.stride[1];
+    return (i - array.lo[0]) * array.stride[0] + (j - array.lo[1]) * array.stride[1] +
+           (k - array.lo[2]) * array.stride[2];
 }
 
 typedef enum TransposeKind {
@@ -35,7 +38,7 @@ typedef struct TransposeShape {
     size_t element; /* the size of a float or of a double */
     ShardBox *from, *to;
     const void *context;
-    int64_t period[2]; /* indices this far apart name the same element; 0 if none do */
+    int64_t period[3]; /* indices this far apart name the same element; 0 if none do */
 } TransposeShape;
 
 typedef struct TransposePiece TransposePiece;

@@ -5,7 +5,7 @@ option(CURLEW_PETSC "Build the iterative flow solver if PETSc is found" ON)
 add_library(curlew_solver_parts STATIC solid_mask.c)
 target_link_libraries(curlew_solver_parts PUBLIC curlew_mpi)
 
-target_sources(curlew_library PRIVATE adamw.c poisson.c solver.c streamfunction.c walls.c)
+target_sources(curlew_library PRIVATE adamw.c linear.c poisson.c solver.c streamfunction.c walls.c)
 target_link_libraries(curlew_library PUBLIC curlew_solver_parts)
 
 if(CURLEW_FFTW)
@@ -41,7 +41,7 @@ elseif(CURLEW_PETSC AND petsc_FOUND)
   target_link_libraries(curlew_petsc PRIVATE curlew_solver_parts PkgConfig::petsc)
   set_target_properties(curlew_petsc PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${build_lib})
   add_dependencies(curlew_library curlew_petsc)
-  set_property(SOURCE poisson.c solver.c TARGET_DIRECTORY curlew_library
+  set_property(SOURCE linear.c poisson.c solver.c TARGET_DIRECTORY curlew_library
                PROPERTY COMPILE_DEFINITIONS CURLEW_PETSC_VERSION="${petsc_VERSION}"
                CURLEW_PETSC_MODULE="${CMAKE_SHARED_MODULE_PREFIX}curlew_petsc${CMAKE_SHARED_MODULE_SUFFIX}")
 else()

@@ -79,7 +79,7 @@ typedef struct CurlewKernel2 {
 
 /* The same rates in each form of update that point.h describes. NULL if not built. */
 typedef struct CurlewRates {
-    const CurlewKernel2 *euler, *blended, *summed, *compensated, *rk4;
+    const CurlewKernel2 *euler, *blended, *summed, *compensated, *rk4, *imex;
 } CurlewRates;
 
 /* ---- The declaration ---- */
@@ -125,6 +125,39 @@ typedef enum CurlewWhen {
     CURLEW_BEFORE_OUTPUT
 } CurlewWhen;
 
+/* A number or, if it `varies`, that number times a field, a temporary or a CURLEW_INPUT. Here that
+ * may be any parameter, also a CURLEW_NUMBER or a CURLEW_SIGNAL. */
+typedef struct CurlewFactor {
+    double number;
+    bool varies;
+    int of;
+} CurlewFactor;
+
+enum { CURLEW_MAX_DEGREE = 4 };
+
+/* A linear equation for u over the whole grid, with L u = div(k grad u) to second order:
+ *
+ *     a u + lap[0] L u + lap[1] L L u + ... = source
+ *
+ * u has the deck's conditions on the walls; a temporary has no gradient there. L u, L L u and so on
+ * have the same kind of condition, with the value 0. Members that are left out are 0. */
+typedef struct CurlewSolve {
+    int unknown; /* a field or a temporary */
+    CurlewFactor source, a;
+    CurlewFactor lap[CURLEW_MAX_DEGREE]; /* the same in all cells */
+    /* By axis, at the centres, and of one sign; a face takes the harmonic mean. If none is given,
+     * all are 1. */
+    CurlewFactor k[3];
+    CurlewFactor capacity; /* for curlew_add_implicit; if it is not given, 1 */
+
+    /* Cells where this level set is above 0 are left out, and keep their values. It is an input
+     * that does not depend on t. On its edge, with n pointing into it, u = solid_value if
+     * solid_is_fixed, and else du/dn = solid_value - solid_h u. Both are read in the cell outside.
+     */
+    CurlewFactor solid, solid_value, solid_h;
+    bool solid_is_fixed;
+} CurlewSolve;
+
 /* What a model fills in, with the functions of model2.h. */
 typedef struct CurlewPlan2 CurlewPlan2;
 struct CurlewPlan2 {
@@ -134,8 +167,8 @@ struct CurlewPlan2 {
     double stop_below;
     const char *warning; /* for the user, or NULL */
     void (*add_stage)(CurlewPlan2 *plan, CurlewWhen when, const CurlewKernel2 *kernel, double at);
-    void (*add_solve)(CurlewPlan2 *plan, CurlewWhen when, const char *solver, int unknown,
-                      int source);
+    void (*add_solve)(CurlewPlan2 *plan, CurlewWhen when, const CurlewSolve *solve, double at);
+    void (*add_implicit)(CurlewPlan2 *plan, const CurlewSolve *terms);
     void (*integrate)(CurlewPlan2 *plan, const CurlewRates *rates, CurlewIntegrator integrator,
                       bool compensated);
     void (*stream)(CurlewPlan2 *plan, int field, int parameter);

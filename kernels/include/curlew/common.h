@@ -43,7 +43,12 @@ typedef enum CurlewReduction {
     CURLEW_MAXIMUM
 } CurlewReduction;
 
-typedef enum CurlewIntegrator { CURLEW_EULER, CURLEW_RK3, CURLEW_RK4 } CurlewIntegrator;
+typedef enum CurlewIntegrator {
+    CURLEW_EULER,
+    CURLEW_RK3,
+    CURLEW_RK4,
+    CURLEW_IMEX
+} CurlewIntegrator;
 
 /* Declarations of the usual two parameters. */
 #define CURLEW_INTEGRATOR_PARAMETER(fallback)                                                      \

@@ -134,11 +134,29 @@ static inline void curlew_add_kernel_at(CurlewPlan *plan, double fraction,
     plan->add_stage(plan, CURLEW_IN_STEP, kernel, fraction);
 }
 
-/* Adds a global solve, by the solver's name, for one field from another. */
-static inline void curlew_add_solve(CurlewPlan *plan, CurlewWhen when, const char *solver,
-                                    int unknown, int source)
+/* In a CurlewSolve: a field, a temporary or a CURLEW_INPUT, alone or times a number. */
+#define CURLEW_OF(field) CURLEW_TIMES(1, field)
+#define CURLEW_TIMES(number, field) ((CurlewFactor){(number), true, (field)})
+
+/* Adds a global solve, which runs when a kernel would. Its unknown may be its source too. */
+static inline void curlew_add_solve(CurlewPlan *plan, CurlewWhen when, const CurlewSolve *solve)
 {
-    plan->add_solve(plan, when, solver, unknown, source);
+    plan->add_solve(plan, when, solve, 0);
+}
+
+static inline void curlew_add_solve_at(CurlewPlan *plan, double fraction, const CurlewSolve *solve)
+{
+    plan->add_solve(plan, CURLEW_IN_STEP, solve, fraction);
+}
+
+/* Makes the equation of a field that the next curlew_integrate advances, with CURLEW_IMEX,
+ *
+ *     capacity du/dt + a u + lap[0] L u + ... = capacity rate
+ *
+ * The terms have no source, and their factors are numbers and inputs. */
+static inline void curlew_add_implicit(CurlewPlan *plan, const CurlewSolve *terms)
+{
+    plan->add_implicit(plan, terms);
 }
 
 /* Adds to the step the stages that advance each field that has a rate. */

@@ -246,13 +246,13 @@ static PetscErrorCode load(const Krylov *k, const float *array, ptrdiff_t stride
     for (int64_t j = own.lo[1]; j < own.hi[1]; j++)
         for (int64_t i = own.lo[0]; i < own.hi[0]; i++, unknown++)
             if (*unknown >= 0 && *unknown < level->nodes)
-                values[*unknown] = array[strided_offset(shape, i, j)];
+                values[*unknown] = array[strided_offset(shape, i, j, 0)];
     for (PetscInt n = 0; n < level->unknowns - level->nodes; n++) {
         const int64_t *at = k->problem.mask->island[n].node;
         const Box node = {{at[0], at[1], 0}, {at[0] + 1, at[1] + 1, 1}};
         if (box_count(box_intersect(node, own)) > 0)
             values[level->nodes + n] =
-                islands ? islands[n] : array[strided_offset(shape, at[0], at[1])];
+                islands ? islands[n] : array[strided_offset(shape, at[0], at[1], 0)];
     }
     PetscCall(VecRestoreArray(x, &values));
     return space_assemble(&k->space[0], x);
