@@ -229,7 +229,7 @@ Status expr_bounds_compile(const char *text, const Scope *constants, ExprBounds 
 
 /* ---- Evaluating ---- */
 
-static Interval noise_of(const Operation *operation, Interval seed, const CurlewGrid *grid, Box box)
+static Interval noise_of(const Operation *operation, Interval seed, const Grid *grid, Box box)
 {
     const double most = operation->noise == expr_gauss ? 9 : 1;
     if (box_count(box) > 1 || seed.lo != seed.hi)
@@ -238,7 +238,7 @@ static Interval noise_of(const Operation *operation, Interval seed, const Curlew
     return interval_exact(operation->noise(&point, seed.lo));
 }
 
-Interval expr_bounds(ExprBounds *bounds, const CurlewGrid *grid, Box box, double from, double to)
+Interval expr_bounds(ExprBounds *bounds, const Grid *grid, Box box, double from, double to)
 {
     Node *nodes = bounds->node;
     for (int axis = 0; axis < 3; axis++)

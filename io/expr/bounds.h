@@ -12,4 +12,4 @@ typedef struct ExprBounds ExprBounds; /* for one thread at a time */
 Status expr_bounds_compile(const char *text, const Scope *constants, ExprBounds **bounds,
                            Error *error);
 
-Interval expr_bounds(ExprBounds *bounds, const CurlewGrid *grid, Box box, double from, double to);
+Interval expr_bounds(ExprBounds *bounds, const Grid *grid, Box box, double from, double to);

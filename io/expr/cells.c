@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int64_t nearest(const CurlewGrid *own, const CurlewGrid *grid, int axis, int64_t index)
+static int64_t nearest(const Grid *own, const Grid *grid, int axis, int64_t index)
 {
     const double margin = 1e-4; /* so that rounding does not decide for a point on a face */
     const double place = (grid->lower[axis] - own->lower[axis]) / own->spacing[axis] +
@@ -14,7 +14,7 @@ static int64_t nearest(const CurlewGrid *own, const CurlewGrid *grid, int axis, 
     return place > 1 ? (int64_t)(place - margin < last ? place - margin : last) : 0;
 }
 
-static Box nearest_box(const CurlewGrid *own, const CurlewGrid *grid, Box box)
+static Box nearest_box(const Grid *own, const Grid *grid, Box box)
 {
     for (int axis = 0; axis < 3; axis++) {
         box.lo[axis] = nearest(own, grid, axis, box.lo[axis]);
@@ -50,7 +50,7 @@ static bool find_piece(Cells *cells, Box box)
     return false;
 }
 
-Status cells_load(Cells *cells, const CurlewGrid *grid, Box box, Error *error)
+Status cells_load(Cells *cells, const Grid *grid, Box box, Error *error)
 {
     const CellFile *file = cells->file;
     box = nearest_box(file->grid, grid, box);
@@ -72,9 +72,9 @@ Status cells_load(Cells *cells, const CurlewGrid *grid, Box box, Error *error)
     return STATUS_OK;
 }
 
-double cells_value(const Cells *cells, const CurlewGrid *grid, int64_t i, int64_t j, int64_t k)
+double cells_value(const Cells *cells, const Grid *grid, int64_t i, int64_t j, int64_t k)
 {
-    const CurlewGrid *own = cells->file->grid;
+    const Grid *own = cells->file->grid;
     return cells->piece->value[box_index(cells->piece->box, nearest(own, grid, 0, i),
                                          nearest(own, grid, 1, j), nearest(own, grid, 2, k))];
 }
@@ -201,7 +201,7 @@ static void gather(const CellFile *file, int level, Box box, Range *range)
     }
 }
 
-Interval cells_bounds(const CellFile *file, const CurlewGrid *grid, Box box)
+Interval cells_bounds(const CellFile *file, const Grid *grid, Box box)
 {
     Range range = {INFINITY, -INFINITY};
     box = nearest_box(file->grid, grid, box);

@@ -24,8 +24,8 @@ typedef struct Cells {
 } Cells;
 
 /* Makes the values for `box` of `grid` ready for cells_value. */
-Status cells_load(Cells *cells, const CurlewGrid *grid, Box box, Error *error);
-double cells_value(const Cells *cells, const CurlewGrid *grid, int64_t i, int64_t j, int64_t k);
+Status cells_load(Cells *cells, const Grid *grid, Box box, Error *error);
+double cells_value(const Cells *cells, const Grid *grid, int64_t i, int64_t j, int64_t k);
 void cells_close(Cells *cells);
 
 /* Reads the whole file for cells_bounds, unless that has been done. */
@@ -33,4 +33,4 @@ Status cells_find_extremes(CellFile *file, Error *error);
 
 /* Exact on a grid of up to 2^20 cells. A larger one is known in blocks: a box gets the bounds of
  * those that it touches, and a single cell the value of largest magnitude in its own. */
-Interval cells_bounds(const CellFile *file, const CurlewGrid *grid, Box box);
+Interval cells_bounds(const CellFile *file, const Grid *grid, Box box);

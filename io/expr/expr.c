@@ -241,7 +241,7 @@ static void evaluate_row_parts(Expr *expr)
             part->value = mupEval(part->parser);
 }
 
-static void tabulate(Expr *expr, const CurlewGrid *grid, Strip strip)
+static void tabulate(Expr *expr, const Grid *grid, Strip strip)
 {
     if (memcmp(&strip, &expr->tabulated, sizeof strip) == 0)
         return;
@@ -255,7 +255,7 @@ static void tabulate(Expr *expr, const CurlewGrid *grid, Strip strip)
     }
 }
 
-static void evaluate_row(Expr *expr, const CurlewGrid *grid, int64_t j, int64_t k, double *row)
+static void evaluate_row(Expr *expr, const Grid *grid, int64_t j, int64_t k, double *row)
 {
     const Strip strip = expr->tabulated;
     ExprPoint *point = &expr->point;
@@ -277,7 +277,7 @@ static void evaluate_row(Expr *expr, const CurlewGrid *grid, int64_t j, int64_t 
 }
 
 /* Along an axis that the expression ignores, values are copied and not evaluated again. */
-static void evaluate_strip(Expr *expr, const CurlewGrid *grid, Box box, double *values)
+static void evaluate_strip(Expr *expr, const Grid *grid, Box box, double *values)
 {
     const Strip strip = expr->tabulated;
     const int64_t length = varies_along(expr, 0) ? strip.length : box_length(box, 0);
@@ -297,7 +297,7 @@ static void evaluate_strip(Expr *expr, const CurlewGrid *grid, Box box, double *
         }
 }
 
-Status expr_evaluate(Expr *expr, const CurlewGrid *grid, Box box, double time, double *values,
+Status expr_evaluate(Expr *expr, const Grid *grid, Box box, double time, double *values,
                      Error *error)
 {
     if (box_count(box) == 0)

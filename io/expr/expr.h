@@ -31,7 +31,7 @@ static inline bool expr_has_capital_t(const char *text, const Scope *constants)
 
 /* Fills a dense array with the values at the cell centres of `box`, which may start at index -1.
  * A constant from a file is opened here, and gives the value of its nearest cell. */
-Status expr_evaluate(Expr *expr, const CurlewGrid *grid, Box box, double time, double *values,
+Status expr_evaluate(Expr *expr, const Grid *grid, Box box, double time, double *values,
                      Error *error);
 
 /* The value of an expression that uses neither space nor time. It must be finite. */

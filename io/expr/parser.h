@@ -20,7 +20,7 @@ double expr_gauss(void *point, double seed);
 muParserHandle_t expr_parser(ExprPoint *point);
 
 /* What noise is drawn from. Points at index -1 get numbers that no cell of the grid has. */
-static inline uint64_t expr_cell_number(const CurlewGrid *grid, int64_t i, int64_t j, int64_t k)
+static inline uint64_t expr_cell_number(const Grid *grid, int64_t i, int64_t j, int64_t k)
 {
     const int64_t nx = grid->cells[0], ny = grid->cells[1];
     if (i >= 0 && j >= 0 && k >= 0)

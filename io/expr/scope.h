@@ -20,7 +20,7 @@ typedef struct TimeTable {
 /* A file with a value for each cell of `grid`. The layer that reads files supplies the functions.
  */
 typedef struct CellFile {
-    const CurlewGrid *grid;
+    const Grid *grid;
     Status (*open)(const struct CellFile *file, void **reader, Error *error);
     Status (*read)(void *reader, Box box, double *values, Error *error); /* within the grid */
     void (*close)(void *reader);                                         /* accepts NULL */

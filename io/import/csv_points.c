@@ -14,7 +14,7 @@
 
 typedef struct Table {
     const char *path;
-    const CurlewGrid *grid;
+    const Grid *grid;
     Csv *csv;
     CsvPlace start;
     int64_t rows;
@@ -422,7 +422,7 @@ static Status read_table(Table *table, const FieldSpec *spec, bool fits, CsvPoin
     return STATUS_OK;
 }
 
-Status csv_points_read(const FieldSpec *spec, const CurlewGrid *grid, int64_t rows, bool fits,
+Status csv_points_read(const FieldSpec *spec, const Grid *grid, int64_t rows, bool fits,
                        CsvPoints *points, Fit *fit, Error *error)
 {
     Table table = {spec->file, grid, .rows = rows};

@@ -12,5 +12,5 @@ typedef struct CsvPoints {
 /* Gathers spec->column from a file of `rows` rows. `points` stays empty if the rows are to be taken
  * in their order: if there are no coordinates, if they are the grid's cells in order, or, with a
  * warning added to `fit`, if they seem to be something else and the number of rows `fits`. */
-Status csv_points_read(const FieldSpec *spec, const CurlewGrid *grid, int64_t rows, bool fits,
+Status csv_points_read(const FieldSpec *spec, const Grid *grid, int64_t rows, bool fits,
                        CsvPoints *points, Fit *fit, Error *error);

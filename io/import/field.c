@@ -11,7 +11,7 @@
 
 struct Field {
     Path where, warning;
-    CurlewGrid grid;
+    Grid grid;
     int64_t frames;
     Expr *expression;
     FieldFile *file;
@@ -43,7 +43,7 @@ static Status open_source(Field *field, const FieldSpec *spec, Error *error)
     return STATUS_OK;
 }
 
-Status field_open(const FieldSpec *spec, const CurlewGrid *grid, Field **field, Error *error)
+Status field_open(const FieldSpec *spec, const Grid *grid, Field **field, Error *error)
 {
     Field *opened = allocate(1, sizeof *opened, error);
     *field = NULL;
@@ -146,7 +146,7 @@ static void close_reader(void *reader)
     field_close(reader);
 }
 
-FieldConstant field_constant(const char *where, const CurlewGrid *grid)
+FieldConstant field_constant(const char *where, const Grid *grid)
 {
     return (FieldConstant){{grid, open_reader, read_cells, close_reader}, {where}};
 }

@@ -26,7 +26,7 @@ typedef struct Field Field;
 
 /* A file holds one frame shaped like the grid, [z][y][x], or several along a leading axis.
  * If it names its axes or has coordinates, those place the values instead. */
-Status field_open(const FieldSpec *spec, const CurlewGrid *grid, Field **field, Error *error);
+Status field_open(const FieldSpec *spec, const Grid *grid, Field **field, Error *error);
 void field_close(Field *field); /* accepts NULL */
 
 /* A file as a constant of expressions. It must hold one frame. */
@@ -36,7 +36,7 @@ typedef struct FieldConstant {
 } FieldConstant;
 
 /* The caller fills in the rest of the spec. */
-FieldConstant field_constant(const char *where, const CurlewGrid *grid);
+FieldConstant field_constant(const char *where, const Grid *grid);
 Status field_open_constant(const FieldConstant *constant, Field **field, Error *error);
 
 /* What the user should be told about how files were placed on the grid. */

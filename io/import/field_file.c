@@ -27,7 +27,7 @@ typedef struct ReadAhead {
 
 struct FieldFile {
     Path path;
-    const CurlewGrid *grid;
+    const Grid *grid;
     ArrayAxes axes;
     Fit fit;
     int64_t length[3];           /* of the array, along x, y and z */
@@ -290,8 +290,7 @@ static Status place(FieldFile *file, const FieldSpec *spec, Error *error)
     return file->ahead.values ? STATUS_OK : STATUS_FAILED;
 }
 
-Status field_file_open(const FieldSpec *spec, const CurlewGrid *grid, FieldFile **file,
-                       Error *error)
+Status field_file_open(const FieldSpec *spec, const Grid *grid, FieldFile **file, Error *error)
 {
     FieldFile *opened = *file = allocate(1, sizeof *opened, error);
     if (!opened)

@@ -7,8 +7,7 @@
 typedef struct FieldFile FieldFile;
 
 /* `grid` must outlive the file. `*file` is for field_file_close, also on failure. */
-Status field_file_open(const FieldSpec *spec, const CurlewGrid *grid, FieldFile **file,
-                       Error *error);
+Status field_file_open(const FieldSpec *spec, const Grid *grid, FieldFile **file, Error *error);
 void field_file_close(FieldFile *file); /* accepts NULL */
 
 const Fit *field_file_fit(const FieldFile *file);

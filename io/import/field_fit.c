@@ -44,7 +44,7 @@ typedef enum Order {
 
 typedef struct Problem {
     const ArrayAxes *axes;
-    const CurlewGrid *grid;
+    const Grid *grid;
     bool interpolate;
 } Problem;
 
@@ -60,7 +60,7 @@ static bool has_kind(const ArrayAxes *axes, int kind)
  * neither has, since either could be the grid's y. */
 static bool has_place(const Problem *problem, int kind)
 {
-    const CurlewGrid *grid = problem->grid;
+    const Grid *grid = problem->grid;
     if (kind == AXIS_UNKNOWN || kind == AXIS_TIME)
         return kind == AXIS_TIME;
     if (kind == AXIS_Y && grid->dims == 2 && has_kind(problem->axes, AXIS_Z) &&
@@ -105,7 +105,7 @@ static bool match(const Problem *problem, bool by_name, Order order, Fit *fit)
 static bool looks_transposed(const Problem *problem)
 {
     const int64_t *cells = problem->grid->cells;
-    const CurlewGrid swapped = {3, {cells[2], cells[1], cells[0]}};
+    const Grid swapped = {3, {cells[2], cells[1], cells[0]}};
     Fit fit;
     return match(problem, false, FIRST_FIRST, &fit) ||
            match(&(Problem){problem->axes, &swapped}, false, LAST_FIRST, &fit);
@@ -114,7 +114,7 @@ static bool looks_transposed(const Problem *problem)
 static Status refuse_shape(const Problem *problem, Error *error)
 {
     static const char *const orders[] = {"(x)", "(y, x)", "(z, y, x)"};
-    const CurlewGrid *grid = problem->grid;
+    const Grid *grid = problem->grid;
     const NameList found = shape_text(problem->axes, problem->axes->matlab);
     if (problem->interpolate)
         return FAIL(error, STATUS_BAD_INPUT,
@@ -187,7 +187,7 @@ static void reverse_coordinates(ArrayAxis *axis)
     }
 }
 
-int64_t fit_cell_at(const CurlewGrid *grid, int d, double x)
+int64_t fit_cell_at(const Grid *grid, int d, double x)
 {
     static const double TOLERANCE = 0.05; /* of a cell, since files round their coordinates */
     const double place = (x - grid->lower[d]) / grid->spacing[d] - 0.5, cell = round(place);
@@ -197,7 +197,7 @@ int64_t fit_cell_at(const CurlewGrid *grid, int d, double x)
 }
 
 /* Whether the coordinates are the cells' centres: rising, falling, or with 0 in any order. */
-static bool lies_on_centres(const ArrayAxis *axis, int direction, const CurlewGrid *grid, int d)
+static bool lies_on_centres(const ArrayAxis *axis, int direction, const Grid *grid, int d)
 {
     const int64_t last = axis->length - 1;
     for (int64_t i = 0; i <= last; i += axis->at ? 1 : last) {
@@ -213,7 +213,7 @@ static bool lies_on_centres(const ArrayAxis *axis, int direction, const CurlewGr
 static Status orient(ArrayAxis *axis, const Problem *problem, int d, bool *reversed, Fit *fit,
                      Error *error)
 {
-    const CurlewGrid *grid = problem->grid;
+    const Grid *grid = problem->grid;
     const int direction = axis_direction(axis);
     const bool placed = problem->interpolate || lies_on_centres(axis, direction, grid, d);
     if (placed && direction == 0)
@@ -246,7 +246,7 @@ static bool frames_are_reversed(const ArrayAxis *axis, Fit *fit)
     return direction < 0;
 }
 
-Status fit_array(ArrayAxes *axes, const CurlewGrid *grid, bool interpolate, Fit *fit, Error *error)
+Status fit_array(ArrayAxes *axes, const Grid *grid, bool interpolate, Fit *fit, Error *error)
 {
     const Problem problem = {axes, grid, interpolate};
     bool by_name, located = true, missed = false;
@@ -277,7 +277,7 @@ Status fit_array(ArrayAxes *axes, const CurlewGrid *grid, bool interpolate, Fit 
     return STATUS_OK;
 }
 
-Status fit_table(int64_t rows, int64_t width, const CurlewGrid *grid, Shape *shape, Error *error)
+Status fit_table(int64_t rows, int64_t width, const Grid *grid, Shape *shape, Error *error)
 {
     const int64_t *n = grid->cells, cells = n[0] * n[1] * n[2];
     const int64_t across = n[0] > 1 ? n[0] : n[1] > 1 ? n[1] : n[2], down = cells / across;

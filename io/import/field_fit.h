@@ -19,13 +19,13 @@ typedef struct Fit {
 /* Sets all of `fit`, and adds to its warnings. Axes of length 1 are ignored, in the array and
  * in the grid. With `interpolate`, lengths need not match. The coordinates of each reversed axis
  * are reordered, so that they rise. */
-Status fit_array(ArrayAxes *axes, const CurlewGrid *grid, bool interpolate, Fit *fit, Error *error);
+Status fit_array(ArrayAxes *axes, const Grid *grid, bool interpolate, Fit *fit, Error *error);
 
 /* The cell along axis `d` whose centre is at `x`, or -1. */
-int64_t fit_cell_at(const CurlewGrid *grid, int d, double x);
+int64_t fit_cell_at(const Grid *grid, int d, double x);
 
 void fit_warn(Fit *fit, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* A table is one column with a row for each cell, or has a row for each row of the grid. Gives
  * the shape of the array that its values are. */
-Status fit_table(int64_t rows, int64_t width, const CurlewGrid *grid, Shape *shape, Error *error);
+Status fit_table(int64_t rows, int64_t width, const Grid *grid, Shape *shape, Error *error);

@@ -173,7 +173,7 @@ static Status try_neighbours(hid_t dataset, ArrayAxes *axes, Error *error)
 
 static void try_snapshot(hid_t dataset, ArrayAxes *axes)
 {
-    CurlewGrid grid;
+    Grid grid;
     AUTO_HID hid_t root = H5Gopen2(dataset, "/", H5P_DEFAULT);
     axes->snapshot = state_read_grid(root, &grid) && grid.dims == axes->count;
     for (int d = 0; axes->snapshot && d < grid.dims; d++)

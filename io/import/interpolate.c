@@ -13,7 +13,7 @@ static double gap(const ArrayAxis *axis, int64_t index)
     return axis_coordinate(axis, index + 1) - axis_coordinate(axis, index);
 }
 
-static double period_of(const CurlewGrid *grid, int d)
+static double period_of(const Grid *grid, int d)
 {
     return (double)grid->cells[d] * grid->spacing[d];
 }
@@ -39,7 +39,7 @@ static bool fills_period(const ArrayAxis *axis, double period)
     return seam >= -1e-3 * widest && seam <= 1.01 * widest;
 }
 
-static Status check_cover(const ArrayAxis *axis, const CurlewGrid *grid, int d, bool snapshot,
+static Status check_cover(const ArrayAxis *axis, const Grid *grid, int d, bool snapshot,
                           Error *error)
 {
     const double first = axis_coordinate(axis, 0), last = axis_coordinate(axis, axis->length - 1);
@@ -55,9 +55,8 @@ static Status check_cover(const ArrayAxis *axis, const CurlewGrid *grid, int d, 
                 axis->name, first, last, 'x' + d, lower, lower + period_of(grid, d));
 }
 
-Status interpolation_init(Interpolation *interpolation, const CurlewGrid *grid,
-                          const bool periodic[3], const ArrayAxis axes[3], bool snapshot,
-                          Error *error)
+Status interpolation_init(Interpolation *interpolation, const Grid *grid, const bool periodic[3],
+                          const ArrayAxis axes[3], bool snapshot, Error *error)
 {
     *interpolation = (Interpolation){grid, {axes[0], axes[1], axes[2]}};
     for (int d = 0; d < 3; d++) {

@@ -7,7 +7,7 @@
 #include "kernels/base/error.h"
 
 typedef struct Interpolation {
-    const CurlewGrid *grid;
+    const Grid *grid;
     ArrayAxis axis[3]; /* the data's, along x, y and z */
     bool wraps[3];
 } Interpolation;
@@ -15,9 +15,8 @@ typedef struct Interpolation {
 /* Refuses data that does not cover the grid. An axis without coordinates is taken to divide the
  * box evenly. `snapshot` allows for the way that output.coarsen shifts the cells. `grid` and the
  * lists of coordinates, which must rise, are borrowed. */
-Status interpolation_init(Interpolation *interpolation, const CurlewGrid *grid,
-                          const bool periodic[3], const ArrayAxis axes[3], bool snapshot,
-                          Error *error);
+Status interpolation_init(Interpolation *interpolation, const Grid *grid, const bool periodic[3],
+                          const ArrayAxis axes[3], bool snapshot, Error *error);
 
 /* Fills a dense array with the data in `box`. An index beyond an axis wraps round. */
 typedef Status InterpolationRead(void *context, Box box, int64_t frame, double *values,

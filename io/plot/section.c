@@ -53,7 +53,7 @@ bool section_extent(const Section *section, int size, int extent[2])
 }
 
 /* `piece` counts cells across and up. A cell goes to the bin that holds its centre. */
-static void add_piece(Section *section, const CurlewGrid *flat, Box piece, const double *values)
+static void add_piece(Section *section, const Grid *flat, Box piece, const double *values)
 {
     const double across = section->bins[0] / (double)flat->cells[0];
     const double up = section->bins[1] / (double)flat->cells[1];
@@ -70,7 +70,7 @@ static void add_piece(Section *section, const CurlewGrid *flat, Box piece, const
 
 Status section_read(Section *section, hid_t file, const int most[2], Error *error)
 {
-    CurlewGrid flat = {2, {1, 1, 1}};
+    Grid flat = {2, {1, 1, 1}};
     for (int side = 0; side < 2; side++) {
         flat.cells[side] = box_length(section->box, section->axis[side]);
         section->bins[side] = (int)min64(most[side], flat.cells[side]);

@@ -85,7 +85,7 @@ void header_begin(Header *header, const State *state)
           (Seal){state->kind, records ? 2 : 1,
                  .cell_bytes = records ? state_cell_bytes(state) : (int)sizeof(PinnCell32)},
           state->fields);
-    const CurlewGrid *grid = &state->grid;
+    const Grid *grid = &state->grid;
     header_attribute(header, "/", "format_version", H5T_NATIVE_INT, 0, &header->seal.version);
     header_text(header, "/", "model", state->model);
     header_attribute(header, "/", "step", H5T_NATIVE_INT64, 0, &state->step);

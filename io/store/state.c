@@ -60,7 +60,7 @@ const char *state_value_text(double value, bool wide, char text[NUMBER_TEXT])
     return text;
 }
 
-const char *state_grid_text(const CurlewGrid *grid, char text[GRID_TEXT])
+const char *state_grid_text(const Grid *grid, char text[GRID_TEXT])
 {
     for (int axis = 0, used = 0; axis < grid->dims; axis++)
         used += snprintf(text + used, (size_t)(GRID_TEXT - used), "%s%" PRId64, axis ? " x " : "",
@@ -68,7 +68,7 @@ const char *state_grid_text(const CurlewGrid *grid, char text[GRID_TEXT])
     return text;
 }
 
-void state_shape(const CurlewGrid *grid, hsize_t shape[3])
+void state_shape(const Grid *grid, hsize_t shape[3])
 {
     for (int axis = 0; axis < grid->dims; axis++)
         shape[grid->dims - 1 - axis] = (hsize_t)grid->cells[axis];
@@ -99,10 +99,10 @@ static bool read_texts(hid_t file, const char *name, int count, size_t size, cha
     return read;
 }
 
-bool state_read_grid(hid_t file, CurlewGrid *grid)
+bool state_read_grid(hid_t file, Grid *grid)
 {
     const int dims = (int)min64(4, attribute_length(file, "cells"));
-    *grid = (CurlewGrid){dims, {1, 1, 1}, {0, 0, 0}, {1, 1, 1}};
+    *grid = (Grid){dims, {1, 1, 1}, {0, 0, 0}, {1, 1, 1}};
     if (dims < 1 || dims > 3 ||
         !state_attribute(file, "cells", H5T_NATIVE_INT64, dims, grid->cells))
         return false;
@@ -115,7 +115,7 @@ bool state_read_grid(hid_t file, CurlewGrid *grid)
 }
 
 /* The class of a dataset's type, or H5T_NO_CLASS unless it is shaped like the grid. */
-static H5T_class_t class_on_grid(hid_t place, const char *name, const CurlewGrid *grid)
+static H5T_class_t class_on_grid(hid_t place, const char *name, const Grid *grid)
 {
     AUTO_HID hid_t set = H5Dopen2(place, name, H5P_DEFAULT);
     AUTO_HID hid_t space = H5Dget_space(set), type = H5Dget_type(set);
@@ -222,7 +222,7 @@ Status state_open(const char *path, hid_t *file, State *state, Error *error)
     return status;
 }
 
-Box state_piece(const CurlewGrid *grid, int64_t first)
+Box state_piece(const Grid *grid, int64_t first)
 {
     Box piece = box_run(grid_box(grid), first, STATE_PIECE);
     for (int axis = 1; axis < 3 && box_length(piece, axis - 1) == grid->cells[axis - 1]; axis++)

@@ -18,7 +18,7 @@ typedef struct StateField {
 typedef struct State {
     FileKind kind;
     char model[STATE_NAME];
-    CurlewGrid grid;
+    Grid grid;
     int64_t step;
     double time;
     char digest[DIGEST_TEXT]; /* empty if the file carries none */
@@ -56,10 +56,10 @@ const char *state_value_text(double value, bool wide, char text[NUMBER_TEXT]);
 
 /* "64 x 48", x first. */
 enum { GRID_TEXT = 72 };
-const char *state_grid_text(const CurlewGrid *grid, char text[GRID_TEXT]);
+const char *state_grid_text(const Grid *grid, char text[GRID_TEXT]);
 
 /* The grid's lengths, slowest first, as HDF5 wants them. */
-void state_shape(const CurlewGrid *grid, hsize_t shape[3]);
+void state_shape(const Grid *grid, hsize_t shape[3]);
 
 /* Opens a file, for h5_close, and describes it. It verifies no checksum, so it also takes files
  * that other tools have edited or compressed. */
@@ -68,13 +68,13 @@ Status state_open(const char *path, hid_t *file, State *state, Error *error);
 /* For reading a file in bounded memory. Returns a box of at most STATE_PIECE cells that starts at
  * linear index `first` of the grid, which must be 0 or where the previous box ended. */
 enum { STATE_PIECE = 1 << 18 };
-Box state_piece(const CurlewGrid *grid, int64_t first);
+Box state_piece(const Grid *grid, int64_t first);
 
 /* Fills a dense array with one field over `box`. Values that differ in the file differ here. */
 Status state_read(hid_t file, const State *state, int field, Box box, double *values, Error *error);
 
 /* The grid that the root attributes give; false if they give none. */
-bool state_read_grid(hid_t file, CurlewGrid *grid);
+bool state_read_grid(hid_t file, Grid *grid);
 
 /* Reads a root attribute that has exactly `count` values. */
 bool state_attribute(hid_t file, const char *name, hid_t type, int count, void *values);

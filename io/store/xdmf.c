@@ -33,7 +33,7 @@ static void put_triple(FILE *stream, const double *values)
             text_number(values[2], z), text_number(values[1], y), text_number(values[0], x));
 }
 
-static void put_topology(FILE *stream, const char *type, const CurlewGrid *grid)
+static void put_topology(FILE *stream, const char *type, const Grid *grid)
 {
     fprintf(stream,
             "<Topology TopologyType=\"%s\" Dimensions=\"%" PRId64 " %" PRId64 " %" PRId64 "\"/>",
@@ -42,7 +42,7 @@ static void put_topology(FILE *stream, const char *type, const CurlewGrid *grid)
 
 /* XDMF goes z, y, x and counts points. Its 2-D mesh would land in the YZ plane, so every grid is
  * given as 3-D, with an unused axis one cell thick. */
-static void put_mesh_by_edges(FILE *stream, const char *file, const CurlewGrid *grid)
+static void put_mesh_by_edges(FILE *stream, const char *file, const Grid *grid)
 {
     put_topology(stream, "3DRectMesh", grid);
     fputs(BY_EDGES, stream);
@@ -64,7 +64,7 @@ static void put_mesh_by_edges(FILE *stream, const char *file, const CurlewGrid *
 }
 
 /* ParaView reads the origin and the spacing as z, y, x, but VisIt as x, y, z. */
-static void put_mesh_by_spacing(FILE *stream, const CurlewGrid *grid)
+static void put_mesh_by_spacing(FILE *stream, const Grid *grid)
 {
     double origin[3], spacing[3];
     for (int axis = 0; axis < 3; axis++) {
@@ -78,8 +78,8 @@ static void put_mesh_by_spacing(FILE *stream, const CurlewGrid *grid)
     fputs("</Geometry>", stream);
 }
 
-static void put_field(FILE *stream, const char *file, const CurlewGrid *grid,
-                      const StateField *field, bool vector)
+static void put_field(FILE *stream, const char *file, const Grid *grid, const StateField *field,
+                      bool vector)
 {
     fputs("<Attribute Name=\"", stream);
     xml_text(stream, field->name);

@@ -55,12 +55,74 @@ static inline Box box_run(Box box, int64_t first, int64_t most)
     return (Box){{i, j, k}, {min64(i + most, box.hi[0]), j + 1, k + 1}};
 }
 
-static inline Box grid_box(const CurlewGrid *grid)
+/* ---- Grids ---- */
+
+/* The last axis may be stretched. Its `spacing` is then the mean width of its cells. */
+typedef struct Grid {
+    int dims;
+    int64_t cells[3];
+    double lower[3], spacing[3];
+    const double *edges; /* of the cells along a stretched axis, one more than they; else NULL */
+} Grid;
+
+static inline CurlewGrid grid_for_model(const Grid *grid)
+{
+    return (CurlewGrid){grid->dims,
+                        {grid->cells[0], grid->cells[1], grid->cells[2]},
+                        {grid->lower[0], grid->lower[1], grid->lower[2]},
+                        {grid->spacing[0], grid->spacing[1], grid->spacing[2]}};
+}
+
+static inline Box grid_box(const Grid *grid)
 {
     return (Box){{0, 0, 0}, {grid->cells[0], grid->cells[1], grid->cells[2]}};
 }
 
-static inline double grid_centre(const CurlewGrid *grid, int axis, int64_t index)
+static inline bool grid_is_stretched(const Grid *grid, int axis)
 {
-    return grid->lower[axis] + ((double)index + 0.5) * grid->spacing[axis];
+    return grid->edges && axis == grid->dims - 1;
+}
+
+/* The low edge of a cell. Beyond a wall, the cells are the mirror images of those within. */
+static inline double grid_edge(const Grid *grid, int axis, int64_t index)
+{
+    if (!grid_is_stretched(grid, axis))
+        return grid->lower[axis] + (double)index * grid->spacing[axis];
+    const int64_t cells = grid->cells[axis];
+    double origin = 0, sign = 1;
+    for (; index < 0 || index > cells; sign = -sign) {
+        const int64_t wall = index < 0 ? 0 : cells;
+        origin += 2 * sign * grid->edges[wall];
+        index = 2 * wall - index;
+    }
+    return origin + sign * grid->edges[index];
+}
+
+static inline double grid_width(const Grid *grid, int axis, int64_t index)
+{
+    if (!grid_is_stretched(grid, axis))
+        return grid->spacing[axis];
+    const int64_t period = 2 * grid->cells[axis], folded = (index % period + period) % period;
+    const int64_t own = min64(folded, period - 1 - folded);
+    return grid->edges[own + 1] - grid->edges[own];
+}
+
+static inline double grid_centre(const Grid *grid, int axis, int64_t index)
+{
+    if (!grid_is_stretched(grid, axis))
+        return grid->lower[axis] + ((double)index + 0.5) * grid->spacing[axis];
+    return (grid_edge(grid, axis, index) + grid_edge(grid, axis, index + 1)) / 2;
+}
+
+/* A coordinate in cells from the low wall: the index of its cell, and a fraction of the cell. */
+static inline double grid_locate(const Grid *grid, int axis, double x)
+{
+    if (!grid_is_stretched(grid, axis))
+        return (x - grid->lower[axis]) / grid->spacing[axis];
+    int64_t low = 0;
+    for (int64_t high = grid->cells[axis]; high - low > 1;) {
+        const int64_t middle = (low + high) / 2;
+        *(x < grid->edges[middle] ? &high : &low) = middle;
+    }
+    return (double)low + (x - grid->edges[low]) / grid_width(grid, axis, low);
 }

@@ -240,7 +240,7 @@ CUfunction gpu_function(Gpu *gpu, const CurlewImage *image, const char *name, co
     return gpu->function[gpu->functions++].handle = handle;
 }
 
-void gpu_launch(Gpu *gpu, CUfunction function, Grid grid, const void *argument)
+void gpu_launch(Gpu *gpu, CUfunction function, LaunchGrid grid, const void *argument)
 {
     void *arguments[] = {(void *)argument};
     if (grid.blocks[0] > 0 && grid.blocks[1] > 0)

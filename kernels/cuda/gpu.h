@@ -111,11 +111,11 @@ bool gpu_wait(Gpu *gpu, Stream stream);
 CUfunction gpu_function(Gpu *gpu, const CurlewImage *image, const char *name, const char *variant);
 
 /* Blocks have CURLEW_THREADS threads, in rows of `width`. */
-typedef struct Grid {
+typedef struct LaunchGrid {
     int64_t blocks[2];
     unsigned width;
     size_t shared_bytes;
-} Grid;
+} LaunchGrid;
 
 /* Queues a kernel on the work stream, with a copy of its one argument. */
-void gpu_launch(Gpu *gpu, CUfunction function, Grid grid, const void *argument);
+void gpu_launch(Gpu *gpu, CUfunction function, LaunchGrid grid, const void *argument);

@@ -72,7 +72,7 @@ static void launch(CudaState *cuda, const Stage *stage, Box box, const Argument 
                                ? plain->blocks * divide_up(plain->rows, CURLEW_WARPS)
                                : divide_up(plain->blocks, CURLEW_WARPS);
     gpu_launch(&cuda->gpu, stage_function(cuda, stage, false),
-               (Grid){{blocks, box_length(box, 2)}, CURLEW_WARP}, argument);
+               (LaunchGrid){{blocks, box_length(box, 2)}, CURLEW_WARP}, argument);
 }
 
 void plain_update(CudaState *cuda, const Pass *pass, Box box, double dt)

@@ -28,7 +28,7 @@ Box cuda_batch(const CudaState *cuda, Box box, int64_t first)
 void cuda_launch(CudaState *cuda, const CurlewImage *image, const char *name, int64_t count,
                  int jobs, const void *launch)
 {
-    const Grid grid = {
+    const LaunchGrid grid = {
         {min64(MAX_UTILITY_BLOCKS, divide_up(count, 4 * (int64_t)CURLEW_THREADS)), jobs},
         CURLEW_THREADS,
         WIDE_SUM_LIMBS * sizeof(int64_t)};

@@ -119,8 +119,8 @@ void tiled_update(CudaState *cuda, const TimeBlock *time_block, Slots written, B
     }
     tiled->blocks = (unsigned)divide_up(box_length(box, 0), width - 2 * tiled->margin[0]);
     const int64_t bands = divide_up(box_length(box, 1), tiled->rows - 2 * tiled->margin[1]);
-    const Grid grid = {{tiled->blocks * bands, box_length(box, 2)},
-                       (unsigned)min64(width, CURLEW_THREADS),
-                       cuda_bytes(cuda, (int64_t)sheets.count * width * tiled->rows)};
+    const LaunchGrid grid = {{tiled->blocks * bands, box_length(box, 2)},
+                             (unsigned)min64(width, CURLEW_THREADS),
+                             cuda_bytes(cuda, (int64_t)sheets.count * width * tiled->rows)};
     gpu_launch(&cuda->gpu, stage_function(cuda, time_block->pass[0].stage, true), grid, &argument);
 }

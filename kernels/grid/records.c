@@ -41,7 +41,7 @@ void records_to_shard(const RecordMap *map, const void *records, int64_t at, int
     }
 }
 
-void records_number(Shard *shard, const CurlewGrid *grid)
+void records_number(Shard *shard, const Grid *grid)
 {
     const int64_t length = box_length(shard->box, 0);
     if (!shard->layout->pinn || shard->layout->whole)

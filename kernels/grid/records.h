@@ -19,4 +19,4 @@ void records_to_shard(const RecordMap *map, const void *records, int64_t at, int
                       Shard *shard);
 
 /* Sets each cell's coordinate_id, if the layout keeps that word. */
-void records_number(Shard *shard, const CurlewGrid *grid);
+void records_number(Shard *shard, const Grid *grid);

@@ -113,6 +113,7 @@ double interface2_stable_dt(const Model *model, const Setup *setup, const double
     for (int d = 0; d < model->diagnostic_count; d++)
         diagnostic[model->diagnostics[d].port] = magnitude[MAGNITUDE_OF_DIAGNOSTIC + d];
     const CurlewModel2 *given = model->declaration;
-    return given->stable_dt(&(CurlewSetup2){setup->grid, setup->boundary, setup->value},
-                            &(CurlewState){largest + MAX_PARAMETERS, diagnostic});
+    return given->stable_dt(
+        &(CurlewSetup2){grid_for_model(&setup->grid), setup->boundary, setup->value},
+        &(CurlewState){largest + MAX_PARAMETERS, diagnostic});
 }

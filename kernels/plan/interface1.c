@@ -59,7 +59,7 @@ Status interface1_adopt(Model *model, Error *error)
 
 static CurlewSetup setup_for_model(const Setup *setup)
 {
-    CurlewSetup given = {setup->grid};
+    CurlewSetup given = {grid_for_model(&setup->grid)};
     memcpy(given.boundary, setup->boundary, sizeof given.boundary);
     memcpy(given.value, setup->value, sizeof given.value);
     return given;

@@ -2,6 +2,7 @@
  * chosen for it. */
 #pragma once
 
+#include "kernels/base/box.h"
 #include "kernels/base/error.h"
 
 #include <curlew/binary.h>
@@ -50,7 +51,7 @@ typedef struct Model {
 } Model;
 
 typedef struct Setup {
-    CurlewGrid grid;
+    Grid grid;
     CurlewBoundary boundary[MAX_FIELDS][3][2]; /* [field][axis][low, high] */
     CurlewValue value[MAX_PARAMETERS];         /* in the order of declaration */
     bool flushes;                              /* model.subnormals is flush */

@@ -79,7 +79,7 @@ static void check_claim(CurlewTrace *hooks, CurlewClaim claim, int index, int of
 }
 
 /* Returns whether that run stands for all. */
-static bool run_once(Tracer *tracer, const Plan *plan, const CurlewGrid *grid,
+static bool run_once(Tracer *tracer, const Plan *plan, const Grid *grid,
                      const CurlewKernel2 *kernel)
 {
     tracer->scale = tracer->run % 2 ? 1 : pow(10, DECADES * (2 * erand48(tracer->seed) - 1));
@@ -112,8 +112,8 @@ static Status check_port(const Tracer *tracer, int port, int dims, Error *error)
     return STATUS_OK;
 }
 
-Status trace_kernel(const Plan *plan, const CurlewGrid *grid, const CurlewKernel2 *kernel,
-                    Trace *trace, Error *error)
+Status trace_kernel(const Plan *plan, const Grid *grid, const CurlewKernel2 *kernel, Trace *trace,
+                    Error *error)
 {
     memset(trace, 0, sizeof *trace);
     Tracer tracer = {

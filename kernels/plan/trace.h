@@ -18,5 +18,5 @@ typedef struct Trace {
 
 /* The plan has its constants. Refuses a kernel that goes beyond the plan's ports, the grid's axes
  * or the widest stencil, or that writes something in some cells only. */
-Status trace_kernel(const Plan *plan, const CurlewGrid *grid, const CurlewKernel2 *kernel,
-                    Trace *trace, Error *error);
+Status trace_kernel(const Plan *plan, const Grid *grid, const CurlewKernel2 *kernel, Trace *trace,
+                    Error *error);

@@ -141,7 +141,7 @@ void scan_merge(Scan *into, const Scan *part)
     }
 }
 
-double scan_diagnostic(const Scan *scan, const Model *model, const CurlewGrid *grid, int diagnostic)
+double scan_diagnostic(const Scan *scan, const Model *model, const Grid *grid, int diagnostic)
 {
     const CurlewReduction reduction = model->diagnostics[diagnostic].reduction;
     const double highest = scan->reduced[diagnostic].highest;

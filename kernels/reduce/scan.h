@@ -44,8 +44,7 @@ typedef struct Scanner {
 
 void scan_shard(const Scanner *scanner, Scan *scan);
 void scan_merge(Scan *into, const Scan *part);
-double scan_diagnostic(const Scan *scan, const Model *model, const CurlewGrid *grid,
-                       int diagnostic);
+double scan_diagnostic(const Scan *scan, const Model *model, const Grid *grid, int diagnostic);
 
 /* Evaluates derived field number `derived` along one row. */
 void scan_derived(const Tiler *tiler, int derived, Box run, void *values);

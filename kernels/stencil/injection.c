@@ -138,7 +138,7 @@ static void smooth(double weight[WIDEST], int reach)
 
 static Footprint footprint_of(const FieldArrays *arrays, const Site *site, int axis)
 {
-    const CurlewGrid *grid = &arrays->setup->grid;
+    const Grid *grid = &arrays->setup->grid;
     const Spread spread = points_spread(arrays, site, axis, false);
     const int64_t cells = grid->cells[axis];
     if (axis >= grid->dims)

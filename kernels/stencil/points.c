@@ -10,7 +10,7 @@ int points_reach(const Plan *plan)
 
 Spread points_spread(const FieldArrays *arrays, const Site *site, int axis, bool inside)
 {
-    const CurlewGrid *grid = &arrays->setup->grid;
+    const Grid *grid = &arrays->setup->grid;
     if (axis >= grid->dims)
         return (Spread){0, 1, {1}};
     const int64_t cells = grid->cells[axis];

@@ -13,7 +13,7 @@ CurlewClock curlew_clock(const CurlewSimulation *simulation)
 
 CurlewShard curlew_shard(const CurlewSimulation *simulation)
 {
-    const CurlewGrid *grid = &simulation->config->setup.grid;
+    const Grid *grid = &simulation->config->setup.grid;
     CurlewShard shard = {grid->dims};
     for (int axis = 0; axis < 3; axis++) {
         shard.first[axis] = simulation->shard.box.lo[axis];

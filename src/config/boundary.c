@@ -242,7 +242,7 @@ static Status read_solid(const Reader *reader, const DeckNode *node, Face *face)
 static Status check_axis(const Reader *reader, const DeckNode *map, const Face sides[2], int axis)
 {
     const int fields = reader->config->model->field_count;
-    const CurlewGrid *grid = &reader->config->setup.grid;
+    const Grid *grid = &reader->config->setup.grid;
     const double length = reader->upper[axis] - grid->lower[axis];
     const double layers = sides[0].absorbing.number + sides[1].absorbing.number;
     int periodic = 0;

@@ -84,7 +84,7 @@ typedef enum Device { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA } Device;
 /* The points at which an expression is evaluated: the centres of some cells of a grid. Along an
  * axis whose spacing is 0, they lie at `lower`. */
 typedef struct Places {
-    CurlewGrid grid;
+    Grid grid;
     Box box;
 } Places;
 

@@ -96,8 +96,8 @@ Status read_cells(Reader *reader, const Key *key, const DeckNode *node, DeckNode
     if (node->kind != DECK_LIST || node->count < 1 || node->count > 3)
         return refuse_value(reader, node, key->takes);
     TRY(check_dims(reader, node, node->count));
-    CurlewGrid *grid = &reader->config->setup.grid;
-    *grid = (CurlewGrid){node->count, .spacing = {1, 1, 1}};
+    Grid *grid = &reader->config->setup.grid;
+    *grid = (Grid){node->count, .spacing = {1, 1, 1}};
     double cells[3] = {1, 1, 1};
     TRY(read_axes(reader, key, node, resolved, false, cells));
     const double total = cells[0] * cells[1] * cells[2];
@@ -117,7 +117,7 @@ Status read_lower(Reader *reader, const Key *key, const DeckNode *node, DeckNode
 
 Status read_upper(Reader *reader, const Key *key, const DeckNode *node, DeckNode *resolved)
 {
-    CurlewGrid *grid = &reader->config->setup.grid;
+    Grid *grid = &reader->config->setup.grid;
     double *upper = reader->upper;
     TRY(read_axes(reader, key, node, resolved, true, upper));
     const DeckNode *blamed = node->line == DECK_ADDED ? node->parent : node;
@@ -162,7 +162,7 @@ Status read_shards(Reader *reader, const Key *key, const DeckNode *node, DeckNod
 Status read_position(const Reader *reader, const char *name, const DeckNode *node,
                      DeckNode *resolved, double at[3])
 {
-    const CurlewGrid *grid = &reader->config->setup.grid;
+    const Grid *grid = &reader->config->setup.grid;
     TRY(read_axes(reader, &(Key){name, KEY_NUMBER}, node, resolved, false, at));
     for (int axis = 0; axis < grid->dims; axis++)
         if (at[axis] < grid->lower[axis] || at[axis] > reader->upper[axis])

@@ -15,7 +15,7 @@ Places config_cells(const Config *config)
 Places config_face(const Config *config, int face, AxisSet staggered)
 {
     Places places = config_cells(config);
-    CurlewGrid *grid = &places.grid;
+    Grid *grid = &places.grid;
     const int across = face / 2, side = face % 2;
     for (int axis = 0; axis < grid->dims; axis++)
         if (axis != across && staggered >> axis & 1)

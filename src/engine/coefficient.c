@@ -12,12 +12,12 @@ static Box layers(Box box, int axis, int64_t first, int64_t end)
 
 /* NOLINTBEGIN(misc-no-recursion): once for each axis */
 
-static Status fill(const CoefficientValues *values, const CurlewGrid *grid, Box box, int axis,
+static Status fill(const CoefficientValues *values, const Grid *grid, Box box, int axis,
                    double time, double *to, Error *error);
 
 /* `layer` is one cell thick, and lies beyond the grid along `axis`. */
-static Status fill_beyond(const CoefficientValues *values, const CurlewGrid *grid, Box layer,
-                          int axis, double time, double *to, Error *error)
+static Status fill_beyond(const CoefficientValues *values, const Grid *grid, Box layer, int axis,
+                          double time, double *to, Error *error)
 {
     const int64_t cells = grid->cells[axis], at = layer.lo[axis];
     const bool wraps = axis_is_periodic(&values->config->setup, axis);
@@ -30,7 +30,7 @@ static Status fill_beyond(const CoefficientValues *values, const CurlewGrid *gri
     AUTO_FREE double *wall = allocate((size_t)box_count(layer), sizeof *wall, error);
     if (!wall)
         return STATUS_FAILED;
-    CurlewGrid flat = *grid;
+    Grid flat = *grid;
     flat.lower[axis] = at < 0 ? grid->lower[axis] : values->config->upper[axis];
     flat.spacing[axis] = 0;
     const int64_t nearest = at < 0 ? 0 : cells - 1;
@@ -43,7 +43,7 @@ static Status fill_beyond(const CoefficientValues *values, const CurlewGrid *gri
 
 /* Fills a dense array for a box that may leave the grid along the axes up to `axis`. Along the
  * later ones it is one cell thick, so that its layers follow each other in the array. */
-static Status fill(const CoefficientValues *values, const CurlewGrid *grid, Box box, int axis,
+static Status fill(const CoefficientValues *values, const Grid *grid, Box box, int axis,
                    double time, double *to, Error *error)
 {
     if (axis < 0 || box_count(box_intersect(box, grid_box(grid))) == box_count(box))

@@ -158,7 +158,7 @@ static Partial reduce_part(Evaluator *evaluator, const Interpreter *interpreter,
     return partial;
 }
 
-static double value_of(const Partial *all, const Program *program, const CurlewGrid *grid)
+static double value_of(const Partial *all, const Program *program, const Grid *grid)
 {
     double sum = wide_sum_value(&all->sum);
     if (program->reduction == CURLEW_INTEGRAL) {

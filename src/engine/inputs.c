@@ -23,7 +23,7 @@ const char *startup_warning(const Config *config, const FieldWarnings *files, in
                                    : NULL;
 }
 
-const char *cell_text(const CurlewGrid *grid, const int64_t cell[3], char text[CELL_TEXT])
+const char *cell_text(const Grid *grid, const int64_t cell[3], char text[CELL_TEXT])
 {
     int at = snprintf(text, CELL_TEXT, "cell [%" PRId64, cell[0]);
     for (int axis = 1; axis < grid->dims; axis++)
@@ -248,8 +248,8 @@ static Status decide_if_collective(Inputs *inputs, Error *error)
     return STATUS_OK;
 }
 
-static Status open_field(Inputs *inputs, const FieldSpec *spec, const CurlewGrid *grid,
-                         Field **field, Error *error)
+static Status open_field(Inputs *inputs, const FieldSpec *spec, const Grid *grid, Field **field,
+                         Error *error)
 {
     TRY(field_open(spec, grid, field, error));
     field_warnings_add(&inputs->warnings, field_warning(*field));
@@ -388,7 +388,7 @@ Status inputs_load_initial(Inputs *inputs, bool open_only, double magnitude[MAX_
         if (!spec->expression && !spec->file)
             continue;
         Input input = {0};
-        CurlewGrid grid = inputs->config->setup.grid;
+        Grid grid = inputs->config->setup.grid;
         for (int axis = 0; axis < grid.dims; axis++)
             if (inputs->config->model->fields[field].staggered >> axis & 1)
                 grid.lower[axis] += grid.spacing[axis] / 2;

@@ -89,4 +89,4 @@ const char *startup_warning(const Config *config, const FieldWarnings *files, in
 
 /* Describes a cell for a message: "cell [3, 7] (x = 0.35, y = 0.75)". */
 enum { CELL_TEXT = 200 };
-const char *cell_text(const CurlewGrid *grid, const int64_t cell[3], char text[CELL_TEXT]);
+const char *cell_text(const Grid *grid, const int64_t cell[3], char text[CELL_TEXT]);

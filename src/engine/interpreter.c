@@ -145,7 +145,7 @@ static void follow(const Interpreter *interpreter, int index, double *work, Back
                    const Box *run)
 {
     const Instruction *step = &interpreter->program->instruction[index];
-    const CurlewGrid *grid = &fields->arrays->setup->grid;
+    const Grid *grid = &fields->arrays->setup->grid;
     const Operand a = operand_of(interpreter, work, step->operand[0]),
                   b = operand_of(interpreter, work, step->operand[1]),
                   c = operand_of(interpreter, work, step->operand[2]);

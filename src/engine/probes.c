@@ -8,7 +8,7 @@ enum { CORNERS = 8 };
 /* The cell at one corner of the probe's stencil, and its weight. */
 static double corner_of(const Setup *setup, const Probe *probe, int corner, Box *cell)
 {
-    const CurlewGrid *grid = &setup->grid;
+    const Grid *grid = &setup->grid;
     double weight = 1;
     for (int axis = 0; axis < 3; axis++) {
         const int64_t cells = grid->cells[axis], upper = corner >> axis & 1;

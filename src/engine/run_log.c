@@ -235,7 +235,7 @@ static void log_start(RunLog *log)
 {
     const Epoch *epoch = log->epoch;
     const Config *config = log->job->config;
-    const CurlewGrid *grid = &config->setup.grid;
+    const Grid *grid = &config->setup.grid;
     const Clock *clock = &log->state->committed.clock;
     char cells[80];
     join_numbers(cells, sizeof cells, grid->cells, grid->dims);

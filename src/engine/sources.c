@@ -9,7 +9,7 @@ static const double LIMIT_FACTOR = 1e6;
 /* Each cell's share of a source is divided by that cell's own capacity. */
 static Status divide_by_capacity(const Config *config, int field, PointSet *cells, Error *error)
 {
-    const CurlewGrid *grid = &config->setup.grid;
+    const Grid *grid = &config->setup.grid;
     Expr *capacity = NULL;
     Status status =
         expr_compile(config->model->fields[field].capacity, config->constants, &capacity, error);

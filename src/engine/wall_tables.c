@@ -35,7 +35,7 @@ typedef struct SlotWalls {
 static void refuse(const WallTables *tables, const Source *source, double value, Box cell,
                    double time, Error *failure)
 {
-    const CurlewGrid *grid = &source->places.grid;
+    const Grid *grid = &source->places.grid;
     char place[200] = "";
     for (int axis = 0; axis < grid->dims && expr_uses_space(source->expr); axis++)
         snprintf(place + strlen(place), sizeof place - strlen(place), "%c = %.6g, ", "xyz"[axis],

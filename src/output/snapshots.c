@@ -22,7 +22,7 @@ typedef struct Content {
 } Content;
 
 /* A kept cell stays where it was, at the centre of a cell `stride` times as wide. */
-static CurlewGrid thinned_grid(CurlewGrid grid, int stride)
+static Grid thinned_grid(Grid grid, int stride)
 {
     for (int axis = 0; axis < grid.dims && stride > 1; axis++) {
         grid.cells[axis] = (grid.cells[axis] + stride - 1) / stride;
@@ -97,7 +97,7 @@ static void write_axis(Writer *writer, const Content *content, int axis,
     if (box.lo[(axis + 1) % 3] > 0 || box.lo[(axis + 2) % 3] > 0)
         return;
     const Box kept = box_thinned(box, content->stride);
-    const CurlewGrid *thinned = &content->state.grid;
+    const Grid *thinned = &content->state.grid;
     for (int64_t first = kept.lo[axis]; first < kept.hi[axis]; first += BATCH) {
         const int64_t count = min64(BATCH, kept.hi[axis] - first), size = sizeof(double);
         double values[BATCH + 1];

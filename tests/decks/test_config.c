@@ -71,7 +71,7 @@ static void defaults_are_filled_in(void **state)
 {
     (void)state;
     Config *config = load(plain, "");
-    const CurlewGrid *grid = &config->setup.grid;
+    const Grid *grid = &config->setup.grid;
     assert_true(grid->dims == 2 && grid->cells[2] == 1 && grid->spacing[1] == 0.25);
     assert_true(value_of(config, "Du").number == 2e-5);
     assert_int_equal(config->setup.boundary[1][1][1].kind, CURLEW_NEUMANN);

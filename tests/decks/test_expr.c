@@ -5,10 +5,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const CurlewGrid grid = {3, {13, 7, 5}, {-1, 2, 10}, {0.25, 0.5, 2}};
+static const Grid grid = {3, {13, 7, 5}, {-1, 2, 10}, {0.25, 0.5, 2}};
 enum { CELLS = 13 * 7 * 5 };
 
-static void evaluate(const char *text, const CurlewGrid *on, Box box, double time, double *values)
+static void evaluate(const char *text, const Grid *on, Box box, double time, double *values)
 {
     Error error;
     Expr *expr = NULL;
@@ -200,7 +200,7 @@ static void a_value_does_not_depend_on_the_box(void **state)
 static void a_box_may_start_at_minus_one(void **state)
 {
     (void)state;
-    const CurlewGrid faces = {3, {3, 2, 2}, {0.5, 0.5, 0.5}, {1, 1, 1}};
+    const Grid faces = {3, {3, 2, 2}, {0.5, 0.5, 0.5}, {1, 1, 1}};
     const Box all = {{-1, -1, -1}, {3, 2, 2}};
     double place[36], noise[36], one;
     evaluate("abs(x) + 10*abs(y) + 100*z", &faces, all, 0, place);
@@ -221,7 +221,7 @@ static void hoisted_calls_keep_their_values(void **state)
     (void)state;
     enum { NX = 9000, NY = 3 };
     static double values[NX * NY];
-    const CurlewGrid wide = {2, {NX, NY, 1}, {-1, 2}, {0.001, 0.5, 1}};
+    const Grid wide = {2, {NX, NY, 1}, {-1, 2}, {0.001, 0.5, 1}};
     Error error;
     Expr *expr = NULL;
     expect_ok(
@@ -254,7 +254,7 @@ enum { SAMPLES = 1 << 16 };
 static double mean_of(const char *text, double time)
 {
     /* Far beyond 2^32 cells, where a narrow index would wrap. */
-    static const CurlewGrid huge = {2, {1 << 20, 1 << 20, 1}, {0}, {1, 1, 1}};
+    static const Grid huge = {2, {1 << 20, 1 << 20, 1}, {0}, {1, 1, 1}};
     static double values[SAMPLES];
     evaluate(text, &huge, (Box){{0, 5000, 0}, {256, 5256, 1}}, time, values);
     double sum = 0;

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const CurlewGrid grid = {3, {6, 4, 3}, {-1, -0.6, 0}, {0.4, 0.5, 0.7}};
+static const Grid grid = {3, {6, 4, 3}, {-1, -0.6, 0}, {0.4, 0.5, 0.7}};
 enum { CELLS = 6 * 4 * 3, TIMES = 9, LONGEST = 3000 };
 
 static unsigned short seed[3] = {1, 2, 3};

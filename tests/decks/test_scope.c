@@ -41,7 +41,7 @@ static const TimeTable table = {COUNT(rows), rows};
 static CellFile file;
 static Scope scope;
 
-static void use_grid(const CurlewGrid *grid)
+static void use_grid(const Grid *grid)
 {
     Error error;
     free(file.extremes);
@@ -61,14 +61,14 @@ static Interval bounds_of(const char *text, Box box, double from, double to)
     return found;
 }
 
-static const CurlewGrid small = {3, {13, 7, 5}, {-1.1, 2, 1e4}, {0.1, 0.7, 0.3}};
+static const Grid small = {3, {13, 7, 5}, {-1.1, 2, 1e4}, {0.1, 0.7, 0.3}};
 
 static void faces_and_ghosts_take_the_nearest_cell_and_a_file_is_read_once(void **state)
 {
     (void)state;
     use_grid(&small);
     assert_int_equal(scope.constant[0].depends, ON_SPACE | ON_TIME);
-    CurlewGrid faces = small;
+    Grid faces = small;
     for (int axis = 0; axis < 3; axis++)
         faces.lower[axis] += faces.spacing[axis] / 2;
     const Box boxes[] = {{{-1, -1, -1}, {14, 8, 1}}, {{-1, -1, 1}, {14, 8, 6}}};
@@ -94,7 +94,7 @@ static void faces_and_ghosts_take_the_nearest_cell_and_a_file_is_read_once(void 
 static void a_file_is_bounded_exactly_or_on_a_large_grid_widely(void **state)
 {
     (void)state;
-    static const CurlewGrid large = {2, {1501, 901, 1}, {0}, {1, 1, 1}};
+    static const Grid large = {2, {1501, 901, 1}, {0}, {1, 1, 1}};
     unsigned short seed[3] = {4, 5, 6};
     for (int trial = 0; trial < 600; trial++) {
         if (trial % 300 == 0)

@@ -20,7 +20,7 @@ static void read_both_ways(Field *field, Box whole, int64_t frame)
             abort();
 }
 
-static void try_field(FieldSpec spec, CurlewGrid grid)
+static void try_field(FieldSpec spec, Grid grid)
 {
     Field *field;
     Error error;
@@ -34,9 +34,9 @@ static void try_field(FieldSpec spec, CurlewGrid grid)
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count)
 {
     const char *path = fuzz_file(bytes, count, count);
-    const CurlewGrid plane = {2, {3, 2, 1}, {0, 0, 0}, {1, 1, 1}};
-    const CurlewGrid line = {1, {MOST_CELLS, 1, 1}, {0, 0, 0}, {0.5, 1, 1}};
-    try_field((FieldSpec){.file = path, .column = "u"}, (CurlewGrid){1, {1, 1, 1}});
+    const Grid plane = {2, {3, 2, 1}, {0, 0, 0}, {1, 1, 1}};
+    const Grid line = {1, {MOST_CELLS, 1, 1}, {0, 0, 0}, {0.5, 1, 1}};
+    try_field((FieldSpec){.file = path, .column = "u"}, (Grid){1, {1, 1, 1}});
     for (int way = 0; way < 3; way++) {
         FieldSpec spec = {.file = path, .interpolate = way > 0, .periodic = {way > 1, way > 1}};
         try_field(spec, plane);

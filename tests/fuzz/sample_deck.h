@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* An expression that the deck's reader took can be evaluated. */
-static inline void try_expression(const FieldSpec *spec, const CurlewGrid *grid)
+static inline void try_expression(const FieldSpec *spec, const Grid *grid)
 {
     if (!spec->expression || spec->fed)
         return;

@@ -8,11 +8,11 @@
 #include <unistd.h>
 
 enum { NX = 5, NY = 3, NZ = 4, FRAMES = 2, VALUES = NX * NY * NZ * FRAMES };
-static const CurlewGrid line = {1, {NX, 1, 1}, {0}, {1, 1, 1}};
-static const CurlewGrid plane = {2, {NX, NY, 1}, {0}, {1, 1, 1}};
-static const CurlewGrid block = {3, {NX, NY, NZ}, {0}, {1, 1, 1}};
+static const Grid line = {1, {NX, 1, 1}, {0}, {1, 1, 1}};
+static const Grid plane = {2, {NX, NY, 1}, {0}, {1, 1, 1}};
+static const Grid block = {3, {NX, NY, NZ}, {0}, {1, 1, 1}};
 
-static Field *opened(FieldSpec spec, const CurlewGrid *grid)
+static Field *opened(FieldSpec spec, const Grid *grid)
 {
     Field *field;
     Error error;
@@ -21,7 +21,7 @@ static Field *opened(FieldSpec spec, const CurlewGrid *grid)
     return field;
 }
 
-static void expect_refused(FieldSpec spec, const CurlewGrid *grid, const char *words)
+static void expect_refused(FieldSpec spec, const Grid *grid, const char *words)
 {
     Field *field;
     Error error;
@@ -33,7 +33,7 @@ static void expect_refused(FieldSpec spec, const CurlewGrid *grid, const char *w
     assert_null(field);
 }
 
-static void expect_box(Field *field, const CurlewGrid *grid, Box box, int64_t frame)
+static void expect_box(Field *field, const Grid *grid, Box box, int64_t frame)
 {
     double values[VALUES];
     Error error;
@@ -48,7 +48,7 @@ static void expect_box(Field *field, const CurlewGrid *grid, Box box, int64_t fr
 }
 
 /* Reads every box there is, which goes backwards as well as forwards. */
-static void expect_positions(FieldSpec spec, const CurlewGrid *grid, int64_t frames)
+static void expect_positions(FieldSpec spec, const Grid *grid, int64_t frames)
 {
     Field *field = opened(spec, grid);
     assert_int_equal(field_frames(field), frames);
@@ -108,7 +108,7 @@ static void npy_gives_any_box_in_either_order(void **state)
     write_npy("'=f8'", "False", "(1, 8, 3, 1, 5, 1)", rows, sizeof rows);
     expect_positions(spec, &plane, 8);
     write_npy("'=f8'", "False", "(3, 5)", rows, sizeof rows);
-    expect_positions(spec, &(CurlewGrid){3, {1, NX, NY}}, 1);
+    expect_positions(spec, &(Grid){3, {1, NX, NY}}, 1);
 }
 
 static void npy_is_refused_with_the_cause(void **state)
@@ -254,7 +254,7 @@ static void other_files_are_refused_with_the_cause(void **state)
 
 static void expect_values(FieldSpec spec, int64_t frame, const double expected[2])
 {
-    const CurlewGrid pair = {1, {2, 1, 1}, {0, 0, 0}, {1, 1, 1}};
+    const Grid pair = {1, {2, 1, 1}, {0, 0, 0}, {1, 1, 1}};
     Field *field = opened(spec, &pair);
     double values[2];
     Error error;
@@ -320,7 +320,7 @@ static void tiny_values_are_not_extrapolated_across_zero(void **state)
     (void)state;
     const char table[] = "1e-200\n9e-200\n81e-200\n";
     write_sample("tiny.csv", table, strlen(table));
-    const CurlewGrid fine = {1, {12, 1, 1}, {0, 0, 0}, {1, 1, 1}};
+    const Grid fine = {1, {12, 1, 1}, {0, 0, 0}, {1, 1, 1}};
     Field *field = opened((FieldSpec){.file = "tiny.csv", .interpolate = true}, &fine);
     double values[12];
     Error error;

@@ -442,9 +442,9 @@ static void spans_and_pieces_follow_the_file(void **state)
     assert_int_equal(box_span((Box){{0, 2, 0}, {10, 4, 4}}, whole, 25), 15);
     assert_int_equal(box_span((Box){{0, 0, 1}, {10, 6, 3}}, whole, 7), 113);
 
-    const CurlewGrid grids[] = {
+    const Grid grids[] = {
         {1, {600001, 1, 1}}, {2, {300001, 3, 1}}, {3, {701, 503, 3}}, {3, {67, 71, 173}}};
-    for (const CurlewGrid *grid = grids; grid < grids + 4; grid++) {
+    for (const Grid *grid = grids; grid < grids + 4; grid++) {
         int64_t first = 0;
         while (first < box_count(grid_box(grid))) {
             const Box piece = state_piece(grid, first);

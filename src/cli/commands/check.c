@@ -39,7 +39,7 @@ static Usage estimate_usage(const Config *config, const Preview *preview)
         periods = usage.steps / (double)config->output.every;
     usage.snapshots = 1 + fmax(1, ceil(periods * (1 - 1e-12)));
 
-    const CurlewGrid *grid = &config->setup.grid;
+    const Grid *grid = &config->setup.grid;
     const double cells = (double)box_count(grid_box(grid));
     const double size = (double)plan_real_bytes(&config->plan);
     double coarse_cells = 1;

@@ -41,7 +41,7 @@ static void compare_piece(const Side side[2], int64_t first, int64_t count, Diff
 
 static Status compare_field(const Side side[2], Difference *found, Error *error)
 {
-    const CurlewGrid *grid = &side[0].state.grid;
+    const Grid *grid = &side[0].state.grid;
     for (int64_t first = 0; first < box_count(grid_box(grid));) {
         const Box piece = state_piece(grid, first);
         for (const Side *s = side; s < side + 2; s++)
@@ -53,7 +53,7 @@ static Status compare_field(const Side side[2], Difference *found, Error *error)
     return STATUS_OK;
 }
 
-static void show(const char *name, const CurlewGrid *grid, bool wide, const Difference *found)
+static void show(const char *name, const Grid *grid, bool wide, const Difference *found)
 {
     if (found->cells == 0) {
         printf("%s: same\n", name);

@@ -46,7 +46,7 @@ static Status measure(hid_t file, const State *state, Range *range, Error *error
 
 static void describe(const char *path, const Seal *seal, const State *state, const Range *range)
 {
-    const CurlewGrid *grid = &state->grid;
+    const Grid *grid = &state->grid;
     char cells[GRID_TEXT], time[NUMBER_TEXT];
     printf("%s: %s, format %d, %" PRId64 " bytes, checksums ok\n", path, file_kind_name(seal->kind),
            seal->version, seal->bytes);

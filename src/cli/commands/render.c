@@ -125,7 +125,7 @@ static Status refuse_field(const State *state, const char *name, Error *error)
 static Status choose_section(const State *state, const Choices *choices, Section *section,
                              Error *error)
 {
-    const CurlewGrid *grid = &state->grid;
+    const Grid *grid = &state->grid;
     const int normal = choices->normal, field = state_find(state, choices->field);
     if (field < 0)
         return refuse_field(state, choices->field, error);

@@ -33,12 +33,12 @@ const char *observable_name(const Config *config, int field)
     return integer || field >= config_field_count(config) ? NULL : config_field_name(config, field);
 }
 
-static double upper_face(const CurlewGrid *grid, int axis)
+static double upper_face(const Grid *grid, int axis)
 {
     return grid->lower[axis] + (double)grid->cells[axis] * grid->spacing[axis];
 }
 
-int observation_outside(const Observation *observation, const CurlewGrid *grid)
+int observation_outside(const Observation *observation, const Grid *grid)
 {
     for (int axis = 0; axis < grid->dims; axis++) {
         const double low = grid->lower[axis], high = upper_face(grid, axis);
@@ -171,7 +171,7 @@ static Status read_place(const Table *table, Observation *one, Error *error)
                                               : INFINITY;
     if (one->time < 0 || one->time > end * (1 + SLACK))
         return REFUSE_ROW("t is %.9g, but the run goes from 0 to %.9g", one->time, end);
-    const CurlewGrid *grid = &config->setup.grid;
+    const Grid *grid = &config->setup.grid;
     const int axis = observation_outside(one, grid);
     if (axis >= 0)
         return REFUSE_ROW("%c is %.9g, but the grid goes from %.9g to %.9g", 'x' + axis,

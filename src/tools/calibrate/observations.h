@@ -33,4 +33,4 @@ Status observations_read(const char *path, const Config *config, double token,
 const char *observable_name(const Config *config, int field);
 
 /* The first axis along which the point is outside the grid, or -1. */
-int observation_outside(const Observation *observation, const CurlewGrid *grid);
+int observation_outside(const Observation *observation, const Grid *grid);

@@ -34,7 +34,7 @@ static AxisSet staggered_axes(const Config *config, int field)
 static Stencil stencil_along(const Setup *setup, int axis, AxisSet staggered, double position)
 {
     static const double node[WIDTH] = {0, 1, 2, 3, 4, 5};
-    const CurlewGrid *grid = &setup->grid;
+    const Grid *grid = &setup->grid;
     const int64_t cells = grid->cells[axis];
     const bool periodic = setup->boundary[0][axis][0].kind == CURLEW_PERIODIC;
     const bool on_faces = staggered >> axis & 1;

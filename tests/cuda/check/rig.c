@@ -80,7 +80,7 @@ bool case_has(const Case *test, Precision precision, int dims)
 static void set_up(Rig *rig, const Case *test, Shape shape)
 {
     Setup *setup = &rig->setup;
-    setup->grid = (CurlewGrid){
+    setup->grid = (Grid){
         shape.dims, {shape.cells[0], shape.cells[1], shape.cells[2]}, {0.1, -3}, {1, 1.25, 1.5}};
     setup->flushes = shape.flushes;
     for (int field = 0; field < MAX_FIELDS; field++)
