@@ -50,11 +50,17 @@ typedef struct Model {
     const void *declaration; /* the CurlewModel or CurlewModel2 */
 } Model;
 
+typedef enum SolveMethod { SOLVE_AUTO, SOLVE_DIRECT, SOLVE_PETSC } SolveMethod;
+
 typedef struct Setup {
     Grid grid;
     CurlewBoundary boundary[MAX_FIELDS][3][2]; /* [field][axis][low, high] */
     CurlewValue value[MAX_PARAMETERS];         /* in the order of declaration */
     bool flushes;                              /* model.subnormals is flush */
+    /* model.solver, model.solver_tolerance and model.petsc_options; 0 if they are not given */
+    SolveMethod solver;
+    double solver_tolerance;
+    const char *petsc_options;
 } Setup;
 
 /* What the stable step may depend on, as one array: the largest magnitude of each field, then that

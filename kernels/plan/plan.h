@@ -4,6 +4,7 @@
 
 #include "kernels/plan/cells.h"
 #include "kernels/plan/slots.h"
+#include "kernels/plan/solve.h"
 
 enum { MAX_STAGES = 64, MAX_PORTS = 512, MAX_BINDINGS = 16384, MAX_CONSTANTS = 128 };
 
@@ -36,6 +37,7 @@ typedef struct Stage {
     const CurlewKernel2 *kernel; /* one of these three is set, except in a plan's missing measure */
     const struct CurlewKernel *kernel1;
     const char *solver;
+    const Solve *solve; /* what the elliptic solver is to solve */
     int inputs, outputs;
     Binding *in, *out; /* by rising port */
     double at;         /* its time, as a fraction of the step */
@@ -71,8 +73,9 @@ typedef struct Plan {
      * watches them for increments that rounding would lose. */
     int increment_stage, increments;
     Binding increment[MAX_FIELDS];
-    bool rk4;  /* it integrates with that method, whose first stage adds only half as much */
-    int order; /* of its differences in space; 0 if that is unknown */
+    bool rk4;      /* it integrates with that method, whose first stage adds only half as much */
+    bool implicit; /* it integrates with CURLEW_IMEX */
+    int order;     /* of its differences in space; 0 if that is unknown */
     bool captures_shocks, has_sawtooth, switches, nonlinear; /* as in CurlewPlan2 */
     int check_every;                                         /* default for time.check_every */
     int stop_on; /* the run ends once this diagnostic is below `stop_below`; or -1 */
@@ -84,6 +87,8 @@ typedef struct Plan {
         double wide[CURLEW_AT_K + MAX_CONSTANTS];
     } constants; /* of interface 2 */
     int constant_count;
+    int solves; /* that differ */
+    Solve solve[MAX_SOLVES];
 
     /* plan_finish sets these, but leaves more ghosts where it finds them. */
     int radius;          /* the depth of the ghost cells, and the least of the halos */

@@ -410,10 +410,6 @@ MISTAKES = {
         RATE,
         "curlew_put(p, U, u);",
     ),
-    "no solver 'poisson'": (
-        PLAN,
-        'curlew_add_solve(plan, CURLEW_IN_STEP, "poisson", U, U);' + PLAN,
-    ),
     "at most 64 stages in a step, and this one has 66": (
         PLAN,
         "for (int i = 0; i < 21; i++) curlew_integrate(plan, &rates, CURLEW_RK3, false);" + PLAN,

@@ -150,10 +150,10 @@ typedef struct CurlewSolve {
     CurlewFactor k[3];
     CurlewFactor capacity; /* for curlew_add_implicit; if it is not given, 1 */
 
-    /* Cells where this level set is above 0 are left out, and keep their values. It is an input
-     * that does not depend on t. On its edge, with n pointing into it, u = solid_value if
-     * solid_is_fixed, and else du/dn = solid_value - solid_h u. Both are read in the cell outside.
-     */
+    /* Cells where this level set is above 0 are left out. It is an input that does not depend on t.
+     * On its edge, with n pointing into it, u = solid_value if solid_is_fixed, and else
+     * du/dn = solid_value - solid_h u. Both are read in the cell outside. Inside, u becomes the
+     * fixed value or else 0, unless it is its own source or has implicit terms, and so stays. */
     CurlewFactor solid, solid_value, solid_h;
     bool solid_is_fixed;
 } CurlewSolve;

@@ -90,11 +90,17 @@ enum { CURLEW_MOST_QUANTITIES = 48 };
     CURLEW_DEFINE_KERNEL(name##_stage, ((integrator) == CURLEW_EULER ? CURLEW_EULER_ROWS : 1),     \
                          ((integrator) == CURLEW_EULER ? CURLEW_EULER_FORM                         \
                           : (integrator) == CURLEW_RK3 ? CURLEW_BLENDED_FORM                       \
-                                                       : CURLEW_RK4_FORM),                         \
-                         CURLEW_FIELD_COUNT, false, update)                                        \
+                          : (integrator) == CURLEW_RK4 ? CURLEW_RK4_FORM                           \
+                                                       : CURLEW_IMEX_FORM),                        \
+                         ((integrator) == CURLEW_IMEX ? CURLEW_INPUT_PORT(CURLEW_FIELD_COUNT, 0)   \
+                                                      : CURLEW_FIELD_COUNT),                       \
+                         false, update)                                                            \
     static const CurlewRates name = {(integrator) == CURLEW_EULER ? &name##_stage : NULL,          \
-                                     (integrator) == CURLEW_RK3 ? &name##_stage : NULL, NULL,      \
-                                     NULL, (integrator) == CURLEW_RK4 ? &name##_stage : NULL};
+                                     (integrator) == CURLEW_RK3 ? &name##_stage : NULL,            \
+                                     NULL,                                                         \
+                                     NULL,                                                         \
+                                     (integrator) == CURLEW_RK4 ? &name##_stage : NULL,            \
+                                     (integrator) == CURLEW_IMEX ? &name##_stage : NULL};
 #define CURLEW_EULER_ROWS (CURLEW_FIELD_COUNT > 2 ? 1 : 2)
 
 /* The kernels for both Euler's method and RK3. The second can be compensated too. */

@@ -42,13 +42,18 @@ typedef double real;
  * RK4 is the classical method, with w1 = 1/2, 1/2, 1 and 1/6. Its last stage has w0 = 1/3, and
  * recovers the earlier k from the results y1 and y2 of the first two; the others have w0 = 0.
  *
+ * IMEX has a solve after each of its three stages. The first two are half steps of Euler's method,
+ * forward in the rates and backward in the implicit terms, with w0 = 0 and 1. The third, with
+ * w0 = -1 and w1 = 2/3, corrects them to second order.
+ *
  * In every form, the field gains a Stage's weight[1] times k. */
 typedef enum CurlewForm {
     CURLEW_EULER_FORM,   /* y + k */
     CURLEW_BLENDED_FORM, /* u + w (y - u + k) */
     CURLEW_SUMMED_FORM,  /* u + w0 sum + w1 k, and sum += k */
     CURLEW_COMPENSATED_FORM,
-    CURLEW_RK4_FORM /* u + w0 (y1 - u + 2 (y2 - u) + y - u) + w1 k */
+    CURLEW_RK4_FORM, /* u + w0 (y1 - u + 2 (y2 - u) + y - u) + w1 k */
+    CURLEW_IMEX_FORM /* u + w0 (y - u) + w1 k, and in the end + 3 (y1 - u) - k1 / 3 + k2 / 6 */
 } CurlewForm;
 
 /* The ports that one cell has used. Unless that depends on its values, the compiler knows it. */
@@ -313,6 +318,13 @@ CURLEW_POINT void curlew_rate(CurlewPoint p, int field, real rate)
         return;
     }
     const real sum = p.weight[0] != 0 ? stored : 0, k = p.dt * rate;
+    if (p.form == CURLEW_IMEX_FORM) {
+        const real change = curlew_get(p, field) - start, share = p.weight[0] < 0 ? (real)1 / 6 : 0;
+        const real earlier = curlew_fma(share, sum, p.weight[0] * change);
+        curlew_put(p, field, start + curlew_fma(p.weight[1], k, earlier));
+        curlew_put(p, sums, curlew_fma(18, change, curlew_fma(-2, sum, k)));
+        return;
+    }
     real increment = curlew_fma(p.weight[0], sum, p.weight[1] * k);
     if (p.form == CURLEW_COMPENSATED_FORM) {
         increment += curlew_load(p, carries, 0, 0, 0);

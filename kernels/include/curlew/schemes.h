@@ -74,6 +74,13 @@ CURLEW_POINT real curlew_weno(real a, real b, real c, real d, real e)
     return curlew_fma((real)(1.0 / 6), curlew_fma(2, cd, bc), c) + sides / weights;
 }
 
+/* CURLEW_IMEX is stable for a wave that the implicit terms damp at the rate d, and that the others
+ * turn or damp at the rate r, if dt r <= REACH + SHARE dt d. Where the implicit terms feed a wave,
+ * -dt d must stay below GROWTH. */
+#define CURLEW_IMEX_REACH 1.6
+#define CURLEW_IMEX_SHARE 0.72
+#define CURLEW_IMEX_GROWTH 0.5
+
 /* An upper bound on the spectral radius of an n by n matrix with no negative entry, for n up to 64.
  * The largest (A v)_i / v_i is one for any positive v (Collatz and Wielandt), and v is moved
  * halfway towards A v until it is close. */
