@@ -151,6 +151,7 @@ Status builder_integrate(Builder *builder, const Request *before, const Request 
     }
     TRY(check_implicit(before, request, advanced, error));
     plan->implicit |= request->integrator == CURLEW_IMEX;
+    plan->nonlinear |= plan->implicit; /* its stable step says as little of what is accurate */
     plan->increments = request->compensated || plan->implicit ? 0 : count;
 
     for (int s = 0; s < method->stages; s++) {

@@ -10,15 +10,7 @@
 /* The keys of the section `model` that it takes, all of which are in the schema. */
 static const char *const keys[] = {"name",       "code",     "precision", "subnormals",
                                    "equations",  "let",      "order",     "integrator",
-                                   "wave_speed", "positive", "solid"};
-
-static const Key *key_of(const char *name)
-{
-    const Key *key = schema[SECTION_MODEL].keys;
-    while (strcmp(key->name, name) != 0)
-        key++;
-    return key;
-}
+                                   "wave_speed", "positive", "solid",     SOLVER_KEYS};
 
 /* `name` is its key in `resolved`, or NULL in a list. */
 static Status read_typed(const Reader *reader, const DeckNode *node, const char *name,
@@ -71,7 +63,7 @@ static Status read_lets(const Reader *reader, const DeckNode *node, DeckNode *re
     if (!node || (node->text && !*node->text))
         return STATUS_OK;
     if (node->kind != DECK_MAP)
-        return refuse_value(reader, node, key_of("let")->takes);
+        return refuse_value(reader, node, schema_model_key("let")->takes);
     DeckNode *kept = deck_add(reader->resolved, resolved, "let", DECK_MAP, NULL);
     for (const DeckNode *entry = node->first; entry; entry = entry->next) {
         Typed *let = &equations->let[equations->lets++];
@@ -88,10 +80,10 @@ static Status read_methods(const Reader *reader, DeckNode *map, DeckNode *resolv
     const DeckNode *integrator = given_entry(map, "integrator");
     double choice = 0;
     TRY(deck_check(reader->given, reader->error));
-    TRY(read_value(reader, key_of("order"), order, resolved, &choice));
+    TRY(read_value(reader, schema_model_key("order"), order, resolved, &choice));
     equations->order = 2 + 2 * (int)choice;
     if (integrator)
-        TRY(read_value(reader, key_of("integrator"), integrator, resolved, &choice));
+        TRY(read_value(reader, schema_model_key("integrator"), integrator, resolved, &choice));
     equations->stepping = integrator ? STEP_EULER + (int)choice : STEP_DEFAULT;
     return STATUS_OK;
 }
@@ -102,11 +94,13 @@ Status read_equations(Reader *reader, DeckNode *map, DeckNode *resolved)
     Equations *equations = &config->equations;
     TRY(check_names(reader, map, keys, sizeof keys / sizeof *keys));
     TRY(read_methods(reader, map, resolved));
+    TRY(read_solver(reader, map, resolved));
     TRY(read_lets(reader, given_entry(map, "let"), resolved));
     TRY(read_list(reader, map, "equations", resolved, MAX_FIELDS, equations->equation,
                   &equations->count));
     if (equations->count == 0)
-        return REFUSE(reader, map, "equations is required: %s", key_of("equations")->takes);
+        return REFUSE(reader, map, "equations is required: %s",
+                      schema_model_key("equations")->takes);
     TRY(read_list(reader, map, "wave_speed", resolved, 3, equations->wave_speed,
                   &equations->speeds));
     if (equations->speeds > 0 && equations->speeds != equations->dims)

@@ -65,12 +65,8 @@ static Status read_arithmetic(Reader *reader, const DeckNode *map, const char *n
                               DeckNode *resolved)
 {
     const Model *model = reader->config->model;
-    const Key *key = schema[SECTION_MODEL].keys;
-    while (strcmp(key->name, name) != 0)
-        key++;
-    const DeckNode *node = given_entry(map, name);
-    for (const CurlewParameter *parameter = model->parameters; parameter->name; parameter++)
-        node = strcasecmp(parameter->name, name) == 0 ? NULL : node;
+    const Key *key = schema_model_key(name);
+    const DeckNode *node = given_general(reader, map, name);
     double choice = *second;
     if (node)
         TRY(read_value(reader, key, node, NULL, &choice));
@@ -349,13 +345,16 @@ Status read_fallbacks(Reader *reader, const DeckNode *place)
 Status read_parameters(Reader *reader, DeckNode *map, DeckNode *resolved)
 {
     const CurlewParameter *parameters = reader->config->model->parameters;
-    const char *names[OWN_KEYS + MAX_PARAMETERS + 2] = {"name", "file", "code"};
+    static const char *const general[] = {"precision", "subnormals", SOLVER_KEYS};
+    const char *names[OWN_KEYS + MAX_PARAMETERS + sizeof general / sizeof *general] = {
+        "name", "file", "code"};
+    const bool may_solve = !reader->config->model->classic;
     int count = 0;
     for (; parameters[count].name; count++)
         names[OWN_KEYS + count] = parameters[count].name;
-    names[OWN_KEYS + count] = "precision";
-    names[OWN_KEYS + count + 1] = "subnormals";
-    TRY(check_names(reader, map, names, OWN_KEYS + count + 2));
+    memcpy((void *)(names + OWN_KEYS + count), (const void *)general, sizeof general);
+    TRY(check_names(reader, map, names, OWN_KEYS + count + (may_solve ? 5 : 2)));
+    TRY(read_solver(reader, map, resolved));
     for (int index = 0; index < count; index++) {
         if (initial_name(&parameters[index]))
             continue;
@@ -493,7 +492,7 @@ Status plan_model(Reader *reader)
 {
     mark_periodic_axes(reader->config);
     if (make_plan(reader) == STATUS_OK)
-        return STATUS_OK;
+        return check_solver_is_used(reader);
     /* The message has the key already, so only the line is wanted. */
     const DeckNode line = {.line = node_named_by(reader, reader->error->message)->line};
     char where[DECK_WHERE];

@@ -154,3 +154,14 @@ Status check_dataflow(const Reader *reader);
 Status read_input_path(const Reader *reader, const DeckNode *node, const char **path);
 Status default_output_dir(const Reader *reader, DeckNode *output);
 KeyReader read_output_dir;
+
+/* ---- solver.c ---- */
+
+#define SOLVER_KEYS "solver", "solver_tolerance", "petsc_options"
+
+/* An entry of the section `model` for a key that all models have. NULL if there is none, or if the
+ * model has a parameter of that name. */
+const DeckNode *given_general(const Reader *reader, const DeckNode *map, const char *name);
+
+Status read_solver(Reader *reader, const DeckNode *map, DeckNode *resolved);
+Status check_solver_is_used(const Reader *reader); /* once the plan is made */

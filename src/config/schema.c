@@ -40,6 +40,12 @@ static const Key model_keys[] = {
      .takes = "a list of fields or `let` names"},
     {"solid", KEY_TEXT, 0, NULL, "for `equations`: cells where this is above 0 are left out",
      .takes = "an expression in x, y, z and constants"},
+    {"solver", KEY_CHOICE, 0, NULL,
+     "for a model with global solves: by default auto, which is direct wherever that applies",
+     .choices = "auto|direct|petsc"},
+    {"solver_tolerance", KEY_NUMBER, 0, NULL,
+     "the relative error that PETSc may leave; by default 1e-8, or 1e-6 in single precision", 1e-14, 0.1},
+    {"petsc_options", KEY_TEXT, 0, NULL, "options for PETSc's KSP, as on its command line"},
     {NULL}};
 
 static const Key grid_keys[] = {
@@ -275,4 +281,12 @@ const char *schema_takes(const Key *key, char text[TAKES_TEXT])
     if (key->word)
         snprintf(text + strlen(text), TAKES_TEXT - strlen(text), ", or %s", key->word);
     return text;
+}
+
+const Key *schema_model_key(const char *name)
+{
+    const Key *key = schema[SECTION_MODEL].keys;
+    while (strcmp(key->name, name) != 0)
+        key++;
+    return key;
 }

@@ -77,3 +77,6 @@ Key schema_parameter(const CurlewParameter *parameter);
 /* What a key takes, in words: "a whole number from 1 to 64, or auto". */
 enum { TAKES_TEXT = 256 };
 const char *schema_takes(const Key *key, char text[TAKES_TEXT]);
+
+/* A key that the section `model` is known to have. */
+const Key *schema_model_key(const char *name);

@@ -20,6 +20,7 @@ typedef enum Notice {
     NOTICE_ROUNDING,
     NOTICE_SUBNORMAL,
     NOTICE_FILTER,
+    NOTICE_IMBALANCE,
     NOTICE_CROWDED,
     NOTICE_STORE
 } Notice;

@@ -5,6 +5,7 @@
 #include "src/output/writer.h"
 #include "src/tools/filter/text.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 static bool is_worse(Onset a, Onset b)
@@ -51,11 +52,30 @@ static void add_to_trail(Stepper *stepper, const Scanner *scanner, const Scan *s
     trail_add(stepper->halo.trail, found, (size_t)count * sizeof *found);
 }
 
+/* Even data that are compatible miss by the error of the grid. */
+static void warn_of_imbalance(Epoch *epoch, const Clock *clock)
+{
+    const Grid *grid = &epoch->config->setup.grid;
+    const Imbalance found = epoch->stepper.imbalance;
+    double allowed = 1e-4;
+    for (int axis = 0; axis < grid->dims; axis++)
+        if (grid->cells[axis] > 1)
+            allowed = fmax(allowed, fmin(0.05, 8 / pow((double)grid->cells[axis], 2)));
+    if (found.share > allowed)
+        report(epoch_once(epoch, NOTICE_IMBALANCE), TONE_WARNING,
+               "step %" PRId64
+               ": the equation for %s is incompatible with its boundary: no condition "
+               "fixes its value, so its source and its gradients on the boundary must balance, but "
+               "they miss by %.2g%% of their size. Their mean is removed",
+               clock->step, epoch->config->plan.slot[found.slot].name, 100 * found.share);
+}
+
 Status inspect(Epoch *epoch, Clock *clock, bool measures, ScanResults *results, Error *error)
 {
     WATCHED_IN_SCOPE(epoch->team.heartbeat);
     Stepper *stepper = &epoch->stepper;
     TRY(stepper_observe(stepper, clock, error));
+    warn_of_imbalance(epoch, clock);
     TIMED_AS(stepper->timers, SPENT_VERIFY);
     const Model *model = epoch->config->model;
     const Scanner scanner = {&stepper->tiler, real_fields(epoch->config),

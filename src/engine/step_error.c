@@ -11,7 +11,7 @@ int step_order(const Plan *plan)
 {
     if (plan->rk4)
         return 4;
-    if (slots_any(plan->twins))
+    if (slots_any(plan->twins) || plan->implicit)
         return 2;
     for (int s = 0; s < plan->step.count; s++)
         if (plan->step.stage[s].at > 0 && plan->step.stage[s].at < 1)
@@ -21,10 +21,13 @@ int step_order(const Plan *plan)
 
 /* Errors add up. With these defaults, Euler's method misses a rate by 0.3%, and an undamped wave
  * loses 1% of its energy in no fewer than 25 periods of RK3. With leapfrog, a pulse errs by 1%
- * after about ten wavelengths; nonlinear oscillations are more sensitive. */
+ * after about ten wavelengths; nonlinear oscillations are more sensitive. IMEX errs most in what
+ * its implicit terms soon damp, which does not add up. */
 double step_default_tolerance(const Plan *plan)
 {
     const int order = step_order(plan);
+    if (plan->implicit)
+        return 1e-4;
     return order == 1 ? 2e-5 : order == 2 && !plan->nonlinear ? 5e-5 : 1e-6;
 }
 
@@ -63,11 +66,19 @@ static int compared_slot(const Plan *plan, int field)
     return plan->solver ? plan->slot[field].shown : field;
 }
 
+static bool compares_own_slots(const Plan *plan)
+{
+    bool own = true;
+    for (int field = 0; field < plan->model->field_count; field++)
+        own &= compared_slot(plan, field) == field;
+    return own;
+}
+
 static Status make_copies(Copies *copies, Error *error)
 {
     const FieldArrays *arrays = &copies->stepper->arrays;
-    copies->has_curvature &=
-        arrays->plan->radius > 0 && !arrays->plan->radius_for_output && !arrays->plan->solver;
+    copies->has_curvature &= arrays->plan->radius > 0 && !arrays->plan->radius_for_output &&
+                             compares_own_slots(arrays->plan);
     copies->shard = copies->box = arrays->patch.box;
     for (int axis = 0; axis < 3 && copies->has_curvature; axis++) {
         copies->box.lo[axis] -= arrays->patch.joined[axis][0];

@@ -9,7 +9,7 @@ typedef struct StepError {
     double difference[MAX_FIELDS]; /* between the two results */
     double magnitude[MAX_FIELDS];  /* of the field after the whole step */
     /* The second differences in space of what the step adds, which measure the grid's own error. 0
-     * in a plan with a global solve. */
+     * if a solver keeps a field in another form than is shown. */
     double curvature[MAX_FIELDS];
     /* The mean difference over the mean magnitude. What the grid moves about cancels in it. */
     double drift[MAX_FIELDS];
@@ -21,8 +21,8 @@ typedef struct StepError {
     double unknown; /* 1 if an input could not be read for those steps */
 } StepError;
 
-/* The order of accuracy in time that the plan is taken to have: 4 for RK4, 2 for leapfrog, 3 if
- * a stage lies inside the step, and else 1. */
+/* The order of accuracy in time that the plan is taken to have: 4 for RK4, 2 for leapfrog and IMEX,
+ * 3 if a stage lies inside the step, and else 1. */
 int step_order(const Plan *plan);
 
 /* Whether the grid is too accurate for its error to excuse that of a step. */

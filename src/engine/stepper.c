@@ -255,37 +255,56 @@ static void add_source_to_trail(Stepper *stepper, int slot)
 }
 
 /* A solver on the host may write ghosts of its inputs, and leave parts of its outputs alone. */
-static Status solve_on_host_or_device(Stepper *stepper, const Stage *stage, double limit,
-                                      int64_t *iterations, Error *error)
+static Status solve_on_host_or_device(Stepper *stepper, SolveCall *call, double limit, Error *error)
 {
     Backend *backend = &stepper->backend;
     const DeviceOps *device = backend->ops->device;
+    const Stage *stage = call->stage;
     const Slots slots = stage->reads | stage->writes;
     if (stepper->solves_on_device) {
         stepper->method->solve_on_device(stage, backend);
         stepper->hooks.fault(stepper->hooks.context, PHASE_SOLVE);
         return STATUS_OK;
     }
+    Slots nearby = NO_SLOTS;
+    for (int i = 0; stage->solve && i < stage->inputs; i++)
+        nearby |= slots_if(stage->in[i].reach > 0, stage->in[i].slot);
+    if (slots_any(nearby))
+        TRY(stepper_exchange_halos(stepper, nearby, 1, error));
     if (device)
         device->arrays_to_host(backend, slots);
-    look_for_onset(stepper, stage->in[0].slot, limit);
-    add_source_to_trail(stepper, stage->in[0].slot);
-    TRY(stepper->method->solve(stepper->solver, stage, &stepper->arrays, iterations, error));
+    if (stage->inputs > 0) {
+        look_for_onset(stepper, stage->in[0].slot, limit);
+        add_source_to_trail(stepper, stage->in[0].slot);
+    }
+    TRY(stepper->method->solve(stepper->solver, call, error));
     if (device)
         device->arrays_to_device(backend, slots);
     return STATUS_OK;
 }
 
-static Status solve(Stepper *stepper, const Stage *stage, const Clock *clock, bool counts,
-                    Error *error)
+/* The stage is number `at` from the clock. */
+static Status solve(Stepper *stepper, const Rounds *rounds, int64_t at, Error *error)
 {
+    const Stage *stage = &rounds->list->stage[at % rounds->list->count];
+    const int64_t step = rounds->clock->step + at / rounds->list->count;
+    Inputs *inputs = &stepper->inputs;
     double mark = cpu_seconds();
-    int64_t iterations = 0;
-    TRY(solve_on_host_or_device(stepper, stage, clock->limit, &iterations, error));
+    SolveCall call = {stage,
+                      &stepper->arrays,
+                      rounds->steps ? rounds->dt : 0,
+                      varying_prepare_solve(inputs, rounds, at, &stepper->failure),
+                      inputs->changing | stepper->arrays.plan->writes,
+                      slots_any(inputs->tables.timed & stage->writes),
+                      !stepper->in_trial &&
+                          (!rounds->steps || step % stepper->config->time.check_every == 0)};
+    TRY(solve_on_host_or_device(stepper, &call, rounds->clock->limit, error));
     fill_ghosts(stepper, stage->writes);
-    counts = counts && stepper->timers->scopes == 0;
+    if (call.report.imbalance > stepper->imbalance.share)
+        stepper->imbalance = (Imbalance){call.report.imbalance, stage->out[0].slot};
+    const bool counts = rounds->steps && stepper->timers->scopes == 0;
     stepper->timers->solves += counts;
-    stepper->timers->solver_iterations += counts ? iterations : 0;
+    stepper->timers->solver_iterations += counts ? call.report.iterations : 0;
     timers_add(stepper->timers, SPENT_SOLVER, &mark);
     return STATUS_OK;
 }
@@ -363,7 +382,7 @@ static Status run_stages(Stepper *stepper, const Stages *list, const Clock *cloc
         if (slots_any(due))
             TRY(load(stepper, due, clock_time_at(clock, step) + stage->at * dt, step, error));
         if (stage->solver) {
-            TRY(solve(stepper, stage, clock, steps, error));
+            TRY(solve(stepper, &timing, at, error));
             at++;
         } else {
             TimeBlock time_block;

@@ -24,6 +24,12 @@ typedef struct Onset {
     int64_t bad_values;   /* on this shard; 0 if there have been none */
 } Onset;
 
+/* The largest share of its source that a singular solve has had to leave out. */
+typedef struct Imbalance {
+    double share;
+    int slot; /* of its unknown */
+} Imbalance;
+
 /* It must not move once created. */
 typedef struct Stepper {
     const Config *config;
@@ -41,6 +47,7 @@ typedef struct Stepper {
     const SolverMethod *method;
     void *solver;
     Onset onset;
+    Imbalance imbalance;
     const char *stray; /* a kernel that has used a port which its trace did not, or NULL */
     bool in_trial;     /* its steps only measure the error, and will be undone */
     bool solves_on_device;

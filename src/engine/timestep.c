@@ -19,6 +19,9 @@
 /* A shortened step grows back by this factor at each check. */
 static const double GROWTH = 2;
 
+/* Implicit terms may set no limit, but the time must stay finite. */
+static const double LONGEST_IMPLICIT = 1e20;
+
 /* Frames that differ by more than this share of their size make the step part of the problem. */
 static const double FRAME_CHANGE = 0.02;
 
@@ -217,6 +220,9 @@ static double longest_dt(const Config *config, const Clock *clock, bool anew,
     const double stable = stability_longest_dt(config, magnitude);
     if (!config->plan.nonlinear || anew)
         return stable;
+    const double most = config->time.max_dt > 0 ? config->time.max_dt : LONGEST_IMPLICIT;
+    if (config->plan.implicit && isinf(stability_limit(config, &config->setup, magnitude)))
+        return fmin(GROWTH * clock->dt, most);
     const bool is_free = isinf(stability_limit(config, &config->setup, magnitude)) &&
                          config->time.max_dt == 0 && config->time.steps < 0;
     return fmin(GROWTH * clock->dt, is_free ? fmax(stable, (float)(clock->time / 1000)) : stable);
@@ -253,7 +259,10 @@ Status timestep_choose(Epoch *epoch, Clock *clock, const ScanResults *results, b
                      slack * step_tolerance(config),
                      clock->shortened ? fmin(longest, growth(config, clock) * clock->dt) : longest,
                      longest};
-    TRY((clock->shortened ? shorten : judge_model_step)(&choice, anew, error));
+    if (anew && config->plan.implicit)
+        TRY(trials_find_first(&choice, error));
+    TRY((clock->shortened || config->plan.implicit ? shorten : judge_model_step)(&choice, anew,
+                                                                                 error));
     clock->shortened = choice.dt < longest;
     *dt = choice.dt;
     return anew ? check_length(&choice, error) : STATUS_OK;

@@ -71,7 +71,8 @@ double trials_excess(const Choice *choice, const StepError *found, double tolera
         if (isinf(found->difference[field]))
             return INFINITY;
         const double before = choice->magnitude[field], after = found->magnitude[field];
-        if (plan->nonlinear && before == 0 && choice->dt < FROM_REST * choice->longest)
+        if (plan->nonlinear && !plan->implicit && before == 0 &&
+            choice->dt < FROM_REST * choice->longest)
             continue;
         const double swing = leaps(choice->config) ? SWING * fabs(after - before) : 0;
         const double size = fmax(fmax(before, after), swing);
@@ -223,6 +224,21 @@ static Status look_for_switches(Choice *choice, double safe, bool *passes, Error
     *passes = dt <= safe || trials_excess(choice, &found, (double)steps * choice->tolerance) <= 1;
     choice->reason = *passes && dt == choice->dt ? choice->reason : "the fields";
     choice->dt = *passes ? dt : fmax(safe, dt / 4);
+    return STATUS_OK;
+}
+
+Status trials_find_first(Choice *choice, Error *error)
+{
+    enum { RATIO_BITS = 5, TRIES = 12 };
+    const double longest = choice->dt;
+    double over = 0;
+    for (int below = TRIES; below > 0 && over <= 1; below--) {
+        StepError found;
+        choice->dt = ldexp(longest, -RATIO_BITS * below);
+        TRY(trials_measure(choice, choice->dt, 1, &found, error));
+        over = trials_excess(choice, &found, choice->tolerance);
+    }
+    choice->dt = over <= 1 ? longest : choice->dt;
     return STATUS_OK;
 }
 

@@ -22,7 +22,7 @@ typedef struct Choice {
 /* Each change of a leapfrog step costs accuracy, so it grows seldom, and not by a little. */
 static inline bool leaps(const Config *config)
 {
-    return step_order(&config->plan) == 2;
+    return slots_any(config->plan.twins);
 }
 
 /* A trial step whose result is beyond the limit is made again,
@@ -34,6 +34,10 @@ Status trials_measure(const Choice *choice, double dt, int64_t steps, StepError 
 double trials_excess(const Choice *choice, const StepError *found, double tolerance);
 
 bool trials_are_due(const Choice *choice, bool anew);
+
+/* With implicit terms, a step that is long enough to reach a steady state errs little, although the
+ * shorter side steps for output would not. So the first step is sought from below. */
+Status trials_find_first(Choice *choice, Error *error);
 
 /* Makes trials until the choice's step is accurate, and will stay stable until the next check. */
 Status trials_shorten(Choice *choice, Error *error);

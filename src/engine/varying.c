@@ -110,3 +110,21 @@ void varying_prepare(Inputs *inputs, const Rounds *rounds, int64_t at, TimeBlock
             pass->signals = inputs->backend->arrays->signals;
     }
 }
+
+const void *varying_prepare_solve(Inputs *inputs, const Rounds *rounds, int64_t at, Error *failure)
+{
+    const FieldArrays *arrays = inputs->backend->arrays;
+    const Stage *stage = &rounds->list->stage[at % rounds->list->count];
+    const SignalValues *signals = arrays->signals;
+    if (rounds->steps) {
+        const double time = time_in(rounds, at / rounds->list->count, stage->at);
+        wall_tables_forget(&inputs->tables);
+        wall_tables_set(&inputs->tables, stage->out[0].slot, time, failure);
+        for (const Binding *in = stage->in; in < stage->in + stage->inputs; in++)
+            if (in->reach > 0)
+                wall_tables_set(&inputs->tables, in->slot, time, failure);
+        if (inputs->signals.values)
+            signals = signals_for_pass(&inputs->signals, 0, stage, time, failure);
+    }
+    return signals ? (const void *)&signals->constants : &arrays->plan->constants;
+}

@@ -24,3 +24,6 @@ void varying_begin(Inputs *inputs, const Rounds *rounds, Error *failure);
 /* For a block that starts `at` stages after the clock. */
 void varying_prepare(Inputs *inputs, const Rounds *rounds, int64_t at, TimeBlock *time_block,
                      Error *failure);
+
+/* The same for a solve, whose conditions are then those of the arrays. Gives its constants. */
+const void *varying_prepare_solve(Inputs *inputs, const Rounds *rounds, int64_t at, Error *failure);

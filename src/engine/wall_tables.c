@@ -238,7 +238,7 @@ static Status open_face(WallTables *tables, int slot, int face, Error *error)
     return STATUS_OK;
 }
 
-/* Whoever writes a cell writes its ghosts, and a solver reads the deck's numbers itself. */
+/* Whoever writes a cell writes its ghosts. */
 static Status check_slot(const WallTables *tables, int slot, Error *error)
 {
     const Config *config = tables->config;
@@ -246,13 +246,12 @@ static Status check_slot(const WallTables *tables, int slot, Error *error)
     const int field = plan->slot[slot].boundary;
     const bool is_left = plan->slot[slot].stored && plan->slot[slot].parameter < 0 &&
                          slots_have(plan->step.reads & ~plan->step.writes & tables->timed, slot);
-    if (field < 0 || !(plan->solver || is_left))
+    if (field < 0 || !is_left)
         return STATUS_OK;
     return FAIL(
-        error, STATUS_BAD_INPUT, "%s: boundary: %s %s, so its values on the walls cannot %s",
-        config->path, config->model->fields[field].name,
-        plan->solver ? "belongs to a model with a global solve" : "is not changed by a step",
-        plan->solver ? "vary or be robin" : "depend on t");
+        error, STATUS_BAD_INPUT,
+        "%s: boundary: %s is not changed by a step, so its values on the walls cannot depend on t",
+        config->path, config->model->fields[field].name);
 }
 
 static Status open_slot(WallTables *tables, int slot, Error *error)

@@ -5,7 +5,7 @@ option(CURLEW_PETSC "Build the iterative flow solver if PETSc is found" ON)
 add_library(curlew_solver_parts STATIC solid_mask.c)
 target_link_libraries(curlew_solver_parts PUBLIC curlew_mpi)
 
-target_sources(curlew_library PRIVATE adamw.c linear.c poisson.c solver.c streamfunction.c walls.c)
+target_sources(curlew_library PRIVATE adamw.c elliptic.c elliptic_problem.c medium.c linear.c poisson.c solver.c streamfunction.c walls.c)
 target_link_libraries(curlew_library PUBLIC curlew_solver_parts)
 
 if(CURLEW_FFTW)

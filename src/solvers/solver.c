@@ -3,11 +3,11 @@
 
 #include <string.h>
 
-extern const SolverMethod streamfunction_solver;
+extern const SolverMethod elliptic_solver, streamfunction_solver;
 
 const SolverMethod *solver_named(const char *name)
 {
-    static const SolverMethod *const methods[] = {&streamfunction_solver, NULL};
+    static const SolverMethod *const methods[] = {&elliptic_solver, &streamfunction_solver, NULL};
     for (const SolverMethod *const *method = methods; *method; method++)
         if (strcmp((*method)->name, name) == 0)
             return *method;

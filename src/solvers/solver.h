@@ -5,6 +5,7 @@
 #include "mpi/comm/layout.h"
 #include "mpi/comm/team.h"
 #include "src/config/config.h"
+#include "src/solvers/linear.h"
 
 /* All of it outlives the solver, which lasts for one epoch. */
 typedef struct SolverContext {
@@ -15,6 +16,18 @@ typedef struct SolverContext {
     void (*fault_hook)(void *context, DrillPhase phase);
     void *context;
 } SolverContext;
+
+/* One stage, as it is run. The arrays' walls have the conditions of its time. */
+typedef struct SolveCall {
+    const Stage *stage;
+    const FieldArrays *arrays;
+    double dt;             /* of the step; 0 outside one */
+    const void *constants; /* as a kernel would get them */
+    Slots changing;        /* those whose values may differ from one solve to the next */
+    bool walls_change;     /* likewise, the conditions of its first output */
+    bool checks;           /* whether the source is compatible */
+    LinearReport report;   /* starts as zeros */
+} SolveCall;
 
 /* A plan uses one solver, in any number of stages. What a solve gives must follow from its input
  * ports alone, so that a replay gives the same bits: a warm start comes through a port. It talks
@@ -28,11 +41,11 @@ typedef struct SolverMethod {
     Status (*create)(const SolverContext *context, const FieldArrays *arrays, void **solver,
                      Error *error);
     /* Collective. Reads the shard's own cells of the input slots and writes those of the output
-     * slots; the engine exchanges halos when a later stage needs them. Ghost cells beyond a slip
-     * or no-slip wall, corners included, are left to the solver. A non-finite input is not an
-     * error: pass it on, for verification to find. */
-    Status (*solve)(void *solver, const Stage *stage, const FieldArrays *arrays,
-                    int64_t *iterations, Error *error);
+     * slots; the engine exchanges halos when a later stage needs them, and before a `solve` for
+     * those of its inputs that have a reach. Ghost cells beyond a slip or no-slip wall, corners
+     * included, are left to the solver. A non-finite input is not an error: pass it on, for
+     * verification to find. */
+    Status (*solve)(void *solver, SolveCall *call, Error *error);
     /* Local; it must not wait for other ranks, which may be dead. Called after the next epoch has
      * been agreed, or at the end. */
     void (*destroy)(void *solver);

@@ -207,9 +207,10 @@ static Status balance_forcing(Streamfunction *s, float *forcing, Error *error)
 
 /* ---- The method ---- */
 
-static Status solve(void *solver, const Stage *stage, const FieldArrays *arrays,
-                    int64_t *iterations, Error *error)
+static Status solve(void *solver, SolveCall *call, Error *error)
 {
+    const Stage *stage = call->stage;
+    const FieldArrays *arrays = call->arrays;
     Streamfunction *s = solver;
     const SolveUse use = (SolveUse)stage->k[SOLVE_USE];
     float *state = arrays->array[stage->in[SOLVE_STATE].slot];
@@ -220,7 +221,7 @@ static Status solve(void *solver, const Stage *stage, const FieldArrays *arrays,
 
     TRY(sum_islands(s, state, error));
     const PoissonData data = {state, s->sums, is_cold ? NULL : guess, psi, s->stride};
-    TRY(s->method->solve(s->poisson, &data, iterations, error));
+    TRY(s->method->solve(s->poisson, &data, &call->report.iterations, error));
     if (stage->outputs < SOLVE_OUTPUTS)
         return STATUS_OK;
 

@@ -402,7 +402,7 @@ MISTAKES = {
         "CURLEW_EULER",
     ),
     "CURLEW_RK4 cannot be compensated": (f"{INTEGRATOR}, false", "CURLEW_RK4, true"),
-    "the integrator must be": (INTEGRATOR, "3"),
+    "the integrator must be": (INTEGRATOR, "4"),
     "may only be given, with curlew_rate": (
         *rates_for("CURLEW_EULER"),
         INTEGRATOR,
