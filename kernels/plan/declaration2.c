@@ -115,5 +115,5 @@ double interface2_stable_dt(const Model *model, const Setup *setup, const double
     const CurlewModel2 *given = model->declaration;
     return given->stable_dt(
         &(CurlewSetup2){grid_for_model(&setup->grid), setup->boundary, setup->value},
-        &(CurlewState){largest + MAX_PARAMETERS, diagnostic});
+        &(CurlewState){largest + MAX_PARAMETERS, diagnostic, setup->without_stiff_terms});
 }

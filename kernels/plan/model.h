@@ -61,6 +61,7 @@ typedef struct Setup {
     SolveMethod solver;
     double solver_tolerance;
     const char *petsc_options;
+    bool without_stiff_terms; /* for CurlewState */
 } Setup;
 
 /* What the stable step may depend on, as one array: the largest magnitude of each field, then that

@@ -20,6 +20,8 @@ typedef enum FactorName {
     FACTORS
 } FactorName;
 
+const char *factor_name(FactorName name); /* as a member of CurlewSolve */
+
 /* The other ports. An iterative solve starts from a copy of its last result that was not for
  * output, if the plan keeps one. */
 enum { PORT_GUESS = FACTORS, PORT_UNKNOWN = 0 };

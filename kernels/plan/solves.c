@@ -3,9 +3,13 @@
 
 #include <string.h>
 
-static const char *const names[FACTORS] = {"source", "a",           "capacity", "lap[0]", "lap[1]",
-                                           "lap[2]", "lap[3]",      "k[0]",     "k[1]",   "k[2]",
-                                           "solid",  "solid_value", "solid_h"};
+const char *factor_name(FactorName name)
+{
+    static const char *const names[FACTORS] = {
+        "source", "a",    "capacity", "lap[0]", "lap[1]",      "lap[2]", "lap[3]",
+        "k[0]",   "k[1]", "k[2]",     "solid",  "solid_value", "solid_h"};
+    return names[name];
+}
 
 static bool is_given(CurlewFactor factor)
 {
@@ -82,7 +86,7 @@ static Status make_solve(const Builder *builder, const Request *request, Solve *
         if (resolve(builder, factors[name], &solve->factor[name], error) != STATUS_OK ||
             check_factor(builder, solve, name, error) != STATUS_OK)
             return error_context(error, "the solve for %.80s: %s",
-                                 builder->model->fields[given->unknown].name, names[name]);
+                                 builder->model->fields[given->unknown].name, factor_name(name));
     solve->degree = CURLEW_MAX_DEGREE;
     while (solve->degree > 1 && solve->factor[FACTOR_LAP + solve->degree - 1].number == 0)
         solve->degree--;

@@ -104,12 +104,22 @@ static Status read_problem(Reader *reader, const Sections *sections)
     return plan_model(reader);
 }
 
+/* Equations with no time derivative are solved once, or else at this many times up to time.end. */
+enum { STEADY_STEPS = 100 };
+
 static Status read_time(Reader *reader, const Sections *sections)
 {
     Config *config = reader->config;
+    DeckNode *given = sections->given[SECTION_TIME];
+    const bool is_steady = equations_are_steady(&config->equations);
     config->time.steps = -1;
     config->time.end = -1;
+    if (is_steady && !given_entry(given, "end"))
+        entry_or(reader, given, "steps", "0");
     TRY(read_section(reader, sections, SECTION_TIME));
+    if (is_steady && config->time.dt == 0)
+        config->time.dt = fmin(config->time.end > 0 ? config->time.end / STEADY_STEPS : 1,
+                               config->time.max_dt > 0 ? config->time.max_dt : INFINITY);
     if (config->time.check_every > 0)
         return STATUS_OK;
     /* The exact results can depend on this number, so the resolved deck states it. */

@@ -1,4 +1,4 @@
-/* Reads the model `equations`. Its fields come from the left sides, so that the boundary can be
+/* Reads the model `equations`. Its fields come from the equations, so that the boundary can be
  * read; then its source is written for those kinds of boundary, and compiled. */
 #include "src/config/reader.h"
 
@@ -125,7 +125,9 @@ static Status compile(Reader *reader, const DeckNode *map)
     Config *config = reader->config;
     const DeckNode *recorded = given_entry(map, "code");
     AUTO_FREE char *source = NULL;
-    TRY(equations_write(&config->equations, &source, reader->error));
+    AUTO_FREE char *stiff_terms = NULL;
+    TRY(equations_write(&config->equations, &source, &stiff_terms, reader->error));
+    config->equations.stiff_terms = stiff_terms ? deck_keep(reader->resolved, stiff_terms) : NULL;
     const bool keeps = recorded && recorded->text && equations_match(recorded->text, source);
     if (!(config->user = allocate(1, sizeof *config->user, reader->error)))
         return STATUS_FAILED;

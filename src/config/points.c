@@ -60,6 +60,11 @@ static Status read_source(const Reader *reader, DeckNode *map, DeckNode *resolve
     TRY(read_field(reader, node[FIELD], resolved, "field", &site->field));
     if (config->equations.rate_field[site->field] > 0) /* which has the right side of dtt */
         site->field = config->equations.rate_field[site->field];
+    if (config->equations.is_elliptic[site->field])
+        return REFUSE(reader, node[FIELD],
+                      "%s has no time derivative, so it cannot have a point source; put a narrow "
+                      "bump in its equation, such as exp(-(x^2 + y^2)/w^2)/(pi*w^2)",
+                      node[FIELD]->text);
     const char *obstacle = injection_obstacle(&config->plan, site->field);
     if (obstacle)
         return REFUSE(reader, node[FIELD], "%s %s, so it cannot have a source", node[FIELD]->text,

@@ -231,6 +231,11 @@ static void log_lost_hosts(RunLog *log)
                                 fmax(0, seconds), detail.text});
 }
 
+static bool is_solved_once(const Config *config)
+{
+    return equations_are_steady(&config->equations) && config->time.steps == 0;
+}
+
 static void log_start(RunLog *log)
 {
     const Epoch *epoch = log->epoch;
@@ -239,13 +244,20 @@ static void log_start(RunLog *log)
     const Clock *clock = &log->state->committed.clock;
     char cells[80];
     join_numbers(cells, sizeof cells, grid->cells, grid->dims);
+    const Path when = is_solved_once(config)
+                          ? path_of("steady")
+                          : path_of("dt = %.6g, from step %" PRId64 " (t = %.6g)", clock->dt,
+                                    clock->step, clock->time);
     report(&epoch->reporter, TONE_NOTE,
-           "%s on %s cells: %d worker%s, %d on standby, %s kernels, dt = %.6g, from step %" PRId64
-           " (t = %.6g)%s",
-           config->model->name, cells, epoch->team.size, epoch->team.size == 1 ? "" : "s",
-           roster_standbys(log->job->roster), kernels_name(&epoch->stepper), clock->dt, clock->step,
-           clock->time, goes_on_from_memory(log) ? ", going on from memory" : "");
+           "%s on %s cells: %d worker%s, %d on standby, %s kernels, %s%s", config->model->name,
+           cells, epoch->team.size, epoch->team.size == 1 ? "" : "s",
+           roster_standbys(log->job->roster), kernels_name(&epoch->stepper), when.text,
+           goes_on_from_memory(log) ? ", going on from memory" : "");
     log_device(&epoch->stepper, &epoch->reporter);
+    if (config->typed && config->plan.solves > 0 && config->plan.order > 2)
+        report(&epoch->reporter, TONE_NOTE,
+               "model.order is %d, but elliptic equations and implicit terms are of second order",
+               config->plan.order);
     const char *text;
     for (int i = 0; (text = startup_warning(config, &epoch->stepper.inputs.warnings, i)); i++)
         report(&epoch->reporter, TONE_WARNING, "%s", text);
@@ -339,10 +351,16 @@ static Status write_summary(RunLog *log, const Summary *summary, Error *error)
         return status;
     char digest[DIGEST_TEXT];
     digest_text(log->state->digest, digest);
-    report(&log->epoch->reporter, TONE_NOTE,
-           "%s at step %" PRId64 ", t = %.6g; %.3g cell updates a second; digest %s\nresults in %s",
-           log->state->committed.clock.converged ? "converged" : "complete", summary->step,
-           summary->time, summary->cell_updates_per_second, digest, log->job->config->output.dir);
+    if (is_solved_once(log->job->config))
+        report(&log->epoch->reporter, TONE_NOTE, "solved in %.3g s; digest %s\nresults in %s",
+               summary->wall_seconds, digest, log->job->config->output.dir);
+    else
+        report(&log->epoch->reporter, TONE_NOTE,
+               "%s at step %" PRId64
+               ", t = %.6g; %.3g cell updates a second; digest %s\nresults in %s",
+               log->state->committed.clock.converged ? "converged" : "complete", summary->step,
+               summary->time, summary->cell_updates_per_second, digest,
+               log->job->config->output.dir);
     return STATUS_OK;
 }
 

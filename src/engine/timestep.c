@@ -31,6 +31,9 @@ static const double AT_REST = 0.05;
 /* After n steps of order p, the error in a rough field is up to about 0.4 / n^p of it. */
 static const double FEW_STEPS = 40;
 
+/* Implicit terms are suggested for a run of so many steps, if those could be so much longer. */
+static const double MANY_STEPS = 10000, NOTABLE_GAIN = 10;
+
 static void warn_once(Epoch *epoch, const Clock *clock, const char *cause)
 {
     report(epoch_once(epoch, NOTICE_STEP_WRONG), TONE_WARNING,
@@ -187,6 +190,29 @@ static Status check_length(const Choice *choice, Error *error)
     return STATUS_OK;
 }
 
+/* A step that is not shortened for accuracy is held back by stability alone. */
+static void suggest_implicit_terms(const Choice *choice)
+{
+    const Config *config = choice->config;
+    const Clock *clock = choice->clock;
+    if (!config->equations.stiff_terms || clock->shortened)
+        return;
+    const double steps = config->time.steps >= 0 ? (double)(config->time.steps - clock->step)
+                                                 : (config->time.end - clock->time) / choice->dt;
+    Setup lighter = config->setup;
+    lighter.without_stiff_terms = true;
+    const double gain = fmin(stability_limit(config, &lighter, choice->magnitude),
+                             config->time.max_dt > 0 ? config->time.max_dt : INFINITY) /
+                        choice->dt;
+    if (steps < MANY_STEPS || !(gain >= NOTABLE_GAIN))
+        return;
+    report(epoch_once(choice->epoch, NOTICE_STIFF), TONE_NOTE,
+           "%s. Terms that are moved to the left side are implicit, and steps may then be %s",
+           config->equations.stiff_terms,
+           gain < steps ? path_of("about %.0f times as long", gain).text
+                        : "as long as accuracy allows");
+}
+
 /* Released models keep their meaning for such answers: see stability_dt. */
 static Status check_stable_dt(Epoch *epoch, const Clock *clock, const double *magnitude,
                               Error *error)
@@ -265,5 +291,6 @@ Status timestep_choose(Epoch *epoch, Clock *clock, const ScanResults *results, b
                                                                                  error));
     clock->shortened = choice.dt < longest;
     *dt = choice.dt;
+    suggest_implicit_terms(&choice);
     return anew ? check_length(&choice, error) : STATUS_OK;
 }

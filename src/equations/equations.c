@@ -49,31 +49,80 @@ static const char *fault_of_field(const Equations *deck, const char *name, bool 
     return fault_of_name(deck, name, deck->lets);
 }
 
-static Status declare_field(Equations *deck, const char *text, Error *error)
+static Status declare(Equations *deck, int field, const char *name, Mark mark, Error *error)
+{
+    const char *fault = name ? fault_of_field(deck, name, deck->is_second_order[field])
+                             : "dt takes the name of one field";
+    if (fault) {
+        syntax_fail(error, mark.typed->text, mark.at, mark.length, "this cannot be a field: %s",
+                    fault);
+        return error_context(error, "%s", mark.typed->where);
+    }
+    snprintf(deck->field_name[field], FIELD_NAME, "%.*s", FIELD_NAME - 1, name);
+    return STATUS_OK;
+}
+
+static Status parse(const Typed *equation, Term **equals, Error *error)
+{
+    return syntax_parse(equation->text, true, equals, error) == STATUS_OK
+               ? STATUS_OK
+               : error_context(error, "%s", equation->where);
+}
+
+static Status declare_by_rate(Equations *deck, int field, Error *error)
+{
+    const Typed *equation = &deck->equation[field];
+    AUTO_FREE Term *equals = NULL;
+    TRY(parse(equation, &equals, error));
+    const Term *rate = names_find_rate(equals->first, true);
+    if ((deck->is_elliptic[field] = !rate))
+        return STATUS_OK;
+    const Term *name = rate->count == 1 ? rate->first : rate;
+    deck->is_second_order[field] = strlen(rate->name) == 3;
+    return declare(deck, field, name->kind == TERM_NAME ? name->name : NULL,
+                   (Mark){equation, name->at, name->length}, error);
+}
+
+static Status refuse_unknown(const Typed *equation, const Unknown *unknown, Error *error)
 {
     AUTO_FREE Term *equals = NULL;
-    TRY(syntax_parse(text, true, &equals, error));
-    const Term *left = equals->first, *rate = names_find_rate(left);
-    if (left->kind == TERM_NAME)
-        return syntax_fail(error, text, left->at, left->length,
-                           "the left side must be dt(u) or dtt(u); to give an expression a name, "
-                           "put it under model.let");
-    if (!rate)
-        return syntax_fail(error, text, left->at, left->length,
-                           "the left side must be dt(u) or dtt(u), with or without a factor. Move "
-                           "other terms to the right; implicit terms and equations with no time "
-                           "derivative are not supported");
-    const Term *name = rate->count == 1 ? rate->first : rate;
-    const bool is_second_order = strlen(rate->name) == 3;
-    const char *fault = name->kind != TERM_NAME ? "dt takes the name of one field"
-                                                : fault_of_field(deck, name->name, is_second_order);
-    if (fault)
-        return syntax_fail(error, text, name->at, name->length, "this cannot be a field: %s",
-                           fault);
-    deck->is_second_order[deck->fields] = is_second_order;
-    deck->field[deck->fields] = deck->field_name[deck->fields];
-    snprintf(deck->field_name[deck->fields++], FIELD_NAME, "%s", name->name);
-    return STATUS_OK;
+    TRY(parse(equation, &equals, error));
+    const Term *left = equals->first;
+    if (*unknown->rival)
+        syntax_fail(error, equation->text, left->at, left->length,
+                    "this could be solved for %s or for %s. Each field needs an equation, and any "
+                    "other name goes under constants or model.let",
+                    unknown->name, unknown->rival);
+    else
+        syntax_fail(error, equation->text, left->at, left->length, "%s",
+                    left->kind == TERM_NAME
+                        ? "the left side must hold dt(u), dtt(u) or an operator such as lap(u); to "
+                          "give an expression a name, put it under model.let"
+                        : "this declares no field. It needs dt(u) or dtt(u) in a term on the left, "
+                          "or else lap(u) or div(k*grad(u)) of a u that has no other equation");
+    return error_context(error, "%s", equation->where);
+}
+
+/* The clearest case goes first, since it may settle others. */
+static Status declare_next_unknown(Equations *deck, Error *error)
+{
+    Unknown best = {0};
+    int field = 0, best_score = -1;
+    for (int i = 0; i < deck->count; i++) {
+        AUTO_FREE Term *equals = NULL;
+        if (*deck->field[i])
+            continue;
+        TRY(parse(&deck->equation[i], &equals, error));
+        const Unknown found = unknowns_find(deck, &deck->equation[i], equals);
+        const int score = *found.rival ? 0 : found.rank;
+        if (score > best_score) {
+            best = found;
+            best_score = score;
+            field = i;
+        }
+    }
+    return best_score > 0 ? declare(deck, field, best.name, best.mark, error)
+                          : refuse_unknown(&deck->equation[field], &best, error);
 }
 
 Status equations_declare(Equations *deck, Error *error)
@@ -84,10 +133,21 @@ Status equations_declare(Equations *deck, Error *error)
         if (fault)
             return FAIL(error, STATUS_BAD_INPUT, "%s: %s", deck->let[let].where, fault);
     }
-    for (int i = 0; i < deck->count; i++)
-        if (declare_field(deck, deck->equation[i].text, error) != STATUS_OK)
-            return error_context(error, "%s", deck->equation[i].where);
+    for (; deck->fields < deck->count; deck->fields++) { /* a name is "" until it is known */
+        deck->field[deck->fields] = deck->field_name[deck->fields];
+        TRY(declare_by_rate(deck, deck->fields, error));
+    }
+    for (int i = 0; i < equations_count_elliptic(deck); i++)
+        TRY(declare_next_unknown(deck, error));
     return STATUS_OK;
+}
+
+int equations_count_elliptic(const Equations *deck)
+{
+    int count = 0;
+    for (int field = 0; field < deck->count; field++)
+        count += deck->is_elliptic[field];
+    return count;
 }
 
 /* The texts are added as they are read. */
@@ -110,7 +170,7 @@ static uint64_t signature_of_settings(const Equations *deck)
     return signature;
 }
 
-Status equations_write(const Equations *deck, char **source, Error *error)
+Status equations_write(const Equations *deck, char **source, char **stiff_terms, Error *error)
 {
     AUTO(system_close) System *system = NULL;
     TRY(system_open(deck, &system, error));
@@ -121,7 +181,9 @@ Status equations_write(const Equations *deck, char **source, Error *error)
     if (!out)
         return FAIL(error, STATUS_FAILED, "out of memory");
     source_write(out, system);
-    return fclose(out) == 0 ? system->graph.status : FAIL(error, STATUS_FAILED, "out of memory");
+    if (fclose(out) != 0 || (system->stiff_terms && !(*stiff_terms = strdup(system->stiff_terms))))
+        return FAIL(error, STATUS_FAILED, "out of memory");
+    return system->graph.status;
 }
 
 bool equations_match(const char *source, const char *other)

@@ -45,19 +45,29 @@ typedef struct Equations {
     const char *field[MAX_FIELDS];
     char field_name[MAX_FIELDS][FIELD_NAME];
     bool is_second_order[MAX_FIELDS]; /* its equation has dtt */
+    bool is_elliptic[MAX_FIELDS];     /* its equation has no time derivative */
     bool has_initial[MAX_FIELDS];     /* other than 0 */
     int rate_field[MAX_FIELDS];       /* its u_t, once the model is known to have one; or 0 */
     bool has_sources;
-    double corner[2][3]; /* grid.lower and grid.upper */
+    double corner[2][3];     /* grid.lower and grid.upper */
+    const char *stiff_terms; /* as equations_write gives them */
 } Equations;
 
-/* Sets the fields from the left sides of the equations. It needs only those, `let` and constants.
- */
+/* Sets the fields, one for each equation. It needs only those, `let` and constants. */
 Status equations_declare(Equations *deck, Error *error);
 
+int equations_count_elliptic(const Equations *deck);
+
+static inline bool equations_are_steady(const Equations *deck)
+{
+    return deck->count > 0 && equations_count_elliptic(deck) == deck->count;
+}
+
 /* Gives the model's source; free it even after a failure. Its fields are those declared. Unless it
- * takes leapfrog steps, they are followed by u_t for each u that has a dtt equation. */
-Status equations_write(const Equations *deck, char **source, Error *error);
+ * takes leapfrog steps, they are followed by u_t for each u that has a dtt equation.
+ * `stiff_terms`, also to be freed, is NULL or a sentence that names the terms which could be made
+ * implicit. They are those that CurlewState can ask to have left out. */
+Status equations_write(const Equations *deck, char **source, char **stiff_terms, Error *error);
 
 /* Whether two sources were written from the same deck, though perhaps by different releases. */
 bool equations_match(const char *source, const char *other);

@@ -21,7 +21,8 @@ typedef struct Reading {
     System *system;
     const Typed *typed;
     bool of_constant; /* which knows no fields */
-    const Term *unit; /* this term counts as 1 */
+    const Term *rate; /* this term is read as `stand_in` */
+    Node *stand_in;
 } Reading;
 
 #define REFUSE(term, ...)                                                                          \
@@ -56,16 +57,30 @@ static Value read_vector(const Reading *reading, const Term *term)
 
 /* ---- Definitions ---- */
 
+/* Gives the rate, with the terms on the left taken over to the right. */
 static Value read_equation(const Reading *reading, const Term *equals)
 {
-    Reading left = *reading;
-    left.unit = names_find_rate(equals->first);
-    Node *factor = read_scalar(&left, equals->first);
-    if (factor->depends & ON_RATE || factor == reading->system->graph.zero)
+    System *system = reading->system;
+    Graph *graph = &system->graph;
+    const int field = (int)(reading->typed - system->deck->equation);
+    const Term *rate = names_find_rate(equals->first, true);
+    const bool is_sum = rate != names_find_rate(equals->first, false);
+    Node *stand_in = is_sum ? graph_leaf(graph, OP_RATE, -1, ON_SPACE | ON_FIELD) : graph->one;
+    Node *left =
+        read_scalar(&(Reading){system, reading->typed, false, rate, stand_in}, equals->first);
+    Node *factor = !rate ? graph->one : is_sum ? graph_diff(graph, left, stand_in) : left;
+    Node *terms = is_sum ? graph_replace(graph, left, stand_in, graph->zero) : graph->zero;
+    if (factor->depends & ON_RATE || factor == graph->zero)
         return REFUSE(equals->first, "the factor on the left cannot be 0, or hold another dt");
-    reading->system->capacity[reading->typed - reading->system->deck->equation] = factor;
-    return scalar(
-        FORMULA(&reading->system->graph, "a/b", read_scalar(reading, equals->first->next), factor));
+    if (terms != graph->zero && system->deck->is_second_order[field])
+        return REFUSE(equals->first, "no other term can stand beside dtt; move it to the right");
+    Node *right = read_scalar(reading, equals->first->next);
+    system->capacity[field] = factor;
+    system->right[field] = rate ? right : graph->zero;
+    system->left[field] = !rate                  ? MAKE(graph, OP_SUBTRACT, 0, left, right)
+                          : terms != graph->zero ? terms
+                                                 : NULL;
+    return scalar(FORMULA(graph, "(a - b)/c", system->right[field], terms, factor));
 }
 
 static Value read_text(const Reading *reading, bool equation)
@@ -198,6 +213,9 @@ static Value read_rate(const Reading *reading, const Term *term, int which)
     if (which == DTT || field < 0)
         return REFUSE(which == DTT ? term : term->first,
                       "on the right, only dt can stand, and only of a field that has an equation");
+    if (deck->is_elliptic[field])
+        return REFUSE(term, "the equation of %s has no dt on its left, so dt(%s) is not known",
+                      deck->field[field], deck->field[field]);
     if (deck->is_second_order[field])
         return scalar(system_rate(system, field));
     const Value rate = define(reading, term->first, &system->equation[field],
@@ -304,6 +322,7 @@ static Value read_operator(const Reading *reading, const Term *term, int which)
         return REFUSE(term, "a %d-D grid has no %c", dims, 'x' + which);
     Node *operand = read_scalar(reading, term->first);
     graph->mark = mark_of(reading, term);
+    reading->system->is_anisotropic |= (operand->depends & (ON_DX | ON_DX << 1 | ON_DX << 2)) != 0;
     return check_rate_walls(reading, term, scalar(operator_derivative(graph, operand, which)));
 }
 
@@ -387,8 +406,10 @@ static Value read_term(const Reading *reading, const Term *term)
     Graph *graph = &system->graph;
     if (system->depth == MAX_HEIGHT)
         return REFUSE(term, "with its names written out, it nests more than %d deep", MAX_HEIGHT);
-    if (term == reading->unit || graph->status != STATUS_OK)
+    if (graph->status != STATUS_OK)
         return scalar(graph->one);
+    if (term == reading->rate)
+        return scalar(reading->stand_in);
     system->depth++;
     graph->mark = mark_of(reading, term);
     const Value value = term->kind == TERM_NUMBER ? scalar(graph_number(graph, term->number))
@@ -398,16 +419,24 @@ static Value read_term(const Reading *reading, const Term *term)
     return value;
 }
 
-const Term *names_find_rate(const Term *left)
+static const Term *find_call(const Term *term, const char *const *name, bool in_sums)
 {
-    if (left->kind != TERM_CALL)
+    if (term->kind != TERM_CALL)
         return NULL;
-    if (text_position(left->name, operators + DT, 2) >= 0)
-        return left;
-    if (!strchr("*/", *left->name))
+    if (text_position(term->name, name, 1) == 0)
+        return term;
+    if (!strchr(in_sums ? "*/+-" : "*/", *term->name))
         return NULL;
-    const Term *found = names_find_rate(left->first);
-    return found || *left->name == '/' ? found : names_find_rate(left->first->next);
+    const Term *found = find_call(term->first, name, in_sums);
+    return found || *term->name == '/' || term->count == 1
+               ? found
+               : find_call(term->first->next, name, in_sums);
+}
+
+const Term *names_find_rate(const Term *left, bool in_sums)
+{
+    const Term *second = find_call(left, operators + DTT, in_sums);
+    return second ? second : find_call(left, operators + DT, in_sums);
 }
 
 Node *names_read_term(System *system, const Typed *typed, const Term *term)
@@ -434,8 +463,8 @@ void names_read_let(System *system, int let)
     define(&own, NULL, &system->let[let], own, false);
 }
 
-Node *names_read_equation(System *system, int field)
+void names_read_equation(System *system, int field)
 {
     const Reading own = {system, &system->deck->equation[field]};
-    return define(&own, NULL, &system->equation[field], own, true).of[0];
+    define(&own, NULL, &system->equation[field], own, true);
 }

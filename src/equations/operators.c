@@ -26,6 +26,14 @@ static void sort_factors(Graph *graph, Node *node, bool divides, Node *factor[3]
     }
 }
 
+Node *operator_uniform_factor(Graph *graph, Node *node, Node **varying)
+{
+    Node *factor[3] = {graph->one, graph->one, graph->one};
+    sort_factors(graph, node, false, factor);
+    *varying = MAKE(graph, OP_MULTIPLY, 0, factor[MATERIAL], factor[STATE]);
+    return factor[UNIFORM];
+}
+
 static bool is_derivative(const Node *node, int axis)
 {
     return node->op == OP_DERIVATIVE && node->index == axis;

@@ -51,7 +51,11 @@ static Node *declare(System *system, const Node *node, CurlewType type)
 {
     const char *text = parameters_text(system, node);
     if (!text)
-        return graph_refuse(&system->graph, node->mark, "out of memory");
+        return graph_refuse(&system->graph, node->mark,
+                            has_text(node)
+                                ? "out of memory"
+                                : "with its names written out, this is longer or deeper than an "
+                                  "expression may be; put parts of it in a file");
     const unsigned depends = node->depends & (ON_SPACE | ON_TIME);
     return parameters_add(system,
                           (Parameter){text, type, depends | (type == CURLEW_FIELD ? ON_SPACE : 0)});
@@ -59,11 +63,15 @@ static Node *declare(System *system, const Node *node, CurlewType type)
 
 Node *parameters_add_mirrored(System *system, Node *node)
 {
-    if (!has_text(node))
-        return graph_refuse(&system->graph, node->mark,
-                            "with its names written out, this is longer or deeper than an "
-                            "expression may be; put parts of it in a file");
     return declare(system, node, CURLEW_FIELD);
+}
+
+Node *parameters_add_whole(System *system, Node *node)
+{
+    const bool in_time = node->depends & ON_TIME;
+    if (node->depends & ON_SPACE)
+        return declare(system, node, in_time ? CURLEW_FIELD : CURLEW_COEFFICIENT);
+    return declare(system, node, in_time ? CURLEW_SIGNAL : CURLEW_NUMBER);
 }
 
 /* The key tells whether the time step already follows something that the node is part of. */
@@ -75,10 +83,9 @@ static Node *extract(const Rule *rule, Node *node)
     const bool is_free = has_text(node);
     if (node->op == OP_NUMBER)
         return node;
-    if (is_free && !in_space)
-        return declare(system, node, in_time ? CURLEW_SIGNAL : CURLEW_NUMBER);
-    if (is_free && !in_time && (node->depends & ON_COSTLY || node->height > CHEAP_HEIGHT))
-        return declare(system, node, CURLEW_COEFFICIENT);
+    if (is_free &&
+        (!in_space || (!in_time && (node->depends & ON_COSTLY || node->height > CHEAP_HEIGHT))))
+        return parameters_add_whole(system, node);
     if (node->op == OP_NOISE || node->op == OP_GAUSS)
         return graph_refuse(rule->graph, node->mark,
                             "in an equation, noise is fixed, so its seed must be a number");

@@ -18,8 +18,10 @@ typedef struct Source {
     Node *start[MAX_FIELDS];
     Node *measure[MAX_DIAGNOSTICS];
     int totals, levels;
+    const char *kernel[MAX_TEMPORARIES + MAX_FIELDS + 1][4]; /* by level and 1 + axis, or NULL */
     Stability stability;
-    Node *limits[MAX_FIELDS * MAX_FIELDS + 3];
+    Node *limits[MAX_FIELDS * (MAX_FIELDS * ORDERS + POWERS + 1) + 3]; /* all that it has */
+    int limit_count;
 } Source;
 
 /* ---- Building the kernels ---- */
@@ -40,6 +42,7 @@ static void build_step(Source *source)
 {
     System *system = source->system;
     const int fields = system->fields;
+    solves_build(system);
     for (int field = 0; field < fields; field++) {
         Node *rate = system->rate[field];
         if (system->flux[field])
@@ -55,6 +58,15 @@ static void build_step(Source *source)
         temporary->value = conditions_apply(system, temporary->value, temporary->axis);
         source->levels = (int)fmax(source->levels, temporary->level);
     }
+    if (equations_count_elliptic(system->deck) > 0)
+        source->levels = solves_order(system);
+}
+
+static void add_limits(Source *source, Node *const *nodes, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (nodes[i] && nodes[i] != source->system->graph.zero)
+            source->limits[source->limit_count++] = nodes[i];
 }
 
 static void build_measure(Source *source)
@@ -69,11 +81,14 @@ static void build_measure(Source *source)
                    i < source->totals ? system_field(system, i) : system->bound[i - source->totals],
                    false);
     const int n = system->fields;
-    for (int i = 0; i < n * n; i++)
-        source->limits[i] = stability->entry[i / n][i % n];
-    memcpy((void *)(source->limits + n * n),
-           (Node *[]){stability->crossing, stability->runaway, stability->damping},
-           3 * sizeof(Node *));
+    for (int i = 0; i < n; i++) {
+        add_limits(source, stability->entry[i], n);
+        for (int j = 0; j < n; j++)
+            add_limits(source, stability->by_order[i][j], ORDERS);
+        add_limits(source, stability->symbol[i], POWERS);
+    }
+    add_limits(source, (Node *[]){stability->crossing, stability->runaway, stability->damping}, 3);
+    add_limits(source, stability->lighter, n);
 }
 
 /* ---- Declarations ---- */
@@ -137,8 +152,9 @@ static void write_fields(const Source *source)
     for (int i = 0; i < system->fields; i++) {
         const Node *capacity = system->capacity[system->owner[i]];
         const char *text = capacity->depends & ON_TIME ? NULL : parameters_text(system, capacity);
-        fprintf(out, "%s\n    {.name = \"%s%s\", .initial = \"0\", .help = \"%s\"", i ? "," : "",
+        fprintf(out, "%s\n    {.name = \"%s%s\", .initial = %s, .help = \"%s\"", i ? "," : "",
                 deck->field[system->owner[i]], i < deck->fields ? "" : "_t",
+                deck->is_elliptic[i] ? "NULL" : "\"0\"",
                 i < deck->fields ? "a field of the equations" : "the rate of change of a field");
         if (capacity != system->graph.one)
             fprintf(out, ", .capacity = \"%s\"", text ? text : "");
@@ -217,10 +233,12 @@ static const char *write_temporaries(Source *source, int level, int axis)
     return name;
 }
 
-static const char *integrator_of(const Equations *deck)
+static const char *integrator_of(const System *system)
 {
+    if (system_has_solves(system, true))
+        return "CURLEW_IMEX";
     return (const char *[]){"CURLEW_RK3", "CURLEW_EULER", "CURLEW_RK3",
-                            "CURLEW_RK4"}[deck->stepping];
+                            "CURLEW_RK4"}[system->deck->stepping];
 }
 
 static void write_rates(Source *source)
@@ -228,9 +246,9 @@ static void write_rates(Source *source)
     System *system = source->system;
     begin_update(source, "rates", source->step, system->fields);
     for (int field = 0; field < system->fields; field++)
-        write_call(source, "rate", print_field(system, field), source->step[field]);
-    fprintf(source->out, "}\nCURLEW_RATES_FOR(rates, %s, rates_at(p))\n\n",
-            integrator_of(system->deck));
+        if (!system->deck->is_elliptic[field])
+            write_call(source, "rate", print_field(system, field), source->step[field]);
+    fprintf(source->out, "}\nCURLEW_RATES_FOR(rates, %s, rates_at(p))\n\n", integrator_of(system));
 }
 
 static void write_leapfrog(Source *source)
@@ -297,7 +315,29 @@ static void write_value(Source *source, const char *target, Node *value)
     fputs(";\n", source->out);
 }
 
-static void write_plan(Source *source, const char *const *kernels, int count)
+/* Adds the kernels and solves that come before the rates, or just those up to the last solve. With
+ * no `when`, they are for the end of the step. */
+static void write_stages(const Source *source, const char *when, bool for_solves)
+{
+    const System *system = source->system;
+    const Equations *deck = system->deck;
+    const char *suffix = when ? "" : "_at";
+    int last = for_solves ? 0 : source->levels;
+    for (int field = 0; for_solves && field < deck->fields; field++)
+        last = (int)fmax(last, system->solve[field].level);
+    for (int level = 1; level <= last; level++) {
+        for (int axis = -1; axis < (for_solves ? 0 : 3); axis++)
+            if (source->kernel[level][axis + 1] && !(for_solves && level == last))
+                fprintf(source->out, "    curlew_add_kernel%s(plan, %s, &%s);\n", suffix,
+                        when ? when : "1", source->kernel[level][axis + 1]);
+        for (int field = 0; field < deck->fields; field++)
+            if (system->solve[field].level == level)
+                fprintf(source->out, "    curlew_add_solve%s(plan, %s, &solve_%s);\n", suffix,
+                        when ? when : "1", deck->field[field]);
+    }
+}
+
+static void write_plan(Source *source)
 {
     System *system = source->system;
     Printer *printer = &source->printer;
@@ -306,9 +346,12 @@ static void write_plan(Source *source, const char *const *kernels, int count)
     print_variables(printer, printer->constant, printer->constants);
     for (int i = 0; i < printer->constants; i++)
         write_value(source, graph_text(&system->graph, "plan->k[%d]", i), printer->constant[i]);
-    for (int i = 0; i < count; i++)
-        fprintf(out, "    curlew_add_kernel(plan, CURLEW_%s, &%s);\n",
-                system->leapfrog ? "IN_STEP" : "BEFORE_RATES", kernels[i]);
+    const bool is_steady = equations_are_steady(system->deck);
+    solves_write(printer);
+    write_stages(source, "CURLEW_AT_START", true);
+    write_stages(source, is_steady ? NULL : "CURLEW_BEFORE_OUTPUT", true);
+    if (!is_steady)
+        write_stages(source, system->leapfrog ? "CURLEW_IN_STEP" : "CURLEW_BEFORE_RATES", false);
     for (int i = 0; system->leapfrog && i < system->fields; i++)
         fprintf(out, "%ssetup->value[C%d].varies || setup->value[C%d].number != 0%s",
                 i ? " ||\n        " : "    if (", system->start[i]->index + 1,
@@ -317,9 +360,8 @@ static void write_plan(Source *source, const char *const *kernels, int count)
         fputs("        curlew_add_kernel(plan, CURLEW_AT_START, &set_off);\n"
               "    curlew_add_kernel(plan, CURLEW_IN_STEP, &leap);\n",
               out);
-    else
-        fprintf(out, "    curlew_integrate(plan, &rates, %s, false);\n",
-                integrator_of(system->deck));
+    else if (!is_steady)
+        fprintf(out, "    curlew_integrate(plan, &rates, %s, false);\n", integrator_of(system));
     fprintf(out, "    plan->order = %d;\n    plan->check_every = %d;\n", system->deck->order,
             check_every(source));
     fputs(system->conserves ? "    plan->captures_shocks = true;\n" : "", out);
@@ -339,21 +381,41 @@ static void write_limit(Source *source, const char *why, Node *rate, double radi
     fprintf(source->out, ") / %s);\n", text_number(radians, text));
 }
 
-static void write_stable_dt(Source *source)
+static void write_spectral_dt(Source *source, const char *reach)
 {
     System *system = source->system;
     const Stability *stability = &source->stability;
     const int n = system->fields;
-    fputs("static double stable_dt(const CurlewSetup *setup, const CurlewState *state)\n{\n",
-          source->out);
-    print_variables(&source->printer, source->limits, n * n + 3);
     fprintf(source->out, "    double jacobian[%d][%d] = {{0}};\n", n, n);
     for (int i = 0; i < n * n; i++)
-        if (source->limits[i] != system->graph.zero)
+        if (stability->entry[i / n][i % n] != system->graph.zero)
             write_value(source, graph_text(&system->graph, "jacobian[%d][%d]", i / n, i % n),
-                        source->limits[i]);
-    fprintf(source->out, "    double dt = %s / %s(curlew_spectral_bound(%d, *jacobian));\n",
-            system->deck->stepping == STEP_RK4 ? "2.4" : "1.6", system->leapfrog ? "sqrt" : "", n);
+                        stability->entry[i / n][i % n]);
+    for (int i = 0; i < n; i++)
+        if (stability->lighter[i])
+            write_value(source,
+                        graph_text(&system->graph,
+                                   "if (state->without_stiff_terms)\n        jacobian[%d][%d]", i,
+                                   i),
+                        stability->lighter[i]);
+    fprintf(source->out, "    double dt = %s / %s(curlew_spectral_bound(%d, *jacobian));\n", reach,
+            system->leapfrog ? "sqrt" : "", n);
+}
+
+static void write_stable_dt(Source *source)
+{
+    System *system = source->system;
+    const Stability *stability = &source->stability;
+    const char *reach = system_has_solves(system, true)      ? "CURLEW_IMEX_REACH"
+                        : system->deck->stepping == STEP_RK4 ? "2.4"
+                                                             : "1.6";
+    fputs("static double stable_dt(const CurlewSetup *setup, const CurlewState *state)\n{\n",
+          source->out);
+    print_variables(&source->printer, source->limits, source->limit_count);
+    if (system_has_solves(system, false))
+        solves_write_stable_dt(&source->printer, stability, reach);
+    else
+        write_spectral_dt(source, reach);
     write_limit(source, "A wave may cross half a cell.", stability->crossing, 0.5);
     write_limit(source, "A reaction must not run away before the next check.", stability->runaway,
                 0.5 / check_every(source));
@@ -364,22 +426,18 @@ static void write_stable_dt(Source *source)
 static void write_model(Source *source)
 {
     System *system = source->system;
-    const char *kernels[MAX_TEMPORARIES];
-    int count = 0;
     write_heading(source);
     write_parameters(source);
     write_fields(source);
     write_quantities(source);
     for (int level = 1; level <= source->levels; level++)
-        for (int axis = -1; axis < 3; axis++) {
-            const char *name = write_temporaries(source, level, axis);
-            if (name)
-                kernels[count++] = name;
-        }
-    (system->leapfrog ? write_leapfrog : write_rates)(source);
+        for (int axis = -1; axis < 3; axis++)
+            source->kernel[level][axis + 1] = write_temporaries(source, level, axis);
+    if (!equations_are_steady(system->deck))
+        (system->leapfrog ? write_leapfrog : write_rates)(source);
     write_measure(source);
     source->printer.on_host = true;
-    write_plan(source, kernels, count);
+    write_plan(source);
     write_stable_dt(source);
     fprintf(source->out,
             "CURLEW_MODEL(equations, .help = \"Equations from a deck\", .min_dims = %d, "
@@ -394,7 +452,9 @@ void source_write(FILE *out, System *system)
     Source *source = graph_allocate(graph, sizeof *source);
     if (graph->status != STATUS_OK)
         return;
-    *source = (Source){system, out, {out, system}};
+    source->system = system;
+    source->out = out;
+    source->printer = (Printer){out, system};
     Printer *printer = &source->printer;
     build_step(source);
     build_measure(source);

@@ -4,7 +4,10 @@
  * No eigenvalue is larger than the spectral radius of that small matrix, whatever units the fields
  * have. Each entry is built for one cell, so that a conductivity meets the heat capacity that
  * belongs to it, and the engine takes its largest value at each check. What depends on time is
- * bounded factor by factor, so that the bound holds until the next check. */
+ * bounded factor by factor, so that the bound holds until the next check.
+ *
+ * Implicit terms and elliptic equations act differently on waves of different lengths. With those,
+ * each entry is split by the order of its derivatives, as curlew_waves_dt needs it. */
 #include "src/equations/system.h"
 
 /* NOLINTBEGIN(misc-no-recursion): no node is higher than MAX_HEIGHT */
@@ -80,10 +83,37 @@ static Node *near(Graph *graph, Node *node, int axis)
     return node->depends & ON_X << axis ? MAKE(graph, OP_NEAR, axis, node) : node;
 }
 
-/* The response of an operand anywhere in an operator's stencil. */
-static Node *response_near(const Rule *rule, Node *operand, int axis)
+static Node *response(const Rule *rule, Node *node);
+
+/* The part of a response to one field that has derivatives of this order. For -n, it has those of
+ * n and above; and ALL_ORDERS has all. */
+enum { ALL_ORDERS = -ORDERS };
+static Node *response_of(System *system, Node *node, int field, int order)
 {
-    Node *own = graph_apply(rule, operand);
+    const intptr_t key = (intptr_t)(order - ALL_ORDERS) * MAX_FIELDS + field;
+    return graph_apply(&(Rule){response, &system->graph, key, system}, node);
+}
+
+static int order_of(const Rule *rule)
+{
+    return (int)(rule->key / MAX_FIELDS) + ALL_ORDERS;
+}
+
+/* That of an operand, which has `used` orders fewer left. */
+static Node *response_within(const Rule *rule, Node *operand, int used)
+{
+    const int order = order_of(rule), field = (int)(rule->key % MAX_FIELDS);
+    if (order >= 0)
+        return order < used ? rule->graph->zero
+                            : response_of(rule->context, operand, field, order - used);
+    return response_of(rule->context, operand, field,
+                       order == ALL_ORDERS || order + used >= 0 ? ALL_ORDERS : order + used);
+}
+
+/* The response of an operand anywhere in an operator's stencil. */
+static Node *response_near(const Rule *rule, Node *operand, int axis, int used)
+{
+    Node *own = response_within(rule, operand, used);
     return operand->depends & ON_OPERATOR ? largest(rule->context, own)
                                           : near(rule->graph, own, axis);
 }
@@ -98,23 +128,25 @@ static Node *operator_response(const Rule *rule, Node *node)
         FORMULA(graph, "a/b", graph_number(graph, stencils_gain(OP_DERIVATIVE, order)), h);
     Node *gain = graph_number(graph, stencils_gain(node->op, order));
     if (node->op == OP_DERIVATIVE)
-        return FORMULA(graph, "a*b", slope, response_near(rule, a, axis));
+        return FORMULA(graph, "a*b", slope, response_near(rule, a, axis, 1));
     if (node->op == OP_ADVECTION)
-        return FORMULA(graph, "a/b*abs(c)*d + abs(e)*f", gain, h, b, response_near(rule, a, axis),
-                       MAKE(graph, OP_DERIVATIVE, axis, a), graph_apply(rule, b));
-    Node *of_b = response_near(rule, b, axis);
+        return FORMULA(graph, "a/b*abs(c)*d + abs(e)*f", gain, h, b,
+                       response_near(rule, a, axis, 1), MAKE(graph, OP_DERIVATIVE, axis, a),
+                       graph_apply(rule, b));
+    Node *of_b = response_near(rule, b, axis, 1);
     if (node->op == OP_DOT)
         return FORMULA(graph, "2*a*(sqrt(abs(b))*c + sqrt(abs(d))*e)", slope,
                        MAKE(graph, OP_DOT, axis, a, a), of_b, MAKE(graph, OP_DOT, axis, b, b),
-                       response_near(rule, a, axis));
+                       response_near(rule, a, axis, 1));
     Node *k = FORMULA(graph, "abs(a)", b);
     k = k->depends & ON_OPERATOR ? largest(system, k) : near(graph, k, axis);
     return FORMULA(graph, "a*(b/(c*c)*d*e + f*abs(g)*h)",
                    a == graph->one ? a : MAKE(graph, OP_CONDUCTANCE, axis, a), gain, h, k,
-                   response_near(rule, c, axis), slope, MAKE(graph, OP_DERIVATIVE, axis, c), of_b);
+                   response_near(rule, c, axis, 2), slope, MAKE(graph, OP_DERIVATIVE, axis, c),
+                   of_b);
 }
 
-/* The most that a node changes for a unit change of the field `key`. */
+/* The most that a node changes for a unit change of a field. response_of makes the key. */
 static Node *response(const Rule *rule, Node *node)
 {
     Graph *graph = rule->graph;
@@ -122,7 +154,11 @@ static Node *response(const Rule *rule, Node *node)
     if (!(node->depends & ON_FIELD))
         return sum;
     if (!(node->depends & ON_OPERATOR))
-        return size_of(graph, graph_diff(graph, node, system_field(rule->context, (int)rule->key)));
+        return order_of(rule) != 0 && order_of(rule) != ALL_ORDERS
+                   ? sum
+                   : size_of(graph, graph_diff(graph, node,
+                                               system_field(rule->context,
+                                                            (int)(rule->key % MAX_FIELDS))));
     if (node_is_operator(node))
         return operator_response(rule, node);
     for (int i = 0; i < node->count; i++) {
@@ -178,17 +214,129 @@ static Node *find_crossing(System *system)
     return largest(system, sum);
 }
 
+/* ---- With solves ---- */
+
+/* The least of a coefficient at this check, if that is above 0, and else 0. */
+static Node *least_positive(System *system, Node *node)
+{
+    Graph *graph = &system->graph;
+    node = parameters_extract(system, node);
+    if (node_is_fixed(node))
+        return node == graph->zero ? node : FORMULA(graph, "max(a, 0)", node);
+    return FORMULA(graph, "if(a < 1e29, 1/a, 0)", add_bound(system, FORMULA(graph, "1/max(a, 1e-30)", node)));
+}
+
+/* Below the coefficient everywhere. Negative ones count only for a field that evolves. */
+static Node *lower_bound(System *system, Node *node, bool evolves)
+{
+    Graph *graph = &system->graph;
+    Node *value = parameters_extract(system, node);
+    if (!evolves || node_is_fixed(value))
+        return evolves ? value : least_positive(system, node);
+    return FORMULA(graph, "a - b", least_positive(system, node),
+                   add_bound(system, FORMULA(graph, "min(a, 0)", value)));
+}
+
+/* A solve's terms as a polynomial in minus the Laplacian, along the axis where they are weakest. An
+ * elliptic equation may have been typed with either sign. */
+static void find_symbol(System *system, int field, Node **symbol)
+{
+    Graph *graph = &system->graph;
+    const TypedSolve *solve = &system->solve[field];
+    const Linear *linear = &solve->linear;
+    const bool evolves = !system->deck->is_elliptic[field];
+    for (int axis = 0; axis < system->deck->dims; axis++) {
+        Node *term[POWERS] = {linear->a}, *power = graph->one;
+        for (int n = 1; n <= linear->degree; n++) {
+            power = FORMULA(graph, "a*(-b)", power, linear->k[axis]);
+            term[n] = FORMULA(graph, "a*b", linear->lap[n - 1], power);
+        }
+        for (int n = 0;
+             n <= linear->degree && (axis == 0 || linear->k[axis] != linear->k[axis - 1]); n++) {
+            Node *own = evolves ? FORMULA(graph, "a/b", term[n], solve->capacity)
+                        : n == linear->degree || term[n] == graph->zero
+                            ? FORMULA(graph, "abs(a)", term[n])
+                            : FORMULA(graph, "a*sign(b)", term[n], term[linear->degree]);
+            if (axis > 0 && n == 0)
+                continue;
+            own = lower_bound(system, own, evolves);
+            symbol[n] = axis == 0 ? own : MAKE(graph, OP_MIN, 0, symbol[n], own);
+        }
+    }
+}
+
+/* A factor that depends on the fields changes within a long wave, and does not act on it as a
+ * whole. So its coupling to an elliptic field, as that of vorticity to the stream function, counts
+ * as on the shortest waves. What it does to long ones is left to the trial steps. */
+static void split_entry(System *system, Node *rate, int i, int j, Node **by_order)
+{
+    Graph *graph = &system->graph;
+    const bool *elliptic = system->deck->is_elliptic;
+    Node *of_fields = graph->zero;
+    for (int order = 0; order < ORDERS; order++) {
+        Node *part = response_of(system, rate, j, order < ORDERS - 1 ? order : -order);
+        const bool waits = order < 2 && elliptic[j] && !elliptic[i] && part->depends & ON_FIELD;
+        of_fields = waits ? MAKE(graph, OP_ADD, 0, of_fields, part) : of_fields;
+        part = order == 2 ? MAKE(graph, OP_ADD, 0, part, of_fields) : part;
+        by_order[order] = waits ? graph->zero : largest(system, part);
+    }
+}
+
+/* Tells whether anything limits the step. */
+static bool bound_by_order(System *system, Stability *stability, int i)
+{
+    Graph *graph = &system->graph;
+    const bool elliptic = system->deck->is_elliptic[i];
+    Node *rate = system->rate[i];
+    bool limits = false;
+    if (elliptic) {
+        rate = FORMULA(graph, "a/b", system->left[i], system->solve[i].linear.weight);
+        bool is_coupled = false;
+        for (int j = 0; j < system->fields; j++)
+            is_coupled |= j != i && linear_holds(graph, rate, j);
+        if (!is_coupled || equations_are_steady(system->deck))
+            return false;
+        rate = parameters_extract(system, rate);
+    }
+    for (int j = 0; j < system->fields; j++) {
+        if ((elliptic && j == i) || !linear_holds(graph, rate, j))
+            continue;
+        split_entry(system, rate, i, j, stability->by_order[i][j]);
+        limits = !elliptic;
+    }
+    if (system->left[i])
+        find_symbol(system, i, stability->symbol[i]);
+    return limits;
+}
+
+/* ---- The whole ---- */
+
+static void bound_without_stiff_terms(System *system, Stability *stability)
+{
+    Node *lighter[MAX_FIELDS] = {0};
+    if (system_has_solves(system, true) || system->deck->stepping != STEP_DEFAULT ||
+        system->bounds > MAX_BOUNDS / 2)
+        return;
+    system->stiff_terms = stiffness_find(system, lighter);
+    for (int i = 0; i < system->fields; i++)
+        if (lighter[i])
+            stability->lighter[i] = largest(system, response_of(system, lighter[i], i, ALL_ORDERS));
+}
+
 void stability_analyse(System *system, Stability *stability)
 {
     Graph *graph = &system->graph;
     stability->crossing = find_crossing(system);
+    const bool by_order = system_has_solves(system, false);
     bool limits = system->conserves;
     stability->runaway = find_runaway(system);
     stability->damping = graph->zero;
     for (int i = 0; i < system->fields; i++) {
+        limits |= by_order && bound_by_order(system, stability, i);
         for (int j = 0; j < system->fields; j++) {
             stability->entry[i][j] =
-                largest(system, graph_apply(&(Rule){response, graph, j, system}, system->rate[i]));
+                by_order ? graph->zero
+                         : largest(system, response_of(system, system->rate[i], j, ALL_ORDERS));
             limits |= stability->entry[i][j] != graph->zero;
         }
         if (system->leapfrog && system->deck->has_sources &&
@@ -200,4 +348,5 @@ void stability_analyse(System *system, Stability *stability)
     stability->is_linear = limits && !system->has_magnitudes && !system->switches;
     for (int i = 0; i < system->bounds; i++)
         stability->is_linear &= !(system->bound[i]->depends & (ON_FIELD | ON_TIME));
+    bound_without_stiff_terms(system, stability);
 }

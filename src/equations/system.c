@@ -194,10 +194,13 @@ static void add_rate_fields(System *system)
         system->rate[field] = system_field(system, system->fields++);
     }
     for (int added = deck->fields; added < system->fields; added++)
-        for (int field = 0; field < system->fields; field++)
-            system->rate[field] =
-                graph_replace(graph, system->rate[field], system_rate(system, system->owner[added]),
-                              system_field(system, added));
+        for (int field = 0; field < system->fields; field++) {
+            Node *from = system_rate(system, system->owner[added]),
+                 *to = system_field(system, added);
+            system->rate[field] = graph_replace(graph, system->rate[field], from, to);
+            if (system->left[field])
+                system->left[field] = graph_replace(graph, system->left[field], from, to);
+        }
 }
 
 static void add_layers(System *system)
@@ -214,7 +217,7 @@ static void add_layers(System *system)
             system->start[field] = initial_value(system, field, "_t");
         } else if (deck->is_second_order[field]) {
             own = FORMULA(graph, "a - (2*b)*c", own, sigma, rate);
-        } else if (sigma != graph->zero) {
+        } else if (sigma != graph->zero && !deck->is_elliptic[field]) {
             own =
                 FORMULA(graph, "a - b*(c - d)", own, sigma, system_field(system, field),
                         deck->has_initial[field] ? initial_value(system, field, "") : graph->zero);
@@ -226,14 +229,18 @@ static void add_layers(System *system)
 void system_read(System *system)
 {
     const Equations *deck = system->deck;
-    for (int field = 0; field < deck->fields; field++)
-        system->rate[field] = names_read_equation(system, field);
+    for (int field = 0; field < deck->fields; field++) {
+        names_read_equation(system, field);
+        system->rate[field] =
+            FORMULA(&system->graph, "a/b", system->right[field], system->capacity[field]);
+    }
     for (int let = 0; let < deck->lets; let++)
         names_read_let(system, let);
     for (int field = 0; field < deck->fields; field++)
         take_out_flux(system, field);
     for (int field = 0; field < deck->fields; field++) {
-        system->switches |= (system->rate[field]->depends & ON_SWITCH) != 0;
+        system->switches |= system->rate[field]->depends & ON_SWITCH ||
+                            (system->left[field] && system->left[field]->depends & ON_SWITCH);
         for (int face = 0; face < FACES; face++)
             system->switches |=
                 system->wall[field][face] && system->wall[field][face]->depends & ON_SWITCH;

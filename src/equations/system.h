@@ -1,6 +1,7 @@
 /* Private to src/equations: a system of equations on its way from text to C. */
 #pragma once
 
+#include "kernels/plan/solve.h"
 #include "src/equations/graph.h"
 
 #include <stdio.h>
@@ -36,6 +37,29 @@ typedef struct Temporary {
     int field; /* whose flux it is */
 } Temporary;
 
+/* weight (a u + lap[0] L u + lap[1] L L u + ...) + rest, with L u = div(k grad u). */
+typedef struct Linear {
+    bool fits; /* the terms that are linear in u have that form */
+    int degree;
+    Node *weight, *a, *lap[CURLEW_MAX_DEGREE], *k[3], *rest;
+    Node *without_highest; /* the whole, less the terms of the highest degree */
+    Node *fault;           /* a part of the rest that holds u, or NULL */
+    Node *mixed; /* an operator that was taken through a sum with another in it, or NULL */
+} Linear;
+
+/* A CurlewFactor: a fixed number, times a field or a parameter unless `of` is NULL. */
+typedef struct Multiple {
+    Node *number, *of;
+} Multiple;
+
+/* An elliptic equation, or the implicit terms of another. */
+typedef struct TypedSolve {
+    Linear linear;
+    Node *capacity;           /* over the weight */
+    Multiple factor[FACTORS]; /* all NULL where they do not apply */
+    int level;                /* of an elliptic one, as for a temporary */
+} TypedSolve;
+
 typedef struct System {
     Graph graph;
     const Equations *deck;
@@ -50,9 +74,13 @@ typedef struct System {
     Node *damping[MAX_FIELDS];     /* the factor of -dt(u) in a leapfrog step */
     Node *own_damping[MAX_FIELDS]; /* that, without the absorbing layers */
     Node *capacity[MAX_FIELDS];    /* the factor on the left */
-    Node *start[MAX_FIELDS];       /* dt(u) before the first leapfrog step */
-    Node *flux[MAX_FIELDS];        /* an OP_FLUX, or NULL */
-    bool conserves;                /* some field has one */
+    Node *right[MAX_FIELDS];       /* the right side as it was typed */
+    /* What is solved for, or NULL: the terms beside dt, or an elliptic equation's left - right. */
+    Node *left[MAX_FIELDS];
+    TypedSolve solve[MAX_FIELDS];
+    Node *start[MAX_FIELDS]; /* dt(u) before the first leapfrog step */
+    Node *flux[MAX_FIELDS];  /* an OP_FLUX, or NULL */
+    bool conserves;          /* some field has one */
     Node *speed[3], *positive[MAX_FIELDS];
     Node *solid; /* 1 inside, or NULL */
     Node *level_set;
@@ -64,6 +92,8 @@ typedef struct System {
     Temporary temporary[MAX_TEMPORARIES];
     Node *bound[MAX_BOUNDS]; /* what the OP_LARGEST nodes are the largest of */
     bool has_magnitudes;
+    bool is_anisotropic; /* dx, dy or dz is taken of a first derivative */
+    const char *stiff_terms;
     bool switches; /* a rate or a wall changes sharply with the fields */
 } System;
 
@@ -82,6 +112,14 @@ static inline Node *system_spacing(System *system, int axis)
     return graph_leaf(&system->graph, OP_SPACING, axis, 0);
 }
 
+static inline bool system_has_solves(const System *system, bool implicit_only)
+{
+    bool found = false;
+    for (int field = 0; field < system->deck->count; field++)
+        found |= system->left[field] && !(implicit_only && system->deck->is_elliptic[field]);
+    return found;
+}
+
 /* ---- system.c ---- */
 
 /* Reads what every expression needs: the names, the solid and the walls. Close it in any case. */
@@ -98,17 +136,52 @@ Node *names_read(System *system, const Typed *typed);
 Node *names_read_term(System *system, const Typed *typed, const struct Term *term);
 void names_read_let(System *system, int let);
 
-/* The right side of a field's equation, over the factor on its left. */
-Node *names_read_equation(System *system, int field);
+/* Sets a field's `capacity`, `left` and `right`. */
+void names_read_equation(System *system, int field);
 
-/* The dt(u) or dtt(u) that a left side is a multiple of, or NULL. */
-const struct Term *names_find_rate(const struct Term *left);
+/* The dtt(u), or else dt(u), that a left side or with `in_sums` a term of it is a multiple of; or
+ * NULL. */
+const struct Term *names_find_rate(const struct Term *left, bool in_sums);
+
+/* ---- unknowns.c ---- */
+
+typedef struct Unknown {
+    int rank; /* the higher, the surer; 0 if there is none */
+    Mark mark;
+    char name[2 * FIELD_NAME], rival[2 * FIELD_NAME]; /* the second is as likely, or is "" */
+} Unknown;
+
+Unknown unknowns_find(const Equations *deck, const Typed *equation, const struct Term *equals);
 
 /* ---- operators.c: these expand what has a narrower stencil in another form ---- */
 
 Node *operator_derivative(Graph *graph, Node *node, int axis);
 Node *operator_dot(Graph *graph, Node *a, Node *b, int axis);
 Node *operator_expand_powers(Graph *graph, Node *node); /* and ricker */
+
+/* Splits a product into the part that is the same in all cells, and the part that is `varying`. */
+Node *operator_uniform_factor(Graph *graph, Node *node, Node **varying);
+
+/* ---- linear_terms.c ---- */
+
+bool linear_holds(Graph *graph, Node *node, int field);
+Linear linear_terms(System *system, Node *node, int field);
+
+/* ---- solves.c ---- */
+
+/* Checks each `left`, and sets its `solve`. This may add temporaries. */
+void solves_build(System *system);
+
+/* Gives levels to the elliptic solves and the finished temporaries, and returns the highest. */
+int solves_order(System *system);
+
+/* A condition that a solve of this degree cannot give the field, or NULL. */
+const Wall *solves_unsuited_wall(System *system, int field, int degree);
+
+/* ---- stiffness.c ---- */
+
+/* The text for `stiff_terms`. It sets lighter[field] to each rate without its term. */
+const char *stiffness_find(System *system, Node **lighter);
 
 /* ---- absorbing.c ---- */
 
@@ -122,6 +195,7 @@ Node *parameters_extract(System *system, Node *node);
 Node *parameters_known(Node *node);                        /* what it has made of a node, or NULL */
 Node *parameters_add_mirrored(System *system, Node *node); /* a function of space, at the walls */
 const char *parameters_text(System *system, const Node *node); /* or NULL, if it has none */
+Node *parameters_add_whole(System *system, Node *node); /* one parameter, however cheap it is */
 Node *parameters_add(System *system, Parameter parameter);
 
 /* ---- stencils.c. They take nodes whose parameters have been extracted. ---- */
@@ -156,7 +230,13 @@ Node *flux_divergence(System *system, int field);
 
 /* ---- stability.c ---- */
 
+/* CURLEW_ORDERS, and the coefficients of a polynomial in the Laplacian. */
+enum { ORDERS = 2 * CURLEW_MAX_DEGREE + 1, POWERS = CURLEW_MAX_DEGREE + 1 };
+
 typedef struct Stability {
+    /* With solves, these take the place of `entry`. They are members of a CurlewWaves. */
+    Node *by_order[MAX_FIELDS][MAX_FIELDS][ORDERS], *symbol[MAX_FIELDS][POWERS];
+    Node *lighter[MAX_FIELDS];           /* entry (i, i) without the stiff terms, or NULL */
     Node *entry[MAX_FIELDS][MAX_FIELDS]; /* bounds on the Jacobian's blocks */
     Node *crossing;                      /* cells that the fastest wave crosses in unit time */
     Node *runaway;                       /* the rate at which a growth rate itself grows */
@@ -188,6 +268,14 @@ typedef struct Printer {
 void print_variables(Printer *printer, Node *const *nodes, int count);
 void print_c(Printer *printer, Node *node);
 const char *print_field(System *system, int field);
+
+/* ---- solves_source.c ---- */
+
+/* Within the plan: declares solve_FIELD for each solve, and adds the implicit ones. */
+void solves_write(Printer *printer);
+
+/* Within stable_dt: declares dt, from the bounds by order. */
+void solves_write_stable_dt(Printer *printer, const Stability *stability, const char *reach);
 
 /* ---- source.c ---- */
 

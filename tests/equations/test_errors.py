@@ -5,20 +5,13 @@ import re
 import numpy as np
 import pytest
 
-from typed import typed_deck
+from typed import refusal, typed_deck
 
-NO_COMPILER = {"CURLEW_CC": "false"}
 PERIODIC = {"boundary": {"all": "periodic"}}
 
 
 def deck(*equations, **model):
     return typed_deck(equations, [16, 16], **model) | {"constants": {"kappa": 2}}
-
-
-def refusal(curlew, given):
-    message = curlew("check", curlew.write_deck(given), expect=2, env=NO_COMPILER).stderr
-    assert not re.search(r"model\.file|\bc1\b|kernel|compil", message)
-    return message
 
 
 def chain(links, link, first="u"):
@@ -73,8 +66,6 @@ MARKED = [
     ("dt(u) = grad(u)[*]grad(u)", "use dot(a, b)"),
     ("dt(u) = abs([grad](u))", "this is a vector"),
     # Forms
-    ("dt(u) [+] lap(lap(u)) = 0", "implicit terms"),
-    ("[lap](u) = 1", "no time derivative"),
     ("0[*]dt(u) = 1", "cannot be 0"),
     ("dt(u) = [dtt](u)", "only dt can stand"),
     ("dt(u) = diff(u^2, [x])", "use dx, dy or dz"),

@@ -182,15 +182,16 @@ static void try_sample(Sample *sample)
 {
     Equations *deck = &sample->deck;
     Error error;
-    char *source = NULL;
+    char *source = NULL, *stiff_terms = NULL;
     if (deck->count == 0 || !is_taken(scope_resolve(&sample->constants, &error), &error) ||
         !is_taken(equations_declare(deck, &error), &error))
         return;
-    if (is_taken(equations_write(deck, &source, &error), &error)) {
+    if (is_taken(equations_write(deck, &source, &stiff_terms, &error), &error)) {
         try_defaults(source, deck->constants);
         keep_source(source);
     }
     free(source);
+    free(stiff_terms);
     for (int i = 0; i < sample->outputs; i++)
         try_output(deck, sample->output[i]);
 }

@@ -1,5 +1,6 @@
 """What the tests of typed equations share."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,3 +24,10 @@ def centres(cells: Sequence[int], upper: Sequence[float]) -> list[np.ndarray]:
 def orders_between(coarse: dict[str, float], fine: dict[str, float], ratio: float = 2) -> dict:
     """The order of convergence that each pair of errors shows."""
     return {name: float(np.log(coarse[name] / fine[name]) / np.log(ratio)) for name in coarse}
+
+
+def refusal(curlew: Any, deck: Any) -> str:
+    """What `curlew check` says of a deck that it refuses before any compiler runs."""
+    result = curlew("check", curlew.write_deck(deck), expect=2, env={"CURLEW_CC": "false"})
+    assert not re.search(r"model\.file|\bc1\b|kernel|compil", result.stderr)
+    return result.stderr

@@ -116,6 +116,8 @@ typedef struct CurlewSetup2 {
 typedef struct CurlewState {
     const double *largest;    /* magnitude, by field or CURLEW_INPUT; wall values count */
     const double *diagnostic; /* by quantity */
+    /* Only typed equations are asked what the step would be if their stiff terms were implicit. */
+    bool without_stiff_terms;
 } CurlewState;
 
 typedef enum CurlewWhen {

@@ -104,4 +104,116 @@ static inline double curlew_spectral_bound(int n, const double *matrix)
     return best;
 }
 
+/* ---- The stable step of equations with implicit terms or elliptic fields ----
+ *
+ * A wave has the wavenumber s, as a share of the grid's highest, and minus the Laplacian multiplies
+ * it by lambda. */
+
+enum { CURLEW_ORDERS = 2 * CURLEW_MAX_DEGREE + 1 };
+
+/* A wave in one field changes an equation by at most the sum of order[m] s^m. */
+typedef struct CurlewCoupling {
+    double order[CURLEW_ORDERS];
+} CurlewCoupling;
+
+/* The terms that a field is solved for multiply it by at least the sum of power[m] lambda^m. */
+typedef struct CurlewSymbol {
+    double power[CURLEW_MAX_DEGREE + 1];
+    bool is_elliptic;
+} CurlewSymbol;
+
+typedef struct CurlewWaves {
+    const CurlewGrid *grid;
+    int n;                          /* fields, up to 64 */
+    const CurlewCoupling *jacobian; /* [equation][field] */
+    const CurlewSymbol *symbol;
+    double reach;        /* the most that a step times an explicit rate may be */
+    bool is_anisotropic; /* some derivatives of even order are no powers of the Laplacian */
+} CurlewWaves;
+
+/* Whether the matrix of what each equation withstands, less what acts on it, has positive pivots.
+ * That is so just if the spectral radius of their quotient is below 1. A derivative along one axis
+ * can come up to its bound sooner than s tells, by the factor `steep`. */
+static inline bool curlew_wave_is_stable(const CurlewWaves *waves, double dt, double s,
+                                         double lambda, double steep)
+{
+    const int n = waves->n;
+    const double along_axis = steep * s < 1 ? steep * s : 1;
+    double matrix[64 * 64], weight[CURLEW_ORDERS], even = 1, any = 1;
+    for (int m = 0; m < CURLEW_ORDERS; m++, even *= s, any *= along_axis)
+        weight[m] = m % 2 || waves->is_anisotropic ? any : even;
+    for (int i = 0; i < n; i++) {
+        const CurlewSymbol *symbol = &waves->symbol[i];
+        double damping = 0;
+        for (int m = CURLEW_MAX_DEGREE; m >= 0; m--)
+            damping = damping * lambda + symbol->power[m];
+        if (-dt * damping > CURLEW_IMEX_GROWTH)
+            return false;
+        const bool is_removed = symbol->is_elliptic && (s == 0 || damping == 0);
+        for (int j = 0; j < n; j++) {
+            matrix[i * n + j] = 0;
+            for (int m = 0; m < CURLEW_ORDERS && !is_removed; m++)
+                matrix[i * n + j] -= waves->jacobian[i * n + j].order[m] * weight[m];
+        }
+        matrix[i * n + i] += is_removed ? 1
+                             : symbol->is_elliptic
+                                 ? damping
+                                 : waves->reach / dt + CURLEW_IMEX_SHARE * damping;
+    }
+    for (int k = 0; k < n; k++) {
+        if (!(matrix[k * n + k] > 0))
+            return false;
+        for (int i = k + 1; i < n; i++)
+            for (int j = k + 1; j < n && matrix[i * n + k] != 0; j++)
+                matrix[i * n + j] -= matrix[i * n + k] / matrix[k * n + k] * matrix[k * n + j];
+    }
+    return true;
+}
+
+/* Tries waves from the shortest down to a quarter wave in the box, and then a uniform change. */
+static inline bool curlew_waves_are_stable(const CurlewWaves *waves, double dt)
+{
+    double highest = 0, widest = 0, longest = 0;
+    for (int axis = 0; axis < waves->grid->dims; axis++) {
+        const double h = waves->grid->spacing[axis], length = h * (double)waves->grid->cells[axis];
+        highest += 4 / (h * h);
+        widest = h > widest ? h : widest;
+        longest = length > longest ? length : longest;
+    }
+    const double steep = sqrt(highest) * widest;
+    for (double s = 1; s * s * highest * longest * longest > 2; s *= 0.85)
+        if (!curlew_wave_is_stable(waves, dt, s, s * s * highest, steep))
+            return false;
+    return curlew_wave_is_stable(waves, dt, 0, 0, steep);
+}
+
+/* The longest step at which all waves are stable, to within 0.1%. It may be 0 or infinite. */
+static inline double curlew_waves_dt(const CurlewWaves *waves)
+{
+    double stable = 1e-36, unstable = 1e24;
+    if (curlew_waves_are_stable(waves, unstable))
+        return INFINITY;
+    if (!curlew_waves_are_stable(waves, stable))
+        return 0;
+    while (unstable > 1.001 * stable) {
+        const double middle = sqrt(stable * unstable);
+        *(curlew_waves_are_stable(waves, middle) ? &stable : &unstable) = middle;
+    }
+    return stable;
+}
+
+/* Whether implicit terms of this degree, whose factors are all numbers, feed the shortest waves. */
+static inline bool curlew_runs_backwards(const CurlewSolve *terms, int degree)
+{
+    bool backwards = false;
+    for (int axis = 0; axis < 3; axis++) {
+        const bool has_k = terms->k[0].number || terms->k[1].number || terms->k[2].number;
+        double damping = terms->lap[degree - 1].number * (terms->capacity.number < 0 ? -1 : 1);
+        for (int power = 0; power < degree; power++)
+            damping *= has_k ? -terms->k[axis].number : -1;
+        backwards |= damping < 0;
+    }
+    return backwards;
+}
+
 #endif
