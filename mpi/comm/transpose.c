@@ -2,6 +2,7 @@
 #include "mpi/comm/transpose.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef enum Route { ROUTE_SEND, ROUTE_RECEIVE, ROUTE_LOCAL } Route;
 
@@ -9,7 +10,7 @@ struct TransposePiece {
     Route route;
     int peer;
     Box source, target; /* the same elements, as each end numbers them */
-    size_t at;          /* in the scratch memory */
+    size_t at;          /* in the buffer of its route */
 };
 
 static Box shifted(Box box, const int64_t *by, int sign)
@@ -21,10 +22,12 @@ static Box shifted(Box box, const int64_t *by, int sign)
     return box;
 }
 
-/* A sum must read all its terms before it changes any, so even local ones are set aside. */
+/* A sum must read all its terms before it changes any, and a swap needs both arrays for its
+ * messages, so these set even local pieces aside. */
 static bool is_staged(const Transpose *transpose, const TransposePiece *piece)
 {
-    return piece->route != ROUTE_LOCAL || transpose->kind == TRANSPOSE_ADD;
+    return piece->route != ROUTE_LOCAL || transpose->kind == TRANSPOSE_ADD ||
+           transpose->kind == TRANSPOSE_SWAP;
 }
 
 /* Both ends list the pieces in the same order, which is how their messages match. */
@@ -33,10 +36,12 @@ static void list_pieces(Transpose *transpose, const TransposeShape *shape, Route
     const int me = transpose->team->shard;
     const Box from = shape->from(shape->context, route == ROUTE_RECEIVE ? peer : me);
     const Box to = shape->to(shape->context, route == ROUTE_SEND ? peer : me);
-    for (int image = 0; image < 27; image++) {
+    const bool is_one_array = shape->kind == TRANSPOSE_FILL || shape->kind == TRANSPOSE_ADD;
+    const int reach = shape->period[0] || shape->period[1] || shape->period[2] ? 13 : 0;
+    for (int image = 13 - reach; image <= 13 + reach; image++) {
         const int step[3] = {image % 3 - 1, image / 3 % 3 - 1, image / 9 - 1};
         int64_t by[3];
-        bool exists = true, is_itself = route == ROUTE_LOCAL && shape->kind != TRANSPOSE_COPY;
+        bool exists = true, is_itself = route == ROUTE_LOCAL && is_one_array;
         for (int axis = 0; axis < 3; axis++) {
             by[axis] = step[axis] * shape->period[axis];
             exists &= !step[axis] || by[axis];
@@ -46,18 +51,19 @@ static void list_pieces(Transpose *transpose, const TransposeShape *shape, Route
         if (!exists || is_itself || box_count(target) == 0)
             continue;
         const TransposePiece piece = {route, peer, shifted(target, by, -1), target,
-                                      transpose->bytes};
+                                      transpose->bytes[route]};
         if (transpose->piece)
             transpose->piece[transpose->pieces] = piece;
         transpose->pieces++;
         if (is_staged(transpose, &piece))
-            transpose->bytes += (size_t)box_count(target) * shape->element;
+            transpose->bytes[route] += (size_t)box_count(target) * shape->element;
     }
 }
 
 static void list_all_pieces(Transpose *transpose, const TransposeShape *shape)
 {
-    transpose->bytes = transpose->pieces = 0;
+    transpose->pieces = 0;
+    memset(transpose->bytes, 0, sizeof transpose->bytes);
     for (int peer = 0; peer < transpose->team->size; peer++) {
         if (peer == transpose->team->shard) {
             list_pieces(transpose, shape, ROUTE_LOCAL, peer);
@@ -99,6 +105,9 @@ static void move(StridedArray from, Box source, StridedArray to, Box target, siz
             for (int64_t i = 0; i < length; i++)
                 ((double *)to.first)[out + i * out_step] +=
                     ((double *)from.first)[in + i * in_step];
+        } else if (in_step == 1 && out_step == 1) {
+            memcpy((char *)to.first + out * (ptrdiff_t)element,
+                   (char *)from.first + in * (ptrdiff_t)element, (size_t)length * element);
         } else if (element == sizeof(double)) {
             for (int64_t i = 0; i < length; i++)
                 ((double *)to.first)[out + i * out_step] = ((double *)from.first)[in + i * in_step];
@@ -109,32 +118,77 @@ static void move(StridedArray from, Box source, StridedArray to, Box target, siz
     }
 }
 
-static StridedArray staged(char *scratch, const TransposePiece *piece)
+static StridedArray staged(char *const buffer[3], const TransposePiece *piece)
 {
-    return strided_array(scratch + piece->at, piece->target, box_length(piece->target, 0));
+    return strided_array(buffer[piece->route] + piece->at, piece->target,
+                         box_length(piece->target, 0));
+}
+
+static size_t bytes_of(const Transpose *transpose, const TransposePiece *piece)
+{
+    return (size_t)box_count(piece->target) * transpose->element;
+}
+
+static void start_receives(const Transpose *transpose, char *const buffer[3])
+{
+    const TransposePiece *end = transpose->piece + transpose->pieces;
+    for (const TransposePiece *piece = transpose->piece; piece < end; piece++)
+        if (piece->route == ROUTE_RECEIVE)
+            team_receive(transpose->team, piece->peer, TAG_SOLVER, staged(buffer, piece).first,
+                         bytes_of(transpose, piece));
+}
+
+static void start_sends(const Transpose *transpose, StridedArray from, StridedArray to,
+                        char *const buffer[3])
+{
+    const TransposePiece *end = transpose->piece + transpose->pieces;
+    for (const TransposePiece *piece = transpose->piece; piece < end; piece++) {
+        const StridedArray next = is_staged(transpose, piece) ? staged(buffer, piece) : to;
+        if (piece->route != ROUTE_RECEIVE)
+            move(from, piece->source, next, piece->target, transpose->element, false);
+        if (piece->route == ROUTE_SEND)
+            team_send(transpose->team, piece->peer, TAG_SOLVER, next.first,
+                      bytes_of(transpose, piece));
+        heartbeat_beat(transpose->team->heartbeat);
+    }
+}
+
+static Status finish(const Transpose *transpose, StridedArray to, char *const buffer[3],
+                     Error *error)
+{
+    TRY(team_wait(transpose->team, error));
+    const TransposePiece *end = transpose->piece + transpose->pieces;
+    for (const TransposePiece *piece = transpose->piece; piece < end; piece++) {
+        if (piece->route != ROUTE_SEND && is_staged(transpose, piece))
+            move(staged(buffer, piece), piece->target, to, piece->target, transpose->element,
+                 transpose->kind == TRANSPOSE_ADD);
+        heartbeat_beat(transpose->team->heartbeat);
+    }
+    return STATUS_OK;
 }
 
 Status transpose_run(const Transpose *transpose, StridedArray from, StridedArray to, Error *error)
 {
-    Team *team = transpose->team;
-    char *scratch = team_scratch(team, transpose->bytes, error);
+    const size_t *bytes = transpose->bytes;
+    char *scratch = team_scratch(transpose->team, bytes[0] + bytes[1] + bytes[2], error);
     if (!scratch)
         return error->status;
-    const TransposePiece *end = transpose->piece + transpose->pieces;
-    for (const TransposePiece *piece = transpose->piece; piece < end; piece++) {
-        const size_t bytes = (size_t)box_count(piece->target) * transpose->element;
-        if (piece->route == ROUTE_RECEIVE)
-            team_receive(team, piece->peer, TAG_SOLVER, scratch + piece->at, bytes);
-        else
-            move(from, piece->source, is_staged(transpose, piece) ? staged(scratch, piece) : to,
-                 piece->target, transpose->element, false);
-        if (piece->route == ROUTE_SEND)
-            team_send(team, piece->peer, TAG_SOLVER, scratch + piece->at, bytes);
-    }
-    TRY(team_wait(team, error));
-    for (const TransposePiece *piece = transpose->piece; piece < end; piece++)
-        if (piece->route != ROUTE_SEND && is_staged(transpose, piece))
-            move(staged(scratch, piece), piece->target, to, piece->target, transpose->element,
-                 transpose->kind == TRANSPOSE_ADD);
-    return STATUS_OK;
+    char *const buffer[3] = {scratch, scratch + bytes[0], scratch + bytes[0] + bytes[1]};
+    start_receives(transpose, buffer);
+    start_sends(transpose, from, to, buffer);
+    return finish(transpose, to, buffer, error);
+}
+
+void transpose_start_swap(const Transpose *transpose, StridedArray from, StridedArray to,
+                          void *kept)
+{
+    char *const buffer[3] = {to.first, from.first, kept};
+    start_sends(transpose, from, to, buffer);
+    start_receives(transpose, buffer);
+}
+
+Status transpose_finish_swap(const Transpose *transpose, StridedArray from, StridedArray to,
+                             void *kept, Error *error)
+{
+    return finish(transpose, to, (char *const[]){to.first, from.first, kept}, error);
 }

@@ -27,6 +27,7 @@ static inline ptrdiff_t strided_offset(StridedArray array, int64_t i, int64_t j,
 
 typedef enum TransposeKind {
     TRANSPOSE_COPY, /* from one array to another */
+    TRANSPOSE_SWAP, /* likewise, but the two arrays also serve as the buffers */
     TRANSPOSE_FILL, /* within one array */
     TRANSPOSE_ADD   /* within one array of doubles: each element gains the values of its copies */
 } TransposeKind;
@@ -46,7 +47,8 @@ typedef struct TransposePiece TransposePiece;
 typedef struct Transpose {
     Team *team;
     TransposeKind kind;
-    size_t element, bytes;
+    size_t element;
+    size_t bytes[3]; /* of the buffers for what is sent, received and kept */
     TransposePiece *piece;
     int pieces;
 } Transpose;
@@ -56,5 +58,13 @@ Status transpose_create(Transpose *transpose, Team *team, const TransposeShape *
                         Error *error);
 void transpose_destroy(Transpose *transpose);
 
-/* Collective. It uses team_scratch. */
+/* Collective, for all kinds but TRANSPOSE_SWAP. It uses team_scratch. */
 Status transpose_run(const Transpose *transpose, StridedArray from, StridedArray to, Error *error);
+
+/* The two halves of a TRANSPOSE_SWAP, which overwrites `from`. The memory of each array has room
+ * for either box, and `kept` for what the two boxes share. Messages are sent from the memory of
+ * `to`, so team.h's rule on the life of buffers holds for it. */
+void transpose_start_swap(const Transpose *transpose, StridedArray from, StridedArray to,
+                          void *kept);
+Status transpose_finish_swap(const Transpose *transpose, StridedArray from, StridedArray to,
+                             void *kept, Error *error);

@@ -15,6 +15,9 @@ endif()
 if(CURLEW_FFTW AND fftw_INCLUDE_DIR AND fftw_LIBRARY)
   message(STATUS "Direct flow solver: ${fftw_LIBRARY}")
   target_sources(curlew_library PRIVATE direct.c tridiagonal.c)
+  target_sources(curlew_library PRIVATE direct/direct.c direct/eigenvectors.c direct/fft.c
+                 direct/imbalance.c direct/passes.c direct/pencils.c direct/sweep.c
+                 direct/transform.c)
   target_include_directories(curlew_library SYSTEM PRIVATE ${fftw_INCLUDE_DIR})
   target_link_libraries(curlew_library PRIVATE ${fftw_LIBRARY})
   # A model picks its solver's method when it makes its plan, so the kernels need this too.

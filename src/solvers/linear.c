@@ -3,6 +3,9 @@
 
 #include "io/base/module.h"
 
+/* ---- The direct method, where direct/ is not built ---- */
+
+#ifndef CURLEW_HAVE_FFTW
 const LinearMethod *linear_direct(void)
 {
     return NULL;
@@ -19,6 +22,7 @@ LinearCost linear_direct_cost(const LinearProblem *problem)
     (void)problem;
     return (LinearCost){0};
 }
+#endif
 
 /* ---- The iterative method ---- */
 

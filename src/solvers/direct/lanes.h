@@ -1,0 +1,30 @@
+/* The direct solver works on eight lines at once, one in each lane of a vector. Lanes never mix,
+ * so a line's bits depend neither on its neighbours nor on the processor's vector width. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum { LANES = 8 };
+
+typedef double Lanes __attribute__((vector_size(LANES * sizeof(double)), aligned(sizeof(double))));
+
+/* LANES lines that lie side by side. Their values number i are first[i * stride]. */
+typedef struct Tile {
+    Lanes *first;
+    ptrdiff_t stride;
+} Tile;
+
+/* How many vectors hold `count` doubles. */
+static inline int64_t vectors_for(int64_t count)
+{
+    return (count + LANES - 1) / LANES;
+}
+
+/* As VECTORISED, and for AVX-512 too. What such a function calls must be INLINED to share in it. */
+#if defined(__x86_64__) && defined(__GLIBC__)
+#define WIDE __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define WIDE
+#endif
+#define INLINED static inline __attribute__((always_inline))

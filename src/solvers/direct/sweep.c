@@ -1,0 +1,80 @@
+/* Tridiagonal solves, in loops that vectorise across the lines. */
+#include "src/solvers/direct/sweep.h"
+
+#include "src/solvers/direct/lanes.h"
+
+#include <stdlib.h>
+
+Status sweep_create(Sweep *sweep, const Line *line, Error *error)
+{
+    *sweep = (Sweep){*line, allocate(2 * (size_t)line->count + 1, sizeof *sweep->w, error)};
+    if (!sweep->w)
+        return error->status;
+    sweep->g = sweep->w + line->count;
+    for (int64_t j = 0; j < line->count; j++)
+        sweep->w[j] = line_weight(line, j);
+    for (int64_t j = 0; j <= line->count; j++)
+        sweep->g[j] = line_conductance(line, j);
+    return STATUS_OK;
+}
+
+void sweep_destroy(Sweep *sweep)
+{
+    free(sweep->w);
+}
+
+/* `leak` is the conductance from a cell to the value 0 through all the cells before it. Pivots made
+ * from it are sums of positive terms, so they lose no digits, and only a singular line has a 0. */
+WIDE static void eliminate(const Sweep *sweep, double c, const double *restrict shift, int lines,
+                           double *values, ptrdiff_t stride, double *work)
+{
+    const int64_t count = sweep->line.count;
+    double leak[SWEEP_LINES], carry[SWEEP_LINES];
+    for (int i = 0; i < lines; i++) {
+        leak[i] = c * sweep->g[0];
+        carry[i] = 0;
+    }
+    for (int64_t j = 0; j < count; j++) {
+        const double w = sweep->w[j], g = c * sweep->g[j + 1];
+        double *restrict u = values + j * stride, *restrict ratio = work + j * lines;
+        for (int i = 0; i < lines; i++) {
+            const double own = shift[i] * w + leak[i], pivot = own + g;
+            const double inverse = pivot == 0 ? 0 : 1 / pivot;
+            ratio[i] = g * inverse;
+            leak[i] = own * ratio[i];
+            u[i] = (w * u[i] + carry[i]) * inverse;
+            carry[i] = g * u[i];
+        }
+    }
+    for (int64_t j = count - 2; j >= 0; j--) {
+        double *restrict u = values + j * stride;
+        const double *restrict next = u + stride, *restrict ratio = work + j * lines;
+        for (int i = 0; i < lines; i++)
+            u[i] += ratio[i] * next[i];
+    }
+}
+
+static void remove_means(const Sweep *sweep, const double *shift, int lines, double *values,
+                         ptrdiff_t stride)
+{
+    for (int i = 0; i < lines; i++) {
+        if (shift[i] != 0 || !line_is_closed(&sweep->line))
+            continue;
+        double sum = 0, length = 0;
+        for (int64_t j = 0; j < sweep->line.count; j++) {
+            sum += sweep->w[j] * values[j * stride + i];
+            length += sweep->w[j];
+        }
+        for (int64_t j = 0; j < sweep->line.count; j++)
+            values[j * stride + i] -= sum / length;
+    }
+}
+
+void sweep_solve(const Sweep *sweep, double c, const double *shift, int lines, double *values,
+                 ptrdiff_t stride, double *work)
+{
+    values += sweep->line.first * stride;
+    remove_means(sweep, shift, lines, values, stride);
+    eliminate(sweep, c, shift, lines, values, stride, work);
+    remove_means(sweep, shift, lines, values, stride);
+}
