@@ -8,8 +8,11 @@
 static int64_t nearest(const Grid *own, const Grid *grid, int axis, int64_t index)
 {
     const double margin = 1e-4; /* so that rounding does not decide for a point on a face */
-    const double place = (grid->lower[axis] - own->lower[axis]) / own->spacing[axis] +
-                         ((double)index + 0.5) * (grid->spacing[axis] / own->spacing[axis]);
+    const double place =
+        grid_is_stretched(own, axis)
+            ? grid_locate(own, axis, grid_centre(grid, axis, index))
+            : (grid->lower[axis] - own->lower[axis]) / own->spacing[axis] +
+                  ((double)index + 0.5) * (grid->spacing[axis] / own->spacing[axis]);
     const double last = (double)(own->cells[axis] - 1);
     return place > 1 ? (int64_t)(place - margin < last ? place - margin : last) : 0;
 }

@@ -361,7 +361,8 @@ static Status check_like_grid(const Table *table, Error *error)
                         " values of %s, as the grid has cells, found %" PRId64
                         "; for another resolution, add interpolate: true",
                         table->path, cells, axis->name, axis->length);
-        if (cells > 1 && cells == box_count(grid_box(table->grid)) && !axis_is_even(axis))
+        if (cells > 1 && cells == box_count(grid_box(table->grid)) &&
+            table->centred < table->rows && !axis_is_even(axis))
             return FAIL(error, STATUS_BAD_INPUT,
                         "%s: its %s is unevenly spaced; to place the values by it, add "
                         "interpolate: true",
@@ -372,7 +373,7 @@ static Status check_like_grid(const Table *table, Error *error)
 
 static Status place_rows(Table *table, bool interpolate, CsvPoints *points, Error *error)
 {
-    const bool on_grid = !interpolate && table->centred == table->rows;
+    const bool on_grid = !interpolate && table->centred == table->rows && !table->grid->edges;
     TRY(find_lattice(table, on_grid, error));
     double *values = NULL;
     if (gather(table, &values, error) || (!interpolate && check_like_grid(table, error))) {

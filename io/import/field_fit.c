@@ -190,7 +190,7 @@ static void reverse_coordinates(ArrayAxis *axis)
 int64_t fit_cell_at(const Grid *grid, int d, double x)
 {
     static const double TOLERANCE = 0.05; /* of a cell, since files round their coordinates */
-    const double place = (x - grid->lower[d]) / grid->spacing[d] - 0.5, cell = round(place);
+    const double place = grid_locate(grid, d, x) - 0.5, cell = round(place);
     return fabs(place - cell) <= TOLERANCE && cell >= 0 && cell < (double)grid->cells[d]
                ? (int64_t)cell
                : -1;
@@ -200,7 +200,7 @@ int64_t fit_cell_at(const Grid *grid, int d, double x)
 static bool lies_on_centres(const ArrayAxis *axis, int direction, const Grid *grid, int d)
 {
     const int64_t last = axis->length - 1;
-    for (int64_t i = 0; i <= last; i += axis->at ? 1 : last) {
+    for (int64_t i = 0; i <= last; i += axis->at || grid_is_stretched(grid, d) ? 1 : last) {
         const int64_t cell = fit_cell_at(grid, d, axis_coordinate(axis, i));
         if (cell < 0 || (direction != 0 && cell != (direction > 0 ? i : last - i)))
             return false;

@@ -171,7 +171,22 @@ static Status try_neighbours(hid_t dataset, ArrayAxes *axes, Error *error)
     return try_neighbour(&own, dataset, "z", axes, error);
 }
 
-static void try_snapshot(hid_t dataset, ArrayAxes *axes)
+/* A snapshot lists its centres, which output.coarsen does not leave midway between the edges. */
+static Status read_stretched(hid_t root, const Grid *grid, ArrayAxis *axis, Error *error)
+{
+    AUTO_HID hid_t centres = H5Dopen2(root, path_of("grid/%s", axis->name).text, H5P_DEFAULT);
+    axis->first = axis->step = 0;
+    if (vector_length(centres) == axis->length)
+        return read_coordinates(centres, axis, error);
+    AUTO(state_free) State state = {.grid = *grid, .stretched = true};
+    TRY(state_read_edges(root, &state, error));
+    axis->at = allocate((size_t)axis->length, sizeof *axis->at, error);
+    for (int64_t i = 0; axis->at && i < axis->length; i++)
+        axis->at[i] = grid_centre(&state.grid, grid->dims - 1, i);
+    return axis->at ? STATUS_OK : STATUS_FAILED;
+}
+
+static Status try_snapshot(hid_t dataset, ArrayAxes *axes, Error *error)
 {
     Grid grid;
     AUTO_HID hid_t root = H5Gopen2(dataset, "/", H5P_DEFAULT);
@@ -181,11 +196,14 @@ static void try_snapshot(hid_t dataset, ArrayAxes *axes)
     for (int d = 0; axes->snapshot && d < grid.dims; d++)
         axes->axis[grid.dims - 1 - d] = (ArrayAxis){
             grid.cells[d], d, {"xyz"[d]}, NULL, grid_centre(&grid, d, 0), grid.spacing[d]};
+    return axes->snapshot && state_is_stretched(root)
+               ? read_stretched(root, &grid, &axes->axis[0], error)
+               : STATUS_OK;
 }
 
 Status h5_axes_find(hid_t dataset, ArrayAxes *axes, Error *error)
 {
-    try_snapshot(dataset, axes);
+    TRY(try_snapshot(dataset, axes, error));
     if (axes->snapshot)
         return STATUS_OK;
     axes->matlab = H5Aexists(dataset, "MATLAB_class") > 0;

@@ -166,11 +166,11 @@ static void draw_curve(Figure *figure)
     set_colour(cairo, CURVE);
     cairo_set_line_width(cairo, figure->em / 6.0);
     cairo_set_line_cap(cairo, CAIRO_LINE_CAP_ROUND);
-    double before = NAN;
+    double x_before = 0, before = NAN;
     for (int i = 0; i < section->bins[0]; i++) {
         const Bin *bin = &section->bin[i];
-        if (bin->not_finite) {
-            before = NAN;
+        if (bin->not_finite || !bin->finite) {
+            before = bin->not_finite ? NAN : before;
             continue;
         }
         const double x = plot.x + (i + 0.5) * step;
@@ -178,7 +178,8 @@ static void draw_curve(Figure *figure)
         stroke(cairo, x, level(plot, share_of(scale, bin->min)), x,
                level(plot, share_of(scale, bin->max)));
         if (!isnan(before))
-            stroke(cairo, x - step, before, x, y);
+            stroke(cairo, x_before, before, x, y);
+        x_before = x;
         before = y;
     }
     for (int i = 0; i < section->bins[0]; i++)

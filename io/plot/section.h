@@ -34,5 +34,6 @@ double section_length(const Section *section, int side);
  * false if a plane is so thin that it has been stretched. */
 bool section_extent(const Section *section, int size, int extent[2]);
 
-/* Fills `all`, and at most `most` bins across and up. Free `bin` even after a failure. */
+/* Fills `all`, and at most `most` bins of one size across and up. A stretched curve has empty ones.
+ * Free `bin` even after a failure. */
 Status section_read(Section *section, hid_t file, const int most[2], Error *error);

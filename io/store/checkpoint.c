@@ -1,6 +1,8 @@
 /* Lays out the header of a checkpoint, and reads it back. */
 #include "io/store/checkpoint.h"
 
+#include "io/base/file.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,6 +32,14 @@ static void add_deck(Header *header, const char *deck)
     H5Tset_size(type, strlen(deck) + 1);
     H5Tset_cset(type, H5T_CSET_UTF8);
     header_dataset(header, "deck", type, 0, deck);
+}
+
+static void add_edges(Header *header, const Grid *grid)
+{
+    const int axis = grid->dims - 1;
+    header_group(header, "edges");
+    header_dataset(header, path_of("edges/%c", 'x' + axis).text, H5T_NATIVE_DOUBLE,
+                   (int)grid->cells[axis] + 1, grid->edges);
 }
 
 static hid_t pinn_cell_type(void)
@@ -73,6 +83,8 @@ Status checkpoint_header(const State *state, const Scalar *scalars, const char *
     if (!state->pinn_cells)
         header_text(header, "/", "precision", state_precision(state));
     add_deck(header, deck);
+    if (state->stretched)
+        add_edges(header, &state->grid);
 
     const hid_t cell = state->pinn_cells ? pinn_cell_type() : record_type(header, state);
     hsize_t shape[3];

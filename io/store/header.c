@@ -93,6 +93,8 @@ void header_begin(Header *header, const State *state)
     header_attribute(header, "/", "cells", H5T_NATIVE_INT64, grid->dims, grid->cells);
     header_attribute(header, "/", "lower", H5T_NATIVE_DOUBLE, grid->dims, grid->lower);
     header_attribute(header, "/", "spacing", H5T_NATIVE_DOUBLE, grid->dims, grid->spacing);
+    if (state->stretched)
+        header_text(header, "/", "stretched", (char[]){(char)('x' + grid->dims - 1), '\0'});
     if (state->digest[0])
         header_text(header, "/", "digest", state->digest);
 }

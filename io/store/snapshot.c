@@ -14,16 +14,12 @@ static void add_image(Header *header, const State *state)
         origin[axis] = state->grid.lower[axis];
         spacing[axis] = state->grid.spacing[axis];
     }
-    header_group(header, "VTKHDF");
     header_attribute(header, "VTKHDF", "Version", H5T_NATIVE_INT64, 2, version);
     header_text(header, "VTKHDF", "Type", "ImageData");
     header_attribute(header, "VTKHDF", "WholeExtent", H5T_NATIVE_INT64, 6, extent);
     header_attribute(header, "VTKHDF", "Origin", H5T_NATIVE_DOUBLE, 3, origin);
     header_attribute(header, "VTKHDF", "Spacing", H5T_NATIVE_DOUBLE, 3, spacing);
     header_attribute(header, "VTKHDF", "Direction", H5T_NATIVE_DOUBLE, 9, direction);
-    header_group(header, "VTKHDF/CellData");
-    header_group(header, "VTKHDF/FieldData");
-    header_dataset(header, "VTKHDF/FieldData/TimeValue", H5T_NATIVE_DOUBLE, 1, &state->time);
 }
 
 /* A virtual dataset interleaves the components when it is read, so it takes no disk space. */
@@ -57,7 +53,12 @@ Status snapshot_header(const State *state, const int component[3], Header *heade
                        SnapshotOffsets *offsets, Error *error)
 {
     header_begin(header, state);
-    add_image(header, state);
+    header_group(header, "VTKHDF");
+    if (!state->stretched)
+        add_image(header, state);
+    header_group(header, "VTKHDF/CellData");
+    header_group(header, "VTKHDF/FieldData");
+    header_dataset(header, "VTKHDF/FieldData/TimeValue", H5T_NATIVE_DOUBLE, 1, &state->time);
     if (state->vector)
         add_vector(header, state, component);
     header_group(header, "grid");

@@ -1,6 +1,6 @@
 /* The snapshot format: an HDF5 file with one array for each field in /fields, the cell centres in
  * /grid, and their edges in /edges. Links present the same arrays as a VTKHDF image, for ParaView.
- */
+ * An image has even spacing, so a stretched grid is not declared as one. */
 #pragma once
 
 #include "io/store/header.h"

@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 int state_find(const State *state, const char *name)
@@ -114,6 +115,39 @@ bool state_read_grid(hid_t file, Grid *grid)
            state_attribute(file, "spacing", H5T_NATIVE_DOUBLE, dims, grid->spacing);
 }
 
+bool state_is_stretched(hid_t file)
+{
+    return H5Aexists(file, "stretched") > 0;
+}
+
+Status state_read_edges(hid_t file, State *state, Error *error)
+{
+    if (!state->stretched)
+        return STATUS_OK;
+    const int axis = state->grid.dims - 1;
+    const int64_t cells = state->grid.cells[axis];
+    const Path name = path_of("/edges/%c", 'x' + axis);
+    AUTO_HID hid_t set = H5Dopen2(file, name.text, H5P_DEFAULT), space = H5Dget_space(set);
+    bool rises = H5Sget_simple_extent_npoints(space) == cells + 1;
+    double *edge = rises ? allocate((size_t)cells + 1, sizeof *edge, error) : NULL;
+    if (rises && !edge)
+        return STATUS_FAILED;
+    state->grid.edges = edge;
+    rises = rises && H5Dread(set, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, edge) >= 0;
+    for (int64_t i = 0; rises && i < cells; i++)
+        rises = edge[i] < edge[i + 1] && isfinite(edge[i + 1] - edge[0]);
+    return rises ? STATUS_OK
+                 : FAIL(error, STATUS_BAD_INPUT,
+                        "its grid is stretched, so %s must hold %" PRId64 " rising numbers",
+                        name.text, cells + 1);
+}
+
+void state_free(State *state)
+{
+    free((double *)state->grid.edges);
+    state->grid.edges = NULL;
+}
+
 /* The class of a dataset's type, or H5T_NO_CLASS unless it is shaped like the grid. */
 static H5T_class_t class_on_grid(hid_t place, const char *name, const Grid *grid)
 {
@@ -197,6 +231,7 @@ static bool list_fields(hid_t file, State *state)
 
 static bool describe(hid_t file, State *state)
 {
+    state->stretched = state_is_stretched(file);
     read_texts(file, "digest", 1, DIGEST_TEXT, state->digest);
     return read_texts(file, "model", 1, STATE_NAME, state->model) &&
            state_read_grid(file, &state->grid) &&

@@ -27,6 +27,7 @@ typedef struct State {
     bool vector;     /* whether a snapshot also shows some fields as the vector STATE_VECTOR */
     bool pinn_cells; /* a checkpoint of format 1: its records are PinnCell32, and its fields the
                         eight words */
+    bool stretched;  /* along its last axis. state_open leaves grid.edges to state_read_edges */
 } State;
 
 #define STATE_VECTOR "velocity"
@@ -72,6 +73,13 @@ Box state_piece(const Grid *grid, int64_t first);
 
 /* Fills a dense array with one field over `box`. Values that differ in the file differ here. */
 Status state_read(hid_t file, const State *state, int field, Box box, double *values, Error *error);
+
+/* Gives a stretched grid its edges, for state_free. */
+Status state_read_edges(hid_t file, State *state, Error *error);
+void state_free(State *state);
+
+/* Whether a file's last axis is stretched. If so, /edges has its edges, also in a checkpoint. */
+bool state_is_stretched(hid_t file);
 
 /* The grid that the root attributes give; false if they give none. */
 bool state_read_grid(hid_t file, Grid *grid);

@@ -63,6 +63,7 @@ typedef struct Grid {
     int64_t cells[3];
     double lower[3], spacing[3];
     const double *edges; /* of the cells along a stretched axis, one more than they; else NULL */
+    bool on_faces;       /* its points along that axis are the cells' high edges */
 } Grid;
 
 static inline CurlewGrid grid_for_model(const Grid *grid)
@@ -102,16 +103,51 @@ static inline double grid_width(const Grid *grid, int axis, int64_t index)
 {
     if (!grid_is_stretched(grid, axis))
         return grid->spacing[axis];
-    const int64_t period = 2 * grid->cells[axis], folded = (index % period + period) % period;
-    const int64_t own = min64(folded, period - 1 - folded);
-    return grid->edges[own + 1] - grid->edges[own];
+    while (index < 0 || index >= grid->cells[axis])
+        index = (index < 0 ? 0 : 2 * grid->cells[axis]) - 1 - index;
+    return grid->edges[index + 1] - grid->edges[index];
+}
+
+/* From the centre of a cell to that of the next. */
+static inline double grid_distance(const Grid *grid, int axis, int64_t index)
+{
+    return (grid_width(grid, axis, index) + grid_width(grid, axis, index + 1)) / 2;
+}
+
+static inline double grid_least_width(const Grid *grid, int axis)
+{
+    double least = grid_width(grid, axis, 0);
+    for (int64_t i = 1; grid_is_stretched(grid, axis) && i < grid->cells[axis]; i++)
+        least = fmin(least, grid_width(grid, axis, i));
+    return least;
+}
+
+/* For evaluating on the high faces along some axes, with x as bit 0: grid_centre and grid_locate
+ * then take those faces for the centres. */
+static inline Grid grid_on_faces(Grid grid, unsigned axes)
+{
+    for (int axis = 0; axis < grid.dims; axis++)
+        if (axes >> axis & 1)
+            grid.lower[axis] += grid.spacing[axis] / 2;
+    grid.on_faces = grid.edges && axes >> (grid.dims - 1) & 1;
+    return grid;
+}
+
+/* For evaluating on a plane: all centres have this coordinate along `axis`. */
+static inline Grid grid_on_plane(Grid grid, int axis, double coordinate)
+{
+    grid.lower[axis] = coordinate;
+    grid.spacing[axis] = 0;
+    grid.edges = grid_is_stretched(&grid, axis) ? NULL : grid.edges;
+    return grid;
 }
 
 static inline double grid_centre(const Grid *grid, int axis, int64_t index)
 {
     if (!grid_is_stretched(grid, axis))
         return grid->lower[axis] + ((double)index + 0.5) * grid->spacing[axis];
-    return (grid_edge(grid, axis, index) + grid_edge(grid, axis, index + 1)) / 2;
+    const double high = grid_edge(grid, axis, index + 1);
+    return grid->on_faces ? high : (grid_edge(grid, axis, index) + high) / 2;
 }
 
 /* A coordinate in cells from the low wall: the index of its cell, and a fraction of the cell. */
@@ -124,5 +160,19 @@ static inline double grid_locate(const Grid *grid, int axis, double x)
         const int64_t middle = (low + high) / 2;
         *(x < grid->edges[middle] ? &high : &low) = middle;
     }
-    return (double)low + (x - grid->edges[low]) / grid_width(grid, axis, low);
+    return (double)low + (x - grid->edges[low]) / grid_width(grid, axis, low) -
+           (grid->on_faces ? 0.5 : 0);
+}
+
+/* Lagrange's weights at `x`, for the centres of `count` cells from `first` on. */
+static inline void grid_weights(const Grid *grid, int axis, int64_t first, int count, double x,
+                                double *weight)
+{
+    for (int i = 0; i < count; i++) {
+        weight[i] = 1;
+        for (int other = 0; other < count; other++) {
+            const double node = grid_centre(grid, axis, first + other);
+            weight[i] *= other == i ? 1 : (x - node) / (grid_centre(grid, axis, first + i) - node);
+        }
+    }
 }

@@ -3,6 +3,7 @@
 
 #include "kernels/base/pages.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* In bytes: a cache line, and the distance at which addresses fall in the same cache set. */
@@ -67,6 +68,32 @@ size_t arrays_bytes(const Setup *setup, const Plan *plan, Patch patch, int depth
            (size_t)arrays_needed(plan);
 }
 
+/* Kernels run in the halo and on the low wall too. */
+static Status make_metric(FieldArrays *arrays, Error *error)
+{
+    const Grid *grid = &arrays->setup->grid;
+    const int axis = grid->dims - 1, margin = arrays->depth + 1 + CURLEW_METRIC_REACH;
+    const int64_t stride = box_length(arrays->patch.box, axis) + 2 * (int64_t)margin;
+    arrays->metric_first = arrays->patch.box.lo[axis] - margin;
+    arrays->metric_stride = stride;
+    arrays->metric = allocate(CURLEW_METRICS * (size_t)stride, real_bytes(arrays->wide), error);
+    for (int64_t column = 0; arrays->metric && column < stride; column++) {
+        const int64_t cell = arrays->metric_first + column;
+        const double width = grid_width(grid, axis, cell),
+                     distance = grid_distance(grid, axis, cell);
+        const double entry[CURLEW_METRICS] = {
+            [CURLEW_CENTRE] = grid_centre(grid, axis, cell),
+            [CURLEW_HIGH_FACE] = grid_edge(grid, axis, cell + 1),
+            [CURLEW_WIDTH] = width,
+            [CURLEW_INVERSE_WIDTH] = 1 / width,
+            [CURLEW_INVERSE_DISTANCE] = 1 / distance,
+            [CURLEW_INVERSE_SPAN] = 1 / (grid_distance(grid, axis, cell - 1) + distance)};
+        for (int row = 0; row < CURLEW_METRICS; row++)
+            real_set(arrays->metric, arrays->wide, row * stride + column, entry[row]);
+    }
+    return arrays->metric ? STATUS_OK : STATUS_FAILED;
+}
+
 Status arrays_create(FieldArrays *arrays, const Setup *setup, const Plan *plan, Patch patch,
                      int depth, Error *error)
 {
@@ -91,12 +118,13 @@ Status arrays_create(FieldArrays *arrays, const Setup *setup, const Plan *plan, 
     for (int slot = 0; slot < plan->slots; slot++)
         if (slots_have(plan->twins, slot))
             arrays->back[slot] = arrays->array[plan->slot[slot].twin];
-    return STATUS_OK;
+    return setup->grid.edges ? make_metric(arrays, error) : STATUS_OK;
 }
 
 void arrays_destroy(FieldArrays *arrays)
 {
     pages_free(arrays->memory, arrays->bytes);
+    free(arrays->metric);
     *arrays = (FieldArrays){0};
 }
 
@@ -111,6 +139,20 @@ void arrays_place(const FieldArrays *arrays, int threads)
             for (size_t at = bytes * (size_t)thread / (size_t)threads; at < end; at += 4096)
                 base[at] = 0;
         }
+}
+
+void arrays_weigh(const FieldArrays *arrays, Box run, void *values)
+{
+    const Grid *grid = &arrays->setup->grid;
+    if (!grid->edges)
+        return;
+    const int axis = grid->dims - 1;
+    const double *edge = grid->edges + run.lo[axis], per_mean = 1 / grid->spacing[axis];
+    const int64_t count = box_length(run, 0), step = axis == 0;
+    for (int64_t i = 0; i < count; i++) {
+        const double share = (edge[i * step + 1] - edge[i * step]) * per_mean;
+        real_set(values, arrays->wide, i, share * real_get(values, arrays->wide, i));
+    }
 }
 
 static void copy_rows(const FieldArrays *arrays, int slot, Box box, char *values, bool reads)

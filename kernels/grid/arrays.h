@@ -33,6 +33,9 @@ typedef struct FieldArrays {
     double time;                      /* of their state when it was last observed */
     const SignalValues *signals;      /* at that time; NULL if there are none */
     const struct VaryingWalls *walls; /* as in ghosts.h; likewise */
+    /* The CurlewMetric table of a stretched axis, from the cell `metric_first` on; else NULL. */
+    void *metric;
+    int64_t metric_first, metric_stride;
     void *memory;
     size_t bytes;
 } FieldArrays;
@@ -77,6 +80,9 @@ static inline Box arrays_with_low_walls(const FieldArrays *arrays, Box box, Axis
                         box.lo[axis] == arrays->patch.box.lo[axis];
     return box;
 }
+
+/* Multiplies the reals of one row of cells by the cells' volumes, as shares of the mean volume. */
+void arrays_weigh(const FieldArrays *arrays, Box run, void *values);
 
 /* Copy a box of one slot to and from a dense array. */
 void arrays_read(const FieldArrays *arrays, int slot, Box box, void *values);

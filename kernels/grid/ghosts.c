@@ -60,6 +60,19 @@ typedef struct Mirror {
 DEFINE_REFLECT(float)
 DEFINE_REFLECT(double)
 
+/* From the values of a layer to those that are `jump` layers on. */
+static double distance_of(const Filling *filling, int axis, int64_t layer, int64_t jump)
+{
+    const Grid *grid = &filling->arrays->setup->grid;
+    if (!grid_is_stretched(grid, axis))
+        return fabs((double)jump) * grid->spacing[axis];
+    double sum = 0;
+    for (int64_t i = min64(layer, layer + jump); i < max64(layer, layer + jump); i++)
+        sum += filling->staggered >> axis & 1 ? grid_width(grid, axis, i + 1)
+                                              : grid_distance(grid, axis, i);
+    return sum;
+}
+
 /* Mirrors `cells` by a wall's rule. False if it has none. */
 static bool follow_rule(const Filling *filling, Box cells, int axis, int side, int64_t twice_wall)
 {
@@ -72,7 +85,7 @@ static bool follow_rule(const Filling *filling, Box cells, int axis, int side, i
     const int along = axis == 0, other = 3 - axis - along; /* the axes of the wall */
     for (int64_t layer = cells.lo[axis]; layer < cells.hi[axis]; layer++) {
         const int64_t jump = twice_wall - 2 * layer;
-        const double distance = fabs((double)jump) * arrays->setup->grid.spacing[axis];
+        const double distance = distance_of(filling, axis, layer, jump);
         const ptrdiff_t next = arrays->stride[along], image = jump * arrays->stride[axis];
         for (int64_t line = cells.lo[other]; line < cells.hi[other]; line++) {
             int64_t cell[3];
@@ -124,8 +137,7 @@ static void reflect(const Filling *filling, const Box *box, int axis, int side, 
     mirror.jump = twice_wall - 2 * first;
     mirror.sign = dirichlet ? -1 : 1;
     for (int64_t n = 0; n < end - first; n++) {
-        const double distance =
-            fabs((double)(mirror.jump - 2 * n)) * filling->arrays->setup->grid.spacing[axis];
+        const double distance = distance_of(filling, axis, first + n, mirror.jump - 2 * n);
         mirror.offset[n] = boundary.value * (dirichlet ? 2 : distance);
     }
     (filling->arrays->wide ? reflect_double : reflect_float)(filling, &mirror);

@@ -91,6 +91,7 @@ Status interface2_adopt(Model *model, Error *error)
     model->help = given->help;
     model->min_dims = given->min_dims;
     model->max_dims = given->max_dims;
+    model->stretches = given->stretches;
     model->wide = given->real_bytes == sizeof(double);
     memcpy((void *)model->vector, (const void *)given->vector, sizeof model->vector);
     model->parameters = given->parameters;
@@ -113,7 +114,9 @@ double interface2_stable_dt(const Model *model, const Setup *setup, const double
     for (int d = 0; d < model->diagnostic_count; d++)
         diagnostic[model->diagnostics[d].port] = magnitude[MAGNITUDE_OF_DIAGNOSTIC + d];
     const CurlewModel2 *given = model->declaration;
-    return given->stable_dt(
-        &(CurlewSetup2){grid_for_model(&setup->grid), setup->boundary, setup->value},
-        &(CurlewState){largest + MAX_PARAMETERS, diagnostic, setup->without_stiff_terms});
+    CurlewSetup2 narrowest = interface2_setup(setup);
+    const int last = setup->grid.dims - 1;
+    narrowest.grid.spacing[last] = grid_least_width(&setup->grid, last);
+    return given->stable_dt(&narrowest, &(CurlewState){largest + MAX_PARAMETERS, diagnostic,
+                                                       setup->without_stiff_terms});
 }

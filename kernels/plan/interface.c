@@ -21,6 +21,15 @@ Status model_plan(const Model *model, const Setup *setup, Plan *plan, Error *err
 {
     memset(plan, 0, offsetof(Plan, binding));
     plan->model = model;
+    const int last = setup->grid.dims - 1;
+    if (setup->grid.edges && !model->stretches)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "grid.stretch: %s needs evenly spaced cells; typed equations take a stretched "
+                    "axis, and so does a model of interface 2 that defines CURLEW_STRETCHES",
+                    model->name);
+    if (setup->grid.edges && axis_is_periodic(setup, last))
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "grid.stretch: %c is periodic, and a stretched axis needs walls", 'x' + last);
     const char *refusal = NULL;
     Status status =
         (model->interface == 1 ? interface1_plan : interface2_plan)(setup, plan, &refusal, error);

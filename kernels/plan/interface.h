@@ -26,6 +26,12 @@ static inline bool interface2_is_temporary(const CurlewField2 *field)
     return field->temporary || field->previous;
 }
 
+static inline CurlewSetup2 interface2_setup(const Setup *setup)
+{
+    return (CurlewSetup2){grid_for_model(&setup->grid), setup->boundary, setup->value,
+                          setup->grid.edges};
+}
+
 AxisSet interface2_axes(const char *staggered); /* which has been checked */
 Status interface2_plan(const Setup *setup, Plan *plan, const char **refusal, Error *error);
 double interface2_stable_dt(const Model *model, const Setup *setup, const double *magnitude);

@@ -42,6 +42,7 @@ typedef struct Model {
     bool classic;
     bool pinn_cells; /* it is classic and single, so that its state is one PinnCell32 a cell */
     bool walls;      /* faces take free_slip and no_slip, not neumann and dirichlet */
+    bool stretches;  /* it takes grid.stretch */
     const CurlewParameter *parameters;
     int parameter_count, field_count, diagnostic_count, derived_count;
     ModelField fields[MAX_FIELDS + 1];

@@ -206,7 +206,7 @@ static Status build(Builder *builder, const char **refusal, Error *error)
         plan->slot[field].stored = true;
         plan->slot[field].word = plan->model->fields[field].word;
     }
-    const CurlewSetup2 given = {grid_for_model(&setup->grid), setup->boundary, setup->value};
+    const CurlewSetup2 given = interface2_setup(setup);
     if ((*refusal = builder->model->plan(&given, &builder->given)))
         return STATUS_OK;
     TRY(take_settings(builder, error));

@@ -71,6 +71,8 @@ static void check_claim(CurlewTrace *hooks, CurlewClaim claim, int index, int of
         tracer->trace->port[index].has_rate = true;
     if (claim == CURLEW_IS_AXIS && (index < 0 || index > 2))
         tracer->false_claim = "it reads along an axis other than 0, 1 and 2";
+    if (claim == CURLEW_IS_NEAR && abs(index) > CURLEW_METRIC_REACH)
+        tracer->false_claim = "it asks for the place or the width of a cell that is too far away";
     if (claim == CURLEW_IS_PARAMETER && (index < 0 || index >= tracer->model->parameter_count))
         tracer->false_claim = "it uses a parameter that the model does not declare";
     if (claim == CURLEW_IS_PREVIOUS && !is_previous(tracer->model->declaration, index, of))
@@ -85,7 +87,8 @@ static bool run_once(Tracer *tracer, const Plan *plan, const Grid *grid,
     tracer->scale = tracer->run % 2 ? 1 : pow(10, DECADES * (2 * erand48(tracer->seed) - 1));
     CurlewBlock2 block = {.dt = fabs(next_value(tracer)),
                           .time = tracer->run > 1 ? fabs(next_value(tracer)) : 0,
-                          .flushes = tracer->run % 5 == 0};
+                          .flushes = tracer->run % 5 == 0,
+                          .stretched = grid->edges != NULL};
     for (int axis = 0; axis < grid->dims; axis++) { /* the cells at the walls come often */
         const double place = fmax(0, fmin(1.2 * erand48(tracer->seed) - 0.1, 1));
         block.first[axis] = (int)round(place * (double)(grid->cells[axis] - 1));

@@ -74,14 +74,16 @@ static void measure(Terms *terms, const Plan *plan, Box run, Scan *scan)
     evaluate(terms, &plan->measure, run);
     for (int d = 0; d < scan->diagnostics; d++) {
         const Quantity *diagnostic = &plan->model->diagnostics[d];
-        const void *values = terms->of[diagnostic->port];
+        void *values = terms->of[diagnostic->port];
         Reduced *reduced = &scan->reduced[d];
-        if (diagnostic->reduction == CURLEW_INTEGRAL || diagnostic->reduction == CURLEW_MEAN)
+        if (diagnostic->reduction == CURLEW_INTEGRAL || diagnostic->reduction == CURLEW_MEAN) {
+            arrays_weigh(terms->call.arrays, run, values);
             real_sum_add(&reduced->sum, scan->wide, values, box_length(run, 0));
-        else
+        } else {
             reduced->highest = real_higher(
                 reduced->highest, reals_highest(values, scan->wide, box_length(run, 0),
                                                 diagnostic->reduction == CURLEW_MINIMUM ? -1 : 1));
+        }
     }
 }
 

@@ -19,7 +19,10 @@ void call_begin(Call *call, const FieldArrays *arrays, CurlewIsa isa, double dt,
                                  .dt = dt,
                                  .flushes = arrays->setup->flushes,
                                  .reach = call->reach,
-                                 .stray = stray};
+                                 .stray = stray,
+                                 .stretched = arrays->metric != NULL,
+                                 .metric_stride = arrays->metric_stride};
+    call->metric = NULL;
     for (int axis = 0; axis < 3; axis++) {
         call->block.stride[axis] = arrays->stride[axis];
         if (axis_is_periodic(arrays->setup, axis))
@@ -58,6 +61,9 @@ void call_bind(Call *call, const Stage *stage, Box box, const Slots *reads_back,
         call->block.n[axis] = box.hi[axis] - box.lo[axis];
         call->block.first[axis] = (int)box.lo[axis];
     }
+    if (arrays->metric)
+        call->metric = real_at(arrays->metric, arrays->wide,
+                               box.lo[arrays->setup->grid.dims - 1] - arrays->metric_first);
     const ptrdiff_t offset = arrays_offset(arrays, box.lo[0], box.lo[1], box.lo[2]);
     for (const Binding *in = stage->in; in < stage->in + stage->inputs; in++)
         call->in[in->port] =
@@ -123,8 +129,8 @@ void call_run(const Call *call)
 {
     const FieldArrays *arrays = call->arrays;
     if (call->stage->kernel)
-        call->stage->kernel->loop[call->isa][arrays->setup->grid.dims - 1](&call->block,
-                                                                           call->constants);
+        call->stage->kernel->loop[call->isa][arrays->setup->grid.dims - 1](
+            &call->block, call->constants, call->metric);
     else
         run_interface1(call);
 }

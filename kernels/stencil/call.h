@@ -10,7 +10,7 @@ typedef struct Call {
     const Stage *stage;    /* that is bound */
     const Binding *widest; /* of its inputs */
     CurlewBlock2 block;
-    const void *constants;
+    const void *constants, *metric;
     const void *in[MAX_PORTS];
     void *out[MAX_PORTS];
     short reach[MAX_PORTS];

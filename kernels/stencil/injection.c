@@ -144,6 +144,7 @@ static Footprint footprint_of(const FieldArrays *arrays, const Site *site, int a
     if (axis >= grid->dims)
         return (Footprint){1, {0}, {1}};
     Footprint print = {0};
+    const bool staggered = points_staggering(arrays->plan, site->field) >> axis & 1;
     const bool smooths = arrays->plan->has_sawtooth && cells >= WIDEST / 2;
     const int margin = smooths ? points_reach(arrays->plan) + 1 : 0;
     double weights[WIDEST] = {0};
@@ -151,8 +152,9 @@ static Footprint footprint_of(const FieldArrays *arrays, const Site *site, int a
     if (smooths)
         smooth(weights, margin - 1);
     for (int i = 0; i < spread.count + 2 * margin; i++) {
-        const double weight = weights[i] / grid->spacing[axis];
         const int64_t index = spread.first - margin + i;
+        const double weight =
+            weights[i] / (staggered ? grid_distance : grid_width)(grid, axis, index);
         if (!axis_is_periodic(arrays->setup, axis))
             add_folded(arrays, site->field, axis, index, weight, &print);
         for (int image = -1; image <= 1 && axis_is_periodic(arrays->setup, axis); image++)

@@ -16,7 +16,7 @@ Spread points_spread(const FieldArrays *arrays, const Site *site, int axis, bool
     const int64_t cells = grid->cells[axis];
     const int reach = points_reach(arrays->plan);
     const bool staggered = points_staggering(arrays->plan, site->field) >> axis & 1;
-    const double from_low = (site->at[axis] - grid->lower[axis]) / grid->spacing[axis];
+    const double from_low = grid_locate(grid, axis, site->at[axis]);
     const int64_t cell = max64(0, min64((int64_t)floor(from_low), cells - 1));
     if (reach == 0)
         return (Spread){cell, 1, {1}};
@@ -26,6 +26,11 @@ Spread points_spread(const FieldArrays *arrays, const Site *site, int axis, bool
     if (inside && !axis_is_periodic(arrays->setup, axis)) {
         spread.count = (int)min64(spread.count, cells);
         spread.first = max64(0, min64(spread.first, cells - spread.count));
+    }
+    if (grid_is_stretched(grid, axis)) {
+        const Grid own = grid_on_faces(*grid, (AxisSet)staggered << axis);
+        grid_weights(&own, axis, spread.first, spread.count, site->at[axis], spread.weight);
+        return spread;
     }
     for (int i = 0; i < spread.count; i++) {
         spread.weight[i] = 1;

@@ -20,9 +20,21 @@ CurlewShard curlew_shard(const CurlewSimulation *simulation)
         shard.count[axis] = box_length(simulation->shard.box, axis);
         shard.grid[axis] = grid->cells[axis];
         shard.lower[axis] = grid->lower[axis];
-        shard.spacing[axis] = grid->spacing[axis];
+        shard.spacing[axis] = grid_is_stretched(grid, axis) ? NAN : grid->spacing[axis];
     }
     return shard;
+}
+
+double curlew_coordinate(const CurlewSimulation *simulation, int axis, double place)
+{
+    const Grid *grid = &simulation->config->setup.grid;
+    if (axis < 0 || axis > 2 || !(place >= 0 && place <= (double)grid->cells[axis]))
+        return NAN;
+    if (!grid_is_stretched(grid, axis))
+        return grid->lower[axis] + place * grid->spacing[axis];
+    const int64_t cell = (int64_t)place;
+    const double share = place - (double)cell;
+    return (1 - share) * grid_edge(grid, axis, cell) + share * grid_edge(grid, axis, cell + 1);
 }
 
 const char *curlew_deck(const CurlewSimulation *simulation)

@@ -272,11 +272,14 @@ Status compile_model(const char *name, const char *code, Variant variant, Path *
 {
     const bool varies = strstr(code, "curlew/model2.h") || strstr(code, "curlew/schemes.h");
     const Path flags =
-        !varies         ? path_of(FLAGS)
-        : variant.every ? path_of(FLAGS2)
-                        : path_of(FLAGS2 " -DCURLEW_DIMS=%d -DCURLEW_FLUSHES=%d -DCURLEW_ISA=%d%s",
-                                  variant.dims, variant.flushes, variant.isa,
-                                  variant.precision == PRECISION_SINGLE ? " -DCURLEW_SINGLE=" : "");
+        !varies ? path_of(FLAGS)
+        : variant.every
+            ? path_of(FLAGS2)
+            : path_of(
+                  FLAGS2
+                  " -DCURLEW_DIMS=%d -DCURLEW_FLUSHES=%d -DCURLEW_ISA=%d -DCURLEW_STRETCHED=%d%s",
+                  variant.dims, variant.flushes, variant.isa, variant.stretched,
+                  variant.precision == PRECISION_SINGLE ? " -DCURLEW_SINGLE=" : "");
     const Recipe recipe = {choose_compiler("CURLEW_CC", CURLEW_BUILD_CC, "cc"), flags.text, ".so",
                            "Set CURLEW_CC, or give model.file the .so that `curlew compile` makes "
                            "on a machine that has one. For typed equations, run `curlew check` "

@@ -15,6 +15,7 @@ typedef struct Variant {
     CurlewIsa isa;
     bool every;       /* precision, dimension, instruction set and treatment of subnormals */
     bool exact_names; /* the deck declares the fields, so they may differ in letter case alone */
+    bool stretched;   /* the grid is */
 } Variant;
 
 /* Gives the path of `code`'s shared object in the cache, and compiles it first if it is not there.

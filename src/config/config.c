@@ -62,11 +62,11 @@ static Status open_sections(const Reader *reader, Sections *sections)
 Status read_keys(Reader *reader, const Key *keys, DeckNode *map, DeckNode *resolved, void *base)
 {
     static KeyReader *const read[] = {
-        [FORM_CELLS] = read_cells,        [FORM_LOWER] = read_lower,
-        [FORM_UPPER] = read_upper,        [FORM_SHARDS] = read_shards,
-        [FORM_PROBES] = read_probes,      [FORM_FIELDS] = read_output_fields,
-        [FORM_FORMULAS] = read_formulas,  [FORM_DIR] = read_output_dir,
-        [FORM_RECEIVERS] = read_receivers};
+        [FORM_CELLS] = read_cells,         [FORM_LOWER] = read_lower,
+        [FORM_UPPER] = read_upper,         [FORM_SHARDS] = read_shards,
+        [FORM_PROBES] = read_probes,       [FORM_FIELDS] = read_output_fields,
+        [FORM_FORMULAS] = read_formulas,   [FORM_DIR] = read_output_dir,
+        [FORM_RECEIVERS] = read_receivers, [FORM_STRETCH] = read_stretch};
     TRY(check_keys(reader, map, keys));
     for (const Key *key = keys; key->name; key++) {
         const DeckNode *node = NULL;
@@ -94,6 +94,7 @@ static Status read_problem(Reader *reader, const Sections *sections)
     Config *config = reader->config;
     config->equations.constants = config->constants;
     config->equations.dims = config->setup.grid.dims;
+    config->equations.stretched = config->setup.grid.edges != NULL;
     TRY((config->typed ? read_equations : read_parameters)(reader, given[SECTION_MODEL],
                                                            resolved[SECTION_MODEL]));
     TRY(read_boundary(reader, given[SECTION_BOUNDARY], resolved[SECTION_BOUNDARY]));
@@ -138,6 +139,9 @@ static Status read_parallel(Reader *reader, const Sections *sections)
     TRY(read_section(reader, sections, SECTION_PARALLEL));
     if (config->parallel.stall_timeout == 0)
         config->parallel.stall_timeout = 30 * config->parallel.hang_timeout;
+    if (config->parallel.device == DEVICE_CUDA && config->setup.grid.edges)
+        return REFUSE(reader, given_entry(sections->given[SECTION_PARALLEL], "device"),
+                      "a grid with grid.stretch runs only on the CPU");
     return STATUS_OK;
 }
 
@@ -256,6 +260,7 @@ void config_free(Config *config)
         user_model_close(config->user);
     free(config->user);
     free(config->watched);
+    free((double *)config->setup.grid.edges);
     for (int s = 0; s < config->output.receivers.count; s++)
         free(config->output.receivers.set[s].at);
     constants_free(config);

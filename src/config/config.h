@@ -81,8 +81,8 @@ typedef enum Recovery { RECOVERY_AUTO, RECOVERY_IN_PLACE, RECOVERY_RELAUNCH } Re
 
 typedef enum Device { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA } Device;
 
-/* The points at which an expression is evaluated: the centres of some cells of a grid. Along an
- * axis whose spacing is 0, they lie at `lower`. */
+/* The points at which an expression is evaluated: the centres of some cells of a grid, which may
+ * be one from grid_on_faces or grid_on_plane. */
 typedef struct Places {
     Grid grid;
     Box box;

@@ -82,6 +82,8 @@ static Status read_methods(const Reader *reader, DeckNode *map, DeckNode *resolv
     TRY(deck_check(reader->given, reader->error));
     TRY(read_value(reader, schema_model_key("order"), order, resolved, &choice));
     equations->order = 2 + 2 * (int)choice;
+    if (equations->stretched && equations->order > 2)
+        return REFUSE(reader, order, "a grid with grid.stretch takes only order 2");
     if (integrator)
         TRY(read_value(reader, schema_model_key("integrator"), integrator, resolved, &choice));
     equations->stepping = integrator ? STEP_EULER + (int)choice : STEP_DEFAULT;

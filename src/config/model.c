@@ -55,7 +55,8 @@ static Variant peek_variant(const Reader *reader, const DeckNode *map, const Dec
     return (Variant){says(map, "precision", "single")   ? PRECISION_SINGLE
                      : says(map, "precision", "double") ? PRECISION_DOUBLE
                                                         : PRECISION_DEFAULT,
-                     !says(map, "subnormals", "keep"), peek_dims(grid), isa};
+                     !says(map, "subnormals", "keep"), peek_dims(grid), isa,
+                     .stretched = peek_stretch(grid)};
 }
 
 /* Reads `precision` or `subnormals`, unless the model has a parameter of that name. A classic
@@ -182,6 +183,10 @@ static Status read_filter(const Reader *reader, const DeckNode *node, DeckNode *
                           FieldSpec *spec)
 {
     char text[FILTER_TEXT + 1] = "";
+    if (reader->config->setup.grid.edges)
+        return REFUSE(reader, node,
+                      "a filter needs evenly spaced values, and the grid has grid.stretch; run "
+                      "`curlew filter` on the file first");
     const bool lone = node->kind != DECK_LIST || node->count == 0;
     for (const DeckNode *entry = lone ? node : node->first; entry;
          entry = lone ? NULL : entry->next) {

@@ -94,6 +94,13 @@ KeyReader read_cells, read_lower, read_upper, read_shards, read_probes;
 Status read_position(const Reader *reader, const char *name, const DeckNode *node,
                      DeckNode *resolved, double at[3]);
 
+/* ---- stretch.c ---- */
+
+/* Whether the grid is stretched, if it is valid. */
+bool peek_stretch(const DeckNode *grid);
+
+KeyReader read_stretch;
+
 /* ---- points.c ---- */
 
 Status read_sources(Reader *reader, const DeckNode *list, DeckNode *resolved);

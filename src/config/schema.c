@@ -55,6 +55,9 @@ static const Key grid_keys[] = {
      .form = FORM_LOWER, .takes = "a number for each axis, or one for all"},
     {"upper", KEY_NUMBER, 0, "1", "coordinates of the high faces",
      .form = FORM_UPPER, .takes = "a number for each axis, or one for all"},
+    {"stretch", KEY_TEXT, 0, NULL,
+     "uneven cells along the last axis: their edges follow a rising map of s, which goes from 0 to 1, scaled to lower and upper",
+     .form = FORM_STRETCH, .takes = "that axis with an expression in s, as {y: tanh(2*(2*s - 1))}"},
     {NULL}};
 
 /* After `all`, in the order of Setup's boundary[][axis][side]. */
@@ -193,7 +196,7 @@ const Section schema[SECTIONS] = {
     {"constants", "Names for every expression of the deck. Each takes a number, an expression, a file or a time table.",
      "{L: 2, k: {file: k.npy}, T_wall: {table: wall.csv, column: T}}", no_keys},
     {"model", "The model and its parameters.", "{name: burgers}", model_keys},
-    {"grid", "A uniform grid, with values at the cell centres.", "{cells: [256, 256]}", grid_keys},
+    {"grid", "A box of cells, with values at the cell centres.", "{cells: [256, 256]}", grid_keys},
     {"boundary", "Conditions on the faces of the grid.", "{all: periodic}", boundary_keys},
     {"initial", "The fields at step 0, by the model's field names. Each takes an expression or a file.",
      "{u: sin(pi*x)}", no_keys},

@@ -20,6 +20,7 @@ typedef enum KeyForm {
     FORM_CELLS,
     FORM_LOWER,
     FORM_UPPER,
+    FORM_STRETCH,
     FORM_SHARDS,
     FORM_PROBES,
     FORM_RECEIVERS,

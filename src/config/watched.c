@@ -17,11 +17,8 @@ Places config_face(const Config *config, int face, AxisSet staggered)
     Places places = config_cells(config);
     Grid *grid = &places.grid;
     const int across = face / 2, side = face % 2;
-    for (int axis = 0; axis < grid->dims; axis++)
-        if (axis != across && staggered >> axis & 1)
-            grid->lower[axis] += grid->spacing[axis] / 2;
-    grid->lower[across] = side ? config->upper[across] : grid->lower[across];
-    grid->spacing[across] = 0;
+    *grid = grid_on_plane(grid_on_faces(*grid, staggered), across,
+                          side ? config->upper[across] : grid->lower[across]);
     places.box.lo[across] = side * (grid->cells[across] - 1);
     places.box.hi[across] = places.box.lo[across] + 1;
     return places;

@@ -30,9 +30,8 @@ static Status fill_beyond(const CoefficientValues *values, const Grid *grid, Box
     AUTO_FREE double *wall = allocate((size_t)box_count(layer), sizeof *wall, error);
     if (!wall)
         return STATUS_FAILED;
-    Grid flat = *grid;
-    flat.lower[axis] = at < 0 ? grid->lower[axis] : values->config->upper[axis];
-    flat.spacing[axis] = 0;
+    const Grid flat =
+        grid_on_plane(*grid, axis, at < 0 ? grid->lower[axis] : values->config->upper[axis]);
     const int64_t nearest = at < 0 ? 0 : cells - 1;
     TRY(fill(values, &flat, layers(layer, axis, nearest, nearest + 1), axis - 1, time, wall,
              error));

@@ -71,6 +71,10 @@ Status device_choose(const Config *config, Team *team, Backend *backend, Error *
         error_set(why_cpu, STATUS_BAD_INPUT, "its solves would not run on a GPU");
         return STATUS_OK;
     }
+    if (config->setup.grid.edges) {
+        error_set(why_cpu, STATUS_BAD_INPUT, "a stretched grid does not run on a GPU");
+        return STATUS_OK;
+    }
     Status status = open_gpu(config, team, backend, error);
     status = team_agree(team, status, error);
     if (status == STATUS_OK)

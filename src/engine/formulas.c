@@ -108,6 +108,7 @@ typedef struct Partial {
     int64_t cells;
     double highest; /* of the values, or for a minimum of their negatives */
     WideSum sum;
+    WideSum weights; /* for a mean along a stretched axis */
 } Partial;
 
 static void merge_partials(void *into, const void *from, size_t bytes)
@@ -117,6 +118,7 @@ static void merge_partials(void *into, const void *from, size_t bytes)
         all->cells += part->cells;
         all->highest = real_higher(all->highest, part->highest);
         wide_sum_merge(&all->sum, &part->sum);
+        wide_sum_merge(&all->weights, &part->weights);
     }
 }
 
@@ -150,6 +152,9 @@ static Partial reduce_part(Evaluator *evaluator, const Interpreter *interpreter,
             partial.highest =
                 real_higher(partial.highest, reals_highest(values, true, count,
                                                            reduction == CURLEW_MINIMUM ? -1 : 1));
+        if (reduction == CURLEW_MEAN && interpreter->program->weighs)
+            wide_sum_add(&partial.weights, interpreter_inside(interpreter, part, run),
+                         box_length(run, 0));
         partial.cells += count;
         at += box_length(run, 0);
         if (runs % RUNS_PER_TICK == 0)
@@ -169,7 +174,7 @@ static double value_of(const Partial *all, const Program *program, const Grid *g
     if (all->cells == 0 || isnan(all->highest))
         return NAN;
     if (program->reduction == CURLEW_MEAN)
-        return sum / (double)all->cells;
+        return sum / (program->weighs ? wide_sum_value(&all->weights) : (double)all->cells);
     return program->reduction == CURLEW_MINIMUM ? -all->highest : all->highest;
 }
 

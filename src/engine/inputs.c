@@ -388,10 +388,8 @@ Status inputs_load_initial(Inputs *inputs, bool open_only, double magnitude[MAX_
         if (!spec->expression && !spec->file)
             continue;
         Input input = {0};
-        Grid grid = inputs->config->setup.grid;
-        for (int axis = 0; axis < grid.dims; axis++)
-            if (inputs->config->model->fields[field].staggered >> axis & 1)
-                grid.lower[axis] += grid.spacing[axis] / 2;
+        const Grid grid = grid_on_faces(inputs->config->setup.grid,
+                                        inputs->config->model->fields[field].staggered);
         Status status = open_field(inputs, spec, &grid, &input.field, error);
         if (status == STATUS_OK && field_frames(input.field) > 1)
             status =

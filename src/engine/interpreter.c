@@ -25,7 +25,7 @@ static void find_uses(const Program *program, Result *result)
 {
     for (int i = 0; i < program->count; i++) {
         const Instruction *step = &program->instruction[i];
-        const bool is_position = step->code == CODE_PLACE || step->code == CODE_CELL;
+        const bool is_position = step->code >= CODE_PLACE && step->code <= CODE_INVERSE_DISTANCE;
         result[i].varies =
             step->code == CODE_FIELD || (is_position && step->index == 0) ||
             (step->code == CODE_PARAMETER && program->parameter[step->index].depends & ON_X);
@@ -141,6 +141,22 @@ static Operand operand_of(const Interpreter *interpreter, const double *work, in
     return (Operand){work + result->at, result->varies};
 }
 
+static double geometry_of(Code code, const Grid *grid, int axis, int64_t cell)
+{
+    switch (code) {
+    case CODE_PLACE:
+        return grid_centre(grid, axis, cell);
+    case CODE_WIDTH:
+        return grid_width(grid, axis, cell);
+    case CODE_INVERSE_WIDTH:
+        return 1 / grid_width(grid, axis, cell);
+    case CODE_INVERSE_DISTANCE:
+        return 1 / grid_distance(grid, axis, cell);
+    default:
+        return (double)cell;
+    }
+}
+
 static void follow(const Interpreter *interpreter, int index, double *work, Backend *fields,
                    const Box *run)
 {
@@ -164,15 +180,15 @@ static void follow(const Interpreter *interpreter, int index, double *work, Back
         read_field(to, fields, which, shifted(*run, step->at));
         break;
     case CODE_PLACE:
+    case CODE_CELL:
+    case CODE_WIDTH:
+    case CODE_INVERSE_WIDTH:
+    case CODE_INVERSE_DISTANCE:
         for (int64_t i = 0; i < count; i++)
-            to[i] = grid_centre(grid, which, run->lo[which] + step->at[which] + i);
+            to[i] = geometry_of(step->code, grid, which, run->lo[which] + step->at[which] + i);
         break;
     case CODE_SPACING:
         *to = grid->spacing[which];
-        break;
-    case CODE_CELL:
-        for (int64_t i = 0; i < count; i++)
-            to[i] = (double)(run->lo[which] + step->at[which] + i);
         break;
     case CODE_CELLS:
         *to = (double)grid->cells[which];
@@ -215,4 +231,13 @@ int64_t interpreter_run(const Interpreter *interpreter, int thread, Backend *fie
             work[kept++] = operand_at(value, i);
     *values = work;
     return kept;
+}
+
+const double *interpreter_inside(const Interpreter *interpreter, int thread, Box run)
+{
+    double *work = interpreter->work + (size_t)thread * interpreter->work_per_thread;
+    const Operand inside = operand_of(interpreter, work, interpreter->program->inside);
+    for (int64_t i = 0; i < box_length(run, 0); i++)
+        work[i] = operand_at(inside, i);
+    return work;
 }

@@ -24,3 +24,6 @@ void interpreter_destroy(Interpreter *interpreter);
  * many there are. `fields` must be on the CPU. With `skips_solid`, solid cells give no value. */
 int64_t interpreter_run(const Interpreter *interpreter, int thread, Backend *fields, Box run,
                         bool skips_solid, const double **values);
+
+/* The program's `inside` for each cell of the run that was followed last. It spoils the values. */
+const double *interpreter_inside(const Interpreter *interpreter, int thread, Box run);

@@ -12,12 +12,14 @@ static double corner_of(const Setup *setup, const Probe *probe, int corner, Box 
     double weight = 1;
     for (int axis = 0; axis < 3; axis++) {
         const int64_t cells = grid->cells[axis], upper = corner >> axis & 1;
-        const double at =
-            cells > 1 ? (probe->at[axis] - grid->lower[axis]) / grid->spacing[axis] - 0.5 : 0;
+        const double at = cells > 1 ? grid_locate(grid, axis, probe->at[axis]) - 0.5 : 0;
         int64_t below = (int64_t)floor(at);
         if (setup->boundary[0][axis][0].kind != CURLEW_PERIODIC)
             below = max64(0, min64(below, cells - 2));
-        weight *= upper ? at - (double)below : 1 - (at - (double)below);
+        double both[2] = {1 - (at - (double)below), at - (double)below};
+        if (grid_is_stretched(grid, axis) && cells > 1)
+            grid_weights(grid, axis, below, 2, probe->at[axis], both);
+        weight *= both[upper];
         cell->lo[axis] = (below + upper + cells) % cells;
         cell->hi[axis] = cell->lo[axis] + 1;
     }

@@ -75,11 +75,18 @@ static double signal_at(const Sources *sources, int source, double time, Error *
     return 0;
 }
 
+static double volume_at(const Grid *grid, const double at[3])
+{
+    double volume = 1;
+    for (int axis = 0; axis < grid->dims; axis++)
+        volume *= grid_width(grid, axis, (int64_t)grid_locate(grid, axis, at[axis]));
+    return volume;
+}
+
 static void tabulate(Sources *sources, const Pass *pass, const Intake *intake, double dt,
                      double *impulse, Error *failure)
 {
     const Config *config = sources->config;
-    const double *h = config->setup.grid.spacing;
     const double time = pass->time + (intake->at - pass->stage->at) * dt;
     double leap[3];
     pass_leap(pass, dt, leap);
@@ -89,7 +96,9 @@ static void tabulate(Sources *sources, const Pass *pass, const Intake *intake, d
         const double signal = signal_at(sources, source, time, failure);
         impulse[source] = signal * (intake->leaps ? leap[2] : dt);
         const double span = (time + dt) * (intake->leaps ? dt : 1);
-        sources->size = fmax(sources->size, fabs(signal) * span / (h[0] * h[1] * h[2]));
+        sources->size = fmax(sources->size,
+                             fabs(signal) * span /
+                                 volume_at(&config->setup.grid, config->sources.site[source].at));
     }
 }
 

@@ -228,9 +228,11 @@ VECTORISED static void compare_row(const Copies *copies, int field, Box row, Ste
     raise_to(&found->magnitude[field], whole, wide, length);
     if (!copies->has_curvature)
         return;
+    arrays_weigh(&copies->stepper->arrays, row, values);
     real_sum_add(&sums->difference, wide, values, length);
     for (int64_t i = 0; i < length; i++)
         real_set(values, wide, i, fabs(real_get(whole, wide, i)));
+    arrays_weigh(&copies->stepper->arrays, row, values);
     real_sum_add(&sums->magnitude, wide, values, length);
 }
 

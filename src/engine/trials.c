@@ -108,6 +108,7 @@ static double error_root(const Choice *choice, double error)
 static double one_cell_dt(const Choice *choice, double scale)
 {
     Setup setup = choice->config->setup;
+    setup.grid.edges = NULL;
     for (int axis = 0; axis < setup.grid.dims; axis++) {
         setup.grid.spacing[axis] *= scale * (double)setup.grid.cells[axis];
         setup.grid.cells[axis] = 1;
@@ -140,7 +141,8 @@ static double wall_value(const Config *config, int field, CurlewBoundaryKind kin
     double largest = 0;
     for (int face = 0; face < 2 * setup->grid.dims; face++) {
         const CurlewBoundary *wall = &setup->boundary[field][face / 2][face % 2];
-        const double unit = kind == CURLEW_NEUMANN ? setup->grid.spacing[face / 2] : 1;
+        const int64_t cell = face % 2 * (setup->grid.cells[face / 2] - 1);
+        const double unit = kind == CURLEW_NEUMANN ? grid_width(&setup->grid, face / 2, cell) : 1;
         const bool varies = config->varying_faces[field] >> face & 1;
         if (wall->kind == kind && slots_have(step_fields(config), field))
             largest = varies ? INFINITY : fmax(largest, fabs(wall->value) * unit);

@@ -45,6 +45,19 @@ static Node *halfway(const Rule *rule, Node *node)
     return ghost == node ? node : FORMULA(rule->graph, "0.5*(a + b)", node, ghost);
 }
 
+/* From a ghost in `layer` to the cell that it mirrors, in widths of the cell next to the face. */
+static Node *widths_apart(System *system, int face, int layer)
+{
+    Graph *graph = &system->graph;
+    const int axis = face / 2, inwards = face % 2 ? -1 : 1;
+    if (layer == 1 || !system_is_stretched(system, axis))
+        return graph_number(graph, 2 * layer - 1);
+    Node *sum = system_width(system, axis, inwards * (layer - 1));
+    for (int n = 0; n < layer - 1; n++)
+        sum = FORMULA(graph, "a + 2*b", sum, system_width(system, axis, inwards * n));
+    return FORMULA(graph, "a/b", sum, system_width(system, axis, 0));
+}
+
 /* For the cell next to a face: its ghost in `layer`. That is made from the cell which it mirrors,
  * since the engine's ghost is of no use in a corner. */
 static Node *corrected(Side side, int layer)
@@ -61,7 +74,7 @@ static Node *corrected(Side side, int layer)
         return FORMULA(graph, "2*b - a", mirror, graph_apply(&on_wall, given));
     return FORMULA(graph, "d + e*c*(" GRADIENT ")", graph_apply(&on_wall, given),
                    graph_apply(&on_wall, graph_diff(graph, given, u)),
-                   system_spacing(system, face / 2), mirror, graph_number(graph, 2 * layer - 1));
+                   system_width(system, face / 2, 0), mirror, widths_apart(system, face, layer));
 }
 
 static Node *correct_from(System *system, Node *node, int faces, int first_axis);
@@ -118,8 +131,12 @@ static Node *normal(System *system, int axis)
     Graph *graph = &system->graph;
     Node *level = system->level_set, *squares = graph->zero, *own = NULL;
     for (int other = 0; other < system->deck->dims; other++) {
+        Node *h = system_width(system, other, 0); /* half the way between the neighbours */
+        if (system_is_stretched(system, other))
+            h = FORMULA(graph, "0.5*a + 0.25*(b + c)", h, system_width(system, other, -1),
+                        system_width(system, other, 1));
         Node *slope = FORMULA(graph, "(a - b)/c", graph_shift(graph, level, other, 1),
-                              graph_shift(graph, level, other, -1), system_spacing(system, other));
+                              graph_shift(graph, level, other, -1), h);
         squares = FORMULA(graph, "a + b*b", squares, slope);
         own = other == axis ? slope : own;
     }
@@ -141,7 +158,7 @@ static Node *solid_ghost(const Rule *rule, Node *node)
         return node;
     Node *u = node, *slope = graph_diff(graph, given, u);
     Node *distance =
-        MAKE(graph, OP_MULTIPLY, 0, system_spacing(system, axis), normal(system, axis));
+        MAKE(graph, OP_MULTIPLY, 0, system_width(system, axis, 0), normal(system, axis));
     return FORMULA(graph, "d + c*(" GRADIENT ")", given, slope, distance, u);
 }
 

@@ -154,7 +154,7 @@ int equations_count_elliptic(const Equations *deck)
 static uint64_t signature_of_settings(const Equations *deck)
 {
     int settings[] = {deck->dims, deck->order, (int)deck->stepping, deck->has_sources};
-    uint64_t signature = checksum_bytes(settings, sizeof settings, 0);
+    uint64_t signature = checksum_bytes(settings, sizeof settings, deck->stretched);
     for (int field = 0; field < deck->fields; field++)
         for (int face = 0; face < FACES; face++) {
             const Wall *wall = &deck->wall[field][face];

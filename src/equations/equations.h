@@ -35,6 +35,7 @@ typedef enum Stepping { STEP_DEFAULT, STEP_EULER, STEP_RK3, STEP_RK4 } Stepping;
 typedef struct Equations {
     const Scope *constants;
     int dims, order;
+    bool stretched; /* the last axis is */
     Stepping stepping;
     int count, lets, speeds, positives;
     Typed equation[MAX_FIELDS], let[MAX_LETS], wave_speed[3], positive[MAX_FIELDS], solid;

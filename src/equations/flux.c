@@ -84,8 +84,8 @@ static Node *after_step(const Rule *rule, Node *node)
         return graph_rebuild(rule, node);
     return FORMULA(face->graph, "a + (b/c*d)*e", node,
                    graph_number(face->graph, (side ? 2 : -2) * system->deck->dims),
-                   system_spacing(system, face->axis), graph_leaf(face->graph, OP_STEP, 0, ON_STEP),
-                   high_order(face, node->index));
+                   system_width(system, face->axis, side),
+                   graph_leaf(face->graph, OP_STEP, 0, ON_STEP), high_order(face, node->index));
 }
 
 /* Above 0 where the flux of high order can be used. */
@@ -123,8 +123,12 @@ Node *flux_divergence(System *system, int field)
         Node *flux = FORMULA(graph, "if(a, b, c)", margin(&face), high_order(&face, field),
                              first_order(&face, field));
         Node *stored = stencils_add_temporary(system, (Temporary){flux, 1, axis, field});
-        sum = FORMULA(graph, "a + (b - c)/d", sum, stored, graph_shift(graph, stored, axis, -1),
-                      system_spacing(system, axis));
+        Node *below = graph_shift(graph, stored, axis, -1);
+        sum = system_is_stretched(system, axis)
+                  ? FORMULA(graph, "a + d*(b - c)", sum, stored, below,
+                            system_metric(system, OP_INVERSE_WIDTH, axis, 0))
+                  : FORMULA(graph, "a + (b - c)/d", sum, stored, below,
+                            system_width(system, axis, 0));
     }
     return sum;
 }

@@ -16,6 +16,7 @@ typedef enum Op {
     OP_RATE,      /* dt(u), of a field that has a dtt equation */
     OP_PARAMETER, /* of the generated model */
     OP_SPACING, OP_CELLS, OP_STEP,
+    OP_WIDTH, OP_INVERSE_WIDTH, OP_INVERSE_DISTANCE, /* along a stretched axis, as in point.h */
     OP_CELL,      /* the index of the cell */
     OP_LARGEST,   /* over the grid, at the last check */
     OP_MAGNITUDE, /* of a parameter, until the next check */

@@ -125,6 +125,13 @@ static void print_leaf(Printer *printer, const Node *node)
     case OP_SPACING:
         fprintf(out, printer->on_host ? "setup->grid.spacing[%d]" : "curlew_spacing(p, %d)", index);
         return;
+    case OP_WIDTH:
+    case OP_INVERSE_WIDTH:
+    case OP_INVERSE_DISTANCE:
+        fprintf(out, "curlew_%s(p, %d, %d)",
+                (const char *[]){"width", "inverse_width", "inverse_distance"}[node->op - OP_WIDTH],
+                index, at[index]);
+        return;
     case OP_CELLS:
         fprintf(out, "(double)setup->grid.cells[%d]", index);
         return;

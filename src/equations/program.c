@@ -25,11 +25,20 @@ static Instruction instruction_of(const Node *node)
 {
     Instruction made = {
         CODE_APPLY, {0}, node->index, {node->at[0], node->at[1], node->at[2]}, node->number};
-    static const Code codes[] = {
-        [OP_NUMBER] = CODE_NUMBER,       [OP_PLACE] = CODE_PLACE,     [OP_FIELD] = CODE_FIELD,
-        [OP_PARAMETER] = CODE_PARAMETER, [OP_SPACING] = CODE_SPACING, [OP_CELLS] = CODE_CELLS,
-        [OP_CELL] = CODE_CELL,           [OP_ADD] = CODE_ADD,         [OP_SUBTRACT] = CODE_SUBTRACT,
-        [OP_MULTIPLY] = CODE_MULTIPLY,   [OP_DIVIDE] = CODE_DIVIDE};
+    static const Code codes[] = {[OP_NUMBER] = CODE_NUMBER,
+                                 [OP_PLACE] = CODE_PLACE,
+                                 [OP_FIELD] = CODE_FIELD,
+                                 [OP_PARAMETER] = CODE_PARAMETER,
+                                 [OP_SPACING] = CODE_SPACING,
+                                 [OP_CELLS] = CODE_CELLS,
+                                 [OP_CELL] = CODE_CELL,
+                                 [OP_ADD] = CODE_ADD,
+                                 [OP_SUBTRACT] = CODE_SUBTRACT,
+                                 [OP_MULTIPLY] = CODE_MULTIPLY,
+                                 [OP_DIVIDE] = CODE_DIVIDE,
+                                 [OP_WIDTH] = CODE_WIDTH,
+                                 [OP_INVERSE_WIDTH] = CODE_INVERSE_WIDTH,
+                                 [OP_INVERSE_DISTANCE] = CODE_INVERSE_DISTANCE};
     if (node->op <= OP_DIVIDE)
         made.code = codes[node->op];
     else
@@ -78,6 +87,20 @@ static const Term *read_reduction(System *system, const Typed *typed, const Term
     return root->first;
 }
 
+static void weigh_by_width(System *system, Program *program, Node **value, Node **inside)
+{
+    Graph *graph = &system->graph;
+    const int last = system->deck->dims - 1;
+    program->weighs = system->deck->stretched && (program->face < 0 || program->face / 2 != last) &&
+                      (program->reduction == CURLEW_INTEGRAL || program->reduction == CURLEW_MEAN);
+    if (!program->weighs)
+        return;
+    Node *share = FORMULA(graph, "a/b", system_width(system, last, 0),
+                          graph_leaf(graph, OP_SPACING, last, 0));
+    *value = FORMULA(graph, "a*b", share, *value);
+    *inside = *inside ? FORMULA(graph, "a*b", share, *inside) : share;
+}
+
 static Status finish(System *system, Node *value, Node *inside, Program *program)
 {
     Graph *graph = &system->graph;
@@ -113,6 +136,7 @@ Status program_compile(const Equations *equations, Typed text, bool reduces, Pro
     if (syntax_parse(text.text, false, &root, error) != STATUS_OK)
         return error_context(error, "%s", text.where);
     Graph *graph = &system->graph;
+    system->is_output = true;
     const Term *term = reduces ? read_reduction(system, &text, root, made) : root;
     Node *value = names_read_term(system, &text, term);
     for (int field = 0; field < equations->fields; field++)
@@ -128,8 +152,9 @@ Status program_compile(const Equations *equations, Typed text, bool reduces, Pro
     value = made->face < 0 ? stencils_expand(system, value, false)
                            : stencils_on_face(system, value, made->face);
     value = conditions_apply(system, value, -1);
-    TRY(finish(system, value, system->solid ? FORMULA(graph, "a == 0", system->solid) : NULL,
-               made));
+    Node *inside = system->solid ? FORMULA(graph, "a == 0", system->solid) : NULL;
+    weigh_by_width(system, made, &value, &inside);
+    TRY(finish(system, value, inside, made));
     if (made->count > MAX_INSTRUCTIONS || made->reach > CURLEW_MAX_RADIUS)
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s: it may take %d operations and reach %d cells, but has %d and %d",

@@ -9,9 +9,12 @@ typedef enum Code {
     CODE_PARAMETER, /* number `index` of the program, `at` cells away */
     CODE_FIELD,     /* likewise */
     CODE_PLACE,     /* the coordinate along axis `index` of the cell that is `at` away */
-    CODE_SPACING,   /* along axis `index` */
     CODE_CELL,      /* the index of that cell in the whole grid */
-    CODE_CELLS,     /* the grid's cells along axis `index` */
+    CODE_WIDTH,     /* of that cell; these three are as in point.h */
+    CODE_INVERSE_WIDTH,
+    CODE_INVERSE_DISTANCE,
+    CODE_SPACING, /* the mean width along axis `index` */
+    CODE_CELLS,   /* the grid's cells along axis `index` */
     CODE_ADD,
     CODE_SUBTRACT,
     CODE_MULTIPLY,
@@ -39,7 +42,8 @@ typedef struct Program {
     Instruction *instruction;
     Coefficient parameter[MAX_PARAMETERS];
     int value;     /* the instruction that gives the result */
-    int inside;    /* and one that gives 0 in a solid and 1 elsewhere; -1 if there is no solid */
+    int inside;    /* and one that gives 0 in a solid and 1 elsewhere; or -1 */
+    bool weighs;   /* it sums along a stretched axis. Both are then times width / mean width */
     int reduction; /* a CurlewReduction, or CURLEW_DERIVED */
     int face;      /* 2 axis + side, or -1. It is then for the cells along that face alone */
     int reach;     /* the largest of any `at` */

@@ -116,8 +116,8 @@ static void write_heading(const Source *source)
         write_typed(out, &deck->let[i]);
     fprintf(out,
             " *\n * It suits the kinds of boundary that its deck had.\n" EQUATIONS_SIGNATURE
-            "%016" PRIx64 " */\n#include <curlew/schemes.h>\n\n",
-            source->system->signature);
+            "%016" PRIx64 " */\n%s#include <curlew/schemes.h>\n\n",
+            source->system->signature, deck->stretched ? "#define CURLEW_STRETCHES\n" : "");
 }
 
 static void write_parameters(const Source *source)

@@ -6,7 +6,10 @@
  *
  * An operand that itself has operators is stored, if the mirror image that a temporary has beyond
  * a wall is right for it. Otherwise it is computed again at each neighbour, from the ghost cells of
- * the fields. */
+ * the fields.
+ *
+ * Along a stretched axis, which has order 2, the operators are those of finite volumes: a
+ * difference between the faces of a cell, over its width. */
 #include "src/equations/system.h"
 
 #include <stdlib.h>
@@ -119,6 +122,11 @@ typedef struct Line {
     int axis, radius;
 } Line;
 
+static bool is_stretched(const Line *line)
+{
+    return system_is_stretched(line->system, line->axis);
+}
+
 /* A solid neighbour has the ghost value that the solid's condition gives; for a coefficient, that
  * is this cell's own. */
 static Node *neighbour(const Line *line, Node *node, int by)
@@ -138,17 +146,49 @@ static Node *weigh(const Line *line, Node *sum, double weight, Node *term)
 
 static Node *scale(const Line *line, Node *sum, double divisor, int order)
 {
+    if (is_stretched(line)) /* only first derivatives come here */
+        return FORMULA(line->graph, "((1/b)*c)*a", sum, graph_number(line->graph, divisor),
+                       system_metric(line->system, OP_INVERSE_WIDTH, line->axis, 0));
     return FORMULA(line->graph, order == 1 ? "(1/(b*c))*a" : "(1/(b*c*c))*a", sum,
-                   graph_number(line->graph, divisor), system_spacing(line->system, line->axis));
+                   graph_number(line->graph, divisor), system_width(line->system, line->axis, 0));
 }
 
-static Node *derivative(const Line *line, Node *u)
+/* 1 over the distance to a neighbour along a stretched axis. The ghost in a solid is this cell's
+ * mirror image. */
+static Node *inverse_distance(const Line *line, int by)
+{
+    System *system = line->system;
+    Node *plain = system_metric(system, OP_INVERSE_DISTANCE, line->axis, by < 0 ? -1 : 0);
+    if (!system->solid)
+        return plain;
+    return MAKE(line->graph, OP_IF, 0, graph_shift(line->graph, system->solid, line->axis, by),
+                system_metric(system, OP_INVERSE_WIDTH, line->axis, 0), plain);
+}
+
+/* The derivative on one face of the cell, along a stretched axis. */
+static Node *slope_on_face(const Line *line, Node *u, int by)
+{
+    return FORMULA(line->graph, by < 0 ? "c*(a - b)" : "c*(b - a)", u, neighbour(line, u, by),
+                   inverse_distance(line, by));
+}
+
+static Node *central(const Line *line, Node *u)
 {
     Node *sum = line->graph->zero;
     for (int d = line->radius; d > 0; d--)
         sum = weigh(line, sum, first[line->radius][d],
                     FORMULA(line->graph, "a - b", neighbour(line, u, d), neighbour(line, u, -d)));
     return scale(line, sum, first[line->radius][0], 1);
+}
+
+/* On a stretched axis a step takes the plain mean on each face, with which waves keep their energy.
+ * Output interpolates to the faces, which is exact for a straight line but can be unstable. */
+static Node *derivative(const Line *line, Node *u)
+{
+    if (is_stretched(line) && line->system->is_output)
+        return FORMULA(line->graph, "0.5*(a + b)", slope_on_face(line, u, -1),
+                       slope_on_face(line, u, 1));
+    return central(line, u);
 }
 
 /* The two cells come in the same order from either side, so that both see the same bits. */
@@ -163,8 +203,22 @@ static Node *face_mean(const Line *line, Node *k, int by, bool harmonic)
                    by < 0 ? other : k, by < 0 ? k : other);
 }
 
+static Node *stretched_diffusion(const Line *line, Node *material, Node *k, Node *u)
+{
+    Node *sum = line->graph->zero;
+    for (int by = -1; by <= 1; by += 2)
+        sum = FORMULA(line->graph, "a + (f*g)*(b*c*(d - e))", sum,
+                      face_mean(line, material, by, true), face_mean(line, k, by, false),
+                      neighbour(line, u, by), u,
+                      system_metric(line->system, OP_INVERSE_WIDTH, line->axis, 0),
+                      inverse_distance(line, by));
+    return sum;
+}
+
 static Node *diffusion(const Line *line, Node *material, Node *k, Node *u)
 {
+    if (is_stretched(line))
+        return stretched_diffusion(line, material, k, u);
     Graph *graph = line->graph;
     const double *weight = second[line->radius];
     const bool is_plain = material == graph->one && k == graph->one;
@@ -190,6 +244,10 @@ static Node *diffusion(const Line *line, Node *material, Node *k, Node *u)
 
 static Node *dot(const Line *line, Node *a, Node *b)
 {
+    if (is_stretched(line))
+        return FORMULA(line->graph, "0.5*(a*b + c*d)", slope_on_face(line, a, -1),
+                       slope_on_face(line, b, -1), slope_on_face(line, a, 1),
+                       slope_on_face(line, b, 1));
     Node *sum = line->graph->zero;
     for (int d = line->radius; d > 0; d--)
         sum = weigh(line, sum, second[line->radius][d],
@@ -207,7 +265,7 @@ static Node *upwind(Line line, int radius, Node *u, Node *velocity)
     for (int d = radius; d > 0; d--)
         sum = weigh(&line, sum, upwind_weight(radius, d),
                     FORMULA(line.graph, "a + b", neighbour(&line, u, d), neighbour(&line, u, -d)));
-    return FORMULA(line.graph, "a*b + abs(a)*c", velocity, derivative(&line, u),
+    return FORMULA(line.graph, "a*b + abs(a)*c", velocity, central(&line, u),
                    scale(&line, sum, first[radius][0], 1));
 }
 
@@ -313,7 +371,7 @@ static Node *on_face(const Rule *rule, Node *node)
     Node *outside = graph_shift(rule->graph, inside, axis, outwards);
     if (is_gradient)
         return FORMULA(rule->graph, outwards > 0 ? "(b - a)/c" : "(a - b)/c", inside, outside,
-                       system_spacing(system, axis));
+                       system_width(system, axis, 0));
     return across || inside == outside ? inside
                                        : FORMULA(rule->graph, "0.5*(a + b)", inside, outside);
 }

@@ -92,6 +92,7 @@ typedef struct System {
     Temporary temporary[MAX_TEMPORARIES];
     Node *bound[MAX_BOUNDS]; /* what the OP_LARGEST nodes are the largest of */
     bool has_magnitudes;
+    bool is_output;      /* it is a formula for output, and takes no steps */
     bool is_anisotropic; /* dx, dy or dz is taken of a first derivative */
     const char *stiff_terms;
     bool switches; /* a rate or a wall changes sharply with the fields */
@@ -107,9 +108,29 @@ static inline Node *system_rate(System *system, int field)
     return graph_leaf(&system->graph, OP_RATE, field, ON_SPACE | ON_FIELD | ON_RATE);
 }
 
+static inline bool system_is_stretched(const System *system, int axis)
+{
+    return system->deck->stretched && axis == system->deck->dims - 1;
+}
+
+/* OP_WIDTH or one of the two after it, of the cell that is `by` cells along a stretched axis. */
+static inline Node *system_metric(System *system, Op op, int axis, int by)
+{
+    Graph *graph = &system->graph;
+    return graph_shift(graph, graph_leaf(graph, op, axis, ON_X << axis | ON_PARAMETER), axis, by);
+}
+
+static inline Node *system_width(System *system, int axis, int by)
+{
+    return system_is_stretched(system, axis) ? system_metric(system, OP_WIDTH, axis, by)
+                                             : graph_leaf(&system->graph, OP_SPACING, axis, 0);
+}
+
+/* For bounds. Along a stretched axis, it is the least width of the cell and its neighbours. */
 static inline Node *system_spacing(System *system, int axis)
 {
-    return graph_leaf(&system->graph, OP_SPACING, axis, 0);
+    return FORMULA(&system->graph, "min(min(a, b), c)", system_width(system, axis, -1),
+                   system_width(system, axis, 0), system_width(system, axis, 1));
 }
 
 static inline bool system_has_solves(const System *system, bool implicit_only)

@@ -54,7 +54,8 @@ static Status lay_out(const Config *config, Clock clock, Header *header, Error *
     State state = {.kind = FILE_CHECKPOINT,
                    .grid = config->setup.grid,
                    .step = clock.step,
-                   .time = clock.time};
+                   .time = clock.time,
+                   .stretched = config->setup.grid.edges != NULL};
     snprintf(state.model, STATE_NAME, "%s", config->model->name);
     members_name(&config->plan, &state);
     const Digest digest = header->seal.body;
@@ -197,6 +198,35 @@ static void note_change(void *context, const char *text)
     report(((const Output *)context)->reporter, TONE_NOTE, "%s", text);
 }
 
+/* An edge's place between the walls, from 0 to 1. */
+static double share_of(const Grid *grid, int64_t edge)
+{
+    const int axis = grid->dims - 1;
+    const double low = grid_edge(grid, axis, 0);
+    return (grid_edge(grid, axis, edge) - low) / (grid_edge(grid, axis, grid->cells[axis]) - low);
+}
+
+/* A restart may move the walls, and another maths library may round the map differently. */
+static Status check_stretch(const Grid *now, const char *path, Error *error)
+{
+    AUTO(state_free) State state = {0};
+    AUTO_HID hid_t file = H5I_INVALID_HID;
+    TRY(state_open(path, &file, &state, error));
+    TRY(state_read_edges(file, &state, error));
+    const Grid *before = &state.grid;
+    if ((!now->edges && !before->edges) || now->dims != before->dims ||
+        memcmp(now->cells, before->cells, sizeof now->cells) != 0)
+        return STATUS_OK;
+    for (int64_t edge = 1; edge < now->cells[now->dims - 1]; edge++)
+        if (fabs(share_of(now, edge) - share_of(before, edge)) >
+            1e-4 * (share_of(now, edge + 1) - share_of(now, edge)))
+            return FAIL(
+                error, STATUS_BAD_INPUT,
+                "grid.stretch gives other cells than the checkpoint has; a run cannot go on "
+                "with another grid, but can start from a snapshot with interpolate: true");
+    return STATUS_OK;
+}
+
 /* Whether this run may go on from a checkpoint that has this state and deck. */
 static Status check_fit(Output *output, const State *state, const char *deck, bool restart,
                         bool *changed, Error *error)
@@ -232,7 +262,9 @@ static Status open_header(Output *output, const char *path, bool restart, const 
     TRY(status);
     opened->clock.step = state.step;
     opened->clock.time = state.time;
-    status = check_fit(output, &state, deck, restart, &opened->changed, error);
+    status = check_stretch(&output->config->setup.grid, path, error);
+    if (status == STATUS_OK)
+        status = check_fit(output, &state, deck, restart, &opened->changed, error);
     if (status == STATUS_OK)
         status = members_find(&output->config->plan, layout, &state, &opened->map, error);
     opened->pinn_cells = state.pinn_cells;

@@ -21,13 +21,33 @@ typedef struct Content {
     int reading; /* one of `source` */
 } Content;
 
-/* A kept cell stays where it was, at the centre of a cell `stride` times as wide. */
-static Grid thinned_grid(Grid grid, int stride)
+/* Along a stretched axis, the edges of the cells that are kept lie midway between them. */
+static double stretched_edge(const Grid *grid, int stride, int64_t index)
 {
+    const int axis = grid->dims - 1;
+    if (stride == 1)
+        return grid->edges[index];
+    return (grid_centre(grid, axis, (index - 1) * stride) +
+            grid_centre(grid, axis, index * stride)) /
+           2;
+}
+
+/* A kept cell stays where it was, at the centre of a cell `stride` times as wide. The result has
+ * only the ends and the mean spacing of a stretched axis. */
+static Grid thinned_grid(const Grid *whole, int stride)
+{
+    Grid grid = *whole;
+    grid.edges = NULL;
     for (int axis = 0; axis < grid.dims && stride > 1; axis++) {
         grid.cells[axis] = (grid.cells[axis] + stride - 1) / stride;
         grid.lower[axis] -= 0.5 * (stride - 1) * grid.spacing[axis];
         grid.spacing[axis] *= stride;
+        if (grid_is_stretched(whole, axis)) {
+            grid.lower[axis] = stretched_edge(whole, stride, 0);
+            grid.spacing[axis] =
+                (stretched_edge(whole, stride, grid.cells[axis]) - grid.lower[axis]) /
+                (double)grid.cells[axis];
+        }
     }
     return grid;
 }
@@ -58,9 +78,10 @@ static Content content_of(const Config *config, const Frame *frame, Slots wanted
 {
     Content content = {frame, stride, plan_real_bytes(&config->plan),
                        .state = {.kind = FILE_SNAPSHOT,
-                                 .grid = thinned_grid(config->setup.grid, stride),
+                                 .grid = thinned_grid(&config->setup.grid, stride),
                                  .step = frame->step,
-                                 .time = frame->time}};
+                                 .time = frame->time,
+                                 .stretched = config->setup.grid.edges != NULL}};
     snprintf(content.state.model, STATE_NAME, "%s", config->model->name);
     choose_fields(&content, config, wanted);
     return content;
@@ -97,17 +118,18 @@ static void write_axis(Writer *writer, const Content *content, int axis,
     if (box.lo[(axis + 1) % 3] > 0 || box.lo[(axis + 2) % 3] > 0)
         return;
     const Box kept = box_thinned(box, content->stride);
-    const Grid *thinned = &content->state.grid;
+    const Grid *whole = &output->config->setup.grid, *thinned = &content->state.grid;
     for (int64_t first = kept.lo[axis]; first < kept.hi[axis]; first += BATCH) {
         const int64_t count = min64(BATCH, kept.hi[axis] - first), size = sizeof(double);
         double values[BATCH + 1];
         for (int64_t i = 0; i < count; i++)
-            values[i] =
-                grid_centre(&output->config->setup.grid, axis, (first + i) * content->stride);
+            values[i] = grid_centre(whole, axis, (first + i) * content->stride);
         writer_put(writer, values, count * size, offsets->axis[axis] + first * size);
         const int64_t edges = count + (first + count == thinned->cells[axis]);
         for (int64_t i = 0; i < edges; i++)
-            values[i] = thinned->lower[axis] + (double)(first + i) * thinned->spacing[axis];
+            values[i] = grid_is_stretched(whole, axis)
+                            ? stretched_edge(whole, content->stride, first + i)
+                            : grid_edge(thinned, axis, first + i);
         writer_put(writer, values, edges * size, offsets->edges[axis] + first * size);
     }
 }

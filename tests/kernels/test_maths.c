@@ -112,7 +112,7 @@ static void evaluate(const Function *function, CurlewIsa isa, real *values)
     const char *stray = NULL;
     const CurlewBlock2 block = {
         in, out, {COUNT, 1, 1}, .reach = reach, .outputs = CURLEW_MARK(X), .stray = &stray};
-    function->kernel->loop[isa][0](&block, constants);
+    function->kernel->loop[isa][0](&block, constants, NULL);
     assert_null(stray);
 }
 

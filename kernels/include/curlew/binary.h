@@ -31,6 +31,20 @@ typedef enum CurlewRole { CURLEW_START_VALUE, CURLEW_SUM, CURLEW_CARRY, CURLEW_R
 #define CURLEW_ROLE_PORT(n, role, field) ((n) + (role) * ((n) < 64 ? (n) : 64) + (field))
 #define CURLEW_INPUT_PORT(n, parameter) CURLEW_ROLE_PORT(n, CURLEW_ROLES, parameter)
 
+/* The cells along a stretched axis are described by a table of reals, with a row for each of these
+ * and a column for each cell. A distance is from the cell's centre to the next, and a span from the
+ * one before to the next. */
+typedef enum CurlewMetric {
+    CURLEW_CENTRE,
+    CURLEW_HIGH_FACE,
+    CURLEW_WIDTH,
+    CURLEW_INVERSE_WIDTH,
+    CURLEW_INVERSE_DISTANCE,
+    CURLEW_INVERSE_SPAN,
+    CURLEW_METRICS
+} CurlewMetric;
+enum { CURLEW_METRIC_REACH = 2 * CURLEW_MAX_RADIUS }; /* how far away a cell may ask for them */
+
 /* One call's work: n[0] x n[1] x n[2] cells. Every port points at the first of them. */
 typedef struct CurlewBlock2 {
     const void *const *in;
@@ -47,15 +61,19 @@ typedef struct CurlewBlock2 {
     const char **stray;
     double leap[3];    /* what a leapfrog step takes of u, of its previous value and of u_tt */
     const char *ahead; /* beside the first cell: memory that is worth fetching meanwhile */
+    bool stretched;    /* the last axis is */
+    ptrdiff_t metric_stride; /* from one row of that table to the next */
 } CurlewBlock2;
 #define CURLEW_MARK(port) ((unsigned)((port) + 1) * (unsigned)((port) + 1))
 
-typedef void CurlewLoop(const CurlewBlock2 *block, const void *constants);
+/* `metric` points at the first cell's column of the table, if the grid is stretched. */
+typedef void CurlewLoop(const CurlewBlock2 *block, const void *constants, const void *metric);
 
-/* Uses that the trace checks: of an axis, of a parameter, of a field with its previous values, and
- * of one that is given a rate. */
+/* Uses that the trace checks: of an axis, of a parameter, of a field with its previous values, of
+ * one that is given a rate, and of a neighbour's metric. */
 typedef enum CurlewClaim {
     CURLEW_IS_AXIS,
+    CURLEW_IS_NEAR,
     CURLEW_IS_PARAMETER,
     CURLEW_IS_PREVIOUS,
     CURLEW_HAS_RATE
@@ -110,6 +128,9 @@ typedef struct CurlewSetup2 {
     CurlewGrid grid;
     const CurlewBoundary (*boundary)[3][2]; /* [field][axis][low, high] */
     const CurlewValue *value;               /* by parameter */
+    /* Of the cells along the last axis if that is stretched, and else NULL. The grid's spacing
+     * there is the mean width for `plan`, and the least for `stable_dt`. */
+    const double *edges;
 } CurlewSetup2;
 
 /* The state at a check, from which the time step is chosen. */
@@ -182,13 +203,14 @@ struct CurlewPlan2 {
     bool nonlinear;    /* the stable step of one state tells little of the states that follow */
 };
 
-/* CURLEW_MODEL sets the first six members. */
+/* CURLEW_MODEL sets the first seven members. */
 typedef struct CurlewModel2 {
     int interface, real_bytes;
     const char *name;
     const CurlewField2 *fields;
     int field_count;
     size_t (*list_bytes)(bool of_quantities); /* or of parameters; SIZE_MAX if that is unknown */
+    bool stretches;                           /* CURLEW_STRETCHES is defined */
     const char *help;
     int min_dims, max_dims;
     const CurlewParameter *parameters; /* these two lists end with {NULL}, and may be NULL */

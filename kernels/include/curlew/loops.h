@@ -2,7 +2,8 @@
  * Include <curlew/model2.h>, not this.
  *
  * Curlew compiles a model for the deck and the processor at hand by defining CURLEW_DIMS,
- * CURLEW_FLUSHES and CURLEW_ISA, the number of a CurlewIsa. Without them, the object serves any. */
+ * CURLEW_FLUSHES, CURLEW_STRETCHED and CURLEW_ISA, the number of a CurlewIsa. Without them, the
+ * object serves any. */
 #ifndef CURLEW_LOOPS_H
 #define CURLEW_LOOPS_H
 
@@ -18,6 +19,9 @@
 #endif
 #ifndef CURLEW_FLUSHES
 #define CURLEW_FLUSHES block->flushes
+#endif
+#ifndef CURLEW_STRETCHED
+#define CURLEW_STRETCHED block->stretched
 #endif
 
 enum { CURLEW_LINE = 64 / sizeof(real) };
@@ -35,7 +39,8 @@ CURLEW_POINT CurlewPoint curlew_point(const CurlewBlock2 *block, const void *con
                          form,
                          {(real)block->weight[0], (real)block->weight[1]},
                          {(real)block->leap[0], (real)block->leap[1], (real)block->leap[2]},
-                         block};
+                         block,
+                         .stretched = CURLEW_TAKES_STRETCH && CURLEW_STRETCHED};
 }
 
 /* Stores what a cell has put, and tells whether it strayed from the trace. If all cells use the
@@ -105,11 +110,29 @@ CURLEW_POINT int curlew_store(CurlewPoint p, int outputs, bool flushes)
         CURLEW_ROWS(name, dims, 1, flush, hint, fence)                                             \
     }
 
+/* An even grid gets loops of its own, which know nothing of stretching. */
+#ifdef CURLEW_STRETCHES
+#define CURLEW_DECLARED curlew_fields
+#define CURLEW_BY_GRID(name, dims, rows, flush, hint, fence)                                       \
+    {                                                                                              \
+        if (CURLEW_STRETCHED) {                                                                    \
+            common.stretched = true;                                                               \
+            CURLEW_LAYERS(name, dims, rows, flush, hint, fence)                                    \
+        } else {                                                                                   \
+            common.stretched = false;                                                              \
+            CURLEW_LAYERS(name, dims, rows, flush, hint, fence)                                    \
+        }                                                                                          \
+    }
+#else
+#define CURLEW_DECLARED NULL
+#define CURLEW_BY_GRID CURLEW_LAYERS
+#endif
+
 /* `restrict` and the local copies tell the compiler that no store changes a constant or a pointer.
  * It keeps only the copies that the update uses. */
 #define CURLEW_LOOP(name, variant, dims, rows, target, hint, fence)                                \
-    target static void name##_##variant##_##dims(const CurlewBlock2 *given,                        \
-                                                 const void *restrict constants)                   \
+    target static void name##_##variant##_##dims(                                                  \
+        const CurlewBlock2 *given, const void *restrict constants, const void *restrict metric)    \
     {                                                                                              \
         const int length = (int)given->n[0];                                                       \
         if (!CURLEW_BUILDS(dims) || length <= 0)                                                   \
@@ -129,8 +152,9 @@ CURLEW_POINT int curlew_store(CurlewPoint p, int outputs, bool flushes)
         CurlewBlock2 copy = *given;                                                                \
         const CurlewBlock2 *const block = &copy;                                                   \
         copy.in = in, copy.out = out, copy.reach = reach;                                          \
-        const CurlewPoint common =                                                                 \
+        CurlewPoint common =                                                                       \
             curlew_point(block, constants, dims, CURLEW_FIELD_COUNT, (CurlewForm)name##_form);     \
+        common.metric = metric, common.declared = CURLEW_DECLARED;                                 \
         const ptrdiff_t layers = (dims) > 1 ? block->n[(dims)-1] : 1;                              \
         const ptrdiff_t apart = block->stride[(dims)-1];                                           \
         ptrdiff_t layer = 0;                                                                       \
@@ -138,9 +162,9 @@ CURLEW_POINT int curlew_store(CurlewPoint p, int outputs, bool flushes)
         if (sizeof #hint == 1) /* the plain variant, which is not worth compiling twice */         \
             CURLEW_LAYERS(name, dims, 1, block->flushes, hint, fence)                              \
         else if (CURLEW_FLUSHES)                                                                   \
-            CURLEW_LAYERS(name, dims, rows, true, hint, fence)                                     \
+            CURLEW_BY_GRID(name, dims, rows, true, hint, fence)                                    \
         else                                                                                       \
-            CURLEW_LAYERS(name, dims, rows, false, hint, fence)                                    \
+            CURLEW_BY_GRID(name, dims, rows, false, hint, fence)                                   \
         if (stray)                                                                                 \
             *block->stray = #name;                                                                 \
     }
@@ -183,7 +207,7 @@ CURLEW_POINT int curlew_store(CurlewPoint p, int outputs, bool flushes)
         CurlewUse use = {0};                                                                       \
         CurlewPoint p = curlew_point(block, constants, dimensions, CURLEW_FIELD_COUNT,             \
                                      (CurlewForm)name##_form);                                     \
-        p.trace = trace, p.use = &use;                                                             \
+        p.trace = trace, p.use = &use, p.declared = CURLEW_DECLARED;                               \
         name##_update(p);                                                                          \
         return __builtin_constant_p(use.inputs + use.outputs);                                     \
     }

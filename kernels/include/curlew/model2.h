@@ -52,6 +52,7 @@ typedef CurlewPlan2 CurlewPlan;
                                                      .fields = curlew_fields,                      \
                                                      .field_count = CURLEW_FIELD_COUNT,            \
                                                      .list_bytes = curlew_list_bytes,              \
+                                                     .stretches = CURLEW_TAKES_STRETCH,            \
                                                      __VA_ARGS__};
 #endif
 #ifdef CURLEW_SINGLE

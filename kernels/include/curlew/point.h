@@ -21,6 +21,14 @@ typedef double real;
 #define CURLEW_TINY CURLEW_TINY_DOUBLE
 #endif
 
+/* A model that is right on a grid with grid.stretch defines CURLEW_STRETCHES before it includes
+ * anything. Such a grid does not run on a GPU. */
+#if defined(CURLEW_STRETCHES) && !defined(CURLEW_ON_DEVICE)
+#define CURLEW_TAKES_STRETCH 1
+#else
+#define CURLEW_TAKES_STRETCH 0
+#endif
+
 /* Put before a short loop in a point update, so that the loop over cells can be vectorised. */
 #define CURLEW_UNROLL CURLEW_UNROLL_UP_TO(64)
 #define CURLEW_PRAGMA(text) _Pragma(#text)
@@ -79,6 +87,9 @@ typedef struct CurlewPoint {
     real *value; /* by output port: what has been put, until the kernel stores it */
     bool *put;
     CurlewUse *use;
+    bool stretched;
+    const real *metric;
+    const CurlewField2 *declared;
 #ifdef CURLEW_ON_DEVICE
     CurlewAccess access; /* which does all reading and writing there */
 #endif
@@ -145,6 +156,23 @@ CURLEW_POINT real curlew_number(CurlewPoint p, int parameter)
     return p.k[CURLEW_AT_PARAMETERS - CURLEW_AT_K + parameter];
 }
 
+/* Known at compile time, like p.dims. */
+CURLEW_POINT bool curlew_is_stretched(CurlewPoint p, int axis)
+{
+    return CURLEW_TAKES_STRETCH && p.stretched && axis == p.dims - 1;
+}
+
+/* An entry of the table for the cell that is `by` cells along an axis, or `even` if that axis is
+ * not stretched. It is the same for a whole row of cells, and so is read once for the row. */
+CURLEW_POINT real curlew_metric(CurlewPoint p, CurlewMetric which, int axis, int by, real even)
+{
+    if (!curlew_is_stretched(p, axis))
+        return even;
+    curlew_claim(p, CURLEW_IS_NEAR, by, 0);
+    return p.trace ? even : p.metric[which * p.block->metric_stride + p.index[axis] + by];
+}
+
+/* h and 1 / h. Along a stretched axis, h is the mean width of the cells. */
 CURLEW_POINT real curlew_spacing(CurlewPoint p, int axis)
 {
     return p.k[CURLEW_AT_SPACING - CURLEW_AT_K + axis];
@@ -153,6 +181,24 @@ CURLEW_POINT real curlew_spacing(CurlewPoint p, int axis)
 CURLEW_POINT real curlew_inverse_h(CurlewPoint p, int axis)
 {
     return p.k[CURLEW_AT_INVERSE - CURLEW_AT_K + axis];
+}
+
+/* The width of the cell that is `by` cells along an axis. A ghost is as wide as its mirror image.
+ */
+CURLEW_POINT real curlew_width(CurlewPoint p, int axis, int by)
+{
+    return curlew_metric(p, CURLEW_WIDTH, axis, by, curlew_spacing(p, axis));
+}
+
+CURLEW_POINT real curlew_inverse_width(CurlewPoint p, int axis, int by)
+{
+    return curlew_metric(p, CURLEW_INVERSE_WIDTH, axis, by, curlew_inverse_h(p, axis));
+}
+
+/* 1 over the distance from the centre of that cell to the centre of the next. */
+CURLEW_POINT real curlew_inverse_distance(CurlewPoint p, int axis, int by)
+{
+    return curlew_metric(p, CURLEW_INVERSE_DISTANCE, axis, by, curlew_inverse_h(p, axis));
 }
 
 CURLEW_POINT int curlew_wrap(int index, int period)
@@ -166,8 +212,10 @@ CURLEW_POINT real curlew_place(CurlewPoint p, int axis, int by)
 {
     const int period = p.block->period[axis];
     const int own = curlew_wrap(p.block->first[axis] + p.index[axis], period);
-    return curlew_fma((real)(by == 0 ? own : curlew_wrap(own + by, period)),
-                      curlew_spacing(p, axis), p.k[CURLEW_AT_CENTRE - CURLEW_AT_K + axis]);
+    const real even =
+        curlew_fma((real)(by == 0 ? own : curlew_wrap(own + by, period)), curlew_spacing(p, axis),
+                   p.k[CURLEW_AT_CENTRE - CURLEW_AT_K + axis]);
+    return curlew_metric(p, CURLEW_CENTRE, axis, by, even);
 }
 
 /* The coordinate of the cell's own centre. */
@@ -179,7 +227,8 @@ CURLEW_POINT real curlew_centre(CurlewPoint p, int axis)
 /* That of its high face, where a field that is staggered along that axis lies. */
 CURLEW_POINT real curlew_face(CurlewPoint p, int axis)
 {
-    return curlew_fma((real)0.5, curlew_spacing(p, axis), curlew_centre(p, axis));
+    return curlew_metric(p, CURLEW_HIGH_FACE, axis, 0,
+                         curlew_fma((real)0.5, curlew_spacing(p, axis), curlew_centre(p, axis)));
 }
 
 /* ---- Reading. Every read gives the value from before this kernel. ---- */
@@ -224,18 +273,52 @@ CURLEW_POINT real curlew_along(CurlewPoint p, int field, int axis, int by)
     return curlew_at(p, field, axis == 0 ? by : 0, axis == 1 ? by : 0, axis == 2 ? by : 0);
 }
 
-/* ---- Differences of second order ---- */
+/* ---- Differences of second order, also along a stretched axis ---- */
+
+/* Whether a field is staggered along the last axis. */
+CURLEW_POINT bool curlew_is_staggered(CurlewPoint p, int field)
+{
+#if CURLEW_TAKES_STRETCH
+    const char *axes = field >= 0 && field < p.fields ? p.declared[field].staggered : NULL;
+    return axes && __builtin_strchr(axes, 'x' + p.dims - 1);
+#else
+    (void)p, (void)field;
+    return false;
+#endif
+}
 
 /* 2h times the first derivative. */
 CURLEW_POINT real curlew_d1(CurlewPoint p, int field, int axis)
 {
-    return curlew_along(p, field, axis, 1) - curlew_along(p, field, axis, -1);
+    const real rise = curlew_along(p, field, axis, 1) - curlew_along(p, field, axis, -1);
+    if (!curlew_is_stretched(p, axis))
+        return rise;
+    const real per_half_span = curlew_is_staggered(p, field)
+                                   ? curlew_inverse_distance(p, axis, 0)
+                                   : 2 * curlew_metric(p, CURLEW_INVERSE_SPAN, axis, 0, 1);
+    return curlew_spacing(p, axis) * per_half_span * rise;
+}
+
+/* The change in slope from one side of a value to the other, over the length that it stands for. */
+CURLEW_POINT real curlew_stretched_d2(CurlewPoint p, int field, int axis)
+{
+    const bool staggered = curlew_is_staggered(p, field);
+    const real h = curlew_spacing(p, axis), own = curlew_get(p, field);
+    const real per_width = curlew_inverse_width(p, axis, 0);
+    const real per_distance = curlew_inverse_distance(p, axis, 0);
+    const real scale = h * (staggered ? per_distance : per_width);
+    const real below = h * (staggered ? per_width : curlew_inverse_distance(p, axis, -1));
+    const real above = h * (staggered ? curlew_inverse_width(p, axis, 1) : per_distance);
+    return curlew_fma(scale * above, curlew_along(p, field, axis, 1) - own,
+                      scale * below * (curlew_along(p, field, axis, -1) - own));
 }
 
 /* h^2 times the second derivative. Both operations are exact while the three values are close and
  * in one binade, so a large offset in the field costs nothing. */
 CURLEW_POINT real curlew_d2(CurlewPoint p, int field, int axis)
 {
+    if (curlew_is_stretched(p, axis))
+        return curlew_stretched_d2(p, field, axis);
     return curlew_fma(-2, curlew_get(p, field), curlew_along(p, field, axis, -1)) +
            curlew_along(p, field, axis, 1);
 }
@@ -265,12 +348,14 @@ CURLEW_POINT real curlew_derivative(CurlewPoint p, int field, int axis)
 
 CURLEW_POINT real curlew_derivative_on_face(CurlewPoint p, int field, int axis)
 {
-    return curlew_inverse_h(p, axis) * (curlew_along(p, field, axis, 1) - curlew_get(p, field));
+    return curlew_inverse_distance(p, axis, 0) *
+           (curlew_along(p, field, axis, 1) - curlew_get(p, field));
 }
 
 CURLEW_POINT real curlew_derivative_at_centre(CurlewPoint p, int field, int axis)
 {
-    return curlew_inverse_h(p, axis) * (curlew_get(p, field) - curlew_along(p, field, axis, -1));
+    return curlew_inverse_width(p, axis, 0) *
+           (curlew_get(p, field) - curlew_along(p, field, axis, -1));
 }
 
 /* ---- Writing. What a kernel writes in one cell, it must write in all. ---- */

@@ -113,7 +113,8 @@ CURLEW_API CurlewClock curlew_clock(const CurlewSimulation *simulation);
 /* ---- Looking in ---- */
 
 /* This rank's part of the grid. An unused axis has one cell. Along an axis, the centre of the
- * shard's cell i is at lower + (first + i + 0.5) * spacing. */
+ * shard's cell i is at lower + (first + i + 0.5) * spacing. With grid.stretch, the last axis has
+ * NaN for its spacing. */
 typedef struct CurlewShard {
     int dims;
     int64_t first[3], count[3];
@@ -123,9 +124,13 @@ typedef struct CurlewShard {
 
 CURLEW_API CurlewShard curlew_shard(const CurlewSimulation *simulation);
 
+/* The coordinate that lies `place` cells from the low wall, on any grid; NaN if that is outside it.
+ * The centre of the shard's cell i has the place first + i + 0.5. */
+CURLEW_API double curlew_coordinate(const CurlewSimulation *simulation, int axis, double place);
+
 typedef enum CurlewValueType { CURLEW_F32, CURLEW_F64, CURLEW_U32 } CurlewValueType;
 
-/* A field on this rank. Along an axis, its value i lies at lower + (first + i + offset) * spacing.
+/* A field on this rank. Along an axis, its value i has the place first + i + offset.
  * The offset is 0.5 at the cells' centres, 1 on their high faces, where the field is staggered, and
  * 0 at their lower corners, where `flow` keeps vorticity and psi.
  *

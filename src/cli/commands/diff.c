@@ -95,6 +95,13 @@ static bool same_metadata(const State *a, const State *b)
         same &= same_number(lower.text, a->grid.lower[axis], b->grid.lower[axis]);
         same &= same_number(spacing.text, a->grid.spacing[axis], b->grid.spacing[axis]);
     }
+    const int last = a->grid.dims - 1;
+    for (int64_t i = 0; (a->stretched || b->stretched) && i <= a->grid.cells[last]; i++) {
+        const double edge[] = {grid_edge(&a->grid, last, i), grid_edge(&b->grid, last, i)};
+        if (edge[0] != edge[1])
+            return same_number(path_of("edge %" PRId64 " along %c", i, 'x' + last).text, edge[0],
+                               edge[1]);
+    }
     return same;
 }
 
@@ -149,6 +156,8 @@ static Status open_side(Side *side, const char *operand, Error *error)
 {
     side->path = final_or_file(operand);
     TRY(state_open(side->path.text, &side->file, &side->state, error));
+    if (state_read_edges(side->file, &side->state, error) != STATUS_OK)
+        return error_context(error, "%s", side->path.text);
     side->values = allocate(STATE_PIECE, sizeof *side->values, error);
     return side->values ? STATUS_OK : STATUS_FAILED;
 }
@@ -157,6 +166,7 @@ static void close_sides(Side (*side)[2])
 {
     for (int i = 0; i < 2; i++) {
         h5_close((*side)[i].file);
+        state_free(&(*side)[i].state);
         free((*side)[i].values);
     }
 }

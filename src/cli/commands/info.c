@@ -12,10 +12,12 @@
 typedef struct Range {
     double min, max;
     long double sum; /* so that the mean of doubles neither overflows nor loses its last digits */
+    long double weight;
     int64_t finite;
 } Range;
 
-static void widen(Range *range, const double *values, int64_t count)
+/* For `count` cells of one width. */
+static void widen(Range *range, const double *values, int64_t count, long double weight)
 {
     for (int64_t i = 0; i < count; i++) {
         const double value = values[i];
@@ -23,7 +25,8 @@ static void widen(Range *range, const double *values, int64_t count)
             continue;
         range->min = range->finite == 0 || value < range->min ? value : range->min;
         range->max = range->finite == 0 || value > range->max ? value : range->max;
-        range->sum += value;
+        range->sum += weight * value;
+        range->weight += weight;
         range->finite++;
     }
 }
@@ -33,11 +36,17 @@ static Status measure(hid_t file, const State *state, Range *range, Error *error
     AUTO_FREE double *values = allocate(STATE_PIECE, sizeof *values, error);
     if (!values)
         return STATUS_FAILED;
-    for (int64_t first = 0; first < box_count(grid_box(&state->grid));) {
-        const Box piece = state_piece(&state->grid, first);
+    const Grid *grid = &state->grid;
+    const int last = grid->dims - 1;
+    for (int64_t first = 0; first < box_count(grid_box(grid));) {
+        const Box piece = state_piece(grid, first);
+        const int64_t layers = grid->edges ? box_length(piece, last) : 1;
+        const int64_t each = box_count(piece) / layers;
         for (int field = 0; field < state->fields; field++) {
             TRY(state_read(file, state, field, piece, values, error));
-            widen(&range[field], values, box_count(piece));
+            for (int64_t n = 0; n < layers; n++)
+                widen(&range[field], values + n * each, each,
+                      grid->edges ? grid_width(grid, last, piece.lo[last] + n) : 1);
         }
         first += box_count(piece);
     }
@@ -54,6 +63,9 @@ static void describe(const char *path, const Seal *seal, const State *state, con
     for (int axis = 0; axis < grid->dims; axis++)
         printf("%s[%g, %g]", axis ? " x " : "", grid->lower[axis],
                grid->lower[axis] + (double)grid->cells[axis] * grid->spacing[axis]);
+    if (grid->edges)
+        printf(", stretched along %c down to a width of %g", 'x' + grid->dims - 1,
+               grid_least_width(grid, grid->dims - 1));
     printf("\nstep    %" PRId64 "\ntime    %s\n", state->step, text_number(state->time, time));
     if (state->digest[0])
         printf("digest  %s\n", state->digest);
@@ -62,7 +74,7 @@ static void describe(const char *path, const Seal *seal, const State *state, con
     printf("\n%-16s %*s %*s %*s\n", "field", width, "min", width, "mean", width, "max");
     for (int field = 0; field < state->fields; field++) {
         const Range *r = &range[field];
-        const double shown[] = {r->min, (double)(r->sum / max64(1, r->finite)), r->max};
+        const double shown[] = {r->min, (double)(r->finite ? r->sum / r->weight : 0), r->max};
         printf("%-16s", state->field[field].name);
         for (int i = 0; i < 3; i++)
             printf(" %*s", width,
@@ -97,11 +109,12 @@ static Status run(int argc, char **argv, Error *error)
     Seal seal;
     TRY(seal_read(path, &seal, error));
     TRY(seal_check_body(path, &seal, error));
-    State state;
+    AUTO(state_free) State state = {0};
     AUTO_HID hid_t file = H5I_INVALID_HID;
     TRY(state_open(path, &file, &state, error));
     Range range[STATE_FIELDS] = {{0}};
-    if (measure(file, &state, range, error) != STATUS_OK)
+    if (state_read_edges(file, &state, error) != STATUS_OK ||
+        measure(file, &state, range, error) != STATUS_OK)
         return error_context(error, "%s", path);
     describe(path, &seal, &state, range);
     return STATUS_OK;

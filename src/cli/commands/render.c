@@ -138,7 +138,7 @@ static Status choose_section(const State *state, const Choices *choices, Section
                     choices->slice);
     /* Allow half a cell more, since a coarsened grid can end that far inside the domain. */
     const double cells = (double)grid->cells[normal], lower = grid->lower[normal];
-    const double place = (choices->position - lower) / grid->spacing[normal];
+    const double place = grid_locate(grid, normal, choices->position);
     if (!(place >= -0.5 && place <= cells + 0.5))
         return FAIL(error, STATUS_BAD_INPUT, "the slice %s misses the grid, which spans [%g, %g]",
                     choices->slice, lower, lower + cells * grid->spacing[normal]);
@@ -160,7 +160,8 @@ static Status load(const char *path, const Choices *choices, bool drawing, State
     Choices named = *choices;
     if (!named.field)
         named.field = state->field[default_field(path, file, state)].name;
-    if (choose_section(state, &named, section, error) != STATUS_OK)
+    if (state_read_edges(file, state, error) != STATUS_OK ||
+        choose_section(state, &named, section, error) != STATUS_OK)
         return error_context(error, "%s", path);
     int extent[2] = {1, 1};
     if (drawing)
@@ -201,7 +202,7 @@ static Status draw(const char *path, const Choices *choices, const Bin *shared, 
         module_symbol("the plot module", FIGURE_MODULE, RTLD_NOW, "curlew_figure_save", error);
     if (!figure_save)
         return STATUS_FAILED;
-    State state;
+    AUTO(state_free) State state = {0};
     AUTO(section_free) Section section = {0};
     TRY(load(path, choices, true, &state, &section, error));
     const Scale scale = choose_scale(choices, shared ? shared : &section.all, section.dims);
@@ -217,7 +218,7 @@ static Status draw_series(const char *dir, const Numbers *numbers, Choices choic
     Bin shared = {0};
     StateField field = {""};
     for (int64_t i = 0; i < (choices.range ? 1 : numbers->count); i++) {
-        State state;
+        AUTO(state_free) State state = {0};
         AUTO(section_free) Section section = {0};
         TRY(load(series_path(dir, SERIES_SNAPSHOT, numbers->number[i]).text, &choices, false,
                  &state, &section, error));

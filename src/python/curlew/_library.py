@@ -117,6 +117,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "feed_double": (STATUS, c_void_p, c_char_p, c_void_p, c_int64),
     "clock": (Clock, c_void_p),
     "shard": (Shard, c_void_p),
+    "coordinate": (c_double, c_void_p, c_int, c_double),
     "field_count": (c_int, c_void_p),
     "field_info": (FieldInfo, c_void_p, c_int),
     "field": (STATUS, c_void_p, c_char_p, POINTER(View)),

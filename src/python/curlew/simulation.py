@@ -150,11 +150,14 @@ class Simulation:
         self, offset: Sequence[float], count: Sequence[int]
     ) -> dict[str, NDArray[np.float64]]:
         shard = self._call("shard")
-        return {
-            "xyz"[a]: shard.lower[a]
-            + (shard.first[a] + np.arange(count[a]) + offset[a]) * shard.spacing[a]
-            for a in range(shard.dims)
-        }
+        positions = {}
+        for a in range(shard.dims):
+            places = shard.first[a] + np.arange(count[a]) + offset[a]
+            if np.isnan(shard.spacing[a]):  # the axis is stretched
+                positions["xyz"[a]] = np.array([self._call("coordinate", a, at) for at in places])
+            else:
+                positions["xyz"[a]] = shard.lower[a] + places * shard.spacing[a]
+        return positions
 
     def _word(self, name: str) -> int:
         """The position in CELL of a name that is not a field's."""

@@ -41,12 +41,16 @@ static Stencil stencil_along(const Setup *setup, int axis, AxisSet staggered, do
     const int64_t lowest = on_faces && !periodic ? -1 : 0;
     if (cells - lowest == 1)
         return (Stencil){0, 1, {1}};
-    const double at = (position - grid->lower[axis]) / grid->spacing[axis] - (on_faces ? 1 : 0.5);
+    const double at = grid_locate(grid, axis, position) - (on_faces ? 1 : 0.5);
     Stencil stencil = {.count = (int)min64(WIDTH, cells - lowest)};
     int64_t first = (int64_t)floor(at + 1 - 0.5 * stencil.count);
     if (!periodic)
         first = max64(lowest, min64(first, cells - stencil.count));
-    sample_weights(node, stencil.count, at - (double)first, stencil.weight);
+    const Grid own = grid_on_faces(*grid, staggered);
+    if (grid_is_stretched(grid, axis))
+        grid_weights(&own, axis, first, stencil.count, position, stencil.weight);
+    else
+        sample_weights(node, stencil.count, at - (double)first, stencil.weight);
     stencil.first = periodic ? (first + 2 * cells) % cells : first;
     return stencil;
 }
