@@ -4,6 +4,7 @@
  *   step = (cells + cells repeated in the halo) * cell / threads       kernels, in cache
  *        + array bytes / (S * memory bandwidth)                        one pass through memory
  *        + (messages * latency + bytes / bandwidth + rows * row) / S   one halo exchange
+ *        + the direct solves, with their transposes                    as the solver gives them
  *        + verification and diagnostics, spread over the steps between them
  *
  * Commits and mirrors add their share. `tests/bench/run coefficients` measures the
@@ -107,15 +108,33 @@ double cost_step_seconds(const Config *config, const Decomposition *decompositio
     const double seconds =
         (updated * cell_seconds + cells * values * SCAN_SECONDS_PER_VALUE) / threads +
         (memory / threads + exchange_seconds(config, patch, decomposition->depth)) /
-            decomposition->steps_per_time_block;
+            decomposition->steps_per_time_block +
+        decomposition->solves.seconds;
     const double commit = cells * cells_bytes(&config->plan.cells) * COMMIT_BYTE_SECONDS / threads +
                           (mirrored ? cost_mirror_seconds(config, cells) : 0);
     return seconds + commit * fmin(1, seconds / cost_commit_interval(config, commit));
 }
 
+static SolveCosts solve_costs(const Config *config, const Layout *layout)
+{
+    const Plan *plan = &config->plan;
+    const Stages *list = config->time.steps == 0 ? &plan->start : &plan->step;
+    const SolverMethod *method = plan->solver ? solver_named(plan->solver) : NULL;
+    SolveCosts all = {0};
+    for (const Stage *stage = list->stage; method && stage < list->stage + list->count; stage++) {
+        if (!stage->solver)
+            continue;
+        const LinearCost one = method->cost ? method->cost(config, layout, stage) : (LinearCost){0};
+        all.seconds += one.seconds + one.transposes * config->parallel.message_delay;
+        all.dearest = one.seconds > all.dearest.seconds ? one : all.dearest;
+        all.iterates |= one.bytes == 0;
+    }
+    return all;
+}
+
 static Decomposition with_depth(const Config *config, const Layout *layout, int depth)
 {
-    Decomposition decomposition = {.layout = *layout, .depth = depth};
+    Decomposition decomposition = {*layout, depth, .solves = solve_costs(config, layout)};
     TimeBlock time_block = {.count = 1};
     if (!config->plan.solver)
         time_block_plan(&time_block, &config->plan, &config->plan.step, 0, (int64_t)1 << 40, depth);

@@ -5,11 +5,20 @@
 
 #include "mpi/comm/layout.h"
 #include "src/config/config.h"
+#include "src/solvers/linear.h"
+
+/* The global solves of a step, or of the start if the run takes no steps. */
+typedef struct SolveCosts {
+    double seconds;     /* of all that are direct */
+    LinearCost dearest; /* of those */
+    bool iterates;      /* whether there are others, whose time is unknown */
+} SolveCosts;
 
 typedef struct Decomposition {
     Layout layout;
     int depth; /* of the halos, and the greatest lag in a time block */
     double steps_per_time_block;
+    SolveCosts solves;
     double step_seconds;
     double worker_bytes; /* of the largest worker */
 } Decomposition;

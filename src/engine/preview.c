@@ -100,6 +100,7 @@ Status preview_run(const Config *config, int workers, bool deep, Preview *previe
     preview->halo_depth = decomposition.depth;
     preview->worker_bytes = decomposition.worker_bytes;
     preview->step_seconds = decomposition.step_seconds;
+    preview->solves = decomposition.solves;
 
     Inputs inputs;
     const Status status = read_inputs(&inputs, config, deep, preview, error);

@@ -1,6 +1,7 @@
 /* What a run would do, found without running it. */
 #pragma once
 
+#include "src/engine/cost.h"
 #include "src/engine/inputs.h"
 
 typedef struct Preview {
@@ -13,6 +14,7 @@ typedef struct Preview {
     const FieldSpec *frames; /* as from inputs_frames */
     double worker_bytes;     /* of the largest worker */
     double step_seconds;     /* predicted by the cost model */
+    SolveCosts solves;
     FieldWarnings warnings;
 } Preview;
 

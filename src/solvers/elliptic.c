@@ -373,4 +373,12 @@ static Status check(const Config *config, const Layout *layout, double *bytes, E
     return STATUS_OK;
 }
 
-const SolverMethod elliptic_solver = {ELLIPTIC_SOLVER, check, create, solve, destroy};
+static LinearCost cost(const Config *config, const Layout *layout, const Stage *stage)
+{
+    EllipticProblem problem;
+    const Status status = elliptic_problem(config, layout, stage->solve, &problem, &(Error){0});
+    return status == STATUS_OK && problem.is_direct ? linear_direct_cost(&problem.linear)
+                                                    : (LinearCost){0};
+}
+
+const SolverMethod elliptic_solver = {ELLIPTIC_SOLVER, check, create, solve, destroy, .cost = cost};

@@ -123,6 +123,7 @@ typedef struct LinearMethod {
 /* What one solve takes on the busiest worker. */
 typedef struct LinearCost {
     double seconds, bytes;
+    int transposes;
     int messages;     /* that it sends */
     double sent;      /* in bytes */
     int idle_workers; /* the most that have no lines in any one phase */

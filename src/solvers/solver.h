@@ -56,6 +56,9 @@ typedef struct SolverMethod {
     /* Local. False if this device cannot run them after all, and the host then does. */
     bool (*prepare_device)(const Config *config, Backend *backend);
     void (*solve_on_device)(const Stage *stage, Backend *backend);
+
+    /* Without MPI: what the solve of one stage takes. All zeros if it is iterative. */
+    LinearCost (*cost)(const Config *config, const Layout *layout, const Stage *stage);
 } SolverMethod;
 
 /* NULL if there is none of that name. */

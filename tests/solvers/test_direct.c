@@ -19,7 +19,6 @@ typedef struct Case {
     Box box;
     double *f, *u;
     LinearReport report;
-    LinearCost cost;
     int hooks;
     Error error;
 } Case;
@@ -27,6 +26,7 @@ typedef struct Case {
 static Team world, alone;
 static Workspace workspace;
 static uint64_t seed;
+static int messages;
 
 static int draw(int count)
 {
@@ -65,6 +65,14 @@ static void write_part(const void *context, Box part, StridedArray from)
     copy(context, part, from, false);
 }
 
+/* Takes the place of MPI's own, to count the messages of a solve. */
+int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
+              MPI_Request *request)
+{
+    messages += tag == TAG_SOLVER;
+    return PMPI_Isend(buf, count, datatype, dest, tag, comm, request);
+}
+
 static void count_hook(void *context)
 {
     ((Case *)context)->hooks++;
@@ -85,16 +93,19 @@ static Status solve(Case *c, Team *team, int threads)
     LinearData data = {{0, 2, 1, 1, 1}, read_part, write_part, c, .measures_imbalance = true};
     void *solver = NULL;
     assert_true(linear_direct_suits(&problem));
-    c->cost = linear_direct_cost(&problem);
+    const LinearCost cost = linear_direct_cost(&problem);
     assert_int_equal(linear_direct()->create(&problem, &solver, &c->error), STATUS_OK);
     if (threads > 1)
         assert_int_equal(linear_direct()->solve(solver, &data, &c->report, &c->error), STATUS_OK);
     memset(workspace.memory, 0xff, workspace.bytes);
     memcpy(data.c, c->c, sizeof data.c);
-    c->hooks = 0;
+    c->hooks = messages = 0;
     const Status status = linear_direct()->solve(solver, &data, &c->report, &c->error);
     linear_direct()->destroy(solver);
     assert_int_equal(c->hooks, status == STATUS_OK);
+    assert_true(messages <= cost.messages && (double)workspace.bytes <= cost.bytes);
+    if (status == STATUS_OK && c->c[1] != 0 && cost.idle_workers == 0)
+        assert_int_equal(messages, cost.messages);
     pages_free(workspace.memory, workspace.bytes);
     workspace = (Workspace){0};
     return status;

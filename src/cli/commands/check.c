@@ -102,6 +102,20 @@ static void print_layout(const Config *config, int workers, const Preview *previ
     printf("# memory:      %s for the largest worker\n", size_text(preview->worker_bytes).text);
 }
 
+static void print_solve(int workers, LinearCost cost)
+{
+    if (cost.transposes == 0)
+        return;
+    printf("# solve:       direct, with %d transposes; a worker sends at most %d messages, %s in "
+           "all\n",
+           cost.transposes, cost.messages, size_text(cost.sent).text);
+    if (cost.idle_workers == 0)
+        printf("#              all %d workers have work in every phase\n", workers);
+    else
+        printf("#              %d of the %d workers have no work in at least one phase\n",
+               cost.idle_workers, workers);
+}
+
 static void print_time_step(const Config *config, const Preview *preview)
 {
     const double dt = config->time.dt, stable = preview->stable_dt;
@@ -116,7 +130,7 @@ static void print_time_step(const Config *config, const Preview *preview)
         printf("# time step:   %.6g (the stable step is %.6g at first)\n", dt, stable);
 }
 
-static void print_projection(const Config *config, const Preview *preview, double steps)
+static void print_projection(const Preview *preview, double steps)
 {
     printf("# projection:  %.2g s a step", preview->step_seconds);
     if (!isnan(steps)) {
@@ -125,8 +139,8 @@ static void print_projection(const Config *config, const Preview *preview, doubl
         printf(", %.3g %s for %.9g step%s", hours ? seconds / 3600 : seconds, hours ? "h" : "s",
                steps, steps == 1 ? "" : "s");
     }
-    if (config->plan.solver)
-        printf(", without the global solves");
+    if (preview->solves.iterates)
+        printf(", without the iterative solves");
     puts(" (from a cost model, not measured)");
 }
 
@@ -188,11 +202,12 @@ static Status check(const Config *config, const Problem *problem, int workers, E
     print_layout(config, workers, &preview);
     printf("# disk:        %s%s, with %.9g snapshots\n", isnan(usage.steps) ? "at least " : "",
            size_text(usage.bytes).text, usage.snapshots);
+    print_solve(workers, preview.solves.dearest);
     if (!checked)
         puts(
             "# solver:      not tried on a grid this large; to check its options, use fewer cells");
     print_time_step(config, &preview);
-    print_projection(config, &preview, usage.steps);
+    print_projection(&preview, usage.steps);
     char text[PROBLEM_TEXT];
     if (problem->unknowns > 0)
         printf("# calibrate:   %s\n", problem_text(problem, text));

@@ -103,6 +103,7 @@ LinearCost linear_direct_cost(const LinearProblem *problem)
         const int group = pencils.phase[phase].group;
         const double cells = (double)(box_count(pencils_largest(&pencils, phase - 1)) +
                                       box_count(pencils_largest(&pencils, phase)));
+        cost.transposes += 2;
         cost.messages += 2 * (group - 1);
         cost.sent += cells * sizeof(double) * (group - 1) / group;
         cost.seconds += cells / 2 * PER_COPY;
