@@ -204,6 +204,12 @@ static inline int config_field_count(const Config *config)
     return config_first_formula(config) + config->output.derived.count;
 }
 
+/* Whether it is a steady problem that takes no steps. */
+static inline bool config_is_solved_once(const Config *config)
+{
+    return equations_are_steady(&config->equations) && config->time.steps == 0;
+}
+
 const char *config_field_name(const Config *config, int field);
 
 /* Probes show the model's own fields of reals, and output.derived. */

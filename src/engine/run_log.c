@@ -231,11 +231,6 @@ static void log_lost_hosts(RunLog *log)
                                 fmax(0, seconds), detail.text});
 }
 
-static bool is_solved_once(const Config *config)
-{
-    return equations_are_steady(&config->equations) && config->time.steps == 0;
-}
-
 static void log_start(RunLog *log)
 {
     const Epoch *epoch = log->epoch;
@@ -244,7 +239,7 @@ static void log_start(RunLog *log)
     const Clock *clock = &log->state->committed.clock;
     char cells[80];
     join_numbers(cells, sizeof cells, grid->cells, grid->dims);
-    const Path when = is_solved_once(config)
+    const Path when = config_is_solved_once(config)
                           ? path_of("steady")
                           : path_of("dt = %.6g, from step %" PRId64 " (t = %.6g)", clock->dt,
                                     clock->step, clock->time);
@@ -351,7 +346,7 @@ static Status write_summary(RunLog *log, const Summary *summary, Error *error)
         return status;
     char digest[DIGEST_TEXT];
     digest_text(log->state->digest, digest);
-    if (is_solved_once(log->job->config))
+    if (config_is_solved_once(log->job->config))
         report(&log->epoch->reporter, TONE_NOTE, "solved in %.3g s; digest %s\nresults in %s",
                summary->wall_seconds, digest, log->job->config->output.dir);
     else

@@ -84,16 +84,17 @@ static const Sum *split_function(const Splitter *splitter, Node *node)
 {
     Graph *graph = splitter->graph;
     const Sum *part[3];
+    const int count = node->count;
     Node *rests[MAX_ARGUMENTS] = {0};
     int chains = 0;
-    for (int i = 0; i < node->count; i++) {
+    for (int i = 0; i < count; i++) {
         if (!(part[i] = split(splitter, node->arg[i])))
             return NULL;
         rests[i] = part[i]->rest;
         chains += part[i]->count;
     }
     Sum *sum = new_sum(graph, chains, graph_make(graph, node->op, 0, rests), NULL);
-    for (int i = 0; sum && i < node->count; i++) {
+    for (int i = 0; sum && i < count; i++) {
         sum->fault = sum->fault ? sum->fault : part[i]->fault;
         sum->mixed = sum->mixed ? sum->mixed : part[i]->mixed;
         for (const Chain *chain = part[i]->chain; chain < part[i]->chain + part[i]->count; chain++)

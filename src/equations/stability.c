@@ -223,7 +223,8 @@ static Node *least_positive(System *system, Node *node)
     node = parameters_extract(system, node);
     if (node_is_fixed(node))
         return node == graph->zero ? node : FORMULA(graph, "max(a, 0)", node);
-    return FORMULA(graph, "if(a < 1e29, 1/a, 0)", add_bound(system, FORMULA(graph, "1/max(a, 1e-30)", node)));
+    return FORMULA(graph, "if(a < 1e29, 1/a, 0)",
+                   add_bound(system, FORMULA(graph, "1/max(a, 1e-30)", node)));
 }
 
 /* Below the coefficient everywhere. Negative ones count only for a field that evolves. */
@@ -265,9 +266,34 @@ static void find_symbol(System *system, int field, Node **symbol)
     }
 }
 
+/* A flux has a limit of its own, and counts here only where it closes a loop through a solve, as in
+ * a plasma oscillation: field i is a source of an elliptic field that drives field j. */
+static bool closes_loop(System *system, int i, int j)
+{
+    Graph *graph = &system->graph;
+    bool feeds = false, is_driven = false;
+    for (int field = 0; field < system->deck->fields; field++)
+        if (system->deck->is_elliptic[field]) {
+            feeds |= linear_holds(graph, system->left[field], i);
+            is_driven |= linear_holds(graph, system->rate[j], field);
+        }
+    return feeds && is_driven && i != j;
+}
+
+static Node *flux_response(System *system, int i, int j)
+{
+    Node *sum = system->graph.zero;
+    for (int axis = 0; axis < system->deck->dims; axis++)
+        sum = FORMULA(&system->graph, "a + b/c", sum,
+                      response_of(system, system->flux[i]->arg[axis], j, ALL_ORDERS),
+                      system_spacing(system, axis));
+    return sum;
+}
+
 /* A factor that depends on the fields changes within a long wave, and does not act on it as a
  * whole. So its coupling to an elliptic field, as that of vorticity to the stream function, counts
- * as on the shortest waves. What it does to long ones is left to the trial steps. */
+ * as of second order, and as large as it is on the wave that a central difference sees best. What
+ * it does to longer ones is left to the trial steps. */
 static void split_entry(System *system, Node *rate, int i, int j, Node **by_order)
 {
     Graph *graph = &system->graph;
@@ -277,7 +303,11 @@ static void split_entry(System *system, Node *rate, int i, int j, Node **by_orde
         Node *part = response_of(system, rate, j, order < ORDERS - 1 ? order : -order);
         const bool waits = order < 2 && elliptic[j] && !elliptic[i] && part->depends & ON_FIELD;
         of_fields = waits ? MAKE(graph, OP_ADD, 0, of_fields, part) : of_fields;
-        part = order == 2 ? MAKE(graph, OP_ADD, 0, part, of_fields) : part;
+        if (order == 1 && system->flux[i] && closes_loop(system, i, j))
+            part = MAKE(graph, OP_ADD, 0, part, flux_response(system, i, j));
+        if (order == 2)
+            part = FORMULA(graph, "a + b*c", part, graph_number(graph, 4 * system->deck->dims),
+                           of_fields);
         by_order[order] = waits ? graph->zero : largest(system, part);
     }
 }
@@ -299,7 +329,7 @@ static bool bound_by_order(System *system, Stability *stability, int i)
         rate = parameters_extract(system, rate);
     }
     for (int j = 0; j < system->fields; j++) {
-        if ((elliptic && j == i) || !linear_holds(graph, rate, j))
+        if ((elliptic && j == i) || !(linear_holds(graph, rate, j) || system->flux[i]))
             continue;
         split_entry(system, rate, i, j, stability->by_order[i][j]);
         limits = !elliptic;

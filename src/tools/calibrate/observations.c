@@ -140,7 +140,11 @@ static Status find_columns(Table *table, Observations *observations, Error *erro
     memset(table->value, -1, sizeof table->value);
     memset(table->sigma, -1, sizeof table->sigma);
     table->coordinate[0] = optional_column(table, "time", false);
-    for (int i = table->coordinate[0] >= 0; i < 4 && i <= table->config->setup.grid.dims; i++)
+    const bool is_steady = config_is_solved_once(table->config);
+    if (is_steady && table->coordinate[0] < 0)
+        table->coordinate[0] = optional_column(table, "t", false);
+    for (int i = table->coordinate[0] >= 0 || is_steady;
+         i < 4 && i <= table->config->setup.grid.dims; i++)
         TRY(find_column(table, COORDINATES[i], &table->coordinate[i], error));
     TRY(find_values(table, error));
     const CsvFormat *format = csv_format(table->csv);
@@ -160,7 +164,7 @@ static Status find_columns(Table *table, Observations *observations, Error *erro
 static Status read_place(const Table *table, Observation *one, Error *error)
 {
     const Config *config = table->config;
-    for (int i = 0; i < 4 && table->coordinate[i] >= 0; i++) {
+    for (int i = table->coordinate[0] < 0; i < 4 && table->coordinate[i] >= 0; i++) {
         double *number = i ? &one->at[i - 1] : &one->time;
         TRY(csv_number(table->csv, table->coordinate[i], number, error));
         if (!isfinite(*number))
