@@ -70,11 +70,55 @@ static void remove_means(const Sweep *sweep, const double *shift, int lines, dou
     }
 }
 
+/* Solves u[j] - r u[j - 1] = scale f[j] round periodic lines, in place, with gap = 1 - r. A first
+ * round finds the last value. A singular line may start from any, and takes 0. */
+WIDE static void go_round(int64_t count, const double *restrict r, const double *gap,
+                          const double *restrict scale, int lines, double *values, ptrdiff_t stride)
+{
+    double last[SWEEP_LINES] = {0}, powers[SWEEP_LINES] = {0};
+    for (int64_t j = 0; j < count; j++) {
+        for (int i = 0; i < lines; i += LANES)
+            __builtin_prefetch(values + (j + 8) * stride + i, 1);
+        for (int i = 0; i < lines; i++) {
+            last[i] = values[j * stride + i] + r[i] * last[i];
+            powers[i] = 1 + r[i] * powers[i];
+        }
+    }
+    for (int i = 0; i < lines; i++)
+        last[i] = gap[i] == 0 ? 0 : last[i] / (gap[i] * powers[i]);
+    for (int64_t j = 0; j < count; j++)
+        for (int i = 0; i < lines; i++) {
+            last[i] = values[j * stride + i] + r[i] * last[i];
+            values[j * stride + i] = scale[i] * last[i];
+        }
+}
+
+/* With S a shift by one cell and a = c k / h^2, the operator is (a / r) (1 - r / S) (1 - r S). */
+static void solve_periodic(const Sweep *sweep, double c, const double *shift, int lines,
+                           double *values, ptrdiff_t stride)
+{
+    const Line *line = &sweep->line;
+    const double a = c * line->axis.k / (line->axis.spacing * line->axis.spacing);
+    double r[SWEEP_LINES], gap[SWEEP_LINES], scale[SWEEP_LINES];
+    for (int i = 0; i < lines; i++) {
+        const double q = sqrt(shift[i] / a) / 2, root = 1 / (q + sqrt(1 + q * q));
+        r[i] = root * root;
+        gap[i] = 2 * q * root;
+        scale[i] = root / sqrt(a);
+    }
+    go_round(line->count, r, gap, scale, lines, values, stride);
+    remove_means(sweep, shift, lines, values, stride);
+    go_round(line->count, r, gap, scale, lines, values + (line->count - 1) * stride, -stride);
+}
+
 void sweep_solve(const Sweep *sweep, double c, const double *shift, int lines, double *values,
                  ptrdiff_t stride, double *work)
 {
     values += sweep->line.first * stride;
     remove_means(sweep, shift, lines, values, stride);
-    eliminate(sweep, c, shift, lines, values, stride, work);
+    if (sweep->line.periodic)
+        solve_periodic(sweep, c, shift, lines, values, stride);
+    else
+        eliminate(sweep, c, shift, lines, values, stride, work);
     remove_means(sweep, shift, lines, values, stride);
 }

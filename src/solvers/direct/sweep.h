@@ -1,5 +1,5 @@
-/* Solves (shift + c A) u = f along lines between walls, by Gaussian elimination. With c > 0 and no
- * negative shift that needs no pivoting. */
+/* Solves (shift + c A) u = f along lines, for c > 0 and no negative shift. Between walls that is
+ * Gaussian elimination, which then needs no pivoting. */
 #pragma once
 
 #include "src/solvers/direct/line.h"
