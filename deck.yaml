@@ -1,1 +1,0 @@
-{model: {name: diffusion}, grid: {cells: [7, 5]}, time: {steps: 100}, output: {dir: out}}
