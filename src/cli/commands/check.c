@@ -83,7 +83,9 @@ static void print_gpus(const Config *config)
         return;
     Error why;
     const int gpus = backend_count_gpus(&why);
-    if (gpus > 0)
+    if (config->setup.grid.edges)
+        puts("# GPUs:        none: a stretched grid runs on the CPU");
+    else if (gpus > 0)
         printf("# GPUs:        %d on this machine\n", gpus);
     else
         printf("# GPUs:        none: %s\n", why.message);
