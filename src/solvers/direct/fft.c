@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 typedef struct Complex {
-    Lanes re, im;
+    double re, im;
 } Complex;
 
 INLINED Complex add(Complex a, Complex b)
@@ -39,25 +39,25 @@ INLINED void cross(Complex a, Complex b, Complex *minus, Complex *plus)
 }
 
 /* The transform of length `radix`. */
-INLINED void butterfly(int radix, const Complex *x, ptrdiff_t step, Complex *y)
+INLINED void butterfly(int radix, const Complex *x, Complex *y)
 {
-    const Complex sum = add(x[step], x[(radix - 1) * step]);
-    const Complex difference = subtract(x[step], x[(radix - 1) * step]);
+    const Complex sum = add(x[1], x[radix - 1]);
+    const Complex difference = subtract(x[1], x[radix - 1]);
     if (radix == 2) {
-        y[0] = add(x[0], x[step]);
-        y[1] = subtract(x[0], x[step]);
+        y[0] = add(x[0], x[1]);
+        y[1] = subtract(x[0], x[1]);
     } else if (radix == 3) {
         y[0] = add(x[0], sum);
         cross(subtract(x[0], scale(0.5, sum)), scale(sqrt(0.75), difference), &y[1], &y[2]);
     } else if (radix == 4) {
-        const Complex even = add(x[0], x[2 * step]);
+        const Complex even = add(x[0], x[2]);
         y[0] = add(even, sum);
         y[2] = subtract(even, sum);
-        cross(subtract(x[0], x[2 * step]), difference, &y[1], &y[3]);
+        cross(subtract(x[0], x[2]), difference, &y[1], &y[3]);
     } else {
         const double sin72 = sqrt((5 + sqrt(5)) / 8), sin144 = sqrt((5 - sqrt(5)) / 8);
-        const Complex inner_sum = add(x[2 * step], x[3 * step]), all = add(sum, inner_sum);
-        const Complex inner = subtract(x[2 * step], x[3 * step]);
+        const Complex inner_sum = add(x[2], x[3]), all = add(sum, inner_sum);
+        const Complex inner = subtract(x[2], x[3]);
         const Complex middle = subtract(x[0], scale(0.25, all));
         const Complex spread = scale(sqrt(5) / 4, subtract(sum, inner_sum));
         y[0] = add(x[0], all);
@@ -68,23 +68,38 @@ INLINED void butterfly(int radix, const Complex *x, ptrdiff_t step, Complex *y)
     }
 }
 
-/* Splits each of `count` interleaved transforms into `radix` shorter ones. */
-INLINED void pass(const Fft *fft, int radix, int64_t count, const Complex *restrict from,
-                  Complex *restrict to)
+/* One butterfly in each lane. The steps count vectors. */
+INLINED void butterflies(int radix, const Lanes *from, int64_t from_step, bool rotates,
+                         const double *root, int64_t turn, Lanes *to, int64_t to_step)
 {
-    const int64_t step = fft->length / radix;
-    const double *root = fft->root;
-    for (int64_t first = 0; first < step; first += count)
-        for (int64_t i = 0; i < count; i++) {
-            Complex y[5];
-            butterfly(radix, from + first + i, step, y);
+    FOR_EACH_LANE(lane)
+    {
+        Complex x[5], y[5];
 #pragma GCC unroll 5
-            for (int j = 0; j < radix; j++) {
-                const Complex value = j && first ? rotate(root + 2 * first * j, y[j]) : y[j];
-                to[radix * first + j * count + i].re = value.re;
-                to[radix * first + j * count + i].im = value.im;
-            }
+        for (int j = 0; j < radix; j++)
+            x[j] = (Complex){from[j * from_step].at[lane], from[j * from_step + 1].at[lane]};
+        butterfly(radix, x, y);
+#pragma GCC unroll 5
+        for (int j = 0; j < radix; j++) {
+            const Complex value = j && rotates ? rotate(root + j * turn, y[j]) : y[j];
+            to[j * to_step].at[lane] = value.re;
+            to[j * to_step + 1].at[lane] = value.im;
         }
+    }
+}
+
+/* Splits each of `count` interleaved transforms into `radix` shorter ones. */
+INLINED void pass(const Fft *fft, int radix, int64_t count, const Lanes *restrict from,
+                  Lanes *restrict to)
+{
+    const int64_t step = 2 * fft->length / radix, run = 2 * count;
+    const double *restrict root = fft->root;
+    for (int64_t i = 0; i < run; i += 2)
+        butterflies(radix, from + i, step, false, root, 0, to + i, run);
+    for (int64_t first = run; first < step; first += run)
+        for (int64_t i = 0; i < run; i += 2)
+            butterflies(radix, from + first + i, step, true, root, first, to + radix * first + i,
+                        run);
 }
 
 /* 0 if none divides the length. */
@@ -93,7 +108,7 @@ static int radix_of(int64_t length)
     return length % 4 == 0 ? 4 : length % 2 == 0 ? 2 : length % 3 == 0 ? 3 : length % 5 ? 0 : 5;
 }
 
-WIDE static Complex *run_passes(const Fft *fft, Complex *from, Complex *to)
+WIDE static Lanes *run_passes(const Fft *fft, Lanes *from, Lanes *to)
 {
     for (int64_t count = 1; count < fft->length;) {
         const int radix = radix_of(fft->length / count);
@@ -106,7 +121,7 @@ WIDE static Complex *run_passes(const Fft *fft, Complex *from, Complex *to)
         else
             pass(fft, 5, count, from, to);
         count *= radix;
-        Complex *const result = to;
+        Lanes *const result = to;
         to = from;
         from = result;
     }
@@ -119,12 +134,11 @@ static void run_plan(const Fft *fft, Lanes *values, Lanes *spare)
     const int64_t parts = 2 * fft->length;
     double *in = (double *)spare, *out = (double *)(spare + vectors_for(parts));
     for (int lane = 0; lane < LANES; lane++) {
-        double *line = (double *)values + lane;
         for (int64_t i = 0; i < parts; i++)
-            in[i] = line[i * LANES];
+            in[i] = values[i].at[lane];
         fftw_execute_dft(fft->plan, (fftw_complex *)in, (fftw_complex *)out);
         for (int64_t i = 0; i < parts; i++)
-            line[i * LANES] = out[i];
+            values[i].at[lane] = out[i];
     }
 }
 
@@ -132,7 +146,7 @@ Lanes *fft_run(const Fft *fft, Lanes *work)
 {
     Lanes *spare = work + 2 * fft->length;
     if (!fft->plan)
-        return (Lanes *)run_passes(fft, (Complex *)work, (Complex *)spare);
+        return run_passes(fft, work, spare);
     run_plan(fft, work, spare);
     return work;
 }

@@ -2,12 +2,21 @@
  * so a line's bits depend neither on its neighbours nor on the processor's vector width. */
 #pragma once
 
+#include <curlew/common.h>
+
 #include <stddef.h>
 #include <stdint.h>
 
 enum { LANES = 8 };
 
-typedef double Lanes __attribute__((vector_size(LANES * sizeof(double)), aligned(sizeof(double))));
+typedef struct Lanes {
+    double at[LANES];
+} Lanes;
+
+/* A loop that becomes one instruction for each operation, or a few where vectors are narrower.
+ * GCC's vector types are ten times as slow there. */
+#define FOR_EACH_LANE(lane)                                                                        \
+    CURLEW_INDEPENDENT _Pragma("GCC unroll 1") for (int lane = 0; lane < LANES; lane++)
 
 /* LANES lines that lie side by side. Their values number i are first[i * stride]. */
 typedef struct Tile {

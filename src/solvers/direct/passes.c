@@ -239,19 +239,40 @@ void pass_sweep(const Pass *pass, int axis, const Sweep *sweep)
     share_out(job);
 }
 
-/* The mode that is constant in a singular region gets the amplitude 0. */
-WIDE static void divide(const double *c, int degree, const double *earlier, const Transform *last,
-                        Lanes *modes)
+/* It has zeros above its degree, so that one unrolled loop serves for all. */
+typedef struct Polynomial {
+    double c[MAX_DEGREE + 1];
+} Polynomial;
+
+static Polynomial polynomial_of(const Pass *pass)
 {
-    const Lanes base = *(const Lanes *)earlier, zero = {0};
+    Polynomial p = {0};
+    memcpy(p.c, pass->data->c, (size_t)(pass->problem->degree + 1) * sizeof *p.c);
+    return p;
+}
+
+INLINED double value_at(const Polynomial *p, double lambda)
+{
+    double value = p->c[MAX_DEGREE];
+    for (int power = MAX_DEGREE - 1; power >= 0; power--)
+        value = value * lambda + p->c[power];
+    return value;
+}
+
+/* The mode that is constant in a singular region gets the amplitude 0. Meanwhile the next tile is
+ * fetched from memory. */
+WIDE static void divide(Polynomial p, const double *restrict earlier, const Transform *last,
+                        Lanes *restrict modes, Tile next)
+{
+    const double constant = p.c[0] == 0 ? INFINITY : p.c[0];
     for (int64_t m = 0; m < last->line.cells; m++) {
-        const Lanes lambda = base + last->eigenvalue[m];
-        Lanes p = zero + c[degree];
-        for (int power = degree - 1; power >= 0; power--)
-            p = p * lambda + c[power];
-        for (int lane = 0; last->eigenvalue[m] == 0 && c[0] == 0 && lane < LANES; lane++)
-            p[lane] = earlier[lane] == 0 ? INFINITY : p[lane];
-        modes[m] /= p;
+        const double own = last->eigenvalue[m];
+        FOR_EACH_LANE(lane)
+        {
+            const double lambda = earlier[lane] + own;
+            modes[m].at[lane] /= lambda == 0 ? constant : value_at(&p, lambda);
+        }
+        __builtin_prefetch(next.first + m * next.stride, 0, 2);
     }
 }
 
@@ -268,7 +289,8 @@ static void divide_part(const Job *job, Box part)
     if (job->axis == 0)
         load_rows(array, 0, box_length(part, 1), length, (double *)modes.first);
     transform_forward(last, values, modes, job->work + length);
-    divide(pass->data->c, pass->problem->degree, earlier, last, modes.first);
+    divide(polynomial_of(pass), earlier, last, modes.first,
+           (Tile){values.first + 1, values.stride});
     transform_backward(last, modes, values, job->work + length);
     if (job->axis == 0)
         store_rows(array, 0, box_length(part, 1), length, (double *)modes.first);
@@ -296,20 +318,15 @@ void pass_scale(const Pass *pass, double divisor)
 
 /* ---- Resonance ---- */
 
-WIDE static double resonance_in_row(const double *c, int degree, const double *x, int64_t count,
-                                    double others)
+WIDE static double resonance_in_row(Polynomial p, const double *x, int64_t count, double others)
 {
-    double padded[MAX_DEGREE + 1] = {0};
-    memcpy(padded, c, (size_t)(degree + 1) * sizeof *c);
+    Polynomial margin;
+    for (int power = 0; power <= MAX_DEGREE; power++)
+        margin.c[power] = RESONANCE * fabs(p.c[power]);
     int64_t found = -1;
     for (int64_t i = 0; i < count; i++) {
         const double lambda = x[i] + others;
-        double p = 0, terms = 0;
-        for (int power = MAX_DEGREE; power >= 0; power--) {
-            p = p * lambda + padded[power];
-            terms = terms * lambda + fabs(padded[power]);
-        }
-        found = max64(found, fabs(p) < RESONANCE * terms ? i : -1);
+        found = max64(found, fabs(value_at(&p, lambda)) < value_at(&margin, lambda) ? i : -1);
     }
     return found < 0 ? 0 : x[found] + others;
 }
@@ -322,10 +339,9 @@ double pass_find_resonance(const Pass *pass)
     double found = 0;
     for (int64_t k = box.lo[2]; k < box.hi[2]; k++) {
         for (int64_t j = box.lo[1]; j < box.hi[1]; j++)
-            found =
-                fmax(found, resonance_in_row(pass->data->c, pass->problem->degree,
-                                             x ? x + box.lo[0] : &none, x ? box_length(box, 0) : 1,
-                                             eigenvalue(pass, 1, j) + eigenvalue(pass, 2, k)));
+            found = fmax(found, resonance_in_row(polynomial_of(pass), x ? x + box.lo[0] : &none,
+                                                 x ? box_length(box, 0) : 1,
+                                                 eigenvalue(pass, 1, j) + eigenvalue(pass, 2, k)));
         heartbeat_beat(pass->problem->team->heartbeat);
     }
     return found;

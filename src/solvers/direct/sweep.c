@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+enum { AHEAD = 8 }; /* rows that are fetched early, as the processor cannot foresee the stride */
+
 Status sweep_create(Sweep *sweep, const Line *line, Error *error)
 {
     *sweep = (Sweep){*line, allocate(2 * (size_t)line->count + 1, sizeof *sweep->w, error)};
@@ -37,6 +39,8 @@ WIDE static void eliminate(const Sweep *sweep, double c, const double *restrict 
     for (int64_t j = 0; j < count; j++) {
         const double w = sweep->w[j], g = c * sweep->g[j + 1];
         double *restrict u = values + j * stride, *restrict ratio = work + j * lines;
+        for (int i = 0; i < lines && j + AHEAD < count; i += LANES)
+            __builtin_prefetch(u + AHEAD * stride + i);
         for (int i = 0; i < lines; i++) {
             const double own = shift[i] * w + leak[i], pivot = own + g;
             const double inverse = pivot == 0 ? 0 : 1 / pivot;

@@ -20,9 +20,11 @@ typedef struct Copy {
     float sign;
 } Copy;
 
+/* The real and imaginary parts of a term and of its mirror image, and the modes that they make.
+ * Where an index is repeated, because there are fewer than four, the first has all the weight. */
 typedef struct Block {
-    int32_t term[2], mode[4], modes;
-    double weight[4][4]; /* [mode][real and imaginary part of the first term, and of the second] */
+    int32_t part[4], mode[4], modes;
+    double weight[16]; /* a row for each mode */
 } Block;
 
 /* ---- The tables of the fast transforms ---- */
@@ -117,8 +119,9 @@ static void add_mode(Transform *t, int64_t mode)
 
     const int64_t term = wave.k % terms, mirror = (terms - term) % terms;
     Block *block = &t->block[min64(term, mirror)];
-    double *weight = block->weight[block->modes];
-    block->mode[block->modes++] = (int32_t)mode;
+    double *weight = block->weight + 4 * (ptrdiff_t)block->modes;
+    for (int m = block->modes++; m < 4; m++)
+        block->mode[m] = (int32_t)mode;
     weight[term > mirror ? 2 : 0] += creal(a);
     weight[term > mirror ? 3 : 1] -= cimag(a);
     weight[mirror > term ? 2 : 0] += creal(b);
@@ -141,7 +144,8 @@ static Status create_fast(Transform *t, Error *error)
         t->from_fft[source.from] = (Copy){part ^ 1, source.sign};
     }
     for (int64_t k = 0; k <= terms / 2; k++)
-        t->block[k] = (Block){.term = {(int32_t)k, (int32_t)((terms - k) % terms)}};
+        for (int i = 0; i < 4; i++)
+            t->block[k].part[i] = (int32_t)(2 * (i < 2 ? k : (terms - k) % terms) + i % 2);
     for (int64_t mode = 0; mode < line->cells; mode++)
         add_mode(t, mode);
     return STATUS_OK;
@@ -151,50 +155,55 @@ static Status create_fast(Transform *t, Error *error)
 
 INLINED void copy(const Copy *table, int64_t count, Tile from, Tile to)
 {
-    for (int64_t i = 0; i < count; i++)
-        to.first[i * to.stride] = (double)table[i].sign * from.first[table[i].from * from.stride];
+    for (int64_t i = 0; i < count; i++) {
+        const Lanes *source = from.first + table[i].from * from.stride;
+        const double sign = table[i].sign;
+        FOR_EACH_LANE(lane)
+        to.first[i * to.stride].at[lane] = sign * source->at[lane];
+    }
+}
+
+INLINED void combine(const Block *restrict b, bool forward, Lanes *parts, Tile modes)
+{
+    const ptrdiff_t step = forward ? 1 : 4;
+    Lanes *part[4], *mode[4];
+    for (int i = 0; i < 4; i++) {
+        part[i] = parts + b->part[forward ? i : i ^ 1];
+        mode[i] = modes.first + b->mode[i] * modes.stride;
+        if (!forward)
+            __builtin_prefetch(mode[i] + 1, 0, 2); /* for the next tile */
+    }
+    Lanes *const *from = forward ? part : mode, *const *to = forward ? mode : part;
+    FOR_EACH_LANE(lane)
+    {
+        const double x[4] = {from[0]->at[lane], from[1]->at[lane], from[2]->at[lane],
+                             from[3]->at[lane]};
+#pragma GCC unroll 4
+        for (ptrdiff_t i = 3; i >= 0; i--) {
+            const double *w = b->weight + i * (forward ? 4 : 1);
+            to[i]->at[lane] =
+                (w[0] * x[0] + w[step] * x[1]) + (w[2 * step] * x[2] + w[3 * step] * x[3]);
+        }
+    }
 }
 
 WIDE static void fast_forward(const Transform *t, Tile values, Tile modes, Lanes *work)
 {
     copy(t->to_fft, 2 * t->fft.length, values, (Tile){work, 1});
-    const Lanes *z = fft_run(&t->fft, work);
-    for (const Block *b = t->block, *last = b + t->fft.length / 2; b <= last; b++) {
-        const Lanes *p = z + 2 * (int64_t)b->term[0], *q = z + 2 * (int64_t)b->term[1];
-        const Lanes p_re = p[0], p_im = p[1], q_re = q[0], q_im = q[1];
-        for (int m = 0, count = b->modes; m < count; m++) {
-            const double *w = b->weight[m];
-            modes.first[b->mode[m] * modes.stride] =
-                (w[0] * p_re + w[1] * p_im) + (w[2] * q_re + w[3] * q_im);
-        }
-    }
+    Lanes *parts = fft_run(&t->fft, work);
+    for (const Block *b = t->block, *last = b + t->fft.length / 2; b <= last; b++)
+        if (b->modes > 0)
+            combine(b, true, parts, modes);
 }
 
 WIDE static void fast_backward(const Transform *t, Tile modes, Tile values, Lanes *work)
 {
-    for (const Block *b = t->block, *last = b + t->fft.length / 2; b <= last; b++) {
-        Lanes p_re = {0}, p_im = {0}, q_re = {0}, q_im = {0};
-        for (int m = 0, count = b->modes; m < count; m++) {
-            const Lanes amplitude = modes.first[b->mode[m] * modes.stride];
-            p_re += b->weight[m][0] * amplitude;
-            p_im += b->weight[m][1] * amplitude;
-            q_re += b->weight[m][2] * amplitude;
-            q_im += b->weight[m][3] * amplitude;
-        }
-        /* Where a term is its own mirror image, the first has all the weight. */
-        Lanes *p = work + 2 * (int64_t)b->term[0], *q = work + 2 * (int64_t)b->term[1];
-        q[0] = q_im;
-        q[1] = q_re;
-        p[0] = p_im;
-        p[1] = p_re;
-    }
+    for (const Block *b = t->block, *last = b + t->fft.length / 2; b <= last; b++)
+        combine(b, false, work, modes);
     copy(t->from_fft, t->line.cells, (Tile){fft_run(&t->fft, work), 1}, values);
 }
 
 /* ---- Dense transforms ---- */
-
-/* The rows of a matrix are taken in groups, and it is padded with zeros to whole groups. */
-enum { ROWS = 4 };
 
 static Status create_dense(Transform *t, Heartbeat *heartbeat, Error *error)
 {
@@ -202,7 +211,7 @@ static Status create_dense(Transform *t, Heartbeat *heartbeat, Error *error)
     const int64_t n = line->cells, count = line->count;
     AUTO_FREE double *vectors = allocate((size_t)(count * count), sizeof *vectors, error);
     for (int way = 0; way < 2; way++)
-        t->matrix[way] = allocate((size_t)((n + ROWS) * n), sizeof(double), error);
+        t->matrix[way] = allocate((size_t)(n * n), sizeof(double), error);
     if (!vectors || !t->matrix[0] || !t->matrix[1])
         return error->status;
     TRY(line_eigenvectors(line, heartbeat, t->eigenvalue, vectors, error));
@@ -217,17 +226,21 @@ static Status create_dense(Transform *t, Heartbeat *heartbeat, Error *error)
     return STATUS_OK;
 }
 
+/* It takes four rows at once, so that their sums need not wait for each other. */
 WIDE static void multiply(const double *matrix, int64_t n, Tile from, Tile to, Lanes *work)
 {
     for (int64_t j = 0; j < n; j++)
         work[j] = from.first[j * from.stride];
-    for (int64_t i = 0; i < n; i += ROWS) {
-        Lanes sum[ROWS] = {0};
+    for (int64_t i = 0; i < n; i += 4) {
+        const int64_t row[4] = {i, min64(i + 1, n - 1), min64(i + 2, n - 1), min64(i + 3, n - 1)};
+        Lanes sum[4] = {0};
         for (int64_t j = 0; j < n; j++)
-            for (int row = 0; row < ROWS; row++)
-                sum[row] += matrix[(i + row) * n + j] * work[j];
-        for (int row = 0; row < ROWS && i + row < n; row++)
-            to.first[(i + row) * to.stride] = sum[row];
+#pragma GCC unroll 4
+            for (int r = 0; r < 4; r++)
+                FOR_EACH_LANE(lane)
+        sum[r].at[lane] += matrix[row[r] * n + j] * work[j].at[lane];
+        for (int r = 0; r < 4; r++)
+            to.first[row[r] * to.stride] = sum[r];
     }
 }
 
