@@ -26,8 +26,9 @@ static Box shifted(Box box, const int64_t *by, int sign)
  * messages, so these set even local pieces aside. */
 static bool is_staged(const Transpose *transpose, const TransposePiece *piece)
 {
-    return piece->route != ROUTE_LOCAL || transpose->kind == TRANSPOSE_ADD ||
-           transpose->kind == TRANSPOSE_SWAP;
+    if (piece->route != ROUTE_LOCAL)
+        return transpose->kind != TRANSPOSE_PLANES;
+    return transpose->kind == TRANSPOSE_ADD || transpose->kind == TRANSPOSE_SWAP;
 }
 
 /* Both ends list the pieces in the same order, which is how their messages match. */
@@ -91,9 +92,10 @@ void transpose_destroy(Transpose *transpose)
     *transpose = (Transpose){0};
 }
 
-static void move(StridedArray from, Box source, StridedArray to, Box target, size_t element,
-                 bool adding)
+static void move(const Transpose *transpose, StridedArray from, Box source, StridedArray to,
+                 Box target, bool adding)
 {
+    const size_t element = transpose->element;
     const int64_t length = box_length(source, 0);
     const ptrdiff_t in_step = from.stride[0], out_step = to.stride[0];
     const int64_t rows = box_length(source, 1);
@@ -101,6 +103,8 @@ static void move(StridedArray from, Box source, StridedArray to, Box target, siz
         const int64_t j = row % rows, k = row / rows;
         const ptrdiff_t in = strided_offset(from, source.lo[0], source.lo[1] + j, source.lo[2] + k);
         const ptrdiff_t out = strided_offset(to, target.lo[0], target.lo[1] + j, target.lo[2] + k);
+        if (row % 1024 == 0)
+            heartbeat_beat(transpose->team->heartbeat);
         if (adding) {
             for (int64_t i = 0; i < length; i++)
                 ((double *)to.first)[out + i * out_step] +=
@@ -124,46 +128,60 @@ static StridedArray staged(char *const buffer[3], const TransposePiece *piece)
                          box_length(piece->target, 0));
 }
 
-static size_t bytes_of(const Transpose *transpose, const TransposePiece *piece)
+/* Starts the messages of a piece that lies in `box` of `array`, or in its buffer. */
+static void post(const Transpose *transpose, const TransposePiece *piece, StridedArray array,
+                 Box box, char *const buffer[3])
 {
-    return (size_t)box_count(piece->target) * transpose->element;
+    int64_t messages = box_length(box, 2);
+    int64_t count = (box_length(box, 1) - 1) * array.stride[1] + box_length(box, 0);
+    if (is_staged(transpose, piece)) {
+        array = staged(buffer, piece);
+        box = piece->target;
+        messages = 1;
+        count = box_count(box);
+    }
+    const size_t bytes = (size_t)count * transpose->element;
+    for (int64_t k = box.lo[2]; k < box.lo[2] + messages; k++) {
+        char *data = (char *)array.first +
+                     strided_offset(array, box.lo[0], box.lo[1], k) * (ptrdiff_t)transpose->element;
+        if (piece->route == ROUTE_SEND)
+            team_send(transpose->team, piece->peer, TAG_SOLVER, data, bytes);
+        else
+            team_receive(transpose->team, piece->peer, TAG_SOLVER, data, bytes);
+    }
 }
 
-static void start_receives(const Transpose *transpose, char *const buffer[3])
+static void start_receives(const Transpose *transpose, StridedArray to, char *const buffer[3])
 {
     const TransposePiece *end = transpose->piece + transpose->pieces;
     for (const TransposePiece *piece = transpose->piece; piece < end; piece++)
         if (piece->route == ROUTE_RECEIVE)
-            team_receive(transpose->team, piece->peer, TAG_SOLVER, staged(buffer, piece).first,
-                         bytes_of(transpose, piece));
+            post(transpose, piece, to, piece->target, buffer);
 }
 
-static void start_sends(const Transpose *transpose, StridedArray from, StridedArray to,
-                        char *const buffer[3])
+static void start_sends(const Transpose *transpose, StridedArray from, char *const buffer[3])
 {
     const TransposePiece *end = transpose->piece + transpose->pieces;
     for (const TransposePiece *piece = transpose->piece; piece < end; piece++) {
-        const StridedArray next = is_staged(transpose, piece) ? staged(buffer, piece) : to;
-        if (piece->route != ROUTE_RECEIVE)
-            move(from, piece->source, next, piece->target, transpose->element, false);
+        if (piece->route != ROUTE_RECEIVE && is_staged(transpose, piece))
+            move(transpose, from, piece->source, staged(buffer, piece), piece->target, false);
         if (piece->route == ROUTE_SEND)
-            team_send(transpose->team, piece->peer, TAG_SOLVER, next.first,
-                      bytes_of(transpose, piece));
-        heartbeat_beat(transpose->team->heartbeat);
+            post(transpose, piece, from, piece->source, buffer);
     }
 }
 
-static Status finish(const Transpose *transpose, StridedArray to, char *const buffer[3],
-                     Error *error)
+static Status finish(const Transpose *transpose, StridedArray from, StridedArray to,
+                     char *const buffer[3], Error *error)
 {
-    TRY(team_wait(transpose->team, error));
     const TransposePiece *end = transpose->piece + transpose->pieces;
-    for (const TransposePiece *piece = transpose->piece; piece < end; piece++) {
+    for (const TransposePiece *piece = transpose->piece; piece < end; piece++)
+        if (piece->route == ROUTE_LOCAL && !is_staged(transpose, piece))
+            move(transpose, from, piece->source, to, piece->target, false);
+    TRY(team_wait(transpose->team, error));
+    for (const TransposePiece *piece = transpose->piece; piece < end; piece++)
         if (piece->route != ROUTE_SEND && is_staged(transpose, piece))
-            move(staged(buffer, piece), piece->target, to, piece->target, transpose->element,
+            move(transpose, staged(buffer, piece), piece->target, to, piece->target,
                  transpose->kind == TRANSPOSE_ADD);
-        heartbeat_beat(transpose->team->heartbeat);
-    }
     return STATUS_OK;
 }
 
@@ -174,21 +192,21 @@ Status transpose_run(const Transpose *transpose, StridedArray from, StridedArray
     if (!scratch)
         return error->status;
     char *const buffer[3] = {scratch, scratch + bytes[0], scratch + bytes[0] + bytes[1]};
-    start_receives(transpose, buffer);
-    start_sends(transpose, from, to, buffer);
-    return finish(transpose, to, buffer, error);
+    start_receives(transpose, to, buffer);
+    start_sends(transpose, from, buffer);
+    return finish(transpose, from, to, buffer, error);
 }
 
-void transpose_start_swap(const Transpose *transpose, StridedArray from, StridedArray to,
-                          void *kept)
+/* A swap may receive only when `from` has been packed. */
+void transpose_start(const Transpose *transpose, StridedArray from, StridedArray to, void *kept)
 {
     char *const buffer[3] = {to.first, from.first, kept};
-    start_sends(transpose, from, to, buffer);
-    start_receives(transpose, buffer);
+    start_sends(transpose, from, buffer);
+    start_receives(transpose, to, buffer);
 }
 
-Status transpose_finish_swap(const Transpose *transpose, StridedArray from, StridedArray to,
-                             void *kept, Error *error)
+Status transpose_finish(const Transpose *transpose, StridedArray from, StridedArray to, void *kept,
+                        Error *error)
 {
-    return finish(transpose, to, (char *const[]){to.first, from.first, kept}, error);
+    return finish(transpose, from, to, (char *const[]){to.first, from.first, kept}, error);
 }

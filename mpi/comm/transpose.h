@@ -28,6 +28,9 @@ static inline ptrdiff_t strided_offset(StridedArray array, int64_t i, int64_t j,
 typedef enum TransposeKind {
     TRANSPOSE_COPY, /* from one array to another */
     TRANSPOSE_SWAP, /* likewise, but the two arrays also serve as the buffers */
+    /* Likewise, with no buffers: each plane is a message of its own. Boxes that overlap must have
+     * the same extent along x, and their arrays the same strides along x and y. */
+    TRANSPOSE_PLANES,
     TRANSPOSE_FILL, /* within one array */
     TRANSPOSE_ADD   /* within one array of doubles: each element gains the values of its copies */
 } TransposeKind;
@@ -58,13 +61,12 @@ Status transpose_create(Transpose *transpose, Team *team, const TransposeShape *
                         Error *error);
 void transpose_destroy(Transpose *transpose);
 
-/* Collective, for all kinds but TRANSPOSE_SWAP. It uses team_scratch. */
+/* Collective, for a COPY, FILL or ADD. It uses team_scratch. */
 Status transpose_run(const Transpose *transpose, StridedArray from, StridedArray to, Error *error);
 
-/* The two halves of a TRANSPOSE_SWAP, which overwrites `from`. The memory of each array has room
- * for either box, and `kept` for what the two boxes share. Messages are sent from the memory of
- * `to`, so team.h's rule on the life of buffers holds for it. */
-void transpose_start_swap(const Transpose *transpose, StridedArray from, StridedArray to,
-                          void *kept);
-Status transpose_finish_swap(const Transpose *transpose, StridedArray from, StridedArray to,
-                             void *kept, Error *error);
+/* The two halves of a SWAP or of PLANES. For a SWAP, which overwrites `from`, the memory of each
+ * array has room for either box, and `kept` for what the two boxes share. Messages are sent from
+ * the arrays' memory, so team.h's rule on the life of buffers holds for it. */
+void transpose_start(const Transpose *transpose, StridedArray from, StridedArray to, void *kept);
+Status transpose_finish(const Transpose *transpose, StridedArray from, StridedArray to, void *kept,
+                        Error *error);

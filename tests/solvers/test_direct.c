@@ -104,7 +104,8 @@ static Status solve(Case *c, Team *team, int threads)
     linear_direct()->destroy(solver);
     assert_int_equal(c->hooks, status == STATUS_OK);
     assert_true(messages <= cost.messages && (double)workspace.bytes <= cost.bytes);
-    if (status == STATUS_OK && c->c[1] != 0 && cost.idle_workers == 0)
+    if (status == STATUS_OK && c->c[1] != 0 && cost.idle_workers == 0 &&
+        c->layout.cells[0] * c->layout.cells[1] < 8000)
         assert_int_equal(messages, cost.messages);
     pages_free(workspace.memory, workspace.bytes);
     workspace = (Workspace){0};
@@ -303,6 +304,26 @@ static void every_mix_is_solved(void **state)
     }
 }
 
+static void assert_same_bits(Case *c, int threads)
+{
+    assert_int_equal(solve(c, &alone, 1), STATUS_OK);
+    const double *expected = c->u, imbalance = c->report.imbalance;
+    c->u += box_count(c->box);
+    for (c->layout.parts[0] = 0; layout_next(&c->layout, world.size, 1);) {
+        memset(c->u, 0xff, (size_t)box_count(c->box) * sizeof *c->u);
+        assert_int_equal(solve(c, &world, threads), STATUS_OK);
+        const Box shard = layout_box(&c->layout, world.shard);
+        for (int64_t at = 0; at < box_count(shard); at += box_length(shard, 0)) {
+            const Box row = box_run(shard, at, INT32_MAX);
+            const int64_t index = box_index(c->box, row.lo[0], row.lo[1], row.lo[2]);
+            assert_memory_equal(&c->u[index], &expected[index],
+                                (size_t)box_count(row) * sizeof *c->u);
+        }
+        assert_true(fabs(c->report.imbalance - imbalance) < 1e-12);
+    }
+    free(c->f);
+}
+
 static void every_layout_gives_the_same_bits(void **state)
 {
     (void)state;
@@ -310,23 +331,21 @@ static void every_layout_gives_the_same_bits(void **state)
     for (int number = 0; number < 600 / world.size / world.size + 8; number++) {
         Case c;
         draw_case(&c);
-        assert_int_equal(solve(&c, &alone, 1), STATUS_OK);
-        const double *expected = c.u, imbalance = c.report.imbalance;
-        c.u += box_count(c.box);
-        for (c.layout.parts[0] = 0; layout_next(&c.layout, world.size, 1);) {
-            memset(c.u, 0xff, (size_t)box_count(c.box) * sizeof *c.u);
-            assert_int_equal(solve(&c, &world, world.size == 1 ? 3 : 1 + (number % 8 == 0)),
-                             STATUS_OK);
-            const Box shard = layout_box(&c.layout, world.shard);
-            for (int64_t at = 0; at < box_count(shard); at++) {
-                const Box cell = box_run(shard, at, 1);
-                const int64_t *i = cell.lo, index = box_index(c.box, i[0], i[1], i[2]);
-                assert_memory_equal(&c.u[index], &expected[index], sizeof *c.u);
-            }
-            assert_true(fabs(c.report.imbalance - imbalance) < 1e-12);
-        }
-        free(c.f);
+        assert_same_bits(&c, world.size == 1 ? 3 : 1 + (number % 8 == 0));
     }
+}
+
+/* These are sent without packing. */
+static void large_planes_give_the_same_bits(void **state)
+{
+    (void)state;
+    const LinearAxis axis = {CENTRES, 1, NULL, 1};
+    Case c = {{3, {130, 64 * world.size + 1, world.size + 1}, .parts = {1, 1, 1}},
+              {axis, axis, axis},
+              .degree = 1,
+              .c = {0, 1}};
+    fill(&c);
+    assert_same_bits(&c, 1);
 }
 
 static void resonance_is_refused(void **state)
@@ -375,6 +394,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_mix_is_solved),
                                        cmocka_unit_test(every_layout_gives_the_same_bits),
+                                       cmocka_unit_test(large_planes_give_the_same_bits),
                                        cmocka_unit_test(resonance_is_refused),
                                        cmocka_unit_test(a_long_robin_axis_can_only_be_swept),
                                        cmocka_unit_test(a_nan_is_passed_on)};

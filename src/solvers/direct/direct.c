@@ -57,12 +57,12 @@ static Sizes sizes_of(const LinearProblem *problem, const Pencils *pencils)
     for (int phase = 0; phase < pencils->phases; phase++) {
         const Box box = pencils_largest(pencils, phase);
         sizes.array[0] = max64(sizes.array[0], pass_array_size(box));
-        if (phase > 0) {
+        if (phase > 0 && !pencils->phase[phase].by_planes) {
             const Box kept = box_intersect(box, pencils_largest(pencils, phase - 1));
             sizes.kept = max64(sizes.kept, vectors_for(box_count(kept)));
-            sizes.array[1] = sizes.array[0];
         }
     }
+    sizes.array[1] = pencils->phases > 1 ? sizes.array[0] : 0;
     for (int axis = 0; axis < 3; axis++) {
         const Line line = line_of(problem, axis);
         const int64_t width = pencils->phase[pencils->phases - 1].longest[0];
@@ -82,9 +82,10 @@ static size_t workspace_bytes(const Sizes *sizes, int threads)
 
 LinearCost linear_direct_cost(const LinearProblem *problem)
 {
-    /* Seconds, there and back, on a core of today and a cluster's network. */
-    static const double PER_CELL = 1.5e-9, PER_DENSE_TERM = 4e-11, PER_COPY = 3e-9;
-    static const double PER_MESSAGE = 2e-6, PER_BYTE = 5e-10;
+    /* Seconds, on a core of today and a cluster's network. The first two are for one cell and axis,
+     * there and back. */
+    static const double PER_CELL = 1.5e-9, PER_DENSE_TERM = 4e-11;
+    static const double PER_COPY = 0.5e-9, PER_MESSAGE = 1.5e-6, PER_BYTE = 2e-10;
     const Pencils pencils = pencils_of(problem);
     const Sizes sizes = sizes_of(problem, &pencils);
     LinearCost cost = {.bytes = (double)workspace_bytes(&sizes, problem->threads),
@@ -100,13 +101,14 @@ LinearCost linear_direct_cost(const LinearProblem *problem)
         cost.bytes += sweeps ? 2 * sizeof(double) * (double)line.cells : transform_bytes(&line);
     }
     for (int phase = 1; phase < pencils.phases; phase++) {
-        const int group = pencils.phase[phase].group;
+        const Phase *after = &pencils.phase[phase];
+        const int others = after->group - 1;
         const double cells = (double)(box_count(pencils_largest(&pencils, phase - 1)) +
                                       box_count(pencils_largest(&pencils, phase)));
         cost.transposes += 2;
-        cost.messages += 2 * (group - 1);
-        cost.sent += cells * sizeof(double) * (group - 1) / group;
-        cost.seconds += cells / 2 * PER_COPY;
+        cost.messages += 2 * others * (after->by_planes ? (int)after[-1].longest[2] : 1);
+        cost.sent += cells * sizeof(double) * others / after->group;
+        cost.seconds += cells * PER_COPY * (after->by_planes ? 1.0 / after->group : 2);
     }
     cost.seconds += cost.messages * PER_MESSAGE + cost.sent * PER_BYTE;
     return cost;
@@ -162,8 +164,10 @@ static Status prepare(Direct *d, const LinearProblem *problem, Error *error)
     }
     for (int phase = 1; phase < d->pencils.phases; phase++) {
         const Change change = {&d->pencils, phase};
-        const TransposeShape in = {TRANSPOSE_SWAP, sizeof(double), box_before, box_after, &change};
-        const TransposeShape out = {TRANSPOSE_SWAP, sizeof(double), box_after, box_before, &change};
+        const TransposeKind kind =
+            d->pencils.phase[phase].by_planes ? TRANSPOSE_PLANES : TRANSPOSE_SWAP;
+        const TransposeShape in = {kind, sizeof(double), box_before, box_after, &change};
+        const TransposeShape out = {kind, sizeof(double), box_after, box_before, &change};
         TRY(transpose_create(&d->into[phase], problem->team, &in, error));
         TRY(transpose_create(&d->out_of[phase], problem->team, &out, error));
     }
@@ -265,10 +269,10 @@ static Status change_phase(const Direct *d, const Transpose *transpose, const Pa
 {
     const StridedArray source = pass_array(from->values, from->box);
     const StridedArray target = pass_array(to->values, to->box);
-    transpose_start_swap(transpose, source, target, kept_memory(d));
+    transpose_start(transpose, source, target, kept_memory(d));
     if (transpose == &d->into[d->pencils.phases - 1])
         call_fault_hook(d);
-    return transpose_finish_swap(transpose, source, target, kept_memory(d), error);
+    return transpose_finish(transpose, source, target, kept_memory(d), error);
 }
 
 static Status solve(void *solver, const LinearData *data, LinearReport *report, Error *error)

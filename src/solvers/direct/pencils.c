@@ -19,10 +19,13 @@ static Phase next_phase(const Pencils *pencils, int axis, int first_split)
         next.parts[other] *= next.split[other];
         next.longest[other] = (next.longest[other] + next.split[other] - 1) / next.split[other];
     }
+    next.by_planes = axis == 2 && next.split[0] == 1 &&
+                     next.longest[0] * next.longest[1] >= 8 * (int64_t)CELLS_PER_MESSAGE;
     return next;
 }
 
-/* In cells: those of the largest box, filled up to whole vectors, and the transposes to come. */
+/* In cells: those of the largest box, filled up to whole vectors, and the transposes to come.
+ * Packing is about half of the work. */
 static double burden(const Pencils *pencils, const Phase *phase)
 {
     double cells = 1;
@@ -30,7 +33,7 @@ static double burden(const Pencils *pencils, const Phase *phase)
         const int64_t length = phase->longest[axis];
         cells *= (double)(axis == !phase->gathers ? LANES * vectors_for(length) : length);
     }
-    double sum = cells;
+    double sum = phase->by_planes ? cells / 2 : cells;
     for (int later = phase->gathers + 1; later < 3; later++)
         if (pencils->phase_of[later] >= 0 && phase->parts[later] > 1)
             sum += cells + CELLS_PER_MESSAGE * (double)phase->parts[later];

@@ -11,9 +11,10 @@
 enum { MOST_PHASES = 4 };
 
 typedef struct Phase {
-    int gathers;  /* the axis that becomes whole */
-    int group;    /* how many workers share in that */
-    int split[3]; /* how they divide the other axes */
+    int gathers;    /* the axis that becomes whole */
+    int group;      /* how many workers share in that */
+    int split[3];   /* how they divide the other axes */
+    bool by_planes; /* they exchange long runs of whole rows, which need no packing */
     /* Boxes differ in size. The number of them along each axis, and the longest. */
     int parts[3];
     int64_t longest[3];
