@@ -20,7 +20,9 @@ def _solve(bench: Bench, file: Path, workers: int, *problem: object) -> tuple[fl
     if workers > 1:
         facts = dict(line.split("=", 1) for line in (tests / "build.txt").read_text().splitlines())
         command = [facts["mpiexec"], *ONE_HOST.split(), "-n", workers, *command, "--mpi"]
-    done = subprocess.run(pinned(workers, *command), capture_output=True, text=True, timeout=300, check=False)
+    done = subprocess.run(
+        pinned(workers, *command), capture_output=True, text=True, timeout=300, check=False
+    )
     if done.returncode:
         raise BenchError(f"bench_solve failed: {done.stderr.strip()[-300:]}")
     seconds, size = map(float, done.stdout.split())
@@ -43,8 +45,13 @@ def solve(bench: Bench) -> Iterator[Row]:
     side, file = bench.sized(256, 32), bench.scratch / "source"
     np.random.default_rng(1).standard_normal(side**3).tofile(file)
     for cores in bench.cores:
-        with start_peer("peer_scipy.py", {"file": file, "side": side, "cores": cores}, cores) as peer:
-            turns = [(*_solve(bench, file, cores, side, "ppp", 1, 5), peer.rate()) for _ in range(bench.repeats)]
+        with start_peer(
+            "peer_scipy.py", {"file": file, "side": side, "cores": cores}, cores
+        ) as peer:
+            turns = [
+                (*_solve(bench, file, cores, side, "ppp", 1, 5), peer.rate())
+                for _ in range(bench.repeats)
+            ]
         yield Comparison(
             title=f"A periodic solve, {side}³",
             cores=cores,

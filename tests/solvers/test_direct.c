@@ -271,7 +271,7 @@ static void draw_case(Case *c)
             stretch(c, a);
     }
     const int form = draw(10);
-    const double size = form == 0 ? 0 : form == 1 ? 1e-200 : 1;
+    const double size = form == 0 ? 0 : form == 1 ? 1e-310 : 1;
     for (int power = 0; power <= c->degree; power++)
         c->c[power] =
             (power ? size : 1) * (uniform() + 0.1) * (power < c->degree && !draw(4) ? -1 : 1);
@@ -373,6 +373,9 @@ static void a_long_robin_axis_can_only_be_swept(void **state)
     assert_int_equal(solve(&c, &world, 1), STATUS_BAD_INPUT);
     assert_non_null(strstr(c.error.message, "at most 1024 cells along x"));
     assert_false(linear_direct_suits(&(LinearProblem){NULL, &c.layout, {c.axis[0]}, 2, 1}));
+    stretch(&c, 0);
+    c.layout.periodic[0] = true;
+    assert_false(linear_direct_suits(&(LinearProblem){NULL, &c.layout, {c.axis[0]}, 1, 1}));
     free(c.f);
 }
 

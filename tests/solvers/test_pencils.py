@@ -5,7 +5,9 @@ from launching import mpirun
 from typed import typed_deck
 
 
-@pytest.mark.parametrize("workers", [2, 6, *(pytest.param(n, marks=pytest.mark.long) for n in (3, 4, 8, 12))])
+@pytest.mark.parametrize(
+    "workers", [2, 6, *(pytest.param(n, marks=pytest.mark.long) for n in (3, 4, 8, 12))]
+)
 def test_every_decomposition_gives_the_bits_of_one_worker(curlew, workers):
     program = curlew.build.folder / "tests/test_direct"
     if not program.exists():
@@ -16,7 +18,9 @@ def test_every_decomposition_gives_the_bits_of_one_worker(curlew, workers):
 
 def checked(curlew, cells, workers, *overrides):
     """The comments of `curlew check` on a steady problem."""
-    deck = typed_deck(["lap(u) = 1"], cells, solver="direct") | {"boundary": {"all": {"dirichlet": 0}}}
+    deck = typed_deck(["lap(u) = 1"], cells, solver="direct") | {
+        "boundary": {"all": {"dirichlet": 0}}
+    }
     del deck["time"]
     result = curlew("check", curlew.write_deck(deck), "-n", workers, *overrides, expect=None)
     if "without FFTW" in result.stderr:

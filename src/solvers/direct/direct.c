@@ -1,8 +1,8 @@
 /* The direct method, for constant coefficients in a box.
  *
  * A is a sum of one operator for each axis. Transforms along all axes but the last leave a problem
- * on each line along that one. With a definite polynomial of degree 1, it is tridiagonal
- * and is swept. Otherwise the line is transformed too, and divided by the polynomial's values.
+ * on each line along that one. With a definite polynomial of degree 1, it is tridiagonal and is
+ * swept. Otherwise the line is transformed too, and divided by the polynomial's values.
  *
  *     read, transform x -> transform y -> solve along z -> back along y -> back along x, write
  *
@@ -37,7 +37,8 @@ typedef struct Direct {
 
 static bool may_sweep(const LinearProblem *problem, const Pencils *pencils, int axis)
 {
-    return axis == pencils->last_axis && problem->degree == 1;
+    return axis == pencils->last_axis && problem->degree == 1 &&
+           !(problem->layout->periodic[axis] && problem->axis[axis].edges);
 }
 
 bool linear_direct_suits(const LinearProblem *problem)

@@ -81,8 +81,8 @@ WIDE static void go_round(int64_t count, const double *restrict r, const double 
 {
     double last[SWEEP_LINES] = {0}, powers[SWEEP_LINES] = {0};
     for (int64_t j = 0; j < count; j++) {
-        for (int i = 0; i < lines; i += LANES)
-            __builtin_prefetch(values + (j + 8) * stride + i, 1);
+        for (int i = 0; i < lines && j + AHEAD < count; i += LANES)
+            __builtin_prefetch(values + (j + AHEAD) * stride + i);
         for (int i = 0; i < lines; i++) {
             last[i] = values[j * stride + i] + r[i] * last[i];
             powers[i] = 1 + r[i] * powers[i];
@@ -105,10 +105,10 @@ static void solve_periodic(const Sweep *sweep, double c, const double *shift, in
     const double a = c * line->axis.k / (line->axis.spacing * line->axis.spacing);
     double r[SWEEP_LINES], gap[SWEEP_LINES], scale[SWEEP_LINES];
     for (int i = 0; i < lines; i++) {
-        const double q = sqrt(shift[i] / a) / 2, root = 1 / (q + sqrt(1 + q * q));
-        r[i] = root * root;
-        gap[i] = 2 * q * root;
-        scale[i] = root / sqrt(a);
+        const double root = sqrt(shift[i]);
+        scale[i] = 2 / (root + sqrt(4 * a + shift[i]));
+        gap[i] = root * scale[i];
+        r[i] = 1 - gap[i];
     }
     go_round(line->count, r, gap, scale, lines, values, stride);
     remove_means(sweep, shift, lines, values, stride);
