@@ -236,6 +236,26 @@ def cahn_hilliard(bench: Bench) -> Iterator[Comparison]:
     yield Comparison(title, 1, "py-pde", rates, theirs, 2, gap, settings=settings)
 
 
+def pfhub(bench: Bench) -> Iterator[Figure]:
+    """Whole runs of PFHub's benchmark 1b to t = 1000, with implicit terms and without."""
+    out, cache = bench.scratch / "out", str(bench.scratch / "cache")
+    deck = ("run", ROOT / "inputs/materials/cahn_hilliard.yaml", "--force", f"output.dir={out}")
+
+    def run(*changes: str) -> tuple[float, float]:
+        _curlew(bench, cache, *deck, *changes, "time.steps=1")  # so that it has been compiled
+        ends = (f"time.end={bench.sized(1000, 5)}", "output.interval=100")
+        seconds = seconds_of(partial(_curlew, bench, cache, *deck, *changes, *ends))
+        return seconds, np.genfromtxt(out / "history.csv", delimiter=",", names=True)["F"][-1]
+
+    explicit, reference = run("model.equations=dt(c) = M*lap(diff(f, c) - kappa*lap(c))")
+    implicit = [run() for _ in range(bench.repeats)]
+    gains = [explicit / seconds for seconds, _ in implicit]
+    gap = 100 * abs(implicit[0][1] / reference - 1)
+    note = f"the explicit run takes {explicit:.1f} s"
+    yield Figure("PFHub 1b: explicit time over implicit time", gains, "times", 10, note=note)
+    yield Figure("PFHub 1b: difference in the free energy", [gap], "%", at_most=1)
+
+
 # ---- The wait for the first step ----
 
 
@@ -268,5 +288,6 @@ CASES = (
     Case("typed_acoustic", "a shot with receivers and absorbing layers, against Devito", acoustic),
     Case("typed_euler", "gas dynamics with WENO5, against PyClaw; only if named", euler, False),
     Case("typed_spinodal", "Cahn-Hilliard, against py-pde; only if named", cahn_hilliard, False),
+    Case("typed_implicit", "PFHub 1b, with implicit terms and without", pfhub),
     Case("typed_first_step", "the wait for the first step, new and cached", first_step),
 )

@@ -180,7 +180,7 @@ def test_a_kill_in_mid_solve_changes_nothing(curlew, calm):
     deck, result = calm
     kill = drills({"fault": "kill", "phase": "solve", "step": 23, "rank": 1})
     drilled = curlew.run(deck, kill, "parallel.standby=1", workers=3)
-    assert recoveries(drilled) == [("takeover", 1)]
+    assert recoveries(drilled) == [("death", 1)]
     assert_same_results(drilled, result)
 
 
