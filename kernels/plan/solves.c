@@ -115,6 +115,7 @@ static int guess_slot(Builder *builder, const Solve *solve)
             other->solve.unknown == solve->unknown)
             *slot =
                 builder_add_slot(builder->plan, builder->model->fields[solve->unknown].name, -1, 0);
+    builder->plan->slot[*slot].is_guess |= *slot > 0;
     return *slot;
 }
 

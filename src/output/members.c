@@ -9,11 +9,11 @@
 
 static_assert((int)MAX_CELL_VALUES <= (int)STATE_FIELDS, "a checkpoint can hold any state");
 
-/* "u", or "u.carry", or "u.x_low" for its values on a wall. */
+/* "u", "u.carry", "u.guess", or "u.x_low" for its values on a wall. */
 static void name_value(const Plan *plan, CellValue value, char name[STATE_NAME])
 {
     const Slot *slot = &plan->slot[value.slot];
-    Path suffix = path_of("%s", slot->is_carry ? ".carry" : "");
+    Path suffix = path_of("%s", slot->is_carry ? ".carry" : slot->is_guess ? ".guess" : "");
     for (int axis = 0; axis < 3; axis++)
         if (value.wall >> axis & 1)
             suffix = path_of("%s.%c_low", suffix.text, 'x' + axis);
@@ -69,7 +69,8 @@ Status members_find(const Plan *plan, const CellLayout *layout, const State *sta
         char name[STATE_NAME];
         name_value(plan, value, name);
         map->word[i] = (short)state_find(state, name);
-        if ((map->word[i] < 0 && !plan->slot[value.slot].is_carry) ||
+        if ((map->word[i] < 0 && !plan->slot[value.slot].is_carry &&
+             !plan->slot[value.slot].is_guess) ||
             (map->word[i] >= 0 && state->field[map->word[i]].integer))
             return FAIL(error, STATUS_BAD_INPUT, "it has no values of %s; " REMEDY, name);
     }
