@@ -71,7 +71,7 @@ def test_a_polynomial_takes_the_values_on_its_walls(curlew, walls):
 def test_the_potential_around_a_disc(curlew, edge):
     radius = "hypot(x - 0.5, y - 0.5)"
     errors = []
-    for n in (32, 128):
+    for n in (40, 160):
         walls = {"all": {"dirichlet": f"log({radius})"}}
         phi = curlew.run(heated([n, n], walls, solid=f"0.2 - {radius}", **edge)).fields["phi"]
         x, y = centres([n, n], [1, 1])
@@ -79,7 +79,7 @@ def test_the_potential_around_a_disc(curlew, edge):
         errors.append(np.abs(phi.squeeze() - np.log(r))[r > 0.2].mean())
         inside = np.log(0.2) if "solid_is_fixed" in edge else 0
         assert phi.squeeze()[r < 0.2] == pytest.approx(inside)
-    assert errors[1] < min(errors[0] / 2, 3e-3)
+    assert errors[1] < min(errors[0] / 3, 3e-3)
 
 
 @pytest.mark.parametrize("method", METHODS)
