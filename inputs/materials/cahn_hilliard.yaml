@@ -1,15 +1,16 @@
 # Spinodal decomposition by the Cahn-Hilliard equation: PFHub's benchmark 1b. An alloy separates
-# into two phases, which then coarsen. The column F of history.csv is the free energy.
+# into two phases, which then coarsen. The column F of history.csv is the free energy. The stiff
+# term stands on the left, and so is implicit.
 #
 #     curlew run inputs/materials/cahn_hilliard.yaml
+#     curlew run inputs/materials/cahn_hilliard.yaml time.end=10000 output.interval=1000 --force
 constants: {M: 5, kappa: 2}
 model:
   name: equations
   let:
     f: 5*(c - 0.3)^2*(0.7 - c)^2
-    mu: diff(f, c) - kappa*lap(c)
   equations:
-    - dt(c) = M*lap(mu)
+    - dt(c) + M*kappa*lap(lap(c)) = M*lap(diff(f, c))
 grid:
   cells: [200, 200]
   upper: 200

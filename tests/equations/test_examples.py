@@ -265,6 +265,21 @@ def test_pfhub_1b(curlew: Curlew) -> None:
     assert np.diff(history["F"]).max() < 0
 
 
+@pytest.mark.long
+def test_pfhub_1b_to_its_end(curlew: Curlew) -> None:
+    """The band is between the uploads of MEMPHIS (memphis-snl/memphis) and of MOOSE
+    (mfrichtl/PFHub_benchmarks)."""
+
+    def free_energy(end: float, changes: dict[str, Any]) -> float:
+        changes |= {"time.end": end, "output.interval": end}
+        return float(example(curlew, "materials/cahn_hilliard", changes).history["F"][-1])
+
+    explicit = free_energy(1000, {"model.equations": "dt(c) = M*lap(diff(f, c) - kappa*lap(c))"})
+    within(0.01, "t = 1000, against explicit steps", free_energy(1000, {}) / explicit - 1)
+    last = free_energy(10_000, {})
+    within(0.05, "t = 10,000, beyond the band", last / np.clip(last, 38.6322, 40.011) - 1)
+
+
 def test_the_part_stores_the_heat_that_it_keeps(curlew: Curlew) -> None:
     changes = {"grid.cells": [40, 24], "output.history_every": 10}
     history = example(curlew, "materials/conduction", changes).history
