@@ -192,8 +192,8 @@ static void assert_solution(const Case *c, int number)
     const int64_t count = box_count(c->box);
     struct {
         double volume, f, size, u;
-    } *sum = calloc((size_t)count, sizeof *sum);
-    double *p = calloc((size_t)count, sizeof *p), *q = calloc((size_t)count, sizeof *q);
+    } *sum = calloc((size_t)count + 1, sizeof *sum);
+    double *p = calloc(2 * (size_t)count + 1, sizeof *p), *q = p + count;
     double norm = 0, terms = 0, largest = 0, volume, imbalance = 0;
     for (int a = 0; a < c->layout.dims; a++)
         norm += 4 * c->axis[a].k / pow(edge(&c->axis[a], 1), 2);
@@ -227,7 +227,6 @@ static void assert_solution(const Case *c, int number)
     assert_true(fabs(c->report.imbalance - imbalance) < 1e-12);
     free(sum);
     free(p);
-    free(q);
 }
 
 /* ---- Cases ---- */
@@ -243,11 +242,12 @@ static void fill(Case *c)
 }
 
 /* Cells are narrowest at the two walls. */
-static void stretch(Case *c, int a)
+static void stretch(Case *c, int a, double strength)
 {
     const double n = (double)c->layout.cells[a];
     for (int i = 0; i <= (int)n; i++)
-        c->edges[i] = n * c->axis[a].spacing * (tanh(2 * (2 * i / n - 1)) + tanh(2)) / 2;
+        c->edges[i] =
+            n * c->axis[a].spacing * (tanh(strength * (2 * i / n - 1)) + tanh(strength)) / 2;
     c->axis[a].edges = c->edges;
 }
 
@@ -268,7 +268,7 @@ static void draw_case(Case *c)
         for (int side = 0; side < 2; side++)
             axis->h[side] = axis->placing == CENTRES ? walls[draw(6)] : INFINITY;
         if (a == dims - 1 && !c->layout.periodic[a] && axis->placing != LOW_FACES && draw(3) == 0)
-            stretch(c, a);
+            stretch(c, a, 2);
     }
     const int form = draw(10);
     const double size = form == 0 ? 0 : form == 1 ? 1e-310 : 1;
@@ -373,9 +373,26 @@ static void a_long_robin_axis_can_only_be_swept(void **state)
     assert_int_equal(solve(&c, &world, 1), STATUS_BAD_INPUT);
     assert_non_null(strstr(c.error.message, "at most 1024 cells along x"));
     assert_false(linear_direct_suits(&(LinearProblem){NULL, &c.layout, {c.axis[0]}, 2, 1}));
-    stretch(&c, 0);
+    stretch(&c, 0, 5);
     c.layout.periodic[0] = true;
     assert_false(linear_direct_suits(&(LinearProblem){NULL, &c.layout, {c.axis[0]}, 1, 1}));
+    free(c.f);
+}
+
+/* A small residual would not show that the smoothest modes are right. */
+static void the_longest_dense_transform_agrees_with_the_sweep(void **state)
+{
+    (void)state;
+    Case c;
+    open_line(&c, world.size == 1 ? 1024 : 64, 1e-9, 0);
+    stretch(&c, 0, 5);
+    assert_int_equal(solve(&c, &world, 1), STATUS_OK);
+    const double *swept = c.u;
+    c.u += box_count(c.box);
+    c.degree = 2;
+    assert_int_equal(solve(&c, &world, 1), STATUS_OK);
+    for (int64_t i = 0; i < box_count(c.box); i++)
+        assert_true(fabs(c.u[i] - swept[i]) <= 1e-11 * fabs(swept[i]));
     free(c.f);
 }
 
@@ -395,12 +412,14 @@ static void a_nan_is_passed_on(void **state)
 
 int main(int argc, char **argv)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_mix_is_solved),
-                                       cmocka_unit_test(every_layout_gives_the_same_bits),
-                                       cmocka_unit_test(large_planes_give_the_same_bits),
-                                       cmocka_unit_test(resonance_is_refused),
-                                       cmocka_unit_test(a_long_robin_axis_can_only_be_swept),
-                                       cmocka_unit_test(a_nan_is_passed_on)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_mix_is_solved),
+        cmocka_unit_test(every_layout_gives_the_same_bits),
+        cmocka_unit_test(large_planes_give_the_same_bits),
+        cmocka_unit_test(resonance_is_refused),
+        cmocka_unit_test(a_long_robin_axis_can_only_be_swept),
+        cmocka_unit_test(the_longest_dense_transform_agrees_with_the_sweep),
+        cmocka_unit_test(a_nan_is_passed_on)};
     const bool has_mpi = argc > 1 && strcmp(argv[1], "--mpi") == 0;
     if (has_mpi)
         MPI_Init(&argc, &argv);

@@ -1,6 +1,7 @@
 """The direct solver on several workers."""
 
 import pytest
+
 from launching import mpirun
 from typed import typed_deck
 

@@ -293,7 +293,7 @@ static Status solve(void *solver, const LinearData *data, LinearReport *report, 
     if (has_negative_term && last_axis >= 0)
         TRY(check_resonance(d, data, error));
 
-    Pass pass[MOST_PHASES];
+    Pass pass[MOST_PHASES] = {0};
     for (int phase = 0; phase <= last_phase; phase++) {
         pass[phase] = pass_of(d, data, phase, last_axis);
         if (phase > 0)

@@ -56,42 +56,70 @@ static int64_t end_of_block(const Symmetric *m, int64_t lo)
     return lo;
 }
 
-/* As a sum of squares, this gives even the smallest eigenvalue to full relative precision. */
-static double rayleigh_quotient(const Line *line, const double *v)
+/* The product of a and A b. From differences, it is precise even where it is small. */
+static double energy(const double *g, int64_t n, const double *a, const double *b)
 {
-    double sum = 0;
-    for (int64_t j = 0; j <= line->count; j++) {
-        const double jump = (j < line->count ? v[j] : 0) - (j > 0 ? v[j - 1] : 0);
-        sum += line_conductance(line, j) * jump * jump;
-    }
+    double sum = g[0] * a[0] * b[0] + g[n] * a[n - 1] * b[n - 1];
+    for (int64_t j = 1; j < n; j++)
+        sum += g[j] * (a[j] - a[j - 1]) * (b[j] - b[j - 1]);
     return sum;
+}
+
+/* The iteration's errors are in proportion to the largest eigenvalue, so on a strongly stretched
+ * line it mixes the smoothest modes. Jacobi's rotations part them again. */
+static void polish(const Symmetric *m, const double *g, Heartbeat *heartbeat)
+{
+    const int64_t n = m->n;
+    double *values = m->diagonal, smooth = 0;
+    for (int64_t i = 0; i < n; i++) {
+        values[i] = energy(g, n, m->vectors + i * n, m->vectors + i * n);
+        smooth = fmax(smooth, 1e-3 * values[i]);
+    }
+    for (int64_t i = 0; i < n; i++) {
+        for (int64_t j = 0; j < i && values[i] < smooth; j++) {
+            double *a = m->vectors + i * n, *b = m->vectors + j * n;
+            const double coupling = values[j] < smooth ? energy(g, n, a, b) : 0;
+            const double angle =
+                coupling == 0 ? 0 : atan(2 * coupling / (values[j] - values[i])) / 2;
+            if (angle != 0)
+                rotate_rows(a, b, n, cos(angle), sin(angle));
+        }
+        heartbeat_beat(heartbeat);
+    }
+    for (int64_t i = 0; i < n; i++)
+        values[i] = energy(g, n, m->vectors + i * n, m->vectors + i * n);
 }
 
 Status line_eigenvectors(const Line *line, Heartbeat *heartbeat, double *values, double *vectors,
                          Error *error)
 {
     const int64_t n = line->count;
-    AUTO_FREE double *beside = allocate((size_t)n, sizeof *beside, error);
+    AUTO_FREE double *beside = allocate(2 * (size_t)n + 1, sizeof *beside, error);
     if (!beside)
         return error->status;
+    double *g = beside + n;
+    for (int64_t j = 0; j <= n; j++)
+        g[j] = line_conductance(line, j);
     for (int64_t j = 0; j < n; j++) {
-        const double w = line_weight(line, j), g = line_conductance(line, j + 1);
-        values[j] = (line_conductance(line, j) + g) / w;
-        beside[j] = -g / sqrt(w * line_weight(line, j + 1));
+        const double w = line_weight(line, j);
+        values[j] = (g[j] + g[j + 1]) / w;
+        beside[j] = -g[j + 1] / sqrt(w * line_weight(line, j + 1));
         vectors[j * n + j] = 1 / sqrt(w);
     }
     const Symmetric matrix = {n, values, beside, vectors};
-    int64_t least = 0;
     for (int64_t j = 0; j < n; j++) {
         for (int i = 0; end_of_block(&matrix, j) > j; i++) {
             if (i == MOST_ITERATIONS)
                 return FAIL(error, STATUS_FAILED, "the eigenvalues of an axis did not converge");
             iterate(&matrix, j, end_of_block(&matrix, j));
         }
-        values[j] = rayleigh_quotient(line, vectors + j * n);
-        least = values[j] < values[least] ? j : least;
         heartbeat_beat(heartbeat);
     }
+    for (int round = 0; round < 2; round++)
+        polish(&matrix, g, heartbeat);
+    int64_t least = 0;
+    for (int64_t j = 0; j < n; j++)
+        least = values[j] < values[least] ? j : least;
     if (line_is_closed(line))
         values[least] = 0;
     return STATUS_OK;

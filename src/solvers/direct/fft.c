@@ -72,14 +72,13 @@ INLINED void butterfly(int radix, const Complex *x, Complex *y)
 INLINED void butterflies(int radix, const Lanes *from, int64_t from_step, bool rotates,
                          const double *root, int64_t turn, Lanes *to, int64_t to_step)
 {
-    FOR_EACH_LANE(lane)
-    {
+    FOR_EACH_LANE (lane) {
         Complex x[5], y[5];
-#pragma GCC unroll 5
+        UNROLLED
         for (int j = 0; j < radix; j++)
             x[j] = (Complex){from[j * from_step].at[lane], from[j * from_step + 1].at[lane]};
         butterfly(radix, x, y);
-#pragma GCC unroll 5
+        UNROLLED
         for (int j = 0; j < radix; j++) {
             const Complex value = j && rotates ? rotate(root + j * turn, y[j]) : y[j];
             to[j * to_step].at[lane] = value.re;

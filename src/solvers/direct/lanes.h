@@ -16,7 +16,7 @@ typedef struct Lanes {
 /* A loop that becomes one instruction for each operation, or a few where vectors are narrower.
  * GCC's vector types are ten times as slow there. */
 #define FOR_EACH_LANE(lane)                                                                        \
-    CURLEW_INDEPENDENT _Pragma("GCC unroll 1") for (int lane = 0; lane < LANES; lane++)
+    CURLEW_INDEPENDENT _Pragma("GCC unroll 1") for (int(lane) = 0; (lane) < LANES; (lane)++)
 
 /* LANES lines that lie side by side. Their values number i are first[i * stride]. */
 typedef struct Tile {
@@ -37,3 +37,10 @@ static inline int64_t vectors_for(int64_t count)
 #define WIDE
 #endif
 #define INLINED static inline __attribute__((always_inline))
+
+/* Before a short loop whose length is known once its function has been inlined. */
+#ifdef __clang__
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
+#define UNROLLED _Pragma("GCC unroll 5")
+#endif

@@ -267,8 +267,7 @@ WIDE static void divide(Polynomial p, const double *restrict earlier, const Tran
     const double constant = p.c[0] == 0 ? INFINITY : p.c[0];
     for (int64_t m = 0; m < last->line.cells; m++) {
         const double own = last->eigenvalue[m];
-        FOR_EACH_LANE(lane)
-        {
+        FOR_EACH_LANE (lane) {
             const double lambda = earlier[lane] + own;
             modes[m].at[lane] /= lambda == 0 ? constant : value_at(&p, lambda);
         }

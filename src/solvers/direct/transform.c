@@ -158,8 +158,8 @@ INLINED void copy(const Copy *table, int64_t count, Tile from, Tile to)
     for (int64_t i = 0; i < count; i++) {
         const Lanes *source = from.first + table[i].from * from.stride;
         const double sign = table[i].sign;
-        FOR_EACH_LANE(lane)
-        to.first[i * to.stride].at[lane] = sign * source->at[lane];
+        FOR_EACH_LANE (lane)
+            to.first[i * to.stride].at[lane] = sign * source->at[lane];
     }
 }
 
@@ -174,11 +174,10 @@ INLINED void combine(const Block *restrict b, bool forward, Lanes *parts, Tile m
             __builtin_prefetch(mode[i] + 1, 0, 2); /* for the next tile */
     }
     Lanes *const *from = forward ? part : mode, *const *to = forward ? mode : part;
-    FOR_EACH_LANE(lane)
-    {
+    FOR_EACH_LANE (lane) {
         const double x[4] = {from[0]->at[lane], from[1]->at[lane], from[2]->at[lane],
                              from[3]->at[lane]};
-#pragma GCC unroll 4
+        UNROLLED
         for (ptrdiff_t i = 3; i >= 0; i--) {
             const double *w = b->weight + i * (forward ? 4 : 1);
             to[i]->at[lane] =
@@ -235,10 +234,10 @@ WIDE static void multiply(const double *matrix, int64_t n, Tile from, Tile to, L
         const int64_t row[4] = {i, min64(i + 1, n - 1), min64(i + 2, n - 1), min64(i + 3, n - 1)};
         Lanes sum[4] = {0};
         for (int64_t j = 0; j < n; j++)
-#pragma GCC unroll 4
-            for (int r = 0; r < 4; r++)
-                FOR_EACH_LANE(lane)
-        sum[r].at[lane] += matrix[row[r] * n + j] * work[j].at[lane];
+            UNROLLED
+        for (int r = 0; r < 4; r++)
+            FOR_EACH_LANE (lane)
+                sum[r].at[lane] += matrix[row[r] * n + j] * work[j].at[lane];
         for (int r = 0; r < 4; r++)
             to.first[row[r] * to.stride] = sum[r];
     }
