@@ -7,7 +7,7 @@ from typed import typed_deck
 
 
 @pytest.mark.parametrize(
-    "workers", [2, 6, *(pytest.param(n, marks=pytest.mark.long) for n in (3, 4, 8, 12))]
+    "workers", [6, *(pytest.param(n, marks=pytest.mark.long) for n in (2, 3, 4, 8, 12))]
 )
 def test_every_decomposition_gives_the_bits_of_one_worker(curlew, workers):
     program = curlew.build.folder / "tests/test_direct"
