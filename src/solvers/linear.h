@@ -136,6 +136,10 @@ const LinearMethod *linear_direct(void);
 bool linear_direct_suits(const LinearProblem *problem);
 LinearCost linear_direct_cost(const LinearProblem *problem);
 
+/* What an iterative solver keeps for each cell, about. A stretched axis adds levels that are nearly
+ * as large as the finest. */
+enum { ITERATIVE_CELL_BYTES = 180, ITERATIVE_STRETCHED_CELL_BYTES = 700 };
+
 /* For any Medium. It loads PETSc, which stays loaded, and fails in a build without it. */
 Status linear_iterative(const LinearMethod **method, Error *error);
 bool linear_has_iterative(void);

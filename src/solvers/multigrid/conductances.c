@@ -113,16 +113,30 @@ static Status read_contacts(Level *level, const Medium *medium)
 
 /* ---- The finest level ---- */
 
-/* Counts, which add up over threads and shards. */
+/* What threads and shards have seen. All zeros is nothing. */
 typedef struct Survey {
-    int64_t faces[3], log_k[3]; /* of those that conduct, with the logarithms in 1/16 of a bit */
+    int64_t faces[3], log_k[3]; /* of those that conduct; a sum of logarithms, in 1/16 of a bit */
+    int64_t most_log_k[3], most_log_resistivity[3];
     int64_t not_finite, negative_k, negative_absorption;
 } Survey;
 
-static void add_counts(void *into, const void *from, size_t bytes)
+enum { LOG_OF_ONE = 1023 * 16 };
+
+static void merge_surveys(void *into, const void *from, size_t bytes)
 {
-    for (size_t n = 0; n < bytes / sizeof(int64_t); n++)
-        ((int64_t *)into)[n] += ((const int64_t *)from)[n];
+    (void)bytes;
+    Survey *all = into;
+    const Survey *part = from;
+    for (int a = 0; a < 3; a++) {
+        all->faces[a] += part->faces[a];
+        all->log_k[a] += part->log_k[a];
+        all->most_log_k[a] = max64(all->most_log_k[a], part->most_log_k[a]);
+        all->most_log_resistivity[a] =
+            max64(all->most_log_resistivity[a], part->most_log_resistivity[a]);
+    }
+    all->not_finite += part->not_finite;
+    all->negative_k += part->negative_k;
+    all->negative_absorption += part->negative_absorption;
 }
 
 typedef struct Reading {
@@ -142,8 +156,14 @@ static void read_faces(const Level *level, const Row *row, const Reading *r, int
         const double k = volume[i] > 0 && !is_wall ? face[i] : 0;
         survey->not_finite += !isfinite(k);
         survey->negative_k += k < 0;
-        survey->faces[a] += k > 0;
-        survey->log_k[a] += k > 0 ? (int64_t)(double_bits(k) >> 48) : 0;
+        if (k > 0) {
+            const int64_t log_k = (int64_t)(double_bits(k) >> 48);
+            survey->faces[a]++;
+            survey->log_k[a] += log_k;
+            survey->most_log_k[a] = max64(survey->most_log_k[a], log_k);
+            survey->most_log_resistivity[a] =
+                max64(survey->most_log_resistivity[a], 2 * LOG_OF_ONE - log_k);
+        }
         face[i] =
             k * volume[i] / (width[own] * (width[own] + width[own == last ? 0 : own + 1]) / 2);
     }
@@ -171,17 +191,21 @@ static void read_row(const Level *level, const Row *row, void *context)
             data->read(data->context, LINEAR_K + a, part, level_array(level, level->face[a]));
         read_faces(level, row, r, a, &survey);
     }
-    add_counts(&r->survey[row->thread], &survey, sizeof survey);
+    merge_surveys(&r->survey[row->thread], &survey, sizeof survey);
 }
 
 /* The geometric means, rounded so that small changes keep the levels as they are. */
-static void find_typical_k(const Survey *survey, Cells *cells)
+static void sum_up(const Survey *survey, Cells *cells)
 {
     double mean[3], largest = 0;
+    int64_t spread = 0;
     for (int a = 0; a < 3; a++) {
         mean[a] = (double)survey->log_k[a] / 16 / (double)max64(1, survey->faces[a]);
         largest = fmax(largest, mean[a]);
+        spread =
+            max64(spread, survey->most_log_k[a] + survey->most_log_resistivity[a] - 2 * LOG_OF_ONE);
     }
+    cells->contrast = exp2((double)spread / 16);
     cells->largest_k = exp2(largest - 1023);
     for (int a = 0; a < 3; a++)
         cells->typical_k[a] = survey->faces[a] ? ldexp(1, (int)lround(mean[a] - largest)) : 0;
@@ -196,12 +220,12 @@ Status conductances_read(Level *level, Cells *cells, const LinearData *data)
     TRY(agree(level));
     level_for_rows(level, level->own, read_row, &(Reading){cells, data, survey});
     for (int thread = 1; thread < level_threads(level); thread++)
-        add_counts(survey, &survey[thread], sizeof *survey);
+        merge_surveys(survey, &survey[thread], sizeof *survey);
     for (const Contact *c = medium->contact; c < medium->contact + medium->contacts; c++) {
         survey->not_finite += !isfinite(contact_conductance(c));
         survey->negative_k += c->inner < 0 || c->film < 0;
     }
-    level_reduce(level, survey, sizeof *survey, add_counts);
+    level_reduce(level, survey, sizeof *survey, merge_surveys);
     TRY(level->fault->status);
     cells->is_finite = survey->not_finite == 0;
     cells->absorbs_negatively = survey->negative_absorption > 0;
@@ -212,7 +236,7 @@ Status conductances_read(Level *level, Cells *cells, const LinearData *data)
                     "the solve for %s needs a conductivity k, and an h on its boundaries, that do "
                     "not change sign, but they do on %lld faces",
                     level->problem->name, (long long)survey->negative_k);
-    find_typical_k(survey, cells);
+    sum_up(survey, cells);
     for (int n = 0; n < level->axes; n++)
         level_fill_ghosts(level, level->face[level->axis[n]]);
     return read_contacts(level, medium);
@@ -241,11 +265,16 @@ static double gain(const Level *coarse, int a, int64_t i, ptrdiff_t at, double g
     return found < uniform ? found : uniform;
 }
 
+static double softened(double g, double gained)
+{
+    return g / (1 + (gained < 1 ? gained : 1));
+}
+
 static double moved_contact(const Level *coarse, int a, int64_t i, ptrdiff_t at, double g)
 {
     if (g == 0 || !coarse->finer->face[a])
         return g;
-    return g / (1 + gain(coarse, a, i, at, g, coarse->finer->width[a][i] / 2));
+    return softened(g, gain(coarse, a, i, at, g, coarse->finer->width[a][i] / 2));
 }
 
 typedef struct Coarsening {
@@ -265,8 +294,9 @@ static void move_faces(const Level *fine, const Row *row, void *context)
         if (g == 0 || coarse->parent[a][i] == coarse->parent[a][next])
             fine->anchor[at] = 0;
         else
-            fine->anchor[at] = g / (1 + gain(coarse, a, i, at, g, length) +
-                                    gain(coarse, a, next, at + fine->stride[a], g, length));
+            fine->anchor[at] =
+                softened(g, gain(coarse, a, i, at, g, length) +
+                                gain(coarse, a, next, at + fine->stride[a], g, length));
     }
 }
 
@@ -350,5 +380,7 @@ void conductances_spread_shift(Level *finest, int levels)
             level_restrict(level + 1, level->anchor, level[1].anchor);
         for (ptrdiff_t at = 0; at < level_size(level); at++)
             level->anchor[at] = level->contact[at] + (at < level->count ? level->anchor[at] : 0);
+        for (Link *link = level->link; link < level->link + level->links; link++)
+            link->share = link->g > 0 ? link->g / network_diagonal_at(level, link->at) : 0;
     }
 }

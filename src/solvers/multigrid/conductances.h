@@ -3,8 +3,9 @@
  *
  * Conductances side by side add up. One that ends in a cell which merges with the next along the
  * same axis gains half the resistance between those two, as its end moves to their common centre.
- * It never gains more than it would in a uniform medium: a coarse network that is much softer than
- * the fine one would overcorrect. All of these are collective, and fail through the levels'
+ * It never gains more than it would in a uniform medium, nor more than its own resistance. So a
+ * coarse network overcorrects by a factor of 2 at most, which keeps a W-cycle positive definite.
+ * All of these are collective, and fail through the levels'
  * `fault`.
  */
 #pragma once
@@ -16,6 +17,7 @@ typedef struct Cells {
     double *volume; /* 0 in a cell that is left out */
     double *absorption;
     bool is_finite, absorbs_negatively;
+    double contrast;     /* the largest ratio of two values of k along the same axis, roughly */
     double largest_k;    /* of the geometric means along the axes, roughly */
     double typical_k[3]; /* by axis, as a power of 2 relative to the largest; or 0 */
 } Cells;

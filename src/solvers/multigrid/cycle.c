@@ -116,6 +116,23 @@ static PetscErrorCode add_level(Cycle *cycle, Level *fine, Mat matrix, PetscInt 
     return choose_smoother(smoother, chebyshev);
 }
 
+static double cells_of(const Level *level)
+{
+    return (double)level->cells[0] * (double)(level->cells[1] * level->cells[2]);
+}
+
+/* A second visit to the coarser level keeps the count of iterations from growing with the grid, and
+ * costs little where all three axes are coarsened. It needs the same on all levels below. */
+static PetscErrorCode choose_visits(PC pc, const Level *finest, int levels)
+{
+    for (int depth = levels - 3; depth >= 0; depth--) {
+        if (cells_of(&finest[depth]) < 5 * cells_of(&finest[depth + 1]))
+            break;
+        PetscCall(PCMGSetCycleTypeOnLevel(pc, levels - 1 - depth, PC_MG_CYCLE_W));
+    }
+    return 0;
+}
+
 static PetscErrorCode use_multigrid(Cycle *cycle, Level *finest, int levels)
 {
     bool chebyshev = false;
@@ -127,6 +144,7 @@ static PetscErrorCode use_multigrid(Cycle *cycle, Level *finest, int levels)
     for (int depth = 0; depth < levels - 1; depth++)
         PetscCall(
             add_level(cycle, &finest[depth], cycle->matrix[depth], levels - 1 - depth, chebyshev));
+    PetscCall(choose_visits(cycle->pc, finest, levels));
     PetscCall(PCMGGetCoarseSolve(cycle->pc, &coarsest));
     PetscCall(PCCreate(PETSC_COMM_SELF, &shell));
     PetscCall(PCSetOperators(shell, cycle->matrix[levels - 1], cycle->matrix[levels - 1]));

@@ -4,10 +4,11 @@
 #include "src/solvers/multigrid/session.h"
 #include "src/solvers/multigrid/vectors.h"
 
-enum { MOST_ITERATIONS = 1000, ATTEMPTS = 3 };
+enum { MOST_ITERATIONS = 1000, ATTEMPTS = 3, PATIENCE = 100 };
 
 /* A residual that grows this much will not come back. */
 static const double DIVERGED = 1e10;
+static const double HARMLESS_CONTRAST = 30;
 
 static bool is_power_of_two(PetscInt n)
 {
@@ -28,6 +29,18 @@ static PetscErrorCode follow_size(Krylov *k, PetscInt iteration, double norm)
     return 0;
 }
 
+static bool could_be_thorough(const Krylov *k)
+{
+    return k->system->is_multigrid && k->system->degree > 1 && !k->system->is_thorough;
+}
+
+/* A coarse cell may join two good conductors that a poor one keeps apart. The cycle then sees
+ * little of a difference between them, and the iteration could end before it has met that mode. */
+static double feared_eigenvalue(const Krylov *k)
+{
+    return fmax(fmin(HARMLESS_CONTRAST / k->system->cells.contrast, 1), 1e-10);
+}
+
 static PetscErrorCode test(KSP ksp, PetscInt iteration, PetscReal norm, KSPConvergedReason *reason,
                            void *context)
 {
@@ -40,13 +53,16 @@ static PetscErrorCode test(KSP ksp, PetscInt iteration, PetscReal norm, KSPConve
     }
     if (k->sees_error)
         PetscCall(follow_size(k, iteration, norm));
+    const double feared = k->sees_error ? feared_eigenvalue(k) : 1;
     double highest = 1, lowest = 1;
-    if (k->sees_error && k->is_cg && iteration > 0 && norm <= k->rtol * k->size)
+    if (k->sees_error && k->is_cg && iteration > 0 && norm <= k->rtol * k->size * feared)
         PetscCall(KSPComputeExtremeSingularValues(ksp, &highest, &lowest));
-    if (norm <= k->rtol * k->size * fmin(fabs(lowest), 1))
+    if (norm <= k->rtol * k->size * fmin(fabs(lowest), feared))
         *reason = KSP_CONVERGED_RTOL;
     else if (norm <= k->atol)
         *reason = KSP_CONVERGED_ATOL;
+    else if (iteration == PATIENCE && could_be_thorough(k))
+        *reason = KSP_DIVERGED_BREAKDOWN;
     return 0;
 }
 
@@ -140,6 +156,7 @@ static PetscErrorCode correct(Krylov *k)
 PetscErrorCode krylov_solve(Krylov *k, double mean_factor)
 {
     k->iterations = 0;
+    k->system->is_thorough = false;
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         if (attempt == ATTEMPTS - 1)
             PetscCall(VecZeroEntries(k->x));
@@ -147,6 +164,10 @@ PetscErrorCode krylov_solve(Krylov *k, double mean_factor)
         PetscCall(vector_changed(k->x));
         PetscCall(VecNorm(k->x, NORM_2, &k->guess_size));
         PetscCall(correct(k));
+        if (k->reason < 0 && k->reason != KSP_DIVERGED_ITS && could_be_thorough(k)) {
+            k->system->is_thorough = true;
+            PetscCall(correct(k));
+        }
         double size = k->size;
         if (k->reason > 0 && k->sees_error && k->first_norm > k->size / 100)
             PetscCall(VecNorm(k->x, NORM_2, &size));

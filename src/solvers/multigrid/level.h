@@ -22,6 +22,7 @@ typedef struct Link {
     ptrdiff_t at;
     int axis, body;
     double g;
+    double share; /* of the cell's diagonal */
 } Link;
 
 typedef struct Level {

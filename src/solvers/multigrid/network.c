@@ -176,9 +176,8 @@ static void relax_cells(const Level *level, const double *b, double *x, int colo
         level_fill_ghosts(level, x);
     level_for_rows(level, level->own, relax_row, &(Sweep){NULL, b, x, x, colour, from_zero});
     for (const Link *link = level->link; link < level->link + level->links; link++)
-        if (colour_of(link->cell) == colour && link->g > 0)
-            x[link->at] +=
-                link->g * x[level->count + link->body] / network_diagonal_at(level, link->at);
+        if (colour_of(link->cell) == colour)
+            x[link->at] += link->share * x[level->count + link->body];
 }
 
 static void relax_bodies(const Level *level, const double *b, double *x, bool from_zero)

@@ -111,6 +111,13 @@ PetscErrorCode system_update(System *system)
 
 /* ---- The preconditioner ---- */
 
+static PetscErrorCode invert(const System *s, Vec b, Vec x)
+{
+    PetscCall(s->is_thorough ? KSPSolve(s->inner, b, x) : PCApply(s->cycle.pc, b, x));
+    regions_set_means(&s->regions, vector_values(x), 0);
+    return vector_changed(x);
+}
+
 static PetscErrorCode precondition(PC shell, Vec residual, Vec correction)
 {
     System *s = NULL;
@@ -121,18 +128,15 @@ static PetscErrorCode precondition(PC shell, Vec residual, Vec correction)
         regions_balance(&s->regions, work, false);
         PetscCall(vector_changed(s->work[0]));
     }
-    PetscCall(PCApply(s->cycle.pc, s->regions.any ? s->work[0] : residual, correction));
-    regions_set_means(&s->regions, z, 0);
+    PetscCall(invert(s, s->regions.any ? s->work[0] : residual, correction));
     for (int power = 1; power < s->degree; power++) {
         for (ptrdiff_t at = 0; at < s->level->count; at++)
             work[at] = s->cells.volume[at] * z[at];
         PetscCall(vector_changed(s->work[0]));
-        PetscCall(vector_changed(correction));
-        PetscCall(PCApply(s->cycle.pc, s->work[0], correction));
-        regions_set_means(&s->regions, z, 0);
+        PetscCall(invert(s, s->work[0], correction));
     }
     s->latest = correction;
-    return vector_changed(correction);
+    return 0;
 }
 
 static PetscErrorCode view(PC shell, PetscViewer viewer)
@@ -167,6 +171,14 @@ static Status add_levels(System *system)
     return STATUS_OK;
 }
 
+static PetscErrorCode create_inner_solver(System *system)
+{
+    PetscCall(KSPCreate(PETSC_COMM_SELF, &system->inner));
+    PetscCall(KSPSetPC(system->inner, system->cycle.pc));
+    PetscCall(KSPSetType(system->inner, KSPCG));
+    return KSPSetTolerances(system->inner, 1e-10, 0, PETSC_DEFAULT, 200);
+}
+
 PetscErrorCode system_build(System *system)
 {
     const Level *finest = system->level;
@@ -174,13 +186,17 @@ PetscErrorCode system_build(System *system)
     if (system->is_multigrid && add_levels(system) != STATUS_OK)
         return PETSC_ERR_MEM;
     PetscCall(cycle_create(&system->cycle, system->level, system->levels));
-    for (int v = 0; v < (finest->problem->degree > 1 ? 2 : 1); v++)
-        PetscCall(vector_create(finest, &system->work[v]));
+    PetscCall(vector_create(finest, &system->work[0]));
+    if (finest->problem->degree > 1) {
+        PetscCall(vector_create(finest, &system->work[1]));
+        PetscCall(create_inner_solver(system));
+    }
     return matrix_create(finest, finest, multiply, system, &system->matrix);
 }
 
 void system_clear(System *system)
 {
+    (void)KSPDestroy(&system->inner);
     cycle_destroy(&system->cycle);
     (void)MatDestroy(&system->matrix);
     (void)VecDestroy(&system->work[0]);

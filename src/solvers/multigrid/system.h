@@ -7,7 +7,10 @@
  *
  * The levels hold K + V s, with a shift s for which (A + s)^d is close to the polynomial at both
  * ends of the spectrum. The preconditioner is d cycles. For d = 1 the levels hold M itself, unless
- * absorption + c[0] is negative somewhere. */
+ * absorption + c[0] is negative somewhere.
+ *
+ * The other powers of A magnify what a cycle leaves of the shortest waves. If they do so too much,
+ * each cycle has to be replaced by a whole solve. */
 #pragma once
 
 #include "src/solvers/multigrid/cycle.h"
@@ -25,7 +28,9 @@ typedef struct System {
     double c[MAX_DEGREE + 1]; /* divided by that */
 
     Cycle cycle;
-    Mat matrix; /* M */
+    Mat matrix;       /* M */
+    KSP inner;        /* solves with the levels' operator, if the degree is above 1 */
+    bool is_thorough; /* the preconditioner takes that in the place of each cycle */
     Vec work[2];
     Vec latest; /* what the preconditioner last wrote to */
 } System;
