@@ -14,7 +14,9 @@ import plans
 from flow_studies import stirred
 from harness import INPUTS, ROOT
 from recovering import assert_same_results, drills, recoveries, roles
+from stretching import stretched
 from time_step_decks import SHORTENED
+from typed import typed_deck
 from varying_walls import BUSY
 
 ulfm, long = pytest.mark.ulfm, pytest.mark.long
@@ -493,3 +495,5 @@ def test_with_a_driver_but_no_gpu_auto_takes_the_cpu(curlew, gpus):
 def test_a_gpu_that_is_there_but_not_taken_is_explained(curlew, gpus):
     words = INPUTS / "flow_cylinder.yaml", "time.steps=0"
     assert "running on the CPU: its solves would not" in curlew.run(*words, env=gpus()).stdout
+    uneven = stretched(typed_deck(["dt(u) = lap(u)"], [8]))
+    assert "running on the CPU: a stretched grid" in curlew.run(uneven, env=gpus()).stdout

@@ -165,3 +165,53 @@ def test_the_automatic_step_follows_the_narrowest_cell(curlew):
     narrowest = np.diff(edges_of(64, b=3)).min()
     assert result.history["time"][-1] / 3000 == pytest.approx(0.4 * narrowest**2, rel=0.05)
     assert abs(result.fields["u"]).max() <= 1
+
+
+@pytest.mark.parametrize("dims", DIMS)
+@pytest.mark.parametrize("solver", ["direct", pytest.param("petsc", marks=pytest.mark.long)])
+def test_solves_have_second_order(curlew, dims, solver):
+    last = "xyz"[dims - 1]
+    across = "".join(f"*cos(pi*{axis})" for axis in "xyz"[: dims - 1])
+    rate = f"(4 + {dims - 1}*pi^2)"
+    decay = f"*exp(-{rate}*t){across}"
+    value, slope = f"sin(2*{last} + 1){decay}", f"2*cos(2*{last} + 1){decay}"
+    equations = ["dt(u) - lap(u) = 0", f"lap(phi) = -{rate}*u", f"v - lap(v) = (1 + {rate})*u"]
+    walls = {
+        f"{last}_low": {"u": {"neumann": f"-{slope}"}, "phi": {"dirichlet": value}},
+        f"{last}_high": {"u": {"dirichlet": value}, "phi": {"neumann": slope}},
+    }
+    for side, sign in (("low", "-"), ("high", "+")):
+        walls[f"{last}_{side}"]["v"] = {"robin": {"h": 2, "value": f"{value} {sign} {slope}/2"}}
+    errors = []
+    for n in (12, 24):
+        deck = stretched(typed_deck(equations, [n] * dims, solver=solver))
+        deck |= {"boundary": walls, "initial": {"u": value}, "time": {"end": 0.05, "dt": 0.03 / n}}
+        at = dict(zip("xyz", places([n] * dims), strict=False))
+        exact = eval(value.replace("^", "**"), vars(np) | at | {"t": 0.05})
+        result = curlew.run(deck)
+        errors.append({name: abs(result.fields[name] - exact).max() for name in ("u", "phi", "v")})
+    orders = orders_between(*errors)
+    assert min(orders.values()) > 1.85, orders
+    assert curlew.run(deck, workers=3).digest == result.digest
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("k", "model"), [("2", {}), ("if(y < 0.4, 1, 30)*(1 + x)", {"solid": "0.2 - hypot(x, y - 0.6)"})]
+)
+def test_a_solve_inverts_the_explicit_operator(curlew, k, model):
+    source = "sin(3*x + 5*y)"
+    deck = typed_deck([f"div(k*grad(u)) = {source}"], [16, 20], solver_tolerance=1e-12, **model)
+    deck = stretched(deck, k=k) | {"time": None}
+    deck["boundary"] = {"y_low": {"dirichlet": "x"}, "y_high": {"neumann": 2}}
+    deck["boundary"] |= {"solid": {"robin": {"h": 3, "value": 1}}} if model else {}
+    deck["output"] = {"history": {"residual": f"maximum(abs(div(k*grad(u)) - {source}))"}}
+    assert curlew.run(deck).history["residual"][0] < 1e-6
+
+
+@pytest.mark.long
+def test_a_singular_solve_has_its_means_by_volume(curlew):
+    deck = stretched(typed_deck(["lap(u) = cos(pi*y) + 5"], [4, 100])) | {"time": None}
+    result = curlew.run(deck)
+    assert result.history["total_u"][0] == pytest.approx(0, abs=1e-14)
+    assert result.fields["u"] == pytest.approx(-np.cos(np.pi * places([4, 100])[1]) / np.pi**2, abs=1e-4)

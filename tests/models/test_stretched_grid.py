@@ -1,5 +1,7 @@
 """grid.stretch with a model in C: its helpers, and all around a run that knows a coordinate."""
 
+import csv
+
 import h5py
 import numpy as np
 import pytest
@@ -119,6 +121,32 @@ def test_input_files_are_placed_by_their_coordinates(curlew, linear, tmp_path):
     assert fields["v"][1:, 0] == pytest.approx(midway(Y))
 
 
+@pytest.mark.long
+def test_a_fit_samples_by_the_coordinates_and_a_sweep_varies_the_map(curlew, tmp_path):
+    rows = [f"0,0.5,{y},{2 * y**3},{2 * y**4}" for y in (-1, -0.83, 0.4, 1.97)]
+    (tmp_path / "seen.csv").write_text("\n".join(["t,x,y,p,v", *rows]))
+    deck = sound(initial={"p": "a*y^3", "v": "a*y^4"}, time={"end": 0.01})
+    deck["constants"]["a"] = 1
+    fit = {"observations": "seen.csv", "parameters": {"constants.a": {}}}
+    text = curlew("calibrate", curlew.write_deck(deck | {"calibrate": fit})).stdout
+    assert "constants.a = 2 " in text
+
+    deck["sweep"] = {"constants.b": [0.5, 2]}
+    deck["output"] = {"dir": "swept", "history": {"top": "maximum(y)"}}
+    curlew("sweep", curlew.write_deck(deck))
+    table = csv.DictReader((tmp_path / "swept/sweep.csv").read_text().splitlines())
+    tops = [midway(edges_of(CELLS, LOWER, UPPER, b))[-1] for b in (0.5, 2)]
+    assert [float(row["top"]) for row in table] == pytest.approx(tops)
+
+
+def test_a_file_without_its_edges_is_refused(curlew, linear, tmp_path):
+    path = tmp_path / "edited.h5"
+    path.write_bytes((linear.dir / "final.h5").read_bytes())
+    with h5py.File(path, "r+") as file:
+        file["edges/y"][3] = -5
+    assert "/edges/y must hold 21 rising numbers" in curlew("render", path, expect=2).stderr
+
+
 def test_a_staggered_wave_has_second_order(curlew):
     k, errors = np.pi / (UPPER - LOWER), []
     for cells in (20, 40):
@@ -144,9 +172,9 @@ def test_the_bits_are_those_of_any_kernels_and_workers(curlew, precision):
 
 @pytest.mark.parametrize("change", ["constants.b=1.3", "grid.stretch=null"])
 def test_a_run_cannot_go_on_with_another_stretch(curlew, linear, change):
-    for words in (["--resume"], ["--restart", linear.checkpoints[0]]):
-        curlew.run(sound(), out=words[0][2:])
-        result = curlew.run(sound(), *words, change, out="resume", expect=2)
+    curlew.run(sound(), out="first")
+    for out, *words in (["first", "--resume"], ["second", "--restart", linear.checkpoints[0]]):
+        result = curlew.run(sound(), *words, change, out=out, expect=2)
         assert "grid.stretch gives other cells than the checkpoint has" in result.stderr
 
 
@@ -175,6 +203,14 @@ def test_a_restart_may_move_the_walls(curlew, linear):
 )
 def test_refusals(curlew, change, message):
     assert message in curlew("check", curlew.write_deck(sound()), change, expect=2).stderr
+
+
+@pytest.mark.long
+def test_a_kernel_may_not_read_beyond_the_table_of_widths(curlew, tmp_path):
+    source = (ROOT / "tests/support/stretched.c").read_text()
+    (tmp_path / "far.c").write_text(source.replace("width(p, 1, -1)", "width(p, 1, -99)"))
+    result = curlew("check", curlew.write_deck(sound(model={"file": "far.c"})), expect=2)
+    assert "a cell that is too far away" in result.stderr
 
 
 def test_higher_orders_are_refused(curlew):

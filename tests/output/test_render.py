@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 from harness import read_fields
+from stretching import edges_of, stretched
+from typed import typed_deck
 
 Image = pytest.importorskip("PIL.Image")
 FRAME, CURVE, MAGENTA = (64, 64, 64), (31, 95, 168), (255, 0, 255)
@@ -75,6 +77,13 @@ def test_a_plane_has_its_shape_orientation_and_values(curlew, plane):
     assert (curlew.folder / "u.png").exists()
     assert areas[0].shape[:2] == (533, 800)
     assert_shows(areas, plane.fields["u"])
+
+
+def test_stretched_cells_are_drawn_where_they_lie(curlew):
+    made = stretched(typed_deck(["dt(u) = 0"], [5, 9])) | {"initial": {"u": "2 + noise(1)"}}
+    result = curlew.run(made)
+    rows = np.searchsorted(edges_of(9), (np.arange(800) + 0.5) / 800) - 1
+    assert_shows(render(curlew, result.checkpoints[0]), result.fields["u"][rows])
 
 
 def test_a_checkpoint_and_the_index_show_the_same_as_the_folder(curlew, plane):
