@@ -87,14 +87,15 @@ static inline bool grid_is_stretched(const Grid *grid, int axis)
 /* The low edge of a cell. Beyond a wall, the cells are the mirror images of those within. */
 static inline double grid_edge(const Grid *grid, int axis, int64_t index)
 {
-    if (!grid_is_stretched(grid, axis))
+    if (!grid->edges || axis != grid->dims - 1)
         return grid->lower[axis] + (double)index * grid->spacing[axis];
     const int64_t cells = grid->cells[axis];
     double origin = 0, sign = 1;
-    for (; index < 0 || index > cells; sign = -sign) {
+    while (index < 0 || index > cells) {
         const int64_t wall = index < 0 ? 0 : cells;
         origin += 2 * sign * grid->edges[wall];
         index = 2 * wall - index;
+        sign = -sign;
     }
     return origin + sign * grid->edges[index];
 }

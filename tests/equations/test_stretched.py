@@ -197,7 +197,8 @@ def test_solves_have_second_order(curlew, dims, solver):
 
 @pytest.mark.long
 @pytest.mark.parametrize(
-    ("k", "model"), [("2", {}), ("if(y < 0.4, 1, 30)*(1 + x)", {"solid": "0.2 - hypot(x, y - 0.6)"})]
+    ("k", "model"),
+    [("2", {}), ("if(y < 0.4, 1, 30)*(1 + x)", {"solid": "0.2 - hypot(x, y - 0.6)"})],
 )
 def test_a_solve_inverts_the_explicit_operator(curlew, k, model):
     source = "sin(3*x + 5*y)"
@@ -214,4 +215,6 @@ def test_a_singular_solve_has_its_means_by_volume(curlew):
     deck = stretched(typed_deck(["lap(u) = cos(pi*y) + 5"], [4, 100])) | {"time": None}
     result = curlew.run(deck)
     assert result.history["total_u"][0] == pytest.approx(0, abs=1e-14)
-    assert result.fields["u"] == pytest.approx(-np.cos(np.pi * places([4, 100])[1]) / np.pi**2, abs=1e-4)
+    assert result.fields["u"] == pytest.approx(
+        -np.cos(np.pi * places([4, 100])[1]) / np.pi**2, abs=1e-4
+    )

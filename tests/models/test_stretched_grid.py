@@ -103,7 +103,10 @@ def test_input_files_are_placed_by_their_coordinates(curlew, linear, tmp_path):
         return result.fields["p"][:, 0], result.stderr
 
     finer = midway(edges_of(33, LOWER, UPPER))
-    for path, dataset in ((linear.dir / "final.h5", "/fields/p"), (linear.checkpoints[0], "/cells/p")):
+    for path, dataset in (
+        (linear.dir / "final.h5", "/fields/p"),
+        (linear.checkpoints[0], "/cells/p"),
+    ):
         values, _ = loaded({"file": str(path), "dataset": dataset, "interpolate": True}, (4, 33))
         assert values == pytest.approx(3 * finer + 1)
     rows = [f"{(i + 0.5) / 4},{y:.6g},{y}" for i in range(4) for y in Y[::-1]]
@@ -151,7 +154,7 @@ def test_a_staggered_wave_has_second_order(curlew):
     k, errors = np.pi / (UPPER - LOWER), []
     for cells in (20, 40):
         deck = sound((4, cells), initial={"p": f"cos({k}*(y + 1))"}, time={"end": 0.7})
-        deck["boundary"] = dict.fromkeys(["y_low", "y_high"], {"v": {"dirichlet": 0}})
+        deck["boundary"] = {face: {"v": {"dirichlet": 0}} for face in ("y_low", "y_high")}
         fields = curlew.run(deck, "model.viscosity=0.1").fields
         angle, left = k * (midway(edges_of(cells, LOWER, UPPER)) + 1), np.exp(-0.07 * k**2)
         exact = {"p": np.cos(angle) * np.cos(0.7 * k), "v": np.sin(angle) * np.sin(0.7 * k)}

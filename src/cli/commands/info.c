@@ -40,7 +40,7 @@ static Status measure(hid_t file, const State *state, Range *range, Error *error
     const int last = grid->dims - 1;
     for (int64_t first = 0; first < box_count(grid_box(grid));) {
         const Box piece = state_piece(grid, first);
-        const int64_t layers = grid->edges ? box_length(piece, last) : 1;
+        const int64_t layers = grid->edges ? max64(1, box_length(piece, last)) : 1;
         const int64_t each = box_count(piece) / layers;
         for (int field = 0; field < state->fields; field++) {
             TRY(state_read(file, state, field, piece, values, error));
