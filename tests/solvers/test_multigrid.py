@@ -14,7 +14,7 @@ def program(curlew):
     return path
 
 
-@pytest.mark.parametrize("workers", [4, *(pytest.param(n, marks=pytest.mark.long) for n in (2, 3, 6, 12))])
+@pytest.mark.parametrize("workers", [2, *(pytest.param(n, marks=pytest.mark.long) for n in (3, 4, 6, 12))])
 def test_every_decomposition_gives_the_bits_of_one_worker(curlew, program, workers):
     result = curlew.spawn([*mpirun(curlew, workers)[:-1], program, "--mpi"]).wait()
     assert result.text.count("[  PASSED  ]") == workers
