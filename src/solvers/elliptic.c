@@ -362,7 +362,9 @@ static Status check(const Config *config, const Layout *layout, double *bytes, E
         if (problem.is_direct)
             shared = fmax(shared, linear_direct_cost(&problem.linear).bytes);
         else
-            *bytes += 150 * cells;
+            *bytes += cells * (problem.linear.axis[layout->dims - 1].edges
+                                   ? ITERATIVE_STRETCHED_CELL_BYTES
+                                   : ITERATIVE_CELL_BYTES);
     }
     *bytes += shared;
     if (config->setup.petsc_options && !iterates)
