@@ -5,8 +5,7 @@
 
 #include <string.h>
 
-/* A declaration of either interface starts with an int. */
-#define ENTRY(name, symbol) extern const int curlew_model_##symbol;
+#define ENTRY(name, symbol) extern const CurlewModel2 curlew_model_##symbol;
 #include "model_list.h"
 #undef ENTRY
 
@@ -25,12 +24,15 @@ static const struct {
 static const struct {
     const char *name;
     CurlewWord word[CURLEW_WORDS];
-} classic[] = {{"burgers", {CURLEW_PARAM_W}},
-               {"curl_inversion",
-                {CURLEW_PARAM_W, CURLEW_SPATIAL_U, CURLEW_SPATIAL_V, CURLEW_ADAPTIVE_GAIN,
-                 CURLEW_SPARE_0, CURLEW_SPARE_1, CURLEW_CELL_STATUS, CURLEW_COORDINATE_ID}},
-               {"diffusion", {CURLEW_PARAM_W}},
-               {"gray_scott", {CURLEW_SPATIAL_U, CURLEW_SPATIAL_V}}};
+} classic[] = {
+    {"burgers", {CURLEW_PARAM_W}},
+    {"curl_inversion",
+     {CURLEW_PARAM_W, CURLEW_SPATIAL_U, CURLEW_SPATIAL_V, CURLEW_ADAPTIVE_GAIN, CURLEW_SPARE_0,
+      CURLEW_SPARE_1, CURLEW_CELL_STATUS, CURLEW_COORDINATE_ID}},
+    {"diffusion", {CURLEW_PARAM_W}},
+    {"flow",
+     {CURLEW_PARAM_W, CURLEW_SPATIAL_U, CURLEW_SPATIAL_V, CURLEW_SPARE_0, CURLEW_CELL_STATUS}},
+    {"gray_scott", {CURLEW_SPATIAL_U, CURLEW_SPATIAL_V}}};
 
 const char *builtin_name(int index)
 {
@@ -48,8 +50,9 @@ static void mark_classic(Model *model)
             continue;
         model->classic = true;
         model->pinn_cells = !model->wide;
-        for (int field = 0; model->pinn_cells && field < model->field_count; field++)
-            model->fields[field].word = classic[i].word[field];
+        for (int field = 0; field < model->field_count; field++)
+            if (model->pinn_cells || curlew_word_is_integer(classic[i].word[field]))
+                model->fields[field].word = classic[i].word[field];
     }
 }
 

@@ -49,7 +49,7 @@ foreach(source IN LISTS units)
 endforeach()
 # These start PETSc and MPI. Their leaks can be suppressed only with the slow unwinder, which
 # sees through libraries that keep no frame pointers.
-set_property(TEST flow.poisson.unit solvers.iterative.unit APPEND PROPERTY ENVIRONMENT
+set_property(TEST flow.inversion.unit solvers.iterative.unit APPEND PROPERTY ENVIRONMENT
   "LSAN_OPTIONS=fast_unwind_on_malloc=0:suppressions='${CMAKE_CURRENT_SOURCE_DIR}/support/leaks.supp'")
 
 # The first Python that has what the end-to-end tests import. -DCURLEW_PYTHON=PATH names another.

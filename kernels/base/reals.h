@@ -4,6 +4,7 @@
 #include <curlew/binary.h>
 
 #include <float.h>
+#include <string.h>
 
 static inline size_t real_bytes(bool wide)
 {
@@ -21,6 +22,15 @@ static inline void real_set(void *values, bool wide, ptrdiff_t at, double value)
         ((double *)values)[at] = value;
     else
         ((float *)values)[at] = (float)value;
+}
+
+/* An integer field keeps the bits of a uint32_t in place of a float, and its value in a double. */
+static inline void integer_set(void *values, bool wide, ptrdiff_t at, uint32_t value)
+{
+    if (wide)
+        ((double *)values)[at] = value;
+    else
+        memcpy((float *)values + at, &value, sizeof value);
 }
 
 /* The address of the value `at` places on. */

@@ -1,8 +1,18 @@
 /* The GPU kernels of the Poisson solve that run before, between and after cuFFT's two transforms.
- * The file is C as well as CUDA, so that tests can run it without a GPU. */
+ * The file is built in both precisions. It is C as well as CUDA, so that tests can run it without a
+ * GPU. */
 #include "kernels/cuda/poisson.h"
 
 #include "kernels/cuda/utility.h"
+
+#include <curlew/access_cuda.h>
+
+typedef CurlewReal Real;
+
+CURLEW_DEVICE Real *reals(void *array)
+{
+    return (Real *)array;
+}
 
 CURLEW_DEVICE bool has_walls(const PoissonAxis *axis)
 {
@@ -31,7 +41,7 @@ UTILITY_KERNEL(extend, PoissonLaunch)
         const bool past_x = i >= x->cells, past_y = j >= y->cells;
         const ptrdiff_t from =
             (past_x ? x->period - i : i) + (past_y ? y->period - j : j) * y->stride;
-        const double value = is_wall(x, i) || is_wall(y, j) ? 0 : launch.state[from];
+        const double value = is_wall(x, i) || is_wall(y, j) ? 0 : reals(launch.state)[from];
         launch.values[at] = past_x != past_y ? -value : value;
     }
 }
@@ -59,11 +69,12 @@ UTILITY_KERNEL(sum_across, PoissonLaunch)
         double psi = 0, forcing = 0;
         for (int depth = 0; depth < across->cells; depth++) {
             const ptrdiff_t at = first + depth * across->stride;
-            psi += (double)(across->cells - depth) * launch.state[at];
-            forcing += launch.forcing ? (across->cells - depth - 0.5) * launch.forcing[at] : 0;
+            psi += (double)(across->cells - depth) * reals(launch.state)[at];
+            forcing +=
+                launch.forcing ? (across->cells - depth - 0.5) * reals(launch.forcing)[at] : 0;
         }
         double *line = launch.line + (size_t)node * CHANNEL_SUMS;
-        line[CHANNEL_STATE] = launch.state[first];
+        line[CHANNEL_STATE] = reals(launch.state)[first];
         line[CHANNEL_PSI] = psi * launch.squared_spacing;
         line[CHANNEL_FORCING] = -2 * forcing;
     }
@@ -90,15 +101,15 @@ UTILITY_KERNEL(sum_along, PoissonLaunch)
 
 /* ---- The result ---- */
 
-CURLEW_DEVICE float psi_at(const PoissonLaunch *launch, int i, int j)
+CURLEW_DEVICE Real psi_at(const PoissonLaunch *launch, int i, int j)
 {
     const PoissonAxis *x = &launch->x, *y = &launch->y;
     const double depth = has_walls(x) ? (double)i / x->cells : (double)j / y->cells;
     const double held = is_wall(x, i) || is_wall(y, j) ? 0 : launch->values[j * x->period + i];
-    return (float)(held + launch->wall[CHANNEL_PSI] * (1 - depth));
+    return (Real)(held + launch->wall[CHANNEL_PSI] * (1 - depth));
 }
 
-CURLEW_DEVICE float wall_vorticity(const PoissonLaunch *launch, int i, int j)
+CURLEW_DEVICE Real wall_vorticity(const PoissonLaunch *launch, int i, int j)
 {
     const bool on_x = is_wall(&launch->x, i), on_y = is_wall(&launch->y, j);
     if (on_x && on_y)
@@ -107,8 +118,8 @@ CURLEW_DEVICE float wall_vorticity(const PoissonLaunch *launch, int i, int j)
     const WallRule *rule = on_x ? &launch->x.wall[high] : &launch->y.wall[high];
     const int inward = high ? -1 : 1, i1 = on_x ? i + inward : i, j1 = on_y ? j + inward : j;
     const double rise = (double)psi_at(launch, i1, j1) - psi_at(launch, i, j);
-    const double inner = launch->state[i1 + j1 * launch->y.stride];
-    return (float)(rule->of_rise * rise + rule->of_state * inner + rule->constant);
+    const double inner = reals(launch->state)[i1 + j1 * launch->y.stride];
+    return (Real)(rule->of_rise * rise + rule->of_state * inner + rule->constant);
 }
 
 /* Covers the shard and one position beyond it. The state is read only in the fluid, and written
@@ -120,18 +131,18 @@ UTILITY_KERNEL(write_result, PoissonLaunch)
         const int px = position % (x->cells + 2) - 1, py = position / (x->cells + 2) - 1;
         const int i = node_at(x, px), j = node_at(y, py);
         const ptrdiff_t at = px + py * y->stride;
-        launch.psi[at] = psi_at(&launch, i, j);
+        reals(launch.psi)[at] = psi_at(&launch, i, j);
         if (!launch.vorticity)
             continue;
         const bool solid = is_wall(x, i) || is_wall(y, j);
         const bool own = px >= 0 && px < x->cells && py >= 0 && py < y->cells;
-        launch.vorticity[at] =
-            solid ? wall_vorticity(&launch, i, j) : launch.state[i + j * y->stride];
+        reals(launch.vorticity)[at] =
+            solid ? wall_vorticity(&launch, i, j) : reals(launch.state)[i + j * y->stride];
         if (own && launch.fluid)
-            launch.fluid[at] = solid ? 0 : 1;
+            reals(launch.fluid)[at] = solid ? 0 : 1;
         else if (own && solid)
-            launch.state[at] = (float)launch.wall[CHANNEL_STATE];
+            reals(launch.state)[at] = (Real)launch.wall[CHANNEL_STATE];
         if (launch.forcing && (has_walls(x) ? px : py) < 0)
-            launch.forcing[at] = (float)launch.wall[CHANNEL_FORCING];
+            reals(launch.forcing)[at] = (Real)launch.wall[CHANNEL_FORCING];
     }
 }

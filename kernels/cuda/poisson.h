@@ -23,9 +23,9 @@ enum { CHANNEL_STATE, CHANNEL_PSI, CHANNEL_FORCING, CHANNEL_SUMS };
 
 typedef struct PoissonLaunch {
     PoissonAxis x, y;
-    float *state, *psi, *vorticity;
-    float *forcing; /* NULL if there is none */
-    float *fluid;   /* the mask to write, or NULL to reset the state on the walls instead */
+    void *state, *psi, *vorticity; /* field arrays, of either precision */
+    void *forcing;                 /* NULL if there is none */
+    void *fluid; /* the mask to write, or NULL to reset the state on the walls instead */
     double *values, *spectrum;
 
     PoissonAxis across, along; /* of a channel */

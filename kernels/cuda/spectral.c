@@ -24,7 +24,7 @@ struct Spectral {
     PoissonLaunch launch;
 };
 
-extern const CurlewImage curlew_image_poisson;
+extern const CurlewImage curlew_image_poisson, curlew_image_poisson_single;
 
 static bool check(Gpu *gpu, cufftResult result, const char *call)
 {
@@ -126,7 +126,8 @@ static PoissonLaunch bind_slots(const CudaState *cuda, const BoxPoisson *problem
 
 static void run(CudaState *cuda, const char *name, int64_t count, const PoissonLaunch *launch)
 {
-    cuda_launch(cuda, &curlew_image_poisson, name, count, 1, launch);
+    cuda_launch(cuda, cuda->arrays.wide ? &curlew_image_poisson : &curlew_image_poisson_single,
+                name, count, 1, launch);
 }
 
 void spectral_solve(Backend *backend, const BoxPoisson *problem)

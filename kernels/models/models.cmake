@@ -1,15 +1,11 @@
 # Sets `models` to the source files of the built-in models, and writes model_list.h into `generated`.
-# A model of interface 2 is compiled once more, in single precision, unless it asks for that itself.
+# Each is compiled once more, in single precision, unless it asks for that itself.
 file(GLOB files CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c)
 set(models ${files})
 set(entries "")
 foreach(source IN LISTS files)
   get_filename_component(name ${source} NAME_WE)
   file(READ ${source} text)
-  if(NOT text MATCHES "CURLEW_MODEL\\(")
-    string(APPEND entries "ENTRY(${name}, ${name})\n")
-    continue()
-  endif()
   string(APPEND entries "ENTRY(${name}, ${name}_single)\n")
   if(NOT text MATCHES "#define CURLEW_SINGLE")
     string(APPEND entries "ENTRY(${name}, ${name}_double)\n")

@@ -27,7 +27,8 @@ int builder_add_named_slot(Builder *builder, int name)
         interface2_axes(field->staggered) & ((1U << builder->setup->grid.dims) - 1);
     Plan *plan = builder->plan;
     if (!field->previous)
-        return builder_add_slot(plan, field->name, field->temporary ? -1 : name, axes);
+        return builder_add_slot(plan, field->name, interface2_is_temporary(field) ? -1 : name,
+                                axes);
     const int own = model_field(plan->model, field->previous);
     const int slot = builder_add_slot(plan, field->name, own, plan->slot[own].staggered);
     plan->slot[slot].twin = own;

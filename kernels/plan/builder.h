@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/plan/interface.h"
+#include "kernels/plan/named_solve.h"
 #include "kernels/plan/trace.h"
 
 #define REJECT(...) FAIL(error, STATUS_BAD_INPUT, __VA_ARGS__)
@@ -20,6 +21,7 @@ typedef struct Request {
     CurlewIntegrator integrator;
     bool solves, is_implicit; /* the second comes with CURLEW_BEFORE_RATES */
     CurlewSolve solve;
+    NamedSolve named; /* if it has a solver */
 } Request;
 
 typedef struct Builder {
@@ -58,6 +60,11 @@ Status builder_bind(Plan *plan, Stage *stage, const Binding *in, const Binding *
 /* Traces the stage's kernel, and binds its ports. */
 Status builder_add_kernel(Builder *builder, Stages *list, Stage stage, const int *result,
                           Error *error);
+
+/* ---- named_solve.c ---- */
+
+Status builder_add_named_solve(Builder *builder, Stages *list, const NamedSolve *solve, double at,
+                               Error *error);
 
 /* ---- solves.c ---- */
 

@@ -38,6 +38,11 @@ static Status adopt_fields(const CurlewModel2 *given, Model *model, Error *error
                 return REJECT("temporary '%.80s': that name is taken", field->name);
         if (field->previous && model_field(model, field->previous) < 0)
             return REJECT("temporary '%.80s': .previous must name a field", field->name);
+        const int shown = field->shows ? model_field(model, field->shows) : 0;
+        if (field->shows && (shown < 0 || field->staggered || model->fields[shown].staggered))
+            return REJECT(
+                "temporary '%.80s': .shows must name a field, and neither may be staggered",
+                field->name);
         if (count < MAX_FIELDS && !interface2_is_temporary(field))
             model->fields[model->field_count++] = (ModelField){field->name,
                                                                field->initial,
@@ -92,6 +97,7 @@ Status interface2_adopt(Model *model, Error *error)
     model->min_dims = given->min_dims;
     model->max_dims = given->max_dims;
     model->stretches = given->stretches;
+    model->walls = given->walls;
     model->wide = given->real_bytes == sizeof(double);
     memcpy((void *)model->vector, (const void *)given->vector, sizeof model->vector);
     model->parameters = given->parameters;

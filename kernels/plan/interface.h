@@ -23,7 +23,7 @@ Status interface2_adopt(Model *model, Error *error);
 
 static inline bool interface2_is_temporary(const CurlewField2 *field)
 {
-    return field->temporary || field->previous;
+    return field->temporary || field->previous || field->shows;
 }
 
 static inline CurlewSetup2 interface2_setup(const Setup *setup)

@@ -118,14 +118,15 @@ static bool bind(Plan *plan, Binding **to, const int *slot, int count, uint32_t 
 
 static Status convert_stage(const CurlewStage *given, Plan *plan, Stage *stage, Error *error)
 {
-    if (!given->kernel == !given->solver)
-        return REJECT("a stage needs either a kernel or a solver");
+    if (given->solver)
+        return REJECT("global solves are open only to models of interface 2, in <curlew/model2.h>");
+    if (!given->kernel)
+        return REJECT("a stage needs a kernel");
     if (given->radius < 0 || given->radius > CURLEW_MAX_RADIUS)
         return REJECT("a stage's radius is out of range");
     const bool measures = stage == &plan->measure;
-    *stage = (Stage){.name = given->kernel ? given->kernel->name : given->solver,
+    *stage = (Stage){.name = given->kernel->name,
                      .kernel1 = given->kernel,
-                     .solver = given->solver,
                      .inputs = given->inputs > 0 ? given->inputs : 0,
                      .outputs = given->outputs > 0 && !measures ? given->outputs : 0,
                      .at = given->at,
@@ -134,7 +135,7 @@ static Status convert_stage(const CurlewStage *given, Plan *plan, Stage *stage, 
     if (!bind(plan, &stage->in, given->in, stage->inputs, given->stencil, given->radius) ||
         !bind(plan, &stage->out, given->out, stage->outputs, 0, 0))
         return REJECT("a port is bound to a slot that does not exist");
-    for (int port = 0; given->kernel && port < stage->outputs; port++)
+    for (int port = 0; port < stage->outputs; port++)
         for (int other = 0; other < port; other++)
             if (given->out[port] == given->out[other])
                 return REJECT("a stage writes one slot twice; for a rate, list each of its fields "

@@ -17,7 +17,7 @@ typedef struct ModelField {
     const char *name;
     const char *initial; /* the default expression; NULL if a deck may not set this field */
     const char *help;
-    CurlewWord word;      /* of PinnCell32, if the model has those */
+    CurlewWord word;      /* of PinnCell32; without those, it only marks an integer field */
     AxisSet staggered;    /* along these, its values lie on the cells' high faces */
     const char *capacity; /* as in CurlewField2 */
 } ModelField;

@@ -84,7 +84,7 @@ static void finish_stages(Plan *plan, Stages *list)
     }
 }
 
-/* An integer word that nothing uses needs no array. */
+/* An integer word of PinnCell32 that nothing uses needs no array. */
 static void find_arrays(Plan *plan)
 {
     for (int slot = 0; slot < plan->slots; slot++)
@@ -92,7 +92,7 @@ static void find_arrays(Plan *plan)
     plan->in_use = plan->reads | plan->writes;
     for (int slot = 0; slot < plan->slots; slot++) {
         const CurlewWord word = plan->slot[slot].word;
-        plan->in_use |= slots_if(!curlew_word_is_integer(word) ||
+        plan->in_use |= slots_if(!curlew_word_is_integer(word) || plan->model->wide ||
                                      (word == CURLEW_CELL_STATUS && slots_any(plan->gated)),
                                  slot);
     }

@@ -26,6 +26,11 @@ static void request_solve(CurlewPlan2 *given, CurlewWhen when, const CurlewSolve
     add_request(given, (Request){when, .at = at, .solves = true, .solve = *solve});
 }
 
+void plan_add_named_solve(CurlewPlan2 *given, CurlewWhen when, const NamedSolve *solve)
+{
+    add_request(given, (Request){when, .named = *solve});
+}
+
 static void request_implicit(CurlewPlan2 *given, const CurlewSolve *terms)
 {
     add_request(given, (Request){CURLEW_BEFORE_RATES, .solves = true, true, *terms});
@@ -138,6 +143,19 @@ static Status add_measure(Builder *builder, Error *error)
     return status == STATUS_OK ? status : error_context(error, "kernel %s", kernel->name);
 }
 
+static Status choose_what_is_shown(Builder *builder, Error *error)
+{
+    Plan *plan = builder->plan;
+    for (int name = 0; name < builder->model->field_count; name++) {
+        const CurlewField2 *field = &builder->model->fields[name];
+        if (!field->shows)
+            continue;
+        TRY(builder_find_slot(builder, name, error));
+        plan->slot[model_field(plan->model, field->shows)].shown = builder->slot[name];
+    }
+    return STATUS_OK;
+}
+
 static Status take_settings(Builder *builder, Error *error)
 {
     const CurlewPlan2 *given = &builder->given;
@@ -161,15 +179,31 @@ static Status take_settings(Builder *builder, Error *error)
     return STATUS_OK;
 }
 
-/* A temporary that is read before it is written is part of the state. Carries take the spare words
- * of PinnCell32. The wall values of a staggered field need its ghosts, and showing it needs the
- * cell before. */
+static bool is_shown(const Plan *plan, int slot)
+{
+    bool found = false;
+    for (int field = 0; field < plan->model->field_count; field++)
+        found |= plan->slot[field].shown == slot;
+    return found;
+}
+
+/* The first f32 word of PinnCell32, from `word` on, that no slot has. */
+static CurlewWord free_word(const Plan *plan, int word)
+{
+    unsigned taken = 1U << CURLEW_CELL_STATUS | 1U << CURLEW_COORDINATE_ID;
+    for (const Slot *slot = plan->slot; slot < plan->slot + plan->slots; slot++)
+        taken |= slot->word == CURLEW_NO_WORD ? 0 : 1U << slot->word;
+    return (CurlewWord)(word + __builtin_ctz(~taken >> word));
+}
+
+/* A temporary that is read before it is written is part of the state. In PinnCell32 it takes a free
+ * word, which for a carry is a spare one. The wall values of a staggered field need its ghosts, and
+ * showing it needs the cell before. */
 static Status choose_what_is_stored(Plan *plan, Error *error)
 {
     const Slots carried = stages_read_first(&plan->step, NULL) |
                           stages_read_first(&plan->observe, NULL) |
                           (plan->measure.reads & ~plan->observe.writes);
-    int spare = CURLEW_SPARE_0;
     for (int index = 0; index < plan->slots; index++) {
         Slot *slot = &plan->slot[index];
         const bool own = index >= plan->model->field_count && slot->parameter < 0;
@@ -178,9 +212,13 @@ static Status choose_what_is_stored(Plan *plan, Error *error)
         if (index < plan->model->field_count && !plan->model->fields[index].initial &&
             !plan->model->classic && slot->parameter < 0 && !slots_have(plan->writes, index))
             return REJECT("field '%s' has no initial value, and no kernel puts it", slot->name);
+        if (own && !slots_have(plan->observe.writes, index) && is_shown(plan, index))
+            return REJECT(
+                "temporary '%s' is shown, so a kernel for CURLEW_BEFORE_OUTPUT must put it",
+                slot->name);
         slot->stored |= own && slots_have(carried, index);
-        if (slot->is_carry && plan->model->pinn_cells)
-            slot->word = (CurlewWord)spare++;
+        if (own && slot->stored && plan->model->pinn_cells)
+            slot->word = free_word(plan, slot->is_carry ? CURLEW_SPARE_0 : 0);
         if (slot->staggered && slot->boundary >= 0) {
             plan->ghosted |= slots_of(index);
             plan->radius = plan->radius > 1 ? plan->radius : 1;
@@ -203,7 +241,7 @@ static Status build(Builder *builder, const char **refusal, Error *error)
         if (builder->model->fields[name].previous)
             builder->slot[name] = builder_add_named_slot(builder, name);
     for (int field = 0; field < plan->model->field_count; field++) {
-        plan->slot[field].stored = true;
+        plan->slot[field].stored = !(model->wide && field_is_integer(&model->fields[field]));
         plan->slot[field].word = plan->model->fields[field].word;
     }
     const CurlewSetup2 given = interface2_setup(setup);
@@ -213,6 +251,8 @@ static Status build(Builder *builder, const char **refusal, Error *error)
     TRY(set_constants(builder, error));
     TRY(add_requested_stages(builder, error));
     TRY(add_measure(builder, error));
+    TRY(choose_what_is_shown(builder, error));
+    plan->increments = builder->given.settles ? 0 : plan->increments;
     TRY(model_check_limit("arrays, with those of its integrator", plan->slots, MAX_SLOTS, error));
     TRY(model_check_limit("ghost cells beyond a wall", plan->radius, CURLEW_MAX_RADIUS, error));
     TRY(plan_finish(plan, setup, error));

@@ -150,6 +150,8 @@ Status builder_add_request(Builder *builder, Stages *list, const Request *reques
                            Error *error)
 {
     Plan *plan = builder->plan;
+    if (request->named.solver)
+        return builder_add_named_solve(builder, list, &request->named, at, error);
     if (!request->solves)
         return builder_add_kernel(builder, list, (Stage){.kernel = request->kernel, .at = at}, NULL,
                                   error);

@@ -8,11 +8,12 @@
 
 /* ---- Describing ---- */
 
-/* A model with slip and no-slip walls has them run through its nodes, and shows the fields that it
- * keeps there from other slots. */
+/* In `flow`, and in a model of interface 1 that is like it, the walls run through the nodes. The
+ * fields that it keeps there are shown from other slots. */
 static bool lies_on_nodes(const Config *config, int field)
 {
-    return config->model->walls && config->plan.slot[field].shown != field;
+    return config->model->classic && config->model->walls &&
+           config->plan.slot[field].shown != field;
 }
 
 /* That of a field or a declared temporary; NULL for any other slot. */

@@ -122,9 +122,6 @@ Status check_dataflow(const Reader *reader)
     warn_of_unloaded_inputs(reader, section);
     if (config->model->interface > 1) /* its stages bind just what they read */
         return check_needs(config, needs_of(config, NULL), reader->error);
-    if (config->plan.solver)
-        return FAIL(reader->error, STATUS_BAD_INPUT,
-                    "global solves are open only to built-in models");
     Footprint seen;
     TRY(footprint_measure(&config->setup, &config->plan, &seen, reader->error));
     TRY(check_needs(config, needs_of(config, &seen), reader->error));

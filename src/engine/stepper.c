@@ -262,7 +262,7 @@ static Status solve_on_host_or_device(Stepper *stepper, SolveCall *call, double 
     const Stage *stage = call->stage;
     const Slots slots = stage->reads | stage->writes;
     if (stepper->solves_on_device) {
-        stepper->method->solve_on_device(stage, backend);
+        stepper->method->solve_on_device(stepper->config, stage, backend);
         stepper->hooks.fault(stepper->hooks.context, PHASE_SOLVE);
         return STATUS_OK;
     }

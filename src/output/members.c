@@ -34,7 +34,7 @@ void members_name(const Plan *plan, State *state)
             name_value(plan, plan->cells.value[i], state->field[i].name);
     }
     for (const ModelField *field = plan->model->fields; field->name; field++)
-        if (field->word != CURLEW_NO_WORD)
+        if (field->word != CURLEW_NO_WORD && plan->cells.pinn)
             snprintf(state->field[field->word].name, STATE_NAME, "%s", field->name);
 }
 
@@ -64,13 +64,15 @@ Status members_find(const Plan *plan, const CellLayout *layout, const State *sta
     for (int i = 0; i < layout->values; i++) {
         const CellValue value = layout->value[i];
         map->word[i] = (short)(by_word ? value.word : -1);
-        if (by_word || value.slot < 0)
+        if (by_word || value.slot < 0 || curlew_word_is_integer(plan->slot[value.slot].word))
             continue;
         char name[STATE_NAME];
         name_value(plan, value, name);
         map->word[i] = (short)state_find(state, name);
-        if ((map->word[i] < 0 && !plan->slot[value.slot].is_carry &&
-             !plan->slot[value.slot].is_guess) ||
+        /* Carries and guesses may begin at 0. A classic model keeps no other temporaries. */
+        const bool optional = plan->slot[value.slot].is_carry || plan->slot[value.slot].is_guess ||
+                              (plan->model->classic && value.slot >= plan->model->field_count);
+        if ((map->word[i] < 0 && !optional) ||
             (map->word[i] >= 0 && state->field[map->word[i]].integer))
             return FAIL(error, STATUS_BAD_INPUT, "it has no values of %s; " REMEDY, name);
     }

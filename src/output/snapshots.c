@@ -62,7 +62,7 @@ static void choose_fields(Content *content, const Config *config, Slots wanted)
             continue;
         StateField *field = &state->field[state->fields];
         snprintf(field->name, STATE_NAME, "%s", config_field_name(config, i));
-        field->integer = i < own && curlew_word_is_integer(model->fields[i].word);
+        field->integer = i < own && field_is_integer(&model->fields[i]) && !model->wide;
         field->wide = model->wide;
         content->source[state->fields++] = i;
     }

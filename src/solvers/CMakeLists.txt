@@ -1,12 +1,9 @@
 option(CURLEW_FFTW "Build the direct flow solver if FFTW is found (FFTW is under the GPL)" ON)
 option(CURLEW_PETSC "Build the iterative flow solver if PETSc is found" ON)
 
-# What the library and the PETSc module share.
-add_library(curlew_solver_parts STATIC solid_mask.c)
-target_link_libraries(curlew_solver_parts PUBLIC curlew_mpi)
-
-target_sources(curlew_library PRIVATE adamw.c elliptic.c elliptic_problem.c medium.c linear.c poisson.c solver.c streamfunction.c walls.c)
-target_link_libraries(curlew_library PUBLIC curlew_solver_parts)
+target_sources(curlew_library PRIVATE adamw.c elliptic.c elliptic_problem.c medium.c linear.c solver.c)
+target_sources(curlew_library PRIVATE streamfunction/circulation.c streamfunction/inversion.c
+               streamfunction/solid_mask.c streamfunction/stage.c streamfunction/walls.c)
 
 if(CURLEW_FFTW)
   find_path(fftw_INCLUDE_DIR fftw3.h)
@@ -14,7 +11,6 @@ if(CURLEW_FFTW)
 endif()
 if(CURLEW_FFTW AND fftw_INCLUDE_DIR AND fftw_LIBRARY)
   message(STATUS "Direct flow solver: ${fftw_LIBRARY}")
-  target_sources(curlew_library PRIVATE direct.c tridiagonal.c)
   target_sources(curlew_library PRIVATE direct/direct.c direct/eigenvectors.c direct/fft.c
                  direct/imbalance.c direct/passes.c direct/pencils.c direct/sweep.c
                  direct/transform.c)
@@ -41,11 +37,11 @@ if(CURLEW_PETSC AND petsc_FOUND AND (petsc_is_complex OR NOT petsc_is_double))
 elseif(CURLEW_PETSC AND petsc_FOUND)
   message(STATUS "PETSc flow solver: ${petsc_LINK_LIBRARIES}")
   file(GLOB multigrid CONFIGURE_DEPENDS multigrid/*.c)
-  add_library(curlew_petsc MODULE ${multigrid} petsc/krylov.c petsc/levels.c petsc/space.c)
-  target_link_libraries(curlew_petsc PRIVATE curlew_solver_parts PkgConfig::petsc)
+  add_library(curlew_petsc MODULE ${multigrid})
+  target_link_libraries(curlew_petsc PRIVATE curlew_mpi PkgConfig::petsc)
   set_target_properties(curlew_petsc PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${build_lib})
   add_dependencies(curlew_library curlew_petsc)
-  set_property(SOURCE linear.c poisson.c solver.c TARGET_DIRECTORY curlew_library
+  set_property(SOURCE linear.c solver.c TARGET_DIRECTORY curlew_library
                PROPERTY COMPILE_DEFINITIONS CURLEW_PETSC_VERSION="${petsc_VERSION}"
                CURLEW_PETSC_MODULE="${CMAKE_SHARED_MODULE_PREFIX}curlew_petsc${CMAKE_SHARED_MODULE_SUFFIX}")
 else()

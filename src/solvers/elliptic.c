@@ -295,12 +295,6 @@ static Status solve(void *solver, SolveCall *call, Error *error)
                : error_context(error, "%s", elliptic->context.config->path);
 }
 
-static void call_fault_hook(void *context)
-{
-    const Elliptic *elliptic = context;
-    elliptic->context.fault_hook(elliptic->context.context, PHASE_SOLVE);
-}
-
 static Status pose(Elliptic *elliptic, int index, Error *error)
 {
     const SolverContext *context = &elliptic->context;
@@ -310,8 +304,8 @@ static Status pose(Elliptic *elliptic, int index, Error *error)
     LinearProblem *linear = &equation->problem.linear;
     linear->team = context->team;
     linear->workspace = &elliptic->workspace;
-    linear->fault_hook = call_fault_hook;
-    linear->context = elliptic;
+    linear->fault_hook = solver_fault_hook;
+    linear->context = &elliptic->context;
     equation->method = linear_direct();
     return equation->problem.is_direct ? STATUS_OK : linear_iterative(&equation->method, error);
 }

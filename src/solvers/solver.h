@@ -17,6 +17,13 @@ typedef struct SolverContext {
     void *context;
 } SolverContext;
 
+/* The hook of a LinearProblem whose context is a SolverContext. */
+static inline void solver_fault_hook(void *context)
+{
+    const SolverContext *given = context;
+    given->fault_hook(given->context, PHASE_SOLVE);
+}
+
 /* One stage, as it is run. The arrays' walls have the conditions of its time. */
 typedef struct SolveCall {
     const Stage *stage;
@@ -55,7 +62,7 @@ typedef struct SolverMethod {
     bool (*suits_device)(const Config *config, const Team *team);
     /* Local. False if this device cannot run them after all, and the host then does. */
     bool (*prepare_device)(const Config *config, Backend *backend);
-    void (*solve_on_device)(const Stage *stage, Backend *backend);
+    void (*solve_on_device)(const Config *config, const Stage *stage, Backend *backend);
 
     /* Without MPI: what the solve of one stage takes. All zeros if it is iterative. */
     LinearCost (*cost)(const Config *config, const Layout *layout, const Stage *stage);

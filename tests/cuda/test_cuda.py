@@ -121,6 +121,7 @@ def test_work_is_deferred_and_device_memory_is_out_of_reach(curlew, gpus):
         ["weno5"],
         ["curl fixed"],
         ["flow"],
+        ["interface 1"],
         ["staggered"],
         ["wide"],
         ["varying"],
@@ -242,6 +243,7 @@ def on_cpu(curlew, deck, *words):
         ("box", {}),
         ("channel_x", {"transport": 0.4}),
         ("channel_y", {"transport": -0.3, "hold_transport": True}),
+        ("channel_x", {"transport": 0.4, "precision": "double"}),
     ],
 )
 def test_flow_in_a_plain_box_is_solved_by_cufft(curlew, gpus, box, model):

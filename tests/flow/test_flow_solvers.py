@@ -38,13 +38,45 @@ def test_direct_gives_the_same_bits_however_the_work_is_shared(curlew, box, shar
 
 
 @pytest.mark.core
-def test_petsc_on_several_workers_agrees_with_one(curlew):
+@pytest.mark.parametrize("precision", ["single", pytest.param("double", marks=pytest.mark.long)])
+def test_petsc_gives_the_same_bits_however_the_work_is_shared(curlew, precision):
     posts = "hypot(min(x, 1 - x), y - 0.5) < 0.15 || hypot(x - 0.5, y - 0.45) < 0.1"
     flow = stirred("channel_x", "petsc", solid=posts, transport=0.4, hold_transport=True)
-    alone = curlew.run(flow, "time.dt=0.003")
-    team = curlew.run(flow, "time.dt=0.003", "parallel.shards=[2, 2]", workers=4)
-    assert distance(field(team, "psi"), field(alone, "psi")) < 1e-6
-    assert team.summary["solver_iterations"] <= 1.1 * alone.summary["solver_iterations"]
+    flow["model"]["precision"] = precision
+    alone = curlew.run(flow)
+    team = curlew.run(flow, "parallel.shards=[2, 2]", workers=4)
+    other = curlew.run(flow, "parallel.threads=2", "parallel.kernels=plain", "output.every=4")
+    assert team.digest == other.digest == alone.digest
+    assert team.history_text == alone.history_text
+    assert team.summary["solver_iterations"] == alone.summary["solver_iterations"]
+
+
+@pytest.mark.parametrize("box", BOXES)
+def test_in_double_precision_the_solvers_agree_far_beyond_single(curlew, box):
+    flow, words = stirred(box), ("model.precision=double", "time.dt=0.004", "time.steps=10")
+    if box.startswith("channel"):
+        flow["model"]["transport"] = 0.4
+    direct = curlew.run(flow, *words)
+    petsc = curlew.run(flow, *words, "model.solver=petsc", "model.solver_tolerance=1e-12")
+    single = curlew.run(flow, *words[1:])
+    for name in ("psi", "vorticity"):
+        assert distance(field(petsc, name), field(direct, name)) < 1e-9
+        assert 1e-9 < distance(field(single, name), field(direct, name)) < 1e-4
+
+
+def test_a_run_changes_its_precision_and_keeps_its_output(curlew):
+    """The guesses have no names in a checkpoint of format 1, and format 2 has no cell_status."""
+    flow = DECKS["petsc"] | {"output": {"probes": {"p": [0.3, 0.4]}}}
+    words = "time.dt=0.004", "model.subnormals=flush"
+    single = curlew.run(flow, *words)
+    assert set(single.fields["cell_status"].flat) == {0, 4}
+    start = curlew.run(flow, *words, "time.steps=10")
+    for precision, steps in ("double", 20), ("single", 30):
+        again = "--restart", start.checkpoints[-1], f"model.precision={precision}"
+        start = curlew.run(flow, *words, *again, f"time.steps={steps}")
+        assert list(start.history) == list(single.history)
+        assert (start.fields["cell_status"] == single.fields["cell_status"]).all()
+    assert distance(field(start, "u"), field(single, "u")) < 1e-4
 
 
 @pytest.mark.parametrize("solver", DECKS)
@@ -59,7 +91,7 @@ def test_a_resumed_run_has_the_same_bits(curlew, solver):
 @pytest.mark.ulfm
 @pytest.mark.parametrize("solver", DECKS)
 def test_a_standby_takes_over_from_a_rank_that_dies_in_a_solve(curlew, solver):
-    calm = curlew.run(DECKS[solver], workers=3)
+    calm = curlew.run(DECKS[solver])
     drills = "drills=[{fault: kill, phase: solve, step: 17, rank: 1}]"
     words = "parallel.standby=1", "checkpoint.every=10", drills
     struck = curlew.run(DECKS[solver], *words, workers=3)

@@ -196,7 +196,6 @@ def random_problem(rng):
 
 
 def random_flow(rng):
-    """For the direct solver; PETSc promises the same bits only on the same workers."""
     boundary = {}
     for axis in "xy":
         periodic = rng.random() < 0.5
@@ -205,6 +204,8 @@ def random_flow(rng):
             boundary[f"{axis}_{side}"] = "periodic" if periodic else wall
     cells, time = [rng.randint(9, 90) for _ in "xy"], {"steps": rng.randint(3, 60)}
     model = {"beta": rng.choice([0, 2]), "forcing": rng.choice(["0", "cos(3*t) * sin(5*x + 7*y)"])}
+    model["precision"] = rng.choice(["single", "double"])
+    model["solid"] = rng.choice(["0", "hypot(x - 0.4, y - 0.6) < 0.2 || noise(2) > 0.98"])
     return flow_studies.deck(cells, time, boundary, f"{flow_studies.EDDIES} + noise(1)", **model)
 
 
@@ -238,8 +239,8 @@ def seeds(problem, quick, all_told):
     ("problem", "seed"), [*seeds(random_problem, 8, 200), *seeds(random_flow, 0, 40)]
 )
 def test_random_problems_run_in_random_ways(curlew, problem, seed):
-    if problem is random_flow and "direct" in flow_studies.missing_solvers(curlew):
-        pytest.skip("built without FFTW")
+    if problem is random_flow and flow_studies.missing_solvers(curlew):
+        pytest.skip("built without FFTW or PETSc")
     rng = random.Random(seed)
     deck = problem(rng)
     steps = deck["time"]["steps"]

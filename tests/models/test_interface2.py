@@ -374,8 +374,21 @@ def test_a_restart_says_what_new_parameters_do_not_reach(curlew):
     assert "keeps its values" not in curlew.run(deck, *words).stderr
 
 
+def test_a_temporary_is_shown_in_place_of_its_field(curlew):
+    words = "initial.u=x", "output.probes={p: [0.5]}"
+    plain = curlew.run(edited(curlew), *words)
+    doubled = added("curlew_put(p, 1, 2 * curlew_get(p, U))", "CURLEW_BEFORE_OUTPUT", SHOWS)
+    shown = curlew.run(edited(curlew, *doubled), *words, workers=2)
+    np.testing.assert_array_equal(shown.fields["u"], 2 * plain.fields["u"])
+    np.testing.assert_allclose(shown.history["p.u"], 2 * plain.history["p.u"], rtol=1e-12)
+    assert shown.digest == plain.digest
+
+
 TEMPORARY, BEFORE = ', {"w", .temporary = true}', ', {"w", .previous = "u"}'
+SHOWS = ', {"w", .shows = "u"}'
 MISTAKES = {
+    "'w' is shown, so a kernel for": added("curlew_put(p, 1, 1)", "CURLEW_IN_STEP", SHOWS),
+    ".shows must name a field": (FIELDS, FIELDS.replace("})", '}, {"w", .shows = "v"})')),
     "at most 64 fields, and this one has 65": (
         FIELDS,
         FIELDS.replace("})", "}" + "".join(f', {{"y{i}", "0", "more"}}' for i in range(64)) + ")"),

@@ -46,6 +46,7 @@ def test_slots_with_no_word_that_carry_nothing_survive_a_resume(curlew):
         ("missing_term", "must put output port 1 in every cell, for 'cross'"),
         ("too_wide", "kernel far reads more than 8 cells away"),
         ("bad_increments", "plan->increments is out of range"),
+        ("solver", "global solves are open only to models of interface 2"),
     ],
 )
 def test_an_unsound_plan_is_refused_when_it_loads(curlew, plan, message):

@@ -6,13 +6,13 @@
 enum {
     NEIGHBOURS, UNDECLARED, WORDLESS_FIELD, WORDLESS_SLOT, WORDLESS_START, WORDLESS_REFERENCE,
     OBSERVE_FEEDS_STEP, OBSERVE_ADDS_UP, UNBOUND_INPUT, UNBOUND_OUTPUT, MISSING_TERM, TOO_WIDE,
-    BAD_INCREMENTS, BOUND_BUT_UNREAD, SHOWN_FROM_STEP, ON_FACES
+    BAD_INCREMENTS, BOUND_BUT_UNREAD, SHOWN_FROM_STEP, ON_FACES, SOLVER
 };
 static const CurlewParameter parameters[] = {
     {"plan", CURLEW_CHOICE, "neighbours", "which plan",
      "neighbours|undeclared|wordless_field|wordless_slot|wordless_start|wordless_reference|"
      "observe_feeds_step|observe_adds_up|unbound_input|unbound_output|missing_term|too_wide|"
-     "bad_increments|bound_but_unread|shown_from_step|on_faces"},
+     "bad_increments|bound_but_unread|shown_from_step|on_faces|solver"},
     {"unloaded", CURLEW_FIELD, "0", "a field that no slot holds"},
     {NULL}};
 /* clang-format on */
@@ -108,6 +108,9 @@ static const char *make_plan(const CurlewSetup *setup, CurlewPlan *plan)
     case ON_FACES:
         plan->slot[A].on_faces = true;
         add(plan, &plan->step, A, A);
+        break;
+    case SOLVER:
+        step->solver = "streamfunction";
         break;
     default:
         break;

@@ -113,6 +113,9 @@ typedef struct CurlewField2 {
     /* The factor of the time derivative in its equation, by which point sources are divided: an
      * expression in x, y, z and constants. NULL stands for 1, and "" refuses sources. */
     const char *capacity;
+    /* Makes it a temporary that output shows in place of the field of this name, which the model
+     * keeps in another form. A kernel for CURLEW_BEFORE_OUTPUT puts it. */
+    const char *shows;
 } CurlewField2;
 
 /* A column of history.csv, or a derived field of the snapshots. */
@@ -201,6 +204,7 @@ struct CurlewPlan2 {
     bool has_sawtooth; /* central differences carry a wave of two cells, which sources leave out */
     bool switches;     /* it is nonlinear, with rates that change sharply, as at a threshold */
     bool nonlinear;    /* the stable step of one state tells little of the states that follow */
+    bool settles;      /* it runs to a steady state, so increments that die away need no warning */
 };
 
 /* CURLEW_MODEL sets the first seven members. */
@@ -220,6 +224,9 @@ typedef struct CurlewModel2 {
     const char *(*plan)(const CurlewSetup2 *setup, CurlewPlan2 *plan);
     double (*stable_dt)(const CurlewSetup2 *setup, const CurlewState *state);
     const char *vector[3]; /* fields that are the components of a velocity */
+    /* Faces take free_slip and no_slip (the default), not neumann and dirichlet. Curlew fills no
+     * ghost cells at such walls. */
+    bool walls;
 } CurlewModel2;
 
 #endif

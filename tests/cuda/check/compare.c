@@ -209,9 +209,8 @@ static Status compare_one(Pair *pair, const Case *test, Precision precision, con
     /* Between them, two cases on three shapes meet every choice of walls. */
     const int walls = (int)((shape - shapes) + (test - cases)) % 4;
     if (status == STATUS_OK && pair->rig[CPU].model.walls)
-        status =
-            check_solve(&pair->rig[GPU], walls,
-                        (float *[]){(float *)pair->values[0], (float *)pair->values[1]}, error);
+        status = check_solve(&pair->rig[GPU], walls, (void *[]){pair->values[0], pair->values[1]},
+                             error);
     rig_destroy(&pair->rig[CPU]);
     rig_destroy(&pair->rig[GPU]);
     if (status == STATUS_STOPPED)

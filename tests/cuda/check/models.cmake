@@ -15,6 +15,7 @@ endfunction()
 
 curlew_test_model(../../support/staggered.c single 2)
 curlew_test_model(../../support/staggered.c double 3)
+curlew_test_model(../../../inputs/models/wave.c single 2)
 curlew_test_model(../wide.c double 2)
 curlew_test_model(../clock.c single 2)
 curlew_test_model(../../support/functions.c single 2)

@@ -12,6 +12,7 @@ enum { DEPTH = 12 };
 extern const CurlewModel2 curlew_model_staggered_single, curlew_model_staggered_double,
     curlew_model_wide_double, curlew_model_clock_single, curlew_model_functions_single,
     curlew_model_functions_double;
+extern const struct CurlewModel curlew_model; /* the wave equation, in interface 1 */
 
 /* clang-format off */
 #define RK3 {"integrator", 1}
@@ -47,6 +48,7 @@ const Case cases[] = {
     {"staggered rk3 compensated", NULL, {SOUNDING, RK3, KAHAN}, &curlew_model_staggered_double, 3},
     {"varying", NULL, {SOUNDING, RK3}, &curlew_model_staggered_single, 2, true},
     {"varying double", NULL, {SOUNDING, RK3}, &curlew_model_staggered_double, 3, true},
+    {"interface 1", NULL, {{"speed", 1}}, &curlew_model, 2},
     {"wide", NULL, {RK3}, &curlew_model_wide_double, 2},
     {"clock", NULL, {{NULL}}, &curlew_model_clock_single, 2},
     {"functions single", NULL, {{NULL}}, &curlew_model_functions_single, 2},

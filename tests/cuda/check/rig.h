@@ -14,7 +14,7 @@ typedef struct Case {
     const char *name, *model;
     Setting setting[10];
     /* For a model of the tests: its declaration, and what it was built for. */
-    const CurlewModel2 *declaration;
+    const void *declaration;
     int dims;
     bool varies; /* its walls follow tables, and its second parameter is a signal */
 } Case;
@@ -75,4 +75,4 @@ Status exchange_between_gpus(int gpus, Error *error);
 
 /* solve.c: checks a solve against its equations. `walls` has a bit for each axis that is to have
  * them, and `values` are two arrays of the shard's size. */
-Status check_solve(Rig *rig, int walls, float *const values[2], Error *error);
+Status check_solve(Rig *rig, int walls, void *const values[2], Error *error);

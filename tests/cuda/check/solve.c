@@ -6,7 +6,8 @@
 
 typedef struct Solved {
     const Setup *setup;
-    const float *source, *psi;
+    bool wide;
+    const void *source, *psi;
 } Solved;
 
 static double psi_beside(const Solved *s, const int64_t *node, int axis, int by)
@@ -17,7 +18,9 @@ static double psi_beside(const Solved *s, const int64_t *node, int axis, int by)
     if (axis_is_periodic(s->setup, axis))
         other[axis] = (other[axis] + n) % n;
     other[axis] = max64(other[axis], 0);
-    return other[axis] == n ? 0 : s->psi[other[1] * s->setup->grid.cells[0] + other[0]];
+    return other[axis] == n
+               ? 0
+               : real_get(s->psi, s->wide, other[1] * s->setup->grid.cells[0] + other[0]);
 }
 
 static double minus_laplacian(const Solved *s, const int64_t *node)
@@ -36,15 +39,17 @@ static Status check_equations(const Solved *s, int walls, Error *error)
     const int64_t nx = s->setup->grid.cells[0], count = nx * s->setup->grid.cells[1];
     double mean = 0, largest = 0, on_wall = 0, wall_nodes = 0;
     for (int64_t at = 0; at < count; at++) {
-        mean += walls ? 0 : s->source[at] / (double)count;
-        largest = fmax(largest, fabsf(s->psi[at]));
+        mean += walls ? 0 : real_get(s->source, s->wide, at) / (double)count;
+        largest = fmax(largest, fabs(real_get(s->psi, s->wide, at)));
     }
-    const double tolerance = 8 * 0x1p-24 * largest; /* what rounding psi to f32 can leave */
+    /* What rounding psi to f32 can leave, or else the rounding in the transforms. */
+    const double tolerance = (s->wide ? 1e-13 : 8 * 0x1p-24) * largest;
     for (int64_t at = 0; at < count; at++) {
         const int64_t node[2] = {at % nx, at / nx};
         const bool is_wall = ((walls & 1) && node[0] == 0) || ((walls & 2) && node[1] == 0);
-        const double residual = minus_laplacian(s, node) - (s->source[at] - mean);
-        on_wall += !is_wall ? 0 : walls == 3 ? fabsf(s->psi[at]) : residual;
+        const double residual =
+            minus_laplacian(s, node) - (real_get(s->source, s->wide, at) - mean);
+        on_wall += !is_wall ? 0 : walls == 3 ? fabs(real_get(s->psi, s->wide, at)) : residual;
         wall_nodes += is_wall;
         if (!is_wall && !(fabs(residual) <= tolerance))
             return FAIL(error, STATUS_FAILED, "cuFFT: a residual of %g in cell %" PRId64, residual,
@@ -55,7 +60,7 @@ static Status check_equations(const Solved *s, int walls, Error *error)
     return STATUS_OK;
 }
 
-Status check_solve(Rig *rig, int walls, float *const values[2], Error *error)
+Status check_solve(Rig *rig, int walls, void *const values[2], Error *error)
 {
     Backend *backend = &rig->backend;
     for (int face = 0; face < 4; face++)
@@ -70,5 +75,6 @@ Status check_solve(Rig *rig, int walls, float *const values[2], Error *error)
     for (int slot = 0; slot < 2; slot++)
         backend->ops->read(backend, slot, rig->arrays.patch.box, values[slot]);
     TRY(backend_status(backend, error));
-    return check_equations(&(Solved){&rig->setup, values[0], values[1]}, walls, error);
+    return check_equations(&(Solved){&rig->setup, rig->model.wide, values[0], values[1]}, walls,
+                           error);
 }

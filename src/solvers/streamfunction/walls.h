@@ -9,7 +9,7 @@
  * wide, node 1 is solid too, and Thom's formula w0 = -2 (psi1 - psi0 - h psi') / h^2 is used. */
 #pragma once
 
-#include "src/solvers/solid_mask.h"
+#include "src/solvers/streamfunction/solid_mask.h"
 
 typedef struct WallTerm WallTerm;
 typedef struct Ghost Ghost;
@@ -18,6 +18,7 @@ typedef struct Walls {
     WallTerm *term;
     Ghost *ghost;
     int64_t terms, ghosts;
+    bool wide;
 } Walls;
 
 /* Local. A Walls of zeros may be destroyed. */
@@ -27,4 +28,4 @@ void walls_destroy(Walls *walls);
 
 /* `psi` and `state` must be right one cell into the halo, and `vorticity` must be 0 on the shard's
  * solid nodes. Sets it on those at an edge, and sets the ghosts of `psi` and `vorticity`. */
-void walls_apply(const Walls *walls, float *psi, const float *state, float *vorticity);
+void walls_apply(const Walls *walls, void *psi, const void *state, void *vorticity);

@@ -1,5 +1,5 @@
 /* Lists, once, the terms that make up the vorticity of each wall node, and applies that list. */
-#include "src/solvers/walls.h"
+#include "src/solvers/streamfunction/walls.h"
 
 #include <stdlib.h>
 
@@ -97,7 +97,7 @@ static void add_positions(const Builder *builder)
 Status walls_create(Walls *walls, const SolidMask *mask, const FieldArrays *arrays,
                     bool solids_no_slip, Error *error)
 {
-    *walls = (Walls){0};
+    *walls = (Walls){.wide = arrays->wide};
     const Builder builder = {walls, mask, arrays, solids_no_slip};
     add_positions(&builder);
     walls->term = allocate((size_t)walls->terms, sizeof *walls->term, error);
@@ -115,15 +115,18 @@ void walls_destroy(Walls *walls)
     *walls = (Walls){0};
 }
 
-void walls_apply(const Walls *walls, float *psi, const float *state, float *vorticity)
+void walls_apply(const Walls *walls, void *psi, const void *state, void *vorticity)
 {
+    const bool wide = walls->wide;
     for (const Ghost *ghost = walls->ghost; ghost < walls->ghost + walls->ghosts; ghost++) {
-        psi[ghost->at] = ghost->high ? 0 : psi[ghost->wall];
-        vorticity[ghost->at] = 0;
+        real_set(psi, wide, ghost->at, ghost->high ? 0 : real_get(psi, wide, ghost->wall));
+        real_set(vorticity, wide, ghost->at, 0);
     }
     for (const WallTerm *term = walls->term; term < walls->term + walls->terms; term++) {
-        const double rise = (double)psi[term->inward] - psi[term->at];
-        const double inner = term->of_state != 0 ? term->of_state * state[term->inward] : 0;
-        vorticity[term->at] += (float)(term->of_psi * rise + inner + term->constant);
+        const double rise = real_get(psi, wide, term->inward) - real_get(psi, wide, term->at);
+        const double inner =
+            term->of_state != 0 ? term->of_state * real_get(state, wide, term->inward) : 0;
+        const double share = real_round(term->of_psi * rise + inner + term->constant, wide);
+        real_set(vorticity, wide, term->at, real_get(vorticity, wide, term->at) + share);
     }
 }

@@ -8,7 +8,7 @@
  * Solid nodes are kept as runs along rows, so every worker can hold all of them. */
 #pragma once
 
-#include "mpi/comm/layout.h"
+#include "kernels/grid/arrays.h"
 #include "mpi/comm/team.h"
 
 enum { FLUID = -2, MAIN_BODY = -1 }; /* islands count from 0 */
@@ -33,10 +33,10 @@ typedef struct SolidMask {
     int64_t fluid_nodes;
 } SolidMask;
 
-/* Collective. `solid` points at the first of this shard's cells, of which those above 0 are solid,
- * or is NULL on all shards. A SolidMask of zeros may be destroyed, and so may one that failed. */
-Status solid_mask_create(SolidMask *mask, Team *team, const Layout *layout, const float *solid,
-                         ptrdiff_t stride, Error *error);
+/* Collective. Cells are solid where the field array `solid` is above 0; it may be NULL on all
+ * shards. A SolidMask of zeros may be destroyed, and so may one that failed. */
+Status solid_mask_create(SolidMask *mask, Team *team, const FieldArrays *arrays, const void *solid,
+                         Error *error);
 void solid_mask_destroy(SolidMask *mask);
 
 /* Brings an index that is at most one period out back into the grid. Beyond a wall it gives the
@@ -45,6 +45,20 @@ int64_t solid_mask_fold(const SolidMask *mask, int axis, int64_t index);
 
 /* FLUID, MAIN_BODY or an island. The indices are folded first. */
 int64_t solid_mask_body(const SolidMask *mask, int64_t i, int64_t j);
+
+/* The part of a run that is on a shard, as a place in its field arrays. It may be empty. */
+typedef struct SolidSpan {
+    const SolidRun *run;
+    ptrdiff_t at;
+    int64_t count;
+} SolidSpan;
+
+/* Steps through the runs in the shard's rows; start with zeros. */
+bool solid_mask_next_span(const SolidMask *mask, const FieldArrays *arrays, SolidSpan *span);
+
+/* Gives the nodes of each island its value, and the main body 0. With no values, all get 0. */
+void solid_mask_fill(const SolidMask *mask, const FieldArrays *arrays, const double *value,
+                     void *array);
 
 /* With no walls and no solids, psi is fixed only up to a constant. */
 static inline bool solid_mask_is_empty(const SolidMask *mask)

@@ -1,5 +1,5 @@
 /* Builds the solid mask: gathers the runs of solid cells, and joins touching ones into bodies. */
-#include "src/solvers/solid_mask.h"
+#include "src/solvers/streamfunction/solid_mask.h"
 
 #include <stdlib.h>
 
@@ -7,14 +7,15 @@
 enum { WALLS = 4 };
 
 /* With `runs` NULL it only counts. The runs are of cells. */
-static int64_t list_solid(Box box, const float *solid, ptrdiff_t stride, SolidRun *runs)
+static int64_t list_solid(const FieldArrays *arrays, const void *solid, SolidRun *runs)
 {
+    const Box box = arrays->patch.box;
     int64_t count = 0;
     for (int64_t j = box.lo[1]; solid && j < box.hi[1]; j++) {
-        const float *row = solid + (j - box.lo[1]) * stride;
+        const ptrdiff_t row = arrays_offset(arrays, box.lo[0], j, 0);
         for (int64_t i = 0; i < box_length(box, 0); i++) {
             const int64_t first = i;
-            while (i < box_length(box, 0) && row[i] > 0)
+            while (i < box_length(box, 0) && real_get(solid, arrays->wide, row + i) > 0)
                 i++;
             if (i > first && runs)
                 runs[count] = (SolidRun){j, box.lo[0] + first, box.lo[0] + i, 0};
@@ -137,17 +138,17 @@ static Status find_bodies(SolidMask *mask, const SolidRun *solid, int64_t solids
     return STATUS_OK;
 }
 
-Status solid_mask_create(SolidMask *mask, Team *team, const Layout *layout, const float *solid,
-                         ptrdiff_t stride, Error *error)
+Status solid_mask_create(SolidMask *mask, Team *team, const FieldArrays *arrays, const void *solid,
+                         Error *error)
 {
-    *mask = (SolidMask){.cells = {layout->cells[0], layout->cells[1]},
-                        .periodic = {layout->periodic[0], layout->periodic[1]}};
-    const Box box = layout_box(layout, team->shard);
-    const size_t count = (size_t)list_solid(box, solid, stride, NULL);
+    const Setup *setup = arrays->setup;
+    *mask = (SolidMask){.cells = {setup->grid.cells[0], setup->grid.cells[1]},
+                        .periodic = {axis_is_periodic(setup, 0), axis_is_periodic(setup, 1)}};
+    const size_t count = (size_t)list_solid(arrays, solid, NULL);
     AUTO_FREE SolidRun *mine = team_allocate(team, count, sizeof *mine, error);
     if (!mine)
         return error->status;
-    list_solid(box, solid, stride, mine);
+    list_solid(arrays, solid, mine);
     AUTO_FREE void *all = NULL;
     size_t bytes = 0;
     TRY(team_gather_all(team, mine, count * sizeof *mine, &all, &bytes, error));
@@ -177,4 +178,27 @@ int64_t solid_mask_body(const SolidMask *mask, int64_t i, int64_t j)
             return mask->run[middle].body;
     }
     return FLUID;
+}
+
+bool solid_mask_next_span(const SolidMask *mask, const FieldArrays *arrays, SolidSpan *span)
+{
+    const Box box = arrays->patch.box;
+    const SolidRun *run = span->run ? span->run + 1 : mask->run + mask->first_run[box.lo[1]];
+    if (run == mask->run + mask->first_run[box.hi[1]])
+        return false;
+    const int64_t lo = min64(max64(run->lo, box.lo[0]), box.hi[0]);
+    *span = (SolidSpan){run, arrays_offset(arrays, lo, run->row, 0),
+                        max64(0, min64(run->hi, box.hi[0]) - lo)};
+    return true;
+}
+
+void solid_mask_fill(const SolidMask *mask, const FieldArrays *arrays, const double *value,
+                     void *array)
+{
+    const bool wide = arrays->wide;
+    for (SolidSpan span = {0}; solid_mask_next_span(mask, arrays, &span);) {
+        const double own = value && span.run->body != MAIN_BODY ? value[span.run->body] : 0;
+        for (int64_t i = 0; i < span.count; i++)
+            real_set(array, wide, span.at + i, own);
+    }
 }

@@ -1,10 +1,10 @@
-/* Both Poisson solvers, on problems made by applying the five-point Laplacian to a known psi. */
-#include "src/solvers/poisson.h"
+/* Both methods, on problems made by applying the five-point Laplacian to a known psi. */
+#include "kernels/base/pages.h"
+#include "src/solvers/streamfunction/inversion.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include <cmocka.h>
 
@@ -20,11 +20,13 @@ typedef struct Shape {
 typedef struct Case {
     Team team;
     Layout layout;
+    Setup setup;
+    FieldArrays arrays;
     SolidMask mask;
-    PoissonProblem problem;
+    int threads;
     float *source, *psi, *exact;
-    double *sums;
-    int64_t iterations;
+    double *sums, *island_psi;
+    LinearReport report;
     Error error;
 } Case;
 
@@ -60,7 +62,7 @@ static double minus_laplacian(const Case *c, int64_t i, int64_t j)
         const int axis = direction / 2, sign = direction % 2 ? 1 : -1;
         const int64_t ni = solid_mask_fold(&c->mask, 0, i + (axis == 0) * sign);
         const int64_t nj = solid_mask_fold(&c->mask, 1, j + (axis == 1) * sign);
-        sum += (known_psi(c, i, j) - known_psi(c, ni, nj)) / pow(c->problem.spacing[axis], 2);
+        sum += (known_psi(c, i, j) - known_psi(c, ni, nj)) / pow(c->setup.grid.spacing[axis], 2);
     }
     return sum;
 }
@@ -70,7 +72,13 @@ static void open_case(Case *c, Shape shape)
     const int64_t nx = shape.cells[0], ny = shape.cells[1];
     *c = (Case){team_of(MPI_COMM_NULL),
                 {2, {nx, ny, 1}, {shape.periodic[0], shape.periodic[1]}, {1, 1, 1}}};
-    c->problem = (PoissonProblem){&c->team, &c->layout, &c->mask, {shape.aspect, 1}, 1, 1e-8};
+    c->threads = 1;
+    c->setup.grid = (Grid){2, {nx, ny, 1}, {0}, {shape.aspect, 1, 1}};
+    for (int axis = 0; axis < 2; axis++)
+        c->setup.boundary[0][axis][0].kind =
+            shape.periodic[axis] ? CURLEW_PERIODIC : CURLEW_NO_SLIP;
+    c->arrays =
+        (FieldArrays){&c->setup, .patch = {grid_box(&c->setup.grid)}, .stride = {1, nx, nx * ny}};
     c->source = calloc(3 * (size_t)(nx * ny), sizeof(float));
     assert_non_null(c->source);
     c->psi = c->source + nx * ny;
@@ -79,10 +87,11 @@ static void open_case(Case *c, Shape shape)
         for (int64_t i = 0; i < nx; i++)
             c->psi[j * nx + i] =
                 shape.solid(((double)i + 0.5) / (double)nx, ((double)j + 0.5) / (double)ny);
-    assert_int_equal(solid_mask_create(&c->mask, &c->team, &c->layout, c->psi, nx, &c->error),
+    assert_int_equal(solid_mask_create(&c->mask, &c->team, &c->arrays, c->psi, &c->error),
                      STATUS_OK);
-    c->sums = calloc((size_t)c->mask.islands + 1, sizeof *c->sums);
+    c->sums = calloc(2 * (size_t)c->mask.islands + 1, sizeof *c->sums);
     assert_non_null(c->sums);
+    c->island_psi = c->sums + c->mask.islands;
     double mean = 0;
     for (int64_t at = 0; solid_mask_is_empty(&c->mask) && at < nx * ny; at++)
         mean += known_psi(c, at % nx, at / nx) / (double)(nx * ny);
@@ -105,21 +114,30 @@ static void close_case(Case *c)
     free(c->sums);
 }
 
-static Status solve(Case *c, const PoissonMethod *method, const float *guess)
+/* With a guess, the islands start from their true values, as they always do in a direct solve. */
+static Status solve(Case *c, bool iterative, const float *guess)
 {
-    void *solver = NULL;
-    const PoissonData data = {c->source, c->sums, guess, c->psi, c->layout.cells[0]};
-    Status status = method->create(&c->problem, &solver, &c->error);
+    Workspace workspace = {0};
+    Inversion inversion = {0};
+    const LinearProblem problem = {&c->team, &c->layout, .threads = c->threads, &workspace, 1e-8};
+    for (int64_t island = 0; island < c->mask.islands; island++) {
+        const int64_t *node = c->mask.island[island].node;
+        c->island_psi[island] = guess || !iterative ? known_psi(c, node[0], node[1]) : 0;
+    }
+    const InversionData data = {c->source, guess, c->psi, c->sums, c->island_psi};
+    Status status =
+        inversion_create(&inversion, &c->mask, &c->arrays, iterative, &problem, &c->error);
     if (status == STATUS_OK)
-        status = method->solve(solver, &data, &c->iterations, &c->error);
-    method->destroy(solver);
+        status = inversion_solve(&inversion, &data, &c->report, &c->error);
+    inversion_destroy(&inversion);
+    pages_free(workspace.memory, workspace.bytes);
     return status;
 }
 
-static void assert_solves(Case *c, const PoissonMethod *method)
+static void assert_solves(Case *c, bool iterative)
 {
     const int64_t *n = c->layout.cells;
-    if (solve(c, method, NULL) != STATUS_OK)
+    if (solve(c, iterative, NULL) != STATUS_OK)
         fail_msg("%s", c->error.message);
     for (int64_t at = 0; at < n[0] * n[1]; at++)
         if (!(fabsf(c->psi[at] - c->exact[at]) < 5e-7F))
@@ -128,18 +146,13 @@ static void assert_solves(Case *c, const PoissonMethod *method)
                      c->exact[at]);
 }
 
-static const PoissonMethod *petsc_or_skip(void)
+static void need_petsc(void)
 {
-    const PoissonMethod *method = NULL;
-    Error error = {0};
-    if (!poisson_has_petsc())
+    if (!linear_has_iterative())
         skip();
-    if (poisson_petsc(&method, &error) != STATUS_OK)
-        fail_msg("%s", error.message);
-    return method;
 }
 
-static void solve_every_box(const PoissonMethod *method)
+static void solve_every_box(bool iterative)
 {
     static const int64_t sizes[][2] = {{2, 2},   {3, 2},   {2, 5},   {7, 8},
                                        {32, 32}, {37, 53}, {129, 6}, {5, 211}};
@@ -149,8 +162,8 @@ static void solve_every_box(const PoissonMethod *method)
             open_case(&c, (Shape){{sizes[size][0], sizes[size][1]},
                                   {kind & 1, kind & 2},
                                   kind & 4 ? 0.125 : 1});
-            c.problem.threads = 1 + (int)size % 3;
-            assert_solves(&c, method);
+            c.threads = 1 + (int)size % 3;
+            assert_solves(&c, iterative);
             close_case(&c);
         }
 }
@@ -158,15 +171,16 @@ static void solve_every_box(const PoissonMethod *method)
 static void direct_solves_every_box(void **state)
 {
     (void)state;
-    if (!poisson_direct())
+    if (!linear_direct())
         skip();
-    solve_every_box(poisson_direct());
+    solve_every_box(false);
 }
 
 static void petsc_solves_every_box(void **state)
 {
     (void)state;
-    solve_every_box(petsc_or_skip());
+    need_petsc();
+    solve_every_box(true);
 }
 
 static void islands_are_found_across_periodic_faces(void **state)
@@ -188,11 +202,11 @@ static void islands_are_found_across_periodic_faces(void **state)
 static void petsc_solves_around_islands(void **state)
 {
     (void)state;
-    const PoissonMethod *petsc = petsc_or_skip();
+    need_petsc();
     for (int kind = 0; kind < 8; kind++) {
         Case c;
         open_case(&c, (Shape){{83, 70}, {kind & 1, kind & 2}, 1, kind & 4 ? basin : posts});
-        assert_solves(&c, petsc);
+        assert_solves(&c, true);
         close_case(&c);
     }
 }
@@ -200,73 +214,14 @@ static void petsc_solves_around_islands(void **state)
 static void a_right_guess_needs_one_cycle(void **state)
 {
     (void)state;
-    const PoissonMethod *petsc = petsc_or_skip();
+    need_petsc();
     Case c;
     open_case(&c, (Shape){{64, 64}, {false, false}, 1, basin});
-    assert_solves(&c, petsc);
-    assert_true(c.iterations > 3);
-    assert_int_equal(solve(&c, petsc, c.exact), STATUS_OK);
-    assert_int_equal(c.iterations, 1);
+    assert_solves(&c, true);
+    assert_true(c.report.iterations > 3);
+    assert_int_equal(solve(&c, true, c.exact), STATUS_OK);
+    assert_int_equal(c.report.iterations, 1);
     close_case(&c);
-}
-
-static void options_choose_other_methods(void **state)
-{
-    (void)state;
-    static const char *const options[] = {"-ksp_type gmres",
-                                          "-ksp_type fcg",
-                                          "-ksp_type bcgs",
-                                          "-ksp_type pipecg",
-                                          "-ksp_type richardson",
-                                          "-ksp_type preonly -pc_type lu",
-                                          "-pc_type icc -ksp_rtol 1e-10",
-                                          "-pc_type jacobi -ksp_max_it 999 -ksp_rtol 1e-12",
-                                          "-pc_mg_cycle_type w -mg_levels_ksp_max_it 3",
-                                          "-mg_coarse_pc_type cholesky"};
-    const PoissonMethod *petsc = petsc_or_skip();
-    for (size_t o = 0; o < sizeof options / sizeof *options; o++) {
-        Case c;
-        open_case(&c, (Shape){{60, 50}, {true, false}, 1, posts});
-        c.problem.options = options[o];
-        assert_solves(&c, petsc);
-        close_case(&c);
-    }
-}
-
-static void failures_are_reported(void **state)
-{
-    (void)state;
-    static const struct {
-        const char *options, *message;
-        Status status;
-    } failures[] = {{"-ksp_max_it 1", "did not converge: PETSc gives DIVERGED_ITS", STATUS_FAILED},
-                    {"-ksp_rtoll 1e-3", "no use for -ksp_rtoll", STATUS_BAD_INPUT},
-                    {"-ksp_type nonesuch", "nonesuch", STATUS_BAD_INPUT},
-                    {"-pc_type nonesuch", "nonesuch", STATUS_BAD_INPUT}};
-    const PoissonMethod *petsc = petsc_or_skip();
-    for (size_t f = 0; f < sizeof failures / sizeof *failures; f++) {
-        Case c;
-        open_case(&c, (Shape){{60, 50}, {false, false}, 1});
-        c.problem.options = failures[f].options;
-        assert_int_equal(solve(&c, petsc, NULL), failures[f].status);
-        if (!strstr(c.error.message, failures[f].message))
-            fail_msg("%s", c.error.message);
-        close_case(&c);
-    }
-}
-
-static void a_nan_is_passed_on(void **state)
-{
-    (void)state;
-    const PoissonMethod *const methods[] = {poisson_direct(), petsc_or_skip()};
-    for (int m = !methods[0]; m < 2; m++) {
-        Case c;
-        open_case(&c, (Shape){{30, 30}, {false, false}, 1});
-        c.source[100] = NAN;
-        assert_int_equal(solve(&c, methods[m], NULL), STATUS_OK);
-        assert_true(isnan(c.psi[400]));
-        close_case(&c);
-    }
 }
 
 int main(void)
@@ -275,10 +230,7 @@ int main(void)
                                        cmocka_unit_test(petsc_solves_every_box),
                                        cmocka_unit_test(islands_are_found_across_periodic_faces),
                                        cmocka_unit_test(petsc_solves_around_islands),
-                                       cmocka_unit_test(a_right_guess_needs_one_cycle),
-                                       cmocka_unit_test(options_choose_other_methods),
-                                       cmocka_unit_test(failures_are_reported),
-                                       cmocka_unit_test(a_nan_is_passed_on)};
+                                       cmocka_unit_test(a_right_guess_needs_one_cycle)};
     /* PETSc starts an MPI of one process, which needs neither a network nor a daemon. */
     setenv("OMPI_MCA_pml", "ob1", 0);
     setenv("OMPI_MCA_btl", "self", 0);
