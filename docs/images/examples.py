@@ -19,7 +19,8 @@ ROOT = HERE.parents[1]
 
 
 def read(out: Path, name: str, snapshot: int = -1) -> np.ndarray:
-    with h5py.File(sorted(out.glob("snapshots/*.h5"))[snapshot]) as file:
+    paths = sorted(out.glob("snapshots/*.h5")) or [out / "final.h5"]
+    with h5py.File(paths[snapshot]) as file:
         return file[name][...]
 
 
@@ -39,7 +40,7 @@ def show(
     """A field of waves, which has the colours RdBu_r, is white at 0 and has no scale."""
     values = np.ma.masked_where(solid, read(out, f"fields/{field}", snapshot))
     x, y = read(out, "grid/x"), read(out, "grid/y")
-    image = axis.pcolormesh(x, y, values, cmap=colours)
+    image = axis.pcolormesh(x, y, values[0] if values.ndim == 3 else values, cmap=colours)
     axis.set(title=title, aspect="equal", facecolor="0.6")
     if colours == "RdBu_r":
         span = 0.8 * float(abs(values).max())
@@ -95,6 +96,17 @@ def orszag_tang(out: Path, left: Axes, right: Axes) -> None:
     right.set(title="Mean of |div B|", xlabel="t")
 
 
+def jeans(out: Path, left: Axes, right: Axes) -> None:
+    show(left, out, "rho", "Density at t = 1", colours="magma")
+    right.semilogy(history(out)["time"], np.sqrt(history(out)["contrast"]))
+    right.set(title="Root mean square of the density's ripples", xlabel="t")
+
+
+def vortex_dye(out: Path, left: Axes, right: Axes) -> None:
+    show(left, out, "w", "Vorticity at t = 30", 6, "magma")
+    show(right, out, "dye", "Dye at t = 60", colours="cividis")
+
+
 def dam_break(out: Path, left: Axes, right: Axes) -> None:
     x, y = np.meshgrid(read(out, "grid/x"), read(out, "grid/y"))
     dam = (abs(x) < 5) & (abs(y) > 37.5)
@@ -106,6 +118,17 @@ def cahn_hilliard(out: Path, left: Axes, right: Axes) -> None:
     show(left, out, "c", "Concentration at t = 100", colours="cividis")
     right.plot(history(out)["time"], history(out)["F"])
     right.set(title="Free energy", xlabel="t")
+
+
+def cahn_hilliard_3d(out: Path, left: Axes, right: Axes) -> None:
+    show(left, out, "c", "Concentration in a slice at t = 200", colours="cividis")
+    right.plot(history(out)["time"], history(out)["F"])
+    right.set(title="Free energy", xlabel="t")
+
+
+def composite(out: Path, left: Axes, right: Axes) -> None:
+    show(left, out, "T", "Temperature", colours="inferno")
+    show(right, out, "gradient", "Size of its gradient")
 
 
 def conduction(out: Path, left: Axes, right: Axes) -> None:
@@ -124,12 +147,20 @@ def spiral(out: Path, left: Axes, right: Axes) -> None:
     show(right, out, "u", "u at t = 80", -1, "magma")
 
 
+def kuramoto_sivashinsky(out: Path, left: Axes, right: Axes) -> None:
+    u = [read(out, "fields/u", n) for n in range(151)]
+    left.pcolormesh(read(out, "grid/x"), np.arange(151), u, cmap="RdBu_r")
+    left.set(title="u", xlabel="x", ylabel="t")
+    right.plot(history(out)["time"], history(out)["energy"])
+    right.set(title="Mean of u²/2", xlabel="t")
+
+
 PICTURES = {
     draw.__name__: draw
     for subject in (
         (acoustic_layers, elastic, kdv),
-        (sod, kelvin_helmholtz, orszag_tang, dam_break),
-        (cahn_hilliard, conduction, spiral),
+        (sod, kelvin_helmholtz, orszag_tang, jeans, dam_break, vortex_dye),
+        (cahn_hilliard, cahn_hilliard_3d, composite, conduction, spiral, kuramoto_sivashinsky),
     )
     for draw in subject
 }

@@ -302,7 +302,8 @@ static Status solve(Stepper *stepper, const Rounds *rounds, int64_t at, Error *e
     fill_ghosts(stepper, stage->writes);
     if (call.report.imbalance > stepper->imbalance.share)
         stepper->imbalance = (Imbalance){call.report.imbalance, stage->out[0].slot};
-    const bool counts = rounds->steps && stepper->timers->scopes == 0;
+    const bool counts =
+        (rounds->steps && stepper->timers->scopes == 0) || config_is_solved_once(stepper->config);
     stepper->timers->solves += counts;
     stepper->timers->solver_iterations += counts ? call.report.iterations : 0;
     timers_add(stepper->timers, SPENT_SOLVER, &mark);

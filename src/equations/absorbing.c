@@ -67,6 +67,12 @@ static Node *square_root(Graph *graph, Node *node)
     return node == graph->zero ? node : FORMULA(graph, "sqrt(a)", node);
 }
 
+/* With its implicit terms, so that a layer is the same on whichever side they stand. */
+static Node *whole_rate(const System *system, int field)
+{
+    return system->left[field] ? system->equation[field].value.of[0] : system->rate[field];
+}
+
 /* With dt(u) = a dx(v) and dt(v) = b dx(u), or with dtt(u) = a b dx(dx(u)), it is sqrt(a b). */
 static Node *wave_speed(System *system, int axis, Node *width)
 {
@@ -78,13 +84,13 @@ static Node *wave_speed(System *system, int axis, Node *width)
         for (int j = 0; j < deck->fields; j++) {
             Node *of[4];
             for (int order = 1; order < 4; order++)
-                of[order] = coefficient((Symbol){system, axis, j, order}, system->rate[i], 0);
+                of[order] = coefficient((Symbol){system, axis, j, order}, whole_rate(system, i), 0);
             if (deck->is_second_order[i]) {
                 own = MAKE(graph, OP_ADD, 0, own, of[2]);
                 continue;
             }
             own = FORMULA(graph, "a + b*c", own, of[1],
-                          coefficient((Symbol){system, axis, i, 1}, system->rate[j], 0));
+                          coefficient((Symbol){system, axis, i, 1}, whole_rate(system, j), 0));
             group = FORMULA(graph, "a + 2*b*(d/e) + 3*c*(d/e)^2", group, of[2], of[3],
                             graph_number(graph, RADIANS), width);
         }

@@ -18,6 +18,15 @@ static Node *shift_by(Graph *graph, Node *node, const int *at)
 
 /* ---- Walls ---- */
 
+Node *conditions_is_beside(System *system, int face, int by)
+{
+    Graph *graph = &system->graph;
+    const int axis = face / 2;
+    return FORMULA(graph, face % 2 ? "a + b == c - 1" : "a + b == 0",
+                   graph_leaf(graph, OP_CELL, axis, ON_X << axis), graph_number(graph, by),
+                   graph_leaf(graph, OP_CELLS, axis, 0));
+}
+
 /* One field's condition on one face. */
 typedef struct Side {
     System *system;
@@ -97,10 +106,7 @@ static Node *correct(const Rule *rule, Node *node)
              layer++) {
             int at[3] = {node->at[0], node->at[1], node->at[2]};
             at[axis] -= outwards * layer;
-            Node *is_there =
-                FORMULA(graph, face % 2 ? "a + b == c - 1" : "a + b == 0",
-                        graph_leaf(graph, OP_CELL, axis, ON_X << axis),
-                        graph_number(graph, at[axis]), graph_leaf(graph, OP_CELLS, axis, 0));
+            Node *is_there = conditions_is_beside(system, face, at[axis]);
             Node *ghost =
                 operator_expand_powers(graph, corrected((Side){system, node->index, face}, layer));
             ghost = correct_from(system, shift_by(graph, ghost, at), faces, axis + 1);

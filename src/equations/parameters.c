@@ -68,10 +68,10 @@ Node *parameters_add_mirrored(System *system, Node *node)
 
 Node *parameters_add_whole(System *system, Node *node)
 {
-    const bool in_time = node->depends & ON_TIME;
-    if (node->depends & ON_SPACE)
-        return declare(system, node, in_time ? CURLEW_FIELD : CURLEW_COEFFICIENT);
-    return declare(system, node, in_time ? CURLEW_SIGNAL : CURLEW_NUMBER);
+    return declare(system, node,
+                   node->depends & ON_SPACE  ? CURLEW_COEFFICIENT
+                   : node->depends & ON_TIME ? CURLEW_SIGNAL
+                                             : CURLEW_NUMBER);
 }
 
 /* The key tells whether the time step already follows something that the node is part of. */

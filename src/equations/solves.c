@@ -209,7 +209,26 @@ static Node *without_field(const Rule *rule, Node *node)
                                                             : graph_rebuild(rule, node);
 }
 
-/* The solver takes wall values that use fields as 0. This is what they add to its operator. */
+/* A k that is a temporary has no value on the wall, so the solver takes the last cell's. This is
+ * what the flux of a given gradient then lacks. */
+static Node *missing_flux(System *system, int field, int face)
+{
+    Graph *graph = &system->graph;
+    const TypedSolve *solve = &system->solve[field];
+    const Wall *wall = &system->deck->wall[field][face];
+    const int axis = face / 2;
+    Node *in_cell = solve->factor[FACTOR_K + axis].of;
+    if (!in_cell || in_cell->op != OP_FIELD || wall->kind != WALL_NEUMANN ||
+        solve->linear.degree > 1)
+        return graph->zero;
+    Node *gradient = parameters_extract(system, names_read(system, &wall->value));
+    Node *k = parameters_extract(system, solve->linear.k[axis]);
+    return FORMULA(graph, "if(a, (b - c)*d/e, 0)", conditions_is_beside(system, face, 0),
+                   stencils_on_face(system, k, face), in_cell,
+                   stencils_on_face(system, gradient, face), system_width(system, axis, 0));
+}
+
+/* What the walls add to the solver's operator, which takes values that use fields as 0. */
 static Node *wall_part(System *system, int field)
 {
     Graph *graph = &system->graph;
@@ -218,6 +237,8 @@ static Node *wall_part(System *system, int field)
     Node *sum = graph->zero;
     for (int axis = 0; axis < system->deck->dims; axis++) {
         const Wall *walls = &system->deck->wall[field][2 * (size_t)axis];
+        sum = FORMULA(graph, "a + b + c", sum, missing_flux(system, field, 2 * axis),
+                      missing_flux(system, field, 2 * axis + 1));
         if (!walls[0].in_kernel && !walls[1].in_kernel)
             continue;
         Node *term =

@@ -61,6 +61,21 @@ static void write_sign_check(Printer *printer, int field)
             name, degree, field, name);
 }
 
+static void write_axes_check(Printer *printer, int field)
+{
+    const Equations *deck = printer->system->deck;
+    Node *const *k = printer->system->solve[field].linear.k;
+    const char *name = deck->field[field];
+    for (int i = 1; i < deck->dims; i++)
+        for (int j = 0; j < i; j++)
+            if (k[i] != k[j])
+                fprintf(printer->out,
+                        "    if (solve_%s.k[%d].number * solve_%s.k[%d].number < 0)\n"
+                        "        return \"model.equations.%d: the second derivatives of %s must "
+                        "have the same sign\";\n",
+                        name, i, name, j, field, name);
+}
+
 void solves_write(Printer *printer)
 {
     const System *system = printer->system;
@@ -68,6 +83,7 @@ void solves_write(Printer *printer)
         if (!system->left[field])
             continue;
         write_solve(printer, field);
+        write_axes_check(printer, field);
         if (system->deck->is_elliptic[field])
             continue;
         write_sign_check(printer, field);

@@ -241,6 +241,9 @@ double stencils_gain(Op op, int order);
  * faces on which it is evaluated, or -1. */
 Node *conditions_apply(System *system, Node *node, int faces);
 
+/* Whether the cell that is `by` cells along the face's axis is next to that face. */
+Node *conditions_is_beside(System *system, int face, int by);
+
 /* What a function of this cell would be in a solid neighbour along `axis`. */
 Node *conditions_solid_ghost(System *system, Node *node, int axis);
 

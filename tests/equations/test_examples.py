@@ -225,7 +225,37 @@ def test_cleaning_bounds_the_divergence(curlew: Curlew) -> None:
     assert cleaned["div_B"].max() < left["div_B"].max() / 2
 
 
-# ---- Shallow water ----
+@pytest.mark.long
+def test_a_ripple_grows_at_the_rate_of_jeans(curlew: Curlew) -> None:
+    """From rest it goes as cosh(s t), with s^2 = 4 pi G rho - (c k)^2. A short one oscillates."""
+    ripples = "1 + 1e-6*(cos(pi*x) + cos(5*pi*x))"
+    run = example(curlew, "gas/jeans", {"grid.cells": [512, 4], "initial.rho": ripples})
+    x, time = centres(0, 4, 512), run.summary["time"]
+    for name, k in ("long", np.pi), ("short", 5 * np.pi):
+        found = 2e6 * np.mean((run.fields["rho"] - 1) * np.cos(k * x))
+        exact = np.cosh(np.sqrt(4 * np.pi - (0.3 * k) ** 2 + 0j) * time).real
+        within(0.01, f"{name} ripple", found / exact - 1)
+
+
+# ---- Flow ----
+
+
+@pytest.mark.long
+def test_a_vortex_winds_up_a_dye(curlew: Curlew) -> None:
+    """With no viscosity, a round vortex is steady, and turns each ring at its own rate."""
+    changes = {
+        "constants": {"nu": 0, "D": 0},
+        "initial": {"w": "exp(-4*(x^2 + y^2))", "dye": "x"},
+        "grid.cells": [128, 128],
+        "time.end": 6,
+    }
+    run = example(curlew, "flow/vortex_dye", changes)
+    x, y = np.meshgrid(centres(-3, 3, 128), centres(-3, 3, 128))
+    squared = x**2 + y**2
+    angle = 6 * (1 - np.exp(-4 * squared)) / (8 * squared)
+    exact, near = x * np.cos(angle) + y * np.sin(angle), squared < 1
+    within(0.005, "dye", misfit(run.fields["dye"][near], exact[near]))
+    within(1e-3, "energy", run.history["energy"][-1] / run.history["energy"][0] - 1)
 
 
 def stoker(speed: np.ndarray, upstream: float, downstream: float, g: float = 9.81) -> np.ndarray:
@@ -301,7 +331,41 @@ def test_two_materials_are_resistances_in_series(curlew: Curlew) -> None:
     within(1e-6, "heat flow", run.history["heat_out"][-1] / (0.06 * flux) - 1)
 
 
+@pytest.mark.long
+def test_implicit_steps_separate_an_alloy_as_explicit_ones_do(curlew: Curlew) -> None:
+    small = {"grid": {"cells": [16, 16, 16], "upper": 20}, "time.end": 50}
+    explicit = {"model.equations": ["dt(c) = M*lap(diff(f, c) - kappa*lap(c))"]}
+    found, exact = (
+        example(curlew, "materials/cahn_hilliard_3d", small | form) for form in ({}, explicit)
+    )
+    assert exact.history["F"][-1] < 0.8 * exact.history["F"][0]
+    within(0.002, "free energy", found.history["F"][-1] / exact.history["F"][-1] - 1)
+    within(1e-12, "mass", np.ptp(found.history["total_c"]) / found.history["total_c"][0])
+
+
+def test_a_composite_conducts_as_rayleigh_found(curlew: Curlew) -> None:
+    """His series for a square array of cylinders, to the fourth power of their share."""
+    run = example(curlew, "materials/composite", {})
+    share, contrast = 0.4, 101 / 99
+    exact = 1 + 2 * share / (contrast - share - 0.3058 * share**4 / contrast)
+    within(0.01, "conductivity", run.history["conductivity"][0] / exact - 1)
+
+
 # ---- Reactions ----
+
+
+def test_a_flame_front_follows_a_spectral_solution(curlew: Curlew) -> None:
+    run = example(curlew, "reactions/kuramoto_sivashinsky", {"time.end": 30})
+    x, k, dt = centres(0, 32 * np.pi, 1024), np.arange(129) / 16, 0.01
+    half = np.exp((k**2 - k**4) * dt / 2)
+
+    def rate(modes: np.ndarray) -> np.ndarray:
+        return -0.5j * k * np.fft.rfft(np.fft.irfft(modes, 1024) ** 2)[:129]
+
+    modes = np.fft.rfft(np.cos(x / 16) * (1 + np.sin(x / 16)))[:129]
+    for _ in range(3000):  # the midpoint rule, with an integrating factor
+        modes = half * (half * modes + dt * rate(half * (modes + dt / 2 * rate(modes))))
+    within(0.01, "u", misfit(run.fields["u"], np.fft.irfft(modes, 1024)))
 
 
 def test_the_spiral_agrees_with_numpy(curlew: Curlew) -> None:
