@@ -37,6 +37,7 @@ typedef struct Solve {
     Factor factor[FACTORS];
     int unknown; /* its position in CURLEW_FIELDS */
     int degree;  /* at least 1 */
+    int number;  /* its position in the plan */
     bool solid_is_fixed;
     /* It is a stage of CURLEW_IMEX, and solves (capacity + dt terms / 2) u = capacity source. */
     bool is_implicit;

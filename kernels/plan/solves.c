@@ -161,6 +161,7 @@ Status builder_add_request(Builder *builder, Stages *list, const Request *reques
     while (index < plan->solves && !is_same(&plan->solve[index], &solve))
         index++;
     TRY(model_check_limit("different solves", index + 1, MAX_SOLVES, error));
+    solve.number = index;
     plan->solve[index] = solve;
     plan->solves += index == plan->solves;
     if (list->count++ >= MAX_STAGES)

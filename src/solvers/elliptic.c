@@ -259,7 +259,7 @@ static Status solve(void *solver, SolveCall *call, Error *error)
     enum { K_BITS = 7U << FACTOR_K, MEDIUM_BITS = K_BITS | 1U << FACTOR_SOLID_H };
     Elliptic *elliptic = solver;
     const Solve *given = call->stage->solve;
-    Equation *equation = &elliptic->equation[given - call->arrays->plan->solve];
+    Equation *equation = &elliptic->equation[given->number];
     const EllipticProblem *problem = &equation->problem;
     if (given->is_implicit && call->dt == 0)
         return STATUS_OK;
