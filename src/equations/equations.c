@@ -142,14 +142,6 @@ Status equations_declare(Equations *deck, Error *error)
     return STATUS_OK;
 }
 
-int equations_count_elliptic(const Equations *deck)
-{
-    int count = 0;
-    for (int field = 0; field < deck->count; field++)
-        count += deck->is_elliptic[field];
-    return count;
-}
-
 /* The texts are added as they are read. */
 static uint64_t signature_of_settings(const Equations *deck)
 {

@@ -57,7 +57,13 @@ typedef struct Equations {
 /* Sets the fields, one for each equation. It needs only those, `let` and constants. */
 Status equations_declare(Equations *deck, Error *error);
 
-int equations_count_elliptic(const Equations *deck);
+static inline int equations_count_elliptic(const Equations *deck)
+{
+    int count = 0;
+    for (int field = 0; field < deck->count; field++)
+        count += deck->is_elliptic[field];
+    return count;
+}
 
 static inline bool equations_are_steady(const Equations *deck)
 {
