@@ -257,3 +257,61 @@ static void close_case(Case *c)
     free(c->material);
     free(c->contact);
 }
+
+/* ---- Materials ---- */
+
+static double from_centre(const double *p)
+{
+    return sqrt(pow(p[0] - 0.5, 2) + pow(p[1] - 0.5, 2) + pow(p[2] - 0.5, 2));
+}
+
+static double metal_sphere(const double *p)
+{
+    return from_centre(p) < 0.27 ? 1000 : 1;
+}
+
+static double foam_sphere(const double *p)
+{
+    return 1 / metal_sphere(p);
+}
+
+static double grains(const double *p)
+{
+    const double q[3] = {fmod(7 * p[0], 1), fmod(7 * p[1], 1), fmod(7 * p[2], 1)};
+    return from_centre(q) < 0.33 ? 1000 : 1;
+}
+
+/* Two blocks of an almost perfect conductor, with a thin gap. */
+static double split_block(const double *p)
+{
+    return fabs(p[0] - 0.5) < 0.3 && fabs(p[1] - 0.5) < 0.3 && fabs(p[0] - 0.555) > 0.012 ? 1e9 : 1;
+}
+
+/* Baffles from either side in turn. */
+static double maze(const double *p)
+{
+    const bool is_gap = (int)(6 * p[0] + 0.5) % 2 ? p[1] < 0.15 : p[1] > 0.85;
+    return fabs(fmod(6 * p[0] + 0.5, 1) - 0.55) < 0.1 && !is_gap ? INSULATOR : 1;
+}
+
+/* A closed shell, which leaves a pocket. */
+static double shell(const double *p)
+{
+    return fabs(from_centre(p) - 0.3) < 0.04 ? INSULATOR : 1 + p[0];
+}
+
+static double basin(const double *p)
+{
+    const double x = p[0] - 0.5, y = p[1] - 0.5;
+    if (hypot(x, y) > 0.45 + 0.04 * sin(5 * atan2(y, x)))
+        return HELD_AT_ZERO;
+    if (hypot(x + 0.1, y - 0.1) < 0.08)
+        return x < -0.1 ? FIRST_BODY : FIRST_BODY - 1; /* they touch */
+    return hypot(x - 0.1, y + 0.15) < 0.02 || hypot(x - 0.45, y) < 0.06 ? FIRST_BODY - 2 : 1;
+}
+
+static double archipelago(const double *p)
+{
+    const double q[3] = {fmod(15 * p[0], 1), fmod(15 * p[1], 1), 0.5};
+    return from_centre(q) < 0.25 ? FIRST_BODY - floor(15 * p[0]) - 15 * floor(15 * p[1]) : 1;
+}

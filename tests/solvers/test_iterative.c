@@ -8,64 +8,6 @@
 static Team alone, world;
 static const LinearMethod *method;
 
-/* ---- Materials ---- */
-
-static double from_centre(const double *p)
-{
-    return sqrt(pow(p[0] - 0.5, 2) + pow(p[1] - 0.5, 2) + pow(p[2] - 0.5, 2));
-}
-
-static double metal_sphere(const double *p)
-{
-    return from_centre(p) < 0.27 ? 1000 : 1;
-}
-
-static double foam_sphere(const double *p)
-{
-    return 1 / metal_sphere(p);
-}
-
-static double grains(const double *p)
-{
-    const double q[3] = {fmod(7 * p[0], 1), fmod(7 * p[1], 1), fmod(7 * p[2], 1)};
-    return from_centre(q) < 0.33 ? 1000 : 1;
-}
-
-/* Two blocks of an almost perfect conductor, with a thin gap. */
-static double split_block(const double *p)
-{
-    return fabs(p[0] - 0.5) < 0.3 && fabs(p[1] - 0.5) < 0.3 && fabs(p[0] - 0.555) > 0.012 ? 1e9 : 1;
-}
-
-/* Baffles from either side in turn. */
-static double maze(const double *p)
-{
-    const bool is_gap = (int)(6 * p[0] + 0.5) % 2 ? p[1] < 0.15 : p[1] > 0.85;
-    return fabs(fmod(6 * p[0] + 0.5, 1) - 0.55) < 0.1 && !is_gap ? INSULATOR : 1;
-}
-
-/* A closed shell, which leaves a pocket. */
-static double shell(const double *p)
-{
-    return fabs(from_centre(p) - 0.3) < 0.04 ? INSULATOR : 1 + p[0];
-}
-
-static double basin(const double *p)
-{
-    const double x = p[0] - 0.5, y = p[1] - 0.5;
-    if (hypot(x, y) > 0.45 + 0.04 * sin(5 * atan2(y, x)))
-        return HELD_AT_ZERO;
-    if (hypot(x + 0.1, y - 0.1) < 0.08)
-        return x < -0.1 ? FIRST_BODY : FIRST_BODY - 1; /* they touch */
-    return hypot(x - 0.1, y + 0.15) < 0.02 || hypot(x - 0.45, y) < 0.06 ? FIRST_BODY - 2 : 1;
-}
-
-static double archipelago(const double *p)
-{
-    const double q[3] = {fmod(15 * p[0], 1), fmod(15 * p[1], 1), 0.5};
-    return from_centre(q) < 0.25 ? FIRST_BODY - floor(15 * p[0]) - 15 * floor(15 * p[1]) : 1;
-}
-
 /* ---- Solving ---- */
 
 static Status solve(Case *c)
@@ -380,6 +322,7 @@ static const char *const OPTIONS[] = {"-ksp_type gmres",
                                       "-ksp_type minres",
                                       "-ksp_type richardson",
                                       "-ksp_norm_type natural",
+                                      "-ksp_check_norm_iteration 2",
                                       "-ksp_initial_guess_nonzero false",
                                       "-ksp_type preonly -pc_type lu",
                                       "-pc_type icc -ksp_rtol 1e-10",
@@ -400,6 +343,16 @@ static void options_choose_other_methods(void **state)
         assert_solves(&c, 2e-7, 999);
         close_case(&c);
     }
+}
+
+static void algebraic_multigrid_takes_its_own_options(void **state)
+{
+    (void)state;
+    Case c;
+    open_solvable(&c, (Shape){{60, 50}, basin, "PN"});
+    c.problem.options = "-pc_type gamg -mg_levels_ksp_max_it 3";
+    assert_solves(&c, 2e-7, 30);
+    close_case(&c);
 }
 
 static void failures_are_reported(void **state)
@@ -501,6 +454,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(without_powers_of_the_operator_it_divides),
         cmocka_unit_test(it_agrees_with_the_direct_method),
         cmocka_unit_test(options_choose_other_methods),
+        cmocka_unit_test(algebraic_multigrid_takes_its_own_options),
         cmocka_unit_test(failures_are_reported),
         cmocka_unit_test(gmres_solves_an_indefinite_problem),
 

@@ -25,7 +25,8 @@ typedef struct Cells {
 /* Gives the level's vectors room for this many bodies, and clears its contacts. */
 Status conductances_set_bodies(Level *level, int bodies);
 
-Status conductances_read(Level *finest, Cells *cells, const LinearData *data);
+/* The first is for the finest level, and the second for all the others. */
+Status conductances_read(Level *level, Cells *cells, const LinearData *data);
 Status conductances_coarsen(Level *finest, int levels, const Medium *medium);
 
 /* Makes each level's operator the network's plus the shift that finest->anchor holds. */

@@ -23,17 +23,22 @@ typedef struct Iterative {
     double scale;   /* a power of 2 that keeps the squares of the data within range */
 } Iterative;
 
-static Status run(Iterative *it, SessionWork *work, Error *error)
+static Status pass_on_fault(const Iterative *it, Error *error)
 {
-    Error from_petsc = {0};
-    it->petsc_failed |= session_run(&it->session, work, it, &from_petsc) != STATUS_OK;
-    const Error *first = it->fault.status != STATUS_OK ? &it->fault : &from_petsc;
-    if (first->status != STATUS_OK)
-        *error = *first;
-    return first->status;
+    if (it->fault.status != STATUS_OK)
+        *error = it->fault;
+    return it->fault.status;
 }
 
-/* ---- Building ---- */
+static Status run(Iterative *it, SessionWork *work, Error *error)
+{
+    const Status status = session_run(&it->session, work, it, error);
+    it->petsc_failed |= status != STATUS_OK;
+    TRY(pass_on_fault(it, error));
+    return status;
+}
+
+/* ---- Following the medium ---- */
 
 static PetscErrorCode clear(void *context)
 {
@@ -59,81 +64,27 @@ static PetscErrorCode update(void *context)
     return system_update(&((Iterative *)context)->system);
 }
 
-static PetscErrorCode check_options(void *context)
-{
-    PetscCall(update(context));
-    return krylov_refuse_unused_options(&((Iterative *)context)->krylov);
-}
-
-static Status prepare(Iterative *it, Error *error)
-{
-    const LinearProblem *problem = &it->problem;
-    const int64_t most = INT32_MAX / 16;
-    if (box_count(layout_box(problem->layout, problem->team->shard)) > most)
-        return FAIL(error, STATUS_BAD_INPUT,
-                    "grid.cells: the iterative solver takes at most %lld cells a worker; use more "
-                    "workers",
-                    (long long)most);
-    /* Every worker is rank 0 to its own PETSc, and would print what a monitor prints. */
-    TRY(session_open(&it->session, problem->options, problem->team->shard != 0, error));
-    if (system_create(&it->system, problem, &it->fault) != STATUS_OK) {
-        *error = it->fault;
-        return error->status;
-    }
-    /* Until the first solve brings a medium, there is an empty one of the usual shape. */
-    for (int a = 0; a < 3; a++)
-        it->system.cells.typical_k[a] = problem->layout->cells[a] > 1;
-    system_set_coefficients(&it->system, (const double[MAX_DEGREE + 1]){0, 1}, 1);
-    return run(it, build, error);
-}
-
-static Status create(const LinearProblem *problem, void **solver, Error *error)
-{
-    Iterative *it = *solver = team_allocate(problem->team, 1, sizeof *it, error);
-    if (!it)
-        return error->status;
-    it->problem = *problem;
-    TRY(team_agree(problem->team, prepare(it, error), error));
-    if (!it->session.has_options)
-        return STATUS_OK;
-    return team_agree(problem->team, run(it, check_options, error), error);
-}
-
-static void destroy(void *solver)
-{
-    Iterative *it = solver;
-    if (!it)
-        return;
-    if (it->system.levels > 0 && !it->petsc_failed)
-        run(it, clear, &it->fault);
-    system_destroy(&it->system);
-    session_close(&it->session);
-    free(it);
-}
-
-/* ---- Following the medium ---- */
-
 static bool suits_the_levels(const Iterative *it)
 {
     const double *k = it->system.cells.typical_k;
-    return it->built_bodies == it->system.level->bodies && k[0] == it->built_k[0] &&
-           k[1] == it->built_k[1] && k[2] == it->built_k[2];
+    return it->krylov.ksp && it->built_bodies == it->system.level->bodies &&
+           k[0] == it->built_k[0] && k[1] == it->built_k[1] && k[2] == it->built_k[2];
 }
 
-static Status take_medium(Iterative *it)
+static Status take_medium(Iterative *it, const LinearData *data, Error *error)
 {
     System *system = &it->system;
-    const Medium *medium = &it->data->medium;
+    const Medium *medium = &data->medium;
     it->has_medium = false;
-    TRY(conductances_read(system->level, &system->cells, it->data));
+    conductances_read(system->level, &system->cells, data);
+    TRY(pass_on_fault(it, error));
     if (!suits_the_levels(it))
-        TRY(team_agree(it->problem.team, run(it, build, &it->fault), &it->fault));
+        TRY(team_agree(it->problem.team, run(it, build, error), error));
     if (!system->cells.is_finite)
         return STATUS_OK;
-    TRY(conductances_coarsen(system->level, system->levels, medium));
-    TRY(regions_find(&system->regions, medium));
-    it->has_medium = true;
-    return STATUS_OK;
+    it->has_medium = conductances_coarsen(system->level, system->levels, medium) == STATUS_OK &&
+                     regions_find(&system->regions, medium) == STATUS_OK;
+    return pass_on_fault(it, error);
 }
 
 /* ---- The data of a solve ---- */
@@ -293,10 +244,8 @@ static Status solve(void *solver, const LinearData *data, LinearReport *report, 
     it->report = report;
     it->fault.status = STATUS_OK;
     const bool is_new = !it->has_medium || data->medium.changed;
-    if (is_new && take_medium(it) != STATUS_OK) {
-        *error = it->fault;
-        return error->status;
-    }
+    if (is_new)
+        TRY(take_medium(it, data, error));
     const bool differs = system_set_coefficients(system, data->c, it->problem.degree);
     if (system->degree > 1 && data->medium.bodies > 0)
         return FAIL(error, STATUS_FAILED, "the solve for %s has both bodies and a degree above 1",
@@ -309,6 +258,69 @@ static Status solve(void *solver, const LinearData *data, LinearReport *report, 
         return report_failure(it, error);
     write_solution(it);
     return STATUS_OK;
+}
+
+/* ---- Starting and ending ---- */
+
+static void read_ones(const void *context, LinearArray what, Box part, StridedArray to)
+{
+    (void)context, (void)what;
+    double *row = (double *)to.first + strided_offset(to, part.lo[0], part.lo[1], part.lo[2]);
+    for (int64_t i = 0; i < box_length(part, 0); i++)
+        row[i] = 1;
+}
+
+static PetscErrorCode try_options(void *context)
+{
+    PetscCall(update(context));
+    return krylov_refuse_unused_options(&((Iterative *)context)->krylov);
+}
+
+/* Only a solve brings the medium, so a uniform one stands in for it. */
+static Status check_options(Iterative *it, Error *error)
+{
+    const LinearData uniform = {{0, 1}, read_ones};
+    TRY(take_medium(it, &uniform, error));
+    it->has_medium = false;
+    system_set_coefficients(&it->system, uniform.c, 1);
+    return team_agree(it->problem.team, run(it, try_options, error), error);
+}
+
+static Status prepare(Iterative *it, Error *error)
+{
+    const LinearProblem *problem = &it->problem;
+    const int64_t most = INT32_MAX / 16;
+    if (box_count(layout_box(problem->layout, problem->team->shard)) > most)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "grid.cells: the iterative solver takes at most %lld cells a worker; use more "
+                    "workers",
+                    (long long)most);
+    /* Every worker is rank 0 to its own PETSc, and would print what a monitor prints. */
+    TRY(session_open(&it->session, problem->options, problem->team->shard != 0, error));
+    system_create(&it->system, problem, &it->fault);
+    return pass_on_fault(it, error);
+}
+
+static Status create(const LinearProblem *problem, void **solver, Error *error)
+{
+    Iterative *it = *solver = team_allocate(problem->team, 1, sizeof *it, error);
+    if (!it)
+        return error->status;
+    it->problem = *problem;
+    TRY(team_agree(problem->team, prepare(it, error), error));
+    return it->session.has_options ? check_options(it, error) : STATUS_OK;
+}
+
+static void destroy(void *solver)
+{
+    Iterative *it = solver;
+    if (!it)
+        return;
+    if (it->system.levels > 0 && !it->petsc_failed)
+        run(it, clear, &(Error){0});
+    system_destroy(&it->system);
+    session_close(&it->session);
+    free(it);
 }
 
 __attribute__((visibility("default")))

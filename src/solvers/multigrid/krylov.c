@@ -6,9 +6,10 @@
 
 enum { MOST_ITERATIONS = 1000, ATTEMPTS = 3, PATIENCE = 100 };
 
-/* A residual that grows this much will not come back. */
+/* Conjugate gradients let the residual grow while they find a mode that the cycle misses. */
 static const double DIVERGED = 1e10;
-static const double HARMLESS_CONTRAST = 30;
+
+static const double HARMLESS_CONTRAST = 30; /* in k */
 
 static bool is_power_of_two(PetscInt n)
 {
@@ -47,12 +48,14 @@ static PetscErrorCode test(KSP ksp, PetscInt iteration, PetscReal norm, KSPConve
     Krylov *k = context;
     *reason = KSP_CONVERGED_ITERATING;
     k->first_norm = iteration == 0 ? norm : k->first_norm;
-    if (!isfinite(norm) || norm > DIVERGED * k->first_norm) {
+    if (!isfinite(norm) || norm > k->dtol * k->first_norm) {
         *reason = isfinite(norm) ? KSP_DIVERGED_DTOL : KSP_DIVERGED_NANORINF;
         return 0;
     }
     if (k->sees_error)
         PetscCall(follow_size(k, iteration, norm));
+    if (iteration < k->least_iterations)
+        return 0;
     const double feared = k->sees_error ? feared_eigenvalue(k) : 1;
     double highest = 1, lowest = 1;
     if (k->sees_error && k->is_cg && iteration > 0 && norm <= k->rtol * k->size * feared)
@@ -77,14 +80,18 @@ PetscErrorCode krylov_create(Krylov *k, System *system)
     PetscCall(KSPGetPC(k->ksp, &shell));
     PetscCall(system_precondition_with(system, shell));
     PetscCall(KSPSetType(k->ksp, KSPCG));
-    PetscCall(KSPSetTolerances(k->ksp, system->level->problem->tolerance, 0, PETSC_DEFAULT,
-                               MOST_ITERATIONS));
+    PetscCall(
+        KSPSetTolerances(k->ksp, system->level->problem->tolerance, 0, DIVERGED, MOST_ITERATIONS));
     /* The option that turns the warm start off is PETSc's, though a correction starts from 0. */
     PetscCall(KSPSetInitialGuessNonzero(k->ksp, PETSC_TRUE));
     PetscCall(KSPSetFromOptions(k->ksp));
     PetscCall(KSPGetInitialGuessNonzero(k->ksp, &k->takes_guess));
     PetscCall(KSPSetInitialGuessNonzero(k->ksp, PETSC_FALSE));
-    PetscCall(KSPGetTolerances(k->ksp, &k->rtol, &k->atol, NULL, NULL));
+    PetscCall(KSPGetTolerances(k->ksp, &k->rtol, &k->atol, &k->dtol, NULL));
+    PetscInt unchecked = -1;
+    PetscCall(PetscOptionsGetInt(NULL, NULL, "-ksp_check_norm_iteration", &unchecked, NULL));
+    PetscCall(PetscOptionsGetInt(NULL, NULL, "-ksp_min_it", &k->least_iterations, NULL));
+    k->least_iterations = PetscMax(k->least_iterations, unchecked + 1);
     PetscCall(PetscObjectTypeCompare((PetscObject)k->ksp, KSPCG, &k->is_cg));
     PetscCall(PetscObjectTypeCompare((PetscObject)k->ksp, KSPPREONLY, &k->is_preonly));
     if (k->is_cg)

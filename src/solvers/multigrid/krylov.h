@@ -19,7 +19,8 @@ typedef struct Krylov {
     PetscBool takes_guess, is_cg, is_preonly;
     bool sees_error; /* the norm is that of a multigrid cycle's result */
     KSPNormType norm;
-    double rtol, atol;
+    double rtol, atol, dtol;
+    PetscInt least_iterations;
     double guess_size, size; /* the second is that of the solution, as far as is known */
     double first_norm;
 

@@ -19,16 +19,17 @@ static const double MOST_ASPECT = 1.5;
 /* ---- Geometry ---- */
 
 /* The cells that a shard restricts to. */
-static Box share_of(const void *context, int shard)
+static Box share_of(const Level *level, int shard)
 {
-    const Level *level = context, *fine = level->finer;
-    if (!fine)
-        return layout_box(level->problem->layout, shard);
-    Box box = fine->team == &fine->alone ? fine->own : share_of(fine, shard);
-    for (int a = 0; a < 3; a++) {
-        box.lo[a] = box.lo[a] ? level->parent[a][box.lo[a] - 1] + 1 : 0;
-        box.hi[a] = level->parent[a][box.hi[a] - 1] + 1;
-    }
+    const Level *from = level;
+    while (from->finer && (from == level || from->team != &from->alone))
+        from = from->finer;
+    Box box = from->finer ? from->own : layout_box(level->problem->layout, shard);
+    for (const Level *to = from + 1; to <= level; to++)
+        for (int a = 0; a < 3; a++) {
+            box.lo[a] = box.lo[a] ? to->parent[a][box.lo[a] - 1] + 1 : 0;
+            box.hi[a] = to->parent[a][box.hi[a] - 1] + 1;
+        }
     return box;
 }
 

@@ -55,7 +55,8 @@ typedef struct Level {
     double *body_flow; /* likewise */
 } Level;
 
-/* Local. A level must not move afterwards. One of zeros may be destroyed, or one that failed. */
+/* Local. The levels follow each other in an array, which must not move afterwards.
+ * One of zeros may be destroyed, or one that failed. */
 Status level_create_finest(Level *level, const LinearProblem *problem, Error *fault);
 void level_destroy(Level *level);
 

@@ -239,17 +239,17 @@ Status regions_find(Regions *regions, const Medium *medium)
 {
     const Level *level = regions->level;
     BUSY_IN_SCOPE(level->team->heartbeat);
-    AUTO_FREE unsigned char *pattern =
-        team_allocate(level->team, (size_t)level->count, 1, level->fault);
+    unsigned char *pattern = team_allocate(level->team, (size_t)level->count, 1, level->fault);
     if (!pattern)
         return level->fault->status;
     bool differs = note_pattern(regions, medium, pattern) || level->bodies > 0;
     level_reduce(level, &differs, sizeof differs, team_bitwise_or);
-    if (!differs || !level_is_sound(level))
+    if (!differs || !level_is_sound(level)) {
+        free(pattern);
         return level->fault->status;
+    }
     regions_destroy(regions);
     regions->pattern = pattern;
-    pattern = NULL;
     TRY(label(regions));
     regions->any = regions->count > 0;
     level_reduce(level, &regions->any, sizeof regions->any, team_bitwise_or);
