@@ -38,6 +38,16 @@ Box layout_box(const Layout *layout, int shard)
     return box;
 }
 
+Box layout_padded_box(const Layout *layout, int shard)
+{
+    Box box = layout_box(layout, shard);
+    for (int axis = 0; axis < layout->dims; axis++) {
+        box.lo[axis]--;
+        box.hi[axis]++;
+    }
+    return box;
+}
+
 Patch layout_patch(const Layout *layout, int shard)
 {
     Patch patch = {.box = layout_box(layout, shard)};

@@ -20,6 +20,7 @@ Layout layout_whole(const Setup *setup);
 int layout_shards(const Layout *layout);
 Box layout_box(const Layout *layout, int shard);     /* in global cell indices */
 Patch layout_patch(const Layout *layout, int shard); /* the box, and which sides have neighbours */
+Box layout_padded_box(const Layout *layout, int shard); /* with a cell more on every side */
 
 /* The shard one place away in `direction` (each entry -1, 0 or 1), or -1 beyond a wall. */
 int layout_neighbour(const Layout *layout, int shard, const int direction[3]);

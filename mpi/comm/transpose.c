@@ -86,6 +86,25 @@ Status transpose_create(Transpose *transpose, Team *team, const TransposeShape *
     return STATUS_OK;
 }
 
+static Box own_box(const void *layout, int shard)
+{
+    return layout_box(layout, shard);
+}
+
+static Box padded_box(const void *layout, int shard)
+{
+    return layout_padded_box(layout, shard);
+}
+
+Status transpose_create_halo(Transpose *transpose, Team *team, const Layout *layout, size_t element,
+                             Error *error)
+{
+    TransposeShape halo = {TRANSPOSE_FILL, element, own_box, padded_box, layout};
+    for (int axis = 0; axis < layout->dims; axis++)
+        halo.period[axis] = layout->periodic[axis] ? layout->cells[axis] : 0;
+    return transpose_create(transpose, team, &halo, error);
+}
+
 void transpose_destroy(Transpose *transpose)
 {
     free(transpose->piece);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/base/box.h"
+#include "mpi/comm/layout.h"
 #include "mpi/comm/team.h"
 
 /* Part of an array in memory. `first` points at element `lo`, and strides count elements. */
@@ -60,6 +61,10 @@ typedef struct Transpose {
 Status transpose_create(Transpose *transpose, Team *team, const TransposeShape *shape,
                         Error *error);
 void transpose_destroy(Transpose *transpose);
+
+/* A FILL of the cells that layout_padded_box adds. */
+Status transpose_create_halo(Transpose *transpose, Team *team, const Layout *layout, size_t element,
+                             Error *error);
 
 /* Collective, for a COPY, FILL or ADD. It uses team_scratch. */
 Status transpose_run(const Transpose *transpose, StridedArray from, StridedArray to, Error *error);

@@ -88,7 +88,7 @@ static const Key time_keys[] = {
     {"dt", KEY_NUMBER, AT(time.dt), "auto", "time step; auto is the model's stable step, shortened where accuracy needs it",
      POSITIVE, .word = "auto"},
     {"tolerance", KEY_NUMBER, AT(time.tolerance), NULL,
-     "relative error allowed in one automatic step; by default 1e-6 with rk3 and rk4, 2e-5 with euler and up to 5e-5 with leapfrog, or the grid's own error if that is larger",
+     "relative error allowed in one automatic step; by default 1e-6 with rk3 and rk4, 2e-5 with euler, 1e-4 with implicit terms and up to 5e-5 with leapfrog, or the grid's own error if that is larger",
      1e-12, 0.1},
     {"max_dt", KEY_NUMBER, AT(time.max_dt), NULL, "upper bound on the automatic step", POSITIVE},
     {"check_every", KEY_LONG, AT(time.check_every), "auto",

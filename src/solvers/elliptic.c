@@ -198,21 +198,6 @@ static void set_polynomial(Solving *s, double dt, double c[MAX_DEGREE + 1])
         }
 }
 
-static Box own_box(const void *layout, int shard)
-{
-    return layout_box(layout, shard);
-}
-
-static Box padded_box(const void *layout, int shard)
-{
-    Box box = layout_box(layout, shard);
-    for (int axis = 0; axis < ((const Layout *)layout)->dims; axis++) {
-        box.lo[axis]--;
-        box.hi[axis]++;
-    }
-    return box;
-}
-
 /* The boundary waits for the first solve, since that brings the halo of the solid. */
 static Status begin(Equation *equation, const Coefficients *of, Error *error)
 {
@@ -222,11 +207,9 @@ static Status begin(Equation *equation, const Coefficients *of, Error *error)
         TRY(boundary_create(&equation->boundary, of, problem->open_walls, error));
     if (!problem->has_inflow || of->solve->degree == 1)
         return STATUS_OK;
-    TransposeShape halo = {TRANSPOSE_FILL, sizeof(double), own_box, padded_box, layout};
-    for (int axis = 0; axis < layout->dims; axis++)
-        halo.period[axis] = layout->periodic[axis] ? layout->cells[axis] : 0;
-    TRY(transpose_create(&equation->halo, problem->linear.team, &halo, error));
-    const size_t count = (size_t)box_count(padded_box(layout, problem->linear.team->shard));
+    TRY(transpose_create_halo(&equation->halo, problem->linear.team, layout, sizeof(double),
+                              error));
+    const size_t count = (size_t)box_count(layout_padded_box(layout, problem->linear.team->shard));
     equation->padded = allocate(2 * count, sizeof(double), error);
     return equation->padded ? STATUS_OK : STATUS_FAILED;
 }
@@ -237,7 +220,7 @@ static Status raise_inflow(Solving *s, const double *c, Error *error)
     const Equation *equation = s->equation;
     const LinearProblem *problem = &equation->problem.linear;
     const Box shard = s->of.arrays->patch.box,
-              box = padded_box(problem->layout, problem->team->shard);
+              box = layout_padded_box(problem->layout, problem->team->shard);
     memset(equation->padded, 0, 2 * (size_t)box_count(box) * sizeof(double));
     for (int n = problem->degree; n > 0; n--) {
         const StridedArray before = s->inflow;

@@ -21,4 +21,4 @@ def test_it_is_left_out(curlew, macros):
     (folder / "petsc.pc").write_text(package)
     configure = ["cmake", "-S.", "-Bbuild", "-DCURLEW_FFTW=OFF"]
     printed = curlew.spawn(configure, env={"PKG_CONFIG_PATH": str(folder)}).wait().stdout
-    assert "PETSc flow solver: not built, as it needs real numbers" in printed
+    assert "PETSc solver: not built, as it needs real numbers" in printed

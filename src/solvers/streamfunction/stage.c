@@ -269,21 +269,6 @@ static Status solve(void *solver, SolveCall *call, Error *error)
     return walled ? add_walls(s, psi, state, walled, error) : STATUS_OK;
 }
 
-static Box own_box(const void *layout, int shard)
-{
-    return layout_box(layout, shard);
-}
-
-static Box box_with_halo(const void *layout, int shard)
-{
-    Box box = layout_box(layout, shard);
-    for (int axis = 0; axis < 2; axis++) {
-        box.lo[axis]--;
-        box.hi[axis]++;
-    }
-    return box;
-}
-
 static Status check_mask(Streamfunction *s, Error *error)
 {
     const Config *config = s->context.config;
@@ -304,7 +289,6 @@ static Status check_mask(Streamfunction *s, Error *error)
 
 static Status prepare(Streamfunction *s, Error *error)
 {
-    const Layout *layout = s->context.layout;
     const bool solids_no_slip = setting(s->context.config, "solid_wall").number == 0;
     TRY(check_mask(s, error));
     TRY(circulation_create(&s->sums, &s->mask, s->arrays, error));
@@ -312,11 +296,8 @@ static Status prepare(Streamfunction *s, Error *error)
         return error->status;
     if (!solid_mask_is_empty(&s->mask))
         TRY(walls_create(&s->walls, &s->mask, s->arrays, solids_no_slip, error));
-    TransposeShape halo = {TRANSPOSE_FILL, real_bytes(s->arrays->wide), own_box, box_with_halo,
-                           layout};
-    for (int axis = 0; axis < 2; axis++)
-        halo.period[axis] = layout->periodic[axis] ? layout->cells[axis] : 0;
-    return transpose_create(&s->halo, s->context.team, &halo, error);
+    return transpose_create_halo(&s->halo, s->context.team, s->context.layout,
+                                 real_bytes(s->arrays->wide), error);
 }
 
 static Status create(const SolverContext *context, const FieldArrays *arrays, void **solver,
@@ -404,8 +385,8 @@ static Status check(const Config *config, const Layout *layout, double *bytes, E
                     config->path, options);
     if (input(&config->plan.step.stage[0], SOLVE_SOLID) >= 0)
         TRY(check_solid_is_fixed(config, solid_spec(config), error));
-    *bytes =
-        petsc ? 150 * (double)box_count(layout_box(layout, 0)) : cost(config, layout, NULL).bytes;
+    *bytes = petsc ? ITERATIVE_CELL_BYTES * (double)box_count(layout_box(layout, 0))
+                   : cost(config, layout, NULL).bytes;
     return STATUS_OK;
 }
 
