@@ -146,6 +146,9 @@ static Status read_condition(const Reader *reader, const DeckNode *node, Conditi
     const bool walls = reader->config->model->walls, bare = node->text && *node->text;
     const DeckNode *entry = node->kind == DECK_MAP ? sole_entry(node) : NULL;
     *condition = (Condition){0};
+    if (!entry && node->kind == DECK_MAP && deck_child(node, "dirichlet") &&
+        deck_child(node, "neumann"))
+        return REFUSE(reader, node, "a face cannot fix both the value and the gradient");
     if (!bare && !entry)
         return refuse_value(reader, node,
                             walls ? "one condition, such as free_slip or {no_slip: 1}"

@@ -210,6 +210,9 @@ static inline bool config_is_solved_once(const Config *config)
     return equations_are_steady(&config->equations) && config->time.steps == 0;
 }
 
+/* The relative error that an iterative solve may leave: model.solver_tolerance, or its default. */
+double config_solver_tolerance(const Config *config);
+
 const char *config_field_name(const Config *config, int field);
 
 /* Probes show the model's own fields of reals, and output.derived. */

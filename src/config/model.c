@@ -497,7 +497,7 @@ Status plan_model(Reader *reader)
 {
     mark_periodic_axes(reader->config);
     if (make_plan(reader) == STATUS_OK)
-        return check_solver_is_used(reader);
+        return check_solver_keys(reader);
     /* The message has the key already, so only the line is wanted. */
     const DeckNode line = {.line = node_named_by(reader, reader->error->message)->line};
     char where[DECK_WHERE];

@@ -171,4 +171,4 @@ KeyReader read_output_dir;
 const DeckNode *given_general(const Reader *reader, const DeckNode *map, const char *name);
 
 Status read_solver(Reader *reader, const DeckNode *map, DeckNode *resolved);
-Status check_solver_is_used(const Reader *reader); /* once the plan is made */
+Status check_solver_keys(const Reader *reader); /* once the plan is made */

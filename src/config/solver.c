@@ -31,12 +31,21 @@ Status read_solver(Reader *reader, const DeckNode *map, DeckNode *resolved)
                      &setup->petsc_options);
 }
 
-Status check_solver_is_used(const Reader *reader)
+double config_solver_tolerance(const Config *config)
+{
+    const double given = config->setup.solver_tolerance;
+    return given > 0 ? given : config->model->wide ? 1e-8 : 1e-6;
+}
+
+Status check_solver_keys(const Reader *reader)
 {
     static const char *const keys[] = {SOLVER_KEYS};
     const DeckNode *map = deck_child(deck_root(reader->given), "model");
     for (size_t i = 0; !reader->config->plan.solver && i < sizeof keys / sizeof *keys; i++)
         if (given_general(reader, map, keys[i]))
             return REFUSE(reader, given_entry(map, keys[i]), "this model has no global solve");
+    if (reader->config->plan.solves > 0 && reader->config->equations.order > 2)
+        reader_warn(reader, given_entry(map, "order"),
+                    "elliptic equations and implicit terms are solved to second order only");
     return STATUS_OK;
 }

@@ -66,7 +66,7 @@ static void warn_of_imbalance(Epoch *epoch, const Clock *clock)
                "step %" PRId64
                ": the equation for %s is incompatible with its boundary: no condition "
                "fixes its value, so its source and its gradients on the boundary must balance, but "
-               "they miss by %.2g%% of their size. Their mean is removed",
+               "they miss by %.3g%% of their size. Their mean is removed",
                clock->step, epoch->config->plan.slot[found.slot].name, 100 * found.share);
 }
 

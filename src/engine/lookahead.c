@@ -8,7 +8,10 @@
  * The worst step, which may hold a jump, must err by a small share of f's integral over nearby
  * times, and the others by that share of its integral over as many steps. Nearby times include
  * later ones, at half weight, so the faint tail of a pulse needs no short steps. Once an input
- * has built up, its past decides, and time.end has no effect. */
+ * has built up, its past decides, and time.end has no effect.
+ *
+ * An input's zero may mean nothing, as that of a temperature does. So the same must hold of what it
+ * has gained since the start, and of what it gains from now on. */
 #include "src/engine/lookahead.h"
 
 #include "src/engine/stability.h"
@@ -30,6 +33,9 @@ static const double WAVE_ERROR = 30;
 
 /* How many steps away the size of an input counts. */
 static const double HORIZON = 1e5;
+
+/* A change of less than this share of an input's level need not be followed. */
+static const double FAINT = 1e-6;
 
 /* The shortest step, as a share of the time or of the step first tried. The clock has 15 digits. */
 static const double FINEST = 1e-10;
@@ -64,6 +70,8 @@ typedef struct Block {
     double time, dt;
     int64_t steps;
     bool centred; /* as in Watched */
+    Box cell[SAMPLE_CELLS];
+    double level[SAMPLE_CELLS]; /* from which the size in each is counted */
 } Block;
 
 /* From step `first` of the block to step `last`, which may lie outside it. */
@@ -71,6 +79,12 @@ static Interval bounds_in(const Block *block, Box box, double first, double last
 {
     return expr_bounds(block->input, &block->places->grid, box, block->time + first * block->dt,
                        block->time + last * block->dt);
+}
+
+static double least_size(const Block *block, int sample, Interval f)
+{
+    const double level = block->level[sample];
+    return interval_least(interval_subtract(f, interval_exact(level))) + FAINT * fabs(level);
 }
 
 /* A single place is its own sample. */
@@ -109,12 +123,13 @@ typedef struct Quadrature {
 
 /* Takes `count` steps at once if the input is smooth across them. */
 /* NOLINTNEXTLINE(misc-no-recursion): each level halves the count */
-static void add_steps(const Block *block, Box cell, int64_t first, int64_t count, Quadrature *sum)
+static void add_steps(const Block *block, int sample, int64_t first, int64_t count, Quadrature *sum)
 {
-    const Interval f = bounds_in(block, cell, (double)first, (double)(first + count));
+    const Interval f =
+        bounds_in(block, block->cell[sample], (double)first, (double)(first + count));
     if (count > 1 && !(f.rough <= 0.01 * f.change && isfinite(f.change))) {
-        add_steps(block, cell, first, count / 2, sum);
-        add_steps(block, cell, first + count / 2, count - count / 2, sum);
+        add_steps(block, sample, first, count / 2, sum);
+        add_steps(block, sample, first + count / 2, count - count / 2, sum);
         return;
     }
     const double steps = (double)count;
@@ -122,7 +137,7 @@ static void add_steps(const Block *block, Box cell, int64_t first, int64_t count
     const double error = (euler ? f.change : f.rough / (steps * steps)) / 2;
     sum->error += error;
     sum->worst = fmax(sum->worst, error / steps);
-    sum->size += steps * interval_least(f);
+    sum->size += steps * least_size(block, sample, f);
     sum->magnitude = fmax(sum->magnitude, interval_most(f));
 }
 
@@ -134,7 +149,7 @@ typedef struct Size {
 
 /* Looks `steps` ahead, or back if that is negative, in ever longer pieces. A piece in which the
  * input changes sign counts for nothing, so they are short for the sources of waves. */
-static Size size_along(const Block *block, const Box *cells, double steps, double reach)
+static Size size_along(const Block *block, double steps, double reach)
 {
     Size size = {0};
     double far = 0, total = 0;
@@ -142,9 +157,11 @@ static Size size_along(const Block *block, const Box *cells, double steps, doubl
         const double near = far;
         const double piece = block->centred ? fmax(1, near / 32) : fmax(FIRST_PIECE, near / 4);
         far = fmin(fabs(steps), near + piece);
-        for (const Box *cell = cells; cell < cells + sample_size(block); cell++)
-            total += (far - near) * interval_least(bounds_in(block, *cell, steps < 0 ? -far : near,
-                                                             steps < 0 ? -near : far));
+        for (int i = 0; i < sample_size(block); i++)
+            total +=
+                (far - near) * least_size(block, i,
+                                          bounds_in(block, block->cell[i], steps < 0 ? -far : near,
+                                                    steps < 0 ? -near : far));
         size.mean = fmax(size.mean, total / far);
         size.nearby = near < reach ? total : size.nearby;
     }
@@ -152,12 +169,12 @@ static Size size_along(const Block *block, const Box *cells, double steps, doubl
 }
 
 /* The first `steps` of the block, summed over the cells. */
-static Quadrature quadrature(const Block *block, const Box *cells, int64_t steps)
+static Quadrature quadrature(const Block *block, int64_t steps)
 {
     Quadrature all = {0};
-    for (const Box *cell = cells; cell < cells + sample_size(block); cell++) {
+    for (int i = 0; i < sample_size(block); i++) {
         Quadrature one = {0};
-        add_steps(block, *cell, 0, steps, &one);
+        add_steps(block, i, 0, steps, &one);
         all = (Quadrature){all.error + one.error, all.size + one.size, all.worst + one.worst,
                            fmax(all.magnitude, one.magnitude)};
     }
@@ -169,12 +186,7 @@ static bool is_accurate(const Block *block, double share, double *magnitude)
 {
     const Config *config = block->config;
     const double steps = (double)block->steps;
-    if (bounds_in(block, block->places->box, 0, steps).change < FLT_MIN)
-        return true;
-    Box cells[SAMPLE_CELLS];
-    for (int i = 0; i < SAMPLE_CELLS; i++)
-        cells[i] = draw_cell(block, (i + 0.5) / SAMPLE_CELLS);
-    Quadrature all = quadrature(block, cells, block->steps);
+    Quadrature all = quadrature(block, block->steps);
     if (step_is_strict(&config->plan) && step_order(&config->plan) > 1)
         all.error += WAVE_ERROR * (all.error - all.worst);
     *magnitude = fmax(*magnitude, all.magnitude);
@@ -188,17 +200,46 @@ static bool is_accurate(const Block *block, double share, double *magnitude)
         return true;
 
     const double reach = fmax(steps, 3 / share);
-    const Size past = size_along(block, cells, -behind, reach);
-    const Size future = size_along(block, cells, fmin(left, fmax(HORIZON, behind)), reach);
+    const Size past = size_along(block, -behind, reach);
+    const Size future = size_along(block, fmin(left, fmax(HORIZON, behind)), reach);
     if (left > 0 &&
         left < steps) { /* what the input does after the end excuses nothing before it */
-        const Quadrature last = quadrature(block, cells, (int64_t)ceil(left));
+        const Quadrature last = quadrature(block, (int64_t)ceil(left));
         if (last.error > share * (fmax(past.nearby, steps * past.mean) + future.nearby) + FLT_MIN)
             return false;
     }
     const double size = fmax(all.size, steps * fmax(past.mean, future.mean / 2));
     return by_itself || (all.error - all.worst <= share * size &&
                          2 * all.worst <= share * fmax(past.nearby, future.nearby / 2));
+}
+
+/* Takes the levels from the input at `time`. Tells whether any is new. */
+static bool set_levels(Block *block, double time)
+{
+    bool is_new = false;
+    for (int i = 0; i < sample_size(block); i++) {
+        const double value =
+            expr_bounds(block->input, &block->places->grid, block->cell[i], time, time).lo;
+        const double level = isfinite(value) ? value : 0;
+        is_new |= level != block->level[i];
+        block->level[i] = level;
+    }
+    return is_new;
+}
+
+/* Released models keep their steps, and a point source has a true zero. */
+static bool is_followed(Block *block, double share, double *magnitude)
+{
+    if (bounds_in(block, block->places->box, 0, (double)block->steps).change < FLT_MIN)
+        return true;
+    for (int i = 0; i < SAMPLE_CELLS; i++)
+        block->cell[i] = draw_cell(block, (i + 0.5) / SAMPLE_CELLS);
+    const Model *model = block->config->model;
+    const int levels = model->interface == 1 || model->classic || block->centred ? 0 : 2;
+    bool accurate = is_accurate(block, share, magnitude);
+    for (int i = 0; i < levels && accurate; i++)
+        accurate = !set_levels(block, i * block->time) || is_accurate(block, share, magnitude);
+    return accurate;
 }
 
 /* A parameter that is streamed into a field is no part of a rate, nor is one that a model of
@@ -226,16 +267,16 @@ static int first_too_fast(const Lookahead *lookahead, double time, double dt, do
         const Watched *input = &config->watched[i];
         if (!is_integrated(&config->plan, input))
             continue;
-        const Block block = {config,
-                             lookahead->of[i],
-                             &input->places,
-                             time,
-                             dt,
-                             max64(SHORTEST_BLOCK, config->time.check_every),
-                             input->centred};
+        Block block = {config,
+                       lookahead->of[i],
+                       &input->places,
+                       time,
+                       dt,
+                       max64(SHORTEST_BLOCK, config->time.check_every),
+                       input->centred};
         const double share = SHARE * sqrt(tolerance / step_default_tolerance(&config->plan));
         double unused = 0;
-        if (!is_accurate(&block, share,
+        if (!is_followed(&block, share,
                          input->magnitude < 0 ? &unused : &coming[input->magnitude]) ||
             stability_is_at_risk(config, dt, coming))
             return i;

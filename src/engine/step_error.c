@@ -270,7 +270,8 @@ static void find_range(const Copies *copies, double (*range)[2])
 {
     Backend *backend = &copies->stepper->backend;
     const int64_t length = box_length(copies->shard, 0);
-    for (int field = 0; backend->arrays->plan->switches && field < MAX_FIELDS; field++) {
+    const Plan *plan = backend->arrays->plan;
+    for (int field = 0; (plan->switches || plan->implicit) && field < MAX_FIELDS; field++) {
         range[field][0] = range[field][1] = copies->after[field] ? -INFINITY : 0;
         for (int64_t at = 0; copies->after[field] && at < box_count(copies->shard); at += length) {
             backend->ops->read(backend, field, box_run(copies->shard, at, length), copies->row);

@@ -15,8 +15,8 @@ typedef struct StepError {
     double drift[MAX_FIELDS];
     /* Of a nonlinear model: those of its diagnostics that are maxima, after the step. */
     double diagnostic[MAX_DIAGNOSTICS];
-    /* Of a model that switches, before and after the step: the highest value of each field, and
-     * the negative of its lowest. */
+    /* Of a model that switches or has implicit terms, before and after the step: the highest value
+     * of each field, and the negative of its lowest. */
     double range[2][MAX_FIELDS][2];
     double unknown; /* 1 if an input could not be read for those steps */
 } StepError;

@@ -59,6 +59,24 @@ Status trials_measure(const Choice *choice, double dt, int64_t steps, StepError 
     return status;
 }
 
+/* What a field's error is relative to. No stable step keeps an implicit one short, so a small
+ * signal on a large background, such as a temperature in kelvin, would be lost beside the
+ * magnitude. */
+static double size_of(const Choice *choice, const StepError *found, int field)
+{
+    const Config *config = choice->config;
+    const double before = choice->magnitude[field], after = found->magnitude[field];
+    const double swing = leaps(config) ? SWING * fabs(after - before) : 0;
+    const double magnitude = fmax(fmax(before, after), swing);
+    if (!config->plan.implicit)
+        return magnitude;
+    const double *first = found->range[0][field], *last = found->range[1][field];
+    const double spread = fmax(first[0] + first[1], last[0] + last[1]);
+    const double shift = fmax(fabs(last[0] - first[0]), fabs(last[1] - first[1]));
+    const double noise = config_solver_tolerance(config) / choice->tolerance * magnitude;
+    return fmin(magnitude, fmax(spread, SWING * shift) + noise);
+}
+
 double trials_excess(const Choice *choice, const StepError *found, double tolerance)
 {
     /* The two halves keep this share of the whole step's error. */
@@ -70,16 +88,14 @@ double trials_excess(const Choice *choice, const StepError *found, double tolera
     for (int field = 0; field < choice->config->model->field_count && !found->unknown; field++) {
         if (isinf(found->difference[field]))
             return INFINITY;
-        const double before = choice->magnitude[field], after = found->magnitude[field];
-        if (plan->nonlinear && !plan->implicit && before == 0 &&
+        if (plan->nonlinear && !plan->implicit && choice->magnitude[field] == 0 &&
             choice->dt < FROM_REST * choice->longest)
             continue;
-        const double swing = leaps(choice->config) ? SWING * fabs(after - before) : 0;
-        const double size = fmax(fmax(before, after), swing);
         const bool excused = (choice->lenient || plan->captures_shocks) &&
                              found->drift[field] / (1 - kept) < MOST_DRIFT;
-        const double allowed = (tolerance + 2 * real_epsilon(wide)) * size +
-                               excused * GRID_ERROR * found->curvature[field] + least;
+        const double allowed =
+            (tolerance + 2 * real_epsilon(wide)) * size_of(choice, found, field) +
+            excused * GRID_ERROR * found->curvature[field] + least;
         largest = fmax(largest, found->difference[field] / (1 - kept) / allowed);
     }
     return largest;
@@ -118,13 +134,15 @@ static double one_cell_dt(const Choice *choice, double scale)
 
 /* The step that meets the tolerance whatever the state is, so that none need be shorter. Without
  * time.tolerance, it need meet it only for what does not depend on the grid: the longest waves of
- * the box, and what goes on in a box so large that nothing crosses it. */
+ * the box, and what goes on in a box so large that nothing crosses it. Through a solve, waves of
+ * any length may be the fastest. */
 static double safe_dt(const Choice *choice)
 {
     const Config *config = choice->config;
-    const double stable = config->time.tolerance > 0 || step_is_strict(&config->plan)
-                              ? stability_dt(config, choice->magnitude)
-                              : fmax(one_cell_dt(choice, 1), one_cell_dt(choice, 1e6));
+    const double stable =
+        config->time.tolerance > 0 || step_is_strict(&config->plan) || config->plan.solves > 0
+            ? stability_dt(config, choice->magnitude)
+            : fmax(one_cell_dt(choice, 1), one_cell_dt(choice, 1e6));
     /* A step of r radians errs by r^2 / 2, r^4 / 24 or r^5 / 120. */
     static const double factorial[] = {1, 1, 2, 6, 24, 120};
     const double radians =
@@ -209,7 +227,7 @@ static bool explores(const Choice *choice, const StepError *found)
             moves |= fabs(found->range[1][field][end] - found->range[0][field][end]) *
                          (leaps(choice->config) ? steps * steps : steps) >
                      NEW_VALUES * choice->magnitude[field];
-    return moves && !found->unknown;
+    return moves && choice->config->plan.switches && !found->unknown;
 }
 
 /* A threshold may lie among those values, so all the steps to the next check are tried. They are

@@ -167,23 +167,51 @@ static Node *conductivity(Graph *graph, const Node *diffusion)
     return MAKE(graph, OP_MULTIPLY, 0, diffusion->arg[0], diffusion->arg[1]);
 }
 
-/* Of the first degree. The uniform part of each factor goes into k, and what is left is the weight,
- * which must be the same for all. */
+/* Whether a chain of the first degree can have this weight. What else varies in its factor must go
+ * into k, so it cannot vary along the chain's axis. */
+static bool takes_weight(Graph *graph, const Chain *chain, const Node *weight)
+{
+    Node *varying = NULL;
+    operator_uniform_factor(graph, chain->factor, &varying);
+    return chain->degree == 0 || varying == weight ||
+           !((varying->depends | weight->depends) &
+             (ON_X << chain->of->index | ON_FIELD | ON_OPERATOR));
+}
+
+/* The varying part of one factor, which all others can take; or NULL. For dx(x*dx(u))/x +
+ * dy(dy(u)), as about an axis of rotation, it is 1/x. */
+static Node *find_weight(Graph *graph, const Sum *sum)
+{
+    const Chain *end = sum->chain + sum->count;
+    for (const Chain *chain = sum->chain; chain < end; chain++) {
+        Node *weight = NULL;
+        operator_uniform_factor(graph, chain->factor, &weight);
+        bool suits = chain->degree > 0;
+        for (const Chain *other = sum->chain; other < end; other++)
+            suits &= takes_weight(graph, other, weight);
+        if (suits)
+            return weight;
+    }
+    return NULL;
+}
+
+/* Of the first degree. Uniform factors go into k, unless they are all the same. */
 static bool gather_first(Graph *graph, const Sum *sum, Linear *linear)
 {
-    Node *weight = NULL, *common = NULL, *scaled[3] = {graph->zero, graph->zero, graph->zero};
+    Node *weight = find_weight(graph, sum), *common = NULL;
+    Node *scaled[3] = {graph->zero, graph->zero, graph->zero};
     bool shares = true;
+    if (!weight)
+        return false;
     for (const Chain *chain = sum->chain; chain < sum->chain + sum->count; chain++) {
         if (chain->degree == 0)
             continue;
         const int axis = chain->of->index;
         Node *varying = NULL, *uniform = operator_uniform_factor(graph, chain->factor, &varying);
-        if (weight && varying != weight)
-            return false;
         shares &= !common || uniform == common;
-        weight = varying;
         common = uniform;
         Node *k = conductivity(graph, chain->of);
+        k = varying == weight ? k : FORMULA(graph, "a*b/c", k, varying, weight);
         linear->k[axis] = MAKE(graph, OP_ADD, 0, linear->k[axis], k);
         scaled[axis] = FORMULA(graph, "a + b*c", scaled[axis], uniform, k);
     }

@@ -243,8 +243,8 @@ static Value read_flux(const Reading *reading, const Term *term)
     int axis = 0;
     for (const Term *arg = term->first; arg; arg = arg->next)
         if ((of[axis++] = read_scalar(reading, arg))->depends & (ON_OPERATOR | ON_RATE))
-            return REFUSE(arg, "a flux is a function of the fields in one cell; write diffusion "
-                               "as a term of its own, such as div(k*grad(u))");
+            return REFUSE(arg, "a flux is a function of the fields in one cell; write one with a "
+                               "gradient as a term of its own, such as div(k*grad(u))");
     graph->mark = mark_of(reading, term);
     return scalar(graph_make(graph, OP_FLUX, 0, of));
 }

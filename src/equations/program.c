@@ -137,6 +137,7 @@ Status program_compile(const Equations *equations, Typed text, bool reduces, Pro
         return error_context(error, "%s", text.where);
     Graph *graph = &system->graph;
     system->is_output = true;
+    system_read_equations(system);
     const Term *term = reduces ? read_reduction(system, &text, root, made) : root;
     Node *value = names_read_term(system, &text, term);
     for (int field = 0; field < equations->fields; field++)

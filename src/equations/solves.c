@@ -153,9 +153,9 @@ static void check_form(System *system, int field, const Linear *linear)
     if (is_elliptic(system, field) && linear->degree == 0)
         graph_refuse(graph, equation, "this needs a second derivative of %s, such as lap(%s)", name,
                      name);
-    if (!is_elliptic(system, field) && linear->rest != graph->zero)
+    if (!is_elliptic(system, field) && linear->rest->depends & ON_FIELD)
         graph_refuse(graph, equation,
-                     "each term on the left must hold %s; move the others to the right", name);
+                     "a term on the left can hold no field but %s; move it to the right", name);
     check_walls(system, field, linear);
 }
 

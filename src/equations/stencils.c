@@ -165,11 +165,41 @@ static Node *inverse_distance(const Line *line, int by)
                 system_metric(system, OP_INVERSE_WIDTH, line->axis, 0), plain);
 }
 
-/* The derivative on one face of the cell, along a stretched axis. */
+/* The two cells come in the same order from either side, so that both see the same bits. */
+static Node *face_mean(const Line *line, Node *k, int by, bool harmonic)
+{
+    Node *other = neighbour(line, k, by);
+    if (other == k)
+        return k;
+    return FORMULA(line->graph,
+                   harmonic ? "if(sign(a)*sign(b) < 0, (a + b)/2, if(a == 0, 0, 2*a*(b/(a + b))))"
+                            : "0.5*(a + b)",
+                   by < 0 ? other : k, by < 0 ? k : other);
+}
+
+/* The conductivity with which `u` diffuses along the line, if it is a field and that varies. */
+static Node *material_of(const Line *line, const Node *u)
+{
+    const bool is_field = u->op == OP_FIELD && u->index < line->system->deck->fields;
+    Node *k = is_field && line->radius == 1 ? line->system->material[u->index][line->axis] : NULL;
+    return k && k->depends & ON_X << line->axis ? k : NULL;
+}
+
+/* The derivative on one face, as seen from this cell. Where materials meet it is the flux that is
+ * continuous, and the slope is that flux over the cell's own conductivity. */
 static Node *slope_on_face(const Line *line, Node *u, int by)
 {
-    return FORMULA(line->graph, by < 0 ? "c*(a - b)" : "c*(b - a)", u, neighbour(line, u, by),
-                   inverse_distance(line, by));
+    Graph *graph = line->graph;
+    Node *per_distance = is_stretched(line)
+                             ? inverse_distance(line, by)
+                             : FORMULA(graph, "1/a", system_width(line->system, line->axis, 0));
+    Node *slope =
+        FORMULA(graph, by < 0 ? "c*(a - b)" : "c*(b - a)", u, neighbour(line, u, by), per_distance);
+    Node *k = parameters_extract(line->system, material_of(line, u));
+    if (!k)
+        return slope;
+    k = stencils_expand(line->system, k, false);
+    return FORMULA(graph, "if(a == 0, 1, b/a)*c", k, face_mean(line, k, by, true), slope);
 }
 
 static Node *central(const Line *line, Node *u)
@@ -185,22 +215,10 @@ static Node *central(const Line *line, Node *u)
  * Output interpolates to the faces, which is exact for a straight line but can be unstable. */
 static Node *derivative(const Line *line, Node *u)
 {
-    if (is_stretched(line) && line->system->is_output)
+    if ((is_stretched(line) && line->system->is_output) || material_of(line, u))
         return FORMULA(line->graph, "0.5*(a + b)", slope_on_face(line, u, -1),
                        slope_on_face(line, u, 1));
     return central(line, u);
-}
-
-/* The two cells come in the same order from either side, so that both see the same bits. */
-static Node *face_mean(const Line *line, Node *k, int by, bool harmonic)
-{
-    Node *other = neighbour(line, k, by);
-    if (other == k)
-        return k;
-    return FORMULA(line->graph,
-                   harmonic ? "if(sign(a)*sign(b) < 0, (a + b)/2, if(a == 0, 0, 2*a*(b/(a + b))))"
-                            : "0.5*(a + b)",
-                   by < 0 ? other : k, by < 0 ? k : other);
 }
 
 static Node *stretched_diffusion(const Line *line, Node *material, Node *k, Node *u)
@@ -244,7 +262,7 @@ static Node *diffusion(const Line *line, Node *material, Node *k, Node *u)
 
 static Node *dot(const Line *line, Node *a, Node *b)
 {
-    if (is_stretched(line))
+    if (is_stretched(line) || material_of(line, a) || material_of(line, b))
         return FORMULA(line->graph, "0.5*(a*b + c*d)", slope_on_face(line, a, -1),
                        slope_on_face(line, b, -1), slope_on_face(line, a, 1),
                        slope_on_face(line, b, 1));

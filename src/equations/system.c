@@ -36,6 +36,8 @@ static void read_conditions(System *system)
     if (deck->solid.text) {
         Node *level = read_pointwise(system, &deck->solid, ON_FIELD | ON_OPERATOR | ON_TIME,
                                      "a solid may depend only on x, y, z and constants");
+        if (level->op == OP_NUMBER && level->number > 0)
+            graph_refuse(graph, (Mark){&deck->solid}, "this leaves out every cell");
         system->level_set = parameters_add_mirrored(system, level); /* so that no wall is in it */
         system->solid = FORMULA(graph, "a > 0", system->level_set);
         if (deck->order > 2)
@@ -90,6 +92,36 @@ static Node *affine(const Rule *rule, Node *node)
 static bool is_affine(Graph *graph, Node *node, Node *variable)
 {
     return graph_apply(&(Rule){affine, graph, variable->id, variable}, node) == graph->one;
+}
+
+/* ---- Materials ---- */
+
+/* Notes the materials through which the field `key` diffuses. */
+/* NOLINTNEXTLINE(misc-no-recursion): no node is higher than MAX_HEIGHT */
+static Node *note_materials(const Rule *rule, Node *node)
+{
+    System *system = rule->context;
+    if (node->op == OP_DIFFUSION && node->arg[0] != rule->graph->one &&
+        node->arg[2] == system_field(system, (int)rule->key))
+        system->material[rule->key][node->index] = node->arg[0];
+    for (int i = 0; i < node->count && node->depends & ON_OPERATOR; i++)
+        graph_apply(rule, node->arg[i]);
+    return node;
+}
+
+/* Where central differences advance a field, they must stay plain to keep totals and energy. */
+void system_read_equations(System *system)
+{
+    for (int field = 0; field < system->deck->count; field++) {
+        names_read_equation(system, field);
+        Node *whole = system->equation[field].value.of[0];
+        if (system->graph.status != STATUS_OK)
+            return;
+        if (system->deck->is_elliptic[field])
+            whole = system->left[field];
+        if (system->deck->is_elliptic[field] || !(whole->depends & ON_CENTRAL))
+            graph_apply(&(Rule){note_materials, &system->graph, field, system}, whole);
+    }
 }
 
 /* ---- Conservation laws ---- */
@@ -226,14 +258,24 @@ static void add_layers(System *system)
     }
 }
 
+/* A term on the left that holds no field, as in h*(T - 300), counts as one on the right. */
+static Node *explicit_rate(System *system, int field)
+{
+    Graph *graph = &system->graph;
+    Node **left = &system->left[field], *rest = graph->zero;
+    if (*left && !system->deck->is_elliptic[field]) {
+        rest = linear_terms(system, *left, field).rest;
+        *left = (*left)->depends & ON_FIELD ? *left : NULL;
+    }
+    return FORMULA(graph, "(a - b)/c", system->right[field], rest, system->capacity[field]);
+}
+
 void system_read(System *system)
 {
     const Equations *deck = system->deck;
-    for (int field = 0; field < deck->fields; field++) {
-        names_read_equation(system, field);
-        system->rate[field] =
-            FORMULA(&system->graph, "a/b", system->right[field], system->capacity[field]);
-    }
+    system_read_equations(system);
+    for (int field = 0; field < deck->fields; field++)
+        system->rate[field] = explicit_rate(system, field);
     for (int let = 0; let < deck->lets; let++)
         names_read_let(system, let);
     for (int field = 0; field < deck->fields; field++)

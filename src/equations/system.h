@@ -78,9 +78,10 @@ typedef struct System {
     /* What is solved for, or NULL: the terms beside dt, or an elliptic equation's left - right. */
     Node *left[MAX_FIELDS];
     TypedSolve solve[MAX_FIELDS];
-    Node *start[MAX_FIELDS]; /* dt(u) before the first leapfrog step */
-    Node *flux[MAX_FIELDS];  /* an OP_FLUX, or NULL */
-    bool conserves;          /* some field has one */
+    Node *material[MAX_FIELDS][3]; /* the k of div(k*grad(u)) along each axis, or NULL */
+    Node *start[MAX_FIELDS];       /* dt(u) before the first leapfrog step */
+    Node *flux[MAX_FIELDS];        /* an OP_FLUX, or NULL */
+    bool conserves;                /* some field has one */
     Node *speed[3], *positive[MAX_FIELDS];
     Node *solid; /* 1 inside, or NULL */
     Node *level_set;
@@ -147,7 +148,10 @@ static inline bool system_has_solves(const System *system, bool implicit_only)
 Status system_open(const Equations *deck, System **system, Error *error);
 void system_close(System *const *system);
 
-/* Reads the equations themselves. */
+/* Reads each equation as it was typed. Output needs no more. */
+void system_read_equations(System *system);
+
+/* Reads them, and brings them to the shape of a step. */
 void system_read(System *system);
 
 /* ---- names.c: from text to nodes ---- */

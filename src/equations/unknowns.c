@@ -59,11 +59,13 @@ static void search_let(Search *search, int let, int rank, int depth)
 
 static void search_term(Search *search, const Typed *typed, const Term *term, int rank, int depth)
 {
-    static const char *const operators[] = {"dx", "dy", "dz", "lap", "grad", "div"};
+    static const char *const operators[] = {"dx", "dy", "dz", "grad", "div"};
     if (term->kind == TERM_NUMBER || depth > MAX_HEIGHT)
         return;
     if (term->kind == TERM_CALL) {
-        rank = text_position(term->name, operators, sizeof operators / sizeof *operators) >= 0
+        /* A misspelt lap is named when the equation is read. */
+        rank = text_position(term->name, operators, sizeof operators / sizeof *operators) >= 0 ||
+                       strncasecmp(term->name, "lap", 3) == 0
                    ? rank | IN_OPERATOR | DIFFERENTIATED
                    : rank & ~DIFFERENTIATED;
         for (const Term *arg = term->first; arg; arg = arg->next)

@@ -3,9 +3,6 @@
 
 #include "io/expr/expr.h"
 
-/* An iterative solve errs by this share of its result, unless the deck says otherwise. */
-static const double TOLERANCE_DOUBLE = 1e-8, TOLERANCE_SINGLE = 1e-6;
-
 static void add_wall(const Config *config, int field, int face, EllipticProblem *problem)
 {
     const CurlewBoundary plain = config->setup.boundary[field][face / 2][face % 2];
@@ -58,15 +55,14 @@ Status elliptic_problem(const Config *config, const Layout *layout, const Solve 
     const Setup *setup = &config->setup;
     const Grid *grid = &setup->grid;
     const CurlewModel2 *model = config->model->declaration;
-    const double tolerance = config->model->wide ? TOLERANCE_DOUBLE : TOLERANCE_SINGLE;
-    *problem = (EllipticProblem){
-        {.layout = layout,
-         .degree = solve->degree,
-         .threads = (int)max64(1, config->parallel.threads),
-         .tolerance = setup->solver_tolerance > 0 ? setup->solver_tolerance : tolerance,
-         .options = setup->petsc_options,
-         .name = model->fields[solve->unknown].name},
-        .has_inflow = solve_has_solid(solve) && solve->factor[FACTOR_SOLID_VALUE].number != 0};
+    *problem = (EllipticProblem){{.layout = layout,
+                                  .degree = solve->degree,
+                                  .threads = (int)max64(1, config->parallel.threads),
+                                  .tolerance = config_solver_tolerance(config),
+                                  .options = setup->petsc_options,
+                                  .name = model->fields[solve->unknown].name},
+                                 .has_inflow = solve_has_solid(solve) &&
+                                               solve->factor[FACTOR_SOLID_VALUE].number != 0};
     for (int axis = 0; axis < 3; axis++)
         problem->linear.axis[axis] = (LinearAxis){
             CENTRES, grid->spacing[axis], grid_is_stretched(grid, axis) ? grid->edges : NULL,

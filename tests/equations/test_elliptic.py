@@ -254,6 +254,43 @@ def test_the_stable_step_counts_a_plasma_oscillation_that_is_not_excited(curlew)
     assert 1000 / 1.7 < curlew.run(deck).summary["step"] < 1000
 
 
+def test_the_step_follows_a_wave_that_is_fastest_at_one_length(curlew):
+    deck = typed_deck(["dt(q) = -dx(phi)", "lap(phi) - phi = q"], [256])
+    deck |= {"boundary": {"all": "periodic"}, "initial": {"q": "sin(x)"}, "time": {"end": 50}}
+    found = curlew.run(deck, "grid.upper=2*pi").fields["q"]
+    assert np.abs(found - np.sin(centres([256], [2 * np.pi])[0] + 25)).max() < 0.01
+
+
+@pytest.mark.parametrize("stretch", [{}, {"stretch": {"x": "sinh(2*s - 1)"}}])
+def test_the_flux_and_the_heating_are_right_where_materials_meet(curlew, stretch):
+    """Two resistors in series, of which the poorer conductor takes nearly all the power."""
+    equations = ["div(k*grad(V)) = 0", "lap(T) = -k*dot(grad(V), grad(V))"]
+    deck = steady(equations, 1) | {"constants": {"k": "if(x < 0.5, 1e4, 1)"}}
+    deck["grid"] = {"cells": [100]} | stretch
+    deck["boundary"] = {"all": {"dirichlet": 0}, "x_low": {"V": {"dirichlet": 1}}}
+    deck["output"] = {
+        "derived": {"current": "-k*dx(V)"},
+        "history": {"lost": "mean(dx(T), x_low)", "power": "integral(k*dx(V)^2)"},
+    }
+    run, current = curlew.run(deck), 2 / (1 + 1e-4)
+    np.testing.assert_allclose(run.fields["current"], current, rtol=1e-5)
+    assert run.history["power"][-1] == pytest.approx(current, rel=1e-5)
+    assert run.history["lost"][-1] == pytest.approx(current**2 * (1 + 3e-4) / 8, rel=1e-3)
+
+
+def test_a_laplacian_about_an_axis_is_typed_as_on_paper(curlew):
+    deck = steady(["dx(x*dx(T))/x + dy(dy(T)) = -6"])
+    deck["boundary"] = {name: {"dirichlet": "-x^2 - y^2"} for name in ("x_high", "y_high")}
+    assert orders(curlew, deck, lambda x, y: -(x**2) - y**2, 64)["T"] > 1.7
+
+
+def test_a_higher_order_is_said_not_to_reach_the_solves(curlew):
+    deck = steady(["lap(u) - u = 1"])
+    assert "second order" not in curlew("check", curlew.write_deck(deck)).stderr
+    warning = curlew("check", curlew.write_deck(deck), "model.order=4").stderr
+    assert "model.order: elliptic equations and implicit terms are solved to second" in warning
+
+
 # ---- Refusals ----
 
 
@@ -267,6 +304,9 @@ REFUSED = [
     (steady(["lap(u) = sorce"]) | {"constants": {"source": 1}}, "did you mean 'source'?"),
     (steady(["dt(u) = 1", "lap(u) = 1"]), "this declares no field"),
     (steady(["dt(u) = v", "v = lap(u)"]), "put it under model.let"),
+    (steady(["laplacian(u) = 1"]), "did you mean 'lap'?"),
+    (steady(["lap(u) = 1"], solid=1), "model.solid: this leaves out every cell"),
+    (walled(["lap(lap(u)) = 1"], {"dirichlet": 0, "neumann": 0}), "both the value and the"),
     (steady(["lap(robin) = 1"]), "has a meaning under boundary"),
     (steady([f"lap({'u' * 60}) = 1"]), "up to 23"),
     (steady(["lap(u) = v", "lap(v) = u"]), "solved one at a time"),

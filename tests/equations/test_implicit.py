@@ -1,5 +1,7 @@
 """Terms beside dt on the left, which are implicit."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -64,6 +66,33 @@ def test_a_term_means_the_same_on_either_side(curlew):
         np.testing.assert_allclose(runs[1][name], runs[0][name], atol=3e-4 * runs[0][name].max())
 
 
+def test_a_term_with_no_field_may_stand_on_the_left(curlew):
+    deck = typed_deck(["2*dt(u) - lap(u) + 4*(u - 300) = 0", "dt(v) - 2*t = 0"], [8])
+    fields = curlew.run(deck | {"initial": {"u": 301}, "time": {"end": 1}}).fields
+    np.testing.assert_allclose(fields["u"] - 300, np.exp(-2), rtol=0.01)
+    np.testing.assert_allclose(fields["v"], 1, rtol=1e-12)
+
+
+@pytest.mark.parametrize("solver", ["direct", "petsc"])
+def test_a_small_signal_on_a_large_background_is_followed(curlew, solver):
+    deck = typed_deck(["dt(T) - lap(T) = 0"], [100], solver=solver)
+    deck |= {"boundary": {"all": {"dirichlet": 300}}, "initial": {"T": "300 + sin(pi*x)"}}
+    exact = np.exp(-0.4 * np.pi**2) * np.sin(np.pi * centres([100], [1])[0])
+    found = curlew.run(deck | {"time": {"end": 0.4}}).fields["T"] - 300
+    assert np.abs(found - exact).max() < 0.01 * exact.max()
+    assert curlew.run(deck | {"time": {"end": 1e6}}).summary["step"] < 2000
+
+
+@pytest.mark.parametrize("level", ["300", "if(t < 1, 290, 300)"])
+def test_a_pulse_on_a_large_background_is_followed(curlew, level):
+    deck = typed_deck(["dt(T) - lap(T) = 0"], [200]) | {"time": {"end": 30.02}}
+    deck["boundary"] = {"x_low": {"dirichlet": f"{level} + 10*(t > 30 and t < 30.001)"}}
+    found = curlew.run(deck | {"initial": {"T": 300}}).fields["T"].ravel() - 300
+    x, erfc = centres([200], [1])[0], np.vectorize(math.erfc)
+    exact = 10 * (erfc(x / np.sqrt(4 * 0.02)) - erfc(x / np.sqrt(4 * 0.019)))
+    assert np.abs(found - exact).max() < 0.01 * exact.max()
+
+
 def test_the_step_of_cahn_hilliard_does_not_fall_with_the_spacing(curlew):
     deck = typed_deck(["dt(c) + kappa*lap(lap(c)) = lap(c^3 - c)"], [128]) | PERIODIC
     deck |= {"constants": {"kappa": 0.5}, "initial": {"c": "0.5*sin(2*pi*x/20)"}}
@@ -112,8 +141,7 @@ REFUSED = [
     (deck_of("dt(u) + u^3 = 0"), "not linear in u cannot be on the left; move it to the right"),
     (deck_of("dt(u) + advect(u, 1, 0) = 0"), "a first or a mixed derivative of u"),
     (deck_of("dt(u) + dx(lap(u)) = 0"), "a first or a mixed derivative of u"),
-    (deck_of("dt(u) - lap(v) = 0"), "each term on the left must hold u"),
-    (deck_of("dt(u) - lap(u) - 1 = 0"), "each term on the left must hold u"),
+    (deck_of("dt(u) - lap(v) = 0"), "a term on the left can hold no field but u"),
     (deck_of("dt(u) + v*u = 0"), "a factor may hold only x, y, z, t and constants"),
     (deck_of("dt(u) - div(v*grad(u)) = 0"), "a factor may hold only"),
     (deck_of("v*dt(u) - lap(u) = 0"), "a factor may hold only"),

@@ -169,9 +169,7 @@ def test_values_beyond_the_range_of_f32_are_ordinary_in_double(curlew):
     assert "too large" in curlew.run(WARM, *words, expect=2).stderr
 
 
-@pytest.mark.parametrize(
-    "deck", ["curl_inversion.yaml", "models/wave.yaml"], ids=str
-)
+@pytest.mark.parametrize("deck", ["curl_inversion.yaml", "models/wave.yaml"], ids=str)
 def test_a_model_that_is_single_only_says_so(curlew, deck):
     refusal = curlew("check", INPUTS / deck, DOUBLE, expect=2).stderr
     assert "model.precision" in refusal

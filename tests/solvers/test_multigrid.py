@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from launching import mpirun
 
 
@@ -14,7 +15,9 @@ def program(curlew):
     return path
 
 
-@pytest.mark.parametrize("workers", [2, *(pytest.param(n, marks=pytest.mark.long) for n in (3, 4, 6, 12))])
+@pytest.mark.parametrize(
+    "workers", [2, *(pytest.param(n, marks=pytest.mark.long) for n in (3, 4, 6, 12))]
+)
 def test_every_decomposition_gives_the_bits_of_one_worker(curlew, program, workers):
     result = curlew.spawn([*mpirun(curlew, workers)[:-1], program, "--mpi"]).wait()
     assert result.text.count("[  PASSED  ]") == workers

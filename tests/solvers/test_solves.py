@@ -125,7 +125,10 @@ def test_the_automatic_step_follows_a_decay_in_any_units(curlew, scale):
 
 def test_a_wall_heats_a_slab_from_rest_and_the_steps_then_grow(curlew):
     deck = heated([200, 1], {"x_low": {"dirichlet": 1}}, capacity="2 + 0*x", k=2)
-    run = curlew.run(deck | {"time": {"end": 1e6}, "output": {"probes": {"p": [0.1, 0.5]}}}, "output.history_every=1")
+    run = curlew.run(
+        deck | {"time": {"end": 1e6}, "output": {"probes": {"p": [0.1, 0.5]}}},
+        "output.history_every=1",
+    )
     time, found = run.history["time"][1:], run.history["p.u"][1:]
     waves = np.pi * (np.arange(2000) + 0.5)[:, None]
     exact = 1 - (2 / waves * np.sin(0.1 * waves) * np.exp(-(waves**2) * time)).sum(axis=0)
@@ -150,8 +153,16 @@ WALLS = {
 }
 DECKS = {
     "direct": heated([14, 12, 9], WALLS, coupling=3, b=1e-3, g="cos(t)*z") | RUN,
-    "petsc": heated([14, 12, 9], WALLS, coupling=3, k="1 + 30*(z > 0.5)", capacity="1 + y",
-                    solid="0.2 - hypot(x - 0.5, y - 0.4)", solid_h=2) | RUN,
+    "petsc": heated(
+        [14, 12, 9],
+        WALLS,
+        coupling=3,
+        k="1 + 30*(z > 0.5)",
+        capacity="1 + y",
+        solid="0.2 - hypot(x - 0.5, y - 0.4)",
+        solid_h=2,
+    )
+    | RUN,
 }
 
 

@@ -208,8 +208,10 @@ static Status check(const Config *config, const Problem *problem, int workers, E
     if (!checked)
         puts(
             "# solver:      not tried on a grid this large; to check its options, use fewer cells");
-    print_time_step(config, &preview);
-    print_projection(&preview, usage.steps);
+    if (!config_is_solved_once(config)) {
+        print_time_step(config, &preview);
+        print_projection(&preview, usage.steps);
+    }
     char text[PROBLEM_TEXT];
     if (problem->unknowns > 0)
         printf("# calibrate:   %s\n", problem_text(problem, text));

@@ -218,8 +218,8 @@ static Status report_failure(const Iterative *it, Error *error)
     if (reason == KSP_DIVERGED_INDEFINITE_MAT && !system_is_plain(&it->system))
         return FAIL(error, STATUS_FAILED,
                     "the solve for %s did not converge: its equation is not positive definite, as "
-                    "conjugate gradients need; take a shorter step, or set model.petsc_options to "
-                    "-ksp_type gmres",
+                    "conjugate gradients need. Implicit terms need a shorter step; for an elliptic "
+                    "equation with few negative modes, set model.petsc_options to -ksp_type gmres",
                     it->problem.name);
     return FAIL(error, STATUS_FAILED,
                 "the solve for %s did not converge: PETSc gives %s after %lld iterations; see "

@@ -260,13 +260,14 @@ Status regions_find(Regions *regions, const Medium *medium)
 
 void regions_destroy(Regions *regions)
 {
-    free(regions->pattern);
-    free(regions->span);
-    free(regions->tally);
-    free(regions->volume);
-    free(regions->sum);
-    free(regions->source);
-    *regions = (Regions){regions->level, regions->cells};
+    const Regions old = *regions;
+    *regions = (Regions){old.level, old.cells};
+    free(old.pattern);
+    free(old.span);
+    free(old.tally);
+    free(old.volume);
+    free(old.sum);
+    free(old.source);
 }
 
 static void find_means(const Regions *regions, const double *x, const double *weight)

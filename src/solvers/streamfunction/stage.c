@@ -244,7 +244,7 @@ static Status solve(void *solver, SolveCall *call, Error *error)
     const Stage *stage = call->stage;
     const bool iterative = s->inversion.iterative, channel = s->across >= 0;
     void *state = array_of(s, input(stage, SOLVE_STATE));
-    void *psi = array_of(s, output(stage, SOLVE_PSI));
+    void *psi = s->arrays->array[output(stage, SOLVE_PSI)];
     void *forcing = channel ? array_of(s, input(stage, SOLVE_FORCING)) : NULL;
 
     TRY(circulation_sum(&s->sums, s->context.team, state, channel && !iterative ? state : NULL,
