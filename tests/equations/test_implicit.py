@@ -93,6 +93,14 @@ def test_a_pulse_on_a_large_background_is_followed(curlew, level):
     assert np.abs(found - exact).max() < 0.01 * exact.max()
 
 
+def test_a_front_keeps_its_speed(curlew):
+    """The wave of Fisher's equation that has a closed form, by Ablowitz and Zeppetella."""
+    deck = typed_deck(["dt(u) - lap(u) = u*(1 - u)"], [2000]) | {"time": {"end": 40}}
+    deck["initial"] = {"u": "(1 + exp((x - 40)/sqrt(6)))^-2"}
+    total = curlew.run(deck, "grid.upper=200").history["total_u"]
+    assert (total[-1] - total[0]) / 40 == pytest.approx(5 / np.sqrt(6), rel=0.005)
+
+
 def test_the_step_of_cahn_hilliard_does_not_fall_with_the_spacing(curlew):
     deck = typed_deck(["dt(c) + kappa*lap(lap(c)) = lap(c^3 - c)"], [128]) | PERIODIC
     deck |= {"constants": {"kappa": 0.5}, "initial": {"c": "0.5*sin(2*pi*x/20)"}}
