@@ -76,7 +76,7 @@ MARKED = [
     ("dt(u) = -[flux](u, 0) - flux(0, u)", "with one flux"),
     ("dt(u) = -lap([flux](u, u))", "a conservation law has the form"),
     ("dtt(u) = -[flux](u, u)", "a conservation law has the form"),
-    ("dt(u) = -flux([dx](u), 0)", "write diffusion as a term of its own"),
+    ("dt(u) = -flux([dx](u), 0)", "with a gradient as a term of its own"),
     # C
     ("dt(u) = u[;] abort()", "';' is not an operator"),
     ("dt(u) = u *[/] abort() /* 1", "unexpected '/'"),

@@ -3,7 +3,10 @@
 import codecs
 import getpass
 import json
+import os
 import re
+import signal
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -109,6 +112,11 @@ def test_the_mpi_operators_file_from_a_launcher_that_has_no_ranks(curlew, hosts,
 def test_the_loss_of_a_launcher_that_has_no_ranks(curlew, hosts, calm):
     job = start(curlew, hosts, drills(hold()), hostfile="h2 slots=3\nh3 slots=3\n")
     await_hold(job)
+    # With the beats out of step, one host's ranks could outlive the other's and go on alone.
+    (agent,) = (one.pid for one in hosts.processes("h2") if one.name == "curlew-agent")
+    os.kill(agent, signal.SIGSTOP)
+    time.sleep(0.15)
+    os.kill(agent, signal.SIGCONT)
     hosts.off("h1")
     await_summary(job)
     assert_same_results(job, calm)

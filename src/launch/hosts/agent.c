@@ -36,6 +36,7 @@ typedef struct Agent {
     double beat_at, answered_at;
     double launch_at, term_at; /* when it heard of a new launch, and read of a new supervisor */
     bool connected;            /* it has been answered at some time */
+    bool has_lease;            /* it has been answered since its lease last ran out */
     bool has_stood;            /* for supervisor, since the last launch began */
 } Agent;
 
@@ -86,7 +87,7 @@ static bool listen_for_a_period(Agent *agent)
             continue;
         agent->server = from;
         agent->answered_at = stopwatch_read(&agent->clock);
-        agent->connected = true;
+        agent->connected = agent->has_lease = true;
         if (answer.launch == LAUNCH_OVER)
             return false;
         if (answer.launch != agent->beat.launch) {
@@ -128,10 +129,25 @@ static void stand_for_supervisor(Agent *agent)
     succession_start(agent->folder, term.number);
 }
 
+/* When the supervisor is lost, the hosts' leases end up to two beats apart. The processes are
+ * stopped for longer than that before they are killed. Otherwise the ranks of the last host would
+ * see deaths, and go on alone. */
+static void end_lease(Agent *agent)
+{
+    process_signal_numbered(path_of("%s.", agent->term.token).text, 0, SIGSTOP);
+    for (int beat = 0; beat < 3; beat++) {
+        usleep((useconds_t)(1e6 * beat_period(&agent->term)));
+        stopwatch_read(&agent->clock);
+    }
+    agent->has_lease = false;
+}
+
 /* The lease has run out. The processes die first, since a host that is cut off may hang in its next
  * look at the job folder. False if the agent has no more to do. */
 static bool endure_silence(Agent *agent)
 {
+    if (agent->has_lease)
+        end_lease(agent);
     const double now = agent->clock.seconds, timeout = agent->term.timeout;
     kill_other_launches(agent, 0);
     if (!read_newest_term(agent))
