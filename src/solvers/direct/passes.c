@@ -103,26 +103,43 @@ INLINED void point_at_rows(double *row[LANES], StridedArray array, int64_t first
         row[lane] = (double *)array.first + min64(first + lane, end - 1) * array.stride[1];
 }
 
+typedef double Pair __attribute__((vector_size(16), aligned(8), may_alias));
+
+/* Transposes 2 x 2 values. A compiler left to itself moves values between the halves of longer
+ * vectors, which is slow on AMD's processors. */
+INLINED void transpose(const double *a, const double *b, double *firsts, double *seconds)
+{
+    const Pair p = *(const Pair *)a, q = *(const Pair *)b;
+    *(Pair *)firsts = (Pair){p[0], q[0]};
+    *(Pair *)seconds = (Pair){p[1], q[1]};
+}
+
 WIDE static void load_rows(StridedArray array, int64_t first, int64_t end, int64_t length,
-                           double *restrict tile)
+                           Lanes *restrict tile)
 {
     double *row[LANES];
     point_at_rows(row, array, first, end);
-    CURLEW_INDEPENDENT
-    for (int64_t i = 0; i < length; i++)
-        for (int lane = 0; lane < LANES; lane++)
-            tile[i * LANES + lane] = row[lane][i];
+    for (int64_t i = 0; i + 1 < length; i += 2) {
+        UNROLLED
+        for (int lane = 0; lane < LANES; lane += 2)
+            transpose(row[lane] + i, row[lane + 1] + i, tile[i].at + lane, tile[i + 1].at + lane);
+    }
+    for (int lane = 0; length % 2 && lane < LANES; lane++)
+        tile[length - 1].at[lane] = row[lane][length - 1];
 }
 
 WIDE static void store_rows(StridedArray array, int64_t first, int64_t end, int64_t length,
-                            const double *restrict tile)
+                            const Lanes *restrict tile)
 {
     double *row[LANES];
     point_at_rows(row, array, first, end);
-    CURLEW_INDEPENDENT
-    for (int64_t i = 0; i < length; i++)
-        for (int lane = 0; lane < LANES; lane++)
-            row[lane][i] = tile[i * LANES + lane];
+    for (int64_t i = 0; i + 1 < length; i += 2) {
+        UNROLLED
+        for (int lane = 0; lane < LANES; lane += 2)
+            transpose(tile[i].at + lane, tile[i + 1].at + lane, row[lane] + i, row[lane + 1] + i);
+    }
+    for (int lane = 0; length % 2 && lane < LANES; lane++)
+        row[lane][length - 1] = tile[length - 1].at[lane];
 }
 
 /* ---- Up and down ---- */
@@ -135,9 +152,9 @@ static void transform_x(const Job *job, Box part, TransformWay *way)
     const int64_t length = box_length(part, 0), rows = box_length(part, 1);
     const Tile tile = {job->work, 1};
     for (int64_t j = 0; job->pass->transforms[0] && j < rows; j += LANES) {
-        load_rows(array, j, rows, length, (double *)tile.first);
+        load_rows(array, j, rows, length, tile.first);
         way(&job->pass->transform[0], tile, tile, tile.first + length);
-        store_rows(array, j, rows, length, (double *)tile.first);
+        store_rows(array, j, rows, length, tile.first);
     }
 }
 
@@ -286,13 +303,13 @@ static void divide_part(const Job *job, Box part)
     double earlier[LANES];
     sum_earlier_axes(job, part, LANES, earlier);
     if (job->axis == 0)
-        load_rows(array, 0, box_length(part, 1), length, (double *)modes.first);
+        load_rows(array, 0, box_length(part, 1), length, modes.first);
     transform_forward(last, values, modes, job->work + length);
     divide(polynomial_of(pass), earlier, last, modes.first,
            (Tile){values.first + 1, values.stride});
     transform_backward(last, modes, values, job->work + length);
     if (job->axis == 0)
-        store_rows(array, 0, box_length(part, 1), length, (double *)modes.first);
+        store_rows(array, 0, box_length(part, 1), length, modes.first);
 }
 
 void pass_divide(const Pass *pass, int axis)

@@ -75,26 +75,31 @@ static void remove_means(const Sweep *sweep, const double *shift, int lines, dou
 }
 
 /* Solves u[j] - r u[j - 1] = scale f[j] round periodic lines, in place, with gap = 1 - r. A first
- * round finds the last value. A singular line may start from any, and takes 0. */
+ * round finds the last value, from the cells that are near enough to show in its digits. A
+ * singular line may start from any, and takes 0. */
 WIDE static void go_round(int64_t count, const double *restrict r, const double *gap,
                           const double *restrict scale, int lines, double *values, ptrdiff_t stride)
 {
-    double last[SWEEP_LINES] = {0}, powers[SWEEP_LINES] = {0};
+    static const double NEAR = 42; /* r^n is below exp(-n gap), and exp(-42) is below 1e-18 */
+    double last[SWEEP_LINES] = {0}, powers[SWEEP_LINES] = {0}, least = 1;
+    for (int i = 0; i < lines; i++)
+        least = gap[i] < least ? gap[i] : least;
+    for (int64_t j = (int64_t)fmax(0, (double)count - NEAR / least - 1); j < count; j++)
+        for (int i = 0; i < lines; i++) {
+            const double counts = (double)(count - j) * gap[i] < NEAR;
+            last[i] = counts * values[j * stride + i] + r[i] * last[i];
+            powers[i] = counts + r[i] * powers[i];
+        }
+    for (int i = 0; i < lines; i++)
+        last[i] = gap[i] == 0 ? 0 : last[i] / (gap[i] * powers[i]);
     for (int64_t j = 0; j < count; j++) {
         for (int i = 0; i < lines && j + AHEAD < count; i += LANES)
             __builtin_prefetch(values + (j + AHEAD) * stride + i);
         for (int i = 0; i < lines; i++) {
             last[i] = values[j * stride + i] + r[i] * last[i];
-            powers[i] = 1 + r[i] * powers[i];
-        }
-    }
-    for (int i = 0; i < lines; i++)
-        last[i] = gap[i] == 0 ? 0 : last[i] / (gap[i] * powers[i]);
-    for (int64_t j = 0; j < count; j++)
-        for (int i = 0; i < lines; i++) {
-            last[i] = values[j * stride + i] + r[i] * last[i];
             values[j * stride + i] = scale[i] * last[i];
         }
+    }
 }
 
 /* With S a shift by one cell and a = c k / h^2, the operator is (a / r) (1 - r / S) (1 - r S). */
