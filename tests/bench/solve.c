@@ -5,6 +5,7 @@
  * WALLS has a letter for each axis: p, n or d, for periodic, Neumann or Dirichlet. FILE holds f as
  * doubles, and then room for u. It prints the median seconds of a solve, and the bytes that the
  * solver has added to the leader's peak memory for each of its cells. */
+#include "io/base/file.h"
 #include "kernels/base/cpu.h"
 #include "src/solvers/linear.h"
 
@@ -12,7 +13,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 typedef struct Arrays {
@@ -42,11 +42,13 @@ static void write_part(const void *context, Box part, StridedArray from)
     copy_rows(part, from, strided_array(arrays->u, arrays->box, box_length(arrays->box, 0)));
 }
 
+/* Not by getrusage, whose peak starts from that of the program which started this one. */
 static double peak_bytes(void)
 {
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    return 1024.0 * (double)usage.ru_maxrss;
+    char status[8192] = "";
+    AUTO_FD const int file = open("/proc/self/status", O_RDONLY);
+    const char *peak = read(file, status, sizeof status - 1) > 0 ? strstr(status, "VmHWM:") : NULL;
+    return peak ? 1024 * strtod(peak + strlen("VmHWM:"), NULL) : NAN;
 }
 
 static int compare(const void *a, const void *b)

@@ -1,6 +1,6 @@
 """Makes the plots of docs/reference/validation.md, and prints its figures. It needs Matplotlib.
 
-usage: python tests/flow/flow_validation.py [PLOT ...]
+usage: PYTHONPATH=tests/support python tests/flow/flow_validation.py [PLOT ...]
 """
 
 import sys
