@@ -14,6 +14,7 @@ curlew_embedding_test(damage curlew_library) # for the private headers
 check_symbol_exists(mallinfo2 malloc.h CURLEW_HAVE_MALLINFO2)
 if(CURLEW_HAVE_MALLINFO2)
   curlew_embedding_test(memory)
+  set_tests_properties(api.memory PROPERTIES COST 50) # started early, as the sanitizers make it slow
 else()
   curlew_skipped_test(api.memory "needs glibc 2.33")
 endif()

@@ -5,6 +5,10 @@
 
 #include <stdio.h>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 static Team alone, world;
 static const LinearMethod *method;
 
@@ -355,9 +359,14 @@ static void algebraic_multigrid_takes_its_own_options(void **state)
     close_case(&c);
 }
 
+/* PETSc cannot safely free its objects after an error of its own, so they are left. This test
+ * therefore comes last, and has leaks looked for before it instead of at the exit. */
 static void failures_are_reported(void **state)
 {
     (void)state;
+#ifdef __SANITIZE_ADDRESS__
+    __lsan_do_leak_check();
+#endif
     static const struct {
         const char *options, *message;
         Status status;
@@ -455,10 +464,9 @@ int main(int argc, char **argv)
         cmocka_unit_test(it_agrees_with_the_direct_method),
         cmocka_unit_test(options_choose_other_methods),
         cmocka_unit_test(algebraic_multigrid_takes_its_own_options),
-        cmocka_unit_test(failures_are_reported),
         cmocka_unit_test(gmres_solves_an_indefinite_problem),
-
-        cmocka_unit_test(the_bits_do_not_depend_on_how_the_work_is_shared)};
+        cmocka_unit_test(the_bits_do_not_depend_on_how_the_work_is_shared),
+        cmocka_unit_test(failures_are_reported)};
     const bool has_mpi = argc > 1 && strcmp(argv[1], "--mpi") == 0;
     Error error = {0};
     int failed = 0;

@@ -109,14 +109,11 @@ static Status find_directly(Streamfunction *s, const InversionData *data, bool s
     return inversion_solve(&s->inversion, data, report, error);
 }
 
-static Status make_unit_flow(Streamfunction *s, Error *error)
+static Status find_unit_flow(Streamfunction *s, Error *error)
 {
-    const FieldArrays *arrays = s->arrays;
     const size_t islands = (size_t)s->mask.islands;
-    const size_t count = (size_t)(box_length(arrays->patch.box, 1) * arrays->stride[1]);
     AUTO_FREE double *sums = team_allocate(s->context.team, 2 * islands, sizeof *sums, error);
-    if (!sums ||
-        !(s->unit_flow = team_allocate(s->context.team, count, real_bytes(arrays->wide), error)))
+    if (!sums)
         return error->status;
     sums[CHANNEL_WALL] = 1;
     const InversionData data = {NULL, NULL, s->unit_flow, sums, sums + islands};
@@ -149,8 +146,13 @@ static Status find_iteratively(Streamfunction *s, const InversionData *data, boo
     TRY(inversion_solve(&s->inversion, data, report, error));
     if (!sets_transport)
         return STATUS_OK;
-    if (!s->unit_flow)
-        TRY(make_unit_flow(s, error));
+    if (!s->unit_flow) {
+        const size_t count = (size_t)(box_length(s->arrays->patch.box, 1) * s->arrays->stride[1]);
+        s->unit_flow = team_allocate(s->context.team, count, real_bytes(wide), error);
+        if (!s->unit_flow)
+            return error->status;
+        TRY(find_unit_flow(s, error));
+    }
     const double multiple = (s->transport - s->value[CHANNEL_WALL]) / s->unit_psi;
     s->sums.island_sum[CHANNEL_WALL] += multiple;
     FOR_EACH_NODE (s->arrays)
