@@ -382,10 +382,10 @@ Node *graph_apply(const Rule *rule, Node *node)
 
 Node *graph_rebuild(const Rule *rule, Node *node)
 {
-    Node *args[MAX_ARGUMENTS] = {0};
-    for (int i = 0; i < node->count; i++)
-        args[i] = graph_apply(rule, node->arg[i]);
-    return node->count ? graph_make(rule->graph, node->op, node->index, args) : node;
+    Node copy = *node;
+    for (int i = 0; i < copy.count; i++)
+        copy.arg[i] = graph_apply(rule, copy.arg[i]);
+    return copy.count ? graph_make(rule->graph, copy.op, copy.index, copy.arg) : node;
 }
 
 static Node *shift(const Rule *rule, Node *node)
