@@ -6,9 +6,9 @@ target_link_libraries(curlew_library PUBLIC curlew_mpi curlew_io)
 set_source_files_properties(config/compile.c PROPERTIES COMPILE_DEFINITIONS
                             CURLEW_BUILD_CC="${CMAKE_C_COMPILER}")
 
-# Builds the files that match `pattern` into the library, as the list `name` of config/embedded.h.
-function(curlew_embed name pattern)
-  file(GLOB files CONFIGURE_DEPENDS ${pattern})
+# Builds the files that match some patterns into the library, as the list `name` of config/embedded.h.
+function(curlew_embed name)
+  file(GLOB files CONFIGURE_DEPENDS ${ARGN})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
   set(text "#include \"src/config/embedded.h\"\nconst Embedded ${name}[] = {\n")
   foreach(file IN LISTS files)
@@ -20,7 +20,8 @@ function(curlew_embed name pattern)
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${name}.c CONTENT "${text}{0}};\n")
   target_sources(curlew_library PRIVATE ${PROJECT_BINARY_DIR}/generated/${name}.c)
 endfunction()
-curlew_embed(model_headers ${PROJECT_SOURCE_DIR}/kernels/include/curlew/*)
+curlew_embed(model_headers ${PROJECT_SOURCE_DIR}/kernels/include/curlew/*
+             ${PROJECT_SOURCE_DIR}/kernels/models/navier_stokes/*)
 curlew_embed(model_templates cli/templates/my_model.*)
 curlew_embed(equations_templates cli/templates/equations.yaml)
 

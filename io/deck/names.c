@@ -8,9 +8,10 @@
 
 enum { PATH_TEXT = 512 };
 
-/* A * stands for any key. The last few hold fields, which only `equations` lets a deck declare. */
+/* A * stands for any key. The last few hold fields, which only two models let a deck declare. */
 static const char *const declaring[] = {"constants",      "model.let", "output.history",
-                                        "output.derived", "initial",   "boundary.*"};
+                                        "output.derived", "initial",   "boundary.*",
+                                        "model.scalars"};
 enum { DECLARING = sizeof declaring / sizeof *declaring, FOR_EVERY_MODEL = 4 };
 
 /* What follows `start` and a dot at the beginning of `path`, or NULL. */
@@ -45,7 +46,9 @@ static bool declares_fields(const DeckNode *node)
     while (node->parent)
         node = node->parent;
     const DeckNode *name = plain_child(plain_child(node, "model"), "name");
-    return name && name->text && strcasecmp(name->text, "equations") == 0;
+    return name && name->text &&
+           (strcasecmp(name->text, "equations") == 0 ||
+            strcasecmp(name->text, "navier_stokes") == 0);
 }
 
 /* Where a declared name starts in a dotted path, or NULL. `node` is any of the deck's. */

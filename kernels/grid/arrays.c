@@ -155,6 +155,28 @@ void arrays_weigh(const FieldArrays *arrays, Box run, void *values)
     }
 }
 
+static inline void wrap_row(char *row, size_t length, size_t end, size_t size)
+{
+    for (size_t at = 0; at < end; at += size) {
+        memcpy(row + length + at, row + at, size);
+        memcpy(row - size - at, row + length - size - at, size);
+    }
+}
+
+void arrays_wrap(const FieldArrays *arrays, void *array, Box rows, int depth)
+{
+    const size_t size = real_bytes(arrays->wide), length = (size_t)box_length(rows, 0) * size;
+    const ptrdiff_t down = arrays->stride[1] * (ptrdiff_t)size;
+    for (int64_t k = rows.lo[2]; k < rows.hi[2]; k++) {
+        char *row = real_at(array, arrays->wide, arrays_offset(arrays, rows.lo[0], rows.lo[1], k));
+        for (int64_t j = rows.lo[1]; j < rows.hi[1]; j++, row += down)
+            if (size == sizeof(double)) /* with a constant size, each copy is one instruction */
+                wrap_row(row, length, (size_t)depth * size, sizeof(double));
+            else
+                wrap_row(row, length, (size_t)depth * size, sizeof(float));
+    }
+}
+
 static void copy_rows(const FieldArrays *arrays, int slot, Box box, char *values, bool reads)
 {
     const size_t bytes = (size_t)box_length(box, 0) * real_bytes(arrays->wide);

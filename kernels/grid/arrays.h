@@ -84,6 +84,9 @@ static inline Box arrays_with_low_walls(const FieldArrays *arrays, Box box, Axis
 /* Multiplies the reals of one row of cells by the cells' volumes, as shares of the mean volume. */
 void arrays_weigh(const FieldArrays *arrays, Box run, void *values);
 
+/* Copies `depth` cells from each end of the whole rows in `rows` into the halo at the other end. */
+void arrays_wrap(const FieldArrays *arrays, void *array, Box rows, int depth);
+
 /* Copy a box of one slot to and from a dense array. */
 void arrays_read(const FieldArrays *arrays, int slot, Box box, void *values);
 void arrays_write(const FieldArrays *arrays, int slot, Box box, const void *values);

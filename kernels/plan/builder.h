@@ -22,6 +22,9 @@ typedef struct Request {
     bool solves, is_implicit; /* the second comes with CURLEW_BEFORE_RATES */
     CurlewSolve solve;
     NamedSolve named; /* if it has a solver */
+    int substep;
+    bool averages;
+    CurlewMean mean;
 } Request;
 
 typedef struct Builder {
@@ -68,7 +71,7 @@ Status builder_add_named_solve(Builder *builder, Stages *list, const NamedSolve 
 
 /* ---- solves.c ---- */
 
-/* Adds the kernel or the solve of a request, at that fraction of the step. */
+/* Adds the kernel, the solve or the mean of a request, at that fraction of the step. */
 Status builder_add_request(Builder *builder, Stages *list, const Request *request, double at,
                            Error *error);
 

@@ -108,10 +108,17 @@ Status interface2_adopt(Model *model, Error *error)
     return adopt_quantities(given->quantities, model, error);
 }
 
-double interface2_stable_dt(const Model *model, const Setup *setup, const double *magnitude)
-{
+/* What a model is shown at a check. It must not move. */
+typedef struct Shown {
     /* CURLEW_INPUT counts down from just before the first field. */
     double largest[MAX_PARAMETERS + MAX_FIELDS], diagnostic[MAX_DIAGNOSTICS + MAX_DERIVED];
+    CurlewSetup2 setup;
+    CurlewState state;
+} Shown;
+
+static void show(const Model *model, const Setup *setup, const double *magnitude, Shown *shown)
+{
+    double *largest = shown->largest, *diagnostic = shown->diagnostic;
     for (int port = 0; port < MAX_DIAGNOSTICS + MAX_DERIVED; port++)
         diagnostic[port] = NAN; /* a derived field has no one value */
     memcpy(largest + MAX_PARAMETERS, magnitude, MAX_FIELDS * sizeof *largest);
@@ -119,10 +126,27 @@ double interface2_stable_dt(const Model *model, const Setup *setup, const double
         largest[MAX_PARAMETERS - 1 - parameter] = magnitude[MAGNITUDE_OF_PARAMETER + parameter];
     for (int d = 0; d < model->diagnostic_count; d++)
         diagnostic[model->diagnostics[d].port] = magnitude[MAGNITUDE_OF_DIAGNOSTIC + d];
-    const CurlewModel2 *given = model->declaration;
-    CurlewSetup2 narrowest = interface2_setup(setup);
     const int last = setup->grid.dims - 1;
-    narrowest.grid.spacing[last] = grid_least_width(&setup->grid, last);
-    return given->stable_dt(&narrowest, &(CurlewState){largest + MAX_PARAMETERS, diagnostic,
-                                                       setup->without_stiff_terms});
+    shown->setup = interface2_setup(setup);
+    shown->setup.grid.spacing[last] = grid_least_width(&setup->grid, last);
+    shown->state = (CurlewState){largest + MAX_PARAMETERS, diagnostic, setup->without_stiff_terms};
+}
+
+double interface2_stable_dt(const Model *model, const Setup *setup, const double *magnitude)
+{
+    Shown shown;
+    show(model, setup, magnitude, &shown);
+    return ((const CurlewModel2 *)model->declaration)->stable_dt(&shown.setup, &shown.state);
+}
+
+const char *model_doubt(const Model *model, const Setup *setup, const double *magnitude,
+                        bool *is_wrong)
+{
+    const CurlewModel2 *given = model->declaration;
+    *is_wrong = false;
+    if (model->interface == 1 || !given->doubt)
+        return NULL;
+    Shown shown;
+    show(model, setup, magnitude, &shown);
+    return given->doubt(&shown.setup, &shown.state, is_wrong);
 }

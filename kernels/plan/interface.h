@@ -12,6 +12,10 @@ Status model_plan(const Model *model, const Setup *setup, Plan *plan, Error *err
 /* The model's largest safe time step. `magnitude` has MAGNITUDES values. */
 double model_stable_dt(const Model *model, const Setup *setup, const double *magnitude);
 
+/* As `doubt` in CurlewModel2. */
+const char *model_doubt(const Model *model, const Setup *setup, const double *magnitude,
+                        bool *is_wrong);
+
 /* ---- interface1.c; declaration2.c and plan2.c. A plan function sets `*refusal` if the model
  * refuses the set-up, and returns an error if the plan is ill-formed. ---- */
 

@@ -30,6 +30,17 @@ Slots plan_staggered_fields(const Plan *plan)
     return set;
 }
 
+/* A solver that a model names looks after the walls itself, so no kernel may run in the halo. */
+int64_t plan_kernels_ahead(const Plan *plan, const Stages *list, int64_t at)
+{
+    if (plan->solver && strcmp(plan->solver, ELLIPTIC_SOLVER) != 0)
+        return 1;
+    for (int ahead = 0; ahead < list->count; ahead++)
+        if (list->stage[(at + ahead) % list->count].solver)
+            return ahead;
+    return (int64_t)1 << 40;
+}
+
 Slots stages_read_first(const Stages *list, const Slots *seen)
 {
     Slots needed = NO_SLOTS, written = NO_SLOTS;

@@ -6,7 +6,7 @@
 #include "kernels/plan/slots.h"
 #include "kernels/plan/solve.h"
 
-enum { MAX_STAGES = 64, MAX_PORTS = 512, MAX_BINDINGS = 16384, MAX_CONSTANTS = 128 };
+enum { MAX_STAGES = 256, MAX_PORTS = 512, MAX_BINDINGS = 16384, MAX_CONSTANTS = 128 };
 
 typedef struct Slot {
     const char *name; /* NULL in interface 1 */
@@ -38,11 +38,13 @@ typedef struct Stage {
     const CurlewKernel2 *kernel; /* one of these three is set, except in a plan's missing measure */
     const struct CurlewKernel *kernel1;
     const char *solver;
-    const Solve *solve; /* what the elliptic solver is to solve */
+    const Solve *solve;  /* what the elliptic solver is to solve */
+    bool is_mean;        /* it has no solve, but takes the mean of its one input */
+    short face, k_index; /* as in CurlewMean */
     int inputs, outputs;
     Binding *in, *out; /* by rising port */
     double at;         /* its time, as a fraction of the step */
-    double weight[2];  /* of an integrator */
+    double weight[2];  /* of an integrator; or first a kernel's substep, or a solve's `of_dt` */
     float k[24];       /* the constants of interface 1 */
     /* For point sources: a number that the stages of one integration share, or else 0. Each
      * adds weight[1] dt rate to the fields that it puts, and dt rate to their sums. */
@@ -77,9 +79,10 @@ typedef struct Plan {
     bool rk4;      /* it integrates with that method, whose first stage adds only half as much */
     bool implicit; /* it integrates with CURLEW_IMEX */
     int order;     /* of its differences in space; 0 if that is unknown */
-    bool captures_shocks, has_sawtooth, switches, nonlinear; /* as in CurlewPlan2 */
-    int check_every;                                         /* default for time.check_every */
-    int stop_on; /* the run ends once this diagnostic is below `stop_below`; or -1 */
+    bool captures_shocks, has_sawtooth, switches, nonlinear, accurate; /* as in CurlewPlan2 */
+    bool has_means;
+    int check_every; /* default for time.check_every */
+    int stop_on;     /* the run ends once this diagnostic is below `stop_below`; or -1 */
     double stop_below;
     float gate_limit, gate_token;
     const char *warning; /* for the user, or NULL */
@@ -128,6 +131,10 @@ static inline int plan_least_thickness(const Plan *plan, int halo_depth)
 {
     return halo_depth + slots_any(plan_staggered_fields(plan));
 }
+
+/* How many stages from position `at` on, going round the list, come before the next that is global:
+ * a solve or a mean. No time block may be longer. */
+int64_t plan_kernels_ahead(const Plan *plan, const Stages *list, int64_t at);
 
 /* The slots that a list reads before it writes them. `seen` has what each stage reads, or is NULL
  * for what it binds. */

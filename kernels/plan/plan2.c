@@ -16,9 +16,14 @@ static void add_request(CurlewPlan2 *given, Request request)
 }
 
 static void request_stage(CurlewPlan2 *given, CurlewWhen when, const CurlewKernel2 *kernel,
-                          double at)
+                          double at, int substep)
 {
-    add_request(given, (Request){when, kernel, at});
+    add_request(given, (Request){when, kernel, at, .substep = substep});
+}
+
+static void request_mean(CurlewPlan2 *given, CurlewWhen when, const CurlewMean *mean, double at)
+{
+    add_request(given, (Request){when, .at = at, .averages = true, .mean = *mean});
 }
 
 static void request_solve(CurlewPlan2 *given, CurlewWhen when, const CurlewSolve *solve, double at)
@@ -175,6 +180,7 @@ static Status take_settings(Builder *builder, Error *error)
     plan->captures_shocks = given->captures_shocks;
     plan->has_sawtooth = given->has_sawtooth;
     plan->switches = given->switches;
+    plan->accurate = given->accurate;
     plan->nonlinear = given->nonlinear || given->switches;
     return STATUS_OK;
 }
@@ -265,9 +271,19 @@ Status interface2_plan(const Setup *setup, Plan *plan, const char **refusal, Err
     AUTO_FREE Builder *builder = allocate(1, sizeof *builder, error);
     if (!builder)
         return STATUS_FAILED;
-    builder->given = (CurlewPlan2){
-        builder->k,          100,    -1,   0, NULL, request_stage, request_solve, request_implicit,
-        request_integration, stream, gate, 2};
+    builder->given = (CurlewPlan2){builder->k,
+                                   100,
+                                   -1,
+                                   0,
+                                   NULL,
+                                   request_stage,
+                                   request_solve,
+                                   request_implicit,
+                                   request_integration,
+                                   stream,
+                                   gate,
+                                   2,
+                                   .add_mean = request_mean};
     builder->model = plan->model->declaration;
     builder->setup = setup;
     builder->plan = plan;

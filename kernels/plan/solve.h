@@ -41,6 +41,7 @@ typedef struct Solve {
     bool solid_is_fixed;
     /* It is a stage of CURLEW_IMEX, and solves (capacity + dt terms / 2) u = capacity source. */
     bool is_implicit;
+    bool is_balanced;
 } Solve;
 
 static inline bool factor_is_fixed(Factor factor)

@@ -1,4 +1,4 @@
-/* Turns a CurlewSolve into a stage of the elliptic solver. */
+/* Turns a CurlewSolve or a CurlewMean into a global stage. */
 #include "kernels/plan/builder.h"
 
 #include <string.h>
@@ -17,7 +17,8 @@ static bool is_given(CurlewFactor factor)
 }
 
 /* A parameter that has one value everywhere and always joins the number. */
-static Status resolve(const Builder *builder, CurlewFactor given, Factor *factor, Error *error)
+static Status resolve(const Builder *builder, CurlewFactor given, bool may_stagger, Factor *factor,
+                      Error *error)
 {
     const int count = builder->model->field_count, parameter = -1 - given.of;
     *factor = (Factor){given.number, -1, -1};
@@ -26,7 +27,7 @@ static Status resolve(const Builder *builder, CurlewFactor given, Factor *factor
     if (given.of >= count || parameter >= builder->plan->model->parameter_count ||
         (given.of < 0 && !builder->setup->value[parameter].set))
         return REJECT("it must be a field, a temporary, or a CURLEW_INPUT that has a value");
-    if (given.of >= 0 && builder->model->fields[given.of].staggered)
+    if (given.of >= 0 && builder->model->fields[given.of].staggered && !may_stagger)
         return REJECT("it must lie at the centres");
     if (given.of >= 0)
         factor->port = given.of;
@@ -70,9 +71,8 @@ static Status make_solve(const Builder *builder, const Request *request, Solve *
     for (int axis = 0; axis < builder->setup->grid.dims; axis++)
         factors[FACTOR_K + axis] = has_k ? given->k[axis] : one;
     if (given->unknown < 0 || given->unknown >= builder->model->field_count ||
-        builder->model->fields[given->unknown].staggered ||
         builder->model->fields[given->unknown].previous)
-        return REJECT("the unknown of a solve must be a field or a temporary, at the centres");
+        return REJECT("the unknown of a solve must be a field or a temporary");
     if (is_given(request->is_implicit ? given->source : given->capacity))
         return REJECT("implicit terms have no source, and only they have a capacity");
     if (request->is_implicit) {
@@ -82,21 +82,31 @@ static Status make_solve(const Builder *builder, const Request *request, Solve *
     solve->unknown = given->unknown;
     solve->solid_is_fixed = given->solid_is_fixed;
     solve->is_implicit = request->is_implicit;
+    solve->is_balanced = given->is_balanced;
+    const bool staggered = builder->model->fields[given->unknown].staggered;
     for (FactorName name = 0; name < FACTORS; name++)
-        if (resolve(builder, factors[name], &solve->factor[name], error) != STATUS_OK ||
+        if (resolve(builder, factors[name], staggered && name == FACTOR_SOURCE,
+                    &solve->factor[name], error) != STATUS_OK ||
             check_factor(builder, solve, name, error) != STATUS_OK)
             return error_context(error, "the solve for %.80s: %s",
                                  builder->model->fields[given->unknown].name, factor_name(name));
     solve->degree = CURLEW_MAX_DEGREE;
     while (solve->degree > 1 && solve->factor[FACTOR_LAP + solve->degree - 1].number == 0)
         solve->degree--;
+    if (staggered && (solve->degree > 1 || !solve_is_uniform(solve)))
+        return REJECT("the solve for %.80s: a staggered unknown takes only numbers for factors, no "
+                      "solid and no higher power of L",
+                      builder->model->fields[given->unknown].name);
+    if (given->of_dt != 0 &&
+        (request->when != CURLEW_IN_STEP && request->when != CURLEW_BEFORE_RATES))
+        return REJECT("only a solve within a step can have of_dt");
     return STATUS_OK;
 }
 
 static bool is_same(const Solve *a, const Solve *b)
 {
     bool same = a->unknown == b->unknown && a->solid_is_fixed == b->solid_is_fixed &&
-                a->is_implicit == b->is_implicit;
+                a->is_implicit == b->is_implicit && a->is_balanced == b->is_balanced;
     for (const Factor *x = a->factor, *y = b->factor; x < a->factor + FACTORS; x++, y++)
         same &= x->number == y->number && x->signal == y->signal && x->port == y->port;
     return same;
@@ -106,7 +116,8 @@ static bool is_same(const Solve *a, const Solve *b)
  * must not sway later solves, since how often it comes is not fixed. */
 static int guess_slot(Builder *builder, const Solve *solve)
 {
-    if (solve->is_implicit || (solve_is_uniform(solve) && builder->setup->solver != SOLVE_PETSC))
+    if (solve->is_implicit || builder->model->fields[solve->unknown].staggered ||
+        (solve_is_uniform(solve) && builder->setup->solver != SOLVE_PETSC))
         return 0;
     int *slot = &builder->guess[solve->unknown];
     for (const Request *other = builder->request; other < builder->request + builder->requests;
@@ -146,15 +157,44 @@ static Status bind(Builder *builder, Stage *stage, bool for_output, Error *error
     return builder_bind(plan, stage, in, out, error);
 }
 
+static Status add_mean(Builder *builder, Stages *list, const CurlewMean *mean, double at,
+                       Error *error)
+{
+    Plan *plan = builder->plan;
+    const Setup *setup = builder->setup;
+    const bool is_wall = mean->face >= 0 && mean->face < 2 * setup->grid.dims &&
+                         !axis_is_periodic(setup, mean->face / 2);
+    if (mean->of < 0 || mean->of >= builder->model->field_count || mean->k < 0 ||
+        mean->k >= MAX_CONSTANTS || (!is_wall && mean->face != CURLEW_EVERYWHERE))
+        return REJECT("a mean takes a field or a temporary, a wall or CURLEW_EVERYWHERE, and one "
+                      "of the %d places in plan->k",
+                      MAX_CONSTANTS);
+    TRY(builder_find_slot(builder, mean->of, error));
+    plan->has_means = true;
+    plan->constant_count = (int)max64(plan->constant_count, CURLEW_AT_K + mean->k + 1);
+    if (list->count++ >= MAX_STAGES)
+        return STATUS_OK;
+    Stage *stage = &list->stage[list->count - 1];
+    *stage = (Stage){"mean",          .solver = ELLIPTIC_SOLVER,
+                     .is_mean = true, (short)mean->face,
+                     (short)mean->k,  .inputs = 1,
+                     .at = at};
+    const Binding in = {0, (short)builder->slot[mean->of]};
+    return builder_bind(plan, stage, &in, &in, error);
+}
+
 Status builder_add_request(Builder *builder, Stages *list, const Request *request, double at,
                            Error *error)
 {
     Plan *plan = builder->plan;
     if (request->named.solver)
         return builder_add_named_solve(builder, list, &request->named, at, error);
+    if (request->averages)
+        return add_mean(builder, list, &request->mean, at, error);
     if (!request->solves)
-        return builder_add_kernel(builder, list, (Stage){.kernel = request->kernel, .at = at}, NULL,
-                                  error);
+        return builder_add_kernel(builder, list,
+                                  (Stage){.kernel = request->kernel, .at = at, {request->substep}},
+                                  NULL, error);
     Solve solve;
     TRY(make_solve(builder, request, &solve, error));
     int index = 0;
@@ -167,6 +207,7 @@ Status builder_add_request(Builder *builder, Stages *list, const Request *reques
     if (list->count++ >= MAX_STAGES)
         return STATUS_OK;
     Stage *stage = &list->stage[list->count - 1];
-    *stage = (Stage){"solve", .solver = ELLIPTIC_SOLVER, &plan->solve[index], .at = at};
+    *stage = (Stage){
+        "solve", .solver = ELLIPTIC_SOLVER, &plan->solve[index], .at = at, {request->solve.of_dt}};
     return bind(builder, stage, list == &plan->observe, error);
 }

@@ -60,7 +60,8 @@ static void stack_up(const Update *update, const Region *region, const Region *s
     for (int p = 0; p < update->time_block->count; p++) {
         const Pass *pass = &update->time_block->pass[p];
         Box box = patch->box;
-        for (int axis = 0; axis < update->tiler->arrays->setup->grid.dims; axis++) {
+        for (int axis = update->tiler->wraps; axis < update->tiler->arrays->setup->grid.dims;
+             axis++) {
             box.lo[axis] -= patch->joined[axis][0] ? pass->extent : 0;
             box.hi[axis] += patch->joined[axis][1] ? pass->extent : 0;
         }
@@ -86,21 +87,41 @@ static bool nears_a_wall(const Tiler *tiler, Box box)
     return near;
 }
 
+/* Fills the halo along x of the rows that a pass is about to read. */
+static void wrap_inputs(const FieldArrays *arrays, const Pass *pass, Box box)
+{
+    const Stage *stage = pass->stage;
+    const Patch *patch = &arrays->patch;
+    for (const Binding *in = stage->in; in < stage->in + stage->inputs; in++) {
+        Box rows = box;
+        for (int axis = 1; axis < 3; axis++) {
+            const int wall = arrays->plan->radius;
+            rows.lo[axis] -= in->reach;
+            rows.hi[axis] += in->reach;
+            if (!patch->joined[axis][0])
+                rows.lo[axis] = max64(rows.lo[axis], patch->box.lo[axis] - wall);
+        }
+        if (in->reach > 0)
+            arrays_wrap(arrays, arrays_pick(arrays, &pass->reads_back, in->slot), rows, in->reach);
+    }
+}
+
 /* A value on a low wall is computed along with the cell next to it. */
 static void run_pass(const Tiler *tiler, const Pass *pass, Box box, Call *call)
 {
     const FieldArrays *arrays = tiler->arrays;
     const Stage *stage = pass->stage;
+    const Box computed = arrays_with_low_walls(arrays, box, stage->staggered);
+    if (tiler->wraps)
+        wrap_inputs(arrays, pass, computed);
     if (pass->sampler) {
         sampling_take(arrays, pass, box);
         return;
     }
-    const Box computed = arrays_with_low_walls(arrays, box, stage->staggered);
     call_bind(call, stage, computed, &pass->reads_back, &pass->writes_back);
     call->block.time = pass->time;
     call_set_signals(call, pass->signals);
-    if (slots_any(arrays->plan->twins))
-        pass_leap(pass, call->block.dt, call->block.leap);
+    pass_leap(pass, call->block.dt, call->block.leap);
     call_run(call);
     if (pass->intake)
         injection_apply(arrays, pass, computed);
@@ -138,7 +159,7 @@ static void tile_axis(const Update *update, Box hull, int axis, Tiling *tiling)
     const TimeBlock *time_block = update->time_block;
     const int64_t length = box_length(hull, axis), tile = update->tiler->tile[axis];
     const int64_t unit = axis == 0 ? LINE / (int64_t)real_bytes(update->tiler->arrays->wide) : 1;
-    const bool whole = length <= tile + tile / 2;
+    const bool whole = length <= tile + tile / 2 || (axis == 0 && update->tiler->wraps);
     int leaning = 0;
     for (int p = 0; p < time_block->count; p++) {
         const int more = time_block->pass[p].lag - (p > 0 ? time_block->pass[p - 1].lag : 0);
@@ -255,7 +276,7 @@ static void run_region(const Update *update, const Region *region)
     /* Slabs must be thick enough for two wedges not to meet. The slowest axis that will do wins. */
     const int64_t wanted = min64(update->tiler->threads, stack.cells / CELLS_PER_THREAD);
     int axis = 0, parts = 1;
-    for (int candidate = 2; candidate >= 0 && wanted > 1; candidate--) {
+    for (int candidate = 2; candidate >= update->tiler->wraps && wanted > 1; candidate--) {
         const int64_t fit =
             box_length(stack.hull, candidate) / (2 * time_block_lag(update->time_block) + 1);
         if (min64(fit, wanted) > parts) {
@@ -274,7 +295,7 @@ static bool find_interior(const Update *update, Region *interior)
 {
     const Patch *patch = &update->tiler->arrays->patch;
     *interior = everywhere();
-    for (int axis = 0; axis < 3; axis++) {
+    for (int axis = update->tiler->wraps; axis < 3; axis++) {
         const bool low = patch->joined[axis][0], high = patch->joined[axis][1];
         if ((low || high) &&
             box_length(patch->box, axis) < 2 * (int64_t)time_block_lag(update->time_block))
@@ -305,7 +326,7 @@ void tiles_update_boundary(const Tiler *tiler, const TimeBlock *time_block, doub
         run_region(&update, &all);
         return;
     }
-    for (int axis = 0; axis < 3; axis++) {
+    for (int axis = tiler->wraps; axis < 3; axis++) {
         Region low = done, high = done;
         low.hi[axis] = done.lo[axis];
         high.lo[axis] = done.hi[axis];
@@ -336,6 +357,8 @@ Tiler tiler_for(const FieldArrays *arrays, CurlewIsa isa, int threads, const cha
 {
     const Plan *plan = arrays->plan;
     Tiler tiler = {.arrays = arrays, .isa = isa, .threads = threads, .stray = stray};
+    tiler.wraps = arrays->patch.joined[0][0] && plan->radius > 0 &&
+                  tiles_wrap(arrays->setup, arrays->patch.box);
     const int64_t size = (int64_t)plan_real_bytes(plan), cell_bytes = arrays_needed(plan) * size;
     const int dims = plan->radius > 0 ? arrays->setup->grid.dims : 1;
     if (dims == 1) { /* nothing is shared between rows, so a piece of one can stay in level 1 */

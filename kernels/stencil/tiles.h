@@ -29,7 +29,17 @@ typedef struct Tiler {
     void *context;
     /* `tick` may set this to skip all further work, which leaves the field arrays invalid. */
     atomic_bool abandoned;
+    bool wraps; /* as tiles_wrap says */
 } Tiler;
+
+/* Whether tiles take whole rows of a periodic x, and copy the halo at each end from the other end
+ * just before a pass reads it. That halo then needs no exchange and no boundary region, whose very
+ * short rows would be slow. */
+static inline bool tiles_wrap(const Setup *setup, Box shard)
+{
+    return setup->grid.dims == 3 && axis_is_periodic(setup, 0) &&
+           box_length(shard, 0) == setup->grid.cells[0];
+}
 
 /* Chooses the tile size from this processor's caches. The result is ready for use, with no tick. */
 Tiler tiler_for(const FieldArrays *arrays, CurlewIsa isa, int threads, const char **stray);

@@ -105,13 +105,16 @@ void halo_abandon(Halo *halo)
 }
 
 /* Places the messages end to end in the halo buffer, with a piece for each slot to exchange. */
-static void plan_messages(Halo *halo, const int *depth)
+static void plan_messages(Halo *halo, const int *depth, bool without_x)
 {
     const Plan *plan = halo->backend->arrays->plan;
     size_t at = 0;
     halo->pieces = 0;
     for (HaloLink *link = halo->link; link < halo->link + halo->links; link++) {
         link->at = at;
+        link->bytes = 0;
+        if (without_x && link->direction[0] != 0)
+            continue;
         at += HEADER;
         for (int slot = 0; slot < plan->slots; slot++) {
             if (depth[slot] == 0)
@@ -132,8 +135,9 @@ static void add_to_trail(const Halo *halo)
 {
     uint64_t hash = 0;
     for (const HaloLink *link = halo->link; halo->trail && link < halo->link + halo->links; link++)
-        hash = checksum_bytes(halo->backend->halo_buffer + link->at + HEADER, link->bytes - HEADER,
-                              hash);
+        if (link->bytes > 0)
+            hash = checksum_bytes(halo->backend->halo_buffer + link->at + HEADER,
+                                  link->bytes - HEADER, hash);
     trail_add(halo->trail, &hash, sizeof hash);
 }
 
@@ -156,6 +160,8 @@ static void apply_damage(Halo *halo)
 static void post_messages(Halo *halo)
 {
     for (const HaloLink *link = halo->link; link < halo->link + halo->links; link++) {
+        if (link->bytes == 0)
+            continue;
         char *message = halo->backend->halo_buffer + link->at;
         const double now = halo->delay > 0 ? cpu_seconds() : 0;
         memcpy(message, &now, sizeof now);
@@ -170,8 +176,9 @@ static Status wait_for_messages(Halo *halo, Error *error)
 {
     TRY(team_wait(halo->team, error));
     for (int i = 0; halo->delay > 0 && i < halo->links; i++) {
-        double sent;
-        memcpy(&sent, halo->backend->halo_buffer + halo->half + halo->link[i].at, sizeof sent);
+        double sent = -INFINITY;
+        if (halo->link[i].bytes > 0)
+            memcpy(&sent, halo->backend->halo_buffer + halo->half + halo->link[i].at, sizeof sent);
         for (sent = fmin(sent, cpu_seconds()); cpu_seconds() < sent + halo->delay;)
             heartbeat_beat(halo->team->heartbeat);
     }
@@ -222,9 +229,9 @@ static Status exchange_from_device(Halo *halo, Error *error)
     return STATUS_OK;
 }
 
-void halo_start(Halo *halo, const int *depth)
+void halo_start(Halo *halo, const int *depth, bool without_x)
 {
-    plan_messages(halo, depth);
+    plan_messages(halo, depth, without_x);
     if (halo->pieces == 0)
         return;
     halo->backend->ops->pack(halo->backend, halo->outgoing, halo->pieces);

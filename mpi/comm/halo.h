@@ -18,7 +18,7 @@
 
 typedef struct HaloLink {
     int shard, tag, direction[3];
-    size_t at, bytes; /* its message: offset in the halo buffer, and length */
+    size_t at, bytes; /* its message: offset in the halo buffer, and length or 0 for none */
 } HaloLink;
 
 typedef enum HaloRoute {
@@ -63,8 +63,9 @@ Status halo_connect(Halo *halo, double seconds, Error *error);
 /* Closes the NCCL connection, if any. Call it once the team has been interrupted. */
 void halo_abandon(Halo *halo);
 
-/* `depth` gives the cells to exchange for each slot: 0 for none, at most the arrays' depth. */
-void halo_start(Halo *halo, const int *depth);
+/* `depth` gives the cells to exchange for each slot: 0 for none, at most the arrays' depth. With
+ * `without_x`, which is for the CPU, nothing is exchanged across the faces at the ends of rows. */
+void halo_start(Halo *halo, const int *depth, bool without_x);
 
 /* Also applies the boundary conditions where the received layers meet a wall. */
 Status halo_finish(Halo *halo, Error *error);

@@ -131,9 +131,13 @@ static bool section_differs(const Config *now, const DeckNode *before, SectionIn
         if (now->typed && differs(now, before, index, keys[1 + FACE_SOLID].name, false, change))
             return true;
     }
-    for (const Key *key = keys + first; key < keys + end; key++)
-        if (!key->resumable && differs(now, before, index, key->name, false, change))
+    for (const Key *key = keys + first; key < keys + end; key++) {
+        const bool is_parameter =
+            index == SECTION_MODEL && model_parameter(now->model, key->name) >= 0;
+        if (!key->resumable && !is_parameter &&
+            differs(now, before, index, key->name, false, change))
             return true;
+    }
     return false;
 }
 
@@ -226,8 +230,9 @@ static Status load_stored(const Config *now, const char *text, Stored *stored, E
     const DeckNode *root = deck_root(stored->deck);
     TRY(check_unchanged(now, root, SECTION_MODEL, "name", error));
     TRY(check_unchanged(now, root, SECTION_GRID, "cells", error));
-    stored->changed_line =
-        changed_line(now->code, deck_text(section_of(root, SECTION_MODEL), "code"));
+    /* The source of navier_stokes is part of Curlew, as that of a built-in model is. */
+    stored->changed_line = changed_line(now->is_fluid ? NULL : now->code,
+                                        deck_text(section_of(root, SECTION_MODEL), "code"));
     if (stored->changed_line > 0)
         return STATUS_OK;
     TRY(config_resolve_stored(stored->deck, now->model, &stored->config, error));

@@ -95,14 +95,16 @@ static Status read_problem(Reader *reader, const Sections *sections)
     config->equations.constants = config->constants;
     config->equations.dims = config->setup.grid.dims;
     config->equations.stretched = config->setup.grid.edges != NULL;
-    TRY((config->typed ? read_equations : read_parameters)(reader, given[SECTION_MODEL],
-                                                           resolved[SECTION_MODEL]));
+    TRY((config->is_fluid ? read_fluid
+         : config->typed  ? read_equations
+                         : read_parameters)(reader, given[SECTION_MODEL], resolved[SECTION_MODEL]));
     TRY(read_boundary(reader, given[SECTION_BOUNDARY], resolved[SECTION_BOUNDARY]));
     if (config->typed)
-        TRY(build_equations(reader, resolved[SECTION_MODEL]));
+        TRY(config->is_fluid ? build_fluid(reader)
+                             : build_equations(reader, resolved[SECTION_MODEL]));
     TRY(read_initial(reader, given[SECTION_INITIAL], resolved[SECTION_INITIAL]));
     TRY(deck_check(reader->resolved, reader->error));
-    return plan_model(reader);
+    return config->model->declaration ? plan_model(reader) : STATUS_OK;
 }
 
 /* Equations with no time derivative are solved once, or else at this many times up to time.end. */
@@ -192,6 +194,8 @@ static Status read_deck(Reader *reader, int override_count, char *const *overrid
     TRY(read_sources(reader, sections.given[SECTION_SOURCES], sections.resolved[SECTION_SOURCES]));
     TRY(read_time(reader, &sections));
     TRY(default_output_dir(reader, sections.given[SECTION_OUTPUT]));
+    if (reader->config->is_fluid)
+        TRY(add_fluid_output(reader, sections.given[SECTION_OUTPUT]));
     TRY(read_section(reader, &sections, SECTION_OUTPUT));
     TRY(read_section(reader, &sections, SECTION_CHECKPOINT));
     TRY(read_parallel(reader, &sections));

@@ -4,7 +4,7 @@
 #include "io/import/field.h"
 #include "kernels/plan/plan.h"
 #include "kernels/stencil/sampling.h"
-#include "src/equations/equations.h"
+#include "src/equations/fluid.h"
 
 enum { MAX_OVERRIDES = 256, MAX_PROBES = 16, MAX_DRILLS = 32, MAX_WARNINGS = 16 };
 enum { MAX_SOURCES = 1024 };
@@ -109,8 +109,10 @@ typedef struct Config {
     const Model *model;     /* points at `loaded` */
     Model loaded;
     const char *code;    /* the source of a model that is not built in, or NULL */
-    bool typed;          /* the model is `equations` */
+    bool typed;          /* the deck declares the model's fields, and its source is written */
     Equations equations; /* its walls are set for every model */
+    bool is_fluid;       /* that model is navier_stokes, and not `equations` */
+    Fluid fluid;
     Setup setup;
     double upper[3]; /* grid.upper as given, which the spacing does not give back exactly */
     /* By field, bit 2 axis + side: the engine evaluates that condition from `equations.wall`. It is

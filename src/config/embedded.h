@@ -6,6 +6,7 @@ typedef struct Embedded {
     const char *name, *text;
 } Embedded;
 
-extern const Embedded model_headers[];   /* kernels/include/curlew/ */
+extern const Embedded
+    model_headers[]; /* kernels/include/curlew/ and kernels/models/navier_stokes/ */
 extern const Embedded model_templates[]; /* src/cli/templates/, as is the next */
 extern const Embedded equations_templates[];

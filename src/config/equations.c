@@ -12,9 +12,8 @@ static const char *const keys[] = {"name",       "code",     "precision", "subno
                                    "equations",  "let",      "order",     "integrator",
                                    "wave_speed", "positive", "solid",     SOLVER_KEYS};
 
-/* `name` is its key in `resolved`, or NULL in a list. */
-static Status read_typed(const Reader *reader, const DeckNode *node, const char *name,
-                         DeckNode *resolved, Typed *typed)
+Status read_typed(const Reader *reader, const DeckNode *node, const char *name, DeckNode *resolved,
+                  Typed *typed)
 {
     char where[DECK_WHERE];
     if (node->kind == DECK_MAP && given_entry(node, "file"))
@@ -34,6 +33,26 @@ static bool is_cut_short(const char *text)
     return depth > 0;
 }
 
+static Status check_whole(const Reader *reader, const DeckNode *entry)
+{
+    if (entry->next && entry->next->line == entry->line && is_cut_short(entry->text))
+        return REFUSE(reader, entry,
+                      "'%.60s' ends at a comma; inside [], put such an expression in quotes",
+                      entry->text);
+    return STATUS_OK;
+}
+
+Status check_vector_entries(const Reader *reader, const DeckNode *list)
+{
+    const int dims = reader->config->setup.grid.dims;
+    for (const DeckNode *entry = list->first; entry; entry = entry->next)
+        TRY(check_whole(reader, entry));
+    if (list->kind == DECK_LIST && list->count == dims)
+        return STATUS_OK;
+    return refuse_value(reader, list,
+                        path_of("a list with an entry for each of the %d axes", dims).text);
+}
+
 /* One expression stands for a list of one. */
 static Status read_list(const Reader *reader, const DeckNode *map, const char *name,
                         DeckNode *resolved, int most, Typed *list, int *count)
@@ -47,10 +66,8 @@ static Status read_list(const Reader *reader, const DeckNode *map, const char *n
          entry = lone ? NULL : entry->next) {
         if (*count == most)
             return REFUSE(reader, node, "expected at most %d, but found %d", most, node->count);
-        if (!lone && entry->next && entry->next->line == entry->line && is_cut_short(entry->text))
-            return REFUSE(reader, entry,
-                          "'%.60s' ends at a comma; inside [], put such an expression in quotes",
-                          entry->text);
+        if (!lone)
+            TRY(check_whole(reader, entry));
         TRY(read_typed(reader, entry, NULL, kept, &list[(*count)++]));
     }
     return STATUS_OK;
@@ -120,6 +137,23 @@ Status read_equations(Reader *reader, DeckNode *map, DeckNode *resolved)
     return STATUS_OK;
 }
 
+Status compile_written_model(const Reader *reader, const char *name, const char *source)
+{
+    Config *config = reader->config;
+    const DeckNode *map = deck_child(deck_root(reader->given), "model");
+    if (!(config->user = allocate(1, sizeof *config->user, reader->error)))
+        return STATUS_FAILED;
+    Variant variant = reader->variant;
+    variant.exact_names = true;
+    if (user_model_open(name, source, variant, config->user, reader->error) != STATUS_OK) {
+        char where[DECK_WHERE];
+        return error_context(reader->error, "%s", deck_where(reader->given, map, where));
+    }
+    config->loaded = config->user->model;
+    config->code = config->user->code;
+    return STATUS_OK;
+}
+
 /* The source that a resolved deck records is used for as long as it fits the rest of that deck, so
  * that a run can be repeated with a release that writes other code. */
 static Status compile(Reader *reader, const DeckNode *map)
@@ -131,18 +165,7 @@ static Status compile(Reader *reader, const DeckNode *map)
     TRY(equations_write(&config->equations, &source, &stiff_terms, reader->error));
     config->equations.stiff_terms = stiff_terms ? deck_keep(reader->resolved, stiff_terms) : NULL;
     const bool keeps = recorded && recorded->text && equations_match(recorded->text, source);
-    if (!(config->user = allocate(1, sizeof *config->user, reader->error)))
-        return STATUS_FAILED;
-    Variant variant = reader->variant;
-    variant.exact_names = true;
-    if (user_model_open("the equations", keeps ? recorded->text : source, variant, config->user,
-                        reader->error) != STATUS_OK) {
-        char where[DECK_WHERE];
-        return error_context(reader->error, "%s", deck_where(reader->given, map, where));
-    }
-    config->loaded = config->user->model;
-    config->code = config->user->code;
-    return STATUS_OK;
+    return compile_written_model(reader, "the equations", keeps ? recorded->text : source);
 }
 
 /* A field u_t has the kinds of boundary that u has, with the value 0. */
@@ -162,9 +185,6 @@ Status build_equations(Reader *reader, DeckNode *resolved)
     Config *config = reader->config;
     Equations *equations = &config->equations;
     const DeckNode *root = deck_root(reader->given), *map = deck_child(root, "model");
-    const DeckNode *solid = given_entry(deck_child(root, "boundary"), "solid");
-    if (solid && !equations->solid.text)
-        return REFUSE(reader, solid, "there is no solid; give model.solid, which is above 0 in it");
     for (int field = 0; field < equations->fields; field++) {
         const DeckNode *node = given_entry(deck_child(root, "initial"), equations->field[field]);
         equations->has_initial[field] = node && (!node->text || strcmp(node->text, "0") != 0);

@@ -108,14 +108,15 @@ Status read_model_name(Reader *reader, const DeckNode *map, const DeckNode *grid
     Error cause;
     if (node && (!node->text || !*node->text))
         return refuse_value(reader, node, "the name of a model");
-    reader->config->typed = !file && says(map, "name", "equations");
+    const bool is_fluid = reader->config->is_fluid = !file && says(map, "name", FLUID_MODEL);
+    reader->config->typed = is_fluid || (!file && says(map, "name", "equations"));
     reader->config->equations.order = 2;
     reader->variant = variant;
     if (reader->config->typed) /* until it has been written and compiled */
-        *model = (Model){"equations",
+        *model = (Model){is_fluid ? FLUID_MODEL : "equations",
                          "",
                          2,
-                         1,
+                         1 + is_fluid,
                          3,
                          variant.precision != PRECISION_SINGLE,
                          .parameters = no_parameters};

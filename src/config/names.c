@@ -2,6 +2,7 @@
 #include "src/config/names.h"
 
 #include "io/base/text.h"
+#include "src/equations/fluid.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -28,14 +29,15 @@ Status name_unknown(const char *what, const char *word, const char *const *names
 
 Status name_model(const char *word, Precision precision, Model *model, Error *error)
 {
-    const char *names[MOST_MODELS + 1];
+    const char *names[MOST_MODELS + 2];
     int count = 0;
     for (; count < MOST_MODELS && builtin_name(count); count++)
         names[count] = builtin_name(count);
     const int position = text_position(word, names, count);
-    names[count] = "equations";
+    names[count] = FLUID_MODEL;
+    names[count + 1] = "equations";
     if (position < 0)
-        return name_unknown("model", word, names, count + 1, error);
+        return name_unknown("model", word, names, count + 2, error);
     builtin_model(names[position], precision, model);
     return STATUS_OK;
 }

@@ -65,7 +65,10 @@ static Status read_source(const Reader *reader, DeckNode *map, DeckNode *resolve
                       "%s has no time derivative, so it cannot have a point source; put a narrow "
                       "bump in its equation, such as exp(-(x^2 + y^2)/w^2)/(pi*w^2)",
                       node[FIELD]->text);
-    const char *obstacle = injection_obstacle(&config->plan, site->field);
+    const char *obstacle = config->is_fluid && site->field < config->setup.grid.dims
+                               ? "must stay free of divergence"
+                           : reader->known_model ? NULL
+                                                 : injection_obstacle(&config->plan, site->field);
     if (obstacle)
         return REFUSE(reader, node[FIELD], "%s %s, so it cannot have a source", node[FIELD]->text,
                       obstacle);

@@ -142,6 +142,28 @@ Status read_fallbacks(Reader *reader, const DeckNode *place);
 Status read_equations(Reader *reader, DeckNode *map, DeckNode *resolved);
 Status build_equations(Reader *reader, DeckNode *resolved);
 
+/* One expression. `name` is its key in `resolved`, or NULL in a list. */
+Status read_typed(const Reader *reader, const DeckNode *node, const char *name, DeckNode *resolved,
+                  Typed *typed);
+
+/* Refuses what is not a list of one entry for each axis. */
+Status check_vector_entries(const Reader *reader, const DeckNode *list);
+
+/* Makes the source that has been written for this deck its model. */
+Status compile_written_model(const Reader *reader, const char *name, const char *source);
+
+/* ---- fluid.c and fluid_faces.c: navier_stokes ---- */
+
+/* As for equations. */
+Status read_fluid(Reader *reader, DeckNode *map, DeckNode *resolved);
+Status build_fluid(Reader *reader);
+
+/* Adds the vorticity and Q to output.derived, unless it has those names. */
+Status add_fluid_output(const Reader *reader, DeckNode *output);
+
+/* Whether a word has a meaning in its faces. */
+bool fluid_takes_word(const char *word);
+
 /* ---- formulas.c: output.history and output.derived ---- */
 
 KeyReader read_formulas;

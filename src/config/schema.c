@@ -21,10 +21,10 @@ static const Key model_keys[] = {
      "the source in `file`, or that written for `equations`, as a resolved deck records it; if present, it is compiled instead of the file",
      .resumable = true, .takes = "C source"},
     {"precision", KEY_CHOICE, 0, NULL,
-     "of the fields and their arithmetic; by default single for a built-in model, and double for one of your own",
+     "of the fields and their arithmetic; by default double, but single for diffusion, burgers, gray_scott, curl_inversion and flow",
      .choices = "single|double"},
     {"subnormals", KEY_CHOICE, 0, NULL,
-     "flush stores 0 for results below 1e-31, or 1e-100 in double, which can be much faster; by default keep for a built-in model, and flush for one of your own",
+     "flush stores 0 for results below 1e-31, or 1e-100 in double, which can be much faster; by default flush, but keep for those five models",
      .choices = "keep|flush"},
     {"equations", KEY_TEXT, 0, NULL, "for `equations`: one for each field",
      .takes = "a list of equations, such as dt(u) = lap(u)"},
@@ -38,7 +38,18 @@ static const Key model_keys[] = {
      .takes = "an expression for each axis"},
     {"positive", KEY_TEXT, 0, NULL, "for `equations` with flux: what must stay above 0",
      .takes = "a list of fields or `let` names"},
-    {"solid", KEY_TEXT, 0, NULL, "for `equations`: cells where this is above 0 are left out",
+    {"viscosity", KEY_NUMBER, 0, NULL, "for `navier_stokes`, which needs it: the kinematic viscosity", 0, HUGE_VAL},
+    {"scalars", KEY_TEXT, 0, NULL,
+     "for `navier_stokes`: up to 48 fields that the flow carries. Each has a `diffusivity`, and may have a `source` and `bounded: true`",
+     .takes = "names with keys, as {T: {diffusivity: 0.01}}"},
+    {"force", KEY_TEXT, 0, NULL, "for `navier_stokes`: the force on a unit of mass",
+     .takes = "an expression in the fields, x, y, z and t for each axis"},
+    {"bulk_velocity", KEY_TEXT, 0, NULL,
+     "for `navier_stokes`: the mean velocity along a periodic axis, which a uniform pressure gradient holds",
+     .takes = "a number, an expression in t or null for each axis"},
+    {"subgrid", KEY_CHOICE, 0, NULL, "for `navier_stokes`: the eddy viscosity of a large-eddy run; by default none",
+     .choices = "none|vreman"},
+    {"solid", KEY_TEXT, 0, NULL, "for `equations` and `navier_stokes`: a body, where this is above 0",
      .takes = "an expression in x, y, z and constants"},
     {"solver", KEY_CHOICE, 0, NULL,
      "for a model with global solves: by default auto, which is direct wherever that applies",
@@ -63,11 +74,11 @@ static const Key grid_keys[] = {
 /* After `all`, in the order of Setup's boundary[][axis][side]. */
 #define FACE(name, help) {name, KEY_TEXT, 0, NULL, help, .takes = "a condition, or one for each field"}
 static const Key boundary_keys[] = {
-    FACE("all", "every face that is not named; default neumann, or no_slip for a model with walls"),
+    FACE("all", "every face that is not named; default neumann, or no_slip for flow and navier_stokes"),
     FACE("x_low", "the face at the lowest x"), FACE("x_high", "the face at the highest x"),
     FACE("y_low", "the face at the lowest y"), FACE("y_high", "the face at the highest y"),
     FACE("z_low", "the face at the lowest z"), FACE("z_high", "the face at the highest z"),
-    FACE("solid", "the edge of model.solid, for equations; default neumann, whatever `all` is"),
+    FACE("solid", "the edge of model.solid, for equations and for the scalars of navier_stokes; default neumann, whatever `all` is"),
     {NULL}};
 
 static const Key no_keys[] = {{NULL}};

@@ -1,6 +1,7 @@
-/* The scheduled check: the next time step, the stopping test, and warnings about precision. */
+/* The scheduled check: the next time step, the stopping test, and warnings. */
 #include "src/engine/check.h"
 
+#include "kernels/plan/interface.h"
 #include "src/engine/schedule.h"
 #include "src/engine/timestep.h"
 
@@ -27,6 +28,20 @@ Status check_is_settled(Epoch *epoch, const Clock *clock, const ScanResults *res
     return STATUS_OK;
 }
 
+static Status hear_doubt(Epoch *epoch, const Clock *clock, const ScanResults *results, Error *error)
+{
+    const Config *config = epoch->config;
+    bool is_wrong;
+    const char *doubt = model_doubt(config->model, &config->setup, results->magnitude, &is_wrong);
+    if (doubt && is_wrong)
+        return FAIL(error, STATUS_BAD_INPUT, "%s: step %" PRId64 " (t = %.6g): %s", config->path,
+                    clock->step, clock->time, doubt);
+    if (doubt)
+        report(epoch_once(epoch, NOTICE_DOUBT), TONE_WARNING, "step %" PRId64 " (t = %.6g): %s",
+               clock->step, clock->time, doubt);
+    return STATUS_OK;
+}
+
 Status check_decide(Checks *checks, CommitMeta *meta, const ScanResults *results, bool anew,
                     Error *error)
 {
@@ -37,6 +52,7 @@ Status check_decide(Checks *checks, CommitMeta *meta, const ScanResults *results
     meta->stable_dt = meta->stable_dt > 0 ? meta->stable_dt : stable_dt;
     double dt;
     bool settled;
+    TRY(hear_doubt(epoch, clock, results, error));
     TRY(timestep_choose(epoch, clock, results, anew, 1, &dt, error));
     clock_set_dt(clock, dt);
     TRY(check_is_settled(epoch, clock, results, &settled, error));

@@ -11,7 +11,7 @@
  * constants. */
 #include "src/engine/cost.h"
 
-#include "kernels/stencil/time_block.h"
+#include "kernels/stencil/tiles.h"
 #include "src/solvers/solver.h"
 
 #include <inttypes.h>
@@ -68,6 +68,15 @@ static Patch worst_patch(const Layout *layout)
     return patch;
 }
 
+/* The same without the halo that tiles fill for themselves. */
+static Patch exchanged_patch(const Config *config, const Layout *layout)
+{
+    Patch patch = worst_patch(layout);
+    if (tiles_wrap(&config->setup, patch.box))
+        patch.joined[0][0] = patch.joined[0][1] = false;
+    return patch;
+}
+
 static double exchange_seconds(const Config *config, Patch patch, int depth)
 {
     double messages = 1;
@@ -97,7 +106,7 @@ double cost_commit_interval(const Config *config, double commit_seconds)
 double cost_step_seconds(const Config *config, const Decomposition *decomposition,
                          double cell_seconds, bool mirrored)
 {
-    const Patch patch = worst_patch(&decomposition->layout);
+    const Patch patch = exchanged_patch(config, &decomposition->layout);
     const double cells = cells_with(patch, 0), threads = config->parallel.threads;
     const double updated = cells_with(patch, (decomposition->depth - config->plan.radius) / 2.0);
     const double bytes = size_of(config) * cells * arrays_needed(&config->plan);
@@ -122,7 +131,7 @@ static SolveCosts solve_costs(const Config *config, const Layout *layout)
     const SolverMethod *method = plan->solver ? solver_named(plan->solver) : NULL;
     SolveCosts all = {0};
     for (const Stage *stage = list->stage; method && stage < list->stage + list->count; stage++) {
-        if (!stage->solver)
+        if (!stage->solver || stage->is_mean)
             continue;
         const LinearCost one = method->cost ? method->cost(config, layout, stage) : (LinearCost){0};
         all.seconds += one.seconds + one.transposes * config->parallel.message_delay;
@@ -132,13 +141,30 @@ static SolveCosts solve_costs(const Config *config, const Layout *layout)
     return all;
 }
 
+/* Between two global stages, the kernels take as few time blocks as the depth allows. */
+static double steps_per_time_block(const Plan *plan, int depth)
+{
+    const Stages *step = &plan->step;
+    int first = 0, blocks = 0;
+    while (first < step->count && !step->stage[first].solver)
+        first++;
+    for (int at = first; at < first + step->count;) {
+        TimeBlock time_block = {.count = 1};
+        if (!step->stage[at % step->count].solver)
+            time_block_plan(&time_block, plan, step, at % step->count,
+                            plan_kernels_ahead(plan, step, at), depth);
+        if (first == step->count)
+            return time_block.count / (double)step->count;
+        at += time_block.count;
+        blocks++;
+    }
+    return 1.0 / blocks;
+}
+
 static Decomposition with_depth(const Config *config, const Layout *layout, int depth)
 {
     Decomposition decomposition = {*layout, depth, .solves = solve_costs(config, layout)};
-    TimeBlock time_block = {.count = 1};
-    if (!config->plan.solver)
-        time_block_plan(&time_block, &config->plan, &config->plan.step, 0, (int64_t)1 << 40, depth);
-    decomposition.steps_per_time_block = time_block.count / (double)config->plan.step.count;
+    decomposition.steps_per_time_block = steps_per_time_block(&config->plan, depth);
     decomposition.step_seconds =
         cost_step_seconds(config, &decomposition, guess_cell_seconds(config), false);
     return decomposition;
@@ -148,16 +174,21 @@ static Decomposition with_depth(const Config *config, const Layout *layout, int 
 static Decomposition best_depth(const Config *config, const Layout *layout)
 {
     const int radius = config->plan.radius, asked = config->parallel.halo_depth;
-    const Patch patch = worst_patch(layout);
+    const Patch patch = worst_patch(layout), padded = exchanged_patch(config, layout);
     int64_t deepest = asked > 0 ? asked : DEEPEST[layout->dims - 1];
     for (int axis = 0; axis < layout->dims; axis++)
         if (patch.joined[axis][1])
             deepest = min64(deepest,
                             layout_thinnest(layout, axis) - plan_least_thickness(&config->plan, 0));
-    deepest = config->plan.solver || radius == 0 ? radius : max64(deepest, radius);
+    deepest = radius == 0 ? 0 : max64(deepest, radius);
+    /* With solves, a time block cannot grow beyond some depth. */
+    const double most = steps_per_time_block(&config->plan, (int)deepest);
+    while (config->plan.solver && deepest > radius &&
+           steps_per_time_block(&config->plan, (int)deepest - 1) == most)
+        deepest--;
     Decomposition best = with_depth(config, layout, asked > 0 ? (int)deepest : radius);
     for (int depth = best.depth + 1; depth <= deepest; depth++) {
-        if (cells_with(patch, depth) > MOST_PADDING * cells_with(patch, 0) + 1e5)
+        if (cells_with(padded, depth) > MOST_PADDING * cells_with(padded, 0) + 1e5)
             break;
         const Decomposition decomposition = with_depth(config, layout, depth);
         best = decomposition.step_seconds <= best.step_seconds ? decomposition : best;

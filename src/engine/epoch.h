@@ -22,6 +22,7 @@ typedef enum Notice {
     NOTICE_SUBNORMAL,
     NOTICE_FILTER,
     NOTICE_IMBALANCE,
+    NOTICE_DOUBT,
     NOTICE_CROWDED,
     NOTICE_STORE
 } Notice;

@@ -69,7 +69,7 @@ static void describe_cause(const Faults *faults, const BadValue *bad, char *text
                  config->time.dt, faults->state->working.stable_dt);
     else if (config->plan.warning)
         snprintf(text, size, "%s", config->plan.warning);
-    else if (config->typed && config->time.dt == 0)
+    else if (config->typed && !config->is_fluid && config->time.dt == 0)
         snprintf(
             text, size, "%s",
             isnan(bad->value)

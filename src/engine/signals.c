@@ -31,7 +31,7 @@ static int plain_slot(const Config *config, int parameter)
 Status signals_open(Signals *signals, const Config *config, bool fills_tiles, Error *error)
 {
     *signals = (Signals){config};
-    bool any = false;
+    bool any = config->plan.has_means;
     for (int parameter = 0; parameter < config->model->parameter_count; parameter++) {
         const FieldSpec *spec = &config->input[parameter];
         const int slot = fills_tiles ? plain_slot(config, parameter) : -1;
@@ -112,6 +112,13 @@ const SignalValues *signals_for_pass(Signals *signals, int number, const Stage *
 const SignalValues *signals_for_state(Signals *signals, double time, Error *failure)
 {
     return signals->values ? set_signals(signals, MAX_PASSES, time, failure) : NULL;
+}
+
+void signals_set_mean(Signals *signals, const Stage *stage, double mean)
+{
+    for (int number = 0; number <= MAX_PASSES; number++)
+        real_set(&signals->values[number].constants, signals->config->model->wide,
+                 CURLEW_AT_K + stage->k_index, mean);
 }
 
 void signals_magnitudes(const Signals *signals, double magnitude[MAX_PARAMETERS])

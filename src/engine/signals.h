@@ -25,5 +25,8 @@ const SignalValues *signals_for_pass(Signals *signals, int number, const Stage *
 /* For the kernels outside a step, whose inputs have been loaded whole. */
 const SignalValues *signals_for_state(Signals *signals, double time, Error *failure);
 
+/* Gives all later passes the result of a stage that takes a mean. */
+void signals_set_mean(Signals *signals, const Stage *stage, double mean);
+
 /* Sets the magnitude of each CURLEW_SIGNAL in the last state, by parameter. */
 void signals_magnitudes(const Signals *signals, double magnitude[MAX_PARAMETERS]);

@@ -3,6 +3,7 @@
 
 #include "kernels/base/threads.h"
 #include "src/engine/device.h"
+#include "src/engine/means.h"
 #include "src/engine/schedule.h"
 #include "src/engine/varying.h"
 
@@ -211,7 +212,7 @@ static Status run_time_block(Stepper *stepper, const TimeBlock *time_block, doub
     Halo *halo = &stepper->halo;
     Backend *backend = &stepper->backend;
     double mark = cpu_seconds();
-    halo_start(halo, time_block->halo);
+    halo_start(halo, time_block->halo, stepper->tiler.wraps && !backend->ops->device);
     stepper->hooks.fault(stepper->hooks.context, PHASE_HALO);
     timers_add(stepper->timers, SPENT_HALO_WAIT, &mark);
     backend->ops->update_interior(backend, time_block, dt);
@@ -298,6 +299,8 @@ static Status solve(Stepper *stepper, const Rounds *rounds, int64_t at, Error *e
                       slots_any(inputs->tables.timed & stage->writes),
                       !stepper->in_trial &&
                           (!rounds->steps || step % stepper->config->time.check_every == 0)};
+    if (stage->staggered && call.walls_change)
+        fill_ghosts(stepper, stage->writes);
     TRY(solve_on_host_or_device(stepper, &call, rounds->clock->limit, error));
     fill_ghosts(stepper, stage->writes);
     if (call.report.imbalance > stepper->imbalance.share)
@@ -306,6 +309,15 @@ static Status solve(Stepper *stepper, const Rounds *rounds, int64_t at, Error *e
         (rounds->steps && stepper->timers->scopes == 0) || config_is_solved_once(stepper->config);
     stepper->timers->solves += counts;
     stepper->timers->solver_iterations += counts ? call.report.iterations : 0;
+    timers_add(stepper->timers, SPENT_SOLVER, &mark);
+    return STATUS_OK;
+}
+
+static Status take_mean(Stepper *stepper, const Stage *stage, Error *error)
+{
+    double mark = cpu_seconds(), mean;
+    TRY(means_take(&stepper->backend, stepper->team, stage, &mean, error));
+    signals_set_mean(&stepper->inputs.signals, stage, mean);
     timers_add(stepper->timers, SPENT_SOLVER, &mark);
     return STATUS_OK;
 }
@@ -332,8 +344,7 @@ static Status load(Stepper *stepper, Slots slots, double time, int64_t frame, Er
 static int64_t stages_before_next_load(const Stepper *stepper, const Stages *list, int64_t at,
                                        int64_t total)
 {
-    if (stepper->method)
-        return 1;
+    total = min64(total, at + plan_kernels_ahead(stepper->arrays.plan, list, at));
     for (int64_t next = at + 1; next < total && next <= at + list->count; next++)
         if (slots_any(list->stage[next % list->count].reads & inputs_reloaded(&stepper->inputs)))
             return next - at;
@@ -383,7 +394,8 @@ static Status run_stages(Stepper *stepper, const Stages *list, const Clock *cloc
         if (slots_any(due))
             TRY(load(stepper, due, clock_time_at(clock, step) + stage->at * dt, step, error));
         if (stage->solver) {
-            TRY(solve(stepper, &timing, at, error));
+            TRY(stage->is_mean ? take_mean(stepper, stage, error)
+                               : solve(stepper, &timing, at, error));
             at++;
         } else {
             TimeBlock time_block;
@@ -422,7 +434,7 @@ Status stepper_exchange_halos(Stepper *stepper, Slots slots, int depth, Error *e
     int by_slot[MAX_SLOTS];
     for (int slot = 0; slot < stepper->arrays.plan->slots; slot++)
         by_slot[slot] = slots_have(slots, slot) ? depth : 0;
-    halo_start(&stepper->halo, by_slot);
+    halo_start(&stepper->halo, by_slot, false);
     return halo_finish(&stepper->halo, error);
 }
 

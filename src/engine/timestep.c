@@ -224,10 +224,12 @@ static Status check_stable_dt(Epoch *epoch, const Clock *clock, const double *ma
     if (!(dt > 0) && config->typed)
         return FAIL(
             error, STATUS_BAD_INPUT,
-            "%s: step %" PRId64 ": a coefficient or a wave speed of the equations is "
+            "%s: step %" PRId64 ": %s is "
             "infinite or undefined in some cell; look for a division by 0, or the root of a "
             "negative number",
-            config->path, clock->step);
+            config->path, clock->step,
+            config->is_fluid ? "a force, a source or its derivative by a field"
+                             : "a coefficient or a wave speed of the equations");
     if (!(dt > 0))
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s: step %" PRId64
@@ -292,5 +294,5 @@ Status timestep_choose(Epoch *epoch, Clock *clock, const ScanResults *results, b
     clock->shortened = choice.dt < longest;
     *dt = choice.dt;
     suggest_implicit_terms(&choice);
-    return anew ? check_length(&choice, error) : STATUS_OK;
+    return anew && !config->plan.accurate ? check_length(&choice, error) : STATUS_OK;
 }

@@ -59,6 +59,22 @@ Status trials_measure(const Choice *choice, double dt, int64_t steps, StepError 
     return status;
 }
 
+/* The components of a velocity share one size, so that one which is only rounding does not count.
+ */
+static double vector_size(const Choice *choice, const StepError *found, int field)
+{
+    const Model *model = choice->config->model;
+    double largest = 0;
+    bool is_component = false;
+    for (int axis = 0; axis < 3 && !model->classic; axis++) {
+        const int other = model->vector[axis] ? model_field(model, model->vector[axis]) : -1;
+        is_component |= other == field;
+        if (other >= 0)
+            largest = fmax(largest, fmax(choice->magnitude[other], found->magnitude[other]));
+    }
+    return is_component ? largest : 0;
+}
+
 /* What a field's error is relative to. No stable step keeps an implicit one short, so a small
  * signal on a large background, such as a temperature in kelvin, would be lost beside the
  * magnitude. */
@@ -67,7 +83,8 @@ static double size_of(const Choice *choice, const StepError *found, int field)
     const Config *config = choice->config;
     const double before = choice->magnitude[field], after = found->magnitude[field];
     const double swing = leaps(config) ? SWING * fabs(after - before) : 0;
-    const double magnitude = fmax(fmax(before, after), swing);
+    const double magnitude =
+        fmax(fmax(before, after), fmax(swing, vector_size(choice, found, field)));
     if (!config->plan.implicit)
         return magnitude;
     const double *first = found->range[0][field], *last = found->range[1][field];
@@ -208,6 +225,9 @@ bool trials_are_due(const Choice *choice, bool anew)
 {
     const Epoch *epoch = choice->epoch;
     const int64_t check = choice->clock->step / choice->config->time.check_every;
+    if (choice->config->plan.accurate && choice->config->time.tolerance == 0 &&
+        !epoch->lookahead.any)
+        return false;
     const bool has_changed = fabs(choice->dt - choice->clock->dt) > NOTABLE * choice->dt;
     if (choice->config->plan.nonlinear && (has_changed || check % 8 == 0))
         return true;

@@ -47,6 +47,10 @@ void varying_begin(Inputs *inputs, const Rounds *rounds, Error *failure)
 {
     const Plan *plan = &inputs->config->plan;
     WallTables *tables = &inputs->tables;
+    /* A mean is not committed, so a kernel that uses one too early must not get a plausible one. */
+    for (int s = 0; plan->has_means && s < rounds->list->count; s++)
+        if (rounds->list->stage[s].is_mean)
+            signals_set_mean(&inputs->signals, &rounds->list->stage[s], NAN);
     if (rounds->steps)
         wall_tables_forget(tables);
     else

@@ -30,7 +30,7 @@ static const char *fault_of_name(const Equations *deck, const char *name, int le
             return "model.let has that name";
     for (int i = 0; i < deck->fields; i++) {
         if (strcmp(name, deck->field[i]) == 0)
-            return "that field has an equation already";
+            return deck->count ? "that field has an equation already" : "there is one of that name";
         if (deck->is_second_order[i] && is_rate_of(name, deck->field[i]))
             return "that is the name of a rate of change, for a dtt equation";
     }
@@ -139,6 +139,19 @@ Status equations_declare(Equations *deck, Error *error)
     }
     for (int i = 0; i < equations_count_elliptic(deck); i++)
         TRY(declare_next_unknown(deck, error));
+    return STATUS_OK;
+}
+
+Status equations_add_field(Equations *deck, Typed named, Error *error)
+{
+    const char *fault = deck->fields == MAX_FIELDS ? "there are too many fields"
+                                                   : fault_of_field(deck, named.name, false);
+    if (fault)
+        return FAIL(error, STATUS_BAD_INPUT, "%s: '%.60s' cannot be a field: %s", named.where,
+                    named.name, fault);
+    snprintf(deck->field_name[deck->fields], FIELD_NAME, "%.*s", FIELD_NAME - 1, named.name);
+    deck->field[deck->fields] = deck->field_name[deck->fields];
+    deck->fields++;
     return STATUS_OK;
 }
 

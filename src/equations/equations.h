@@ -57,6 +57,9 @@ typedef struct Equations {
 /* Sets the fields, one for each equation. It needs only those, `let` and constants. */
 Status equations_declare(Equations *deck, Error *error);
 
+/* For a model that has fields but no equations in its deck: adds one, if its name is fit. */
+Status equations_add_field(Equations *deck, Typed named, Error *error);
+
 static inline int equations_count_elliptic(const Equations *deck)
 {
     int count = 0;

@@ -69,6 +69,29 @@ const char *print_field(System *system, int field)
                                             deck->field[temporary->field]);
 }
 
+void print_parameters(FILE *out, const System *system)
+{
+    static const char *const types[] = {[CURLEW_NUMBER] = "NUMBER",
+                                        [CURLEW_FIELD] = "FIELD",
+                                        [CURLEW_SIGNAL] = "SIGNAL",
+                                        [CURLEW_COEFFICIENT] = "COEFFICIENT"};
+    for (int i = 0; i < system->parameters; i++)
+        fprintf(out, "%sC%d%s", i ? ", " : "enum { ", i + 1,
+                i + 1 < system->parameters ? "" : " };\n");
+    fputs("static const CurlewParameter parameters[] = {\n", out);
+    for (int i = 0; i < system->parameters; i++)
+        fprintf(out, "    {\"c%d\", CURLEW_%s, \"%s\", \"a coefficient\"},\n", i + 1,
+                types[system->parameter[i].type], system->parameter[i].text);
+}
+
+Printer print_begin(FILE *out, System *system)
+{
+    Graph *graph = &system->graph;
+    const size_t nodes = (size_t)graph->nodes;
+    return (Printer){out, system, false, graph_allocate(graph, nodes * sizeof(int)),
+                     graph_allocate(graph, nodes * sizeof(const char *))};
+}
+
 /* The entry of plan->k that a kernel reads for a node, or -1. The last are kept for leaves. */
 static int constant_of(Printer *printer, Node *node)
 {
@@ -310,4 +333,15 @@ void print_variables(Printer *printer, Node *const *nodes, int count)
         count_uses(printer, nodes[i]);
     for (int i = 0; i < count; i++)
         declare(printer, nodes[i]);
+}
+
+void print_constants(Printer *printer)
+{
+    printer->on_host = true;
+    print_variables(printer, printer->constant, printer->constants);
+    for (int i = 0; i < printer->constants; i++) {
+        fprintf(printer->out, "    plan->k[%d] = ", i);
+        print_c(printer, printer->constant[i]);
+        fputs(";\n", printer->out);
+    }
 }

@@ -6,9 +6,6 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-/* History has the total of the first few fields. A compiler takes about a minute over the limit. */
-enum { MOST_TOTALS = MAX_DIAGNOSTICS - MAX_BOUNDS, MAX_OPERATIONS = 30000 };
-
 /* The system as it stands in the kernels. */
 typedef struct Source {
     System *system;
@@ -118,24 +115,6 @@ static void write_heading(const Source *source)
             " *\n * It suits the kinds of boundary that its deck had.\n" EQUATIONS_SIGNATURE
             "%016" PRIx64 " */\n%s#include <curlew/schemes.h>\n\n",
             source->system->signature, deck->stretched ? "#define CURLEW_STRETCHES\n" : "");
-}
-
-static void write_parameters(const Source *source)
-{
-    static const char *const types[] = {[CURLEW_NUMBER] = "NUMBER",
-                                        [CURLEW_FIELD] = "FIELD",
-                                        [CURLEW_SIGNAL] = "SIGNAL",
-                                        [CURLEW_COEFFICIENT] = "COEFFICIENT"};
-    const System *system = source->system;
-    FILE *out = source->out;
-    for (int i = 0; i < system->parameters; i++)
-        fprintf(out, "%sC%d%s", i ? ", " : "enum { ", i + 1,
-                i + 1 < system->parameters ? "" : " };\n");
-    fputs("static const CurlewParameter parameters[] = {\n", out);
-    for (int i = 0; i < system->parameters; i++)
-        fprintf(out, "    {\"c%d\", CURLEW_%s, \"%s\", \"a coefficient\"},\n", i + 1,
-                types[system->parameter[i].type], system->parameter[i].text);
-    fputs("    {NULL}};\n\n", out);
 }
 
 static void write_fields(const Source *source)
@@ -343,9 +322,7 @@ static void write_plan(Source *source)
     Printer *printer = &source->printer;
     FILE *out = source->out;
     fputs("static const char *make_plan(const CurlewSetup *setup, CurlewPlan *plan)\n{\n", out);
-    print_variables(printer, printer->constant, printer->constants);
-    for (int i = 0; i < printer->constants; i++)
-        write_value(source, graph_text(&system->graph, "plan->k[%d]", i), printer->constant[i]);
+    print_constants(printer);
     const bool is_steady = equations_are_steady(system->deck);
     solves_write(printer);
     write_stages(source, "CURLEW_AT_START", true);
@@ -427,7 +404,8 @@ static void write_model(Source *source)
 {
     System *system = source->system;
     write_heading(source);
-    write_parameters(source);
+    print_parameters(source->out, system);
+    fputs("    {NULL}};\n\n", source->out);
     write_fields(source);
     write_quantities(source);
     for (int level = 1; level <= source->levels; level++)
@@ -436,7 +414,6 @@ static void write_model(Source *source)
     if (!equations_are_steady(system->deck))
         (system->leapfrog ? write_leapfrog : write_rates)(source);
     write_measure(source);
-    source->printer.on_host = true;
     write_plan(source);
     write_stable_dt(source);
     fprintf(source->out,
@@ -454,14 +431,12 @@ void source_write(FILE *out, System *system)
         return;
     source->system = system;
     source->out = out;
-    source->printer = (Printer){out, system};
     Printer *printer = &source->printer;
     build_step(source);
     build_measure(source);
+    *printer = print_begin(out, system);
     for (int let = 0; let < system->deck->lets; let++)
         printer->let[let] = stencils_known(system->let[let].value.of[0]);
-    printer->uses = graph_allocate(graph, (size_t)graph->nodes * sizeof *printer->uses);
-    printer->variable = graph_allocate(graph, (size_t)graph->nodes * sizeof *printer->variable);
     if (graph->status == STATUS_OK)
         write_model(source);
     if (printer->operations > MAX_OPERATIONS)

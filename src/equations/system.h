@@ -9,6 +9,9 @@
 
 enum { MAX_TEMPORARIES = 192, MAX_BOUNDS = 24, MAX_PLAN_CONSTANTS = 128 };
 
+/* History has the total of the first few fields. A compiler takes about a minute over the limit. */
+enum { MOST_TOTALS = MAX_DIAGNOSTICS - MAX_BOUNDS, MAX_OPERATIONS = 30000 };
+
 #define EQUATIONS_SIGNATURE " * Signature of the deck: "
 
 /* A number, or a vector with an entry for each axis. */
@@ -291,6 +294,15 @@ typedef struct Printer {
     int constants;       /* the entries of plan->k so far */
     Node *constant[MAX_PLAN_CONSTANTS];
 } Printer;
+
+/* Once all nodes have been made. */
+Printer print_begin(FILE *out, System *system);
+
+/* The enum of the system's parameters, and their list without its end. */
+void print_parameters(FILE *out, const System *system);
+
+/* Within the plan, after all kernels: sets the entries of plan->k. The rest is for the host too. */
+void print_constants(Printer *printer);
 
 /* Starts a function that needs these nodes, and declares the variables for them. */
 void print_variables(Printer *printer, Node *const *nodes, int count);

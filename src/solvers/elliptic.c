@@ -83,6 +83,35 @@ static double medium_value(const Solving *s, LinearArray what, const int64_t cel
            s->of_a * coefficient(&s->of, FACTOR_A, at);
 }
 
+/* Adds what comes from the values that a staggered unknown has on the two walls across `axis`. */
+static void add_wall_values(const Solving *s, int axis, Box part, StridedArray to)
+{
+    const FieldArrays *arrays = s->of.arrays;
+    const LinearAxis *line = &s->equation->problem.linear.axis[axis];
+    const int64_t cells = arrays->setup->grid.cells[axis];
+    for (int side = 0; side < 2; side++) {
+        Box layer = part;
+        layer.lo[axis] = side ? cells - 2 : 0;
+        layer.hi[axis] = layer.lo[axis] + 1;
+        const double weight = s->of_inflow * line->k /
+                              linear_width(line, cells, side * (cells - 1)) /
+                              linear_distance(line, cells, layer.lo[axis]);
+        layer = box_intersect(layer, part);
+        for (int64_t at = 0; at < box_count(layer); at++) {
+            const Box one = box_run(layer, at, 1);
+            const ptrdiff_t wall = arrays_offset(arrays, one.lo[0], one.lo[1], one.lo[2]) +
+                                   (2 * side - 1) * arrays->stride[axis];
+            ((double *)to.first)[strided_offset(to, one.lo[0], one.lo[1], one.lo[2])] +=
+                weight * real_get(s->result[0], arrays->wide, wall);
+        }
+    }
+}
+
+static bool lies_on_faces(const Solving *s, int axis)
+{
+    return s->equation->problem.linear.axis[axis].placing == HIGH_FACES;
+}
+
 static void read_part(const void *context, LinearArray what, Box part, StridedArray to)
 {
     const Solving *s = context;
@@ -103,6 +132,9 @@ static void read_part(const void *context, LinearArray what, Box part, StridedAr
         }
     if (what == LINEAR_SOURCE && !s->inflow.first)
         boundary_add_inflow(&s->equation->boundary, arrays->patch.box, part, s->of_inflow, to);
+    for (int axis = 0; axis < 3; axis++)
+        if (lies_on_faces(s, axis))
+            add_wall_values(s, axis, part, to);
 }
 
 static void write_row(const Solving *s, const double *row, ptrdiff_t at, int64_t count)
@@ -126,6 +158,9 @@ static void write_row(const Solving *s, const double *row, ptrdiff_t at, int64_t
 static void write_part(const void *context, Box part, StridedArray from)
 {
     const Solving *s = context;
+    for (int axis = 0; axis < 3; axis++)
+        if (lies_on_faces(s, axis))
+            part.hi[axis] = min64(part.hi[axis], s->of.arrays->setup->grid.cells[axis] - 1);
     for (int64_t k = part.lo[2]; k < part.hi[2]; k++)
         for (int64_t j = part.lo[1]; j < part.hi[1]; j++)
             write_row(s, (double *)from.first + strided_offset(from, part.lo[0], j, k),
@@ -172,14 +207,14 @@ static unsigned gather(Solving *s, const SolveCall *call)
 }
 
 /* Sets the polynomial, with its highest power positive, and the weights that go with it. */
-static void set_polynomial(Solving *s, double dt, double c[MAX_DEGREE + 1])
+static void set_polynomial(Solving *s, double dt, double of_dt, double c[MAX_DEGREE + 1])
 {
     const Solve *solve = s->of.solve;
     const Term *term = s->of.term;
     const Factor *k = solve->factor + FACTOR_K;
     const double step = solve->is_implicit ? dt / 2 : 1;
     const double l_per_a = k[0].number + k[1].number + k[2].number < 0 ? 1 : -1;
-    double power = step;
+    double power = of_dt != 0 ? step * of_dt * dt : step;
     for (int n = 1; n <= solve->degree; n++)
         c[n] = term[FACTOR_LAP + n - 1].number * (power *= l_per_a);
     s->sign = c[solve->degree] < 0 ? -1 : 1;
@@ -259,8 +294,11 @@ static Status solve(void *solver, SolveCall *call, Error *error)
     if (is_first || call->walls_change || changing & (MEDIUM_BITS | 1U << FACTOR_SOLID_VALUE))
         boundary_evaluate(&equation->boundary, &s.of);
 
-    LinearData data = {.read = read_part, write_part, &s, call->checks && !given->is_implicit};
-    set_polynomial(&s, call->dt, data.c);
+    LinearData data = {.read = read_part,
+                       write_part,
+                       &s,
+                       call->checks && !given->is_implicit && !given->is_balanced};
+    set_polynomial(&s, call->dt, call->stage->weight[0], data.c);
     const unsigned absorbing = (unsigned)(s.of_a != 0) << FACTOR_A | (unsigned)(s.of_capacity != 0)
                                                                          << FACTOR_CAPACITY;
     data.medium =

@@ -2,6 +2,7 @@
 #include "src/solvers/elliptic_problem.h"
 
 #include "io/expr/expr.h"
+#include "kernels/plan/interface.h"
 
 static void add_wall(const Config *config, int field, int face, EllipticProblem *problem)
 {
@@ -36,7 +37,13 @@ static Status choose_method(const Config *config, const Solve *solve, EllipticPr
                             Error *error)
 {
     const char *name = problem->linear.name, *why = obstacle(solve, problem);
-    problem->is_direct = !why && config->setup.solver != SOLVE_PETSC;
+    const CurlewModel2 *model = config->model->declaration;
+    const bool staggered = model->fields[solve->unknown].staggered;
+    problem->is_direct = !why && (config->setup.solver != SOLVE_PETSC || staggered);
+    if (why && staggered)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s: the solve for %s, which is staggered, must be direct, but has %s",
+                    config->path, name, why);
     if (why && config->setup.solver == SOLVE_DIRECT)
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s: model.solver: the solve for %s has %s, so it cannot be direct; use auto",
@@ -68,8 +75,15 @@ Status elliptic_problem(const Config *config, const Layout *layout, const Solve 
             CENTRES, grid->spacing[axis], grid_is_stretched(grid, axis) ? grid->edges : NULL,
             fabs(solve->factor[FACTOR_K + axis].number)};
     const bool is_field = solve->unknown < config->model->field_count;
-    for (int face = 0; is_field && face < 2 * grid->dims; face++)
-        if (!axis_is_periodic(setup, face / 2))
+    const AxisSet staggered = interface2_axes(model->fields[solve->unknown].staggered);
+    for (int face = 0; face < 2 * grid->dims; face++) {
+        LinearAxis *axis = &problem->linear.axis[face / 2];
+        if (axis_is_periodic(setup, face / 2) || (axis->k == 0 && solve_is_uniform(solve)))
+            continue;
+        if (staggered >> face / 2 & 1)
+            axis->placing = HIGH_FACES;
+        else if (is_field)
             add_wall(config, solve->unknown, face, problem);
+    }
     return choose_method(config, solve, problem, error);
 }

@@ -423,9 +423,9 @@ MISTAKES = {
         RATE,
         "curlew_put(p, U, u);",
     ),
-    "at most 64 stages in a step, and this one has 66": (
+    "at most 256 stages in a step, and this one has 258": (
         PLAN,
-        "for (int i = 0; i < 21; i++) curlew_integrate(plan, &rates, CURLEW_RK3, false);" + PLAN,
+        "for (int i = 0; i < 85; i++) curlew_integrate(plan, &rates, CURLEW_RK3, false);" + PLAN,
     ),
     ".staggered takes axes": ('"the population"', '"the population", "q"'),
     "'precision': that name is taken": ('{"growth"', '{"precision"'),

@@ -166,7 +166,10 @@ enum { CURLEW_MAX_DEGREE = 4 };
  *     a u + lap[0] L u + lap[1] L L u + ... = source
  *
  * u has the deck's conditions on the walls; a temporary has no gradient there. L u, L L u and so on
- * have the same kind of condition, with the value 0. Members that are left out are 0. */
+ * have the same kind of condition, with the value 0. Members that are left out are 0.
+ *
+ * A staggered u keeps the values that lie on the walls. Its equation has only numbers for factors,
+ * and no higher power of L, and its source is taken to lie where u does. */
 typedef struct CurlewSolve {
     int unknown; /* a field or a temporary */
     CurlewFactor source, a;
@@ -182,7 +185,19 @@ typedef struct CurlewSolve {
      * fixed value or else 0, unless it is its own source or has implicit terms, and so stays. */
     CurlewFactor solid, solid_value, solid_h;
     bool solid_is_fixed;
+
+    double of_dt; /* unless it is 0, every term with L is multiplied by this share of the step */
+    bool is_balanced; /* a singular problem's source is known to balance, and is not checked */
 } CurlewSolve;
+
+/* The mean of a field or a temporary, over the grid or over one wall. Across a wall, that is of the
+ * values on it if they are staggered so, and else of the cells next to it. */
+typedef struct CurlewMean {
+    int of;
+    int face; /* 2 axis + side, or CURLEW_EVERYWHERE */
+    int k;    /* it becomes p.k[k] for the kernels that follow, within this step or list */
+} CurlewMean;
+enum { CURLEW_EVERYWHERE = -1 };
 
 /* What a model fills in, with the functions of model2.h. */
 typedef struct CurlewPlan2 CurlewPlan2;
@@ -192,7 +207,8 @@ struct CurlewPlan2 {
     int stop_on;     /* the run ends once this quantity is below `stop_below`; at first -1 */
     double stop_below;
     const char *warning; /* for the user, or NULL */
-    void (*add_stage)(CurlewPlan2 *plan, CurlewWhen when, const CurlewKernel2 *kernel, double at);
+    void (*add_stage)(CurlewPlan2 *plan, CurlewWhen when, const CurlewKernel2 *kernel, double at,
+                      int substep);
     void (*add_solve)(CurlewPlan2 *plan, CurlewWhen when, const CurlewSolve *solve, double at);
     void (*add_implicit)(CurlewPlan2 *plan, const CurlewSolve *terms);
     void (*integrate)(CurlewPlan2 *plan, const CurlewRates *rates, CurlewIntegrator integrator,
@@ -205,6 +221,8 @@ struct CurlewPlan2 {
     bool switches;     /* it is nonlinear, with rates that change sharply, as at a threshold */
     bool nonlinear;    /* the stable step of one state tells little of the states that follow */
     bool settles;      /* it runs to a steady state, so increments that die away need no warning */
+    bool accurate; /* its stable step is, so only time.tolerance and inputs in t call for trials */
+    void (*add_mean)(CurlewPlan2 *plan, CurlewWhen when, const CurlewMean *mean, double at);
 };
 
 /* CURLEW_MODEL sets the first seven members. */
@@ -227,6 +245,9 @@ typedef struct CurlewModel2 {
     /* Faces take free_slip and no_slip (the default), not neumann and dirichlet. Curlew fills no
      * ghost cells at such walls. */
     bool walls;
+    /* May be NULL. At each check, it gives NULL or a doubt about the results, of which the user is
+     * warned once. If it sets `*is_wrong`, the run ends with that message instead. */
+    const char *(*doubt)(const CurlewSetup2 *setup, const CurlewState *state, bool *is_wrong);
 } CurlewModel2;
 
 #endif

@@ -131,14 +131,32 @@ enum { CURLEW_MOST_QUANTITIES = 48 };
  *                          step must not read what it writes. */
 static inline void curlew_add_kernel(CurlewPlan *plan, CurlewWhen when, const CurlewKernel *kernel)
 {
-    plan->add_stage(plan, when, kernel, 0);
+    plan->add_stage(plan, when, kernel, 0, 0);
 }
 
 /* Adds to the step a kernel whose time, and that of its inputs, is t + fraction dt. */
 static inline void curlew_add_kernel_at(CurlewPlan *plan, double fraction,
                                         const CurlewKernel *kernel)
 {
-    plan->add_stage(plan, CURLEW_IN_STEP, kernel, fraction);
+    plan->add_stage(plan, CURLEW_IN_STEP, kernel, fraction, 0);
+}
+
+/* For a Runge-Kutta method of one's own: the same, with a number that curlew_substep gives back. */
+static inline void curlew_add_to_substep(CurlewPlan *plan, int substep, double fraction,
+                                         const CurlewKernel *kernel)
+{
+    plan->add_stage(plan, CURLEW_IN_STEP, kernel, fraction, substep);
+}
+
+/* Adds an exact mean, which is taken when a kernel would run. */
+static inline void curlew_add_mean(CurlewPlan *plan, CurlewWhen when, const CurlewMean *mean)
+{
+    plan->add_mean(plan, when, mean, 0);
+}
+
+static inline void curlew_add_mean_at(CurlewPlan *plan, double fraction, const CurlewMean *mean)
+{
+    plan->add_mean(plan, CURLEW_IN_STEP, mean, fraction);
 }
 
 /* In a CurlewSolve: a field, a temporary or a CURLEW_INPUT, alone or times a number. */

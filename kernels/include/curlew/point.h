@@ -156,6 +156,18 @@ CURLEW_POINT real curlew_number(CurlewPoint p, int parameter)
     return p.k[CURLEW_AT_PARAMETERS - CURLEW_AT_K + parameter];
 }
 
+/* The number that curlew_add_to_substep gave this kernel. */
+CURLEW_POINT int curlew_substep(CurlewPoint p)
+{
+    return (int)p.weight[0];
+}
+
+/* In a step: the length of the one before, to within rounding; or 0. */
+CURLEW_POINT real curlew_previous_dt(CurlewPoint p)
+{
+    return 2 * p.leap[2] / p.dt - p.dt;
+}
+
 /* Known at compile time, like p.dims. */
 CURLEW_POINT bool curlew_is_stretched(CurlewPoint p, int axis)
 {

@@ -12,7 +12,7 @@ static Status write_source(const Arguments *arguments, const char *chosen, Error
     const char *deck = arguments->operand[0], *ending = strrchr(basename(deck), '.');
     AUTO_CONFIG Config *config = NULL;
     TRY(config_load(deck, arguments->overrides, arguments->override, &config, error));
-    if (!config->typed)
+    if (!config->typed || config->is_fluid)
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s: expected a model's .c file, or a deck with model.name: equations", deck);
     const Path source = chosen ? path_of("%s", chosen)

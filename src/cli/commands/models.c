@@ -128,17 +128,18 @@ static void print_list(void)
     for (int i = 0; builtin_name(i) && builtin_model(builtin_name(i), PRECISION_DEFAULT, &model);
          i++)
         printf("%-16s %-11s %s\n", model.name, dimensions(&model).text, model.help);
+    printf("%-16s %-11s %s\n", FLUID_MODEL, "2-D to 3-D", FLUID_HELP);
     printf("%-16s %-11s %s\n", "equations", "1-D to 3-D", "Your own equations, typed in the deck");
     puts("\n`curlew models NAME` shows a model's parameters and fields.");
 }
 
-static void print_equations(bool markdown)
+/* For a model that is compiled for each deck. The help of its keys says that they are "for" it. */
+static void print_written(bool markdown, const char *name, const char *summary)
 {
-    puts("equations: Your own equations, typed in the deck, in 1-D to 3-D.\n"
-         "`curlew new NAME --equations` writes a deck to start from.");
+    printf("%s: %s\n", name, summary);
     print_heading(markdown, "Key", 4);
     for (const Key *key = schema[SECTION_MODEL].keys; key->name; key++)
-        if (strncmp(key->help, "for `equations`", 15) == 0)
+        if (strncmp(key->help, "for `", 5) == 0 && strstr(key->help, path_of("`%s`", name).text))
             print_key(markdown, key);
 }
 
@@ -184,7 +185,20 @@ static Status run(int argc, char **argv, Error *error)
                             error));
         print_model(markdown, &user.model);
     } else if (arguments.operand[0] && strcasecmp(arguments.operand[0], "equations") == 0) {
-        print_equations(markdown);
+        print_written(markdown, "equations",
+                      "Your own equations, typed in the deck, in 1-D to 3-D.\n"
+                      "`curlew new NAME --equations` writes a deck to start from.");
+    } else if (arguments.operand[0] && strcasecmp(arguments.operand[0], FLUID_MODEL) == 0) {
+        print_written(
+            markdown, FLUID_MODEL,
+            FLUID_HELP
+            ", in 2-D to 3-D.\n"
+            "Faces take no_slip (the default), free_slip, periodic, outflow, {no_slip: [U, V, W]} "
+            "or\n"
+            "{inflow: [U, V, W]}; with scalars, as {velocity: no_slip, T: {dirichlet: 1}}.\n"
+            "Its fields are u, v, w, p and the scalars. Its history has energy, enstrophy, "
+            "dissipation\n"
+            "and divergence, and the force on a solid.");
     } else if (arguments.operand[0]) {
         Model model;
         TRY(name_model(arguments.operand[0], PRECISION_DEFAULT, &model, error));
