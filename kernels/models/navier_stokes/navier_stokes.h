@@ -120,7 +120,7 @@ CURLEW_POINT void project_at(CurlewPoint p, bool has_pressure, real gain)
 CURLEW_POINT real pressure_gain(CurlewPoint p)
 {
     const real least = (SOLID ? 1 : (real)0.01) * curlew_previous_dt(p);
-    return of_substep(p, K_PRESSURE) / curlew_max(least, p.dt);
+    return curlew_select(p.dt > 0, of_substep(p, K_PRESSURE) / curlew_max(least, p.dt), 0);
 }
 
 CURLEW_KERNEL(begin_step, begin_step_at(p))

@@ -42,7 +42,8 @@ CURLEW_POINT real kept_by_solid(CurlewPoint p, int field, real reach)
                               per_distance * inverse_extent(p, field - U, a), pull);
         }
     const real gap = -level(p, field, here()), sum = curlew_fma(reach, pull, gap);
-    return curlew_select(gap < 0, 0, curlew_select(sum > 0, gap / sum, 1));
+    const real kept = curlew_select(gap < 0, 0, curlew_select(sum > 0, gap / sum, 1));
+    return curlew_select(p.dt > 0, kept, 1);
 }
 
 /* The surface's normal along an axis. A staircase has more area than the surface, and a flux
