@@ -1,6 +1,7 @@
 /* What is done in the same way on every back end: hashing uncommitted fields, and showing them. */
 #include "kernels/backend.h"
 
+#include "kernels/base/bits.h"
 #include "kernels/grid/records.h"
 
 static void add_records(const Shard *shard, const Shard *piece, int64_t first, Box grid,
@@ -36,7 +37,7 @@ Status backend_digest(Backend *backend, const Shard *shard, Digest *digest, Erro
 }
 
 /* The mean over the faces, edges or corners around each centre. */
-static void show_staggered(Backend *backend, int slot, Box run, void *values)
+VECTORISED static void show_staggered(Backend *backend, int slot, Box run, void *values)
 {
     enum { RUN = 1024 };
     const AxisSet axes = backend->arrays->plan->slot[slot].staggered;
@@ -50,12 +51,15 @@ static void show_staggered(Backend *backend, int slot, Box run, void *values)
         backend->ops->read(backend, slot, around, read);
         const int64_t length = box_length(around, 0),
                       rows = box_length(around, 1) * box_length(around, 2);
-        for (int64_t i = 0; i < box_length(piece, 0); i++) {
-            double sum = 0;
-            for (int64_t first = i; first < rows * length; first += length)
-                sum += real_get(read, wide, first) + real_get(read, wide, first + (axes & 1));
-            real_set(values, wide, at + i, sum / (double)(2 * rows));
-        }
+        const int64_t count = box_length(piece, 0), next = axes & 1;
+        double sum[RUN];
+        for (int64_t i = 0; i < count; i++)
+            sum[i] = 0;
+        for (int64_t first = 0; first < rows * length; first += length)
+            for (int64_t i = 0; i < count; i++)
+                sum[i] += real_get(read, wide, first + i) + real_get(read, wide, first + i + next);
+        for (int64_t i = 0; i < count; i++)
+            real_set(values, wide, at + i, sum[i] * (0.5 / (double)rows));
     }
 }
 

@@ -17,6 +17,9 @@ typedef struct ArrayAxis {
     double *at;
     double first, step;
     bool downward; /* a pressure or a depth, which falls on the way up */
+    /* Of a staggered field. A checkpoint has it on the cells' high faces, which the coordinates
+     * then give, and a snapshot has the means of each cell's two faces. */
+    bool on_faces, of_means;
 } ArrayAxis;
 
 typedef struct ArrayAxes {

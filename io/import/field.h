@@ -16,6 +16,7 @@ typedef struct FieldSpec {
     const Feed *feed;       /* the values if `fed`; NULL unless a program supplies them */
     const char *filter;     /* stages for the engine to put the values through, or NULL */
     bool interpolate;       /* from the file's own grid */
+    bool keeps_detail;      /* that of a snapshot or checkpoint, by interpolating at high order */
     bool periodic[3];       /* the axes along which interpolation may wrap round */
     bool at_start;          /* an expression is taken at t = 0, and does not change */
     bool single;            /* the values are for a run in single precision; see field_read */

@@ -248,7 +248,8 @@ static Status open_array(FieldFile *file, const FieldSpec *spec, Error *error)
         return open_csv(file, spec, error);
     if (format == FORMAT_HDF5) {
         TRY(h5_array_open(file->path.text, spec->dataset, &file->hdf5, error));
-        file->hdf5_rounds = spec->single && !spec->filter && !spec->interpolate;
+        file->hdf5_rounds =
+            spec->single && !spec->filter && !spec->interpolate && !spec->keeps_detail;
         return h5_array_axes(file->hdf5, &file->axes, error);
     }
     if (npy_open(file->path.text, &file->npy, error))
@@ -270,9 +271,22 @@ static bool is_transposed(const Fit *fit)
     return false;
 }
 
+/* Even on the same grid, the means in a snapshot lie half a cell from a staggered field. */
+static bool must_interpolate(const FieldFile *file, const FieldSpec *spec)
+{
+    const int count = file->axes.count;
+    bool has_means = false, fits = count == file->grid->dims;
+    for (int a = 0; fits && a < count; a++) {
+        has_means |= file->axes.axis[a].of_means;
+        fits = file->axes.axis[a].length == file->grid->cells[count - 1 - a];
+    }
+    return spec->interpolate || (spec->keeps_detail && has_means && fits);
+}
+
 static Status place(FieldFile *file, const FieldSpec *spec, Error *error)
 {
-    TRY(fit_array(&file->axes, file->grid, spec->interpolate, &file->fit, error));
+    const bool interpolates = must_interpolate(file, spec);
+    TRY(fit_array(&file->axes, file->grid, interpolates, &file->fit, error));
     ArrayAxis axis[3] = {{1}, {1}, {1}};
     for (int d = 0; d < 3; d++) {
         for (int a = 0; a < file->axes.count; a++)
@@ -280,9 +294,12 @@ static Status place(FieldFile *file, const FieldSpec *spec, Error *error)
                 axis[d] = file->axes.axis[a];
         file->length[d] = axis[d].length;
     }
-    if (spec->interpolate)
-        return interpolation_init(&file->interpolation, file->grid, spec->periodic, axis,
-                                  file->axes.snapshot, error);
+    if (interpolates) {
+        TRY(interpolation_init(&file->interpolation, file->grid, spec->periodic, axis,
+                               file->axes.snapshot, error));
+        file->interpolation.keeps_detail = spec->keeps_detail && file->axes.snapshot;
+        return STATUS_OK;
+    }
     if (!is_transposed(&file->fit) || spec->filter) /* a filter reads in blocks, not in rows */
         return STATUS_OK;
     const int64_t capacity = min64(AHEAD_VALUES, box_count(grid_box(file->grid)));

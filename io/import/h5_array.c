@@ -218,8 +218,9 @@ const char *h5_array_name(const H5Array *array)
 Status h5_array_axes(const H5Array *array, ArrayAxes *axes, Error *error)
 {
     *axes = array_axes_unnamed(&array->shape);
-    return h5_axes_find(array->dataset, axes, error) ? error_context(error, "%s", array->name.text)
-                                                     : STATUS_OK;
+    return h5_axes_find(array->dataset, array->member, axes, error)
+               ? error_context(error, "%s", array->name.text)
+               : STATUS_OK;
 }
 
 /* Selects the slab in `in_file`, and returns its space in memory. */

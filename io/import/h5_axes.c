@@ -181,29 +181,52 @@ static Status read_stretched(hid_t root, const Grid *grid, ArrayAxis *axis, Erro
     AUTO(state_free) State state = {.grid = *grid, .stretched = true};
     TRY(state_read_edges(root, &state, error));
     axis->at = allocate((size_t)axis->length, sizeof *axis->at, error);
+    const Grid places = grid_on_faces(state.grid, (unsigned)axis->on_faces << (grid->dims - 1));
     for (int64_t i = 0; axis->at && i < axis->length; i++)
-        axis->at[i] = grid_centre(&state.grid, grid->dims - 1, i);
+        axis->at[i] = grid_centre(&places, grid->dims - 1, i);
     return axis->at ? STATUS_OK : STATUS_FAILED;
 }
 
-static Status try_snapshot(hid_t dataset, ArrayAxes *axes, Error *error)
+/* As in StateField. */
+static unsigned staggering_of(hid_t dataset, const char *member)
+{
+    uint8_t axes[STATE_FIELDS];
+    AUTO_HID hid_t type = H5Dget_type(dataset);
+    const int count = *member ? H5Tget_nmembers(type) : 1;
+    const int own = *member ? H5Tget_member_index(type, member) : 0;
+    return own >= 0 && count <= STATE_FIELDS &&
+                   state_attribute(dataset, "staggered", H5T_NATIVE_UINT8, count, axes)
+               ? axes[own]
+               : 0;
+}
+
+static Status try_snapshot(hid_t dataset, const char *member, ArrayAxes *axes, Error *error)
 {
     Grid grid;
     AUTO_HID hid_t root = H5Gopen2(dataset, "/", H5P_DEFAULT);
     axes->snapshot = state_read_grid(root, &grid) && grid.dims == axes->count;
     for (int d = 0; axes->snapshot && d < grid.dims; d++)
         axes->snapshot = axes->axis[grid.dims - 1 - d].length == grid.cells[d];
+    const unsigned staggered = axes->snapshot ? staggering_of(dataset, member) : 0;
+    const unsigned on_faces = *member ? staggered : 0, of_means = *member ? 0 : staggered;
+    const Grid places = grid_on_faces(grid, on_faces);
     for (int d = 0; axes->snapshot && d < grid.dims; d++)
-        axes->axis[grid.dims - 1 - d] = (ArrayAxis){
-            grid.cells[d], d, {"xyz"[d]}, NULL, grid_centre(&grid, d, 0), grid.spacing[d]};
+        axes->axis[grid.dims - 1 - d] = (ArrayAxis){grid.cells[d],
+                                                    d,
+                                                    {"xyz"[d]},
+                                                    NULL,
+                                                    grid_centre(&places, d, 0),
+                                                    grid.spacing[d],
+                                                    .on_faces = on_faces >> d & 1,
+                                                    .of_means = of_means >> d & 1};
     return axes->snapshot && state_is_stretched(root)
                ? read_stretched(root, &grid, &axes->axis[0], error)
                : STATUS_OK;
 }
 
-Status h5_axes_find(hid_t dataset, ArrayAxes *axes, Error *error)
+Status h5_axes_find(hid_t dataset, const char *member, ArrayAxes *axes, Error *error)
 {
-    TRY(try_snapshot(dataset, axes, error));
+    TRY(try_snapshot(dataset, member, axes, error));
     if (axes->snapshot)
         return STATUS_OK;
     axes->matlab = H5Aexists(dataset, "MATLAB_class") > 0;

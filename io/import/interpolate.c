@@ -1,12 +1,16 @@
 /* Interpolates linearly from a file's grid to the simulation's. Each value of the data stands for a
  * cell, so the data covers half a spacing beyond its first and last points. There it is
  * extrapolated from the nearest two, which keeps the second order; on a periodic axis the last
- * point is joined to the first instead. */
+ * point is joined to the first instead.
+ *
+ * Straight lines damp short waves. Where those matter, a polynomial through twelve points is used.
+ */
 #include "io/import/interpolate.h"
 
 #include <math.h>
 
-enum { MOST_VALUES = 1 << 18 }; /* in memory at a time */
+enum { MOST_VALUES = 1 << 18 };               /* in memory at a time */
+enum { FEWEST_POINTS = 4, MOST_POINTS = 12 }; /* of a polynomial */
 
 static double gap(const ArrayAxis *axis, int64_t index)
 {
@@ -43,7 +47,8 @@ static Status check_cover(const ArrayAxis *axis, const Grid *grid, int d, bool s
                           Error *error)
 {
     const double first = axis_coordinate(axis, 0), last = axis_coordinate(axis, axis->length - 1);
-    const double lower = grid->lower[d], low = first - reach(axis, false);
+    const double lower = grid->lower[d],
+                 low = first - (axis->on_faces ? 3 : 1) * reach(axis, false);
     /* A coarsened snapshot overhangs the low wall, and may end that far short of the high one. */
     const double shift = snapshot && low < lower && lower < first ? lower - low : 0;
     if (grid_centre(grid, d, 0) >= low &&
@@ -80,14 +85,42 @@ Status interpolation_init(Interpolation *interpolation, const Grid *grid, const 
 typedef struct Stencil {
     int64_t index;
     int count, direction;
-    double weight; /* of the second point; negative beyond the data */
-    double ratio;  /* of the first spacing to the second, if there are three points */
+    double weight;          /* of the second point; negative beyond the data */
+    double ratio;           /* of the first spacing to the second, if there are three points */
+    double of[MOST_POINTS]; /* with more, the weight of each */
 } Stencil;
 
 /* A cell that lies on a point takes its value exactly, and is not missing if a neighbour is. */
 static bool lies_on(double x, double point, double spacing)
 {
     return fabs(x - point) <= spacing * ((float)x == point ? 1e-2 : 1e-9);
+}
+
+/* For a cell at x, which follows point i. A polynomial has fewer points near the ends of the data.
+ * The mean of two faces h apart is cosh(h D / 2) f, and the series for 1 / cosh undoes that. */
+static Stencil polynomial_at(const ArrayAxis *axis, double period, int64_t i, double x, double h)
+{
+    const int64_t length = axis->length;
+    static const double euler_numbers[MOST_POINTS / 2] = {1, -1, 5, -61, 1385, -50521};
+    const int64_t room = period > 0 ? MOST_POINTS : 2 * min64(i + 1, length - 1 - i);
+    const int count = (int)max64(FEWEST_POINTS, min64(room, MOST_POINTS));
+    const int64_t centred = i + 1 - count / 2;
+    Stencil stencil = {period > 0 ? centred : max64(0, min64(centred, length - count)), count, 1};
+    double away[MOST_POINTS];
+    for (int j = 0; j < count; j++) {
+        const int64_t index = stencil.index + j,
+                      turns = (index + MOST_POINTS * length) / length - MOST_POINTS;
+        away[j] = (axis_coordinate(axis, index - turns * length) + (double)turns * period - x) / h;
+    }
+    for (int j = 0; j < count; j++) {
+        double power[MOST_POINTS] = {1}; /* the terms of Lagrange's polynomial about x */
+        for (int k = 0; k < count; k++)
+            for (int n = count - 1; k != j && n >= 0; n--)
+                power[n] = ((n > 0 ? power[n - 1] : 0) - away[k] * power[n]) / (away[j] - away[k]);
+        for (int n = 0; n < (axis->of_means ? count : 1); n += 2)
+            stencil.of[j] += ldexp(euler_numbers[n / 2] * power[n], -n);
+    }
+    return stencil;
 }
 
 static Stencil stencil_of(const Interpolation *interpolation, int d, int64_t cell)
@@ -105,6 +138,17 @@ static Stencil stencil_of(const Interpolation *interpolation, int d, int64_t cel
     const double below = axis_coordinate(axis, i);
     const double above = i < last ? axis_coordinate(axis, i + 1) : first + period;
     const double spacing = above - below;
+    if (interpolation->keeps_detail && axis->length >= FEWEST_POINTS && spacing > 0) {
+        /* On the point above, the stencil is that point's own, so that rounding cannot shift it. */
+        const bool is_below = lies_on(x, below, spacing), is_above = lies_on(x, above, spacing);
+        Stencil stencil = polynomial_at(axis, wraps ? period : 0, i + is_above,
+                                        is_below   ? below
+                                        : is_above ? above
+                                                   : x,
+                                        spacing);
+        stencil.index += index - i;
+        return stencil;
+    }
     if (spacing <= 0 || lies_on(centre, below + turns * period, spacing))
         return (Stencil){index, 1};
     if (lies_on(centre, above + turns * period, spacing))
@@ -127,6 +171,12 @@ static double apply(const Stencil *stencil, const double *point, int64_t stride)
 {
     if (stencil->count == 1)
         return point[0];
+    if (stencil->count >= FEWEST_POINTS) {
+        double sum = 0;
+        for (int j = 0; j < stencil->count; j++)
+            sum += stencil->of[j] * point[j * stride];
+        return sum;
+    }
     stride *= stencil->direction;
     const double weight = stencil->weight, slope = point[stride] - point[0];
     const double value = point[0] + weight * slope;

@@ -1,5 +1,5 @@
-/* Linear interpolation from data on a rectilinear grid to the centres of cells, one axis after
- * another. Messages name no file. */
+/* Interpolation from data on a rectilinear grid to the centres of cells, one axis after another.
+ * Messages name no file. */
 #pragma once
 
 #include "io/import/array_axes.h"
@@ -10,6 +10,7 @@ typedef struct Interpolation {
     const Grid *grid;
     ArrayAxis axis[3]; /* the data's, along x, y and z */
     bool wraps[3];
+    bool keeps_detail; /* the caller may set this, for polynomials in place of straight lines */
 } Interpolation;
 
 /* Refuses data that does not cover the grid. An axis without coordinates is taken to divide the

@@ -90,6 +90,7 @@ Status checkpoint_header(const State *state, const Scalar *scalars, const char *
     hsize_t shape[3];
     state_shape(&state->grid, shape);
     header_array(header, "cells", cell, state->grid.dims, shape);
+    header_staggering(header, "cells", state->field, state->fields);
     h5_close(cell);
     return header_end(header, error);
 }

@@ -144,6 +144,15 @@ void header_text(Header *header, const char *owner, const char *name, const char
     header_attribute(header, owner, name, type, 0, text);
 }
 
+void header_staggering(Header *header, const char *path, const StateField *fields, int count)
+{
+    uint8_t axes[STATE_FIELDS], any = 0;
+    for (int i = 0; i < count; i++)
+        any |= axes[i] = fields[i].staggered;
+    if (any)
+        header_attribute(header, path, "staggered", H5T_NATIVE_UINT8, count, axes);
+}
+
 /* Closes `space`. */
 static hid_t create_contiguous(Header *header, const char *path, hid_t type, hid_t space)
 {

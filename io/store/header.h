@@ -36,6 +36,9 @@ void header_attribute(Header *header, const char *owner, const char *name, hid_t
                       const void *values);
 void header_text(Header *header, const char *owner, const char *name, const char *text);
 
+/* Gives a dataset the attribute `staggered` of the `count` fields that it holds, if any has one. */
+void header_staggering(Header *header, const char *path, const StateField *fields, int count);
+
 /* A dataset whose values are part of the header. These come before any array. */
 void header_dataset(Header *header, const char *path, hid_t type, int count, const void *values);
 

@@ -78,6 +78,7 @@ Status snapshot_header(const State *state, const int component[3], Header *heade
         const Path name = path_of("fields/%s", field->name);
         offsets->field[i] =
             header_array(header, name.text, state_field_type(field), state->grid.dims, shape);
+        header_staggering(header, name.text, field, 1);
         header_check(header, H5Lcreate_hard(header->file, name.text, header->file,
                                             path_of("VTKHDF/CellData/%s", field->name).text,
                                             H5P_DEFAULT, H5P_DEFAULT));

@@ -11,6 +11,9 @@ enum { STATE_FIELDS = 256, STATE_NAME = 64 };
 typedef struct StateField {
     char name[STATE_NAME];
     bool integer, wide;
+    /* A bit for each axis along which a checkpoint has it on the cells' high faces, and a snapshot
+     * has the means of their two faces. It is written as the dataset's attribute `staggered`. */
+    uint8_t staggered;
 } StateField;
 
 /* A checkpoint's fields are the members of a cell's record, in order. Either all are wide or none.

@@ -145,6 +145,12 @@ Status build_fluid(Reader *reader)
     Config *config = reader->config;
     const DeckNode *map = deck_child(deck_root(reader->given), "model");
     TRY(check_problem(reader, map));
+    /* A polynomial would overshoot in a scalar that is bounded, or that jumps at a solid. */
+    const int first = fluid_first_scalar(&config->equations);
+    for (int field = 0; field < first + config->fluid.scalars; field++)
+        config->initial[field].keeps_detail =
+            field < first ||
+            !(config->fluid.scalar[field - first].bounded || config->equations.solid.text);
     if (reader->known_model)
         return STATUS_OK;
     AUTO_FREE char *source = NULL;

@@ -370,7 +370,7 @@ static void warn_of_smoothing(Inputs *inputs, int field)
         !spec->file || state_open(spec->file, &file, &state, &ignored) != STATUS_OK)
         return;
     h5_close(file);
-    if (strcmp(state.model, config->model->name) != 0 ||
+    if (state.kind != FILE_SNAPSHOT || strcmp(state.model, config->model->name) != 0 ||
         memcmp(state.grid.cells, config->setup.grid.cells, sizeof state.grid.cells) != 0)
         return;
     const Path warning =

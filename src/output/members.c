@@ -28,6 +28,8 @@ void members_name(const Plan *plan, State *state)
     state->fields = plan->cells.pinn ? CURLEW_WORDS : plan->cells.values;
     for (int i = 0; i < state->fields; i++) {
         state->field[i].wide = plan->cells.wide;
+        state->field[i].staggered =
+            plan->cells.pinn ? 0 : (uint8_t)plan->slot[plan->cells.value[i].slot].staggered;
         if (plan->cells.pinn)
             snprintf(state->field[i].name, STATE_NAME, "%s", state_word_name(i));
         else

@@ -64,6 +64,9 @@ static void choose_fields(Content *content, const Config *config, Slots wanted)
         snprintf(field->name, STATE_NAME, "%s", config_field_name(config, i));
         field->integer = i < own && field_is_integer(&model->fields[i]) && !model->wide;
         field->wide = model->wide;
+        if (i < own && content->stride == 1)
+            field->staggered =
+                (uint8_t)(model->fields[i].staggered & config->plan.slot[i].staggered);
         content->source[state->fields++] = i;
     }
     state->vector = model->vector[0] && state_find(state, STATE_VECTOR) < 0;

@@ -21,6 +21,7 @@ from table import markdown
 EPILOG = """
 CURLEW_BENCH_PEERS names the peers' virtual environment (default .deps/peers).
 CURLEW_BENCH_TORCH names that of the wave operators' cases (default .deps/torch).
+CURLEW_BENCH_CANS names the program of CaNS, and CURLEW_BENCH_MPIEXEC the launcher of its MPI.
 Exit status: 0 measured, 1 a case failed, 2 bad usage. A missed target is marked in the tables."""
 
 

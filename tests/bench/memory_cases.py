@@ -27,7 +27,7 @@ def _high_water(pid: int) -> int:
     return 1024 * int(match[1]) if match else 0
 
 
-def _peak(bench: Bench, deck: runner.Deck, workers: int | None = None) -> int:
+def peak_memory(bench: Bench, deck: runner.Deck, workers: int | None = None) -> int:
     """In bytes, of the job's largest process. wait4's figure would include this program's own."""
     peak, deadline = 0, time.monotonic() + runner.TIMEOUT
     with runner.start(bench, deck, workers or 1, workers) as job:
@@ -45,7 +45,7 @@ def _slope(bench: Bench, model: str, parameters: dict[str, str], standby: int) -
     sides, workers = bench.sized((1536, 3072), (512, 1024)), 2 if standby else None
     extra = COMMITTING | {"parallel.standby": standby}
     small, large = (
-        _peak(bench, runner.square(model, side, 16, **parameters) | extra, workers)
+        peak_memory(bench, runner.square(model, side, 16, **parameters) | extra, workers)
         for side in sides
     )
     cells = [side**2 / (workers or 1) for side in sides]
@@ -63,7 +63,7 @@ def _slope(bench: Bench, model: str, parameters: dict[str, str], standby: int) -
 def _growth(bench: Bench, model: str) -> Figure:
     few, many = 200, 4000
     deck = runner.square(model, bench.sized(1024, 256), few) | {"parallel.commit_seconds": 0.01}
-    before, after = (_peak(bench, deck | {"time.steps": steps}) for steps in (few, many))
+    before, after = (peak_memory(bench, deck | {"time.steps": steps}) for steps in (few, many))
     title = f"Growth of peak memory from {few} to {many} steps, {model}"
     note = f"{before / 1e6:.1f} and {after / 1e6:.1f} MB"
     return Figure(title, [100 * (after / before - 1)], "%", at_most=1, note=note)

@@ -7,10 +7,8 @@ from pathlib import Path
 import numpy as np
 from scipy import fft
 
-from benchmark import Bench, BenchError, Case, Comparison, Figure, Row, pinned
+from benchmark import ONE_HOST, Bench, BenchError, Case, Comparison, Figure, Row, pinned
 from peer import start_peer
-
-ONE_HOST = "--allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader"
 
 
 def _solve(bench: Bench, file: Path, workers: int, *problem: object) -> tuple[float, float]:
