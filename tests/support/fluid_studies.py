@@ -81,7 +81,7 @@ def drifting_vortices(curlew: Curlew, n: int) -> dict[str, float]:
 
 
 def ethier_steinman(curlew: Curlew, n: int, stretch: bool = True) -> dict[str, float]:
-    """A decaying 3-D flow through all six faces (Int. J. Numer. Meth. Fluids 19 (1994) 369-375)."""
+    """Ethier and Steinman's decaying 3-D flow, which crosses all six faces."""
     a, d, viscosity, end = np.pi / 4, np.pi / 2, 0.2, 0.5
     component = "-a*(exp(a*{0})*sin(a*{1} + d*{2}) + exp(a*{2})*cos(a*{0} + d*{1}))"
     velocity = [component.format(*turn) for turn in ("xyz", "yzx", "zxy")]

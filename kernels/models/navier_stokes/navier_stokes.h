@@ -5,7 +5,7 @@
  *
  * These are finite volumes of second order on a staggered grid: each component of u lies on the
  * faces that it crosses, and p and c lie at the centres. Advection conserves momentum and energy,
- * on a stretched grid too (Verstappen and Veldman, J. Comput. Phys. 187 (2003) 343-368).
+ * on a stretched grid too, in the form of Verstappen and Veldman.
  *
  * Each of a step's three substeps moves u on with the pressure that it has so far, and then
  * projects it:

@@ -4,8 +4,7 @@
 
 enum { CHECK_EVERY = 10 };
 
-/* A step is Williamson's third-order Runge-Kutta method (J. Comput. Phys. 35 (1980) 48-56), which
- * needs one array besides the field.
+/* A step is Williamson's third-order Runge-Kutta method, which needs one array besides the field.
  *
  * `implicit` is the part of the span for which diffusion along a stretched axis is taken at the end
  * of the substep. The last takes all of it there, which damps the shortest waves at once; the

@@ -6,8 +6,8 @@
  *
  *     diffusivity (1 / theta - 1) / h^2 (surface value - value)
  *
- * is implicit, so a small theta does not limit the step. That makes the surface second order
- * (Luchini and others, J. Comput. Phys., 2025).
+ * is implicit, so a small theta does not limit the step. That makes the surface second order. The
+ * idea is Luchini's.
  *
  * The projection knows nothing of the body, and so moves the fluid in it a little. Since it finds
  * only the change of the pressure, that leak is of order dt^2, and 0 in a steady flow. */

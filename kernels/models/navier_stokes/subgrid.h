@@ -1,4 +1,4 @@
-/* The subgrid model of navier_stokes: Vreman's eddy viscosity (Phys. Fluids 16 (2004) 3670-3681).
+/* The subgrid model of navier_stokes: Vreman's eddy viscosity.
  * With g[c][a] the gradient of component c along axis a, and h the widths of the cell,
  *
  *     b[c][d] = sum over a of h[a]^2 g[c][a] g[d][a]
