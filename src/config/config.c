@@ -104,7 +104,8 @@ static Status read_problem(Reader *reader, const Sections *sections)
                              : build_equations(reader, resolved[SECTION_MODEL]));
     TRY(read_initial(reader, given[SECTION_INITIAL], resolved[SECTION_INITIAL]));
     TRY(deck_check(reader->resolved, reader->error));
-    return config->model->declaration ? plan_model(reader) : STATUS_OK;
+    config->plan.model = config->model;
+    return config->is_fluid && reader->known_model ? STATUS_OK : plan_model(reader);
 }
 
 /* Equations with no time derivative are solved once, or else at this many times up to time.end. */

@@ -76,7 +76,8 @@ static Status read_source(const Reader *reader, DeckNode *map, DeckNode *resolve
     TRY(read_signal(reader, &keys[SIGNAL], node[SIGNAL], resolved, signal));
     const Places anywhere = {config->setup.grid, {{0}, {1, 1, 1}}};
     return watch_input(reader, (Watched){signal->expression, signal->where, anywhere, -1,
-                                         injection_is_centred(&config->plan, site->field)});
+                                         !reader->known_model &&
+                                             injection_is_centred(&config->plan, site->field)});
 }
 
 Status read_sources(Reader *reader, const DeckNode *list, DeckNode *resolved)

@@ -196,7 +196,9 @@ def critical_rayleigh(curlew: Curlew, n: int) -> float:
     words += ["initial.T=1 - y + 1e-6*cos(3.1163*x)*sin(pi*y)", "output.interval=0"]
     words += ["output.history.square=integral(v^2)"]
     rayleigh = [1680, 1735]
-    runs = (curlew.run(DECKS / "rayleigh_benard.yaml", *words, f"constants.Ra={r}") for r in rayleigh)
+    runs = (
+        curlew.run(DECKS / "rayleigh_benard.yaml", *words, f"constants.Ra={r}") for r in rayleigh
+    )
     return float(np.interp(0, [growth_rate(run, 30) for run in runs], rayleigh))
 
 
@@ -229,7 +231,9 @@ class Coefficients:
         history, scale = run.history, 2 / ((2 * peak / 3) ** 2 * 0.1)
         late = history["time"] >= since
         return cls(
-            history["time"][late], scale * history["force_x"][late], scale * history["force_y"][late]
+            history["time"][late],
+            scale * history["force_x"][late],
+            scale * history["force_y"][late],
         )
 
     def strouhal(self) -> float:
