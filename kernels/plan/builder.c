@@ -26,9 +26,12 @@ int builder_add_named_slot(Builder *builder, int name)
     const AxisSet axes =
         interface2_axes(field->staggered) & ((1U << builder->setup->grid.dims) - 1);
     Plan *plan = builder->plan;
-    if (!field->previous)
-        return builder_add_slot(plan, field->name, interface2_is_temporary(field) ? -1 : name,
-                                axes);
+    if (!field->previous) {
+        const int slot =
+            builder_add_slot(plan, field->name, interface2_is_temporary(field) ? -1 : name, axes);
+        plan->slot[slot].is_optional = field->optional;
+        return slot;
+    }
     const int own = model_field(plan->model, field->previous);
     const int slot = builder_add_slot(plan, field->name, own, plan->slot[own].staggered);
     plan->slot[slot].twin = own;

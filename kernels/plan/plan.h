@@ -13,6 +13,7 @@ typedef struct Slot {
     bool stored;      /* it is committed; otherwise it is lost between steps */
     bool is_carry;    /* it holds what rounding took from the field `name` */
     bool is_guess;    /* or where the next solve for `name` starts. Either may start again from 0 */
+    bool is_optional; /* so may this */
     CurlewWord word;  /* where it is committed, if the model has PinnCell32 */
     int boundary;     /* the field whose boundary conditions fill its ghost cells, or -1 */
     int parameter;    /* the CURLEW_FIELD parameter that the engine loads into it, or -1 */

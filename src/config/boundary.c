@@ -246,15 +246,13 @@ Status read_boundary(Reader *reader, const DeckNode *map, DeckNode *resolved)
             return REFUSE(reader, node, "a %d-D grid has no %c faces", dims, 'x' + face / 2);
         if (node)
             TRY(read_face(reader, node, &faces[face]));
-        if (reader->config->is_fluid && face / 2 < dims)
-            TRY(apply_velocity(reader, face, &faces[face]));
-        if (face % 2 == 1 && face / 2 < dims)
-            TRY(check_axis(reader, map, &faces[face - 1], face / 2));
     }
     if ((node = given_entry(map, keys[1 + FACE_SOLID].name)))
         TRY(read_solid(reader, node, &faces[FACE_SOLID]));
     if (reader->config->is_fluid)
-        TRY(apply_velocity(reader, FACE_SOLID, &faces[FACE_SOLID]));
+        TRY(apply_velocities(reader, faces));
+    for (int face = 0; face < 2 * dims; face += 2)
+        TRY(check_axis(reader, map, &faces[face], face / 2));
     resolve(reader, resolved, faces);
     return keep(reader, faces);
 }

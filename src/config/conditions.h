@@ -25,6 +25,7 @@ typedef enum VelocityKind {
     VELOCITY_FREE_SLIP,
     VELOCITY_INFLOW,
     VELOCITY_OUTFLOW,
+    VELOCITY_OPEN,
     VELOCITY_PERIODIC,
     VELOCITY_KINDS
 } VelocityKind;
@@ -64,8 +65,8 @@ void resolve_condition(Deck *deck, DeckNode *parent, const char *key, const Cond
 /* Overlays `face` with what the deck gives for it. */
 Status read_fluid_face(const Reader *reader, const DeckNode *node, bool is_solid, Face *face);
 
-/* Gives the velocity, the pressure and the eddy viscosity their conditions on a finished face. */
-Status apply_velocity(const Reader *reader, int number, Face *face);
+/* Gives the velocity, the pressure and the eddy viscosity their conditions on finished faces. */
+Status apply_velocities(const Reader *reader, Face faces[FACES]);
 
 bool same_fluid_face(const Config *config, const Face *a, const Face *b);
 void resolve_fluid_face(const Reader *reader, DeckNode *resolved, const char *key,

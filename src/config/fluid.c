@@ -131,7 +131,7 @@ static Status check_problem(const Reader *reader, const DeckNode *map)
                           "%c is not periodic, so its entry must be null", 'x' + axis);
         for (int side = 0; side < 2; side++)
             sticks |= config->setup.boundary[axis == 0][axis][side].kind == CURLEW_DIRICHLET &&
-                      !(fluid->openings >> (2 * axis + side) & 1);
+                      !(fluid->inflows >> (2 * axis + side) & 1);
     }
     if (sticks && fluid->viscosity == 0 && !fluid->subgrid)
         reader_warn(reader, given_entry(map, "viscosity"),

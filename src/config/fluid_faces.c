@@ -1,8 +1,8 @@
 /* Reads the faces of navier_stokes, which have one condition for the whole velocity.
  *
  *     face     = velocity | {velocity: velocity, SCALAR: condition, ...}
- *     velocity = periodic | free_slip | outflow | no_slip | {no_slip: [U, V, W]} | {inflow: [U, V,
- * W]}
+ *     velocity = periodic | free_slip | no_slip | outflow | open
+ *              | {no_slip: [U, V, W]} | {inflow: [U, V, W]}
  *
  * A solid takes one condition for all scalars, or names them. */
 #include "src/config/conditions.h"
@@ -13,8 +13,8 @@
 #include <string.h>
 
 /* The kinds, and then the key under which one may stand. */
-static const char *const words[] = {"no_slip", "free_slip", "inflow",
-                                    "outflow", "periodic",  "velocity"};
+static const char *const words[] = {"no_slip", "free_slip", "inflow",  "outflow",
+                                    "open",    "periodic",  "velocity"};
 
 bool fluid_takes_word(const char *word)
 {
@@ -75,6 +75,9 @@ static Status find_velocity(const Reader *reader, const DeckNode *map, const Dec
                 reader, entry,
                 "%s is for a scalar, so name one, as {velocity: no_slip, T: {dirichlet: 1}}",
                 entry->key);
+        if (strcmp(entry->key, "p") == 0)
+            return REFUSE(reader, entry,
+                          "the pressure takes no condition; it is 0 on a face that is `open`");
         if (!fluid_takes_word(entry->key))
             return refuse_name(reader, entry, "key", entry->key, names, 1 + scalars);
         if (*found && ((*found)->line == DECK_OVERRIDDEN) == (entry->line == DECK_OVERRIDDEN))
@@ -113,7 +116,7 @@ Status read_fluid_face(const Reader *reader, const DeckNode *node, bool is_solid
         const DeckNode *own = is_common ? node : given_entry(node, config->equations.field[field]);
         if (kind == VELOCITY_PERIODIC)
             face->field[field] = (Condition){CURLEW_PERIODIC};
-        else if (was_periodic || (given && kind == VELOCITY_OUTFLOW))
+        else if (was_periodic || (given && (kind == VELOCITY_OUTFLOW || kind == VELOCITY_OPEN)))
             face->field[field] = (Condition){CURLEW_NEUMANN};
         if (own)
             TRY(read_condition(reader, own, &face->field[field]));
@@ -144,9 +147,9 @@ static Status leave_out_solid(const Reader *reader, Value *value)
     return deck_check(reader->resolved, reader->error);
 }
 
-Status apply_velocity(const Reader *reader, int number, Face *face)
+static Status apply_velocity(const Reader *reader, int number, Face *face)
 {
-    Config *config = reader->config;
+    const Config *config = reader->config;
     const Velocity *velocity = &face->velocity;
     const VelocityKind kind = velocity->kind;
     const int dims = config->setup.grid.dims, across = number / 2;
@@ -162,13 +165,31 @@ Status apply_velocity(const Reader *reader, int number, Face *face)
         if (kind == VELOCITY_INFLOW)
             TRY(leave_out_solid(reader, &face->field[axis].value));
     }
-    face->field[dims] = (Condition){level};
+    face->field[dims] = (Condition){config->fluid.open >> number & 1 ? CURLEW_DIRICHLET : level};
     if (config->fluid.subgrid)
         face->field[config->equations.fields - 1] =
             (Condition){kind == VELOCITY_NO_SLIP ? CURLEW_DIRICHLET : level};
-    config->fluid.openings |= (unsigned)(kind == VELOCITY_INFLOW || kind == VELOCITY_OUTFLOW)
-                              << number;
-    config->fluid.outflows |= (unsigned)(kind == VELOCITY_OUTFLOW) << number;
+    return STATUS_OK;
+}
+
+/* Only the pressure can share a flow between several faces, so then all are open. */
+Status apply_velocities(const Reader *reader, Face faces[FACES])
+{
+    Fluid *fluid = &reader->config->fluid;
+    const int count = 2 * reader->config->setup.grid.dims;
+    for (int number = 0; number < count; number++) {
+        const VelocityKind kind = faces[number].velocity.kind;
+        fluid->inflows |= (unsigned)(kind == VELOCITY_INFLOW) << number;
+        fluid->outflows |= (unsigned)(kind == VELOCITY_OUTFLOW) << number;
+        fluid->open |= (unsigned)(kind == VELOCITY_OPEN) << number;
+    }
+    if (fluid->open || __builtin_popcount(fluid->outflows) > 1) {
+        fluid->open |= fluid->outflows;
+        fluid->outflows = 0;
+    }
+    for (int number = 0; number < FACES; number++)
+        if (number < count || number == FACE_SOLID)
+            TRY(apply_velocity(reader, number, &faces[number]));
     return STATUS_OK;
 }
 

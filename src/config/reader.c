@@ -116,8 +116,9 @@ static Status check_misplaced(const Reader *reader, const DeckNode *entry)
         const char *names[MOST_KEYS];
         const int position = text_position(entry->key, names, key_names(section->keys, names));
         /* A stray `file` is more likely a field's than the model's. */
-        if (position >= 0 && section != &schema[SECTION_DRILLS] &&
-            section != &schema[SECTION_SOURCES] && strcmp(names[position], "file") != 0)
+        if (position >= 0 && entry->parent != deck_child(deck_root(reader->given), section->name) &&
+            section != &schema[SECTION_DRILLS] && section != &schema[SECTION_SOURCES] &&
+            strcmp(names[position], "file") != 0)
             return REFUSE(reader, entry, "unknown key here; did you mean '%s.%s'?", section->name,
                           names[position]);
     }

@@ -225,8 +225,7 @@ bool trials_are_due(const Choice *choice, bool anew)
 {
     const Epoch *epoch = choice->epoch;
     const int64_t check = choice->clock->step / choice->config->time.check_every;
-    if (choice->config->plan.accurate && choice->config->time.tolerance == 0 &&
-        !epoch->lookahead.any)
+    if (choice->config->plan.accurate && choice->config->time.tolerance == 0)
         return false;
     const bool has_changed = fabs(choice->dt - choice->clock->dt) > NOTABLE * choice->dt;
     if (choice->config->plan.nonlinear && (has_changed || check % 8 == 0))

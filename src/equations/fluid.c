@@ -11,6 +11,7 @@ enum { AT_CENTRES = -1 };
 typedef struct Terms {
     Node *force[3], *bulk_velocity[3], *reaction;
     Node *source[MAX_SCALARS], *solid_value[MAX_SCALARS], *solid_h[MAX_SCALARS];
+    int timed_force[3], timed_bulk[3];
 } Terms;
 
 /* ---- From text to values on the staggered grid ---- */
@@ -104,6 +105,40 @@ static Node *fastest_reaction(System *system, const Terms *terms, int scalars)
     return buoyancy == graph->zero ? fastest : FORMULA(graph, "a + sqrt(b)", fastest, buoyancy);
 }
 
+/* The parameter that has the part of a node which needs no field, if that depends on t; else -1. */
+static int timed_part(System *system, Node *node)
+{
+    for (int field = 0; field < system->fields; field++)
+        node = graph_replace(&system->graph, node, system_field(system, field), system->graph.zero);
+    if (!(node->depends & ON_TIME) || !parameters_text(system, node))
+        return -1;
+    return (node->depends & ON_SPACE ? parameters_add_mirrored : parameters_add_whole)(system, node)
+        ->index;
+}
+
+/* Gives 1 if a node is only ever 0 or 1, and else 0. */
+/* NOLINTNEXTLINE(misc-no-recursion): no node is higher than MAX_HEIGHT */
+static Node *mask(const Rule *rule, Node *node)
+{
+    const Op op = node->op;
+    bool holds = op == OP_IF || op == OP_MULTIPLY || op == OP_MIN || op == OP_MAX;
+    for (int i = op == OP_IF; holds && i < node->count; i++)
+        holds = graph_apply(rule, node->arg[i]) == rule->graph->one;
+    return holds || node_is_comparison(node) || node == rule->graph->zero ||
+                   node == rule->graph->one
+               ? rule->graph->one
+               : rule->graph->zero;
+}
+
+/* The surface of a mask is to lie on the faces between its cells, with those just inside. */
+static void centre_mask(System *system)
+{
+    Graph *graph = &system->graph;
+    Node *level = names_read(system, &system->deck->solid);
+    if (system->solid && graph_apply(&(Rule){mask, graph}, level) == graph->one)
+        system->level_set = parameters_add_mirrored(system, FORMULA(graph, "a - 0.49", level));
+}
+
 static void read_terms(System *system, const Fluid *fluid, Terms *terms)
 {
     const Equations *deck = system->deck;
@@ -115,6 +150,8 @@ static void read_terms(System *system, const Fluid *fluid, Terms *terms)
             graph_refuse(graph, (Mark){&fluid->bulk_velocity[axis]},
                          "a bulk velocity may depend only on t and constants");
         terms->bulk_velocity[axis] = parameters_extract(system, bulk);
+        terms->timed_force[axis] = timed_part(system, terms->force[axis]);
+        terms->timed_bulk[axis] = timed_part(system, bulk);
     }
     for (int s = 0; s < fluid->scalars; s++) {
         const Wall *wall = &deck->wall[fluid_first_scalar(deck) + s][FACE_SOLID];
@@ -168,13 +205,19 @@ static void write_settings(FILE *out, const System *system, const Fluid *fluid, 
                     {"IS_FORCED", terms->reaction != system->graph.zero},
                     {"PERIODIC", periodic},
                     {"HELD", held},
-                    {"OPENINGS", fluid->openings},
+                    {"INFLOWS", fluid->inflows},
                     {"OUTFLOWS", fluid->outflows},
+                    {"OPEN", fluid->open},
                     {"VISCOSITY", (uint64_t)system->parameters}};
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
         fprintf(out, "#define %s %" PRIu64 "\n", settings[i].name, settings[i].value);
     fprintf(out, "#define BOUNDED %" PRIu64 "ULL\n#define FIXED_ON_SOLID %" PRIu64 "ULL\n", bounded,
             fixed);
+    for (int which = 0; which < 2; which++) {
+        const int *timed = which ? terms->timed_bulk : terms->timed_force;
+        fprintf(out, "static const int timed_%s[] = {%d, %d, %d};\n", which ? "bulk" : "force",
+                timed[0], timed[1], timed[2]);
+    }
     write_names(out, deck, "EACH_SCALAR_NAME", fluid->scalars);
     write_names(out, deck, "EACH_TOTAL_NAME", totals);
 }
@@ -209,7 +252,8 @@ static void write_function(Printer *printer, const char *name, Node *const *node
 static void write_source(FILE *out, System *system, const Fluid *fluid)
 {
     const Equations *deck = system->deck;
-    Terms terms;
+    Terms terms = {0};
+    centre_mask(system);
     read_terms(system, fluid, &terms);
     Printer printer = print_begin(out, system);
     if (system->graph.status != STATUS_OK)

@@ -23,7 +23,7 @@ typedef struct Fluid {
     bool subgrid;
     int scalars;
     FluidScalar scalar[MAX_SCALARS];
-    unsigned openings, outflows; /* as in kernels/models/navier_stokes/fields.h */
+    unsigned inflows, outflows, open; /* as in kernels/models/navier_stokes/fields.h */
 } Fluid;
 
 static inline int fluid_first_scalar(const Equations *deck)

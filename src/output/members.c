@@ -73,6 +73,7 @@ Status members_find(const Plan *plan, const CellLayout *layout, const State *sta
         map->word[i] = (short)state_find(state, name);
         /* Carries and guesses may begin at 0. A classic model keeps no other temporaries. */
         const bool optional = plan->slot[value.slot].is_carry || plan->slot[value.slot].is_guess ||
+                              plan->slot[value.slot].is_optional ||
                               (plan->model->classic && value.slot >= plan->model->field_count);
         if ((map->word[i] < 0 && !optional) ||
             (map->word[i] >= 0 && state->field[map->word[i]].integer))

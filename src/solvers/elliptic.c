@@ -203,6 +203,9 @@ static unsigned gather(Solving *s, const SolveCall *call)
         s->of.walls = *ghosts_conditions(arrays->walls, slot);
     else if (field >= 0)
         memcpy(s->of.walls.boundary, arrays->setup->boundary[field], sizeof s->of.walls.boundary);
+    for (int face = 0; face < FACE_SOLID; face++)
+        if (solve->zero_faces >> face & 1)
+            s->of.walls.boundary[face / 2][face % 2].kind = CURLEW_DIRICHLET;
     return changing;
 }
 

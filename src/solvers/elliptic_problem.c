@@ -74,6 +74,7 @@ Status elliptic_problem(const Config *config, const Layout *layout, const Solve 
         problem->linear.axis[axis] = (LinearAxis){
             CENTRES, grid->spacing[axis], grid_is_stretched(grid, axis) ? grid->edges : NULL,
             fabs(solve->factor[FACTOR_K + axis].number)};
+    problem->open_walls = solve->zero_faces;
     const bool is_field = solve->unknown < config->model->field_count;
     const AxisSet staggered = interface2_axes(model->fields[solve->unknown].staggered);
     for (int face = 0; face < 2 * grid->dims; face++) {
@@ -84,6 +85,8 @@ Status elliptic_problem(const Config *config, const Layout *layout, const Solve 
             axis->placing = HIGH_FACES;
         else if (is_field)
             add_wall(config, solve->unknown, face, problem);
+        else if (solve->zero_faces >> face & 1)
+            axis->h[face % 2] = INFINITY;
     }
     return choose_method(config, solve, problem, error);
 }

@@ -16,7 +16,7 @@ def test_the_reference_is_current(curlew):
 def test_every_model_is_listed_and_described(curlew):
     names = sorted(path.stem for path in (ROOT / "kernels/models").glob("*.c"))
     listed = curlew("models").stdout.split("\n\n")[0].splitlines()
-    assert [line.split()[0] for line in listed] == [*names, "equations"]
+    assert [line.split()[0] for line in listed] == [*names, "navier_stokes", "equations"]
     text = curlew("models", "Burgers").stdout
     for words in ("viscosity", "default 0.01/pi", "weno5 or central", "the velocity", "energy"):
         assert words in text

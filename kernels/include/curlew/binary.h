@@ -116,6 +116,7 @@ typedef struct CurlewField2 {
     /* Makes it a temporary that output shows in place of the field of this name, which the model
      * keeps in another form. A kernel for CURLEW_BEFORE_OUTPUT puts it. */
     const char *shows;
+    bool optional; /* a restart from a checkpoint that lacks it gives it 0 */
 } CurlewField2;
 
 /* A column of history.csv, or a derived field of the snapshots. */
@@ -187,7 +188,8 @@ typedef struct CurlewSolve {
     bool solid_is_fixed;
 
     double of_dt; /* unless it is 0, every term with L is multiplied by this share of the step */
-    bool is_balanced; /* a singular problem's source is known to balance, and is not checked */
+    bool is_balanced;    /* a singular problem's source is known to balance, and is not checked */
+    unsigned zero_faces; /* a temporary is 0 on these walls: a bit for each, 2 axis + side */
 } CurlewSolve;
 
 /* The mean of a field or a temporary, over the grid or over one wall. Across a wall, that is of the
@@ -221,7 +223,7 @@ struct CurlewPlan2 {
     bool switches;     /* it is nonlinear, with rates that change sharply, as at a threshold */
     bool nonlinear;    /* the stable step of one state tells little of the states that follow */
     bool settles;      /* it runs to a steady state, so increments that die away need no warning */
-    bool accurate; /* its stable step is, so only time.tolerance and inputs in t call for trials */
+    bool accurate;     /* its stable step is, so only time.tolerance calls for trial steps */
     void (*add_mean)(CurlewPlan2 *plan, CurlewWhen when, const CurlewMean *mean, double at);
 };
 

@@ -2,20 +2,25 @@
  *
  * src/equations/fluid.c defines these for a deck:
  *
- *     DIMS, SCALARS                 how many axes and scalars there are
- *     STRETCHED, SOLID, SUBGRID     0 or 1
- *     IS_FORCED                     whether a force or a source depends on the fields
- *     PERIODIC, HELD                a bit for each axis; the second has a bulk velocity
- *     OPENINGS, OUTFLOWS            a bit for each face, 2 axis + side, that fluid crosses or
- * leaves by BOUNDED, FIXED_ON_SOLID       a bit for each scalar EACH_SCALAR_NAME(X) X(name) for
- * each scalar; EACH_TOTAL_NAME has the first TOTALS parameters                    among them
- * LEVEL_SET, and VISCOSITY with the diffusivities after it DECK_CONSTANTS                the
- * entries of plan->k that set_deck_constants takes deck_...                      the deck's
- * expressions */
+ *     DIMS, SCALARS              how many axes and scalars there are
+ *     STRETCHED, SOLID, SUBGRID  0 or 1
+ *     IS_FORCED                  whether a force or a source depends on the fields
+ *     PERIODIC, HELD             a bit for each axis; the second has a bulk velocity
+ *     INFLOWS, OUTFLOWS, OPEN    a bit for each face, 2 axis + side; at most one is an outflow
+ *     BOUNDED, FIXED_ON_SOLID    a bit for each scalar
+ *     EACH_SCALAR_NAME(X)        X(name) for each scalar; EACH_TOTAL_NAME has the first TOTALS
+ *     parameters                 with LEVEL_SET, and VISCOSITY followed by the diffusivities
+ *     timed_force, timed_bulk    by axis: the parameter that has their dependence on t, or -1
+ *     DECK_CONSTANTS             the entries of plan->k that set_deck_constants takes
+ *     deck_...                   the deck's expressions */
 #pragma once
 
 enum { LAST = DIMS - 1, LOW = 0, HIGH = 1 };
 enum { DIFFUSIVITY = VISCOSITY + 1 };
+
+/* Whether the velocity diffuses implicitly along the last axis. An open face has to diffuse with
+ * the rest, and a solve cannot reach the values on the low side of x or of y. */
+enum { IMPLICIT = STRETCHED && !(OPEN & (DIMS == 3 ? 5 : 1)) };
 
 /* Q has the rates that one substep hands to the next: those of the velocity, then of the scalars.
  */
@@ -41,12 +46,12 @@ CURLEW_FIELDS(
     {.name = "p", .initial = NULL, .help = "pressure over density"},
     EACH_SCALAR_NAME(SCALAR_FIELD)
 #if SUBGRID
-    {.name = "nu_t", .initial = NULL, .help = "eddy viscosity"},
+    {.name = "nu_t", .initial = NULL, .help = "eddy viscosity", .optional = true},
 #endif
     {.name = "the potential", .temporary = true},
-    {.name = "drive along x", .temporary = true},
-    {.name = "drive along y", .temporary = true},
-    {.name = "drive along z", .temporary = true},
+    {.name = "drive along x", .temporary = true, .optional = true},
+    {.name = "drive along y", .temporary = true, .optional = true},
+    {.name = "drive along z", .temporary = true, .optional = true},
     {.name = "rate of u", .staggered = "x", .temporary = true},
     {.name = "rate of v", .staggered = "y", .temporary = true},
 #if DIMS == 3
@@ -65,9 +70,10 @@ enum {
     K_BOUNDED_SPAN = K_PRESSURE + 3,
     K_BOUNDED_START = K_BOUNDED_SPAN + 3,
     K_LAST_CELL = K_BOUNDED_START + 3, /* by axis */
-    K_AREA = K_LAST_CELL + 3,          /* of a face across each axis, over that of all outflows */
-    K_BULK = K_AREA + 3,               /* the mean of each component */
-    K_THROUGH = K_BULK + 3             /* by face: the mean of the component that crosses it */
+    K_AREA = K_LAST_CELL + 3,          /* of a face across each axis, over that of the outflow */
+    K_CREEP = K_AREA + 3,  /* the rate at which a slow outflow follows the fluid inside */
+    K_BULK = K_CREEP + 3,  /* the mean of each component */
+    K_THROUGH = K_BULK + 3 /* by face: the mean of the component that crosses it */
 };
 
 CURLEW_POINT real of_substep(CurlewPoint p, int constant)

@@ -14,7 +14,10 @@ enum {
     MEAN_DRIVE = LEAK + SOLID,
     TOTAL = MEAN_DRIVE + HELD_AXES,
     FASTEST = TOTAL + TOTALS,
-    SPEEDING
+    SPEEDING,
+    COVERED,
+    UNCOVERED_INFLOW,
+    LOWEST_LEVEL
 };
 
 #define FORCE_ALONG(axis) {"force_" #axis, "force on the solid along " #axis, CURLEW_INTEGRAL},
@@ -46,6 +49,11 @@ static const CurlewQuantity quantities[] = {
     EACH_TOTAL_NAME(TOTAL_OF)
     {"fastest", "1 over the longest stable step", CURLEW_MAXIMUM, true},
     {"speeding", "how fast the forces can raise that", CURLEW_MAXIMUM, true},
+#if SOLID
+    {"covered", "1 if the solid covers a face of a cell", CURLEW_MAXIMUM, true},
+    {"uncovered_inflow", "1 if fluid is next to an inflow", CURLEW_MAXIMUM, true},
+    {"lowest_level", "of the level set", CURLEW_MINIMUM, true},
+#endif
     {NULL}};
 /* clang-format on */
 
@@ -89,8 +97,7 @@ CURLEW_POINT real force_on_solid(CurlewPoint p, int c)
             const Offset o = side_of(c, a, side);
             const real flux = momentum_flux(p, c, a, o, true) + (a == c ? at(p, P, o) : 0);
             const bool is_solid = is_in_solid(p, U + c, neighbour(here(), a, side));
-            sum +=
-                curlew_select(is_solid, 0, (side == HIGH ? -flux : flux) * inverse_extent(p, c, a));
+            sum += curlew_select(is_solid, 0, -outward(side) * flux * inverse_extent(p, c, a));
             is_next_to_it |= is_solid;
         }
     const real force =
@@ -102,24 +109,33 @@ CURLEW_POINT real force_on_solid(CurlewPoint p, int c)
 CURLEW_POINT void measure_solid(CurlewPoint p)
 {
     real leak = 0;
+    bool is_covered = false, is_at_inflow = false;
     EACH_AXIS (c) {
+        const bool is_inside = is_in_solid(p, U + c, here()) & !is_on_wall(p, c, here());
         curlew_put(p, FORCE + c, force_on_solid(p, c));
-        leak = curlew_max(leak,
-                          curlew_select(is_in_solid(p, U + c, here()) & !is_on_wall(p, c, here()),
-                                        curlew_abs(curlew_get(p, U + c)), 0));
+        leak = curlew_max(leak, curlew_select(is_inside, curlew_abs(curlew_get(p, U + c)), 0));
+        is_covered |= is_inside;
+        EACH_SIDE (side)
+            is_at_inflow |=
+                has_face(INFLOWS, c, side) && is_on_side(p, c, side, move(here(), c, side - 1));
     }
     curlew_put(p, LEAK, leak);
+    curlew_put(p, COVERED, curlew_select(is_covered, 1, 0));
+    curlew_put(p, UNCOVERED_INFLOW, curlew_select(is_at_inflow & !is_in_solid(p, P, here()), 1, 0));
+    curlew_put(p, LOWEST_LEVEL, level(p, P, here()));
 }
 
 /* The substeps are stable out to sqrt(3) along the imaginary axis and 2.51 along the real one, and
  * on the line between. A bounded scalar stays so while a cell gives away less than it has. */
 #define PER_CROSSING ((real)(BOUNDED ? 2 : 1 / 1.732))
+#define PER_REACTION ((real)(SOLID ? 4 : 1)) /* with no trial steps, this must be accurate too */
 #define PER_DIFFUSION ((real)(BOUNDED ? 3 : 4 / 2.51))
 
 CURLEW_POINT void measure_rates(CurlewPoint p)
 {
     const real viscosity = curlew_number(p, VISCOSITY);
-    real diffusivity = 0, crossing = deck_reaction(p, 0), diffusing = 0, speeding = 0;
+    real diffusivity = 0, crossing = PER_REACTION * deck_reaction(p, 0), diffusing = 0,
+         speeding = 0;
     EACH_SCALAR (s)
         diffusivity = curlew_max(diffusivity, curlew_number(p, DIFFUSIVITY + s));
     EACH_AXIS (a) {
@@ -128,9 +144,8 @@ CURLEW_POINT void measure_rates(CurlewPoint p)
             curlew_max(curlew_abs(curlew_get(p, U + a)), curlew_abs(curlew_along(p, U + a, a, -1)));
         crossing = curlew_fma(speed, per_width, crossing);
 
-        const real molecular = !STRETCHED || a != LAST ? curlew_max(viscosity, diffusivity)
-                               : SCALARS_ARE_IMPLICIT  ? 0
-                                                       : diffusivity;
+        const real molecular = curlew_max(IMPLICIT && a == LAST ? 0 : viscosity,
+                                          SCALARS_ARE_IMPLICIT && a == LAST ? 0 : diffusivity);
         const real per_distance =
             curlew_max(curlew_inverse_distance(p, a, -1), curlew_inverse_distance(p, a, 0));
         diffusing = curlew_fma(SUBGRID ? molecular + 2 * curlew_get(p, EDDY) : molecular,

@@ -39,12 +39,12 @@ CURLEW_POINT real rate(CurlewPoint p, int c)
 {
     real sum = deck_force(p, c);
     EACH_AXIS (a) {
-        const bool is_viscous = !(STRETCHED && a == LAST);
+        const bool is_viscous = !(IMPLICIT && a == LAST);
         const real net = momentum_flux(p, c, a, side_of(c, a, LOW), is_viscous) -
                          momentum_flux(p, c, a, side_of(c, a, HIGH), is_viscous);
         sum = curlew_fma(net, inverse_extent(p, c, a), sum);
     }
-    return sum;
+    return rate_on_openings(p, c, sum);
 }
 
 /* The rest of du/dt. A held bulk velocity adds a uniform pressure gradient, the drive. */
@@ -54,9 +54,14 @@ CURLEW_POINT real pressure_force(CurlewPoint p, int c)
     return is_held(c) ? force + curlew_get(p, DRIVE + c) : force;
 }
 
+/* It is 0 for the values on the sides of the box that the solve does not reach. */
 CURLEW_POINT real implicit_rate(CurlewPoint p, int c)
 {
-    return curlew_number(p, VISCOSITY) * along_last_axis(p, U + c);
+    if (!IMPLICIT)
+        return 0;
+    const bool is_left_out = (is_on_face(p, OUTFLOWS | OPEN, c, LOW)) |
+                             (c == LAST && is_on_face(p, OUTFLOWS | OPEN, c, HIGH));
+    return curlew_select(is_left_out, 0, curlew_number(p, VISCOSITY) * along_last_axis(p, U + c));
 }
 
 /* ---- A substep ---- */
@@ -82,12 +87,12 @@ CURLEW_POINT void advance_at(CurlewPoint p)
         real u =
             curlew_fma(of_substep(p, K_WEIGHT) * p.dt, curlew_get(p, Q + c), curlew_get(p, U + c));
         u = curlew_fma(span, pressure_force(p, c), u);
-        if (STRETCHED)
-            u = curlew_fma(span, implicit_rate(p, c), u);
-        u = let_out(p, c, span, u);
+        if (IMPLICIT)
+            u = curlew_fma(curlew_select(is_on_face(p, OUTFLOWS, c, HIGH), 0, span),
+                           implicit_rate(p, c), u);
         if (SOLID)
             u *= kept_by_solid(p, U + c, span * curlew_number(p, VISCOSITY));
-        if (STRETCHED)
+        if (IMPLICIT)
             u = curlew_fma(-of_substep(p, K_IMPLICIT) * p.dt, implicit_rate(p, c), u);
         curlew_put(p, U + c, u);
     }
@@ -103,7 +108,8 @@ CURLEW_POINT void project_at(CurlewPoint p, bool has_pressure, real gain)
 {
     curlew_put(p, P, has_pressure ? curlew_fma(gain, curlew_get(p, PHI), curlew_get(p, P)) : 0);
     EACH_AXIS (c) {
-        real u = balance_outflow(p, c, curlew_get(p, U + c) - curlew_derivative_on_face(p, PHI, c));
+        real u =
+            project_on_openings(p, c, curlew_get(p, U + c) - curlew_derivative_on_face(p, PHI, c));
         if (is_held(c)) {
             const real lack = deck_bulk_velocity(p, c) - p.k[K_BULK + c];
             u += lack;
@@ -131,13 +137,15 @@ CURLEW_KERNEL(project, project_at(p, true, pressure_gain(p)))
 
 /* ---- The start: the same projection for u, and then for du/dt, which gives p ---- */
 
+/* The first round ignores the solid, which gives a fluid at rest its exact pressure. */
 CURLEW_POINT void find_whole_rate_at(CurlewPoint p)
 {
     EACH_AXIS (c) {
-        const real sum =
-            curlew_get(p, Q + c) + pressure_force(p, c) + (STRETCHED ? implicit_rate(p, c) : 0);
-        curlew_put(p, Q + c,
-                   curlew_select(is_on_wall(p, c, here()) | is_in_solid(p, U + c, here()), 0, sum));
+        const bool is_open = is_on_face(p, OPEN, c, LOW) | is_on_face(p, OPEN, c, HIGH);
+        const bool is_still = (is_on_wall(p, c, here()) & !is_open) |
+                              (is_in_solid(p, U + c, here()) & (curlew_substep(p) > 0));
+        const real sum = curlew_get(p, Q + c) + pressure_force(p, c) + implicit_rate(p, c);
+        curlew_put(p, Q + c, curlew_select(is_still, 0, sum));
     }
 }
 

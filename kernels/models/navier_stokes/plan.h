@@ -33,8 +33,17 @@ static double extent(const CurlewSetup *setup, int axis)
                                         : (double)cells * setup->grid.spacing[axis];
 }
 
+/* Implicit diffusion errs less than the grid does in the longest wave, if a step is no longer than
+ * 1 over this rate. */
+static double implicit_limit(const CurlewSetup *setup, double diffusivity)
+{
+    return 10 * diffusivity * (double)setup->grid.cells[LAST] /
+           (extent(setup, LAST) * extent(setup, LAST));
+}
+
 static void set_constants(const CurlewSetup *setup, CurlewPlan *plan)
 {
+    const double viscosity = setup->value[VISCOSITY].number, *h = setup->grid.spacing;
     double *k = plan->k, outflows = 0;
     for (int n = 0; n < 3; n++) {
         const Substep *substep = &substeps[n];
@@ -51,6 +60,8 @@ static void set_constants(const CurlewSetup *setup, CurlewPlan *plan)
     for (int axis = 0; axis < DIMS; axis++) {
         k[K_LAST_CELL + axis] = (double)(setup->grid.cells[axis] - 1);
         k[K_AREA + axis] = OUTFLOWS ? 1 / extent(setup, axis) / outflows : 0;
+        k[K_CREEP + axis] = STRETCHED && axis == LAST ? implicit_limit(setup, viscosity)
+                                                      : 2 * viscosity / (h[axis] * h[axis]);
     }
     set_deck_constants(setup, plan);
 }
@@ -62,17 +73,24 @@ static void add_poisson_solve(CurlewPlan *plan, CurlewWhen when, double at)
     CurlewSolve poisson = {PHI, CURLEW_OF(PHI)};
     poisson.lap[0].number = 1;
     poisson.is_balanced = true;
+    poisson.zero_faces = OPEN;
     plan->add_solve(plan, when, &poisson, at);
+}
+
+/* Only an outflow needs to know what passes through the faces. */
+static void add_fluxes(CurlewPlan *plan, CurlewWhen when, double at, unsigned faces)
+{
+    for (int face = 0; OUTFLOWS && face < 2 * DIMS; face++) {
+        const CurlewMean through = {U + face / 2, face, K_THROUGH + face};
+        if (has_face(faces, face / 2, face % 2))
+            plan->add_mean(plan, when, &through, at);
+    }
 }
 
 /* All that comes before `project`. */
 static void add_projection(CurlewPlan *plan, CurlewWhen when, double at)
 {
-    for (int face = 0; OUTFLOWS && face < 2 * DIMS; face++) {
-        const CurlewMean through = {U + face / 2, face, K_THROUGH + face};
-        if (has_face(OPENINGS, face / 2, face % 2))
-            plan->add_mean(plan, when, &through, at);
-    }
+    add_fluxes(plan, when, at, INFLOWS | OUTFLOWS);
     plan->add_stage(plan, when, &find_divergence, at, 0);
     for (int c = 0; c < DIMS; c++) {
         const CurlewMean bulk = {U + c, CURLEW_EVERYWHERE, K_BULK + c};
@@ -108,7 +126,7 @@ static void add_substep(CurlewPlan *plan, int n)
     curlew_add_to_substep(plan, n, from, &transport);
 #endif
     curlew_add_to_substep(plan, n, from, &advance);
-    for (int c = 0; STRETCHED && c < DIMS; c++)
+    for (int c = 0; IMPLICIT && c < DIMS; c++)
         add_diffusion(plan, U + c, VISCOSITY, k[K_IMPLICIT + n], to);
     for (int s = 0; SCALARS_ARE_IMPLICIT && s < SCALARS; s++)
         add_diffusion(plan, SCALAR + s, DIFFUSIVITY + s,
@@ -130,7 +148,7 @@ static void add_start(CurlewPlan *plan)
     curlew_add_kernel(plan, CURLEW_AT_START, &begin_step);
     for (int n = 0; n < START_PROJECTIONS; n++) {
         curlew_add_kernel(plan, CURLEW_AT_START, &accelerate);
-        curlew_add_kernel(plan, CURLEW_AT_START, &find_whole_rate);
+        plan->add_stage(plan, CURLEW_AT_START, &find_whole_rate, 0, n);
         curlew_add_kernel(plan, CURLEW_AT_START, &find_rate_divergence);
         add_poisson_solve(plan, CURLEW_AT_START, 0);
         curlew_add_kernel(plan, CURLEW_AT_START, &add_to_pressure);
@@ -141,12 +159,13 @@ static const char *make_plan(const CurlewSetup *setup, CurlewPlan *plan)
 {
     set_constants(setup, plan);
     add_start(plan);
+    add_fluxes(plan, CURLEW_IN_STEP, 0, INFLOWS);
     curlew_add_kernel(plan, CURLEW_IN_STEP, &begin_step);
     for (int n = 0; n < 3; n++)
         add_substep(plan, n);
     add_eddy_viscosity(plan, CURLEW_BEFORE_OUTPUT, 0);
     plan->check_every = CHECK_EVERY;
-    plan->accurate = !IS_FORCED && !STRETCHED;
+    plan->accurate = SOLID || !(IS_FORCED || STRETCHED); /* trials would see a solid's leak */
     return NULL;
 }
 
@@ -157,27 +176,53 @@ static double largest_speed(const CurlewState *state)
     return fmax(state->largest[U], fmax(state->largest[U + 1], state->largest[U + LAST]));
 }
 
+static double coming(const CurlewState *state, int parameter)
+{
+    return parameter < 0 ? 0 : state->largest[CURLEW_INPUT(parameter)];
+}
+
+/* Moving walls, and inputs that are about to grow, count before the fluid has followed them. */
 static double stable_dt(const CurlewSetup *setup, const CurlewState *state)
 {
-    double fastest = state->diagnostic[FASTEST], diffusivity = 0;
-    for (int axis = 0; axis < DIMS; axis++) /* a moving wall counts before the fluid has followed */
-        fastest = fmax(fastest, PER_CROSSING * state->largest[U + axis] *
-                                    (double)setup->grid.cells[axis] / extent(setup, axis));
-    /* Implicit diffusion errs less than the grid in the longest wave, if the step is this short. */
+    double fastest = state->diagnostic[FASTEST], speeding = state->diagnostic[SPEEDING];
+    for (int axis = 0; axis < DIMS; axis++) {
+        const double per_speed =
+            PER_CROSSING * (double)setup->grid.cells[axis] / extent(setup, axis);
+        const double bulk = (SOLID ? 2 : 1) * coming(state, timed_bulk[axis]);
+        fastest = fmax(fastest, per_speed * fmax(state->largest[U + axis], bulk));
+        speeding = fmax(speeding, per_speed * coming(state, timed_force[axis]));
+    }
     for (int parameter = VISCOSITY; STRETCHED && parameter < DIFFUSIVITY + SCALARS; parameter++)
-        diffusivity = fmax(diffusivity, setup->value[parameter].number);
-    fastest = fmax(fastest, 10 * diffusivity * (double)setup->grid.cells[LAST] /
-                                (extent(setup, LAST) * extent(setup, LAST)));
+        fastest = fmax(fastest, implicit_limit(setup, setup->value[parameter].number));
     /* The positive root of (fastest + gain dt) dt = 0.8, for the speed gained by the next check. */
-    const double gain = CHECK_EVERY * state->diagnostic[SPEEDING];
+    const double gain = CHECK_EVERY * speeding;
     return 2 * 0.8 / (fastest + sqrt(fastest * fastest + 4 * 0.8 * gain));
+}
+
+static const char *doubt_solid(const CurlewSetup *setup, const CurlewState *state)
+{
+    const double *found = state->diagnostic;
+    const double rounding = sizeof(real) == sizeof(double) ? 1e-9 : 1e-4;
+    if (found[COVERED] == 0)
+        return "model.solid is above 0 on no face of any cell, so the flow meets no body; is it "
+               "outside the box, or thinner than a cell?";
+    if (INFLOWS && found[UNCOVERED_INFLOW] == 0)
+        return "model.solid covers the whole inflow; it must be above 0 inside the body";
+    if (found[LOWEST_LEVEL] == 0)
+        return "model.solid is nowhere below 0, which makes the body half a cell too large; from a "
+               "mask of 0 and 1, subtract 0.49";
+    if (found[LEAK] >
+        0.1 * largest_speed(state) + rounding * found[FASTEST] * setup->grid.spacing[0])
+        return "fluid passes through the solid, at more than a tenth of the largest speed; see "
+               "`leak` in history.csv. If that lasts, the solid is too thin or blocks the flow";
+    return NULL;
 }
 
 static const char *doubt(const CurlewSetup *setup, const CurlewState *state, bool *is_wrong)
 {
     double longest = 0;
     for (int face = 0; face < 2 * DIMS; face++)
-        if (has_face(OPENINGS, face / 2, face % 2) && !OUTFLOWS)
+        if (has_face(INFLOWS, face / 2, face % 2) && !OUTFLOWS && !OPEN)
             longest = fmax(longest, extent(setup, face / 2));
     const double speed = largest_speed(state), excess = state->diagnostic[DIVERGENCE] * longest;
     *is_wrong = excess > 0.02 * speed;
@@ -186,8 +231,5 @@ static const char *doubt(const CurlewSetup *setup, const CurlewState *state, boo
     if (excess > (sizeof(real) == sizeof(double) ? 1e-6 : 1e-3) * speed)
         return "the inflows do not quite add up to 0, so the flow keeps a uniform divergence; see "
                "that column of history.csv";
-    if (SOLID && state->diagnostic[LEAK] > 0.1 * speed)
-        return "fluid passes through the solid, at more than a tenth of the largest speed; see "
-               "`leak` in history.csv. If that lasts, make the solid thicker or the step shorter";
-    return NULL;
+    return SOLID ? doubt_solid(setup, state) : NULL;
 }

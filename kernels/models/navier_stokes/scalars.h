@@ -84,9 +84,9 @@ CURLEW_POINT real diffused(CurlewPoint p, int s, int a, int side)
     if (!SOLID || is_fixed_on_solid(s))
         return flux;
     const real share = normal(p, a), h = share * deck_solid_h(p, s);
-    const real outward = (share * deck_solid_value(p, s) - h * curlew_get(p, field)) /
-                         curlew_fma(h, (real)0.5 * curlew_width(p, a, 0), 1);
-    return curlew_select(is_in_solid(p, field, neighbour(here(), a, side)), own * outward, flux);
+    const real rise = (share * deck_solid_value(p, s) - h * curlew_get(p, field)) /
+                      curlew_fma(h, (real)0.5 * curlew_width(p, a, 0), 1);
+    return curlew_select(is_in_solid(p, field, neighbour(here(), a, side)), own * rise, flux);
 }
 
 /* As u has no divergence, differences from the cell's own value conserve the scalar, and a large

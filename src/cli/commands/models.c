@@ -193,7 +193,8 @@ static Status run(int argc, char **argv, Error *error)
             markdown, FLUID_MODEL,
             FLUID_HELP
             ", in 2-D to 3-D.\n"
-            "Faces take no_slip (the default), free_slip, periodic, outflow, {no_slip: [U, V, W]} "
+            "Faces take no_slip (the default), free_slip, periodic, outflow, open, {no_slip: [U, "
+            "V, W]} "
             "or\n"
             "{inflow: [U, V, W]}; with scalars, as {velocity: no_slip, T: {dirichlet: 1}}.\n"
             "Its fields are u, v, w, p and the scalars. Its history has energy, enstrophy, "
