@@ -42,7 +42,7 @@ typedef struct Solve {
     /* It is a stage of CURLEW_IMEX, and solves (capacity + dt terms / 2) u = capacity source. */
     bool is_implicit;
     bool is_balanced;
-    unsigned zero_faces;
+    unsigned open_faces;
 } Solve;
 
 static inline bool factor_is_fixed(Factor factor)

@@ -83,7 +83,7 @@ static Status make_solve(const Builder *builder, const Request *request, Solve *
     solve->solid_is_fixed = given->solid_is_fixed;
     solve->is_implicit = request->is_implicit;
     solve->is_balanced = given->is_balanced;
-    solve->zero_faces = given->unknown < builder->plan->model->field_count ? 0 : given->zero_faces;
+    solve->open_faces = given->open_faces;
     const bool staggered = builder->model->fields[given->unknown].staggered;
     for (FactorName name = 0; name < FACTORS; name++)
         if (resolve(builder, factors[name], staggered && name == FACTOR_SOURCE,
@@ -108,7 +108,7 @@ static bool is_same(const Solve *a, const Solve *b)
 {
     bool same = a->unknown == b->unknown && a->solid_is_fixed == b->solid_is_fixed &&
                 a->is_implicit == b->is_implicit && a->is_balanced == b->is_balanced &&
-                a->zero_faces == b->zero_faces;
+                a->open_faces == b->open_faces;
     for (const Factor *x = a->factor, *y = b->factor; x < a->factor + FACTORS; x++, y++)
         same &= x->number == y->number && x->signal == y->signal && x->port == y->port;
     return same;

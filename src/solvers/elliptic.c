@@ -107,11 +107,6 @@ static void add_wall_values(const Solving *s, int axis, Box part, StridedArray t
     }
 }
 
-static bool lies_on_faces(const Solving *s, int axis)
-{
-    return s->equation->problem.linear.axis[axis].placing == HIGH_FACES;
-}
-
 static void read_part(const void *context, LinearArray what, Box part, StridedArray to)
 {
     const Solving *s = context;
@@ -133,7 +128,7 @@ static void read_part(const void *context, LinearArray what, Box part, StridedAr
     if (what == LINEAR_SOURCE && !s->inflow.first)
         boundary_add_inflow(&s->equation->boundary, arrays->patch.box, part, s->of_inflow, to);
     for (int axis = 0; axis < 3; axis++)
-        if (lies_on_faces(s, axis))
+        if (s->equation->problem.linear.axis[axis].placing == HIGH_FACES)
             add_wall_values(s, axis, part, to);
 }
 
@@ -159,7 +154,7 @@ static void write_part(const void *context, Box part, StridedArray from)
 {
     const Solving *s = context;
     for (int axis = 0; axis < 3; axis++)
-        if (lies_on_faces(s, axis))
+        if (s->equation->problem.keeps_wall[axis])
             part.hi[axis] = min64(part.hi[axis], s->of.arrays->setup->grid.cells[axis] - 1);
     for (int64_t k = part.lo[2]; k < part.hi[2]; k++)
         for (int64_t j = part.lo[1]; j < part.hi[1]; j++)
@@ -203,8 +198,8 @@ static unsigned gather(Solving *s, const SolveCall *call)
         s->of.walls = *ghosts_conditions(arrays->walls, slot);
     else if (field >= 0)
         memcpy(s->of.walls.boundary, arrays->setup->boundary[field], sizeof s->of.walls.boundary);
-    for (int face = 0; face < FACE_SOLID; face++)
-        if (solve->zero_faces >> face & 1)
+    for (int face = 0; solve->unknown >= arrays->plan->model->field_count && face < 6; face++)
+        if (solve->open_faces >> face & 1)
             s->of.walls.boundary[face / 2][face % 2].kind = CURLEW_DIRICHLET;
     return changing;
 }

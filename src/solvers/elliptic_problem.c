@@ -74,18 +74,22 @@ Status elliptic_problem(const Config *config, const Layout *layout, const Solve 
         problem->linear.axis[axis] = (LinearAxis){
             CENTRES, grid->spacing[axis], grid_is_stretched(grid, axis) ? grid->edges : NULL,
             fabs(solve->factor[FACTOR_K + axis].number)};
-    problem->open_walls = solve->zero_faces;
     const bool is_field = solve->unknown < config->model->field_count;
+    problem->open_walls = is_field ? 0 : solve->open_faces;
     const AxisSet staggered = interface2_axes(model->fields[solve->unknown].staggered);
     for (int face = 0; face < 2 * grid->dims; face++) {
         LinearAxis *axis = &problem->linear.axis[face / 2];
-        if (axis_is_periodic(setup, face / 2) || (axis->k == 0 && solve_is_uniform(solve)))
+        const bool is_staggered = staggered >> face / 2 & 1, is_open = solve->open_faces >> face & 1;
+        if (axis_is_periodic(setup, face / 2))
             continue;
-        if (staggered >> face / 2 & 1)
+        problem->keeps_wall[face / 2] = is_staggered && (axis->k != 0 || !is_open);
+        if (axis->k == 0 && solve_is_uniform(solve))
+            continue;
+        if (is_staggered)
             axis->placing = HIGH_FACES;
         else if (is_field)
             add_wall(config, solve->unknown, face, problem);
-        else if (solve->zero_faces >> face & 1)
+        else if (is_open)
             axis->h[face % 2] = INFINITY;
     }
     return choose_method(config, solve, problem, error);

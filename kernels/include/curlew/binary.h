@@ -188,8 +188,11 @@ typedef struct CurlewSolve {
     bool solid_is_fixed;
 
     double of_dt; /* unless it is 0, every term with L is multiplied by this share of the step */
-    bool is_balanced;    /* a singular problem's source is known to balance, and is not checked */
-    unsigned zero_faces; /* a temporary is 0 on these walls: a bit for each, 2 axis + side */
+    bool is_balanced; /* a singular problem's source is known to balance, and is not checked */
+
+    /* A bit for each face, 2 axis + side. A temporary is 0 on these. A staggered field is solved
+     * for on them too, if they are on the high side of an axis that has no k. */
+    unsigned open_faces;
 } CurlewSolve;
 
 /* The mean of a field or a temporary, over the grid or over one wall. Across a wall, that is of the

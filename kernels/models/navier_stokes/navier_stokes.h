@@ -59,8 +59,8 @@ CURLEW_POINT real implicit_rate(CurlewPoint p, int c)
 {
     if (!IMPLICIT)
         return 0;
-    const bool is_left_out = (is_on_face(p, OUTFLOWS | OPEN, c, LOW)) |
-                             (c == LAST && is_on_face(p, OUTFLOWS | OPEN, c, HIGH));
+    const bool is_left_out = is_on_face(p, OUTFLOWS | OPEN, c, LOW) |
+                             is_on_face(p, c == LAST ? OUTFLOWS | OPEN : OUTFLOWS, c, HIGH);
     return curlew_select(is_left_out, 0, curlew_number(p, VISCOSITY) * along_last_axis(p, U + c));
 }
 
@@ -88,8 +88,7 @@ CURLEW_POINT void advance_at(CurlewPoint p)
             curlew_fma(of_substep(p, K_WEIGHT) * p.dt, curlew_get(p, Q + c), curlew_get(p, U + c));
         u = curlew_fma(span, pressure_force(p, c), u);
         if (IMPLICIT)
-            u = curlew_fma(curlew_select(is_on_face(p, OUTFLOWS, c, HIGH), 0, span),
-                           implicit_rate(p, c), u);
+            u = curlew_fma(span, implicit_rate(p, c), u);
         if (SOLID)
             u *= kept_by_solid(p, U + c, span * curlew_number(p, VISCOSITY));
         if (IMPLICIT)

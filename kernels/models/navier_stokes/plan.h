@@ -73,7 +73,7 @@ static void add_poisson_solve(CurlewPlan *plan, CurlewWhen when, double at)
     CurlewSolve poisson = {PHI, CURLEW_OF(PHI)};
     poisson.lap[0].number = 1;
     poisson.is_balanced = true;
-    poisson.zero_faces = OPEN;
+    poisson.open_faces = OPEN;
     plan->add_solve(plan, when, &poisson, at);
 }
 
@@ -107,6 +107,7 @@ static void add_diffusion(CurlewPlan *plan, int field, int diffusivity, double s
         field, CURLEW_OF(field), {1}, {CURLEW_TIMES(-1, CURLEW_INPUT(diffusivity))}};
     solve.k[LAST].number = 1;
     solve.of_dt = share;
+    solve.open_faces = OPEN;
     curlew_add_solve_at(plan, at, &solve);
 }
 
