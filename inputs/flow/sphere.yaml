@@ -1,5 +1,5 @@
 # A warm sphere of diameter 1 in a stream, at Reynolds number 100. A ring vortex stands behind it.
-# The coefficient of drag is 8/pi times force_x; in an unbounded stream it is about 1.09.
+# The coefficient of drag is 8/pi times force_x. It is 1.15 in this box, and 1.09 with no walls.
 #
 #     curlew run inputs/flow/sphere.yaml -n 2
 constants: {Re: 100, Pr: 0.71}

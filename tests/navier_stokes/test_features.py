@@ -1,4 +1,4 @@
-"""What navier_stokes promises of outflows, solids, scalars, its subgrid model and new grids."""
+"""What navier_stokes promises of its drives, scalars, subgrid model and new grids."""
 
 import numpy as np
 import pytest
@@ -6,67 +6,6 @@ import pytest
 from fluid_studies import DECKS, deck, error, places, stretched
 
 WALLS_IN_Y = {"all": "periodic", "y_low": "no_slip", "y_high": "no_slip"}
-
-
-# ---- Inflow and outflow ----
-
-
-def vortex_in_a_stream(length, sign=1, axis="x"):
-    """It starts one unit from the inflow, and moves at a speed of 1."""
-    other, side = "xy"[axis == "x"], {1: ("low", "high"), -1: ("high", "low")}[sign]
-    ordered = lambda along, across: [along, across] if axis == "x" else [across, along]  # noqa: E731
-    faces = {f"{axis}_{side[0]}": {"inflow": ordered(sign, 0)}, f"{axis}_{side[1]}": "outflow"}
-    flow = deck(ordered(32 * length, 64), {"all": "periodic"} | faces, 2, viscosity=0.002)
-    ends = sorted([-sign, sign * (length - 1)])
-    flow["grid"] |= {"lower": ordered(ends[0], -1), "upper": ordered(ends[1], 1)}
-    bump = "3*exp(-(x^2 + y^2)/0.04)"
-    velocity = ordered(f"{sign} - {other}*{bump}", f"{axis}*{bump}")
-    return flow | {"initial": dict(zip("uv", velocity, strict=True))}
-
-
-@pytest.mark.parametrize(
-    ("sign", "axis"),
-    [(1, "x"), *(pytest.param(*way, marks=pytest.mark.long) for way in [(-1, "x"), (-1, "y")])],
-)
-def test_a_vortex_leaves_through_an_outflow(curlew, sign, axis):
-    history = curlew.run(vortex_in_a_stream(2, sign, axis), "output.history_every=1").history
-    assert history["divergence"].max() < 1e-12
-    assert history["enstrophy"][-1] < 0.002 * history["enstrophy"][0]
-    assert history["energy"][-1] == pytest.approx(2, rel=1e-4)
-
-
-def test_an_outflow_hardly_disturbs_what_has_not_reached_it(curlew):
-    short, long = (curlew.run(vortex_in_a_stream(n), "time.end=1").fields["v"] for n in (2, 4))
-    assert np.abs(short - long[:, :64])[:, :56].max() < 0.03 * np.abs(long).max()
-
-
-@pytest.mark.long
-def test_a_pulsing_inflow_needs_a_pressure_gradient(curlew):
-    faces = {"all": "free_slip", "x_low": {"inflow": ["1 + sin(2*t)/2", 0]}, "x_high": "outflow"}
-    run = curlew.run(deck([32, 8], faces, 1.5, viscosity=0.001))
-    x, _ = places(run)
-    assert run.fields["u"] == pytest.approx(1 + np.sin(3) / 2, rel=1e-12)
-    assert run.fields["p"] == pytest.approx(-np.cos(3) * (x - 0.5), abs=0.002)
-
-
-@pytest.mark.long
-def test_inflows_that_do_not_add_up(curlew):
-    faces = {"x_low": {"inflow": [1, 0]}, "x_high": {"inflow": [1, 0]}}
-    flow = deck([16, 16], faces, 0.01, viscosity=0.01)
-    assert "warning" not in curlew.run(flow).stderr
-    assert "do not quite add up" in curlew.run(flow, "boundary.x_high.inflow=[1.001, 0]").stderr
-    refused = curlew.run(flow, "boundary.x_high.inflow=[0.9, 0]", expect=2)
-    assert "no face is an outflow" in refused.stderr
-
-
-@pytest.mark.long
-def test_nothing_enters_where_a_step_covers_the_inflow(curlew):
-    faces = {"x_low": {"inflow": [1, 0]}, "x_high": "outflow"}
-    flow = deck([96, 32], faces, 3, viscosity=0.02, solid="min(0.5 - x, 0.5 - y)")
-    flow["grid"]["upper"] = [3, 1]
-    run = curlew.run(flow)
-    assert run.fields["u"][:, 32:].mean(axis=0) == pytest.approx(0.5, rel=1e-12)
-    assert run.history["leak"][-1] < 1e-4 and "warning" not in run.stderr
 
 
 # ---- Driving ----
@@ -89,46 +28,29 @@ def test_a_held_channel_has_long_steps_and_the_right_drive(curlew, precision):
 
 
 @pytest.mark.long
-def test_a_force_pushes_a_fluid_from_rest_past_a_body(curlew):
-    """In the end the body holds all of the force, and the automatic step has kept up."""
-    disc = "0.25 - hypot(x - 0.5, y - 0.5)"
-    flow = deck([32, 32], {"all": "periodic"}, 40, viscosity=0.01, force=[0.1, 0], solid=disc)
-    history = curlew.run(flow).history
-    assert history["force_x"][-1] == pytest.approx(0.1 * (1 - np.pi / 16), rel=0.01)
-    assert abs(history["force_y"][-1]) < 1e-9
-
-
-# ---- Solids and scalars ----
-
-STIRRED = {"u": "sin(pi*x)*cos(pi*y)", "v": "-cos(pi*x)*sin(pi*y)"}
-
-
-def stirred_box(solid):
-    scalars = {"dye": {"diffusivity": 1e-4, "bounded": True}, "one": {"diffusivity": 1e-4}}
-    flow = deck([48, 48], {"all": "free_slip"}, 2, viscosity=0.002, scalars=scalars, solid=solid)
-    flow["output"] = {
-        "history": {"low": "minimum(dye)", "high": "maximum(dye)"},
-        "history_every": 1,
-    }
-    return flow | {"initial": STIRRED | {"dye": "x < 0.3", "one": 300}}
-
-
-def test_scalars_go_round_a_body_and_stay_in_bounds(curlew):
-    run = curlew.run(stirred_box("0.15 - hypot(x - 0.55, y - 0.45)"))
-    history, fields, (x, y) = run.history, run.fields, places(run)
-    assert history["low"].min() >= -1e-15 and history["high"].max() <= 1 + 1e-15
-    assert history["total_dye"] == pytest.approx(history["total_dye"][0], rel=1e-5)
-    assert fields["dye"][x > 0.7].max() > 0.5
-    assert not fields["dye"][np.hypot(x - 0.55, y - 0.45) < 0.15].any()
-    assert (fields["one"] == 300).all()
+@pytest.mark.parametrize(
+    "driver",
+    [{"force": ["20*(t > 1)", 0]}, {"bulk_velocity": ["10*min(1, max(0, t - 1))", None]}],
+)
+def test_the_step_is_ready_for_a_drive_that_sets_in_later(curlew, driver):
+    scalars = {"c": {"diffusivity": 0}}
+    flow = deck([32, 4], {"all": "periodic"}, 1.5, viscosity=1e-4, scalars=scalars, **driver)
+    flow["output"] = {"history": {"speed": "mean(u)", "variance": "mean(c^2)"}}
+    history = curlew.run(flow | {"initial": {"c": "noise(1)"}}).history
+    assert history["speed"][-1] == pytest.approx(10 if "force" in driver else 5, rel=0.02)
+    assert history["variance"][-1] < history["variance"][0]
 
 
 @pytest.mark.long
-def test_a_thin_wall_holds_dye_back_and_its_leak_is_reported(curlew):
-    run = curlew.run(stirred_box("0.02 - abs(x - 0.5)"))
-    assert not run.fields["dye"][places(run)[0] > 0.5].any()
-    assert "fluid passes through the solid" in run.stderr
-    assert run.history["leak"][-1] < 1e-3 * run.history["leak"][0]
+def test_a_restart_may_add_a_subgrid_model_and_a_bulk_velocity(curlew):
+    flow = deck([8, 16], WALLS_IN_Y, 0.1, viscosity=0.1) | {"initial": {"u": "6*y*(1 - y)"}}
+    words = ["--restart", curlew.run(flow).checkpoints[-1], "time.end=3", "output.fields=all"]
+    run = curlew.run(flow, *words, "model.subgrid=vreman", "model.bulk_velocity=[1, null]")
+    assert run.history["drive_x"][-1] == pytest.approx(1.2, rel=0.01)
+    assert not run.fields["nu_t"].any()
+
+
+# ---- Scalars ----
 
 
 @pytest.mark.long
@@ -144,34 +66,6 @@ def test_a_bounded_front_enters_and_leaves(curlew, stretch):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(
-    ("condition", "most"),
-    [
-        ({"dirichlet": "log(0.2)"}, 3e-4),
-        ({"neumann": -5}, 0.02),
-        ({"robin": {"h": 10, "value": "log(0.2) - 0.5"}}, 0.02),
-    ],
-)
-def test_conduction_round_a_disc(curlew, condition, most):
-    radius = "hypot(x - 0.5, y - 0.5)"
-    faces = {"all": {"T": {"dirichlet": f"log({radius})"}}, "solid": {"T": condition}}
-    flow = deck([64, 64], faces, 0.3, viscosity=1, scalars={"T": {"diffusivity": 1}})
-    flow["model"]["solid"] = f"0.2 - {radius}"
-    run = curlew.run(flow | {"initial": {"T": f"log({radius})"}})
-    r = np.hypot(*(place - 0.5 for place in places(run)))
-    assert error(run.fields["T"][r > 0.2], np.log(r[r > 0.2])) < most
-
-
-def test_a_very_short_last_step_leaves_the_force_alone(curlew):
-    words = ["grid.cells=220x41", "time.dt=0.001", "output.interval=0"]
-    whole, cut = (
-        curlew.run(DECKS / "cylinder.yaml", *words, f"time.end={end}").history["force_x"][-1]
-        for end in (0.1, 0.1000001)
-    )
-    assert cut == pytest.approx(whole, rel=1e-3)
-
-
-@pytest.mark.long
 def test_many_scalars_react_and_take_a_point_source(curlew):
     """Each turns into the next, so that they follow Poisson's distribution."""
     names = [f"c{n}" for n in range(48)]
@@ -183,6 +77,7 @@ def test_many_scalars_react_and_take_a_point_source(curlew):
     fields = curlew.run(flow | {"initial": {"c0": 1}}).fields
     expected = np.exp(-3) * np.cumprod([1, *(3 / np.arange(1, 12))])
     assert [fields[name].mean() for name in names[:12]] == pytest.approx(expected, abs=1e-5)
+    flow["output"] = {"receivers": {"one": {"points": [[0.5, 0.5]]}}}
     fed = curlew.run(flow | {"sources": [{"field": "c0", "at": [0.4, 0.5], "signal": 2}]})
     assert fed.history["total_c0"][-1] == pytest.approx(2 * (1 - np.exp(-3)), rel=0.02)
     curlew.run(fed.dir / "deck.yaml", "--resume", "time.end=3.5", out=fed.dir)

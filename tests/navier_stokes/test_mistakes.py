@@ -36,6 +36,7 @@ MISTAKES = {
     "boundary.x_low={dirichlet: 1}": "is for a scalar",
     "boundary.x_low={t: {dirichlet: 1}}": "unknown key 't'",
     "boundary.x_low={velocity: no_slip, inflow: [1, 0]}": "this is a second",
+    "boundary.x_low={p: {dirichlet: 0}}": "it is 0 on a face that is `open`",
     "boundary.x_low=noslip": "did you mean 'no_slip'",
     "boundary.x_low=periodic": "periodic must hold for both",
     "boundary.solid={dirichlet: 1}": "there is no solid",

@@ -35,6 +35,9 @@ FLOWS = {
         scalars=SCALARS,
         solid="0.2 - sqrt((x - 0.6)^2 + (y - 0.1)^2 + (z - 0.5)^2)",
     ),
+    "duct": stretched(
+        deck([20, 18, 16], {"x_high": JET, "x_low": "outflow"}, 0, viscosity=0.01, scalars=SCALARS)
+    ),
 }
 OUTPUT = {
     "history_every": 7,
@@ -43,7 +46,10 @@ OUTPUT = {
 }
 
 
-@pytest.fixture(scope="module", params=["channel", pytest.param("body", marks=pytest.mark.long)])
+@pytest.fixture(
+    scope="module",
+    params=["channel", *(pytest.param(name, marks=pytest.mark.long) for name in ("body", "duct"))],
+)
 def calm(request, module_curlew):
     flow = FLOWS[request.param] | {"initial": NOISE, "time": {"steps": 24}, "output": OUTPUT}
     return flow, module_curlew.run(flow)

@@ -54,10 +54,10 @@ def new_figure() -> Figure:
 def exact_solutions(curlew: Curlew) -> Iterator[str]:
     even_box = partial(studies.ethier_steinman, stretch=False)
     flows: list[tuple[str, studies.Exact, int, str]] = [
-        ("Vortices in a wind, with a scalar c and a bounded one b", studies.drifting_vortices, 64, "128²"),
+        ("Vortices in a wind; the scalar b is bounded", studies.drifting_vortices, 64, "128²"),
         ("Ethier and Steinman's flow through all faces", even_box, 16, "32³"),
         ("The same, stretched", studies.ethier_steinman, 16, "32³"),
-        ("A circling, pulsing wall in a rotating fluid, stretched", studies.ekman_layer, 32, "64 deep"),
+        ("A circling wall, with rotation, stretched", studies.ekman_layer, 32, "64 deep"),
         ("A gravity wave, stretched", studies.gravity_wave, 32, "64²"),
         ("A heated pipe in a solid, with a bulk velocity", studies.pipe, 32, "64²"),
         ("The same, stretched", partial(studies.pipe, stretch=True), 16, "32²"),
@@ -104,8 +104,8 @@ def taylor_green(curlew: Curlew) -> Iterator[str]:
     yield "## The Taylor-Green vortex"
     yield picture(figure, "taylor_green", "Dissipation against time")
     yield prose(f"""At Re = 100 the dissipation is within {apart:.1%} of that of Brachet and others
-        (1983), whose digitised curve is good to about 2%. At Re = 1600 its peak is {peak:.5f}, which
-        is {abs(peak / tables.PEAK_DISSIPATION - 1):.1%} from the {tables.PEAK_DISSIPATION:.5f} of
+        (1983), whose digitised curve is good to about 2%. At Re = 1600 its peak is {peak:.5f},
+        which is {abs(peak / tables.PEAK_DISSIPATION - 1):.1%} from the {tables.PEAK_DISSIPATION:.5f} of
         Dairay and others (2017).""")
 
 
@@ -160,8 +160,8 @@ def main() -> None:
     parts = [
         "<!-- Generated: tests/navier_stokes/validation.py -->\n# Validation of Navier-Stokes",
         prose(f"""This page compares [`navier_stokes`](navier-stokes.md) with exact solutions and
-            published values, in double precision and with default settings. One script writes it, in
-            about a quarter of an hour on two cores of an {(processor or ["Arm processor"])[0]}. The
+            published values, in double precision and with default settings. One script writes it,
+            in about a quarter of an hour on two cores of an {(processor or ["Arm processor"])[0]}. The
             tests in that folder assert the same, but for the run on 256³ cells."""),
         "```sh\nPYTHONPATH=tests/support python tests/navier_stokes/validation.py\n```",
     ]

@@ -126,7 +126,7 @@ def gravity_wave(curlew: Curlew, n: int) -> dict[str, float]:
 
 
 def pipe(curlew: Curlew, n: int, stretch: bool = False) -> dict[str, float]:
-    """A held flow through a round hole in a solid, which is heated evenly and cooled by the wall."""
+    """A held flow through a round hole in a solid. It is heated evenly, cooled by the wall."""
     radius, viscosity = 0.43, 0.1
     flow = deck([n, 4, n], {"all": "periodic"}, 4, viscosity=viscosity)
     flow["boundary"] |= {"z_low": "no_slip", "z_high": "no_slip", "solid": {"dirichlet": 1}}
