@@ -30,15 +30,15 @@ def test_a_held_channel_has_long_steps_and_the_right_drive(curlew, precision):
 @pytest.mark.long
 @pytest.mark.parametrize(
     "driver",
-    [{"force": ["20*(t > 1)", 0]}, {"bulk_velocity": ["10*min(1, max(0, t - 1))", None]}],
+    [{"force": ["40*max(0, t - 1)", 0]}, {"bulk_velocity": ["10*min(1, max(0, t - 1))", None]}],
 )
 def test_the_step_is_ready_for_a_drive_that_sets_in_later(curlew, driver):
     scalars = {"c": {"diffusivity": 0}}
     flow = deck([32, 4], {"all": "periodic"}, 1.5, viscosity=1e-4, scalars=scalars, **driver)
     flow["output"] = {"history": {"speed": "mean(u)", "variance": "mean(c^2)"}}
     history = curlew.run(flow | {"initial": {"c": "noise(1)"}}).history
-    assert history["speed"][-1] == pytest.approx(10 if "force" in driver else 5, rel=0.02)
-    assert history["variance"][-1] < history["variance"][0]
+    assert history["speed"][-1] == pytest.approx(5, rel=1e-4)
+    assert 0.75 < history["variance"][-1] / history["variance"][0] < 1
 
 
 @pytest.mark.long

@@ -105,8 +105,8 @@ def taylor_green(curlew: Curlew) -> Iterator[str]:
     yield picture(figure, "taylor_green", "Dissipation against time")
     yield prose(f"""At Re = 100 the dissipation is within {apart:.1%} of that of Brachet and others
         (1983), whose digitised curve is good to about 2%. At Re = 1600 its peak is {peak:.5f},
-        which is {abs(peak / tables.PEAK_DISSIPATION - 1):.1%} from the {tables.PEAK_DISSIPATION:.5f} of
-        Dairay and others (2017).""")
+        which is {abs(peak / tables.PEAK_DISSIPATION - 1):.1%} from the
+        {tables.PEAK_DISSIPATION:.5f} of Dairay and others (2017).""")
 
 
 def convection(curlew: Curlew) -> Iterator[str]:
@@ -161,8 +161,8 @@ def main() -> None:
         "<!-- Generated: tests/navier_stokes/validation.py -->\n# Validation of Navier-Stokes",
         prose(f"""This page compares [`navier_stokes`](navier-stokes.md) with exact solutions and
             published values, in double precision and with default settings. One script writes it,
-            in about a quarter of an hour on two cores of an {(processor or ["Arm processor"])[0]}. The
-            tests in that folder assert the same, but for the run on 256³ cells."""),
+            in about a quarter of an hour on two cores of an {(processor or ["Arm processor"])[0]}.
+            The tests in that folder assert the same, but for the run on 256³ cells."""),
         "```sh\nPYTHONPATH=tests/support python tests/navier_stokes/validation.py\n```",
     ]
     for section in exact_solutions, invariants, taylor_green, convection, cylinder:
