@@ -14,7 +14,7 @@ ROOT = HERE.parents[1]
 
 # The field, a title, the colours, and for 3-D the plane as [z][y][x] with its two axes.
 PANELS = {
-    "taylor_green": ("Q", "Q in one plane at t = 12", "RdBu_r", np.s_[8], "xy"),
+    "taylor_green": ("Q", "Q in a plane", "RdBu_r", np.s_[8], "xy"),
     "channel": ("u", "u in a plane across the walls", "viridis", np.s_[:, 48], "xz"),
     "heated_cavity": ("T", "temperature", "coolwarm", np.s_[:], "xy"),
     "rayleigh_benard": ("T", "temperature", "coolwarm", np.s_[:], "xy"),
