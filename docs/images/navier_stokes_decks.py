@@ -24,7 +24,7 @@ PANELS = {
 
 figure = Figure(figsize=(9, 6.4), dpi=100, layout="constrained")
 grid = figure.subplots(3, 2, width_ratios=[1, 2.4])
-for axes, (name, (field, title, colours, plane, (a, b))) in zip(
+for axes, (name, (field, title, colours, plane, pair)) in zip(
     grid.flat, PANELS.items(), strict=True
 ):
     out, deck = ROOT / "out/examples" / name, ROOT / f"inputs/flow/{name}.yaml"
@@ -32,7 +32,7 @@ for axes, (name, (field, title, colours, plane, (a, b))) in zip(
     subprocess.run([ROOT / "build/bin/curlew", *words], check=True)
     with h5py.File(out / "final.h5") as file:
         values = file["fields"][field][plane]
-        image = axes.pcolormesh(file["edges"][a], file["edges"][b], values, cmap=colours)
+        image = axes.pcolormesh(*(file["edges"][axis] for axis in pair), values, cmap=colours)
     if colours == "RdBu_r":
         span = float(np.percentile(np.abs(values), 98))
         image.set_clim(-span, span)

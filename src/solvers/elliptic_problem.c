@@ -79,7 +79,8 @@ Status elliptic_problem(const Config *config, const Layout *layout, const Solve 
     const AxisSet staggered = interface2_axes(model->fields[solve->unknown].staggered);
     for (int face = 0; face < 2 * grid->dims; face++) {
         LinearAxis *axis = &problem->linear.axis[face / 2];
-        const bool is_staggered = staggered >> face / 2 & 1, is_open = solve->open_faces >> face & 1;
+        const bool is_staggered = staggered >> face / 2 & 1,
+                   is_open = solve->open_faces >> face & 1;
         if (axis_is_periodic(setup, face / 2))
             continue;
         problem->keeps_wall[face / 2] = is_staggered && (axis->k != 0 || !is_open);
