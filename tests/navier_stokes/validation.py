@@ -161,7 +161,7 @@ def main() -> None:
         "<!-- Generated: tests/navier_stokes/validation.py -->\n# Validation of Navier-Stokes",
         prose(f"""This page compares [`navier_stokes`](navier-stokes.md) with exact solutions and
             published values, in double precision and with default settings. One script writes it,
-            in about a quarter of an hour on two cores of an {(processor or ["Arm processor"])[0]}.
+            in about ten minutes on two cores of an {(processor or ["Arm processor"])[0]}.
             The tests in that folder assert the same, but for the run on 256³ cells."""),
         "```sh\nPYTHONPATH=tests/support python tests/navier_stokes/validation.py\n```",
     ]
