@@ -1,5 +1,6 @@
 # ctest                    everything but the long tests
 # ctest -C long -L long    the long tests
+# ctest -C ci -L ci        those of them that CI runs
 # ctest -C core -L core    a quick subset, for trying another MPI, HDF5 or compiler
 include(CheckSymbolExists)
 
@@ -88,7 +89,7 @@ function(curlew_pytest name source markers label seconds)
                        ENVIRONMENT CURLEW_BUILD=${PROJECT_BINARY_DIR})
 endfunction()
 
-# SUBJECT/test_NAME.py is run as SUBJECT.NAME, and its marked tests as SUBJECT.NAME.long and .core.
+# SUBJECT/test_NAME.py is run as SUBJECT.NAME, and its marked tests as SUBJECT.NAME.long and so on.
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/scratch)
 file(GLOB scripts CONFIGURE_DEPENDS */test_*.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${scripts})
@@ -96,7 +97,10 @@ foreach(source IN LISTS scripts)
   curlew_test_name(${source})
   curlew_pytest(${name} ${source} "not long" e2e 600)
   file(READ ${source} text)
-  if(text MATCHES "mark\\.long")
+  if(text MATCHES "mark\\.ci")
+    curlew_pytest(${name}.ci ${source} ci ci 600 CONFIGURATIONS ci)
+  endif()
+  if(text MATCHES "mark\\.(long|ci)")
     curlew_pytest(${name}.long ${source} long long 7200 CONFIGURATIONS long)
   endif()
   if(text MATCHES "mark\\.core")

@@ -50,3 +50,8 @@ def pytest_sessionstart() -> None:
 def pytest_runtest_setup(item: pytest.Item) -> None:
     if item.get_closest_marker("ulfm") and not Build.find().ulfm:
         pytest.skip("needs an MPI with ULFM, such as Open MPI 5")
+
+
+def pytest_itemcollected(item: pytest.Item) -> None:
+    if item.get_closest_marker("ci"):
+        item.add_marker("long")

@@ -123,7 +123,7 @@ def test_work_is_deferred_and_device_memory_is_out_of_reach(curlew, gpus):
         ["flow"],
         ["interface 1"],
         ["staggered"],
-        ["wide"],
+        pytest.param(["wide"], marks=long),
         ["varying"],
         pytest.param([], marks=long),
     ],

@@ -38,6 +38,7 @@ def test_decks_in_the_docs_pass(curlew, deck):
     assert "warning" not in curlew("check", curlew.write_deck(deck)).stderr
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("deck", sorted(INPUTS.rglob("*.yaml")), ids=lambda path: path.stem)
 def test_shipped_decks_pass(curlew, deck):
     assert "warning" not in curlew("check", deck).stderr

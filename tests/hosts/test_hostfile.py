@@ -109,6 +109,7 @@ def test_the_mpi_operators_file_from_a_launcher_that_has_no_ranks(curlew, hosts,
     assert_clean(hosts, result)
 
 
+@pytest.mark.ci
 def test_the_loss_of_a_launcher_that_has_no_ranks(curlew, hosts, calm):
     job = start(curlew, hosts, drills(hold()), hostfile="h2 slots=3\nh3 slots=3\n")
     await_hold(job)
@@ -139,6 +140,7 @@ def test_without_standbys_a_lost_host_costs_the_work_since_the_checkpoint(curlew
     assert used_hosts(result) == {"h1", "h3"}
 
 
+@pytest.mark.ci
 def test_a_host_that_is_down_at_the_start_is_left_out(curlew, hosts, calm):
     """No host gets more than half of the workers, although the first has slots for all."""
     hosts.freeze("h2")
@@ -169,6 +171,7 @@ def test_the_doctor_drills_the_loss_of_a_host(curlew, hosts):
     assert re.search(r"^a lost host +ok: ", shown, re.M)
 
 
+@pytest.mark.ci
 def test_a_stalled_job_is_relaunched_although_its_hosts_answer(curlew, hosts, calm):
     stall = drills({"fault": "stall", "rank": 1, "step": HELD_AT})
     hostfile = "h1 slots=2\nh2 slots=2\n"

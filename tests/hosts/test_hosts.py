@@ -69,6 +69,7 @@ def test_the_loss_of_the_head_host(curlew, hosts, calm):
     assert_clean(hosts, job)
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("host", ["h1", "h2"])
 def test_a_frozen_host_wakes_up_and_harms_nothing(curlew, hosts, calm, host):
     """h1 has the supervisor and the leader. It then waits for the job that another has taken."""
@@ -84,6 +85,7 @@ def test_a_frozen_host_wakes_up_and_harms_nothing(curlew, hosts, calm, host):
     assert_clean(hosts, result)
 
 
+@pytest.mark.ci
 def test_a_supervisor_that_is_cut_off_gives_way_and_can_still_stop_the_job(curlew, hosts):
     job = start(curlew, hosts, drills(hold()), "time.steps=1e9")
     await_hold(job)
@@ -98,6 +100,7 @@ def test_a_supervisor_that_is_cut_off_gives_way_and_can_still_stop_the_job(curle
     assert_clean(hosts, result)
 
 
+@pytest.mark.ci
 def test_a_job_that_loses_a_host_as_it_stops_still_writes_its_checkpoint(curlew, hosts):
     job = start(curlew, hosts, drills(hold()), "time.steps=1e9", "checkpoint.every=1e8")
     await_hold(job)
@@ -109,6 +112,7 @@ def test_a_job_that_loses_a_host_as_it_stops_still_writes_its_checkpoint(curlew,
     assert len(result.checkpoints) == 1
 
 
+@pytest.mark.ci
 def test_a_suspended_job_is_no_fault(curlew, hosts, calm):
     """First as by Ctrl-Z, and then as by a batch system."""
     keys = "parallel.host_timeout=1", "parallel.relaunches=0"
@@ -140,6 +144,7 @@ def test_killing_the_supervisor_ends_the_job_everywhere(curlew, hosts):
     assert not (job.dir / "takeover.log").exists()
 
 
+@pytest.mark.ci
 def test_the_port_takes_only_its_own_jobs_beats(curlew, hosts, calm):
     """A beat that is right but for the key must not keep a dead host alive."""
     job = start(curlew, hosts, drills(hold()))
@@ -167,6 +172,7 @@ def kill_the_workers(hosts, job):
 
 
 @pytest.mark.ulfm
+@pytest.mark.ci
 def test_copies_that_are_ahead_of_the_output_are_not_trusted(curlew, hosts, calm):
     """The workers' hosts keep all of step 225, while the standby begins again and is lost."""
     standby_holds = {**hold(10, seconds=1), "rank": 4, "times": 9}
@@ -179,6 +185,7 @@ def test_copies_that_are_ahead_of_the_output_are_not_trusted(curlew, hosts, calm
 
 
 @pytest.mark.ulfm
+@pytest.mark.ci
 def test_the_last_ranks_of_a_dying_launch_keep_the_copies(curlew, hosts, calm):
     job = start(curlew, hosts, drills(hold()))
     await_hold(job)

@@ -294,6 +294,7 @@ def test_the_acoustic_deck_hears_the_pulse_when_a_ray_would_arrive(curlew):
 # ---- Building ----
 
 
+@pytest.mark.ci
 def test_one_object_serves_every_precision_and_grid(curlew):
     deck = edited(curlew, cells=(12, 9)) | {"initial": {"u": "exp(-900*x^2)"}}
     curlew("compile", "mine.c")

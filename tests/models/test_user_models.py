@@ -267,6 +267,7 @@ def test_a_file_that_is_no_model_is_refused(curlew):
         assert message in curlew("check", deck, word, expect=2).stderr
 
 
+@pytest.mark.ci
 def test_a_field_left_out_of_a_rates_ports_is_refused(curlew):
     source = curlew.folder / "lame.c"
     text = (MODELS / "shallow_water.c").read_text()

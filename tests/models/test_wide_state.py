@@ -75,6 +75,7 @@ def assert_follows_the_ring(run, count):
     assert run.history["last"][-1] == pytest.approx(fields[f"y{count - 1}"].mean(), rel=1e-14)
 
 
+@pytest.mark.ci
 def test_twenty_fields_have_the_same_bits_however_they_are_run(curlew):
     deck = ring(curlew, 20)
     alone = curlew.run(deck)

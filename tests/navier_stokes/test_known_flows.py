@@ -62,7 +62,7 @@ def test_the_vortex_street_of_a_cylinder(curlew):
     assert found.lift.max() == pytest.approx(tables.PEAK_LIFT, rel=0.03)
 
 
-@pytest.mark.long
+@pytest.mark.ci
 def test_the_dissipation_of_taylor_and_greens_vortex(curlew):
     times, table = tables.DISSIPATION_AT_100.T
     found = np.interp(times, *studies.taylor_green(curlew, 100, 64))

@@ -104,7 +104,7 @@ def test_a_boundary_layer_keeps_its_friction_up_to_the_end(curlew, tmp_path, top
 # ---- Open faces ----
 
 
-@pytest.mark.long
+@pytest.mark.ci
 @pytest.mark.parametrize("stretch", [False, True])
 def test_two_branches_share_a_flow_by_their_resistance(curlew, stretch):
     """It creeps in at x = 0, so the branches take it in the inverse ratio of their lengths."""

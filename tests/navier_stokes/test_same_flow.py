@@ -89,7 +89,7 @@ def test_a_kill_in_a_solve(curlew, calm):
     assert_same_results(drilled, result)
 
 
-@pytest.mark.long
+@pytest.mark.ci
 def test_a_lost_host(curlew, tmp_path):
     schedule = {key: DECK[key] for key in ("time", "output", "checkpoint")}
     flow = FLOWS["channel"] | {"initial": NOISE} | schedule
