@@ -207,7 +207,7 @@ MISTAKES = {
     "for phi: k[1]: k must have one sign": ("{k, k, k}", "{{1}, {-1}}"),
     "for phi: solid: it must be an input": ("CURLEW_INPUT(SOLID)", "U"),
     "for u: capacity: in implicit terms, it must be": ("CURLEW_INPUT(CAPACITY)", "PHI"),
-    "only a solve within a step can have of_dt": ("unknown = PHI", "of_dt = 1, .unknown = PHI"),
+    "only a solve within a step can have of_dt": ("= PHI;", "= PHI, potential.of_dt = 1;"),
     "a mean takes a field or a temporary, a wall or": (
         "plan->check_every = 10;",
         "curlew_add_mean(plan, CURLEW_IN_STEP, &(CurlewMean){U, 4});",
