@@ -96,13 +96,11 @@ static Status compare_scans(Pair *pair, double limit, Error *error)
     return STATUS_OK;
 }
 
-/* Every row of every field, as output shows it. A halo is not kept fresh here, so the first layer
- * next to one is left out. */
+/* Every row of every field, as output shows it. */
 static Status compare_shown(Pair *pair, Error *error)
 {
     const Rig *rig = &pair->rig[CPU];
-    Box box = pair->box;
-    box.lo[rig->axis] += rig->route != NO_HALOS;
+    const Box box = pair->box;
     for (int field = 0; field < rig->model.field_count + rig->model.derived_count; field++) {
         const bool held = field >= rig->model.field_count || rig->arrays.array[field];
         for (int64_t at = 0; held && at < box_count(box); at += box_length(box, 0)) {
@@ -188,6 +186,7 @@ static Status compare_runs(Pair *pair, bool extremes, Error *error)
             rig_run(rig, &rig->plan.start, rig->plan.start.count, 1);
             rig_run(rig, &rig->plan.step, steps * stages, most);
             rig_run(rig, &rig->plan.observe, rig->plan.observe.count, 1);
+            rig_refresh_halos(rig);
         }
         TRY(compare_arrays(pair, most == 1 ? "after single stages" : "after long time blocks",
                            error));

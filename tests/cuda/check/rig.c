@@ -272,10 +272,27 @@ static void transfer_halos(Rig *rig, HaloPiece *arriving, int count, size_t byte
     device->halo_to_device(backend, rig->half, bytes);
 }
 
-void rig_run(Rig *rig, const Stages *list, int64_t count, int64_t most)
+static void run_time_block(Rig *rig, const TimeBlock *time_block)
 {
     Backend *backend = &rig->backend;
-    most = rig->plan.solver ? 1 : min64(most, backend->longest_time_block);
+    HaloPiece leaving[2 * MAX_SLOTS + 1], arriving[2 * MAX_SLOTS + 1];
+    size_t bytes = 0;
+    const int pieces = lay_out(rig, time_block, leaving, arriving, &bytes);
+    if (pieces > 0)
+        backend->ops->pack(backend, leaving, pieces);
+    if (time_block->count > 0)
+        backend->ops->update_interior(backend, time_block, 0.05);
+    if (pieces > 0) {
+        transfer_halos(rig, arriving, pieces, bytes);
+        backend->ops->unpack(backend, arriving, pieces);
+    }
+    if (time_block->count > 0)
+        backend->ops->update_boundary(backend, time_block, 0.05);
+}
+
+void rig_run(Rig *rig, const Stages *list, int64_t count, int64_t most)
+{
+    most = rig->plan.solver ? 1 : min64(most, rig->backend.longest_time_block);
     TimeBlock time_block;
     for (int64_t at = 0; at < count; at += time_block.count) {
         time_block.count = 1;
@@ -293,16 +310,14 @@ void rig_run(Rig *rig, const Stages *list, int64_t count, int64_t most)
             for (int out = 0; out < pass->stage->outputs; out++)
                 conditions[p][out] = rig->walls.now[pass->stage->out[out].slot];
         }
-        HaloPiece leaving[2 * MAX_SLOTS + 1], arriving[2 * MAX_SLOTS + 1];
-        size_t bytes = 0;
-        const int pieces = lay_out(rig, &time_block, leaving, arriving, &bytes);
-        if (pieces > 0)
-            backend->ops->pack(backend, leaving, pieces);
-        backend->ops->update_interior(backend, &time_block, 0.05);
-        if (pieces > 0) {
-            transfer_halos(rig, arriving, pieces, bytes);
-            backend->ops->unpack(backend, arriving, pieces);
-        }
-        backend->ops->update_boundary(backend, &time_block, 0.05);
+        run_time_block(rig, &time_block);
     }
+}
+
+void rig_refresh_halos(Rig *rig)
+{
+    TimeBlock empty = {0};
+    for (int slot = 0; slot < rig->plan.slots; slot++)
+        empty.halo[slot] = rig->arrays.array[slot] ? (int)max64(1, rig->plan.measure.radius) : 0;
+    run_time_block(rig, &empty);
 }

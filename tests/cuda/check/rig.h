@@ -65,6 +65,9 @@ void rig_destroy(Rig *rig);
 /* Runs `count` stages from `list`, `most` at a time, and leaves out the solves. */
 void rig_run(Rig *rig, const Stages *list, int64_t count, int64_t most);
 
+/* As the engine does before it measures or shows the fields. */
+void rig_refresh_halos(Rig *rig);
+
 /* In [0, 1), made from integers so that it is the same everywhere. */
 double rig_noise(uint32_t *seed);
 
