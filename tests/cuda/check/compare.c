@@ -116,6 +116,8 @@ static Status compare_shown(Pair *pair, Error *error)
 
 static Status compare_readings(Pair *pair, Error *error)
 {
+    rig_refresh_halos(&pair->rig[CPU]);
+    rig_refresh_halos(&pair->rig[GPU]);
     TRY(compare_shown(pair, error));
     double increment[2][MAX_FIELDS] = {{0}};
     if (pair->rig[CPU].plan.increments > 0)
@@ -186,7 +188,6 @@ static Status compare_runs(Pair *pair, bool extremes, Error *error)
             rig_run(rig, &rig->plan.start, rig->plan.start.count, 1);
             rig_run(rig, &rig->plan.step, steps * stages, most);
             rig_run(rig, &rig->plan.observe, rig->plan.observe.count, 1);
-            rig_refresh_halos(rig);
         }
         TRY(compare_arrays(pair, most == 1 ? "after single stages" : "after long time blocks",
                            error));
