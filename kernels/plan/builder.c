@@ -119,11 +119,12 @@ Status builder_trace(Builder *builder, const CurlewKernel2 *kernel, bool measure
 Status builder_add_kernel(Builder *builder, Stages *list, Stage stage, const int *result,
                           Error *error)
 {
-    if (list->count++ >= MAX_STAGES)
+    Stage *added = builder_next_stage(list);
+    if (!added)
         return STATUS_OK;
     TRY(builder_trace(builder, stage.kernel, false, error));
     stage.name = stage.kernel->name;
     const Status status = builder_bind_ports(builder, &stage, result, error);
-    list->stage[list->count - 1] = stage;
+    *added = stage;
     return status == STATUS_OK ? status : error_context(error, "kernel %s", stage.name);
 }

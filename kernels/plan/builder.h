@@ -60,6 +60,12 @@ Status builder_trace(Builder *builder, const CurlewKernel2 *kernel, bool measure
 Status builder_bind_ports(Builder *builder, Stage *stage, const int *result, Error *error);
 Status builder_bind(Plan *plan, Stage *stage, const Binding *in, const Binding *out, Error *error);
 
+/* The place of one more stage. It is NULL past the limit, where they are only counted. */
+static inline Stage *builder_next_stage(Stages *list)
+{
+    return list->count++ < MAX_STAGES ? &list->stage[list->count - 1] : NULL;
+}
+
 /* Traces the stage's kernel, and binds its ports. */
 Status builder_add_kernel(Builder *builder, Stages *list, Stage stage, const int *result,
                           Error *error);

@@ -18,7 +18,8 @@ Status builder_add_named_solve(Builder *builder, Stages *list, const NamedSolve 
             out[stage.outputs++] = binding;
     }
     TRY(builder_bind(builder->plan, &stage, in, out, error));
-    if (list->count++ < MAX_STAGES)
-        list->stage[list->count - 1] = stage;
+    Stage *added = builder_next_stage(list);
+    if (added)
+        *added = stage;
     return STATUS_OK;
 }

@@ -38,7 +38,7 @@ int64_t plan_kernels_ahead(const Plan *plan, const Stages *list, int64_t at)
     for (int ahead = 0; ahead < list->count; ahead++)
         if (list->stage[(at + ahead) % list->count].solver)
             return ahead;
-    return (int64_t)1 << 40;
+    return ENDLESS_STAGES;
 }
 
 Slots stages_read_first(const Stages *list, const Slots *seen)

@@ -40,12 +40,13 @@ typedef struct Stage {
     const struct CurlewKernel *kernel1;
     const char *solver;
     const Solve *solve;  /* what the elliptic solver is to solve */
+    double of_dt;        /* as in CurlewSolve */
     bool is_mean;        /* it has no solve, but takes the mean of its one input */
     short face, k_index; /* as in CurlewMean */
     int inputs, outputs;
     Binding *in, *out; /* by rising port */
     double at;         /* its time, as a fraction of the step */
-    double weight[2];  /* of an integrator; or first a kernel's substep, or a solve's `of_dt` */
+    double weight[2];  /* of an integrator; or first a kernel's substep */
     float k[24];       /* the constants of interface 1 */
     /* For point sources: a number that the stages of one integration share, or else 0. Each
      * adds weight[1] dt rate to the fields that it puts, and dt rate to their sums. */
@@ -134,7 +135,8 @@ static inline int plan_least_thickness(const Plan *plan, int halo_depth)
 }
 
 /* How many stages from position `at` on, going round the list, come before the next that is global:
- * a solve or a mean. No time block may be longer. */
+ * a solve or a mean. No time block may be longer. With none, it is ENDLESS_STAGES. */
+#define ENDLESS_STAGES ((int64_t)1 << 40)
 int64_t plan_kernels_ahead(const Plan *plan, const Stages *list, int64_t at);
 
 /* The slots that a list reads before it writes them. `seen` has what each stage reads, or is NULL

@@ -174,9 +174,9 @@ static Status add_mean(Builder *builder, Stages *list, const CurlewMean *mean, d
     TRY(builder_find_slot(builder, mean->of, error));
     plan->has_means = true;
     plan->constant_count = (int)max64(plan->constant_count, CURLEW_AT_K + mean->k + 1);
-    if (list->count++ >= MAX_STAGES)
+    Stage *stage = builder_next_stage(list);
+    if (!stage)
         return STATUS_OK;
-    Stage *stage = &list->stage[list->count - 1];
     *stage = (Stage){"mean",          .solver = ELLIPTIC_SOLVER,
                      .is_mean = true, (short)mean->face,
                      (short)mean->k,  .inputs = 1,
@@ -206,10 +206,10 @@ Status builder_add_request(Builder *builder, Stages *list, const Request *reques
     solve.number = index;
     plan->solve[index] = solve;
     plan->solves += index == plan->solves;
-    if (list->count++ >= MAX_STAGES)
+    Stage *stage = builder_next_stage(list);
+    if (!stage)
         return STATUS_OK;
-    Stage *stage = &list->stage[list->count - 1];
-    *stage = (Stage){
-        "solve", .solver = ELLIPTIC_SOLVER, &plan->solve[index], .at = at, {request->solve.of_dt}};
+    *stage = (Stage){"solve", .solver = ELLIPTIC_SOLVER, &plan->solve[index],
+                     .of_dt = request->solve.of_dt, .at = at};
     return bind(builder, stage, list == &plan->observe, error);
 }

@@ -21,7 +21,7 @@ static const Stage *advancing_stage(const Plan *plan, int field)
     const Stage *found = NULL;
     for (const Stage *stage = plan->step.stage; stage < plan->step.stage + plan->step.count;
          stage++)
-        if (slots_have(stage->writes, field) && !(stage->solve && stage->weight[0] != 0) &&
+        if (slots_have(stage->writes, field) && stage->of_dt == 0 &&
             (!found || !found->integration || stage->integration))
             found = stage;
     return found;

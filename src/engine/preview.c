@@ -75,7 +75,7 @@ static Status time_kernels(const Config *config, const Decomposition *decomposit
     double passes = 0, seconds = 0;
     for (const double began = cpu_seconds(); seconds < TIMING_SECONDS;) {
         time_block_plan(&time_block, &config->plan, &kernels, (int)fmod(passes, kernels.count),
-                        (int64_t)1 << 40, decomposition->depth);
+                        ENDLESS_STAGES, decomposition->depth);
         tiles_update_interior(&tiler, &time_block, 0);
         time_block_finish(&time_block, &arrays);
         passes += time_block.count;

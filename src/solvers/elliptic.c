@@ -296,7 +296,7 @@ static Status solve(void *solver, SolveCall *call, Error *error)
                        write_part,
                        &s,
                        call->checks && !given->is_implicit && !given->is_balanced};
-    set_polynomial(&s, call->dt, call->stage->weight[0], data.c);
+    set_polynomial(&s, call->dt, call->stage->of_dt, data.c);
     const unsigned absorbing = (unsigned)(s.of_a != 0) << FACTOR_A | (unsigned)(s.of_capacity != 0)
                                                                          << FACTOR_CAPACITY;
     data.medium =

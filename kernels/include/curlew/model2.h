@@ -154,11 +154,6 @@ static inline void curlew_add_mean(CurlewPlan *plan, CurlewWhen when, const Curl
     plan->add_mean(plan, when, mean, 0);
 }
 
-static inline void curlew_add_mean_at(CurlewPlan *plan, double fraction, const CurlewMean *mean)
-{
-    plan->add_mean(plan, CURLEW_IN_STEP, mean, fraction);
-}
-
 /* In a CurlewSolve: a field, a temporary or a CURLEW_INPUT, alone or times a number. */
 #define CURLEW_OF(field) CURLEW_TIMES(1, field)
 #define CURLEW_TIMES(number, field) ((CurlewFactor){(number), true, (field)})
