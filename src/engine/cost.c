@@ -145,25 +145,35 @@ static SolveCosts solve_costs(const Config *config, const Layout *layout)
 static double steps_per_time_block(const Plan *plan, int depth)
 {
     const Stages *step = &plan->step;
+    TimeBlock time_block;
     int first = 0, blocks = 0;
     while (first < step->count && !step->stage[first].solver)
         first++;
-    for (int at = first; at < first + step->count;) {
-        TimeBlock time_block = {.count = 1};
+    if (first == step->count) {
+        time_block_plan(&time_block, plan, step, 0, plan_kernels_ahead(plan, step, 0), depth);
+        return time_block.count / (double)step->count;
+    }
+    for (int at = first; at < first + step->count; at += time_block.count, blocks++) {
+        time_block.count = 1;
         if (!step->stage[at % step->count].solver)
             time_block_plan(&time_block, plan, step, at % step->count,
                             plan_kernels_ahead(plan, step, at), depth);
-        if (first == step->count)
-            return time_block.count / (double)step->count;
-        at += time_block.count;
-        blocks++;
     }
     return 1.0 / blocks;
 }
 
-static Decomposition with_depth(const Config *config, const Layout *layout, int depth)
+/* With solves, a time block cannot grow beyond some depth. Gives that, up to `deepest`. */
+static int useful_depth(const Plan *plan, int deepest)
 {
-    Decomposition decomposition = {*layout, depth, .solves = solve_costs(config, layout)};
+    const double most = steps_per_time_block(plan, deepest);
+    while (deepest > plan->radius && steps_per_time_block(plan, deepest - 1) == most)
+        deepest--;
+    return deepest;
+}
+
+static Decomposition with_depth(const Config *config, Decomposition decomposition, int depth)
+{
+    decomposition.depth = depth;
     decomposition.steps_per_time_block = steps_per_time_block(&config->plan, depth);
     decomposition.step_seconds =
         cost_step_seconds(config, &decomposition, guess_cell_seconds(config), false);
@@ -181,16 +191,14 @@ static Decomposition best_depth(const Config *config, const Layout *layout)
             deepest = min64(deepest,
                             layout_thinnest(layout, axis) - plan_least_thickness(&config->plan, 0));
     deepest = radius == 0 ? 0 : max64(deepest, radius);
-    /* With solves, a time block cannot grow beyond some depth. */
-    const double most = steps_per_time_block(&config->plan, (int)deepest);
-    while (config->plan.solver && deepest > radius &&
-           steps_per_time_block(&config->plan, (int)deepest - 1) == most)
-        deepest--;
-    Decomposition best = with_depth(config, layout, asked > 0 ? (int)deepest : radius);
+    if (config->plan.solver)
+        deepest = useful_depth(&config->plan, (int)deepest);
+    const Decomposition cut = {*layout, .solves = solve_costs(config, layout)};
+    Decomposition best = with_depth(config, cut, asked > 0 ? (int)deepest : radius);
     for (int depth = best.depth + 1; depth <= deepest; depth++) {
         if (cells_with(padded, depth) > MOST_PADDING * cells_with(padded, 0) + 1e5)
             break;
-        const Decomposition decomposition = with_depth(config, layout, depth);
+        const Decomposition decomposition = with_depth(config, cut, depth);
         best = decomposition.step_seconds <= best.step_seconds ? decomposition : best;
     }
     return best;
