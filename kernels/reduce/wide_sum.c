@@ -74,3 +74,9 @@ double wide_sum_value(const WideSum *sum)
     WideSum copy = *sum;
     return limbs_take_value(copy.limb, WIDE_SUM_LIMBS, LOWEST);
 }
+
+void wide_sums_merge(void *into, const void *from, size_t bytes)
+{
+    for (size_t s = 0; s < bytes / sizeof(WideSum); s++)
+        wide_sum_merge((WideSum *)into + s, (const WideSum *)from + s);
+}

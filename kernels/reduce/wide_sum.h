@@ -1,6 +1,7 @@
 /* Sums of doubles with no rounding, in any order. For floats, ExactSum is faster. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 enum { WIDE_SUM_LIMBS = 68 };
@@ -15,3 +16,6 @@ typedef struct WideSum {
 void wide_sum_add(WideSum *sum, const double *terms, int64_t count);
 void wide_sum_merge(WideSum *into, const WideSum *part);
 double wide_sum_value(const WideSum *sum);
+
+/* Merges two arrays of sums, in the form that a reduction over ranks takes. */
+void wide_sums_merge(void *into, const void *from, size_t bytes);

@@ -3,12 +3,6 @@
 
 enum { RUN = 512 };
 
-static void merge_sums(void *into, const void *from, size_t bytes)
-{
-    (void)bytes;
-    wide_sum_merge(into, from);
-}
-
 /* A value on a low wall belongs to the shard of the cell next to it. */
 static Box cells_of(const FieldArrays *arrays, const Stage *stage, Box box)
 {
@@ -64,7 +58,7 @@ Status means_take(Backend *backend, Team *team, const Stage *stage, double *mean
         wide_sum_merge(&all, &sum);
     }
     heartbeat_beat(team->heartbeat);
-    TRY(team_reduce(team, &all, sizeof all, merge_sums, error));
+    TRY(team_reduce(team, &all, sizeof all, wide_sums_merge, error));
     *mean = wide_sum_value(&all) /
             (double)box_count(cells_of(arrays, stage, grid_box(&arrays->setup->grid)));
     return STATUS_OK;

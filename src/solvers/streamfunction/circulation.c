@@ -26,12 +26,6 @@ static void merge_narrow(void *into, const void *from, size_t bytes)
         exact_sum_merge((ExactSum *)into + s, (const ExactSum *)from + s);
 }
 
-static void merge_wide(void *into, const void *from, size_t bytes)
-{
-    for (size_t s = 0; s < bytes / sizeof(WideSum); s++)
-        wide_sum_merge((WideSum *)into + s, (const WideSum *)from + s);
-}
-
 Status circulation_create(Circulation *sums, const SolidMask *mask, const FieldArrays *arrays,
                           Error *error)
 {
@@ -93,7 +87,7 @@ Status circulation_sum(Circulation *sums, Team *team, const void *state, const v
                          span.count);
     add_moment(sums, on_nodes, 0, sum_at(sums, mask->islands));
     add_moment(sums, in_cells, 0.5, sum_at(sums, mask->islands + 1));
-    TRY(team_reduce(team, sums->exact, bytes, wide ? merge_wide : merge_narrow, error));
+    TRY(team_reduce(team, sums->exact, bytes, wide ? wide_sums_merge : merge_narrow, error));
     for (int64_t index = 0; index < mask->islands + MOMENTS; index++)
         sums->island_sum[index] = real_sum_value(sum_at(sums, index), wide);
     for (int n = 0; n < MOMENTS; n++)
