@@ -181,7 +181,7 @@ static void write_names(FILE *out, const Equations *deck, const char *macro, int
 static void write_settings(FILE *out, const System *system, const Fluid *fluid, const Terms *terms)
 {
     const Equations *deck = system->deck;
-    const int totals = (int)fmin(fluid->scalars, MOST_TOTALS);
+    const int totals = (int)min64(fluid->scalars, MOST_TOTALS);
     uint64_t periodic = 0, held = 0, bounded = 0, fixed = 0;
     for (int axis = 0; axis < deck->dims; axis++) {
         periodic |= (uint64_t)(deck->wall[0][2 * (ptrdiff_t)axis].kind == WALL_PERIODIC) << axis;

@@ -116,6 +116,17 @@ CURLEW_POINT Offset neighbour(Offset o, int axis, int side)
     return move(o, axis, side == HIGH ? 1 : -1);
 }
 
+/* The cell whose high face is that side of cell `o`. */
+CURLEW_POINT Offset face_of(Offset o, int axis, int side)
+{
+    return move(o, axis, side - 1);
+}
+
+CURLEW_POINT real outward(int side)
+{
+    return side == HIGH ? 1 : -1;
+}
+
 CURLEW_POINT int along(Offset o, int axis)
 {
     return axis == 0 ? o.x : axis == 1 ? o.y : o.z;

@@ -117,7 +117,7 @@ CURLEW_POINT void measure_solid(CurlewPoint p)
         is_covered |= is_inside;
         EACH_SIDE (side)
             is_at_inflow |=
-                has_face(INFLOWS, c, side) && is_on_side(p, c, side, move(here(), c, side - 1));
+                has_face(INFLOWS, c, side) && is_on_side(p, c, side, face_of(here(), c, side));
     }
     curlew_put(p, LEAK, leak);
     curlew_put(p, COVERED, curlew_select(is_covered, 1, 0));

@@ -26,11 +26,6 @@ CURLEW_POINT bool is_on_face(CurlewPoint p, unsigned faces, int c, int side)
     return has_face(faces, c, side) && is_on_side(p, c, side, here());
 }
 
-CURLEW_POINT real outward(int side)
-{
-    return side == HIGH ? 1 : -1;
-}
-
 /* What enters through some faces, over the area of the outflow. */
 CURLEW_POINT real net_inflow(CurlewPoint p, unsigned faces)
 {
@@ -73,7 +68,7 @@ CURLEW_POINT real with_outflow_balanced(CurlewPoint p, real net)
         EACH_SIDE (side)
             if (has_face(OUTFLOWS, a, side))
                 net += curlew_select(
-                    is_on_side(p, a, side, move(here(), a, side - 1)),
+                    is_on_side(p, a, side, face_of(here(), a, side)),
                     net_inflow(p, INFLOWS | OUTFLOWS) * curlew_inverse_width(p, a, 0), 0);
     return net;
 }

@@ -13,15 +13,10 @@ CURLEW_POINT bool is_bounded(int s)
     return BOUNDED >> s & 1;
 }
 
-CURLEW_POINT bool is_fixed_on_solid(int s)
-{
-    return SOLID && FIXED_ON_SOLID >> s & 1;
-}
-
 /* The velocity into a cell through one face, over the cell's width. */
 CURLEW_POINT real inflow(CurlewPoint p, Offset o, int a, int side)
 {
-    const real u = at(p, U + a, move(o, a, side - 1));
+    const real u = at(p, U + a, face_of(o, a, side));
     return (side == HIGH ? -u : u) * curlew_inverse_width(p, a, along(o, a));
 }
 
@@ -62,7 +57,7 @@ CURLEW_POINT real carried(CurlewPoint p, int s, int a, int side)
     const real own = curlew_get(p, field);
     real value = (real)0.5 * (at(p, field, other) - own);
     if (is_bounded(s)) {
-        const real brought = curlew_select(is_on_wall(p, a, move(here(), a, side - 1)), value,
+        const real brought = curlew_select(is_on_wall(p, a, face_of(here(), a, side)), value,
                                            limited(p, field, other, a, !side) - own);
         value = curlew_select(enters, brought, limited(p, field, here(), a, side) - own);
     }
@@ -77,10 +72,10 @@ CURLEW_POINT real carried(CurlewPoint p, int s, int a, int side)
 CURLEW_POINT real diffused(CurlewPoint p, int s, int a, int side)
 {
     const int field = SCALAR + s;
-    const Offset face = move(here(), a, side - 1);
+    const Offset face = face_of(here(), a, side);
     const real own = SCALARS_ARE_IMPLICIT && a == LAST ? 0 : curlew_number(p, DIFFUSIVITY + s);
-    const real flux = (SUBGRID ? own + eddy_diffusivity(p, a, face) : own) *
-                      (side == HIGH ? 1 : -1) * slope(p, field, a, face);
+    const real flux = (SUBGRID ? own + eddy_diffusivity(p, a, face) : own) * outward(side) *
+                      slope(p, field, a, face);
     if (!SOLID || is_fixed_on_solid(s))
         return flux;
     const real share = normal(p, a), h = share * deck_solid_h(p, s);

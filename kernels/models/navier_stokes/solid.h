@@ -29,6 +29,11 @@ CURLEW_POINT bool is_in_solid(CurlewPoint p, int field, Offset o)
     return level(p, field, o) > 0;
 }
 
+CURLEW_POINT bool is_fixed_on_solid(int s)
+{
+    return SOLID && FIXED_ON_SOLID >> s & 1;
+}
+
 /* The share of a field's difference from the surface value that is left after some time. `reach`
  * is that time times the diffusivity. */
 CURLEW_POINT real kept_by_solid(CurlewPoint p, int field, real reach)
@@ -64,7 +69,7 @@ CURLEW_POINT void fill_solid_at(CurlewPoint p)
     EACH_AXIS (c)
         curlew_put(p, U + c, curlew_select(is_in_solid(p, U + c, here()), 0, curlew_get(p, U + c)));
     EACH_SCALAR (s)
-        if (FIXED_ON_SOLID >> s & 1)
+        if (is_fixed_on_solid(s))
             curlew_put(p, SCALAR + s,
                        curlew_select(is_in_solid(p, SCALAR, here()), deck_solid_value(p, s),
                                      curlew_get(p, SCALAR + s)));

@@ -133,6 +133,15 @@ static void print_list(void)
     puts("\n`curlew models NAME` shows a model's parameters and fields.");
 }
 
+static const char fluid_summary[] =
+    FLUID_HELP ", in 2-D to 3-D.\n"
+               "Faces take no_slip (the default), free_slip, periodic, outflow, open, "
+               "{no_slip: [U, V, W]} or\n"
+               "{inflow: [U, V, W]}; with scalars, as {velocity: no_slip, T: {dirichlet: 1}}.\n"
+               "Its fields are u, v, w, p and the scalars. "
+               "Its history has energy, enstrophy, dissipation\n"
+               "and divergence, and the force on a solid.";
+
 /* For a model that is compiled for each deck. The help of its keys says that they are "for" it. */
 static void print_written(bool markdown, const char *name, const char *summary)
 {
@@ -189,17 +198,7 @@ static Status run(int argc, char **argv, Error *error)
                       "Your own equations, typed in the deck, in 1-D to 3-D.\n"
                       "`curlew new NAME --equations` writes a deck to start from.");
     } else if (arguments.operand[0] && strcasecmp(arguments.operand[0], FLUID_MODEL) == 0) {
-        print_written(
-            markdown, FLUID_MODEL,
-            FLUID_HELP
-            ", in 2-D to 3-D.\n"
-            "Faces take no_slip (the default), free_slip, periodic, outflow, open, {no_slip: [U, "
-            "V, W]} "
-            "or\n"
-            "{inflow: [U, V, W]}; with scalars, as {velocity: no_slip, T: {dirichlet: 1}}.\n"
-            "Its fields are u, v, w, p and the scalars. Its history has energy, enstrophy, "
-            "dissipation\n"
-            "and divergence, and the force on a solid.");
+        print_written(markdown, FLUID_MODEL, fluid_summary);
     } else if (arguments.operand[0]) {
         Model model;
         TRY(name_model(arguments.operand[0], PRECISION_DEFAULT, &model, error));
