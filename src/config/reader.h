@@ -124,6 +124,15 @@ Status read_initial(Reader *reader, DeckNode *map, DeckNode *resolved);
 Status plan_model(Reader *reader);
 KeyReader read_output_fields;
 
+/* Gives every parameter its default, as if that had been written at `place`. */
+Status read_fallbacks(Reader *reader, const DeckNode *place);
+
+/* ---- field_spec.c: a value for every cell ---- */
+
+/* `name` is its key in `resolved`. `*varies` is false only for a plain constant. */
+Status read_field_spec(const Reader *reader, const char *name, const DeckNode *node,
+                       DeckNode *resolved, FieldSpec *spec, bool *varies);
+
 /* For an expression in x, y, z, t and constants. `*varies` tells whether it uses space or time. */
 Status check_expression(const Reader *reader, const DeckNode *node, bool *varies);
 
@@ -132,9 +141,6 @@ Status check_wording(const Reader *reader, const DeckNode *node);
 
 /* The keys file, dataset, column and interpolate of `map`. */
 Status read_file(const Reader *reader, const DeckNode *map, DeckNode *resolved, FieldSpec *spec);
-
-/* Gives every parameter its default, as if that had been written at `place`. */
-Status read_fallbacks(Reader *reader, const DeckNode *place);
 
 /* ---- equations.c ---- */
 
