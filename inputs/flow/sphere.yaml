@@ -1,5 +1,6 @@
 # A warm sphere of diameter 1 in a stream, at Reynolds number 100. A ring vortex stands behind it.
-# The coefficient of drag is 8/pi times force_x. It is 1.15 in this box, and 1.09 with no walls.
+# The coefficient of drag is 8/pi times force_x. It is 1.15 in this box; with no walls, the
+# correlation of Schiller and Naumann gives 1.09.
 #
 #     curlew run inputs/flow/sphere.yaml -n 2
 constants: {Re: 100, Pr: 0.71}

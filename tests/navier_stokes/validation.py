@@ -161,8 +161,8 @@ def main() -> None:
         "<!-- Generated: tests/navier_stokes/validation.py -->\n# Validation of Navier-Stokes",
         prose(f"""This page compares [`navier_stokes`](navier-stokes.md) with exact solutions and
             published values, in double precision and with default settings. One script writes it,
-            in about ten minutes on two cores of an {(processor or ["Arm processor"])[0]}.
-            The tests in that folder assert the same, but for the run on 256³ cells."""),
+            in about eight minutes on two cores of an {(processor or ["Arm processor"])[0]}.
+            The tests in that folder check most of these cases, some on coarser grids."""),
         "```sh\nPYTHONPATH=tests/support python tests/navier_stokes/validation.py\n```",
     ]
     for section in exact_solutions, invariants, taylor_green, convection, cylinder:
