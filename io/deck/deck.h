@@ -45,8 +45,8 @@ void deck_free_variable(Deck *const *deck);
 DeckNode *deck_root(const Deck *deck);
 
 /* Whether a map's entry has this key. A name that the deck declares must match exactly: that of a
- * constant, a `let`, a column of history, a derived field, a scalar, or a field of a model whose
- * deck declares them. Any other key matches in any letter case. */
+ * constant, a `let`, a column of history, a derived field, an average, a scalar, or a field of a
+ * model whose deck declares them. Any other key matches in any letter case. */
 bool deck_key_matches(const DeckNode *entry, const char *key);
 
 /* The same for at most `length` characters of two dotted paths from `root`. */

@@ -9,10 +9,10 @@
 enum { PATH_TEXT = 512 };
 
 /* A * stands for any key. The last few hold fields, which only two models let a deck declare. */
-static const char *const declaring[] = {"constants",      "model.let", "output.history",
-                                        "output.derived", "initial",   "boundary.*",
-                                        "model.scalars"};
-enum { DECLARING = sizeof declaring / sizeof *declaring, FOR_EVERY_MODEL = 4 };
+static const char *const declaring[] = {"constants",      "model.let",          "output.history",
+                                        "output.derived", "output.averages.of", "initial",
+                                        "boundary.*",     "model.scalars"};
+enum { DECLARING = sizeof declaring / sizeof *declaring, FOR_EVERY_MODEL = 5 };
 
 /* What follows `start` and a dot at the beginning of `path`, or NULL. */
 static const char *after(const char *path, const char *start)

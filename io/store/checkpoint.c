@@ -6,16 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static hid_t scalar_type(const Scalar *scalar)
-{
-    return scalar->integer ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE;
-}
-
-static void *scalar_value(const Scalar *scalar)
-{
-    return scalar->integer ? (void *)scalar->integer : (void *)scalar->real;
-}
-
 static void add_words(Header *header, const State *state)
 {
     char words[STATE_FIELDS][STATE_NAME] = {{0}};
@@ -40,6 +30,18 @@ static void add_edges(Header *header, const Grid *grid)
     header_group(header, "edges");
     header_dataset(header, path_of("edges/%c", 'x' + axis).text, H5T_NATIVE_DOUBLE,
                    (int)grid->cells[axis] + 1, grid->edges);
+}
+
+static void add_sums(Header *header, const State *sums)
+{
+    const int64_t before = header->seal.bytes;
+    hsize_t shape[3];
+    state_shape(&sums->grid, shape);
+    header_group(header, "sums");
+    for (int i = 0; i < sums->fields; i++)
+        header_array(header, path_of("sums/%s", sums->field[i].name).text, H5T_NATIVE_DOUBLE,
+                     sums->grid.dims, shape);
+    header->seal.sums_bytes = header->seal.bytes - before;
 }
 
 static hid_t pinn_cell_type(void)
@@ -71,14 +73,13 @@ static bool is_of_one_width(const State *state)
 }
 
 Status checkpoint_header(const State *state, const Scalar *scalars, const char *deck,
-                         Header *header, Error *error)
+                         const State *sums, Header *header, Error *error)
 {
     *header = (Header){0};
     if (!is_of_one_width(state))
         return FAIL(error, STATUS_FAILED, "a checkpoint cannot hold fields of both 4 and 8 bytes");
-    header_begin(header, state);
-    for (const Scalar *scalar = scalars; scalar->name; scalar++)
-        header_attribute(header, "/", scalar->name, scalar_type(scalar), 0, scalar_value(scalar));
+    header_begin(header, state, sums ? sums->fields : 0);
+    header_scalars(header, scalars);
     add_words(header, state);
     if (!state->pinn_cells)
         header_text(header, "/", "precision", state_precision(state));
@@ -92,6 +93,8 @@ Status checkpoint_header(const State *state, const Scalar *scalars, const char *
     header_array(header, "cells", cell, state->grid.dims, shape);
     header_staggering(header, "cells", state->field, state->fields);
     h5_close(cell);
+    if (sums)
+        add_sums(header, sums);
     return header_end(header, error);
 }
 
@@ -124,9 +127,10 @@ Status checkpoint_read(const char *path, Seal *seal, State *state, const Scalar 
                     "%s: is a snapshot, not a checkpoint; those are in checkpoints/", path);
     AUTO_HID hid_t file = H5I_INVALID_HID;
     TRY(state_open(path, &file, state, error));
-    const int64_t body = seal->bytes - seal->header_bytes;
-    if (state->pinn_cells != (seal->version == 1) || !is_of_one_width(state) ||
-        state_cell_bytes(state) != seal->cell_bytes || body % seal->cell_bytes != 0 ||
+    const int64_t body = seal_sums_offset(seal) - seal->header_bytes;
+    if ((state->pinn_cells && seal->sums_bytes == 0) != (seal->version == 1) ||
+        !is_of_one_width(state) || state_cell_bytes(state) != seal->cell_bytes ||
+        body % seal->cell_bytes != 0 ||
         body / seal->cell_bytes != box_count(grid_box(&state->grid)))
         return unreadable(path, "cells", error);
     for (const Scalar *scalar = scalars; scalar->name; scalar++)

@@ -7,7 +7,7 @@
 
 /* What is set aside at the start of the file for HDF5's structures: STRUCTURE_BYTES for the first
  * FEW_FIELDS, and FIELD_BYTES for each other. Fields with the longest names take about half. */
-enum { STRUCTURE_BYTES = 24 << 10, FEW_FIELDS = 12, FIELD_BYTES = 1 << 10 };
+enum { STRUCTURE_BYTES = 32 << 10, FEW_FIELDS = 12, FIELD_BYTES = 3 << 9 };
 
 /* HDF5's core driver keeps the file in a buffer that these callbacks manage, and hands the buffer
  * over when the file is closed. H5Fget_file_image would need memory for the arrays too. */
@@ -78,23 +78,27 @@ void header_begin_bare(Header *header, int arrays)
     begin(header, (Seal){FILE_SNAPSHOT, 1}, arrays);
 }
 
-void header_begin(Header *header, const State *state)
+void header_begin(Header *header, const State *state, int more_arrays)
 {
     const bool records = state->kind == FILE_CHECKPOINT && !state->pinn_cells;
     begin(header,
-          (Seal){state->kind, records ? 2 : 1,
+          (Seal){state->kind, records || more_arrays > 0 ? 2 : 1,
                  .cell_bytes = records ? state_cell_bytes(state) : (int)sizeof(PinnCell32)},
-          state->fields);
+          state->fields + more_arrays);
     const Grid *grid = &state->grid;
     header_attribute(header, "/", "format_version", H5T_NATIVE_INT, 0, &header->seal.version);
     header_text(header, "/", "model", state->model);
     header_attribute(header, "/", "step", H5T_NATIVE_INT64, 0, &state->step);
     header_attribute(header, "/", "time", H5T_NATIVE_DOUBLE, 0, &state->time);
+    if (grid->dims == 0)
+        return;
     header_attribute(header, "/", "cells", H5T_NATIVE_INT64, grid->dims, grid->cells);
     header_attribute(header, "/", "lower", H5T_NATIVE_DOUBLE, grid->dims, grid->lower);
     header_attribute(header, "/", "spacing", H5T_NATIVE_DOUBLE, grid->dims, grid->spacing);
+    if (strncmp(state->axes, "xyz", strlen(state->axes)) != 0)
+        header_text(header, "/", "axes", state->axes);
     if (state->stretched)
-        header_text(header, "/", "stretched", (char[]){(char)('x' + grid->dims - 1), '\0'});
+        header_text(header, "/", "stretched", (char[]){state_axis(state, grid->dims - 1), '\0'});
     if (state->digest[0])
         header_text(header, "/", "digest", state->digest);
 }
@@ -121,6 +125,12 @@ void header_group(Header *header, const char *path)
     h5_close(header_check(header, H5Gcreate2(header->file, path, H5P_DEFAULT, list, H5P_DEFAULT)));
 }
 
+void header_link(Header *header, const char *path, const char *second_name)
+{
+    header_check(header, H5Lcreate_hard(header->file, path, header->file, second_name, H5P_DEFAULT,
+                                        H5P_DEFAULT));
+}
+
 static hid_t space_of(int count)
 {
     const hsize_t length = (hsize_t)count;
@@ -142,6 +152,12 @@ void header_text(Header *header, const char *owner, const char *name, const char
     H5Tset_size(type, text[0] ? strlen(text) : 1);
     H5Tset_strpad(type, H5T_STR_NULLPAD);
     header_attribute(header, owner, name, type, 0, text);
+}
+
+void header_scalars(Header *header, const Scalar *scalars)
+{
+    for (const Scalar *scalar = scalars; scalar && scalar->name; scalar++)
+        header_attribute(header, "/", scalar->name, scalar_type(scalar), 0, scalar_value(scalar));
 }
 
 void header_staggering(Header *header, const char *path, const StateField *fields, int count)
@@ -168,7 +184,8 @@ static hid_t create_contiguous(Header *header, const char *path, hid_t type, hid
 void header_dataset(Header *header, const char *path, hid_t type, int count, const void *values)
 {
     AUTO_HID hid_t set = create_contiguous(header, path, type, space_of(count));
-    header_check(header, H5Dwrite(set, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
+    if (values)
+        header_check(header, H5Dwrite(set, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
 }
 
 int64_t header_array(Header *header, const char *path, hid_t type, int rank, const hsize_t *shape)

@@ -18,8 +18,9 @@ typedef struct Header {
     char failure[H5_CAUSE];
 } Header;
 
-/* Starts with the root attributes that state_open reads. `header` must not move until the end. */
-void header_begin(Header *header, const State *state);
+/* Starts with the root attributes that state_open reads. `header` must not move until the end. A
+ * checkpoint may have `more_arrays` after its cells. */
+void header_begin(Header *header, const State *state, int more_arrays);
 void header_begin_bare(Header *header, int arrays); /* with none, for a file that is not a state */
 Status header_end(Header *header, Error *error);
 
@@ -30,16 +31,37 @@ hid_t header_check(Header *header, hid_t result);
 hid_t header_list(hid_t class);
 
 void header_group(Header *header, const char *path);
+void header_link(Header *header, const char *path, const char *second_name);
 
 /* Attributes of the object at `owner`. A `count` of 0 gives a scalar. */
 void header_attribute(Header *header, const char *owner, const char *name, hid_t type, int count,
                       const void *values);
 void header_text(Header *header, const char *owner, const char *name, const char *text);
 
+/* A number besides step and time, kept as a root attribute. */
+typedef struct Scalar {
+    const char *name; /* NULL ends a list */
+    int64_t *integer; /* set either this or `real` */
+    double *real;
+    bool optional; /* a file may lack it, and then it is left as it is */
+} Scalar;
+
+static inline hid_t scalar_type(const Scalar *scalar)
+{
+    return scalar->integer ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE;
+}
+
+static inline void *scalar_value(const Scalar *scalar)
+{
+    return scalar->integer ? (void *)scalar->integer : (void *)scalar->real;
+}
+
+void header_scalars(Header *header, const Scalar *scalars); /* accepts NULL */
+
 /* Gives a dataset the attribute `staggered` of the `count` fields that it holds, if any has one. */
 void header_staggering(Header *header, const char *path, const StateField *fields, int count);
 
-/* A dataset whose values are part of the header. These come before any array. */
+/* A dataset whose values, zeros for NULL, are part of the header. These come before any array. */
 void header_dataset(Header *header, const char *path, hid_t type, int count, const void *values);
 
 /* Adds an array to the end of the body, and returns its offset in the file. */

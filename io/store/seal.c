@@ -58,13 +58,16 @@ static uint64_t sum_words(const char *data, int64_t first, int64_t count)
     return sum;
 }
 
-void seal_add(const Seal *seal, Digest *body, const void *data, int64_t offset, int64_t bytes)
+void seal_add(Seal *seal, const void *data, int64_t offset, int64_t bytes)
 {
     const int cell = seal->cell_bytes;
-    if (seal->kind == FILE_CHECKPOINT)
-        digest_add(body, data, cell, offset / cell, bytes / cell);
+    const int64_t at = offset - seal->header_bytes;
+    if (seal->kind == FILE_SNAPSHOT)
+        seal->body.word[1] += sum_words(data, at / 4, bytes / 4);
+    else if (offset < seal_sums_offset(seal))
+        digest_add(&seal->body, data, cell, at / cell, bytes / cell);
     else
-        body->word[1] += sum_words(data, offset / 4, bytes / 4);
+        seal->sums.word[1] += sum_words(data, at / 4, bytes / 4);
 }
 
 static void write_first_block(const Seal *seal, char *header)
@@ -83,7 +86,9 @@ static void write_first_block(const Seal *seal, char *header)
 void seal_apply(const Seal *seal, char *header)
 {
     if (states_cell_bytes(seal))
-        snprintf(header + SEAL_BYTES, SEAL_BYTES, "cell_bytes %d\n", seal->cell_bytes);
+        snprintf(header + SEAL_BYTES, SEAL_BYTES,
+                 "cell_bytes %d\nsums_bytes %" PRId64 "\nsums_checksum %016" PRIx64 "\n",
+                 seal->cell_bytes, seal->sums_bytes, seal->sums.word[1]);
     write_first_block(seal, header);
 }
 
@@ -115,7 +120,7 @@ static Status altered(const char *path, const char *part, Error *error)
                 path, part);
 }
 
-/* Also reads `cell_bytes`, if the seal states it. */
+/* Also reads the second block, if the seal has one. */
 static Status check_header(int fd, const char *path, Seal *seal, const char *text, Error *error)
 {
     if (seal->header_bytes < seal_length(seal) || seal->header_bytes > LONGEST_HEADER)
@@ -127,10 +132,14 @@ static Status check_header(int fd, const char *path, Seal *seal, const char *tex
     write_first_block(seal, header);
     if (states_cell_bytes(seal)) {
         header[seal_length(seal) - 1] = '\0';
-        seal->cell_bytes = (int)(number_after(header + SEAL_BYTES, "cell_bytes ", 0, 10) & INT_MAX);
+        const char *second = header + SEAL_BYTES;
+        seal->cell_bytes = (int)(number_after(second, "cell_bytes ", 0, 10) & INT_MAX);
+        seal->sums_bytes = (int64_t)number_after(second, "sums_bytes ", 0, 10);
+        seal->sums.word[1] = number_after(second, "sums_checksum ", 0, 16);
     }
-    const bool possible =
-        seal->cell_bytes > 0 && seal->cell_bytes <= WIDEST_CELL && seal->cell_bytes % 4 == 0;
+    const bool possible = seal->cell_bytes > 0 && seal->cell_bytes <= WIDEST_CELL &&
+                          seal->cell_bytes % 4 == 0 && seal->sums_bytes >= 0 &&
+                          seal_sums_offset(seal) >= seal->header_bytes;
     return possible && memcmp(header, text, SEAL_BYTES) == 0 ? STATUS_OK
                                                              : altered(path, "header", error);
 }
@@ -172,6 +181,11 @@ Status seal_check_sum(const char *path, const Seal *seal, Digest body, Error *er
     return STATUS_OK;
 }
 
+Status seal_check_sums(const char *path, const Seal *seal, Digest sums, Error *error)
+{
+    return sums.word[1] == seal->sums.word[1] ? STATUS_OK : altered(path, "averages", error);
+}
+
 Status seal_check_body(const char *path, const Seal *seal, Error *error)
 {
     AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -179,11 +193,14 @@ Status seal_check_body(const char *path, const Seal *seal, Error *error)
         return file_failure(path, "open", error);
     char piece[1 << 16];
     const int64_t most = (int64_t)sizeof piece / seal->cell_bytes * seal->cell_bytes;
-    Digest body = {{0}};
-    for (int64_t at = seal->header_bytes; at < seal->bytes; at += most) {
-        const int64_t bytes = min64(most, seal->bytes - at);
+    Seal found = *seal;
+    found.body = found.sums = (Digest){0};
+    for (int64_t at = seal->header_bytes, bytes; at < seal->bytes; at += bytes) {
+        bytes =
+            min64(most, (at < seal_sums_offset(seal) ? seal_sums_offset(seal) : seal->bytes) - at);
         TRY(file_read_at(fd, path, piece, bytes, at, error));
-        seal_add(seal, &body, piece, at - seal->header_bytes, bytes);
+        seal_add(&found, piece, at, bytes);
     }
-    return seal_check_sum(path, seal, body, error);
+    TRY(seal_check_sum(path, seal, found.body, error));
+    return seal_check_sums(path, seal, found.sums, error);
 }

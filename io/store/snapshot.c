@@ -1,7 +1,8 @@
-/* Lays out the header of a snapshot, with its VTKHDF groups. */
+/* Lays out the header of a snapshot, with its VTKHDF groups and its NetCDF names. */
 #include "io/store/snapshot.h"
 
 #include "io/base/file.h"
+#include "io/store/netcdf.h"
 
 static void add_image(Header *header, const State *state)
 {
@@ -49,10 +50,8 @@ static void add_vector(Header *header, const State *state, const int component[3
     header_text(header, "VTKHDF/CellData", "Vectors", STATE_VECTOR);
 }
 
-Status snapshot_header(const State *state, const int component[3], Header *header,
-                       SnapshotOffsets *offsets, Error *error)
+static void add_vtk_groups(Header *header, const State *state, const int component[3])
 {
-    header_begin(header, state);
     header_group(header, "VTKHDF");
     if (!state->stretched)
         add_image(header, state);
@@ -61,15 +60,48 @@ Status snapshot_header(const State *state, const int component[3], Header *heade
     header_dataset(header, "VTKHDF/FieldData/TimeValue", H5T_NATIVE_DOUBLE, 1, &state->time);
     if (state->vector)
         add_vector(header, state, component);
+}
+
+/* NetCDF readers look at the root. A field gets a '_' there if its own name is taken. */
+static void add_root_names(Header *header, const State *state)
+{
+    Variable variable[3 + STATE_FIELDS];
+    const int dims = state->grid.dims;
+    for (int axis = 0; axis < dims; axis++) {
+        variable[axis] = (Variable){{state_axis(state, axis)}, 1, {axis}};
+        header_link(header, path_of("grid/%s", variable[axis].path).text, variable[axis].path);
+    }
+    for (int i = 0; i < state->fields; i++) {
+        Variable *field = &variable[dims + i];
+        *field = (Variable){"", dims, {dims - 1, dims - 2, dims - 3}};
+        snprintf(field->path, sizeof field->path, "fields/%s", state->field[i].name);
+        Path name = path_of("%s", state->field[i].name);
+        while (H5Lexists(header->file, name.text, H5P_DEFAULT) > 0)
+            name = path_of("%s_", name.text);
+        header_link(header, field->path, name.text);
+        header_text(header, field->path, "coordinates", "time");
+    }
+    netcdf_name_dimensions(header, variable, dims + state->fields);
+}
+
+Status snapshot_header(const State *state, const int component[3], const Scalar *scalars,
+                       Header *header, SnapshotOffsets *offsets, Error *error)
+{
+    header_begin(header, state, 0);
+    header_scalars(header, scalars);
+    add_vtk_groups(header, state, component);
+    header_dataset(header, "time", H5T_NATIVE_DOUBLE, 0, &state->time);
+    netcdf_reserve(header, state->fields);
     header_group(header, "grid");
     header_group(header, "edges");
     header_group(header, "fields");
     for (int axis = 0; axis < state->grid.dims; axis++) {
         const hsize_t cells = (hsize_t)state->grid.cells[axis], edges = cells + 1;
+        const char name = state_axis(state, axis);
         offsets->axis[axis] =
-            header_array(header, path_of("grid/%c", 'x' + axis).text, H5T_NATIVE_DOUBLE, 1, &cells);
-        offsets->edges[axis] = header_array(header, path_of("edges/%c", 'x' + axis).text,
-                                            H5T_NATIVE_DOUBLE, 1, &edges);
+            header_array(header, path_of("grid/%c", name).text, H5T_NATIVE_DOUBLE, 1, &cells);
+        offsets->edges[axis] =
+            header_array(header, path_of("edges/%c", name).text, H5T_NATIVE_DOUBLE, 1, &edges);
     }
     hsize_t shape[3];
     state_shape(&state->grid, shape);
@@ -79,9 +111,8 @@ Status snapshot_header(const State *state, const int component[3], Header *heade
         offsets->field[i] =
             header_array(header, name.text, state_field_type(field), state->grid.dims, shape);
         header_staggering(header, name.text, field, 1);
-        header_check(header, H5Lcreate_hard(header->file, name.text, header->file,
-                                            path_of("VTKHDF/CellData/%s", field->name).text,
-                                            H5P_DEFAULT, H5P_DEFAULT));
+        header_link(header, name.text, path_of("VTKHDF/CellData/%s", field->name).text);
     }
+    add_root_names(header, state);
     return header_end(header, error);
 }

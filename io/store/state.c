@@ -126,7 +126,7 @@ Status state_read_edges(hid_t file, State *state, Error *error)
         return STATUS_OK;
     const int axis = state->grid.dims - 1;
     const int64_t cells = state->grid.cells[axis];
-    const Path name = path_of("/edges/%c", 'x' + axis);
+    const Path name = path_of("/edges/%c", state_axis(state, axis));
     AUTO_HID hid_t set = H5Dopen2(file, name.text, H5P_DEFAULT), space = H5Dget_space(set);
     bool rises = H5Sget_simple_extent_npoints(space) == cells + 1;
     double *edge = rises ? allocate((size_t)cells + 1, sizeof *edge, error) : NULL;
@@ -232,9 +232,12 @@ static bool list_fields(hid_t file, State *state)
 static bool describe(hid_t file, State *state)
 {
     state->stretched = state_is_stretched(file);
+    if (!read_texts(file, "axes", 1, sizeof state->axes, state->axes))
+        memcpy(state->axes, "xyz", sizeof state->axes);
     read_texts(file, "digest", 1, DIGEST_TEXT, state->digest);
     return read_texts(file, "model", 1, STATE_NAME, state->model) &&
            state_read_grid(file, &state->grid) &&
+           (int)strspn(state->axes, "xyz") >= state->grid.dims &&
            state_attribute(file, "step", H5T_NATIVE_INT64, 1, &state->step) &&
            state_attribute(file, "time", H5T_NATIVE_DOUBLE, 1, &state->time) &&
            (state->kind == FILE_CHECKPOINT ? list_cells(file, state) : list_fields(file, state));

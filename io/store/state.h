@@ -31,7 +31,13 @@ typedef struct State {
     bool pinn_cells; /* a checkpoint of format 1: its records are PinnCell32, and its fields the
                         eight words */
     bool stretched;  /* along its last axis. state_open leaves grid.edges to state_read_edges */
+    char axes[4]; /* their letters, where an average has dropped some; a writer may leave it "" */
 } State;
+
+static inline char state_axis(const State *state, int axis)
+{
+    return (state->axes[0] ? state->axes : "xyz")[axis];
+}
 
 #define STATE_VECTOR "velocity"
 

@@ -4,11 +4,13 @@
 #include <stdint.h>
 #include <string.h>
 
-/* Compiles a static function for AVX2 as well, and picks at load time. */
+/* Compile a static function for AVX2 as well, or for AVX-512 too, and pick at load time. */
 #if defined(__x86_64__) && defined(__GLIBC__)
 #define VECTORISED __attribute__((target_clones("avx2", "default")))
+#define WIDE __attribute__((target_clones("avx512f", "avx2", "default")))
 #else
 #define VECTORISED
+#define WIDE
 #endif
 
 enum { INFINITY_BITS = 0x7f800000 };

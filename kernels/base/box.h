@@ -38,6 +38,17 @@ static inline Box box_intersect(Box a, Box b)
     return a;
 }
 
+/* What a box has of a grid that is one cell thick along `axes`, a bit for each. It may be empty. */
+static inline Box box_collapsed(Box box, unsigned axes)
+{
+    for (int axis = 0; axis < 3; axis++)
+        if (axes >> axis & 1) {
+            box.lo[axis] = min64(box.lo[axis], 1);
+            box.hi[axis] = min64(box.hi[axis], 1);
+        }
+    return box;
+}
+
 /* Where cell (i, j, k) stands in a dense array that holds `box`. */
 static inline int64_t box_index(Box box, int64_t i, int64_t j, int64_t k)
 {

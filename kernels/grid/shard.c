@@ -8,14 +8,14 @@
 Status shard_create(Shard *shard, Box box, const CellLayout *layout, Error *error)
 {
     *shard = (Shard){box, layout};
-    shard->cells = pages_allocate(shard_bytes(shard), error);
+    shard->cells = pages_allocate(shard_all_bytes(shard), error);
     return shard->cells ? STATUS_OK : error->status;
 }
 
 void shard_destroy(Shard *shard)
 {
     if (shard->cells)
-        pages_free(shard->cells, shard_bytes(shard));
+        pages_free(shard->cells, shard_all_bytes(shard));
     *shard = (Shard){0};
 }
 
@@ -41,6 +41,18 @@ uint64_t shard_hash(const Shard *shard)
     for (int bank = 0; bank < cells_banks(shard->layout); bank++)
         sum += hash_in_place(shard, (BankPiece){bank, 0, box_count(shard->box)});
     return sum;
+}
+
+uint64_t shard_hash_sums(const Shard *shard, const double *sums)
+{
+    return shard_sums_bytes(shard) > 0 ? checksum_bytes(sums, shard_sums_bytes(shard), 0) : 0;
+}
+
+void shard_set_sums(Shard *shard, const double *sums)
+{
+    if (sums)
+        memcpy(shard_sums(shard), sums, shard_sums_bytes(shard));
+    shard->sums_checksum = shard_hash_sums(shard, sums ? sums : shard_sums(shard));
 }
 
 /* The cells of a row that hold a value on the low walls of `axes`: all, the first or none. */

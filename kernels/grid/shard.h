@@ -2,7 +2,10 @@
  *
  * The banks of its layout lie one after another. The checksum is a sum over chunks of each bank,
  * each hashed with its position. A change adds the difference that it makes to a chunk's hash, so
- * damage that was there before it stays detectable. */
+ * damage that was there before it stays detectable.
+ *
+ * The running sums of averages follow the banks, one dense array after another, under a checksum of
+ * their own. Where axes are dropped, the shard at the low end of them holds the sums. */
 #pragma once
 
 #include "kernels/grid/arrays.h"
@@ -14,7 +17,7 @@ typedef struct Shard {
     Box box;
     const CellLayout *layout;
     void *cells; /* NULL if there is no shard */
-    uint64_t checksum;
+    uint64_t checksum, sums_checksum;
 } Shard;
 
 /* The cells are zeros, and the checksum is not yet set. `layout` must outlive it. */
@@ -24,6 +27,28 @@ void shard_destroy(Shard *shard);
 static inline size_t shard_bytes(const Shard *shard)
 {
     return (size_t)box_count(shard->box) * (size_t)cells_bytes(shard->layout);
+}
+
+static inline Box shard_sums_box(const Shard *shard)
+{
+    return box_collapsed(shard->box, shard->layout->dropped);
+}
+
+static inline size_t shard_sums_bytes(const Shard *shard)
+{
+    return (size_t)(box_count(shard_sums_box(shard)) * shard->layout->sums) * sizeof(double);
+}
+
+/* Of the banks, the sums, and the padding that aligns those. */
+static inline size_t shard_all_bytes(const Shard *shard)
+{
+    return (shard_bytes(shard) + sizeof(double) - 1) / sizeof(double) * sizeof(double) +
+           shard_sums_bytes(shard);
+}
+
+static inline double *shard_sums(const Shard *shard)
+{
+    return (double *)((char *)shard->cells + shard_all_bytes(shard) - shard_sums_bytes(shard));
 }
 
 /* The cell at position `at` of a bank, and one of the layout's values in that of its own bank. */
@@ -65,6 +90,17 @@ static inline void shard_set_checksum(Shard *shard)
 static inline bool shard_is_intact(const Shard *shard)
 {
     return shard->checksum == shard_hash(shard);
+}
+
+/* The checksum of an array like the shard's sums; 0 if it has none. */
+uint64_t shard_hash_sums(const Shard *shard, const double *sums);
+
+/* Replaces the sums, or for NULL keeps them, and sets their checksum. */
+void shard_set_sums(Shard *shard, const double *sums);
+
+static inline bool shard_sums_are_intact(const Shard *shard)
+{
+    return shard->sums_checksum == shard_hash_sums(shard, shard_sums(shard));
 }
 
 /* Copy the cells into the field arrays, and back. Both return whether the cells were intact. */

@@ -25,6 +25,10 @@ typedef struct CellLayout {
     CellValue value[MAX_CELL_VALUES];
     /* If this one leaves words of PinnCell32 out: the layout that keeps them. Otherwise NULL. */
     const struct CellLayout *whole;
+    /* The running sums of averages, which are doubles on the grid collapsed along `dropped`. They
+     * are in no bank and no record. */
+    int sums;
+    unsigned dropped;
 } CellLayout;
 
 static inline int cells_real_bytes(const CellLayout *layout)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The cells of `box`, x fastest and bank after bank, being sent or received. */
+/* The cells of `box`, x fastest and bank after bank, and then its sums, being sent or received. */
 typedef struct CellBuffer {
     struct CellBuffer *older;
     Box box;
@@ -15,15 +15,16 @@ typedef struct CellBuffer {
     char packed[];
 } CellBuffer;
 
-/* Several banks are never contiguous, unless the box is the whole shard. */
+/* Several banks, or sums, are never contiguous, unless the box is the whole shard. */
 static CellBuffer *add_buffer(ReplicaStore *replicas, const Shard *shard, Box box, Error *error)
 {
     const int64_t first = box_index(shard->box, box.lo[0], box.lo[1], box.lo[2]);
     const int64_t last = box_index(shard->box, box.hi[0] - 1, box.hi[1] - 1, box.hi[2] - 1);
-    const bool contiguous = cells_banks(shard->layout) == 1
+    const bool contiguous = cells_banks(shard->layout) == 1 && shard->layout->sums == 0
                                 ? last - first + 1 == box_count(box)
                                 : box_count(box) == box_count(shard->box);
-    const size_t bytes = (size_t)box_count(box) * (size_t)cells_bytes(shard->layout);
+    const Shard part = {box, shard->layout};
+    const size_t bytes = shard->layout->sums > 0 ? shard_all_bytes(&part) : shard_bytes(&part);
     CellBuffer *buffer = allocate(1, sizeof *buffer + (contiguous ? 0 : bytes), error);
     if (!buffer)
         return NULL;
@@ -32,20 +33,30 @@ static CellBuffer *add_buffer(ReplicaStore *replicas, const Shard *shard, Box bo
     return replicas->buffers = buffer;
 }
 
+/* Copies `part` of a dense array that holds `whole` to or from `packed`. */
+static void copy_part(char *array, Box whole, Box part, int64_t width, char *packed, bool unpacks)
+{
+    const size_t bytes = (size_t)(box_length(part, 0) * width);
+    for (int64_t at = 0; at < box_count(part); at += box_length(part, 0), packed += bytes) {
+        const Box run = box_run(part, at, 1);
+        char *row = array + box_index(whole, run.lo[0], run.lo[1], run.lo[2]) * width;
+        memcpy(unpacks ? row : packed, unpacks ? packed : row, bytes);
+    }
+}
+
 /* Packs an outgoing buffer or unpacks an incoming one, unless it lies in the shard itself. */
 static void copy_rows(const Shard *shard, CellBuffer *buffer)
 {
-    const Box box = buffer->box;
-    char *packed = buffer->packed;
-    for (int bank = 0; bank < cells_banks(shard->layout) && buffer->data == buffer->packed;
-         bank++) {
-        const size_t bytes = (size_t)(box_length(box, 0) * cells_width(shard->layout, bank));
-        for (int64_t k = box.lo[2]; k < box.hi[2]; k++)
-            for (int64_t j = box.lo[1]; j < box.hi[1]; j++, packed += bytes) {
-                char *row = shard_cell(shard, bank, box_index(shard->box, box.lo[0], j, k));
-                memcpy(buffer->incoming ? row : packed, buffer->incoming ? packed : row, bytes);
-            }
-    }
+    if (buffer->data != buffer->packed)
+        return;
+    const Shard part = {buffer->box, shard->layout, buffer->packed};
+    for (int bank = 0; bank < cells_banks(shard->layout); bank++)
+        copy_part(shard_cell(shard, bank, 0), shard->box, part.box,
+                  cells_width(shard->layout, bank), shard_cell(&part, bank, 0), buffer->incoming);
+    const Box all = shard_sums_box(shard), some = shard_sums_box(&part);
+    for (int sum = 0; sum < shard->layout->sums; sum++)
+        copy_part((char *)(shard_sums(shard) + sum * box_count(all)), all, some, sizeof(double),
+                  (char *)(shard_sums(&part) + sum * box_count(some)), buffer->incoming);
 }
 
 static Status send_copy(ReplicaStore *replicas, Team *all, const Roster *roster,
@@ -129,8 +140,10 @@ Status redistribute(ReplicaStore *replicas, Team *all, const Roster *roster, con
             *damaged |= buffer->checksum != checksum_bytes(buffer->data, buffer->bytes, 0);
             copy_rows(shard, buffer);
         }
-    if (shard->cells)
+    if (shard->cells) {
         shard_set_checksum(shard);
+        shard_set_sums(shard, NULL);
+    }
     redistribute_release(replicas);
     return STATUS_OK;
 }

@@ -7,7 +7,7 @@ enum { PAGE_BYTES = 4096 };
 
 /* The cells follow, on a page of their own. */
 typedef struct Stamp {
-    uint64_t seal;
+    uint64_t seal[SEAL_WORDS];
     uint64_t hash; /* of all from `id` to the end of `meta` */
     ReplicaId id;
     Box box;
@@ -50,7 +50,7 @@ Status replica_reserve(Replica *copy, const SegmentFolder *folder, Box box,
 {
     replica_forget(copy);
     copy->shard = (Shard){box, layout};
-    const size_t offset = cells_offset(meta_bytes), bytes = offset + shard_bytes(&copy->shard);
+    const size_t offset = cells_offset(meta_bytes), bytes = offset + shard_all_bytes(&copy->shard);
     if (copy->segment.bytes != bytes)
         TRY(segment_create(&copy->segment, folder, bytes, error));
     copy->shard.cells = (char *)copy->segment.memory + offset;
@@ -95,18 +95,21 @@ Label replica_label(const Replica *copy)
 
 void replica_seal(Replica *copy)
 {
-    stamp_of(copy)->seal = copy->shard.checksum ^ salt_of(copy->id);
+    stamp_of(copy)->seal[0] = copy->shard.checksum ^ salt_of(copy->id);
+    stamp_of(copy)->seal[1] = copy->shard.sums_checksum ^ salt_of(copy->id);
 }
 
 uint64_t *replica_seal_address(const Replica *copy)
 {
-    return &stamp_of(copy)->seal;
+    return stamp_of(copy)->seal;
 }
 
 bool replica_verify(Replica *copy)
 {
-    copy->shard.checksum = stamp_of(copy)->seal ^ salt_of(copy->id);
-    return stamp_holds(copy) && shard_is_intact(&copy->shard);
+    copy->shard.checksum = stamp_of(copy)->seal[0] ^ salt_of(copy->id);
+    copy->shard.sums_checksum = stamp_of(copy)->seal[1] ^ salt_of(copy->id);
+    return stamp_holds(copy) && shard_is_intact(&copy->shard) &&
+           shard_sums_are_intact(&copy->shard);
 }
 
 bool replica_adopt(Replica *copy, const SegmentFolder *folder, const CellLayout *cells,
@@ -117,7 +120,7 @@ bool replica_adopt(Replica *copy, const SegmentFolder *folder, const CellLayout 
     const Stamp *stamp = stamp_of(copy);
     const size_t offset = cells_offset(meta_bytes);
     Shard shard = {stamp->box, stamp->id.whole ? cells_whole(cells) : cells};
-    if (stamp->meta_bytes != meta_bytes || copy->segment.bytes != offset + shard_bytes(&shard))
+    if (stamp->meta_bytes != meta_bytes || copy->segment.bytes != offset + shard_all_bytes(&shard))
         return false;
     shard.cells = (char *)copy->segment.memory + offset;
     copy->id = stamp->id;

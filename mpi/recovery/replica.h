@@ -2,7 +2,7 @@
  *
  * The segment begins with a stamp: which version of which shard this is, the caller's metadata for
  * that version, and a hash of these. The stamp is written locally. Beside it is the seal, which is
- * the cells' checksum mixed with their version and shard, and which travels with the cells. A copy
+ * the shard's checksums mixed with its version and number, and which travels with the cells. A copy
  * is intact only if both hold. So one that is stale or half written is never trusted, and the order
  * of the writes does not matter. */
 #pragma once
@@ -38,7 +38,8 @@ void replica_close(Replica *copy);
 void replica_stamp(Replica *copy, Label label);
 Label replica_label(const Replica *copy);
 
-/* Seals the cells with their checksum. A mirror receives its seal instead. */
+/* Seals the cells and the sums with their checksums. A mirror receives its seal instead. */
+enum { SEAL_WORDS = 2 };
 void replica_seal(Replica *copy);
 uint64_t *replica_seal_address(const Replica *copy);
 

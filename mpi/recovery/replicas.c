@@ -94,12 +94,18 @@ bool replicas_are_lasting(ReplicaStore *replicas)
 
 /* ---- Commits ---- */
 
-bool replicas_commit_in_place(ReplicaStore *replicas, Backend *backend)
+static bool write_working(Shard *shard, const Working *working)
+{
+    shard_set_sums(shard, working->sums);
+    return working->backend->ops->commit(working->backend, shard);
+}
+
+bool replicas_commit_in_place(ReplicaStore *replicas, const Working *working)
 {
     if (replicas->next.shard.cells)
         swap(&replicas->own, &replicas->next);
     replica_close(&replicas->next);
-    return backend->ops->commit(backend, &replicas->own.shard);
+    return write_working(&replicas->own.shard, working);
 }
 
 static void name_copy(Replica *copy, const Commit *commit, int shard)
@@ -129,17 +135,18 @@ Status replicas_reserve_own(ReplicaStore *replicas, const Commit *commit, Error 
         return STATUS_OK;
     TRY(replica_reserve(older, &replicas->folder, base->box, base->layout, commit->meta_bytes,
                         error));
-    memcpy(older->shard.cells, base->cells, shard_bytes(base));
+    memcpy(older->shard.cells, base->cells, shard_all_bytes(base));
     older->shard.checksum = base->checksum;
+    older->shard.sums_checksum = base->sums_checksum;
     replica_close(&replicas->next);
     return STATUS_OK;
 }
 
-bool replicas_write_own(ReplicaStore *replicas, const Commit *commit, Backend *backend)
+bool replicas_write_own(ReplicaStore *replicas, const Commit *commit, const Working *working)
 {
     Replica *own = &replicas->own;
     replicas_make_own(replicas, &replicas->older_own);
-    const bool intact = !backend || backend->ops->commit(backend, &own->shard);
+    const bool intact = !working || write_working(&own->shard, working);
     name_copy(own, commit, commit->team->shard);
     replica_seal(own);
     return intact;
@@ -181,14 +188,16 @@ void replicas_start_mirror(ReplicaStore *replicas, const Commit *commit)
     if (lacks_mirror(commit, shard)) {
         swap(mirror, &replicas->older_mirror);
         name_copy(mirror, commit, shard);
-        team_receive(team, shard, TAG_MIRROR, replica_seal_address(mirror), sizeof(uint64_t));
-        team_receive(team, shard, TAG_MIRROR, mirror->shard.cells, shard_bytes(&mirror->shard));
+        team_receive(team, shard, TAG_MIRROR, replica_seal_address(mirror),
+                     SEAL_WORDS * sizeof(uint64_t));
+        team_receive(team, shard, TAG_MIRROR, mirror->shard.cells, shard_all_bytes(&mirror->shard));
     } else if (team->size > 1) {
         swap(mirror, replicas_find(replicas, commit->version, shard));
     }
     if (lacks_mirror(commit, team->shard)) {
-        team_send(team, partner, TAG_MIRROR, replica_seal_address(own), sizeof(uint64_t));
-        team_send(team, partner, TAG_MIRROR, own->shard.cells, shard_bytes(&own->shard));
+        team_send(team, partner, TAG_MIRROR, replica_seal_address(own),
+                  SEAL_WORDS * sizeof(uint64_t));
+        team_send(team, partner, TAG_MIRROR, own->shard.cells, shard_all_bytes(&own->shard));
     }
 }
 

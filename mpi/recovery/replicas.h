@@ -47,8 +47,14 @@ void replicas_make_own(ReplicaStore *replicas, Replica *copy);
 /* Whether all copies would outlive the launch. */
 bool replicas_are_lasting(ReplicaStore *replicas);
 
+/* What a commit takes: the field arrays of a back end, and the running sums of averages. */
+typedef struct Working {
+    Backend *backend;
+    const double *sums;
+} Working;
+
 /* The whole commit of an unprotected job. Returns whether the cells were intact. */
-bool replicas_commit_in_place(ReplicaStore *replicas, Backend *backend);
+bool replicas_commit_in_place(ReplicaStore *replicas, const Working *working);
 
 /* One version, as all workers of an epoch make it. */
 typedef struct Commit {
@@ -71,9 +77,9 @@ Status replicas_wait(ReplicaStore *replicas, Error *error);
 /* Gives up the older own copy, and makes it ready to be written. */
 Status replicas_reserve_own(ReplicaStore *replicas, const Commit *commit, Error *error);
 
-/* Makes it `own`: with a back end from the field arrays, and with NULL as replicas_base is now.
+/* Makes it `own`: from the working state, or for NULL as replicas_base is now.
  * Returns whether the cells were intact. */
-bool replicas_write_own(ReplicaStore *replicas, const Commit *commit, Backend *backend);
+bool replicas_write_own(ReplicaStore *replicas, const Commit *commit, const Working *working);
 
 /* The same two for the mirrors that are not in place yet. The second only starts the transfers,
  * which move on with each call of team_progress on `transfers`. */

@@ -277,6 +277,33 @@ Status config_check_restart(const Config *config, const char *stored, bool *chan
     return status;
 }
 
+static bool averaged_constants_differ(const Config *now, const DeckNode *before)
+{
+    const DeckNode *root = root_of(now), *output = section_of(root, SECTION_OUTPUT);
+    const char *name[DECK_MAX_KEYS];
+    int count = constants_list_used_by(root, deck_child(output, "averages"), name, 0);
+    count = constants_list_used_by(root, deck_child(output, "derived"), name, count);
+    for (int i = 0; i < count; i++)
+        if (differs(now, before, SECTION_CONSTANTS, name[i], true, &(Change){0}))
+            return true;
+    return false;
+}
+
+bool config_continues_averages(const Config *config, const char *stored)
+{
+    AUTO(stored_free) Stored before = {0};
+    Error ignored;
+    if (load_stored(config, stored, &before, &ignored) != STATUS_OK || !before.config)
+        return false;
+    const Averages *now = &config->output.averages, *old = &before.config->output.averages;
+    return now->start == old->start && now->over == old->over &&
+           formulas_are_same(&now->of, &old->of) &&
+           !problem_differs(config, root_of(before.config), &(Change){0}) &&
+           !averaged_constants_differ(config, root_of(before.config)) &&
+           formulas_check_resume(&config->output.derived, &before.config->output.derived,
+                                 &ignored) == STATUS_OK;
+}
+
 void config_list_changes(const Config *config, const char *stored, ChangeListener *notify,
                          void *context)
 {

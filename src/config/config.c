@@ -66,7 +66,8 @@ Status read_keys(Reader *reader, const Key *keys, DeckNode *map, DeckNode *resol
         [FORM_UPPER] = read_upper,         [FORM_SHARDS] = read_shards,
         [FORM_PROBES] = read_probes,       [FORM_FIELDS] = read_output_fields,
         [FORM_FORMULAS] = read_formulas,   [FORM_DIR] = read_output_dir,
-        [FORM_RECEIVERS] = read_receivers, [FORM_STRETCH] = read_stretch};
+        [FORM_RECEIVERS] = read_receivers, [FORM_STRETCH] = read_stretch,
+        [FORM_AVERAGES] = read_averages,   [FORM_SPECTRA] = read_spectra};
     TRY(check_keys(reader, map, keys));
     for (const Key *key = keys; key->name; key++) {
         const DeckNode *node = NULL;
@@ -260,6 +261,8 @@ void config_free(Config *config)
         return;
     formulas_free(&config->output.history);
     formulas_free(&config->output.derived);
+    formulas_free(&config->output.averages.of);
+    formulas_free(&config->output.spectra.of);
     deck_free(config->resolved);
     if (config->user)
         user_model_close(config->user);

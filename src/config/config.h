@@ -23,21 +23,40 @@ typedef struct Probe {
     double at[3];
 } Probe;
 
-/* The entries of output.history, or of output.derived. */
+/* The entries of output.history or output.derived, which have a program each; or those of
+ * output.averages or output.spectra, which share one. */
 enum { MAX_FORMULAS = 32 };
 
-typedef struct Formula {
-    Typed typed;
-    struct Program *program;
-} Formula;
-
 typedef struct Formulas {
-    int count;
-    Formula at[MAX_FORMULAS];
+    int count, programs;
+    Typed at[MAX_FORMULAS];
+    struct Program *program[MAX_FORMULAS];
     int reach;                 /* the largest of their programs' */
     Slots reads, reads_nearby; /* the second need a halo of this depth: */
     int halo_depth;
 } Formulas;
+
+/* When snapshots or spectra are due. At most one of the two is above 0. */
+typedef struct Cadence {
+    int64_t every;
+    double interval;
+} Cadence;
+
+typedef struct Averages {
+    Formulas of;
+    double start;
+    int64_t every;
+    AxisSet over;
+} Averages;
+
+/* Shell n has the wave numbers that are nearest to n * width. */
+typedef struct Spectra {
+    Formulas of;
+    Cadence cadence;
+    AxisSet axes;
+    int64_t shells;
+    double width;
+} Spectra;
 
 typedef enum DrillFault {
     DRILL_KILL,  /* SIGKILL */
@@ -151,6 +170,8 @@ typedef struct Config {
         Probe probe[MAX_PROBES];
         Formulas history, derived;
         Receivers receivers;
+        Averages averages;
+        Spectra spectra;
     } output;
     struct {
         int64_t every;  /* 0: by the clock */
@@ -217,6 +238,16 @@ double config_solver_tolerance(const Config *config);
 
 const char *config_field_name(const Config *config, int field);
 
+/* Of a mode of output.spectra along one axis, in widths of a shell; 0 if it is not periodic. */
+double config_wave_number_squared(const Config *config, int axis, int64_t mode);
+
+/* From the sum of those. A mode that lies between two shells goes to the outer, despite rounding.
+ */
+static inline double config_shell_of(double squared)
+{
+    return floor(sqrt(squared) + 0.5 + 1e-9);
+}
+
 /* Probes show the model's own fields of reals, and output.derived. */
 bool config_is_probed(const Config *config, int field);
 
@@ -230,6 +261,10 @@ void config_make_serial(Config *config);
  * anything that a resume may not. The model in `stored` is never compiled or loaded. */
 Status config_check_resume(const Config *config, const char *stored, Error *error);
 Status config_check_restart(const Config *config, const char *stored, bool *changed, Error *error);
+
+/* Whether the averages in such a checkpoint are those that `config` asks for, of the same problem.
+ * Their `every` may differ. */
+bool config_continues_averages(const Config *config, const char *stored);
 
 /* Calls `notify` for each key that a restart changes and a resume could not, with both values. */
 typedef void ChangeListener(void *context, const char *text);

@@ -169,23 +169,30 @@ static void mark_used(const DeckNode *constants, const DeckNode *user, bool *use
         }
 }
 
-int constants_list_used(const DeckNode *root, bool resumable, const char **names, int count)
+int constants_list_used_by(const DeckNode *root, const DeckNode *user, const char **names,
+                           int count)
 {
     const DeckNode *constants = deck_child(root, schema[SECTION_CONSTANTS].name);
-    if (!constants || constants->kind != DECK_MAP)
+    if (!constants || constants->kind != DECK_MAP || !user || user == constants)
         return count;
     bool used[DECK_MAX_KEYS] = {false};
-    for (const Section *section = schema; section < schema + SECTIONS; section++) {
-        const DeckNode *user = deck_child(root, section->name);
-        if (user && user != constants && section->resumable == resumable)
-            mark_used(constants, user, used);
-    }
+    mark_used(constants, user, used);
     const bool *own = used;
     for (const DeckNode *entry = constants->first; entry; entry = entry->next) {
-        const int known = text_position(entry->key, names, count);
-        if (*own++ && (known < 0 || strcmp(names[known], entry->key) != 0))
+        int known = 0;
+        while (known < count && strcmp(names[known], entry->key) != 0)
+            known++;
+        if (*own++ && known == count)
             names[count++] = entry->key;
     }
+    return count;
+}
+
+int constants_list_used(const DeckNode *root, bool resumable, const char **names, int count)
+{
+    for (const Section *section = schema; section < schema + SECTIONS; section++)
+        if (section->resumable == resumable)
+            count = constants_list_used_by(root, deck_child(root, section->name), names, count);
     return count;
 }
 

@@ -1,4 +1,4 @@
-/* Reads output.history and output.derived, and gives the plan the ghost cells that they read. */
+/* Reads the expressions of the output, and gives the plan the ghost cells that they read. */
 #include "src/config/reader.h"
 
 #include "src/equations/program.h"
@@ -12,7 +12,7 @@ const char *config_field_name(const Config *config, int field)
 {
     const Model *model = config->model;
     if (field >= config_first_formula(config))
-        return config->output.derived.at[field - config_first_formula(config)].typed.name;
+        return config->output.derived.at[field - config_first_formula(config)].name;
     return field < model->field_count ? model->fields[field].name
                                       : model->derived[field - model->field_count].name;
 }
@@ -41,22 +41,31 @@ static bool column_is_taken(const Config *config, const char *name)
     return is_one_of(name, reserved);
 }
 
+static bool is_coordinate(const char *name)
+{
+    return is_one_of(name, (const char *const[]){"x", "y", "z", "t", "time", NULL});
+}
+
 static bool field_is_taken(const Config *config, const char *name)
 {
-    static const char *const reserved[] = {"x", "y", "z", "t", "time", "pi", NULL};
     for (int field = 0; field < config_field_count(config); field++)
         if (strcmp(config_field_name(config, field), name) == 0)
             return true;
-    return is_one_of(name, reserved) || strcasecmp(name, "all") == 0 ||
+    return is_coordinate(name) || strcmp(name, "pi") == 0 || strcasecmp(name, "all") == 0 ||
            (config->model->vector[0] && strcmp(name, "velocity") == 0);
 }
 
-static Status check_name(const Reader *reader, const DeckNode *node, bool reduces)
+/* An average has a file of its own, so it may be called as a field is. */
+static Status check_name(const Reader *reader, const DeckNode *node, const Formulas *list)
 {
+    const Config *config = reader->config;
+    const bool is_column = list == &config->output.history;
     Error cause;
-    if (declaration_check_name(reduces ? "column" : "field", node->key, &cause) != STATUS_OK)
+    if (declaration_check_name(is_column ? "column" : "field", node->key, &cause) != STATUS_OK)
         return REFUSE(reader, node, "%s", cause.message);
-    if ((reduces ? column_is_taken : field_is_taken)(reader->config, node->key))
+    if (is_column                         ? column_is_taken(config, node->key)
+        : list == &config->output.derived ? field_is_taken(config, node->key)
+                                          : is_coordinate(node->key))
         return REFUSE(reader, node, "the name '%s' is taken; choose another", node->key);
     return STATUS_OK;
 }
@@ -118,27 +127,46 @@ static bool is_declared(const Equations *equations, const char *name)
     return scope_find(equations->constants, name);
 }
 
-/* The derived fields that have been read serve as more `let` names. */
-static Status compile(const Reader *reader, const DeckNode *node, bool reduces, Formula *formula,
-                      Formulas *list)
+/* The derived fields that have been compiled serve as more `let` names. */
+static Equations names_for_output(const Config *config)
 {
-    const Config *config = reader->config;
     const Formulas *derived = &config->output.derived;
     Equations equations = config->equations;
     if (!config->typed)
         for (equations.fields = 0; equations.fields < config->model->field_count;
              equations.fields++)
             equations.field[equations.fields] = config->model->fields[equations.fields].name;
-    for (const Formula *other = derived->at; other < derived->at + derived->count; other++)
-        if (other != formula && equations.lets < MAX_LETS &&
-            !is_declared(&equations, other->typed.name))
-            equations.let[equations.lets++] = other->typed;
-    TRY(program_compile(&equations, formula->typed, reduces, &formula->program, reader->error));
-    const Program *program = formula->program;
+    for (int i = 0; i < derived->programs; i++)
+        if (equations.lets < MAX_LETS && !is_declared(&equations, derived->at[i].name))
+            equations.let[equations.lets++] = derived->at[i];
+    return equations;
+}
+
+/* For the list's last program. */
+static Status make_room_for_program(const Reader *reader, const DeckNode *node, Formulas *list)
+{
+    const Program *program = list->program[list->programs - 1];
     list->reach = (int)max64(list->reach, program->reach);
     for (int i = 0; i < program->count; i++)
         if (program->instruction[i].code == CODE_FIELD)
             TRY(make_room(reader, node, &program->instruction[i], list));
+    return STATUS_OK;
+}
+
+Status formulas_add(const Reader *reader, const DeckNode *entry, const char *name,
+                    DeckNode *resolved, Formulas *list)
+{
+    if (list->count == MAX_FORMULAS)
+        return REFUSE(reader, entry, "more than %d expressions", MAX_FORMULAS);
+    if (name)
+        TRY(check_name(reader, entry, list));
+    if (!entry->text || !*entry->text)
+        return refuse_value(reader, entry, "an expression");
+    const DeckNode *kept = deck_add(reader->resolved, resolved, name, DECK_SCALAR, entry->text);
+    char place[DECK_WHERE];
+    const char *where = deck_keep(reader->resolved, deck_where(reader->given, entry, place));
+    TRY(deck_check(reader->resolved, reader->error));
+    list->at[list->count++] = (Typed){name ? kept->key : kept->text, kept->text, where};
     return STATUS_OK;
 }
 
@@ -147,36 +175,41 @@ Status read_formulas(Reader *reader, const Key *key, const DeckNode *node, DeckN
 {
     Config *config = reader->config;
     Formulas *list = (Formulas *)((char *)config + key->offset);
-    const bool reduces = list == &config->output.history;
     if (node->kind != DECK_MAP)
         return refuse_value(reader, node, key->takes);
     DeckNode *map = NULL;
     for (const DeckNode *entry = node->first; entry; entry = entry->next) {
         if (entry->kind == DECK_NULL)
             continue;
-        if (list->count == MAX_FORMULAS)
-            return REFUSE(reader, entry, "more than %d expressions", MAX_FORMULAS);
-        TRY(check_name(reader, entry, reduces));
-        if (!entry->text || !*entry->text)
-            return refuse_value(reader, entry, "an expression");
         map = map ? map : deck_add(reader->resolved, resolved, key->name, DECK_MAP, NULL);
-        const DeckNode *kept =
-            deck_add(reader->resolved, map, entry->key, DECK_SCALAR, entry->text);
-        char place[DECK_WHERE];
-        const char *where = deck_keep(reader->resolved, deck_where(reader->given, entry, place));
-        TRY(deck_check(reader->resolved, reader->error));
-        Formula *formula = &list->at[list->count++];
-        formula->typed = (Typed){kept->key, kept->text, where};
-        if (!reader->known_model)
-            TRY(compile(reader, entry, reduces, formula, list));
+        TRY(formulas_add(reader, entry, entry->key, map, list));
+        if (reader->known_model)
+            continue;
+        const Equations names = names_for_output(config);
+        TRY(program_compile(&names, list->at[list->count - 1], list == &config->output.history,
+                            &list->program[list->programs++], reader->error));
+        TRY(make_room_for_program(reader, entry, list));
     }
     return STATUS_OK;
 }
 
+static_assert((int)MAX_FORMULAS <= (int)MAX_VALUES, "one program can hold a list");
+
+Status formulas_compile_joint(const Reader *reader, const DeckNode *node, AxisSet dropped,
+                              Formulas *list)
+{
+    if (reader->known_model)
+        return STATUS_OK;
+    const Equations names = names_for_output(reader->config);
+    TRY(program_compile_joint(&names, list->at, list->count, dropped,
+                              &list->program[list->programs++], reader->error));
+    return make_room_for_program(reader, node, list);
+}
+
 void formulas_free(Formulas *list)
 {
-    for (int i = 0; i < list->count; i++)
-        program_free(list->at[i].program);
+    for (int i = 0; i < list->programs; i++)
+        program_free(list->program[i]);
 }
 
 /* ---- Resuming ---- */
@@ -193,13 +226,21 @@ static bool same_but_for_spaces(const char *a, const char *b)
 
 Status formulas_check_resume(const Formulas *now, const Formulas *before, Error *error)
 {
-    for (const Formula *mine = now->at; mine < now->at + now->count; mine++)
-        for (const Formula *old = before->at; old < before->at + before->count; old++)
-            if (strcmp(mine->typed.name, old->typed.name) == 0 &&
-                !same_but_for_spaces(mine->typed.text, old->typed.text))
+    for (const Typed *mine = now->at; mine < now->at + now->count; mine++)
+        for (const Typed *old = before->at; old < before->at + before->count; old++)
+            if (strcmp(mine->name, old->name) == 0 && !same_but_for_spaces(mine->text, old->text))
                 return FAIL(error, STATUS_BAD_INPUT,
                             "%s is %.200s, but the checkpoint was written with %.200s; give the "
                             "new expression a new name, so that the output does not mix the two",
-                            mine->typed.where, mine->typed.text, old->typed.text);
+                            mine->where, mine->text, old->text);
     return STATUS_OK;
+}
+
+bool formulas_are_same(const Formulas *a, const Formulas *b)
+{
+    bool same = a->count == b->count;
+    for (int i = 0; same && i < a->count; i++)
+        same = strcmp(a->at[i].name, b->at[i].name) == 0 &&
+               same_but_for_spaces(a->at[i].text, b->at[i].text);
+    return same;
 }

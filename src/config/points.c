@@ -1,6 +1,7 @@
 /* Reads the deck's point sources and receivers. */
 #include "src/config/reader.h"
 
+#include "io/base/text.h"
 #include "io/expr/expr.h"
 #include "kernels/stencil/injection.h"
 
@@ -105,7 +106,9 @@ static Status add_traced_field(const Reader *reader, const DeckNode *node, DeckN
     if (field_is_integer(&reader->config->model->fields[field]))
         return REFUSE(reader, node, "%s holds whole numbers, which cannot be interpolated",
                       node->text);
-    if (!strcmp(node->text, "time") || !strcmp(node->text, "position"))
+    static const char *const taken[] = {"time", "position", "receiver", "axis", "x", "y", "z"};
+    const int same = text_position(node->text, taken, sizeof taken / sizeof *taken);
+    if (same >= 0 && strcmp(node->text, taken[same]) == 0)
         return REFUSE(reader, node, "receivers.h5 has another use for the name '%s'", node->text);
     for (int f = 0; f < set->fields; f++)
         if (set->field[f] == field)

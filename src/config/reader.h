@@ -83,6 +83,10 @@ void constants_free(Config *config);
  * count. */
 int constants_list_used(const DeckNode *root, bool resumable, const char **names, int count);
 
+/* The same for what lies under `user`, which may be NULL. */
+int constants_list_used_by(const DeckNode *root, const DeckNode *user, const char **names,
+                           int count);
+
 /* ---- grid.c: the grid, and keys that have a value for each axis ---- */
 
 /* The number of axes that grid.cells has if it is valid; 0 if it is missing. */
@@ -170,13 +174,26 @@ Status add_fluid_output(const Reader *reader, DeckNode *output);
 /* Whether a word has a meaning in its faces. */
 bool fluid_takes_word(const char *word);
 
-/* ---- formulas.c: output.history and output.derived ---- */
+/* ---- formulas.c: the expressions of the output ---- */
 
-KeyReader read_formulas;
+KeyReader read_formulas; /* output.history and output.derived */
+
+/* Adds the expression of `entry` to a list and to `resolved`. `name` is NULL if it has none. */
+Status formulas_add(const Reader *reader, const DeckNode *entry, const char *name,
+                    DeckNode *resolved, Formulas *list);
+
+/* Gives a whole list one program, as program_compile_joint does. */
+Status formulas_compile_joint(const Reader *reader, const DeckNode *node, AxisSet dropped,
+                              Formulas *list);
 void formulas_free(Formulas *list);
 
 /* Refuses a name that has been given another expression. */
 Status formulas_check_resume(const Formulas *now, const Formulas *before, Error *error);
+bool formulas_are_same(const Formulas *a, const Formulas *b);
+
+/* ---- statistics.c ---- */
+
+KeyReader read_averages, read_spectra;
 
 /* ---- dataflow.c ---- */
 

@@ -138,6 +138,12 @@ static const Key output_keys[] = {
     {"receivers", KEY_NUMBER, 0, NULL,
      "up to 16 sets of points whose values go into receivers.h5. Each has `from`, `to` and `count`, or `points`; and may have `fields` and `every`",
      .form = FORM_RECEIVERS, .takes = "names with sets, as {line: {from: [0, 0], to: [1, 0], count: 50}}"},
+    {"averages", KEY_TEXT, 0, NULL,
+     "averages of up to 32 expressions over time, for averages.h5. It has `of`; and may have the time `start` (0), the steps `every` between samples (1), and axes to average `over`",
+     .form = FORM_AVERAGES, .takes = "keys, as {start: 10, every: 5, over: [x, y], of: {U: u, uw: u*w}}"},
+    {"spectra", KEY_TEXT, 0, NULL,
+     "the energy spectrum of up to 32 expressions together, over the periodic axes, for spectra.h5. It has `of`; and may have `interval` or `every`, which are by default those of the snapshots",
+     .form = FORM_SPECTRA, .takes = "keys, as {of: [u, v, w], interval: 1}"},
     {NULL}};
 
 static const Key checkpoint_keys[] = {

@@ -26,6 +26,8 @@ typedef enum KeyForm {
     FORM_RECEIVERS,
     FORM_FIELDS,
     FORM_FORMULAS,
+    FORM_AVERAGES,
+    FORM_SPECTRA,
     FORM_DIR
 } KeyForm;
 

@@ -16,7 +16,7 @@ typedef enum SideName { WORKERS, PARTNERS, SIDES } SideName;
 typedef struct Side {
     Run *run;
     uint64_t outcome;  /* a hash of all that it leaves; the same on all ranks */
-    uint64_t checksum; /* that a commit would give this rank's shard */
+    uint64_t checksum; /* that a commit would give this rank's cells, plus that of its sums */
     Trail *trail;
 } Side;
 
@@ -149,7 +149,8 @@ static Status take_outcome(Audit *audit, SideName name, const Stretch *stretch, 
     const CommitMeta *meta = &side->run->state.working;
     BUSY_IN_SCOPE(epoch->team.heartbeat);
     TIMED_AS(&epoch->job->timers, SPENT_VERIFY);
-    side->checksum = checksum_ahead(&epoch->stepper, cells_of(audit, name));
+    side->checksum = checksum_ahead(&epoch->stepper, cells_of(audit, name)) +
+                     shard_hash_sums(cells_of(audit, name), epoch->averager.sums);
     trail_add(side->trail, &side->checksum, sizeof side->checksum);
     const uint64_t parts[] = {(uint64_t)epoch->team.shard, side->checksum, epoch->samples_hash};
     const size_t values = (size_t)(meta->rows * history_columns(epoch->config));
@@ -192,7 +193,7 @@ static Status repeat_on_partners(Run *run, const Stretch *stretch, Error *error)
     Run *shadow = &run->audit->shadow;
     BUSY_IN_SCOPE(run->epoch.team.heartbeat);
     TRY(commit_await_mirror(run, error));
-    const bool intact = stepper_check_out(&shadow->epoch.stepper, cells_of(run->audit, PARTNERS));
+    const bool intact = epoch_check_out(&shadow->epoch, cells_of(run->audit, PARTNERS));
     TRY(fault_share_damage(&run->faults, !intact, error));
     shadow->state.working = run->state.committed;
     shadow->epoch.stepper.failure = (Error){0};

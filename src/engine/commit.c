@@ -9,7 +9,7 @@ Status commit_check_out(Run *run, Error *error)
     RunState *state = &run->state;
     BUSY_IN_SCOPE(run->job.options->heartbeat);
     double mark = cpu_seconds();
-    const bool intact = stepper_check_out(&run->epoch.stepper, replicas_base(&state->replicas));
+    const bool intact = epoch_check_out(&run->epoch, replicas_base(&state->replicas));
     state->working = state->committed;
     state->verified = state->working.clock.step;
     timers_add(&run->job.timers, SPENT_COMMIT, &mark);
@@ -99,13 +99,14 @@ static Status flush_samples(Run *run, Error *error)
 static Status write_cells(Run *run, const Commit *commit, Error *error)
 {
     RunState *state = &run->state;
-    Backend *backend = &run->epoch.stepper.backend;
+    const Working working = {&run->epoch.stepper.backend, run->epoch.averager.sums};
     TIMED_AS(&run->job.timers, SPENT_COMMIT);
     drill_phase(&run->drills, PHASE_COMMIT);
-    const bool intact = commit ? replicas_write_own(&state->replicas, commit, backend)
-                               : replicas_commit_in_place(&state->replicas, backend);
+    const bool intact = commit ? replicas_write_own(&state->replicas, commit, &working)
+                               : replicas_commit_in_place(&state->replicas, &working);
+    const Shard *own = &state->replicas.own.shard;
     const bool changed_since_audit =
-        run->audited_checksum && run->audited_checksum != state->replicas.own.shard.checksum;
+        run->audited_checksum && run->audited_checksum != own->checksum + own->sums_checksum;
     if (commit && changed_since_audit)
         replica_forget(&state->replicas.own);
     run->audited_checksum = 0;

@@ -11,6 +11,7 @@
  * constants. */
 #include "src/engine/cost.h"
 
+#include "kernels/grid/shard.h"
 #include "kernels/stencil/tiles.h"
 #include "src/solvers/solver.h"
 
@@ -284,9 +285,13 @@ Status cost_choose(const Config *config, int workers, bool mirrored, Decompositi
     const int copies = !mirrored ? 1 : workers == 1 ? 2 : 4;
     decomposition->worker_bytes +=
         (double)arrays_bytes(&config->setup, plan, patch, decomposition->depth);
+    decomposition->worker_bytes += (double)shard_sums_bytes(&(Shard){patch.box, &plan->cells});
     /* An audit has a second solver and a second set of arrays. */
     decomposition->worker_bytes *= config->parallel.audit > 0 ? 2 : 1;
-    decomposition->worker_bytes += cells_with(patch, 0) * cells_bytes(&plan->cells) * copies;
+    decomposition->worker_bytes +=
+        (double)shard_all_bytes(&(Shard){patch.box, &plan->cells}) * copies;
+    if (config->output.spectra.of.count > 0) /* three arrays, and the buffers of a transpose */
+        decomposition->worker_bytes += cells_with(patch, 0) * 5 * sizeof(double);
     return STATUS_OK;
 }
 

@@ -8,8 +8,8 @@
  * that a commit is cheap in comparison. Where they commit never changes a result. The steps between
  * two commits are a stretch (stretch.h), which may be audited before it is committed (audit.h).
  *
- * A snapshot or the end of the run may fall between two steps. It is then reached by a side step:
- * a short step from the committed state, which is published but never committed. */
+ * A snapshot, a spectrum or the end of the run may fall between two steps. It is then reached by a
+ * side step: a short step from the committed state, which is published but never committed. */
 #include "src/engine/audit.h"
 #include "src/engine/publish.h"
 #include "src/engine/receivers.h"
@@ -21,8 +21,19 @@
 
 static Status verify_cells(Run *run, Error *error)
 {
-    const bool intact = shard_is_intact(&run->state.replicas.own.shard);
+    const Shard *own = &run->state.replicas.own.shard;
+    const bool intact = shard_is_intact(own) && shard_sums_are_intact(own);
     return fault_share_damage(&run->faults, !intact, error);
+}
+
+static Status publish_aside(Run *run, Publisher *publish, double time, Error *error)
+{
+    RunState *state = &run->state;
+    state->working = state->committed;
+    TRY(audit_stretch(run, &(Stretch){.aside = true, .time = time}, error));
+    TRY(publish(&run->epoch, state, time, error));
+    return state->working.clock.step != state->committed.clock.step ? commit_check_out(run, error)
+                                                                    : STATUS_OK;
 }
 
 /* After an interruption this can be done again: it goes on with the first item not yet counted. */
@@ -38,13 +49,11 @@ static Status publish_what_is_due(Run *run, int64_t pause_at, Error *error)
     BUSY_IN_SCOPE(run->job.options->heartbeat);
     TIMED_AS(&run->job.timers, SPENT_OUTPUT);
     TRY(publish_history(&run->epoch, meta, error));
-    for (double time; schedule_snapshot(config, &meta->clock, &time);) {
-        state->working = *meta;
-        TRY(audit_stretch(run, &(Stretch){.aside = true, .time = time}, error));
-        TRY(publish_snapshot(&run->epoch, state, time, error));
-        if (state->working.clock.step != meta->clock.step)
-            TRY(commit_check_out(run, error));
-    }
+    for (double time; schedule_snapshot(config, &meta->clock, &time);)
+        TRY(publish_aside(run, publish_snapshot, time, error));
+    for (double time; schedule_spectrum(config, &meta->clock, &time);)
+        TRY(publish_aside(run, publish_spectrum, time, error));
+    TRY(publish_statistics(&run->epoch, &meta->clock, meta->stopping, error));
     const bool ends = meta->stopping || schedule_is_over(config, &meta->clock);
     meta->checkpoint_due =
         meta->checkpointed != meta->clock.step &&

@@ -9,6 +9,7 @@ Epoch epoch_of(Job *job, Hooks hooks)
 void epoch_leave(Epoch *epoch)
 {
     output_close(&epoch->output);
+    averages_close(&epoch->averager);
     formulas_close(epoch->formulas);
     stepper_destroy(&epoch->stepper);
     lookahead_close(&epoch->lookahead);
@@ -49,7 +50,16 @@ Status epoch_create_stepper(Epoch *epoch, Error *error)
     TRY(stepper_create(&epoch->stepper, epoch->config, &epoch->team, &epoch->decomposition,
                        &epoch->job->timers, epoch->hooks, error));
     TRY(team_agree(&epoch->team, formulas_open(&epoch->stepper, &epoch->formulas, error), error));
+    const Status status = averages_open(&epoch->averager, &epoch->stepper, epoch->formulas,
+                                        &epoch->decomposition.layout, error);
+    TRY(team_agree(&epoch->team, status, error));
     return team_agree(&epoch->team, lookahead_open(&epoch->lookahead, epoch->config, error), error);
+}
+
+bool epoch_check_out(Epoch *epoch, const Shard *shard)
+{
+    const bool intact = averages_check_out(&epoch->averager, shard);
+    return stepper_check_out(&epoch->stepper, shard) && intact;
 }
 
 const Reporter *epoch_once(Epoch *epoch, Notice notice)

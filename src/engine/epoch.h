@@ -7,7 +7,7 @@
 
 #include "mpi/recovery/control.h"
 #include "mpi/recovery/replicas.h"
-#include "src/engine/formulas.h"
+#include "src/engine/averages.h"
 #include "src/engine/job.h"
 #include "src/engine/lookahead.h"
 #include "src/engine/stepper.h"
@@ -41,6 +41,12 @@ typedef struct Job {
     Timers timers;
 } Job;
 
+/* When a file that is rewritten during the run is next due, and how many items it has. */
+typedef struct Refresh {
+    double due_at;
+    int64_t items;
+} Refresh;
+
 /* It must not move while it is entered. */
 typedef struct Epoch {
     Job *job;
@@ -53,6 +59,8 @@ typedef struct Epoch {
     Stepper stepper;
     Lookahead lookahead;
     Evaluator *formulas;
+    Averager averager;
+    Refresh averages_file, spectra_file;
     int64_t commits;
     double flush_seconds; /* that it took to flush the last rows of history, if they had to be */
     /* A large job that has no mirrors lets a trial step keep the working state in its committed
@@ -76,6 +84,9 @@ Status epoch_enter_as_shadow(Epoch *epoch, const int *route, Error *error);
 
 /* Gives each worker its stepper: field arrays, halo exchange, inputs and solver. */
 Status epoch_create_stepper(Epoch *epoch, Error *error);
+
+/* Local. Makes a committed shard the working state, and returns whether it was intact. */
+bool epoch_check_out(Epoch *epoch, const Shard *shard);
 
 /* The version of the epoch's commit with that number. Versions rise through all launches. */
 static inline int64_t epoch_version(const Epoch *epoch, int64_t commit)

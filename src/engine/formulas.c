@@ -2,8 +2,6 @@
  * follow them on the host, and reduces their values over the workers. */
 #include "src/engine/formulas.h"
 
-#include "src/engine/interpreter.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,7 +10,7 @@ enum { RUNS_PER_TICK = 256 };
 struct Evaluator {
     Stepper *stepper;
     Backend host; /* with a device, this reads copies of its arrays */
-    Interpreter history[MAX_FORMULAS], derived[MAX_FORMULAS];
+    Interpreter history[MAX_FORMULAS], derived[MAX_FORMULAS], averages, spectra;
     int coefficients; /* formulas share those that have the same text */
     CoefficientValues *coefficient;
 };
@@ -35,13 +33,13 @@ static Status find_coefficient(Evaluator *evaluator, Coefficient wanted, int rea
 static Status open_list(Evaluator *evaluator, const Formulas *list, int threads, int reach,
                         Interpreter *interpreter, Error *error)
 {
-    for (int i = 0; i < list->count; i++) {
-        const Program *program = list->at[i].program;
-        TRY(interpreter_create(&interpreter[i], program, threads, error));
+    for (int i = 0; i < list->programs; i++) {
+        const Program *program = list->program[i];
+        TRY(interpreter_create(&interpreter[i], program, &evaluator->host, threads, error));
         for (int n = 0; n < program->parameters; n++)
             if (find_coefficient(evaluator, program->parameter[n], reach,
                                  &interpreter[i].parameter[n], error) != STATUS_OK)
-                return error_context(error, "%s", list->at[i].typed.where);
+                return error_context(error, "%s", list->at[i].where);
     }
     return STATUS_OK;
 }
@@ -51,17 +49,22 @@ Status formulas_open(Stepper *stepper, Evaluator **evaluator, Error *error)
     BUSY_IN_SCOPE(stepper->team->heartbeat);
     const Config *config = stepper->config;
     const Formulas *history = &config->output.history, *derived = &config->output.derived;
+    const Formulas *averages = &config->output.averages.of, *spectra = &config->output.spectra.of;
     Evaluator *made = *evaluator = allocate(1, sizeof *made, error);
     if (!made)
         return STATUS_FAILED;
     made->stepper = stepper;
     made->host = backend_on_cpu(&stepper->arrays, &stepper->tiler);
-    made->coefficient = allocate((size_t)(history->count + derived->count) * MAX_PARAMETERS,
+    made->coefficient = allocate((size_t)(history->count + derived->count + 2) * MAX_PARAMETERS,
                                  sizeof *made->coefficient, error);
     if (!made->coefficient)
         return STATUS_FAILED;
-    const int reach = (int)max64(history->reach, derived->reach);
-    TRY(open_list(made, history, stepper->tiler.threads, reach, made->history, error));
+    const int reach =
+        (int)max64(max64(history->reach, derived->reach), max64(averages->reach, spectra->reach));
+    const int threads = stepper->tiler.threads;
+    TRY(open_list(made, history, threads, reach, made->history, error));
+    TRY(open_list(made, averages, threads, reach, &made->averages, error));
+    TRY(open_list(made, spectra, 1, reach, &made->spectra, error));
     return open_list(made, derived, 1, reach, made->derived, error);
 }
 
@@ -73,6 +76,8 @@ void formulas_close(Evaluator *evaluator)
         interpreter_destroy(&evaluator->history[i]);
         interpreter_destroy(&evaluator->derived[i]);
     }
+    interpreter_destroy(&evaluator->averages);
+    interpreter_destroy(&evaluator->spectra);
     for (int i = 0; i < evaluator->coefficients; i++)
         coefficient_close(&evaluator->coefficient[i]);
     free(evaluator->coefficient);
@@ -83,10 +88,10 @@ void formulas_close(Evaluator *evaluator)
 
 static Status set_time(const Formulas *list, Interpreter *interpreter, double time, Error *error)
 {
-    for (int i = 0; i < list->count; i++)
-        for (int n = 0; n < list->at[i].program->parameters; n++)
+    for (int i = 0; i < list->programs; i++)
+        for (int n = 0; n < list->program[i]->parameters; n++)
             if (coefficient_set_time(interpreter[i].parameter[n], time, error) != STATUS_OK)
-                return error_context(error, "%s", list->at[i].typed.where);
+                return error_context(error, "%s", list->at[i].where);
     return STATUS_OK;
 }
 
@@ -99,6 +104,15 @@ static Status prepare(Stepper *stepper, const Formulas *list, Interpreter *inter
     if (stepper->backend.ops->device)
         stepper->backend.ops->device->arrays_to_host(&stepper->backend, list->reads);
     return STATUS_OK;
+}
+
+Status formulas_prepare_joint(Evaluator *evaluator, const Formulas *list, double time,
+                              const Interpreter **interpreter, Error *error)
+{
+    const bool averages = list == &evaluator->stepper->config->output.averages.of;
+    Interpreter *own = averages ? &evaluator->averages : &evaluator->spectra;
+    *interpreter = own;
+    return prepare(evaluator->stepper, list, own, time, error);
 }
 
 /* ---- History ---- */
@@ -143,9 +157,14 @@ static Partial reduce_part(Evaluator *evaluator, const Interpreter *interpreter,
     Partial partial = {0, -INFINITY};
     for (int64_t at = box_count(box) * part / tiler->threads, runs = 1; at < end; runs++) {
         const Box run = box_run(box, at, min64(INTERPRETER_RUN, end - at));
-        const double *values;
-        const int64_t count =
-            interpreter_run(interpreter, part, &evaluator->host, run, true, &values);
+        Rows rows;
+        interpreter_run(interpreter, part, run, &rows);
+        double kept[INTERPRETER_RUN];
+        int64_t count = rows.inside ? 0 : box_length(run, 0);
+        for (int64_t i = 0; rows.inside && i < box_length(run, 0); i++)
+            if (rows.inside[i] != 0)
+                kept[count++] = rows.value[0][i];
+        const double *values = rows.inside ? kept : rows.value[0];
         if (reduction == CURLEW_INTEGRAL || reduction == CURLEW_MEAN)
             wide_sum_add(&partial.sum, values, count);
         else if (count > 0)
@@ -153,8 +172,7 @@ static Partial reduce_part(Evaluator *evaluator, const Interpreter *interpreter,
                 real_higher(partial.highest, reals_highest(values, true, count,
                                                            reduction == CURLEW_MINIMUM ? -1 : 1));
         if (reduction == CURLEW_MEAN && interpreter->program->weighs)
-            wide_sum_add(&partial.weights, interpreter_inside(interpreter, part, run),
-                         box_length(run, 0));
+            wide_sum_add(&partial.weights, rows.inside, box_length(run, 0));
         partial.cells += count;
         at += box_length(run, 0);
         if (runs % RUNS_PER_TICK == 0)
@@ -200,7 +218,7 @@ Status formulas_reduce(Evaluator *evaluator, double time, double *values, Error 
         }
     TRY(team_reduce(stepper->team, all, (size_t)list->count * sizeof *all, merge_partials, error));
     for (int i = 0; i < list->count; i++)
-        values[i] = value_of(&all[i], list->at[i].program, &stepper->config->setup.grid);
+        values[i] = value_of(&all[i], list->program[i], &stepper->config->setup.grid);
     return STATUS_OK;
 }
 
@@ -223,10 +241,11 @@ void formulas_show(Evaluator *evaluator, int field, Box run, void *values)
         return;
     }
     for (int64_t at = 0; at < box_length(run, 0); at += INTERPRETER_RUN) {
-        const double *value;
-        const int64_t count = interpreter_run(&evaluator->derived[derived], 0, &evaluator->host,
-                                              box_run(run, at, INTERPRETER_RUN), false, &value);
-        for (int64_t i = 0; i < count; i++)
+        const Box piece = box_run(run, at, INTERPRETER_RUN);
+        Rows rows;
+        interpreter_run(&evaluator->derived[derived], 0, piece, &rows);
+        const double *value = rows.value[0];
+        for (int64_t i = 0; i < box_length(piece, 0); i++)
             real_set(values, config->model->wide, at + i, isnan(value[i]) ? NAN : value[i]);
     }
 }

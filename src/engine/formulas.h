@@ -1,7 +1,8 @@
-/* The deck's output.history and output.derived, from one shard's field arrays. The arrays must have
+/* The expressions of the deck's output, from one shard's field arrays. The arrays must have
  * been observed at `time`. No value depends on how the grid is decomposed. */
 #pragma once
 
+#include "src/engine/interpreter.h"
 #include "src/engine/stepper.h"
 
 typedef struct Evaluator Evaluator;
@@ -17,3 +18,8 @@ Status formulas_reduce(Evaluator *evaluator, double time, double *values, Error 
  * for all that config_field_count counts. */
 Status formulas_prepare_derived(Evaluator *evaluator, double time, Error *error);
 void formulas_show(Evaluator *evaluator, int field, Box run, void *values);
+
+/* Collective. Gathers what the expressions of output.averages or output.spectra read, and gives
+ * their interpreter. That of the averages serves each of the stepper's threads. */
+Status formulas_prepare_joint(Evaluator *evaluator, const Formulas *list, double time,
+                              const Interpreter **interpreter, Error *error);

@@ -34,15 +34,17 @@ static void find_uses(const Program *program, Result *result)
             result[step->operand[n]].last_reader = i;
         }
     }
-    result[program->value].last_reader = program->count;
+    for (int i = 0; i < program->values; i++)
+        result[program->value[i]].last_reader = program->count;
     if (program->inside >= 0)
         result[program->inside].last_reader = program->count;
 }
 
-/* Returns the length of the work space. Its first row is for the caller. */
+/* Returns the length of the work space. A result of the program has a row
+ * even if it does not vary. */
 static size_t place_results(const Program *program, Result *result, size_t *free_rows)
 {
-    size_t rows = 1, free_count = 0;
+    size_t rows = 0, free_count = 0;
     for (int i = 0; i < program->count; i++) {
         const Instruction *step = &program->instruction[i];
         if (result[i].varies)
@@ -57,16 +59,18 @@ static size_t place_results(const Program *program, Result *result, size_t *free
     }
     size_t length = rows * INTERPRETER_RUN;
     for (int i = 0; i < program->count; i++)
-        if (!result[i].varies)
-            result[i].at = length++;
+        if (!result[i].varies) {
+            result[i].at = length;
+            length += result[i].last_reader == program->count ? INTERPRETER_RUN : 1;
+        }
     return length;
 }
 
-Status interpreter_create(Interpreter *interpreter, const Program *program, int threads,
-                          Error *error)
+Status interpreter_create(Interpreter *interpreter, const Program *program, Backend *fields,
+                          int threads, Error *error)
 {
     const size_t count = (size_t)program->count;
-    *interpreter = (Interpreter){program, .result = allocate(count, sizeof(Result), error)};
+    *interpreter = (Interpreter){program, fields, .result = allocate(count, sizeof(Result), error)};
     AUTO_FREE size_t *free_rows = allocate(count, sizeof *free_rows, error);
     if (!interpreter->result || !free_rows)
         return STATUS_FAILED;
@@ -212,32 +216,22 @@ static void follow(const Interpreter *interpreter, int index, double *work, Back
     }
 }
 
-int64_t interpreter_run(const Interpreter *interpreter, int thread, Backend *fields, Box run,
-                        bool skips_solid, const double **values)
+static const double *row_of(const Interpreter *interpreter, double *work, int instruction, Box run)
+{
+    const Result *result = &interpreter->result[instruction];
+    double *row = work + result->at;
+    for (int64_t i = 1; !result->varies && i < box_length(run, 0); i++)
+        row[i] = row[0];
+    return row;
+}
+
+void interpreter_run(const Interpreter *interpreter, int thread, Box run, Rows *rows)
 {
     const Program *program = interpreter->program;
     double *work = interpreter->work + (size_t)thread * interpreter->work_per_thread;
     for (int index = 0; index < program->count; index++)
-        follow(interpreter, index, work, fields, &run);
-    const Operand value = operand_of(interpreter, work, program->value);
-    const bool skips = skips_solid && program->inside >= 0;
-    const Operand inside = skips ? operand_of(interpreter, work, program->inside) : value;
-    *values = value.value;
-    if (value.varies && !skips)
-        return box_length(run, 0);
-    int64_t kept = 0;
-    for (int64_t i = 0; i < box_length(run, 0); i++)
-        if (!skips || operand_at(inside, i) != 0)
-            work[kept++] = operand_at(value, i);
-    *values = work;
-    return kept;
-}
-
-const double *interpreter_inside(const Interpreter *interpreter, int thread, Box run)
-{
-    double *work = interpreter->work + (size_t)thread * interpreter->work_per_thread;
-    const Operand inside = operand_of(interpreter, work, interpreter->program->inside);
-    for (int64_t i = 0; i < box_length(run, 0); i++)
-        work[i] = operand_at(inside, i);
-    return work;
+        follow(interpreter, index, work, interpreter->fields, &run);
+    for (int i = 0; i < program->values; i++)
+        rows->value[i] = row_of(interpreter, work, program->value[i], run);
+    rows->inside = program->inside < 0 ? NULL : row_of(interpreter, work, program->inside, run);
 }

@@ -9,21 +9,22 @@ enum { INTERPRETER_RUN = 256 }; /* the longest run */
 
 typedef struct Interpreter {
     const Program *program;
+    Backend *fields;
     CoefficientValues *parameter[MAX_PARAMETERS]; /* for the caller to set */
     struct Result *result;                        /* by instruction */
     double *work;
     size_t work_per_thread;
 } Interpreter;
 
-/* Destroy it even after a failure. */
-Status interpreter_create(Interpreter *interpreter, const Program *program, int threads,
-                          Error *error);
+/* `fields` must be on the CPU. Destroy it even after a failure. */
+Status interpreter_create(Interpreter *interpreter, const Program *program, Backend *fields,
+                          int threads, Error *error);
 void interpreter_destroy(Interpreter *interpreter);
 
-/* Gives the program's value in each cell of `run`, until the thread's next call, and returns how
- * many there are. `fields` must be on the CPU. With `skips_solid`, solid cells give no value. */
-int64_t interpreter_run(const Interpreter *interpreter, int thread, Backend *fields, Box run,
-                        bool skips_solid, const double **values);
+/* A program's results in each cell of a run. They last until the thread's next call. */
+typedef struct Rows {
+    const double *value[MAX_VALUES];
+    const double *inside; /* NULL if the program has none */
+} Rows;
 
-/* The program's `inside` for each cell of the run that was followed last. It spoils the values. */
-const double *interpreter_inside(const Interpreter *interpreter, int thread, Box run);
+void interpreter_run(const Interpreter *interpreter, int thread, Box run, Rows *rows);

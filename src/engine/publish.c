@@ -1,9 +1,17 @@
-/* Hands history rows, snapshots and checkpoints to the output folder, and counts them. */
+/* Hands history rows, snapshots, statistics and checkpoints to the output folder, and counts them.
+ */
 #include "src/engine/publish.h"
 
 #include "kernels/grid/records.h"
 #include "src/engine/schedule.h"
+#include "src/engine/spectrum.h"
 #include "src/output/names.h"
+#include "src/output/spectra.h"
+
+#include <stdlib.h>
+
+/* A file that is rewritten during a run waits this long, and this many times what it took. */
+static const double REFRESH_SECONDS = 2, REFRESH_RATIO = 200;
 
 typedef struct Source {
     const Epoch *epoch;
@@ -42,7 +50,12 @@ static Status write_fields(Epoch *epoch, RunState *state, int64_t index, bool fi
     return stepper_agree_on_devices(&epoch->stepper, error);
 }
 
-/* The copies in memory will count these rows, and may outlive the leader's host and its cache. */
+/* Whether copies in memory that count some output may outlive the leader's host and its cache. */
+static bool outlives_host(const Epoch *epoch)
+{
+    return epoch->job->control && epoch->job->options->several_hosts;
+}
+
 static Status flush_rows(Epoch *epoch, Error *error)
 {
     const double began = cpu_seconds();
@@ -56,8 +69,7 @@ static Status write_rows(Epoch *epoch, const CommitMeta *meta, Error *error)
     Status status = STATUS_OK;
     if (epoch_leads(epoch))
         status = output_history(&epoch->output, meta->value, meta->rows, error);
-    if (epoch_leads(epoch) && status == STATUS_OK && epoch->job->control &&
-        epoch->job->options->several_hosts)
+    if (epoch_leads(epoch) && status == STATUS_OK && outlives_host(epoch))
         status = flush_rows(epoch, error);
     return team_agree(&epoch->team, status, error);
 }
@@ -78,6 +90,86 @@ Status publish_snapshot(Epoch *epoch, RunState *state, double time, Error *error
     clock->snapshots++;
     clock->snapshot_time = time;
     return STATUS_OK;
+}
+
+Status publish_spectrum(Epoch *epoch, RunState *state, double time, Error *error)
+{
+    AUTO_FREE double *row = NULL;
+    TRY(spectrum_take(epoch, state->working.clock.time, &row, error));
+    Status status = epoch_leads(epoch) ? spectra_append(&epoch->output, row, error) : STATUS_OK;
+    if (epoch_leads(epoch) && status == STATUS_OK && outlives_host(epoch))
+        status = spectra_flush(&epoch->output, error);
+    TRY(team_agree(&epoch->team, status, error));
+    state->committed.clock.spectra++;
+    state->committed.clock.spectrum_time = fmax(time, row[0]);
+    return STATUS_OK;
+}
+
+static Status write_spectra(Epoch *epoch, const double *last, Error *error)
+{
+    const Status status =
+        epoch_leads(epoch) ? spectra_publish(&epoch->output, last, error) : STATUS_OK;
+    return team_agree(&epoch->team, status, error);
+}
+
+static Status refresh_spectra(Epoch *epoch, const Clock *clock, Error *error)
+{
+    (void)clock;
+    return write_spectra(epoch, NULL, error);
+}
+
+static Status write_averages(Epoch *epoch, const Clock *clock, Error *error)
+{
+    return output_averages(&epoch->output, clock, epoch->averager.sums, error);
+}
+
+/* A file that is there already does not hold up a recovery. */
+static Status refresh(Epoch *epoch, Refresh *file, const char *name, int64_t items, bool at_once,
+                      Status (*write)(Epoch *, const Clock *, Error *), const Clock *clock,
+                      Error *error)
+{
+    if (items == file->items)
+        return STATUS_OK;
+    const double began = cpu_seconds();
+    if (file->due_at == 0 && epoch_leads(epoch) &&
+        file_exists(output_path(&epoch->output, name).text))
+        file->due_at = began + REFRESH_SECONDS;
+    bool due = at_once || began >= file->due_at;
+    TRY(team_broadcast(&epoch->team, &due, sizeof due, error));
+    if (!due)
+        return STATUS_OK;
+    TRY(write(epoch, clock, error));
+    *file =
+        (Refresh){began + fmax(REFRESH_SECONDS, REFRESH_RATIO * (cpu_seconds() - began)), items};
+    return STATUS_OK;
+}
+
+Status publish_statistics(Epoch *epoch, const Clock *clock, bool at_once, Error *error)
+{
+    const int64_t spectra = epoch->config->output.spectra.of.count > 0 ? clock->spectra : 0;
+    TRY(refresh(epoch, &epoch->spectra_file, SPECTRA_NAME, spectra, at_once, refresh_spectra, clock,
+                error));
+    return refresh(epoch, &epoch->averages_file, AVERAGES_NAME, clock->samples, at_once,
+                   write_averages, clock, error);
+}
+
+static Status publish_last_statistics(Epoch *epoch, const Clock *clock, const Clock *end,
+                                      Error *error)
+{
+    const Config *config = epoch->config;
+    if (config->output.spectra.of.count > 0) {
+        AUTO_FREE double *row = NULL;
+        const Clock last = {.time = clock->spectrum_time, .dt = clock->dt};
+        if (clock->spectra == 0 || clock_is_before(&last, end->time))
+            TRY(spectrum_take(epoch, end->time, &row, error));
+        TRY(write_spectra(epoch, row, error));
+    }
+    if (end->samples == 0 && config->output.averages.of.count > 0)
+        report(&epoch->reporter, TONE_WARNING,
+               "output.averages.start is %.6g, and the run has ended before that, so there is "
+               "no " AVERAGES_NAME,
+               config->output.averages.start);
+    return end->samples > 0 ? write_averages(epoch, end, error) : STATUS_OK;
 }
 
 static void count_checkpoint(const Epoch *epoch, CommitMeta *meta)
@@ -118,6 +210,7 @@ Status publish_final(Epoch *epoch, RunState *state, const ScanResults *results, 
         TRY(stepper_agree_on_devices(&epoch->stepper, error));
         TRY(write_rows(epoch, &state->working, error));
     }
+    TRY(publish_last_statistics(epoch, clock, end, error));
     const Clock last_snapshot = {.time = clock->snapshot_time, .dt = clock->dt};
     const bool is_new = clock_is_before(&last_snapshot, end->time);
     if (is_new)

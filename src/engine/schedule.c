@@ -44,8 +44,7 @@ bool clock_is_before(const Clock *clock, double time)
     return time > clock->time + NEAR * clock->dt;
 }
 
-/* The last step that does not pass `time`. */
-static int64_t step_before(const Clock *clock, double time)
+int64_t clock_step_before(const Clock *clock, double time)
 {
     const double steps = floor((time - clock->dt_time) / clock->dt + NEAR);
     return clock->dt_step + (int64_t)fmin(steps, 0x1p62);
@@ -53,7 +52,8 @@ static int64_t step_before(const Clock *clock, double time)
 
 static int64_t last_step(const Config *config, const Clock *clock)
 {
-    return config->time.steps >= 0 ? config->time.steps : step_before(clock, config->time.end);
+    return config->time.steps >= 0 ? config->time.steps
+                                   : clock_step_before(clock, config->time.end);
 }
 
 bool schedule_is_over(const Config *config, const Clock *clock)
@@ -77,28 +77,55 @@ bool schedule_ends_by(const Config *config, const Clock *clock, int64_t step)
            (step > clock->step || !clock_is_before(clock, schedule_end_time(config, clock)));
 }
 
-/* The first multiple of the interval that has not been shown, and is not behind the clock. */
-static double next_interval(const Config *config, const Clock *clock)
+/* Snapshots or spectra, and the time of the last that has been shown. */
+typedef struct Timetable {
+    Cadence cadence;
+    double shown;
+} Timetable;
+
+static Timetable snapshots_of(const Config *config, const Clock *clock)
 {
-    const double interval = config->output.interval;
+    return (Timetable){{config->output.every, config->output.interval}, clock->snapshot_time};
+}
+
+static Timetable spectra_of(const Config *config, const Clock *clock)
+{
+    return (Timetable){config->output.spectra.cadence,
+                       clock->spectra > 0 ? clock->spectrum_time : -INFINITY};
+}
+
+/* The first multiple of the interval that has not been shown, and is not behind the clock. */
+static double next_interval(Timetable table, const Clock *clock)
+{
+    const double interval = table.cadence.interval;
     const double near = fmax(NEAR * fmin(clock->dt, interval), TIDY * clock->time);
-    const double after = fmax(clock->snapshot_time + near, clock->time - near);
+    const double after = fmax(table.shown + near, clock->time - near);
     return tidy((floor(after / interval) + 1) * interval);
+}
+
+static bool is_due(const Config *config, Timetable table, const Clock *clock, double *time)
+{
+    *time = clock->time;
+    if (table.cadence.interval == 0)
+        return (table.cadence.every > 0 ? clock->step % table.cadence.every : clock->step) == 0 &&
+               table.shown < clock->time;
+    *time = next_interval(table, clock);
+    if (schedule_is_over(config, clock) &&
+        *time > schedule_end_time(config, clock) + NEAR * clock->dt)
+        return false;
+    return clock_step_before(clock, *time) <= clock->step;
 }
 
 bool schedule_snapshot(const Config *config, const Clock *clock, double *time)
 {
     *time = clock->time;
-    if (clock->snapshots == 0)
-        return true;
-    if (config->output.interval == 0)
-        return config->output.every > 0 && clock->step % config->output.every == 0 &&
-               clock->snapshot_time < clock->time;
-    *time = next_interval(config, clock);
-    if (schedule_is_over(config, clock) &&
-        *time > schedule_end_time(config, clock) + NEAR * clock->dt)
-        return false;
-    return step_before(clock, *time) <= clock->step;
+    return clock->snapshots == 0 || is_due(config, snapshots_of(config, clock), clock, time);
+}
+
+bool schedule_spectrum(const Config *config, const Clock *clock, double *time)
+{
+    return config->output.spectra.of.count > 0 &&
+           is_due(config, spectra_of(config, clock), clock, time);
 }
 
 bool schedule_checkpoint(const Config *config, const Clock *clock)
@@ -112,15 +139,20 @@ static int64_t next_multiple(int64_t step, int64_t every)
     return every > 0 ? (step / every + 1) * every : INT64_MAX;
 }
 
+static int64_t next_due(Timetable table, const Clock *clock)
+{
+    return table.cadence.interval > 0 ? clock_step_before(clock, next_interval(table, clock))
+                                      : next_multiple(clock->step, table.cadence.every);
+}
+
 int64_t schedule_next_stop(const Config *config, const Clock *clock)
 {
     const int64_t step = clock->step;
     int64_t stop = min64(last_step(config, clock), next_multiple(step, config->time.check_every));
     stop = min64(stop, next_multiple(step, config->output.history_every));
-    stop = min64(stop, next_multiple(step, config->output.every));
+    stop = min64(stop, next_due(snapshots_of(config, clock), clock));
+    stop = min64(stop, next_due(spectra_of(config, clock), clock));
     stop = min64(stop, next_multiple(step, config->checkpoint.every));
-    if (config->output.interval > 0)
-        stop = min64(stop, step_before(clock, next_interval(config, clock)));
     for (const Drill *drill = config->drill; drill < config->drill + config->drills; drill++)
         if (drill->step > step)
             stop = min64(stop, drill->step);

@@ -143,7 +143,7 @@ static Status restart(Run *run, Error *error)
     bool changed = false;
     TRY(output_restart(&run->epoch.output, run->job.options->restart, clock,
                        &run->state.replicas.next.shard, &changed, error));
-    clock->history_rows = clock->snapshots = 0;
+    clock->history_rows = clock->snapshots = clock->spectra = 0;
     const Plan *plan = &run->job.config->plan;
     const Slots kept = plan->start.writes & ~plan->step.writes & ~plan->observe.writes;
     if (changed && slots_any(kept) && plan->model->interface > 1)
@@ -215,6 +215,9 @@ static Status check_deck(Run *run, Error *error)
         epoch_leads(&run->epoch) && file_exists(path_of("%s/" HISTORY_NAME, dir).text);
     AUTO_FREE char *deck = begun ? folder_read_deck(dir) : NULL;
     Status status = deck ? config_check_resume(config, deck, error) : STATUS_OK;
+    if (deck && status == STATUS_OK && run->state.committed.clock.samples > 0 &&
+        !config_continues_averages(config, deck))
+        status = FAIL(error, STATUS_BAD_INPUT, "output.averages has changed since the job began");
     if (status != STATUS_OK)
         status = error_context(error, "%s/" DECK_NAME, dir);
     return team_agree(&run->epoch.team, status, error);

@@ -299,6 +299,7 @@ Status steered_load(Steered *steered, const char *path, Error *error)
                        error));
     memcpy(shard->cells, spare.cells, shard_bytes(shard));
     shard_set_checksum(shard);
+    shard_set_sums(shard, shard_sums(&spare));
     clock.converged = clock.converged && !changed;
     state->committed = (CommitMeta){.clock = clock, .first_row = -1, .checkpointed = -1};
     steered->condition = changed ? EDITED : STALE;

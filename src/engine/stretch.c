@@ -9,12 +9,14 @@
 static Status advance(Run *run, const Stretch *stretch, bool careful, Error *error)
 {
     Clock *clock = &run->state.working.clock;
-    const int64_t stop = min64(schedule_next_stop(run->job.config, clock),
+    const int64_t stop = min64(min64(schedule_next_stop(run->job.config, clock),
+                                     averages_next_stop(run->job.config, clock)),
                                min64(stretch->pause_at, receivers_next_stop(&run->epoch, clock)));
     const int64_t distance = stop - clock->step;
     const int64_t parts = (distance + stretch->stride - 1) / stretch->stride;
     const int64_t steps =
         careful ? 1 : min64((distance + parts - 1) / parts, stretch->end - clock->step);
+    TRY(averages_sample(&run->epoch.averager, clock, error));
     TRY(receivers_advance(&run->epoch, clock, steps, error));
     sources_raise_limit(&run->epoch.stepper.sources, clock);
     clock_advance(clock, steps);
@@ -60,7 +62,8 @@ static bool must_commit(const Run *run, int64_t pause_at)
         return true;
     return !run->job.options->no_folder &&
            (meta->checkpoint_due || meta->stopping || schedule_checkpoint(config, &meta->clock) ||
-            schedule_snapshot(config, &meta->clock, &time));
+            schedule_snapshot(config, &meta->clock, &time) ||
+            schedule_spectrum(config, &meta->clock, &time));
 }
 
 /* The working state is good if its input files have not changed and it has no bad value. */
@@ -117,12 +120,16 @@ static Status side_step(Run *run, Stretch *stretch, bool repeats, Error *error)
     if (stretch->ends)
         TRY(receivers_sample(&run->epoch, clock, &stretch->samples, error));
     if (clock_is_before(clock, time)) {
+        if (stretch->ends)
+            TRY(averages_sample_last(&run->epoch.averager, clock, time, error));
         TRY(stepper_advance(&run->epoch.stepper, clock, 1, time - clock->time, error));
         sources_raise_limit(&run->epoch.stepper.sources, clock);
         clock->step++;
         clock->previous_dt = time - clock->time;
         clock->time = time;
     }
+    if (stretch->ends)
+        TRY(averages_sample_last(&run->epoch.averager, clock, time, error));
     TRY(inspect(&run->epoch, clock, true, &stretch->results, error));
     return verify(run, &stretch->results, repeats, error);
 }

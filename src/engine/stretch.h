@@ -10,7 +10,7 @@ typedef struct Stretch {
     int64_t pause_at;
     bool audited;
     /* A side step takes the committed state to `time`, if it is not there, and is never committed.
-     * One that `ends` the run first samples the receivers. */
+     * One that `ends` the run samples the receivers and the averages too. */
     bool aside, ends;
     double time;
     /* Noted by the first run: the most steps between two stops, the steps that a replay took one by

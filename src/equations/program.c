@@ -87,21 +87,45 @@ static const Term *read_reduction(System *system, const Typed *typed, const Term
     return root->first;
 }
 
-static void weigh_by_width(System *system, Program *program, Node **value, Node **inside)
+/* A cell's width along the stretched axis, as a share of the mean. */
+static Node *share_of_width(System *system)
 {
-    Graph *graph = &system->graph;
     const int last = system->deck->dims - 1;
-    program->weighs = system->deck->stretched && (program->face < 0 || program->face / 2 != last) &&
-                      (program->reduction == CURLEW_INTEGRAL || program->reduction == CURLEW_MEAN);
-    if (!program->weighs)
-        return;
-    Node *share = FORMULA(graph, "a/b", system_width(system, last, 0),
-                          graph_leaf(graph, OP_SPACING, last, 0));
-    *value = FORMULA(graph, "a*b", share, *value);
-    *inside = *inside ? FORMULA(graph, "a*b", share, *inside) : share;
+    return FORMULA(&system->graph, "a/b", system_width(system, last, 0),
+                   graph_leaf(&system->graph, OP_SPACING, last, 0));
 }
 
-static Status finish(System *system, Node *value, Node *inside, Program *program)
+/* NULL if every cell counts in full. */
+static Node *weight_of_cell(System *system, const Program *program)
+{
+    Graph *graph = &system->graph;
+    Node *inside = system->solid ? FORMULA(graph, "a == 0", system->solid) : NULL;
+    if (!program->weighs)
+        return inside;
+    return inside ? FORMULA(graph, "a*b", share_of_width(system), inside) : share_of_width(system);
+}
+
+static Node *read_value(System *system, const Typed *text, const Term *term, int face)
+{
+    Graph *graph = &system->graph;
+    Node *value = names_read_term(system, text, term);
+    for (int field = 0; field < system->deck->fields; field++)
+        if (system->deck->rate_field[field] > 0)
+            value = graph_replace(graph, value, system_rate(system, field),
+                                  system_field(system, system->deck->rate_field[field]));
+    if (value->depends & (ON_FLUX | ON_RATE))
+        graph_refuse(graph, (Mark){text},
+                     value->depends & ON_FLUX
+                         ? "output cannot hold a flux"
+                         : "leapfrog steps keep no dt of a field; set model.integrator: rk4");
+    value = parameters_extract(system, value);
+    value =
+        face < 0 ? stencils_expand(system, value, false) : stencils_on_face(system, value, face);
+    return conditions_apply(system, value, -1);
+}
+
+static Status finish(System *system, Node *const *values, Node *inside, const char *where,
+                     Program *program)
 {
     Graph *graph = &system->graph;
     const Listing listing = {system, program,
@@ -109,7 +133,8 @@ static Status finish(System *system, Node *value, Node *inside, Program *program
     TRY(graph->status);
     if (!(program->instruction = allocate((size_t)graph->nodes, sizeof(Instruction), graph->error)))
         return STATUS_FAILED;
-    program->value = list(&listing, value);
+    for (int i = 0; i < program->values; i++)
+        program->value[i] = list(&listing, values[i]);
     program->inside = inside ? list(&listing, inside) : -1;
     for (const Parameter *parameter = system->parameter; program->parameters < system->parameters;
          parameter++) {
@@ -120,47 +145,69 @@ static Status finish(System *system, Node *value, Node *inside, Program *program
         program->parameter[program->parameters++] =
             (Coefficient){text, is_read ? parameter->depends : 0, parameter->type == CURLEW_FIELD};
     }
+    if (program->count > MAX_INSTRUCTIONS || program->reach > CURLEW_MAX_RADIUS)
+        return FAIL(graph->error, STATUS_BAD_INPUT,
+                    "%s: it may take %d operations and reach %d cells, but has %d and %d", where,
+                    MAX_INSTRUCTIONS, CURLEW_MAX_RADIUS, program->count, program->reach);
+    return STATUS_OK;
+}
+
+/* What a program is made from. */
+typedef struct Source {
+    System *system;
+    Term *root[MAX_VALUES];
+} Source;
+
+static void source_close(Source *source)
+{
+    for (int i = 0; i < MAX_VALUES; i++)
+        free(source->root[i]);
+    system_close(&source->system);
+}
+
+static Status begin(const Equations *equations, const Typed *texts, int count, Source *source,
+                    Program **program, Error *error)
+{
+    if (!(*program = allocate(1, sizeof **program, error)))
+        return STATUS_FAILED;
+    **program = (Program){.values = count, .reduction = CURLEW_DERIVED, .face = -1};
+    TRY(system_open(equations, &source->system, error));
+    for (int i = 0; i < count; i++)
+        if (syntax_parse(texts[i].text, false, &source->root[i], error) != STATUS_OK)
+            return error_context(error, "%s", texts[i].where);
+    source->system->is_output = true;
+    system_read_equations(source->system);
     return STATUS_OK;
 }
 
 Status program_compile(const Equations *equations, Typed text, bool reduces, Program **program,
                        Error *error)
 {
-    AUTO(system_close) System *system = NULL;
-    AUTO_FREE Term *root = NULL;
-    if (!(*program = allocate(1, sizeof **program, error)))
-        return STATUS_FAILED;
+    AUTO(source_close) Source source = {0};
+    TRY(begin(equations, &text, 1, &source, program, error));
+    System *system = source.system;
     Program *made = *program;
-    *made = (Program){.reduction = CURLEW_DERIVED, .face = -1};
-    TRY(system_open(equations, &system, error));
-    if (syntax_parse(text.text, false, &root, error) != STATUS_OK)
-        return error_context(error, "%s", text.where);
-    Graph *graph = &system->graph;
-    system->is_output = true;
-    system_read_equations(system);
-    const Term *term = reduces ? read_reduction(system, &text, root, made) : root;
-    Node *value = names_read_term(system, &text, term);
-    for (int field = 0; field < equations->fields; field++)
-        if (equations->rate_field[field] > 0)
-            value = graph_replace(graph, value, system_rate(system, field),
-                                  system_field(system, equations->rate_field[field]));
-    if (value->depends & (ON_FLUX | ON_RATE))
-        graph_refuse(graph, (Mark){&text},
-                     value->depends & ON_FLUX
-                         ? "output cannot hold a flux"
-                         : "leapfrog steps keep no dt of a field; set model.integrator: rk4");
-    value = parameters_extract(system, value);
-    value = made->face < 0 ? stencils_expand(system, value, false)
-                           : stencils_on_face(system, value, made->face);
-    value = conditions_apply(system, value, -1);
-    Node *inside = system->solid ? FORMULA(graph, "a == 0", system->solid) : NULL;
-    weigh_by_width(system, made, &value, &inside);
-    TRY(finish(system, value, inside, made));
-    if (made->count > MAX_INSTRUCTIONS || made->reach > CURLEW_MAX_RADIUS)
-        return FAIL(error, STATUS_BAD_INPUT,
-                    "%s: it may take %d operations and reach %d cells, but has %d and %d",
-                    text.where, MAX_INSTRUCTIONS, CURLEW_MAX_RADIUS, made->count, made->reach);
-    return STATUS_OK;
+    const Term *term = reduces ? read_reduction(system, &text, *source.root, made) : *source.root;
+    Node *value = read_value(system, &text, term, made->face);
+    made->weighs = equations->stretched &&
+                   (made->face < 0 || made->face / 2 != equations->dims - 1) &&
+                   (made->reduction == CURLEW_INTEGRAL || made->reduction == CURLEW_MEAN);
+    if (made->weighs)
+        value = FORMULA(&system->graph, "a*b", share_of_width(system), value);
+    return finish(system, &value, weight_of_cell(system, made), text.where, made);
+}
+
+Status program_compile_joint(const Equations *equations, const Typed *texts, int count,
+                             unsigned dropped, Program **program, Error *error)
+{
+    AUTO(source_close) Source source = {0};
+    TRY(begin(equations, texts, count, &source, program, error));
+    Node *values[MAX_VALUES];
+    for (int i = 0; i < count; i++)
+        values[i] = read_value(source.system, &texts[i], source.root[i], -1);
+    (*program)->weighs = equations->stretched && dropped >> (equations->dims - 1);
+    return finish(source.system, values, dropped ? weight_of_cell(source.system, *program) : NULL,
+                  texts[count - 1].where, *program);
 }
 
 void program_free(Program *program)

@@ -37,13 +37,16 @@ typedef struct Coefficient {
     bool is_mirrored; /* beyond a wall, where others continue in a straight line */
 } Coefficient;
 
+enum { MAX_VALUES = 32 };
+
 typedef struct Program {
     int count, parameters;
     Instruction *instruction;
     Coefficient parameter[MAX_PARAMETERS];
-    int value;     /* the instruction that gives the result */
-    int inside;    /* and one that gives 0 in a solid and 1 elsewhere; or -1 */
-    bool weighs;   /* it sums along a stretched axis. Both are then times width / mean width */
+    int values, value[MAX_VALUES]; /* the instructions that give the results */
+    int inside;                    /* and one that gives 0 in a solid and 1 elsewhere; or -1 */
+    bool weighs; /* it sums along a stretched axis. `inside`, and the value of a reduction, are then
+                    times width / mean width */
     int reduction; /* a CurlewReduction, or CURLEW_DERIVED */
     int face;      /* 2 axis + side, or -1. It is then for the cells along that face alone */
     int reach;     /* the largest of any `at` */
@@ -53,4 +56,10 @@ typedef struct Program {
  * `equations` has the fields of any model, and no equations unless that model is typed. */
 Status program_compile(const Equations *equations, Typed text, bool reduces, Program **program,
                        Error *error);
+
+/* One program for `count` expressions, which computes once what they share. Its `inside` is each
+ * cell's weight in a mean over the `dropped` axes, or -1 if those are all the same. */
+Status program_compile_joint(const Equations *equations, const Typed *texts, int count,
+                             unsigned dropped, Program **program, Error *error);
+
 void program_free(Program *program); /* accepts NULL */

@@ -5,7 +5,8 @@ bool band_plan(const Output *output, Box whole, Box mine, int64_t size, Band *ba
 {
     const int64_t row_bytes = whole.hi[0] * size;
     const int shards = output->layout->parts[0];
-    if (shards == 1 || row_bytes / shards >= NARROW_BYTES || output->layout->dims == 1)
+    if (shards == 1 || whole.hi[0] == 1 || row_bytes / shards >= NARROW_BYTES ||
+        output->layout->dims == 1)
         return false;
     *band = (Band){mine, output->team->shard - output->team->shard % shards, shards,
                    box_length(mine, 1) * box_length(mine, 2)};

@@ -8,13 +8,15 @@
 #include "src/output/names.h"
 #include "src/output/reader.h"
 #include "src/output/record.h"
+#include "src/output/spectra.h"
+#include "src/output/sums.h"
 #include "src/output/traces.h"
 #include "src/output/writer.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { KEPT = 2, CLOCK_SCALARS = 11 };
+enum { KEPT = 2, CLOCK_SCALARS = 16 };
 
 /* The flush of a smaller checkpoint is not worth putting off. */
 static const int64_t CELLS_TO_DEFER = 1 << 19;
@@ -45,7 +47,12 @@ static Scalars scalars_of(Clock *clock)
                       {"converged", .integer = &clock->converged},
                       {"history_rows", .integer = &clock->history_rows},
                       {"snapshots", .integer = &clock->snapshots},
-                      {"snapshot_time", .real = &clock->snapshot_time}}};
+                      {"snapshot_time", .real = &clock->snapshot_time},
+                      {"spectra", .integer = &clock->spectra, .optional = true},
+                      {"spectrum_time", .real = &clock->spectrum_time, .optional = true},
+                      {"samples", .integer = &clock->samples, .optional = true},
+                      {"averaged_from", .real = &clock->averaged_from, .optional = true},
+                      {"averaged_until", .real = &clock->averaged_until, .optional = true}}};
 }
 
 /* Lays the header out, or does so again once the digest is known. */
@@ -58,11 +65,14 @@ static Status lay_out(const Config *config, Clock clock, Header *header, Error *
                    .stretched = config->setup.grid.edges != NULL};
     snprintf(state.model, STATE_NAME, "%s", config->model->name);
     members_name(&config->plan, &state);
-    const Digest digest = header->seal.body;
-    digest_text(digest, state.digest);
+    const Seal found = header->seal;
+    const State sums = sums_state(config);
+    digest_text(found.body, state.digest);
     free(header->bytes);
-    TRY(checkpoint_header(&state, scalars_of(&clock).scalar, config->text, header, error));
-    header->seal.body = digest;
+    TRY(checkpoint_header(&state, scalars_of(&clock).scalar, config->text,
+                          clock.samples > 0 ? &sums : NULL, header, error));
+    header->seal.body = found.body;
+    header->seal.sums = found.sums;
     return STATUS_OK;
 }
 
@@ -72,6 +82,7 @@ static Status prepare_folder(Output *output, const char *path, Error *error)
     const Config *config = output->config;
     TRY(history_flush(output, error));
     TRY(traces_flush(output, error));
+    TRY(spectra_flush(output, error));
     TRY(file_make_folder(series_folder(config->output.dir, SERIES_CHECKPOINT).text, error));
     TRY(fenced_make_bin(output_lease(output), path, error)); /* for the oldest, if the disk fills */
     return file_sync(config->output.dir, error);
@@ -103,7 +114,8 @@ static Status write_body(Writer *writer, bool in_folder, const Clock *clock, con
     Source source = {shard, grid_box(&writer->output->config->setup.grid)};
     const Array array = {writer->header.seal.header_bytes, cells_record_bytes(shard->layout), 1,
                          .read = read_records, .context = &source};
-    return writer_array(writer, &array, error);
+    TRY(writer_array(writer, &array, error));
+    return clock->samples > 0 ? sums_write(writer, shard, error) : STATUS_OK;
 }
 
 /* `status` is that of write_body. */
@@ -267,6 +279,8 @@ static Status open_header(Output *output, const char *path, bool restart, const 
         status = check_fit(output, &state, deck, restart, &opened->changed, error);
     if (status == STATUS_OK)
         status = members_find(&output->config->plan, layout, &state, &opened->map, error);
+    if (status == STATUS_OK)
+        status = sums_adopt(output, deck, restart, &opened->clock, error);
     opened->pinn_cells = state.pinn_cells;
     return status == STATUS_OK ? status : error_context(error, "%s", path);
 }
@@ -338,7 +352,12 @@ static Status load(Output *output, const char *path, bool restart, Shard *shard,
     TRY(read_shard(output, path, opened, shard, &found, error));
     TRY(team_reduce(team, &found, sizeof found, merge_found, error));
     status = seal_check_sum(path, &opened->seal, found.digest, error);
-    opened->damaged = status != STATUS_OK;
+    if (status == STATUS_OK && opened->clock.samples > 0)
+        status = sums_read(output, path, &opened->seal, shard, error);
+    else
+        memset(shard_sums(shard), 0, shard_sums_bytes(shard));
+    shard_set_sums(shard, NULL);
+    opened->damaged = status == STATUS_BAD_INPUT;
     if (status != STATUS_OK || !found.left_out)
         return status;
     const Shard packed = *shard;

@@ -19,4 +19,9 @@ typedef struct Clock {
      * that extending a finished run replaces it. */
     int64_t history_rows, snapshots;
     double snapshot_time; /* of the last of them */
+    int64_t spectra;
+    double spectrum_time;
+    /* The samples in the sums of the averages, and the times that they stand for. */
+    int64_t samples;
+    double averaged_from, averaged_until;
 } Clock;

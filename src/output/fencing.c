@@ -165,10 +165,11 @@ Status fencing_clear(Lease lease, Error *error)
 
 Status fencing_detach(Lease lease, Error *error)
 {
-    const Path history = path_of("%s/" HISTORY_NAME, lease.dir);
-    const Path events = path_of("%s/" EVENTS_NAME, lease.dir);
-    const Path rows = path_of("%s/" TRACE_ROWS_NAME, lease.dir);
-    TRY(fenced_copy(lease, history.text, history.text, error));
-    TRY(fenced_copy(lease, rows.text, rows.text, error));
-    return fenced_copy(lease, events.text, events.text, error);
+    static const char *const names[] = {HISTORY_NAME, TRACE_ROWS_NAME, SPECTRUM_ROWS_NAME,
+                                        EVENTS_NAME};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const Path path = path_of("%s/%s", lease.dir, names[i]);
+        TRY(fenced_copy(lease, path.text, path.text, error));
+    }
+    return STATUS_OK;
 }

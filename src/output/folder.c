@@ -17,9 +17,10 @@ typedef Status Visit(const char *path, void *context, Error *error);
  * not here: the job may be running it, and will replace it. */
 static Status visit_results(const char *dir, Visit *visit, void *context, Error *error)
 {
-    static const char *const names[] = {FIT_STATE_NAME, FITTED_NAME, MISFIT_NAME,
-                                        RESIDUALS_NAME, FINAL_NAME,  INDEX_NAME,
-                                        HISTORY_NAME,   TRACES_NAME, TRACE_ROWS_NAME};
+    static const char *const names[] = {FIT_STATE_NAME, FITTED_NAME,  MISFIT_NAME,
+                                        RESIDUALS_NAME, FINAL_NAME,   INDEX_NAME,
+                                        HISTORY_NAME,   TRACES_NAME,  TRACE_ROWS_NAME,
+                                        AVERAGES_NAME,  SPECTRA_NAME, SPECTRUM_ROWS_NAME};
     for (Series series = 0; series <= SERIES_OLD_HISTORY; series++) {
         AUTO(numbers_free) Numbers numbers = {0};
         TRY(series_list(dir, series, &numbers, error));

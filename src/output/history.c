@@ -40,7 +40,7 @@ int history_list_columns(const Config *config, ColumnListener *notify, void *con
     if (slots_any(config->plan.gated))
         add_column(&lister, NULL, "rejected");
     for (int i = 0; i < config->output.history.count; i++)
-        add_column(&lister, NULL, config->output.history.at[i].typed.name);
+        add_column(&lister, NULL, config->output.history.at[i].name);
     for (int probe = 0; probe < config->output.probes; probe++)
         for (int field = 0; field < config_field_count(config); field++)
             if (config_is_probed(config, field))

@@ -3,6 +3,7 @@
 
 #include "io/base/file.h"
 
+#define AVERAGES_NAME "averages.h5"
 #define DECK_NAME "deck.yaml"
 #define EVENTS_NAME "events.jsonl"
 #define FINAL_NAME "final.h5"
@@ -10,6 +11,8 @@
 #define INDEX_NAME "fields.xdmf"
 #define LEASE_PREFIX ".claim-"
 #define REWIND_MARK_NAME ".rewound"
+#define SPECTRA_NAME "spectra.h5"
+#define SPECTRUM_ROWS_NAME "spectra.rows"
 #define STATUS_NAME "status.json"
 #define SUMMARY_NAME "summary.json"
 #define TRACES_NAME "receivers.h5"

@@ -53,6 +53,11 @@ static inline Lease output_lease(const Output *output)
     return (Lease){output->config->output.dir, output->token};
 }
 
+static inline Path output_path(const Output *output, const char *name)
+{
+    return path_of("%s/%s", output->config->output.dir, name);
+}
+
 /* Not collective. Lists any snapshots that are missing from the index, as after a failure. */
 void output_close(Output *output);
 
@@ -89,6 +94,9 @@ Status output_snapshot(Output *output, int64_t index, const Frame *frame, Error 
 /* Writes final.h5, with every field at full resolution. */
 Status output_final(Output *output, const Frame *frame, Digest digest, Error *error);
 
+/* Writes averages.h5 from this shard's `sums`, which have the samples that `clock` counts. */
+Status output_averages(Output *output, const Clock *clock, const double *sums, Error *error);
+
 /* Flushes the history, writes a checkpoint of this rank's `shard`, logs it in events.jsonl, and
  * removes all but the newest two. With `write_behind`, a large one is left pending once its cells
  * have been handed over, so that the disk catches up while the run goes on. */
@@ -106,7 +114,8 @@ Status output_save(const Output *output, const char *path, const Clock *clock, c
                    Error *error);
 
 /* These two create the shard anew, with all the words of PinnCell32, if the checkpoint has values
- * in words that the shard leaves out. */
+ * in words that the shard leaves out. They set the checksum of its sums, but not that of its cells.
+ */
 
 /* Loads the newest good checkpoint of the folder, warning by name of each bad one that it passes
  * over. With none at all, `*found` is false. One that does not fit the deck is an error. */

@@ -115,8 +115,9 @@ Status reader_array(const Output *output, const StoredArray *array, Error *error
     AUTO_FD const int fd = open(array->path, O_RDONLY | O_CLOEXEC);
     TRY(team_agree(output->team, fd < 0 ? file_failure(array->path, "open", error) : STATUS_OK,
                    error));
-    Reader r = {output, array, grid_box(&output->config->setup.grid),
-                layout_box(output->layout, output->team->shard), .fd = fd};
+    Reader r = {output, array, box_collapsed(grid_box(&output->config->setup.grid), array->dropped),
+                box_collapsed(layout_box(output->layout, output->team->shard), array->dropped),
+                .fd = fd};
     const bool scatters = band_plan(output, r.whole, r.mine, array->size, &r.band);
     TRY(reserve(&r, scatters, error));
     if (!scatters)

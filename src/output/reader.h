@@ -3,7 +3,7 @@
 
 #include "src/output/output.h"
 
-/* An array over every cell of the grid. */
+/* An array over every cell of the grid, collapsed along the `dropped` axes. */
 typedef struct StoredArray {
     const char *path;
     int64_t offset, size; /* of the array in the file, and of one value */
@@ -11,6 +11,7 @@ typedef struct StoredArray {
      * the grid, from its cell `index`. */
     void (*take)(void *context, const char *values, int64_t first, int64_t count, int64_t index);
     void *context;
+    AxisSet dropped;
 } StoredArray;
 
 /* Collective. If it fails, what was taken is undefined. */

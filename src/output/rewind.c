@@ -4,6 +4,7 @@
 #include "src/output/history.h"
 #include "src/output/index.h"
 #include "src/output/names.h"
+#include "src/output/spectra.h"
 #include "src/output/traces.h"
 
 #include <string.h>
@@ -35,6 +36,7 @@ static Status rewind_folder(Output *output, const Clock *clock, const InputSums 
     TRY(file_make_folder(dir, error));
     TRY(fencing_clear(lease, error));
     TRY(traces_adopt(output, clock, error));
+    TRY(spectra_adopt(output, clock, error));
     TRY(fenced_remove(lease, path_of("%s/" SUMMARY_NAME, dir).text, error));
     TRY(fenced_remove(lease, path_of("%s/" FINAL_NAME, dir).text, error));
     TRY(fenced_remove(lease, path_of("%s/" FINAL_NAME PARTIAL_SUFFIX, dir).text, error));
@@ -44,6 +46,9 @@ static Status rewind_folder(Output *output, const Clock *clock, const InputSums 
     TRY(index_rewind(output, clock, error));
     TRY(fenced_remove_series(lease, SERIES_SNAPSHOT, clock->snapshots, error));
     TRY(write_deck(output, inputs, error));
+    if (clock->samples == 0)
+        TRY(fenced_remove(lease, output_path(output, AVERAGES_NAME).text, error));
+    TRY(spectra_rewind(output, clock, error));
     TRY(traces_rewind(output, clock, error));
     return history_rewind(output, clock, error);
 }

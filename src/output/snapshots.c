@@ -1,10 +1,10 @@
-/* Writes snapshots and final.h5: chooses the fields, thins the grid if asked to, and passes the
- * values to the writer. */
+/* Writes snapshots, final.h5 and averages.h5: chooses the fields, thins the grid if asked to, and
+ * passes the values to the writer. */
 #include "io/store/snapshot.h"
 #include "src/output/history.h"
 #include "src/output/index.h"
 #include "src/output/names.h"
-#include "src/output/writer.h"
+#include "src/output/sums.h"
 
 #include <string.h>
 
@@ -19,6 +19,8 @@ typedef struct Content {
     int source[STATE_FIELDS]; /* the frame's number for each field of `state` */
     int component[3];
     int reading; /* one of `source` */
+    AxisSet dropped;
+    const Scalar *scalars;
 } Content;
 
 /* Along a stretched axis, the edges of the cells that are kept lie midway between them. */
@@ -113,10 +115,11 @@ static void read_run(void *context, Box run, void *values)
 
 /* Writes the centres and edges of one axis's cells. Each shard along the grid's first edge writes
  * its part, and the one with the last cell adds that cell's upper edge. */
-static void write_axis(Writer *writer, const Content *content, int axis,
+static void write_axis(Writer *writer, const Content *content, int place,
                        const SnapshotOffsets *offsets)
 {
     const Output *output = writer->output;
+    const int axis = state_axis(&content->state, place) - 'x';
     const Box box = layout_box(output->layout, output->team->shard);
     if (box.lo[(axis + 1) % 3] > 0 || box.lo[(axis + 2) % 3] > 0)
         return;
@@ -127,13 +130,13 @@ static void write_axis(Writer *writer, const Content *content, int axis,
         double values[BATCH + 1];
         for (int64_t i = 0; i < count; i++)
             values[i] = grid_centre(whole, axis, (first + i) * content->stride);
-        writer_put(writer, values, count * size, offsets->axis[axis] + first * size);
-        const int64_t edges = count + (first + count == thinned->cells[axis]);
+        writer_put(writer, values, count * size, offsets->axis[place] + first * size);
+        const int64_t edges = count + (first + count == thinned->cells[place]);
         for (int64_t i = 0; i < edges; i++)
             values[i] = grid_is_stretched(whole, axis)
                             ? stretched_edge(whole, content->stride, first + i)
-                            : grid_edge(thinned, axis, first + i);
-        writer_put(writer, values, edges * size, offsets->edges[axis] + first * size);
+                            : grid_edge(thinned, place, first + i);
+        writer_put(writer, values, edges * size, offsets->edges[place] + first * size);
     }
 }
 
@@ -143,8 +146,8 @@ static Status write_body(Writer *writer, Content *content, Error *error)
     SnapshotOffsets offsets = {{0}};
     Status laid_out = STATUS_OK;
     if (team->shard == 0)
-        laid_out =
-            snapshot_header(&content->state, content->component, &writer->header, &offsets, error);
+        laid_out = snapshot_header(&content->state, content->component, content->scalars,
+                                   &writer->header, &offsets, error);
     TRY(writer_begin(writer, laid_out, error));
     TRY(team_broadcast(team, &offsets, sizeof offsets, error));
     for (int axis = 0; axis < content->state.grid.dims; axis++)
@@ -152,7 +155,7 @@ static Status write_body(Writer *writer, Content *content, Error *error)
     for (int i = 0; i < content->state.fields; i++) {
         content->reading = content->source[i];
         const Array array = {offsets.field[i], (int64_t)content->size, content->stride,
-                             .read = read_run, .context = content};
+                             .read = read_run, .context = content,     content->dropped};
         TRY(writer_array(writer, &array, error));
     }
     return writer_flush(writer, error);
@@ -184,5 +187,44 @@ Status output_final(Output *output, const Frame *frame, Digest digest, Error *er
     Content content = content_of(output->config, frame, ALL_SLOTS, 1);
     digest_text(digest, content.state.digest);
     const Path path = path_of("%s/" FINAL_NAME, output->config->output.dir);
+    return write_content(output, &content, path.text, error);
+}
+
+typedef struct Sums {
+    const double *values;
+    Box box;
+    double duration;
+} Sums;
+
+/* Every NaN gets the same bits. */
+static void read_average(void *context, int field, Box run, void *values)
+{
+    const Sums *sums = context;
+    const double *sum = sums->values + field * box_count(sums->box) +
+                        box_index(sums->box, run.lo[0], run.lo[1], run.lo[2]);
+    for (int64_t i = 0; i < box_length(run, 0); i++)
+        ((double *)values)[i] = isnan(sum[i]) ? NAN : sum[i] / sums->duration;
+}
+
+Status output_averages(Output *output, const Clock *clock, const double *sums, Error *error)
+{
+    const Config *config = output->config;
+    const AxisSet dropped = config->output.averages.over;
+    Sums source = {sums, box_collapsed(layout_box(output->layout, output->team->shard), dropped),
+                   clock->averaged_until - clock->averaged_from};
+    Clock window = *clock;
+    if (window.samples == 1)
+        window.averaged_until = window.averaged_from;
+    const Scalar scalars[] = {{"start", .real = &window.averaged_from},
+                              {"end", .real = &window.averaged_until},
+                              {"samples", .integer = &window.samples},
+                              {NULL}};
+    const Frame frame = {.read = read_average, .context = &source};
+    Content content = {&frame, 1, sizeof(double), sums_state(config), .dropped = dropped, scalars};
+    content.state.step = clock->step;
+    content.state.time = clock->time;
+    for (int i = 0; i < content.state.fields; i++)
+        content.source[i] = i;
+    const Path path = path_of("%s/" AVERAGES_NAME, config->output.dir);
     return write_content(output, &content, path.text, error);
 }

@@ -3,7 +3,7 @@
 
 #include "io/base/text.h"
 #include "io/deck/deck.h"
-#include "io/store/header.h"
+#include "io/store/netcdf.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -15,11 +15,6 @@
 #define MARK "Curlew receivers from step "
 #define REMEDY                                                                                     \
     "To begin new traces here, move " TRACE_ROWS_NAME " and " TRACES_NAME " out of the folder"
-
-static Path path_in(const Output *output, const char *name)
-{
-    return path_of("%s/%s", output->config->output.dir, name);
-}
 
 static const Receivers *receivers_of(const Output *output)
 {
@@ -46,7 +41,8 @@ static Status begin_records(Output *output, int64_t first, Error *error)
         return STATUS_FAILED;
     output->traces = (TraceState){first, (int64_t)strlen(heading) + 1};
     Draft draft;
-    TRY(fenced_draft(output_lease(output), path_in(output, TRACE_ROWS_NAME).text, &draft, error));
+    TRY(fenced_draft(output_lease(output), output_path(output, TRACE_ROWS_NAME).text, &draft,
+                     error));
     fwrite(heading, 1, (size_t)output->traces.heading_bytes, draft.stream);
     return draft_publish(&draft, true, error);
 }
@@ -64,12 +60,12 @@ static Status check_length(const Output *output, int fd, int64_t step, Error *er
     if (fstat(fd, &about) == 0 && about.st_size >= position_of(output, 0, step))
         return STATUS_OK;
     return FAIL(error, STATUS_BAD_INPUT, "%s: lacks samples from before step %" PRId64 ". " REMEDY,
-                path_in(output, TRACE_ROWS_NAME).text, step);
+                output_path(output, TRACE_ROWS_NAME).text, step);
 }
 
 static Status adopt_records(Output *output, const Clock *clock, Error *error)
 {
-    const Path path = path_in(output, TRACE_ROWS_NAME);
+    const Path path = output_path(output, TRACE_ROWS_NAME);
     AUTO_STREAM FILE *stream = fopen(path.text, "re");
     if (!stream)
         return file_failure(path.text, "open", error);
@@ -95,11 +91,11 @@ static Status adopt_records(Output *output, const Clock *clock, Error *error)
 /* A run that has published no history yet is at its first state. */
 Status traces_adopt(Output *output, const Clock *clock, Error *error)
 {
-    const Path path = path_in(output, TRACES_NAME);
+    const Path path = output_path(output, TRACES_NAME);
     output->traces = (TraceState){0};
     if (clock->history_rows == 0)
         return STATUS_OK;
-    if (file_exists(path_in(output, TRACE_ROWS_NAME).text))
+    if (file_exists(output_path(output, TRACE_ROWS_NAME).text))
         return adopt_records(output, clock, error);
     if (file_exists(path.text))
         return FAIL(error, STATUS_BAD_INPUT,
@@ -113,15 +109,16 @@ Status traces_adopt(Output *output, const Clock *clock, Error *error)
 
 Status traces_rewind(Output *output, const Clock *clock, Error *error)
 {
-    TRY(fenced_remove(output_lease(output), path_in(output, TRACES_NAME).text, error));
+    TRY(fenced_remove(output_lease(output), output_path(output, TRACES_NAME).text, error));
     if (receivers_of(output)->count == 0)
-        return fenced_remove(output_lease(output), path_in(output, TRACE_ROWS_NAME).text, error);
+        return fenced_remove(output_lease(output), output_path(output, TRACE_ROWS_NAME).text,
+                             error);
     return output->traces.heading_bytes > 0 ? STATUS_OK : begin_records(output, clock->step, error);
 }
 
 Status traces_append(Output *output, int64_t first, int64_t end, const void *records, Error *error)
 {
-    const Path path = path_in(output, TRACE_ROWS_NAME);
+    const Path path = output_path(output, TRACE_ROWS_NAME);
     int fd;
     TRY(fenced_open(output_lease(output), path.text, &fd, error));
     Status status = check_length(output, fd, first, error);
@@ -136,8 +133,9 @@ Status traces_append(Output *output, int64_t first, int64_t end, const void *rec
 
 Status traces_flush(const Output *output, Error *error)
 {
-    return receivers_of(output)->count > 0 ? file_sync(path_in(output, TRACE_ROWS_NAME).text, error)
-                                           : STATUS_OK;
+    return receivers_of(output)->count > 0
+               ? file_sync(output_path(output, TRACE_ROWS_NAME).text, error)
+               : STATUS_OK;
 }
 
 /* ---- receivers.h5 ---- */
@@ -155,35 +153,94 @@ static bool keeps_state_at_step(const ReceiverSet *set, const TraceEnd *end)
     return !end->beyond || end->step % set->every == 0;
 }
 
+/* A set's datasets, in the order in which they are listed as NetCDF variables. */
+enum { TIME, RECEIVER, AXIS, POSITION, FIRST_COORDINATE };
+
+static int first_field(const Output *output)
+{
+    return FIRST_COORDINATE + output->config->setup.grid.dims;
+}
+
+static void list_variables(const Output *output, const ReceiverSet *set, Variable *variable)
+{
+    static const Variable own[] = {{"time", 1, {TIME}},  {"receiver", 1, {RECEIVER}},
+                                   {"axis", 1, {AXIS}},  {"position", 2, {RECEIVER, AXIS}},
+                                   {"x", 1, {RECEIVER}}, {"y", 1, {RECEIVER}},
+                                   {"z", 1, {RECEIVER}}};
+    for (int i = 0; i < first_field(output) + set->fields; i++) {
+        const int field = i - first_field(output);
+        variable[i] = field < 0 ? own[i] : (Variable){"", 2, {TIME, RECEIVER}};
+        snprintf(variable[i].path, sizeof variable[i].path, "%s/%.63s", set->name,
+                 field < 0 ? own[i].path : output->config->model->fields[set->field[field]].name);
+    }
+}
+
+/* The coordinates that are part of the header. */
+static void add_coordinates(const Output *output, const ReceiverSet *set, void *scratch,
+                            Header *header)
+{
+    const int dims = output->config->setup.grid.dims;
+    int *numbers = scratch;
+    for (int i = 0; i < set->count || i < dims; i++)
+        numbers[i] = i;
+    header_group(header, set->name);
+    header_dataset(header, path_of("%s/receiver", set->name).text, H5T_NATIVE_INT, set->count,
+                   numbers);
+    header_dataset(header, path_of("%s/axis", set->name).text, H5T_NATIVE_INT, dims, numbers);
+    for (int axis = 0; axis < dims; axis++) {
+        for (int i = 0; i < set->count; i++)
+            ((double *)scratch)[i] = set->at[i][axis];
+        header_dataset(header, path_of("%s/%c", set->name, 'x' + axis).text, H5T_NATIVE_DOUBLE,
+                       set->count, scratch);
+    }
+}
+
+static void add_arrays(const Output *output, const Variable *variable, Group *group, Header *header)
+{
+    const Config *config = output->config;
+    const int dims = config->setup.grid.dims;
+    const hid_t real = config->model->wide ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT;
+    const hsize_t traces[] = {(hsize_t)group->rows, (hsize_t)group->set->count};
+    const hsize_t places[] = {(hsize_t)group->set->count, (hsize_t)dims};
+    group->time = header_array(header, variable[TIME].path, H5T_NATIVE_DOUBLE, 1, traces);
+    group->position = header_array(header, variable[POSITION].path, H5T_NATIVE_DOUBLE, 2, places);
+    for (int f = 0; f < group->set->fields; f++) {
+        const char *path = variable[first_field(output) + f].path;
+        group->field[f] = header_array(header, path, real, 2, traces);
+        header_text(header, path, "coordinates", path_of("%.*s", 2 * dims - 1, "x y z").text);
+    }
+}
+
 static Status lay_out(const Output *output, const TraceEnd *end, Group *groups, Header *header,
                       Error *error)
 {
-    const Config *config = output->config;
-    const int sets = receivers_of(output)->count;
-    const hid_t real = config->model->wide ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT;
-    int arrays = 0;
-    for (int s = 0; s < sets; s++)
-        arrays += 4 + receivers_of(output)->set[s].fields;
-    header_begin_bare(header, arrays);
+    const Receivers *all = receivers_of(output);
+    Variable variable[FIRST_COORDINATE + 3 + MAX_FIELDS];
+    int datasets = 0, most = 3;
+    for (int s = 0; s < all->count; s++) {
+        datasets += first_field(output) + all->set[s].fields;
+        most = (int)max64(most, all->set[s].count);
+    }
+    AUTO_FREE double *scratch = allocate((size_t)most, sizeof *scratch, error);
+    if (!scratch)
+        return STATUS_FAILED;
+    header_begin_bare(header, datasets + all->count);
     header_text(header, "/", "content", "Curlew receivers");
-    header_text(header, "/", "model", config->model->name);
-    for (int s = 0; s < sets; s++) {
-        const ReceiverSet *set = &receivers_of(output)->set[s];
+    header_text(header, "/", "model", output->config->model->name);
+    for (int s = 0; s < all->count; s++)
+        add_coordinates(output, &all->set[s], scratch, header);
+    netcdf_reserve(header, datasets);
+    for (int s = 0; s < all->count; s++) {
+        const ReceiverSet *set = &all->set[s];
         Group *group = &groups[s];
         *group = (Group){set, s, sampling_count(set, output->traces.first, end->step)};
         group->rows = group->stored + keeps_state_at_step(set, end) + (end->beyond != NULL);
-        const hsize_t traces[] = {(hsize_t)group->rows, (hsize_t)set->count};
-        const hsize_t places[] = {(hsize_t)set->count, (hsize_t)config->setup.grid.dims};
-        header_group(header, set->name);
-        group->time =
-            header_array(header, path_of("%s/time", set->name).text, H5T_NATIVE_DOUBLE, 1, traces);
-        group->position = header_array(header, path_of("%s/position", set->name).text,
-                                       H5T_NATIVE_DOUBLE, 2, places);
-        for (int f = 0; f < set->fields; f++) {
-            const Path name =
-                path_of("%s/%s", set->name, config->model->fields[set->field[f]].name);
-            group->field[f] = header_array(header, name.text, real, 2, traces);
-        }
+        list_variables(output, set, variable);
+        add_arrays(output, variable, group, header);
+    }
+    for (int s = 0; s < all->count; s++) {
+        list_variables(output, &all->set[s], variable);
+        netcdf_name_dimensions(header, variable, first_field(output) + all->set[s].fields);
     }
     return header_end(header, error);
 }
@@ -262,7 +319,7 @@ static Status write_file(const Copy *copy, Error *error)
 
 Status traces_publish(const Output *output, const TraceEnd *end, Error *error)
 {
-    const Path rows = path_in(output, TRACE_ROWS_NAME), path = path_in(output, TRACES_NAME);
+    const Path rows = output_path(output, TRACE_ROWS_NAME), path = output_path(output, TRACES_NAME);
     AUTO_FD const int from = open(rows.text, O_RDONLY | O_CLOEXEC);
     if (from < 0)
         return file_failure(rows.text, "open", error);

@@ -71,16 +71,10 @@ static void store(Writer *writer, const void *data, int64_t bytes, int64_t offse
         renew_lease(writer, &writer->failure);
 }
 
-static void sum(Writer *writer, const void *data, int64_t bytes, int64_t offset)
-{
-    Seal *seal = &writer->header.seal;
-    seal_add(seal, &seal->body, data, offset - seal->header_bytes, bytes);
-}
-
 void writer_put(Writer *writer, const void *data, int64_t bytes, int64_t offset)
 {
     store(writer, data, bytes, offset);
-    sum(writer, data, bytes, offset);
+    seal_add(&writer->header.seal, data, offset, bytes);
 }
 
 static void call_fault_hook(Writer *writer)
@@ -132,10 +126,14 @@ static void write_directly(const Transfer *t)
     }
 }
 
+static Box part_of(const Array *array, Box box)
+{
+    return box_collapsed(box_thinned(box, array->stride), array->dropped);
+}
+
 static Box member_box(const Transfer *t, int member)
 {
-    return box_thinned(layout_box(t->writer->output->layout, t->band.first_shard + member),
-                       t->array->stride);
+    return part_of(t->array, layout_box(t->writer->output->layout, t->band.first_shard + member));
 }
 
 /* The checksums are taken before the values are sent, so that they cover the transfer too. */
@@ -150,8 +148,8 @@ static void send_rows(const Transfer *t, int64_t start)
         if (values != buffer)
             memcpy(buffer, values, (size_t)(rows * bytes));
         for (int64_t row = 0; row < rows; row++)
-            sum(t->writer, buffer + row * bytes, bytes,
-                offset_of(t, t->mine, (first + row) * width));
+            seal_add(&t->writer->header.seal, buffer + row * bytes,
+                     offset_of(t, t->mine, (first + row) * width), bytes);
         team_send(t->writer->output->team, t->band.first_shard + member, TAG_OUTPUT, buffer,
                   (size_t)(rows * bytes));
     }
@@ -209,8 +207,8 @@ static Status reserve(Transfer *t, bool gathers, Error *error)
 Status writer_array(Writer *writer, const Array *array, Error *error)
 {
     const Output *output = writer->output;
-    Transfer t = {writer, array, box_thinned(grid_box(&output->config->setup.grid), array->stride),
-                  box_thinned(layout_box(output->layout, output->team->shard), array->stride)};
+    Transfer t = {writer, array, part_of(array, grid_box(&output->config->setup.grid)),
+                  part_of(array, layout_box(output->layout, output->team->shard))};
     const bool gathers = band_plan(output, t.whole, t.mine, array->size, &t.band);
     TRY(reserve(&t, gathers, error));
     if (!gathers)
@@ -255,7 +253,10 @@ Status writer_flush(Writer *writer, Error *error)
     if (writer->failure.status != STATUS_OK)
         *error = writer->failure;
     TRY(team_agree(team, writer->failure.status, error));
-    return writer_add_sums(team, &writer->header.seal.body, error);
+    Seal *seal = &writer->header.seal;
+    if (seal->sums_bytes > 0)
+        TRY(writer_add_sums(team, &seal->sums, error));
+    return writer_add_sums(team, &seal->body, error);
 }
 
 static Status publish(Writer *writer, Error *error)

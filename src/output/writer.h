@@ -30,7 +30,7 @@ typedef struct Writer {
     double renewed; /* when the lease was last renewed */
 } Writer;
 
-/* An array over every `stride`-th cell of the grid. */
+/* An array over every `stride`-th cell of the grid, collapsed along the `dropped` axes. */
 typedef struct Array {
     int64_t offset; /* in the file */
     int64_t size;   /* of one value: a multiple of 4, up to WIDEST_CELL */
@@ -39,6 +39,7 @@ typedef struct Array {
     /* `run` counts in strides. It is a row of the shard, or as much of one as fits in a piece. */
     void (*read)(void *context, Box run, void *values);
     void *context;
+    AxisSet dropped;
 } Array;
 
 /* `box` in a grid that keeps every `stride`-th cell. It may be empty. */

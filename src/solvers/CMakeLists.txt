@@ -4,6 +4,7 @@ option(CURLEW_PETSC "Build the iterative solver if PETSc is found" ON)
 target_sources(curlew_library PRIVATE adamw.c elliptic.c elliptic_problem.c medium.c linear.c solver.c)
 target_sources(curlew_library PRIVATE streamfunction/circulation.c streamfunction/inversion.c
                streamfunction/solid_mask.c streamfunction/stage.c streamfunction/walls.c)
+target_sources(curlew_library PRIVATE direct/fft.c direct/pencils.c) # spectra need these too
 
 if(CURLEW_FFTW)
   find_path(fftw_INCLUDE_DIR fftw3.h)
@@ -11,9 +12,8 @@ if(CURLEW_FFTW)
 endif()
 if(CURLEW_FFTW AND fftw_INCLUDE_DIR AND fftw_LIBRARY)
   message(STATUS "Direct solver: ${fftw_LIBRARY}")
-  target_sources(curlew_library PRIVATE direct/direct.c direct/eigenvectors.c direct/fft.c
-                 direct/imbalance.c direct/passes.c direct/pencils.c direct/sweep.c
-                 direct/transform.c)
+  target_sources(curlew_library PRIVATE direct/direct.c direct/eigenvectors.c direct/imbalance.c
+                 direct/passes.c direct/sweep.c direct/transform.c)
   target_include_directories(curlew_library SYSTEM PRIVATE ${fftw_INCLUDE_DIR})
   target_link_libraries(curlew_library PRIVATE ${fftw_LIBRARY})
   # A model picks its solver's method when it makes its plan, so the kernels need this too.

@@ -59,8 +59,8 @@ static void try_sealed(const uint8_t *bytes, size_t count, const char *deck)
     snprintf(state.model, STATE_NAME, "%s", deck);
     Header header = {0};
     Error error;
-    REQUIRE(checkpoint_header(&state, (Scalar[]){{"n", &number[7]}, {0}}, deck, &header, &error) ==
-                STATUS_OK,
+    REQUIRE(checkpoint_header(&state, (Scalar[]){{"n", &number[7]}, {0}}, deck, NULL, &header,
+                              &error) == STATUS_OK,
             error.message);
     seal_apply(&header.seal, header.bytes);
     const char *path =

@@ -381,7 +381,7 @@ static void header_of_a_huge_grid_stays_small(void **state)
         memset(huge.field[i].name, 'a' + i, STATE_NAME - 1);
     Header header;
     SnapshotOffsets offsets;
-    OK(snapshot_header(&huge, (int[]){0, 1, 2}, &header, &offsets, &f->error));
+    OK(snapshot_header(&huge, (int[]){0, 1, 2}, NULL, &header, &offsets, &f->error));
     free(header.bytes);
     assert_true(header.seal.header_bytes < 1 << 16);
     assert_int_equal(offsets.field[1] - offsets.field[0], 4000000000000);
@@ -390,7 +390,7 @@ static void header_of_a_huge_grid_stays_small(void **state)
     memset(deck, '#', sizeof deck - 1);
     huge.kind = FILE_CHECKPOINT;
     huge.pinn_cells = true;
-    OK(checkpoint_header(&huge, &(Scalar){NULL}, deck, &header, &f->error));
+    OK(checkpoint_header(&huge, &(Scalar){NULL}, deck, NULL, &header, &f->error));
     free(header.bytes);
     assert_int_equal(header.seal.bytes - header.seal.header_bytes, 32000000000000);
 }
@@ -417,7 +417,7 @@ static void wide_records_are_written_from_runs(void **state)
     }
     Writer writer = writer_of(&f->output, PHASE_CHECKPOINT, "out/wide.h5");
     OK(writer_begin(&writer,
-                    checkpoint_header(&wide, &(Scalar){NULL}, "", &writer.header, &f->error),
+                    checkpoint_header(&wide, &(Scalar){NULL}, "", NULL, &writer.header, &f->error),
                     &f->error));
     const Array array = {writer.header.seal.header_bytes, state_cell_bytes(&wide), 1,
                          .read = read_words, .context = &wide};

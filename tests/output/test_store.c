@@ -60,7 +60,7 @@ static Image image_of(Header *header)
 static void save(const char *path, Image image)
 {
     Seal *seal = &image.seal;
-    seal_add(seal, &seal->body, image.bytes + seal->header_bytes, 0,
+    seal_add(seal, image.bytes + seal->header_bytes, seal->header_bytes,
              seal->bytes - seal->header_bytes);
     seal_apply(seal, image.bytes);
     write_sample(path, image.bytes, (size_t)seal->bytes);
@@ -69,7 +69,7 @@ static void save(const char *path, Image image)
 static Image checkpoint_of(const State *state)
 {
     Header header;
-    expect_ok(checkpoint_header(state, &(Scalar){NULL}, "deck", &header, &error), &error);
+    expect_ok(checkpoint_header(state, &(Scalar){NULL}, "deck", NULL, &header, &error), &error);
     const Image image = image_of(&header);
     char *next = image.bytes + image.seal.header_bytes;
     for (int cell = 0; cell < CELLS; cell++)
@@ -150,7 +150,7 @@ static void a_record_has_one_width(void **unused)
     State state = state_of(FILE_CHECKPOINT, 2, true);
     state.field[1].wide = false;
     Header header;
-    assert_int_equal(checkpoint_header(&state, &(Scalar){NULL}, "", &header, &error),
+    assert_int_equal(checkpoint_header(&state, &(Scalar){NULL}, "", NULL, &header, &error),
                      STATUS_FAILED);
 }
 
@@ -204,7 +204,8 @@ static void snapshots_hold_any_number_of_wide_fields(void **unused)
         state.vector = true;
         Header header;
         SnapshotOffsets offsets;
-        expect_ok(snapshot_header(&state, (int[]){2, 0, -1}, &header, &offsets, &error), &error);
+        expect_ok(snapshot_header(&state, (int[]){2, 0, -1}, NULL, &header, &offsets, &error),
+                  &error);
         const Image image = image_of(&header);
         for (int field = 0; field < state.fields; field++)
             for (int64_t cell = 0; cell < CELLS; cell++)

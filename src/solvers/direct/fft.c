@@ -2,7 +2,6 @@
  * factor above 5 go to FFTW, one line at a time. */
 #include "src/solvers/direct/fft.h"
 
-#include <fftw3.h>
 #include <math.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -127,6 +126,9 @@ WIDE static Lanes *run_passes(const Fft *fft, Lanes *from, Lanes *to)
     return from;
 }
 
+#ifdef CURLEW_HAVE_FFTW
+#include <fftw3.h>
+
 /* Every line goes through the same unmeasured plan at the same alignment. */
 static void run_plan(const Fft *fft, Lanes *values, Lanes *spare)
 {
@@ -141,15 +143,6 @@ static void run_plan(const Fft *fft, Lanes *values, Lanes *spare)
     }
 }
 
-Lanes *fft_run(const Fft *fft, Lanes *work)
-{
-    Lanes *spare = work + 2 * fft->length;
-    if (!fft->plan)
-        return run_passes(fft, work, spare);
-    run_plan(fft, work, spare);
-    return work;
-}
-
 static Status make_plan(Fft *fft, Error *error)
 {
     fftw_complex *in = fftw_alloc_complex((size_t)fft->length);
@@ -161,6 +154,33 @@ static Status make_plan(Fft *fft, Error *error)
     if (!fft->plan)
         return FAIL(error, STATUS_FAILED, "FFTW has no plan for length %d", (int)fft->length);
     return STATUS_OK;
+}
+
+#else
+
+static void run_plan(const Fft *fft, Lanes *values, Lanes *spare)
+{
+    (void)fft, (void)values, (void)spare;
+}
+
+static Status make_plan(Fft *fft, Error *error)
+{
+    return FAIL(error, STATUS_BAD_INPUT,
+                "this build has no FFTW, so it cannot transform %d cells, which have a prime "
+                "factor above 5",
+                (int)fft->length);
+}
+
+#define fftw_destroy_plan free
+#endif
+
+Lanes *fft_run(const Fft *fft, Lanes *work)
+{
+    Lanes *spare = work + 2 * fft->length;
+    if (!fft->plan)
+        return run_passes(fft, work, spare);
+    run_plan(fft, work, spare);
+    return work;
 }
 
 Status fft_create(Fft *fft, int64_t length, Error *error)

@@ -2,6 +2,8 @@
  * so a line's bits depend neither on its neighbours nor on the processor's vector width. */
 #pragma once
 
+#include "kernels/base/bits.h"
+
 #include <curlew/common.h>
 
 #include <stddef.h>
@@ -30,12 +32,7 @@ static inline int64_t vectors_for(int64_t count)
     return (count + LANES - 1) / LANES;
 }
 
-/* As VECTORISED, and for AVX-512 too. What such a function calls must be INLINED to share in it. */
-#if defined(__x86_64__) && defined(__GLIBC__)
-#define WIDE __attribute__((target_clones("avx512f", "avx2", "default")))
-#else
-#define WIDE
-#endif
+/* What a WIDE function calls must be this, to share in its instruction set. */
 #define INLINED static inline __attribute__((always_inline))
 
 /* Before a short loop whose length is known once its function has been inlined. */

@@ -63,14 +63,13 @@ static Phase best_phase(const Pencils *pencils, int axis)
     return best;
 }
 
-Pencils pencils_of(const LinearProblem *problem)
+Pencils pencils_along(const Layout *layout, AxisSet axes)
 {
-    const Layout *layout = problem->layout;
     Pencils pencils = {.layout = *layout, .phases = 1, .last_axis = -1};
     for (int axis = 0; axis < 3; axis++) {
         pencils.phase[0].parts[axis] = layout->parts[axis];
         pencils.phase[0].longest[axis] = box_length(layout_box(layout, 0), axis);
-        pencils.phase_of[axis] = axis < layout->dims && problem->axis[axis].k > 0 ? 0 : -1;
+        pencils.phase_of[axis] = axes >> axis & 1 ? 0 : -1;
     }
     for (int axis = 0; axis < 3; axis++) {
         if (pencils.phase_of[axis] < 0)
@@ -83,6 +82,14 @@ Pencils pencils_of(const LinearProblem *problem)
         pencils.last_axis = axis;
     }
     return pencils;
+}
+
+Pencils pencils_of(const LinearProblem *problem)
+{
+    AxisSet axes = 0;
+    for (int axis = 0; axis < problem->layout->dims; axis++)
+        axes |= (AxisSet)(problem->axis[axis].k > 0) << axis;
+    return pencils_along(problem->layout, axes);
 }
 
 Box pencils_box(const Pencils *pencils, int phase, int shard)

@@ -28,6 +28,8 @@ typedef struct Pencils {
     int last_axis;   /* that has work, or -1 */
 } Pencils;
 
+/* For work along `axes`, or along those in which a problem has derivatives. */
+Pencils pencils_along(const Layout *layout, AxisSet axes);
 Pencils pencils_of(const LinearProblem *problem);
 Box pencils_box(const Pencils *pencils, int phase, int shard);
 

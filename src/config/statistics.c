@@ -1,0 +1,147 @@
+/* Reads output.averages and output.spectra. */
+#include "src/config/reader.h"
+
+#include "io/base/text.h"
+#include "kernels/reduce/binned_sum.h"
+
+enum { MOST_SHELLS = 1 << 22 };
+
+/* A value that stands alone counts as a list of one. */
+static const DeckNode *next_item(const DeckNode *list, const DeckNode *item)
+{
+    if (list->kind == DECK_LIST)
+        return item ? item->next : list->first;
+    return item ? NULL : list;
+}
+
+/* Reads the keys of FORM_PLAIN into `base`, and gives the last of `keys`, which is `of`. */
+static Status read_plain_keys(const Reader *reader, const Key *keys, const DeckNode *map,
+                              DeckNode *resolved, void *base, const DeckNode **of)
+{
+    TRY(check_keys(reader, map, keys));
+    for (const Key *key = keys; key->name; key++) {
+        TRY(find_entry(reader, key, (DeckNode *)map, of));
+        if (*of && key->form == FORM_PLAIN)
+            TRY(read_plain(reader, key, *of, resolved, base));
+    }
+    return STATUS_OK;
+}
+
+/* ---- Averages ---- */
+
+static Status read_axes(const Reader *reader, const DeckNode *list, DeckNode *resolved,
+                        AxisSet *axes)
+{
+    static const char *const names[] = {"x", "y", "z"};
+    const Grid *grid = &reader->config->setup.grid;
+    for (const DeckNode *item = NULL; list && (item = next_item(list, item));) {
+        const int axis = item->text ? text_position(item->text, names, grid->dims) : -1;
+        if (axis < 0)
+            return refuse_value(reader, item,
+                                path_of("axes of the %d-D grid, as in [x]", grid->dims).text);
+        if (*axes >> axis & 1)
+            return REFUSE(reader, item, "%s is listed twice", names[axis]);
+        *axes |= 1U << axis;
+    }
+    const Box whole = grid_box(grid);
+    if ((double)box_count(whole) >
+        BINNED_MOST_TERMS * (double)box_count(box_collapsed(whole, *axes)))
+        return REFUSE(reader, list, "a mean may be over %.0f cells at most", BINNED_MOST_TERMS);
+    DeckNode *kept = *axes ? deck_add(reader->resolved, resolved, "over", DECK_LIST, NULL) : NULL;
+    for (int axis = 0; axis < 3; axis++)
+        if (*axes >> axis & 1)
+            deck_add(reader->resolved, kept, NULL, DECK_SCALAR, names[axis]);
+    return STATUS_OK;
+}
+
+Status read_averages(Reader *reader, const Key *key, const DeckNode *node, DeckNode *resolved)
+{
+    static const Key keys[] = {
+        {"start", KEY_NUMBER, offsetof(Averages, start), "0", .max = HUGE_VAL},
+        {"every", KEY_LONG, offsetof(Averages, every), "1", .min = 1, .max = HUGE_VAL},
+        {"over", .form = FORM_AVERAGES},
+        {"of", .form = FORM_AVERAGES, .required = true,
+         .takes = "names with expressions, as {U: u, uv: u*v}"},
+        {NULL}};
+    Config *config = reader->config;
+    Averages *averages = &config->output.averages;
+    if (node->kind != DECK_MAP)
+        return refuse_value(reader, node, key->takes);
+    resolved = deck_add(reader->resolved, resolved, key->name, DECK_MAP, NULL);
+    const DeckNode *of = NULL;
+    TRY(read_plain_keys(reader, keys, node, resolved, averages, &of));
+    TRY(read_axes(reader, given_entry(node, "over"), resolved, &averages->over));
+    DeckNode *kept = deck_add(reader->resolved, resolved, "of", DECK_MAP, NULL);
+    for (const DeckNode *entry = of->kind == DECK_MAP ? of->first : NULL; entry;
+         entry = entry->next)
+        if (entry->kind != DECK_NULL)
+            TRY(formulas_add(reader, entry, entry->key, kept, &averages->of));
+    if (averages->of.count == 0)
+        return refuse_value(reader, of, keys[3].takes);
+    config->plan.cells.sums = config->plan.whole_cells.sums = averages->of.count;
+    config->plan.cells.dropped = config->plan.whole_cells.dropped = averages->over;
+    return formulas_compile_joint(reader, of, averages->over, &averages->of);
+}
+
+/* ---- Spectra ---- */
+
+/* The longest periodic side sets the shells' width, so that each of its modes has its own shell. */
+static Status choose_shells(const Reader *reader, const DeckNode *node, Spectra *spectra)
+{
+    const Setup *setup = &reader->config->setup;
+    const Grid *grid = &setup->grid;
+    double longest = 0, highest = 0;
+    for (int axis = 0; axis < grid->dims; axis++)
+        if (axis_is_periodic(setup, axis) && grid->cells[axis] > 1) {
+            spectra->axes |= 1U << axis;
+            longest = fmax(longest, (double)grid->cells[axis] * grid->spacing[axis]);
+        }
+    if (!spectra->axes)
+        return REFUSE(reader, node, "a spectrum needs a periodic axis, and the grid has none");
+    spectra->width = 2 * M_PI / longest;
+    for (int axis = 0; axis < grid->dims; axis++)
+        highest += config_wave_number_squared(reader->config, axis, grid->cells[axis] / 2);
+    const double shells = config_shell_of(highest) + 1;
+    if (shells > MOST_SHELLS)
+        return REFUSE(reader, node, "the spectrum would have %.0f shells; the limit is %d", shells,
+                      MOST_SHELLS);
+    spectra->shells = (int64_t)shells;
+    return STATUS_OK;
+}
+
+double config_wave_number_squared(const Config *config, int axis, int64_t mode)
+{
+    const Grid *grid = &config->setup.grid;
+    const Spectra *spectra = &config->output.spectra;
+    const double length = (double)grid->cells[axis] * grid->spacing[axis];
+    const double k =
+        (double)min64(mode, grid->cells[axis] - mode) * (2 * M_PI / length / spectra->width);
+    return spectra->axes >> axis & 1 ? k * k : 0;
+}
+
+Status read_spectra(Reader *reader, const Key *key, const DeckNode *node, DeckNode *resolved)
+{
+    static const Key keys[] = {
+        {"every", KEY_LONG, offsetof(Cadence, every), .min = 1, .max = HUGE_VAL,
+         .alternative = "interval"},
+        {"interval", KEY_NUMBER, offsetof(Cadence, interval), .max = HUGE_VAL, .above = true,
+         .alternative = "every"},
+        {"of", .form = FORM_SPECTRA, .required = true, .takes = "a list of expressions, as [u, v]"},
+        {NULL}};
+    Config *config = reader->config;
+    Spectra *spectra = &config->output.spectra;
+    if (node->kind != DECK_MAP)
+        return refuse_value(reader, node, key->takes);
+    resolved = deck_add(reader->resolved, resolved, key->name, DECK_MAP, NULL);
+    const DeckNode *of = NULL;
+    TRY(read_plain_keys(reader, keys, node, resolved, &spectra->cadence, &of));
+    if (spectra->cadence.every == 0 && spectra->cadence.interval == 0)
+        spectra->cadence = (Cadence){config->output.every, config->output.interval};
+    DeckNode *kept = deck_add(reader->resolved, resolved, "of", DECK_LIST, NULL);
+    for (const DeckNode *item = NULL; (item = next_item(of, item));)
+        TRY(formulas_add(reader, item, NULL, kept, &spectra->of));
+    if (spectra->of.count == 0)
+        return refuse_value(reader, of, keys[2].takes);
+    TRY(choose_shells(reader, node, spectra));
+    return formulas_compile_joint(reader, of, 0, &spectra->of);
+}
