@@ -36,30 +36,46 @@ Status backend_digest(Backend *backend, const Shard *shard, Digest *digest, Erro
     return STATUS_OK;
 }
 
+/* `row` has the 1, 2 or 4 rows around the centres, and `next` leads to the value after a centre. */
+static inline __attribute__((always_inline)) void take_means(const void *const *row, int rows,
+                                                             int64_t next, bool wide, int64_t count,
+                                                             void *restrict values)
+{
+    for (int64_t i = 0; i < count; i++) {
+        double sum = 0;
+        for (int n = 0; n < rows; n++)
+            sum += real_get(row[n], wide, i) + real_get(row[n], wide, i + next);
+        real_set(values, wide, i, sum * (0.5 / rows));
+    }
+}
+
 /* The mean over the faces, edges or corners around each centre. */
-VECTORISED static void show_staggered(Backend *backend, int slot, Box run, void *values)
+WIDE static void show_staggered(Backend *backend, int slot, Box run, void *values)
 {
     enum { RUN = 1024 };
     const AxisSet axes = backend->arrays->plan->slot[slot].staggered;
     const bool wide = backend->arrays->wide;
     for (int64_t at = 0; at < box_length(run, 0); at += RUN) {
-        const Box piece = box_run(run, at, RUN);
-        Box around = piece;
-        for (int axis = 0; axis < 3; axis++)
-            around.lo[axis] -= axes >> axis & 1;
-        double read[4 * (RUN + 1)];
-        backend->ops->read(backend, slot, around, read);
-        const int64_t length = box_length(around, 0),
-                      rows = box_length(around, 1) * box_length(around, 2);
-        const int64_t count = box_length(piece, 0), next = axes & 1;
-        double sum[RUN];
-        for (int64_t i = 0; i < count; i++)
-            sum[i] = 0;
-        for (int64_t first = 0; first < rows * length; first += length)
-            for (int64_t i = 0; i < count; i++)
-                sum[i] += real_get(read, wide, first + i) + real_get(read, wide, first + i + next);
-        for (int64_t i = 0; i < count; i++)
-            real_set(values, wide, at + i, sum[i] * (0.5 / (double)rows));
+        const int64_t count = min64(RUN, box_length(run, 0) - at), next = axes & 1;
+        double copy[4][RUN + 1];
+        const void *row[4] = {0};
+        int rows = 0;
+        for (int64_t k = run.lo[2] - (axes >> 2 & 1); k <= run.lo[2]; k++)
+            for (int64_t j = run.lo[1] - (axes >> 1 & 1); j <= run.lo[1]; j++, rows++) {
+                const Box one = {{run.lo[0] + at - next, j, k},
+                                 {run.lo[0] + at + count, j + 1, k + 1}};
+                if (backend->ops->device)
+                    backend->ops->read(backend, slot, one, copy[rows]);
+                row[rows] =
+                    backend->ops->device ? copy[rows] : arrays_corner(backend->arrays, slot, one);
+            }
+        void *to = real_at(values, wide, at);
+        if (rows == 1) /* with a constant number of rows, the loop vectorises */
+            take_means(row, 1, next, wide, count, to);
+        else if (rows == 2)
+            take_means(row, 2, next, wide, count, to);
+        else
+            take_means(row, 4, next, wide, count, to);
     }
 }
 

@@ -24,9 +24,15 @@ initial:
   v: 3*(1 - z^2)*(z*sin(4*y) + sin(2*x + y*2) + noise(2))
   w: 3*bump*(cos(4*y) + sin(3*x)*sin(2*y) + noise(3))
 time:
-  end: 20
+  end: 40
 output:
   interval: 5
   history:
     bulk: mean(u)
     friction: mean(dz(u)/Re_tau, z_low)
+  averages:
+    start: 10
+    every: 5
+    over: [x, y]
+    of: {U: u, V: v, W: w, uu: u*u, vv: v*v, ww: w*w, uv: u*v, uw: u*w, vw: v*w}
+  spectra: {of: [u, v, w], interval: 1}

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { RUNS_PER_TICK = 256 };
+enum { RUNS_PER_TICK = 256, BAND_ROWS = 8 };
 
 /* How a shard's cells map to its means. */
 typedef struct Shape {
@@ -123,28 +123,39 @@ static void add_to_means(BinnedSums partial, const Shape *shape, Box run, const 
         binned_add(partial, at, keeps_x, rows->inside, count);
 }
 
+static void add_to_sums(double *sums, const Shape *shape, Box run, const Rows *rows, double weight)
+{
+    sums += box_index(shape->box, run.lo[0], run.lo[1], run.lo[2]);
+    for (int i = 0; i < shape->values; i++, sums += box_count(shape->box))
+        add_weighted(sums, weight, rows->value[i], box_length(run, 0));
+}
+
+/* Where z is dropped and y is kept, it takes a few rows at a time, so their sums stay in cache. */
 static void sample_part(const Averager *averager, const Interpreter *interpreter, double weight,
                         int part)
 {
     const Tiler *tiler = &averager->stepper->tiler;
     const Shape shape = own_shape(averager);
-    const int64_t length = box_length(shape.box, shape.split), cells = box_count(shape.box);
+    const int64_t length = box_length(shape.box, shape.split);
     Box mine = shape.box;
     mine.hi[shape.split] = mine.lo[shape.split] + length * (part + 1) / tiler->threads;
     mine.lo[shape.split] += length * part / tiler->threads;
-    for (int64_t at = 0, runs = 1; at < box_count(mine); runs++) {
-        const Box run = box_run(mine, at, INTERPRETER_RUN);
-        Rows rows;
-        interpreter_run(interpreter, part, run, &rows);
-        double *sums = averager->sums;
-        if (shape.dropped)
-            add_to_means(partial_of(averager, &shape, part % shape.copies), &shape, run, &rows);
-        for (int i = 0; !shape.dropped && i < shape.values; i++)
-            add_weighted(sums + i * cells + box_index(shape.box, run.lo[0], run.lo[1], run.lo[2]),
-                         weight, rows.value[i], box_length(run, 0));
-        at += box_length(run, 0);
-        if (runs % RUNS_PER_TICK == 0)
-            tiler->tick(tiler->context, part == 0);
+    const int64_t height = shape.dropped >> 1 == 2 ? BAND_ROWS : box_length(mine, 1);
+    int64_t runs = 0;
+    for (Box band = mine; band.lo[1] < mine.hi[1]; band.lo[1] = band.hi[1]) {
+        band.hi[1] = min64(band.lo[1] + height, mine.hi[1]);
+        for (int64_t at = 0; at < box_count(band);) {
+            const Box run = box_run(band, at, INTERPRETER_RUN);
+            Rows rows;
+            interpreter_run(interpreter, part, run, &rows);
+            if (shape.dropped)
+                add_to_means(partial_of(averager, &shape, part % shape.copies), &shape, run, &rows);
+            else
+                add_to_sums(averager->sums, &shape, run, &rows, weight);
+            at += box_length(run, 0);
+            if (++runs % RUNS_PER_TICK == 0)
+                tiler->tick(tiler->context, part == 0);
+        }
     }
 }
 

@@ -97,7 +97,7 @@ typedef struct Operand {
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): operators cannot take them */
 #define DEFINE_ARITHMETIC(name, SIGN)                                                              \
-    VECTORISED static void name(double *restrict to, Operand a, Operand b, int64_t count)          \
+    WIDE static void name(double *restrict to, Operand a, Operand b, int64_t count)                \
     {                                                                                              \
         if (a.varies && b.varies)                                                                  \
             for (int64_t i = 0; i < count; i++)                                                    \

@@ -146,6 +146,8 @@ def test_receivers_agree_with_probes_and_leave_the_run_alone(curlew, model, fiel
     assert all(np.array_equal(result.history[name], history[name]) for name in history)
     assert np.array_equal(found.pop("time")[::2], history["time"])
     assert found.pop("position").tolist() == [[0.51, 0.49]]
+    coordinates = [found.pop(name).tolist() for name in ("receiver", "axis", "x", "y")]
+    assert coordinates == [[0], [0, 1], [0.51], [0.49]]
     assert {f"a.{name}" for name in found} == {name for name in history if name[:2] == "a."}
     for name, values in found.items():
         assert values[::2, 0] == pytest.approx(history[f"a.{name}"], rel=1e-6)
