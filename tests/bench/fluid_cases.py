@@ -1,4 +1,5 @@
-"""navier_stokes against CaNS, whose program is named by CURLEW_BENCH_CANS, and its memory.
+"""navier_stokes against CaNS, whose program is named by CURLEW_BENCH_CANS, its memory, and the
+cost of averages.
 
 CaNS is to be built in double precision with FFLAGS_OPT_MAX=1, which gives -Ofast -march=native.
 CURLEW_BENCH_MPIEXEC names the launcher of its MPI (default: mpiexec)."""
@@ -9,6 +10,7 @@ import resource
 import statistics
 import subprocess
 from collections.abc import Iterator
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -132,7 +134,32 @@ def memory(bench: Bench) -> Iterator[Figure]:
         )
 
 
+def _per_step(bench: Bench, deck: dict[str, Any], cores: int) -> float:
+    """The run's time over that of its steps, which leaves out the drift of the machine's speed."""
+    seconds = runner.run(bench, deck, cores, cores if cores > 1 else None).summary["seconds"]
+    stepping = seconds["interior"] + seconds["solver"] + seconds["halo_wait"]
+    return float(sum(seconds.values()) / stepping)
+
+
+def averages(bench: Bench) -> Iterator[Figure]:
+    side = bench.sized(128, 32)
+    plain = _deck(side, True, bench.sized(400, 20))
+    products = [*"uvw", *(f"{a}*{b}" for a, b in combinations_with_replacement("uvw", 2))]
+    of = {text.replace("*", ""): text for text in products}
+    for cores in bench.cores:
+        without = statistics.median(_per_step(bench, plain, cores) for _ in range(bench.repeats))
+        for over in "xy", "z", "":
+            deck = plain | {"output.averages": {"every": 5, "over": list(over), "of": of}}
+            yield Figure(
+                f"Nine averages over {', '.join(['time', *over])}, {side}³, {cores} of the cores",
+                [100 * (_per_step(bench, deck, cores) / without - 1) for _ in range(bench.repeats)],
+                "% more time",
+                at_most=bench.sized(5, None),
+            )
+
+
 CASES = (
+    Case("averages", "the cost of nine averages at every fifth step", averages, False),
     Case("cans", "navier_stokes against CaNS; see CURLEW_BENCH_CANS", against_cans, False),
     Case("fluid_memory", "the peak memory of navier_stokes", memory),
 )

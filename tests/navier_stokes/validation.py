@@ -1,23 +1,31 @@
-"""Writes docs/reference/navier-stokes-validation.md and its pictures. It needs Matplotlib.
+"""Writes docs/reference/navier-stokes-validation.md and its pictures. It needs Matplotlib, and for the
+channel also root, to make test hosts.
 
-usage: PYTHONPATH=tests/support python tests/navier_stokes/validation.py
+usage: PYTHONPATH=tests/support python tests/navier_stokes/validation.py [SECTION ...]
+
+The sections are the functions of SECTIONS. If you name some, the others stay as they are.
 """
 
 import re
+import sys
 import tempfile
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+import h5py
 import numpy as np
 from matplotlib.figure import Figure
 
 import fluid_studies as studies
 import fluid_tables as tables
 from fluid_studies import Coefficients
-from harness import ROOT, Build, Curlew
+from harness import INPUTS, ROOT, Build, Curlew, Output
+from losing_hosts import some_hosts, start
+from recovering import drills
+from sampled import read_averages
 
 PAGE = ROOT / "docs/reference/navier-stokes-validation.md"
 
@@ -155,22 +163,103 @@ def cylinder(curlew: Curlew) -> Iterator[str]:
     yield picture(figure, "cylinder", "Drag and lift in the vortex street")
 
 
+def channel_with_faults(curlew: Curlew) -> Output:
+    faults = drills(
+        {"fault": "kill", "rank": 0, "step": 8000}, {"fault": "host", "rank": 1, "step": 14000}
+    )
+    with some_hosts(3, curlew.folder) as hosts:
+        deck, words = INPUTS / "flow/channel.yaml", (faults, "parallel.host_timeout=5")
+        slots = "h1 slots=1\nh2 slots=1\nh3 slots=2\n"
+        return start(curlew, hosts, *words, hostfile=slots, workers=2, deck=deck).wait(timeout=7200)
+
+
+def wall_profiles(run: Output) -> tuple[float, np.ndarray]:
+    """The bulk velocity, and the columns of tables.CHANNEL with the two halves folded."""
+    mean = read_averages(run)[0]
+    with h5py.File(run.dir / "averages.h5") as file:
+        z, widths = file["grid/z"][...], np.diff(file["edges/z"])
+    variances = [mean[2 * c] - mean[c.upper()] ** 2 for c in "uwv"]
+    both = np.array([mean["U"], *variances, (mean["uw"] - mean["U"] * mean["W"]) * -np.sign(z)])
+    folded = (both + both[:, ::-1]) / 2
+    folded[1:4] **= 0.5
+    columns = np.vstack([(1 + z) * tables.CHANNEL_RE_TAU, folded])[:, : len(z) // 2]
+    return float(np.average(mean["U"], weights=widths)), columns
+
+
+def channel(curlew: Curlew) -> Iterator[str]:
+    run = channel_with_faults(curlew)
+    bulk, found = wall_profiles(run)
+    known, figure = tables.CHANNEL.T, new_figure()
+    velocity, stresses = figure.subplots(1, 2)
+    velocity.semilogx(found[0], found[1], label="Curlew")
+    velocity.semilogx(known[0], known[1], "k.", label="Moser, Kim and Mansour")
+    velocity.set(xlabel="Distance from the wall", ylabel="Mean velocity")
+    for n, name in enumerate(["r.m.s. of u", "r.m.s. of w", "r.m.s. of v", "Mean of uw"], 2):
+        stresses.plot(found[0], found[n], label=name)
+        stresses.plot(known[0], known[n], "k.")
+    stresses.set(xlabel="Distance from the wall")
+    velocity.legend()
+    stresses.legend(ncols=2)
+    rank, host = run.summary["recoveries"]
+    assert (rank["kind"], host["kind"]) == ("death", "host")
+    window = read_averages(run)[1]
+    with h5py.File(run.dir / "final.h5") as file:
+        cells = "x".join(map(str, file.attrs["cells"]))
+    yield "## A turbulent channel"
+    yield prose(f"""This is [flow/channel.yaml](../../inputs/flow/channel.yaml), at Re_tau =
+        {tables.CHANNEL_RE_TAU} in a box of 2π by π by 2, with no subgrid model. All figures are in
+        wall units, and come from the deck's [averages](statistics.md): {window["samples"]} samples
+        from t = {window["start"]:.0f} to {window["end"]:.0f}. The reference is Moser, Kim and
+        Mansour (1999).""")
+    yield table(
+        COMPARISON,
+        [
+            beside("Bulk velocity", cells, bulk, tables.CHANNEL_BULK),
+            beside("Peak of the r.m.s. of u", cells, found[2].max(), tables.CHANNEL_PEAK_RMS),
+        ],
+    )
+    yield picture(figure, "channel", "The mean velocity and the Reynolds stresses")
+    yield prose(f"""The run's {run.summary["step"]:,} steps took {minutes(run):.0f} minutes on two
+        workers, each on a [test host](../contributing.md#test-hosts) of its own, over TCP. A
+        [drill](../how-to/recovery.md#drills) killed a worker at step 8,000, and a standby took over
+        in {rank["seconds"]:.1f} s. Another took a host down at step 14,000, and the job went on
+        from memory {host["seconds"]:.1f} s after its last heartbeat.""")
+
+
+def minutes(run: Output) -> float:
+    """From its first file to its last. The summary counts only the last launch."""
+    first, last = (path.stat().st_mtime for path in (run.snapshots[0], run.dir / "summary.json"))
+    return (last - first) / 60
+
+
+SECTIONS = exact_solutions, invariants, taylor_green, convection, cylinder, channel
+
+
+def write(section: Callable[[Curlew], Iterator[str]]) -> str:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        closing(Curlew(Build.find(), Path(folder))) as curlew,
+    ):
+        text = "\n\n".join(section(curlew))
+    print(text, end="\n\n", flush=True)
+    return text
+
+
 def main() -> None:
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     parts = [
         "<!-- Generated: tests/navier_stokes/validation.py -->\n# Validation of Navier-Stokes",
         prose(f"""This page compares [`navier_stokes`](navier-stokes.md) with exact solutions and
             published values, in double precision and with default settings. One script writes it,
-            in about eight minutes on two cores of an {(processor or ["Arm processor"])[0]}.
-            The tests in that folder check most of these cases, some on coarser grids."""),
+            on two cores of an {(processor or ["Arm processor"])[0]}. It takes about eight minutes,
+            and then the time of the channel. The tests in that folder check most of the other
+            cases, some on coarser grids."""),
         "```sh\nPYTHONPATH=tests/support python tests/navier_stokes/validation.py\n```",
     ]
-    for section in exact_solutions, invariants, taylor_green, convection, cylinder:
-        scratch = tempfile.TemporaryDirectory()
-        with scratch as folder, closing(Curlew(Build.find(), Path(folder))) as curlew:
-            for part in section(curlew):
-                print(part, end="\n\n", flush=True)
-                parts.append(part)
+    wanted = sys.argv[1:] or [section.__name__ for section in SECTIONS]
+    written = re.split(r"\n\n(?=## )", PAGE.read_text().strip())[1:]
+    for n, section in enumerate(SECTIONS):
+        parts.append(write(section) if section.__name__ in wanted else written[n])
     PAGE.write_text("\n\n".join(parts) + "\n")
 
 

@@ -18,6 +18,7 @@ DECK = {
 
 def results(folder: Path) -> dict[str, bytes]:
     names = ["history.csv", "fields.xdmf", "final.h5", "receivers.h5", "snapshots/*"]
+    names += ["averages.h5", "spectra.h5"]
     files = [file for name in names for file in folder.glob(name)]
     return {str(file.relative_to(folder)): file.read_bytes() for file in files}
 

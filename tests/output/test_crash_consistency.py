@@ -29,11 +29,17 @@ class Scene:
     rank: int | None = None  # of two; its death takes the whole job with it
 
 
+STATISTICS = (
+    "boundary.all=periodic",
+    "output.averages={over: [y], of: {U: u}}",
+    "output.spectra={of: [u], every: 1}",
+)
 SCENES = {
     "fresh": Scene(),
     "forced": Scene(("--force",), earlier="time.steps=6"),
     "resumed": Scene(("--resume",), earlier="time.steps=5"),
     "deferred": Scene(("grid.cells=1024x512",)),  # checkpoints are sealed as the run goes on
+    "statistics": Scene(STATISTICS),
     "leader": Scene(("parallel.relaunches=0",), rank=0),
     "follower": Scene(("parallel.relaunches=0",), rank=1),
 }
@@ -103,10 +109,10 @@ def test_fault_at_every_call(curlew, scene, fault):
 
 @pytest.mark.long
 def test_power_fails_at_every_call(curlew):
-    end = "time.steps=7"  # a last row and snapshot follow the last checkpoint
-    unbroken = curlew.run(DECK, end)
+    keys = "time.steps=7", *STATISTICS  # a last row and snapshot follow the last checkpoint
+    unbroken = curlew.run(DECK, *keys)
     folder = curlew.folder.resolve()
-    words = ["run", curlew.write_deck(DECK), end, f"output.dir={folder}/disk/out"]
+    words = ["run", curlew.write_deck(DECK), *keys, f"output.dir={folder}/disk/out"]
     for call in itertools.count(1):
         env = fault_at(curlew, "KILL", call, folder / "disk/out")
         broken = with_mounts(curlew, DISK, THEN_POWER_FAILS, words, "kept/out", env).wait()
@@ -115,7 +121,7 @@ def test_power_fails_at_every_call(curlew):
             assert results(broken.dir) == results(unbroken.dir), "a finished run was not flushed"
             print(f"{call - 1} faults survived")
             return
-        assert_resumes(curlew, broken, unbroken, end)
+        assert_resumes(curlew, broken, unbroken, *keys)
         shutil.rmtree(folder / "kept")
 
 
