@@ -19,6 +19,7 @@ dependencies:
   - cmake>=3.20
   - ninja
   - pkg-config
+  - patchelf
   # For the tests only
   - cmocka
   - python=3.12

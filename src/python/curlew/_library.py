@@ -5,6 +5,7 @@ import ctypes
 import functools
 import os
 import re
+import sys
 import threading
 import warnings
 from collections.abc import Callable
@@ -14,6 +15,10 @@ from typing import Any
 
 ABI_VERSION = 1
 DIGEST_TEXT = 33
+OTHER_MPI = (
+    "mpi4py has loaded another MPI than Curlew was built with; set MPI4PY_LIBMPI to the path of "
+    "Curlew's libmpi.so, or build mpi4py with that MPI"
+)
 
 
 class CurlewError(Exception):
@@ -169,25 +174,49 @@ def bind(path: str, prefix: str, abi: int, signatures: dict[str, tuple[Any, ...]
 
 
 def _advice(cause: str) -> str:
+    if "mpi4py.MPI" in sys.modules and re.search("undefined symbol: (?!curlew)|not found", cause):
+        return OTHER_MPI
     if needer := re.search(r"version .* not found \(required by (.*)/", cause):
-        return (
-            "an older copy of that library was loaded first, so import curlew before anything "
-            f"else, or set LD_LIBRARY_PATH={os.path.normpath(needer[1])}"
-        )
+        return f"Python has an older copy, so set LD_LIBRARY_PATH={os.path.normpath(needer[1])}"
     return "set CURLEW_LIBRARY to its path"
 
 
 @functools.cache
-def load() -> Functions:
+def _open() -> ctypes.CDLL:
     """The library named by CURLEW_LIBRARY, or else the wheel's, or else the system's."""
     bundled = Path(__file__).parent / "lib/libcurlew.so"
     path = os.environ.get("CURLEW_LIBRARY") or (
         str(bundled) if bundled.exists() else f"libcurlew.so.{ABI_VERSION}"
     )
     try:
-        return bind(path, "curlew", ABI_VERSION, SIGNATURES)
+        return ctypes.CDLL(path)
+    except OSError:
+        if not (os.sep in path and os.path.isfile(path)):
+            raise
+    # These get past an older libstdc++ or libcrypto that Python has; see src/package/relink.
+    for dependency in sorted(Path(path).resolve().parent.glob("curlew_relinked/*")):
+        ctypes.CDLL(dependency)
+    return ctypes.CDLL(path)
+
+
+@functools.cache
+def load() -> Functions:
+    try:
+        return bind(_open()._name, "curlew", ABI_VERSION, SIGNATURES)
     except (OSError, AttributeError) as cause:
         raise CurlewError(f"cannot load Curlew: {cause}; {_advice(str(cause))}") from None
+
+
+def check_mpi() -> None:
+    """Refuses an mpi4py with another MPI, whose communicators mean nothing to Curlew's."""
+    load()
+    if mpi4py := sys.modules.get("mpi4py.MPI"):
+        theirs, ours = (
+            ctypes.cast(library.PMPI_Init, c_void_p).value
+            for library in (ctypes.CDLL(mpi4py.__file__), _open())
+        )
+        if theirs != ours:
+            raise InputError(OTHER_MPI)
 
 
 def call(name: str, *arguments: object) -> Any:
@@ -210,7 +239,7 @@ def version() -> str:
     return str(call("version").decode())
 
 
-# A process keeps the first copy of a library that it loads, and Curlew's dependencies may need
-# newer ones than NumPy would bring in. A failure can wait: reading results needs none of this.
+# Loaded now, so that an mpi4py that is imported later takes Curlew's MPI. A failure can wait:
+# reading results needs none of this.
 with contextlib.suppress(CurlewError):
     load()

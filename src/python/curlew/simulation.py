@@ -54,8 +54,10 @@ class _Memory:
     """Owns a CurlewSimulation. Every view refers to this, and so keeps the cells mapped."""
 
     def __init__(self, comm: Communicator | None, options: _library.Options) -> None:
-        if comm is not None and (not comm or comm.Is_inter()):
-            raise InputError("comm must be an intracommunicator, and not a null one")
+        if comm is not None:
+            _library.check_mpi()
+            if not comm or comm.Is_inter():
+                raise InputError("comm must be an intracommunicator, and not a null one")
         pending_warnings: list[bytes] = []
         self.pending_warnings = pending_warnings
         self.warn = options.warn = _library.Warn(lambda _, text: pending_warnings.append(text))
