@@ -44,8 +44,8 @@ def test_jax_takes_a_copy_and_gives_values_back():
 
 
 SHARDED = """
-import curlew  # first, so that a wheel of mpi4py takes the same MPI
 import numpy as np
+import curlew  # a wheel of mpi4py then takes the same MPI
 from mpi4py import MPI
 
 deck = {"model": {"name": "diffusion", "source": "feed"}, "grid": {"cells": [37, 29]},
@@ -91,16 +91,20 @@ def test_pip_installs_into_a_clean_environment(curlew, source):
     def run(*argv):
         return subprocess.run(argv, env=env, check=True, stdout=subprocess.PIPE, text=True).stdout
 
-    run(sys.executable, "-m", "venv", "clean")
+    run("/usr/bin/python3", "-m", "venv", "--without-pip", "clean")
     what = f"git+{ROOT.as_uri()}"
     if source == "wheel":
         run(sys.executable, "-m", "pip", "wheel", "--no-deps", ROOT)
         (what,) = curlew.folder.glob("curlew-*.whl")
-    run("clean/bin/pip", "install", what)
+    run(sys.executable, "-m", "pip", "--python", "clean/bin/python", "install", what)
     run("clean/bin/curlew", "new", "front")
     run("clean/bin/curlew", "run", "front.yaml", "-n", "2")
     assert run("clean/bin/curlew", "render", "out/front") == "u.png\n"
-    script = "import curlew; s = curlew.Simulation('front.yaml'); s.run(); print(s.digest())"
+    engine = "import importlib.metadata as m; print(m.entry_points(group='xarray.backends'))"
+    assert "curlew_xarray:CurlewBackend" in run("clean/bin/python", "-c", engine)
+    assert list(curlew.folder.glob("clean/lib/*/site-packages/curlew_xarray/__init__.py"))
+    script = "import ssl, numpy, h5py, curlew"
+    script += "; s = curlew.Simulation('front.yaml'); s.run(); print(s.digest())"
     script += "; print(curlew.open_results('out/front').summary['digest'])"
     assert (
         run("clean/bin/python", "-c", script).split()

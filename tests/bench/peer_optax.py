@@ -4,12 +4,11 @@ import json
 from functools import partial
 from typing import Any
 
-from curlew import AdamW, Group  # isort: skip (its libraries must be loaded before NumPy's)
-
 import jax
 import numpy as np
 import optax
 
+from curlew import AdamW, Group
 from peer import read_task, seconds_of
 
 LAYER_DECAY = 0.8
