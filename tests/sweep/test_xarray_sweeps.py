@@ -106,7 +106,8 @@ def test_a_column_of_all_cases_is_plotted_against_their_own_times(xr, study):
 
 def test_states_are_the_programs_and_only_complete_cases_reach_the_end(xr, curlew, copy):
     rows = table(copy)
-    pending, changed, short, lost, failed, _ = (copy / row["case"] for row in rows)
+    # The second case has the most snapshots, so it would reach the last index if any could.
+    pending, short, changed, lost, failed, _ = (copy / row["case"] for row in rows)
     shutil.rmtree(pending)
     for folder, old, new in (changed, "fingerprint ", "fingerprint 0"), (short, "0.5", "0.25"):
         deck = folder / "case.yaml"
@@ -117,13 +118,13 @@ def test_states_are_the_programs_and_only_complete_cases_reach_the_end(xr, curle
     (failed / "summary.json").write_text(json.dumps({"status": "failed"}))
     curlew("sweep", copy, "--collect", expect=None)
     found = xr.open_dataset(copy, engine="curlew")
-    states = ["pending", "changed", "short", "lost", "failed", "complete"]
+    states = ["pending", "short", "changed", "lost", "failed", "complete"]
     assert list(found.status.values.flat) == [row["status"] for row in table(copy)] == states
 
     def present(array):
         return list(array.notnull().values.reshape(6, -1).any(axis=1))
 
-    assert present(found.u) == present(found.energy) == [False] * 2 + [True] * 4
+    assert present(found.u) == present(found.energy) == [False, True, False, True, True, True]
     final = xr.open_dataset(copy, engine="curlew", group="final")
     for end in found.u.isel(time=-1), found.energy.isel(history_time=-1), final.u:
         assert present(end) == [False] * 5 + [True]
