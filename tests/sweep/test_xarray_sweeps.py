@@ -183,3 +183,20 @@ def test_a_damaged_list_is_refused(xr, copy, damage, message):
     path.write_text("".join(damage(path.read_text().splitlines(keepends=True))))
     with pytest.raises(InputError, match=message):
         xr.open_dataset(copy, engine="curlew")
+
+
+def test_averages_and_spectra_are_kept_when_their_files_are_replaced(xr, curlew):
+    words = ["boundary.all=periodic", "output.averages={over: [x], of: {end: u*u}}"]
+    words += ["output.spectra={of: [u], interval: 0.1}"]
+    folder = sweep(curlew, DECK, *words)
+    tree = xr.open_datatree(folder, engine="curlew")
+    for row, place in zip(table(folder), np.ndindex(3, 2), strict=True):
+        paths = [folder / row["case"] / name for name in ("averages.h5", "spectra.h5")]
+        for path in paths:
+            os.utime(path, (0, 0))
+        with h5py.File(paths[0]) as averages, h5py.File(paths[1]) as spectra:
+            assert tree["averages"].averages_end[place] == averages["fields/end"][()]
+            assert tree["averages"].samples[place] == averages.attrs["samples"]
+            energy = tree["spectra"].energy[place].dropna("k", how="all").dropna("time")
+            np.testing.assert_array_equal(energy, spectra["energy"])
+            np.testing.assert_array_equal(energy.k, spectra["k"])
