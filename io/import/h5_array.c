@@ -49,10 +49,16 @@ static hid_t open_if_array(hid_t root, const char *name, const H5L_info_t *link)
     return H5I_INVALID_HID;
 }
 
-/* A snapshot shows its fields a second time for ParaView. */
-static bool is_paraview_copy(const char *name)
+/* A snapshot shows its arrays again for ParaView, and at the root for NetCDF. */
+static bool is_second_name(hid_t root, const char *name)
 {
-    return strncmp(name, "VTKHDF/", 7) == 0;
+    if (H5Lexists(root, "fields", H5P_DEFAULT) <= 0)
+        return false;
+    if (strchr(name, '/'))
+        return strncmp(name, "VTKHDF/", 7) == 0;
+    return H5Aexists(root, "format_version") > 0 &&
+           (H5Lexists(root, path_of("fields/%s", name).text, H5P_DEFAULT) > 0 ||
+            H5Lexists(root, path_of("grid/%s", name).text, H5P_DEFAULT) > 0);
 }
 
 /* A snapshot's cell centres and edges. */
@@ -72,7 +78,7 @@ static herr_t note_link(hid_t root, const char *name, const H5L_info_t *link, vo
 {
     ArrayList *arrays = context;
     AUTO_HID hid_t object = open_if_array(root, name, link);
-    if (object >= 0 && (!is_paraview_copy(name) || H5Lexists(root, "fields", H5P_DEFAULT) <= 0)) {
+    if (object >= 0 && !is_second_name(root, name)) {
         char path[LONGEST_PATH];
         snprintf(path, sizeof path, "/%s", name);
         name_list_add(&arrays->names, path);
@@ -299,7 +305,7 @@ static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, v
                               : holds_measurements(dataset)              ? H5_MEASUREMENTS
                                                                          : H5_INTEGERS;
     h5_close(dataset); /* while it is open, opening it again cannot set its chunk cache */
-    if (!filled || is_grid(root, name) || is_paraview_copy(name))
+    if (!filled || is_grid(root, name) || is_second_name(root, name))
         return 0;
     char path[LONGEST_PATH];
     snprintf(path, sizeof path, "/%s", name);

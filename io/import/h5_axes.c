@@ -204,7 +204,9 @@ static Status try_snapshot(hid_t dataset, const char *member, ArrayAxes *axes, E
 {
     Grid grid;
     AUTO_HID hid_t root = H5Gopen2(dataset, "/", H5P_DEFAULT);
-    axes->snapshot = state_read_grid(root, &grid) && grid.dims == axes->count;
+    /* An average that keeps other axes than the first is read as NetCDF, by their names. */
+    axes->snapshot =
+        state_read_grid(root, &grid) && grid.dims == axes->count && H5Aexists(root, "axes") <= 0;
     for (int d = 0; axes->snapshot && d < grid.dims; d++)
         axes->snapshot = axes->axis[grid.dims - 1 - d].length == grid.cells[d];
     const unsigned staggered = axes->snapshot ? staggering_of(dataset, member) : 0;

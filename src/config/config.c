@@ -164,7 +164,9 @@ static Status read_drills(Reader *reader, const DeckNode *list, DeckNode *resolv
                       deck_add(reader->resolved, resolved, NULL, DECK_MAP, NULL), drill));
         if (drill->fault == DRILL_SLOW && drill->seconds == 0)
             return REFUSE(reader, node, "a slow drill needs seconds above 0");
-        if (drill->bit > 31 && !config->model->wide)
+        if (drill->sums && (config->output.averages.of.count == 0 || drill->target == TARGET_HALO))
+            return REFUSE(reader, node, "sums needs output.averages, and another target than halo");
+        if (drill->bit > 31 && !config->model->wide && !drill->sums)
             return REFUSE(reader, node, "bit is %d, but single precision has only bits 0 to 31",
                           drill->bit);
         if (drill->phase == PHASE_AUDIT && config->parallel.audit == 0)

@@ -91,6 +91,7 @@ typedef struct Drill {
     int64_t step;
     int rank;
     int bit;    /* that a flip inverts; -1: auto */
+    int sums;   /* the damage goes to the sums of the averages in `target` */
     int times;  /* how often, if that step is repeated; default 1 */
     int launch; /* in which launch: 0 (default) is the first, -1 is every one */
     double seconds;

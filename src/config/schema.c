@@ -201,6 +201,8 @@ static const Key drill_keys[] = {
     {"bit", KEY_INT, offsetof(Drill, bit), "auto",
      "the bit that flip inverts, counted from the lowest, in a value chosen at random", 0, 63,
      .word = "auto", .word_value = -1},
+    {"sums", KEY_FLAG, offsetof(Drill, sums), NULL,
+     "flip and nan damage the running sums of output.averages in `target`, and not its fields"},
     {"times", KEY_INT, offsetof(Drill, times), "1", "how many times it is injected, if that step is repeated",
      1, 1e6},
     {"launch", KEY_INT, offsetof(Drill, launch), "0",

@@ -89,6 +89,13 @@ static void corrupt_arrays(Backend *backend, const Drill *drill, uint64_t place)
     backend->ops->write(backend, slot, cell, &value);
 }
 
+static void corrupt_sums(double *sums, const Shard *like, const Drill *drill, uint64_t place)
+{
+    const size_t count = shard_sums_bytes(like) / sizeof *sums;
+    if (count > 0)
+        damage(drill, sums + place % count, true);
+}
+
 static void corrupt_cells(ReplicaStore *replicas, const Drill *drill, uint64_t place)
 {
     const Shard *shard =
@@ -96,6 +103,10 @@ static void corrupt_cells(ReplicaStore *replicas, const Drill *drill, uint64_t p
     if (!shard->cells)
         return;
     (void)replicas_wait(replicas, &(Error){0}); /* to damage one copy only */
+    if (drill->sums) {
+        corrupt_sums(shard_sums(shard), shard, drill, place);
+        return;
+    }
     const int64_t count = box_count(shard->box);
     void *value = drill->bit < 0 ? shard_value(shard, 0, count / 2)
                                  : shard_value(shard, (int)(place >> 48) % shard->layout->values,
@@ -112,6 +123,10 @@ static void corrupt(Drills *drills, const Drill *drill)
     const uint64_t place = random_place(drills, drill);
     if (drill->target == TARGET_HALO)
         stepper->halo.damage = (HaloDamage){damage, drill, place};
+    else if (drill->target == TARGET_ARRAYS && drill->sums && drills->epoch->averager.sums)
+        corrupt_sums(drills->epoch->averager.sums,
+                     &(Shard){stepper->arrays.patch.box, &stepper->config->plan.cells}, drill,
+                     place);
     else if (drill->target == TARGET_ARRAYS && stepper->backend.ops)
         corrupt_arrays(&stepper->backend, drill, place);
     else if (drill->target != TARGET_ARRAYS)

@@ -14,6 +14,7 @@ import plans
 from flow_studies import stirred
 from harness import INPUTS, ROOT
 from recovering import assert_same_results, drills, recoveries, roles
+from sampled import statistics_bytes
 from stretching import stretched
 from time_step_decks import SHORTENED
 from typed import typed_deck
@@ -499,3 +500,10 @@ def test_a_gpu_that_is_there_but_not_taken_is_explained(curlew, gpus):
     assert "running on the CPU: its solves would not" in curlew.run(*words, env=gpus()).stdout
     uneven = stretched(typed_deck(["dt(u) = lap(u)"], [8]))
     assert "running on the CPU: a stretched grid" in curlew.run(uneven, env=gpus()).stdout
+
+
+def test_averages_and_spectra_are_those_of_the_cpu(curlew, gpus):
+    words = "output.averages={every: 2, of: {U: u, G: dy(u)}}", "output.spectra.of=[u]"
+    first = curlew.run(DECK, CUDA, *words, "time.steps=13", env=gpus())
+    resumed = curlew.run(DECK, CUDA, *words, "--resume", out=first.dir, env=gpus())
+    assert statistics_bytes(resumed) == statistics_bytes(curlew.run(DECK, CPU, *words))

@@ -73,7 +73,7 @@ def test_a_grid_too_large_for_this_machine_gets_its_estimate(curlew):
 @pytest.mark.parametrize(
     "words",
     [
-        ["output.every=3", "output.coarsen=3"],
+        ["output.every=3", "output.coarsen=3", "output.averages.of={U: u}"],
         ["time.dt=1e-7", "time.end=9.5e-7", "output.interval=2e-7"],
         ["time.dt=1e-7", "output.interval=2e-7"],
     ],

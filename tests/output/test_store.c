@@ -160,7 +160,8 @@ static void every_byte_of_the_longer_seal_is_checked(void **unused)
     const State state = state_of(FILE_CHECKPOINT, 3, true);
     const Image image = checkpoint_of(&state);
     save("sealed.h5", image);
-    assert_string_equal(image.bytes + SEAL_BYTES, "cell_bytes 24\n");
+    assert_string_equal(image.bytes + SEAL_BYTES,
+                        "cell_bytes 24\nsums_bytes 0\nsums_checksum 0000000000000000\n");
     for (int at = 0; at < 2 * SEAL_BYTES; at++) {
         image.bytes[at] ^= 1;
         write_sample("sealed.h5", image.bytes, (size_t)image.seal.bytes);

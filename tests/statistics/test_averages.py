@@ -104,6 +104,30 @@ def test_a_run_of_no_steps_gives_its_one_state(curlew):
     np.testing.assert_allclose(read_averages(result)[0]["U"], expected, rtol=1e-14)
 
 
+@pytest.mark.ci
+def test_the_most_and_longest_names_fit_in_every_file(curlew):
+    fields = [f"f{n}".ljust(24, "_") for n in range(62)] + ["grid", "edges"]
+    of = {f"a{n}".ljust(63, "_"): fields[n] for n in range(32)}
+    sets = {f"s{n}".ljust(40, "_"): {"points": [[0.5] * 3]} for n in range(16)}
+    deck = {
+        "model": {"name": "equations", "equations": [f"dt({name}) = 1" for name in fields]},
+        "grid": {"cells": [3, 3, 3]},
+        "time": {"end": 1, "dt": 0.5},
+        "output": {"derived": of, "averages": {"of": of}, "receivers": sets},
+    }
+    result = curlew.run(deck)
+    found = read_averages(result)[0]
+    assert set(found) == set(of) and all(np.allclose(one, 0.5) for one in found.values())
+    with h5py.File(result.dir / "final.h5") as file:
+        assert file["grid_"] == file["fields/grid"] and file["grid_"].dims[0].keys() == ["z"]
+
+
+def test_files_with_other_axes_differ(curlew):
+    cube = DECK | {"grid": {"cells": [4, 4, 4]}, "initial": {"u": 0}}
+    files = [curlew.run(cube, averages(over=axis)).dir / "averages.h5" for axis in "xy"]
+    assert "axes: yz and xz" in curlew("diff", *files, expect=1).stdout
+
+
 def test_an_end_before_the_start_is_reported(curlew):
     result = curlew.run(DECK, averages(start=1), "output.every=0")
     assert "has ended before that" in result.text and not (result.dir / "averages.h5").exists()

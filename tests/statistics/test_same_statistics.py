@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from curlew import Simulation
 from losing_hosts import assert_recovered_from_memory, await_hold, hold, some_hosts, start
 from recovering import DECK as PLAIN
 from recovering import drills, recoveries
@@ -44,6 +45,19 @@ def test_they_leave_the_fields_alone_and_go_on_after_a_restart(curlew):
     assert "they begin at its time" in other.text and read_averages(other)[1]["samples"] < 40
 
 
+def test_an_embedded_simulation_carries_them_in_its_checkpoints(curlew):
+    path = curlew.folder / "saved.h5"
+    with Simulation(deck()) as simulation:
+        simulation.step(70)
+        simulation.checkpoint(path)
+        simulation.step(20)
+        simulation.restore(path)
+        simulation.step(31)
+        simulation.checkpoint(path)
+    restarted = curlew.run(deck(), "--restart", path)
+    assert statistics_bytes(restarted)[0] == statistics_bytes(curlew.run(deck()))[0]
+
+
 def test_a_run_that_ends_between_two_steps_can_be_extended(curlew):
     calm = curlew.run(deck(), "time.end=0.2")
     short = curlew.run(deck(), "time.end=0.1")
@@ -52,12 +66,16 @@ def test_a_run_that_ends_between_two_steps_can_be_extended(curlew):
 
 
 KILL = {"fault": "kill", "step": 170, "rank": 1}
+FLIP = KILL | {"fault": "flip", "sums": True, "bit": 40}
 FAULTS = {
     "takeover": ([], [drills(KILL | {"rank": 0})]),
     "relaunch": (["y"], [drills(KILL), "parallel.recovery=relaunch"]),
     "fewer workers": (["x"], [drills(KILL, KILL | {"step": 230, "rank": 0})]),
     "replay": ([], [drills(KILL | {"fault": "nan"})]),
     "audit": (["y"], [drills(KILL | {"fault": "flip", "bit": 22}), "parallel.audit=1"]),
+    "working sums": ([], [drills(FLIP), "parallel.audit=1"]),
+    "committed sums": ([], [drills(FLIP | {"target": "cells"})]),
+    "mirrored sums": ([], [drills(FLIP | {"target": "mirror"})]),
     "in a write": ([], [drills(KILL | {"phase": "snapshot", "step": 300})]),
 }
 
@@ -72,6 +90,14 @@ def test_faults(curlew, name):
     drilled = curlew.run(deck(over), "parallel.standby=1", *words, workers=4)
     assert recoveries(drilled) or drilled.summary["relaunches"]
     assert statistics_bytes(drilled) == statistics_bytes(curlew.run(deck(over)))
+
+
+@pytest.mark.parametrize("words", [["checkpoint.every=50"], ["output.interval=0.001"]])
+def test_damaged_sums_in_an_unprotected_job_are_not_used(curlew, words):
+    flip = FLIP | {"target": "cells", "rank": 0, "step": 150, "phase": "snapshot"}
+    result = curlew.run(deck(), drills(flip), *words, expect=None)
+    assert "checksum" in result.text
+    assert result.returncode or statistics_bytes(result) == statistics_bytes(curlew.run(deck()))
 
 
 @pytest.mark.ci

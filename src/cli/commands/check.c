@@ -27,7 +27,7 @@ typedef struct Usage {
 
 static Usage estimate_usage(const Config *config, const Preview *preview)
 {
-    enum { HEADER_BYTES = 25000, ROW_BYTES = 100, CHECKPOINTS_AT_ONCE = 3 };
+    enum { HEADER_BYTES = 37000, ROW_BYTES = 100, CHECKPOINTS_AT_ONCE = 3 };
     const double given = config->time.dt > 0 ? config->time.dt : preview->dt;
     const double dt = given > 0 && isfinite(given) ? given : NAN;
     const bool counted = config->time.steps >= 0;
@@ -48,9 +48,10 @@ static Usage estimate_usage(const Config *config, const Preview *preview)
     const double snapshot = HEADER_BYTES + size * coarse_cells * slots_count(config->output.fields);
     const double final = HEADER_BYTES + size * cells * config_field_count(config);
     const double rows = fmax(1, usage.steps / (double)config->output.history_every);
-    usage.bytes =
-        usage.snapshots * snapshot + final + rows * ROW_BYTES +
-        CHECKPOINTS_AT_ONCE * (HEADER_BYTES + cells * cells_record_bytes(&config->plan.cells));
+    const double sums = (double)shard_sums_bytes(&(Shard){grid_box(grid), &config->plan.cells});
+    const double checkpoint = HEADER_BYTES + cells * cells_record_bytes(&config->plan.cells) + sums;
+    usage.bytes = usage.snapshots * snapshot + final + sums + rows * ROW_BYTES +
+                  CHECKPOINTS_AT_ONCE * checkpoint;
     return usage;
 }
 

@@ -53,8 +53,9 @@ static Status compare_field(const Side side[2], Difference *found, Error *error)
     return STATUS_OK;
 }
 
-static void show(const char *name, const Grid *grid, bool wide, const Difference *found)
+static void show(const char *name, const State *state, bool wide, const Difference *found)
 {
+    const Grid *grid = &state->grid;
     if (found->cells == 0) {
         printf("%s: same\n", name);
         return;
@@ -66,7 +67,8 @@ static void show(const char *name, const Grid *grid, bool wide, const Difference
     for (int axis = 0; axis < grid->dims; axis++)
         printf("%s%" PRId64, axis ? ", " : "(", cell.lo[axis]);
     for (int axis = 0; axis < grid->dims; axis++)
-        printf("%s, %c = %g", axis ? "" : ")", 'x' + axis, grid_centre(grid, axis, cell.lo[axis]));
+        printf("%s, %c = %g", axis ? "" : ")", state_axis(state, axis),
+               grid_centre(grid, axis, cell.lo[axis]));
     printf(": %s and %s\n", state_value_text(found->value[0], wide, text[0]),
            state_value_text(found->value[1], wide, text[1]));
 }
@@ -87,11 +89,12 @@ static bool same_number(const char *what, double a, double b)
 static bool same_metadata(const State *a, const State *b)
 {
     bool same = same_text("model", a->model, b->model);
+    same &= same_text("axes", a->axes, b->axes);
     same &= same_number("step", (double)a->step, (double)b->step);
     same &= same_number("time", a->time, b->time);
     for (int axis = 0; axis < a->grid.dims; axis++) {
-        const Path lower = path_of("lower %c", 'x' + axis),
-                   spacing = path_of("spacing %c", 'x' + axis);
+        const Path lower = path_of("lower %c", state_axis(a, axis)),
+                   spacing = path_of("spacing %c", state_axis(a, axis));
         same &= same_number(lower.text, a->grid.lower[axis], b->grid.lower[axis]);
         same &= same_number(spacing.text, a->grid.spacing[axis], b->grid.spacing[axis]);
     }
@@ -99,8 +102,8 @@ static bool same_metadata(const State *a, const State *b)
     for (int64_t i = 0; (a->stretched || b->stretched) && i <= a->grid.cells[last]; i++) {
         const double edge[] = {grid_edge(&a->grid, last, i), grid_edge(&b->grid, last, i)};
         if (edge[0] != edge[1])
-            return same_number(path_of("edge %" PRId64 " along %c", i, 'x' + last).text, edge[0],
-                               edge[1]);
+            return same_number(path_of("edge %" PRId64 " along %c", i, state_axis(a, last)).text,
+                               edge[0], edge[1]);
     }
     return same;
 }
@@ -141,8 +144,7 @@ static Status compare(Side side[2], bool *same, Error *error)
             continue;
         Difference found = {0};
         TRY(compare_field(side, &found, error));
-        show(a->field[field].name, &a->grid, a->field[field].wide || b->field[side[1].field].wide,
-             &found);
+        show(a->field[field].name, a, a->field[field].wide || b->field[side[1].field].wide, &found);
         *same &= found.cells == 0;
         compared++;
     }

@@ -63,8 +63,10 @@ static void describe(const char *path, const Seal *seal, const State *state, con
     for (int axis = 0; axis < grid->dims; axis++)
         printf("%s[%g, %g]", axis ? " x " : "", grid->lower[axis],
                grid->lower[axis] + (double)grid->cells[axis] * grid->spacing[axis]);
+    if (strncmp(state->axes, "xyz", (size_t)grid->dims) != 0)
+        printf(", along %s", state->axes);
     if (grid->edges)
-        printf(", stretched along %c down to a width of %g", 'x' + grid->dims - 1,
+        printf(", stretched along %c down to a width of %g", state_axis(state, grid->dims - 1),
                grid_least_width(grid, grid->dims - 1));
     printf("\nstep    %" PRId64 "\ntime    %s\n", state->step, text_number(state->time, time));
     if (state->digest[0])
