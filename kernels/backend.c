@@ -74,7 +74,7 @@ WIDE static void show_staggered(Backend *backend, int slot, Box run, void *value
             take_means(row, 1, next, wide, count, to);
         else if (rows == 2)
             take_means(row, 2, next, wide, count, to);
-        else
+        else if (rows == 4)
             take_means(row, 4, next, wide, count, to);
     }
 }

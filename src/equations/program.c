@@ -202,7 +202,7 @@ Status program_compile_joint(const Equations *equations, const Typed *texts, int
 {
     AUTO(source_close) Source source = {0};
     TRY(begin(equations, texts, count, &source, program, error));
-    Node *values[MAX_VALUES];
+    Node *values[MAX_VALUES] = {0};
     for (int i = 0; i < count; i++)
         values[i] = read_value(source.system, &texts[i], source.root[i], -1);
     (*program)->weighs = equations->stretched && dropped >> (equations->dims - 1);

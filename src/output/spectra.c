@@ -13,7 +13,7 @@
 
 #define REMEDY                                                                                     \
     "To begin new spectra here, move " SPECTRUM_ROWS_NAME " and " SPECTRA_NAME " out of the "      \
-                                                                               "folder"
+    "folder"
 
 enum { HEADING_BYTES = 64 };
 

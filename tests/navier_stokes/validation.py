@@ -1,5 +1,6 @@
-"""Writes docs/reference/navier-stokes-validation.md and its pictures. It needs Matplotlib, and for the
-channel also root, to make test hosts.
+"""Writes docs/reference/navier-stokes-validation.md and its pictures.
+
+It needs Matplotlib, and for the channel also root, to make test hosts.
 
 usage: PYTHONPATH=tests/support python tests/navier_stokes/validation.py [SECTION ...]
 

@@ -42,6 +42,7 @@ def test_a_wave_lies_in_the_shell_of_its_wave_number(curlew):
     np.testing.assert_allclose(energy, np.isclose(k, 5 * np.pi), atol=1e-7)
 
 
+@pytest.mark.core
 def test_a_flow_on_a_stretched_grid(curlew):
     deck = {
         "model": {"name": "navier_stokes", "viscosity": 0.01},

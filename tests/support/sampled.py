@@ -49,7 +49,7 @@ def shell_energy(
     ]
     k = np.sqrt(sum(one**2 for one in np.meshgrid(*modes, indexing="ij"))) * max(periodic.values())
     others = np.prod([n for axis, n in enumerate(shape) if axis not in periodic])
-    return np.bincount((k + 0.5 + 1e-9).astype(int).ravel(), (power * weights).ravel()) / 2 / others
+    return np.bincount((k + 0.5 + 1e-9).astype(int).ravel(), np.ravel(power * weights)) / 2 / others
 
 
 def statistics_bytes(out: Output) -> list[bytes]:
