@@ -209,17 +209,23 @@ static Status read_deck(Reader *reader, int override_count, char *const *overrid
     return write_text(reader);
 }
 
-static Status resolve(const char *path, Deck *given, const Model *known_model, int override_count,
-                      char *const *overrides, Config **config, Error *error)
+Status config_create(const char *path, Config **config, Error *error)
 {
-    AUTO_CONFIG Config *made = allocate(1, sizeof *made, error);
+    Config *made = *config = allocate(1, sizeof *made, error);
     if (!made || !(made->resolved = deck_create(path, error)))
         return STATUS_FAILED;
     made->constants = allocate(1, sizeof *made->constants, error);
     if (!made->constants)
         return STATUS_FAILED;
     made->path = deck_keep(made->resolved, path);
-    TRY(deck_check(made->resolved, error));
+    return deck_check(made->resolved, error);
+}
+
+static Status resolve(const char *path, Deck *given, const Model *known_model, int override_count,
+                      char *const *overrides, Config **config, Error *error)
+{
+    AUTO_CONFIG Config *made = NULL;
+    TRY(config_create(path, &made, error));
     Reader reader = {made, given, made->resolved, .error = error, .known_model = known_model};
     TRY(read_deck(&reader, override_count, overrides));
     *config = made;

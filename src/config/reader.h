@@ -20,6 +20,9 @@ typedef struct Reader {
 
 /* ---- config.c ---- */
 
+/* An empty Config, for config_free even after a failure. */
+Status config_create(const char *path, Config **config, Error *error);
+
 /* Reads a checkpoint's deck as one for `model`, and adds the defaults to `stored`. */
 Status config_resolve_stored(Deck *stored, const Model *model, Config **config, Error *error);
 #define STORED_DECK "the checkpoint's deck"
