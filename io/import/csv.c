@@ -17,8 +17,11 @@
 /* The layout is judged on this many rows that hold digits, or on a few if they are long. */
 enum { SAMPLE_ROWS = 256, FEW_ROWS = 16, SAMPLE_BYTES = 1 << 20 };
 
+typedef enum Opening { OPEN_PLAIN, OPEN_REREADABLE, OPEN_GROWING } Opening;
+
 struct Csv {
     Path path;
+    Opening opening;
     char *preamble;
     CsvFormat format;
     CsvLayout layout;
@@ -38,6 +41,8 @@ static Status read_more(Csv *csv, Error *error)
                        CSV_LONGEST_ROW >> 20);
     if (csv_source_more(&csv->source, error))
         return error_context(error, "%s", csv->path.text);
+    if (csv->opening == OPEN_GROWING && csv->source.ended)
+        csv_source_drop_open_line(&csv->source);
     return STATUS_OK;
 }
 
@@ -74,13 +79,14 @@ static Status split_header(CsvSplit *header, const char *text, char separator, E
     return names ? csv_split(header, names, strlen(names), separator, error) : STATUS_FAILED;
 }
 
-static Status start(Csv *csv, const char *path, bool rereadable, Error *error)
+static Status start(Csv *csv, const char *path, Opening opening, Error *error)
 {
     CsvSource *source = &csv->source;
     const CsvLayout *layout = &csv->layout;
     csv->path = path_of("%s", strcmp(path, "-") == 0 ? "standard input" : path);
+    csv->opening = opening;
     csv->row_line = 1;
-    if (csv_source_open(source, path, rereadable, error))
+    if (csv_source_open(source, path, opening == OPEN_REREADABLE, error))
         return error_context(error, "%s", csv->path.text);
     TRY(read_head(csv, error));
     TRY(csv_find_layout(csv->path.text, source->text, source->end, source->ended, &csv->layout,
@@ -104,10 +110,10 @@ static Status start(Csv *csv, const char *path, bool rereadable, Error *error)
     return STATUS_OK;
 }
 
-static Status open_csv(const char *path, bool rereadable, Csv **csv, Error *error)
+static Status open_csv(const char *path, Opening opening, Csv **csv, Error *error)
 {
     Csv *opened = allocate(1, sizeof *opened, error);
-    const Status status = opened ? start(opened, path, rereadable, error) : STATUS_FAILED;
+    const Status status = opened ? start(opened, path, opening, error) : STATUS_FAILED;
     *csv = status ? NULL : opened;
     if (status)
         csv_close(opened);
@@ -116,12 +122,17 @@ static Status open_csv(const char *path, bool rereadable, Csv **csv, Error *erro
 
 Status csv_open(const char *path, Csv **csv, Error *error)
 {
-    return open_csv(path, false, csv, error);
+    return open_csv(path, OPEN_PLAIN, csv, error);
 }
 
 Status csv_open_rereadable(const char *path, Csv **csv, Error *error)
 {
-    return open_csv(path, true, csv, error);
+    return open_csv(path, OPEN_REREADABLE, csv, error);
+}
+
+Status csv_open_growing(const char *path, Csv **csv, Error *error)
+{
+    return open_csv(path, OPEN_GROWING, csv, error);
 }
 
 void csv_close(Csv *csv)

@@ -37,6 +37,8 @@ typedef struct CsvPlace {
 Status csv_open(const char *path, Csv **csv, Error *error);
 /* The same, but a pipe is first copied to a temporary file, so that csv_seek works. */
 Status csv_open_rereadable(const char *path, Csv **csv, Error *error);
+/* The same as csv_open, for a file that may be growing: a last row with no line end is left out. */
+Status csv_open_growing(const char *path, Csv **csv, Error *error);
 void csv_close(Csv *csv); /* accepts NULL */
 
 const CsvFormat *csv_format(const Csv *csv);

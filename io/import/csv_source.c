@@ -115,6 +115,12 @@ Status csv_source_more(CsvSource *source, Error *error)
     return decode(source, error);
 }
 
+void csv_source_drop_open_line(CsvSource *source)
+{
+    while (source->end > source->start && !strchr("\n\r", source->text[source->end - 1]))
+        source->text[--source->end] = '\0';
+}
+
 bool csv_source_is_idle(const CsvSource *source)
 {
     enum { WAIT_MS = 20 };

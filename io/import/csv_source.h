@@ -30,6 +30,9 @@ void csv_source_close(CsvSource *source);
 /* Reads another block, or sets `ended`. The unread text may move. */
 Status csv_source_more(CsvSource *source, Error *error);
 
+/* Forgets the unread text that follows the last line end. */
+void csv_source_drop_open_line(CsvSource *source);
+
 /* Whether a pipe has no whole line to give, even after a short wait. */
 bool csv_source_is_idle(const CsvSource *source);
 
