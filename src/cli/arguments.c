@@ -25,8 +25,9 @@ static Options options_of(const Syntax *syntax)
     struct option *name = options.names;
     for (int i = 0; i < MAX_FLAGS && syntax->flags[i].name; i++) {
         const Flag *flag = &syntax->flags[i];
+        const int if_given = flag->count || flag->text ? optional_argument : no_argument;
         if (flag->name[1] == '-')
-            *name++ = (struct option){flag->name + 2, flag->given ? no_argument : required_argument,
+            *name++ = (struct option){flag->name + 2, flag->given ? if_given : required_argument,
                                       NULL, FIRST_LONG + i};
         else
             memcpy(strchr(options.letters, '\0'), (char[]){flag->name[1], ':'}, 2);
@@ -84,17 +85,24 @@ static Status take_count(const Flag *flag, const char *value, Error *error)
 }
 
 /* `code` is what getopt_long has returned for word[0]. */
-static Status take_flag(const Syntax *syntax, int code, char *const *word, Error *error)
+static Status take_flag(const Syntax *syntax, int code, char *const *word, bool lacks_operands,
+                        Error *error)
 {
     const bool wrong = code == '?' || code == ':'; /* unknown, or a value too many or too few */
     const Flag *flag = flag_of(syntax, wrong ? optopt : code, word[0]);
     if (!flag)
         return refuse_flag(syntax, word[0], word[1], error);
-    if (flag->given) {
+    if (flag->given)
         *flag->given = true;
+    if (!flag->count && !flag->text)
         return wrong ? FAIL(error, STATUS_BAD_INPUT, "%s takes no value", flag->name) : STATUS_OK;
-    }
     const char *value = wrong ? "" : optarg;
+    if (!value) { /* it is optional, and getopt_long has looked for it only after `=` */
+        value = word[1];
+        if (!value || *value == '-' || (lacks_operands && value[strspn(value, "0123456789")]))
+            return STATUS_OK;
+        optind++;
+    }
     if (value == word[0] + 2 && *value == '=') /* -o=FILE */
         value++;
     if (!*value || (value == word[1] && strncmp(value, "--", 2) == 0))
@@ -124,7 +132,7 @@ static Status take_words(int argc, char **argv, const Syntax *syntax, Arguments 
         if (code == -1)
             literal = true;
         else if (code != PLAIN_WORD)
-            TRY(take_flag(syntax, code, argv + at, error));
+            TRY(take_flag(syntax, code, argv + at, found < most, error));
         else if (assigns && arguments->overrides == MAX_OVERRIDES)
             return FAIL(error, STATUS_BAD_INPUT, "more than %d KEY=VALUE overrides", MAX_OVERRIDES);
         else if (assigns)

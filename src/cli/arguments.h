@@ -8,7 +8,9 @@
 
 enum { MAX_FLAGS = 16, MAX_OPERANDS = 4, MAX_FLAG_COUNT = 1 << 20 };
 
-/* Exactly one of the pointers is set. What it points at is left alone if the flag is not given. */
+/* One of the pointers is set. What it points at is left alone if the flag is not given. A long flag
+ * may have `given` as well as another, and then its value is optional: the next word is its value
+ * if that is a number, or is neither a flag nor needed as an operand. */
 typedef struct Flag {
     const char *name;  /* with its dashes: -n, which must take a value, or --name */
     bool *given;       /* takes no value */
