@@ -1,20 +1,23 @@
-/* Draws a line or plane of a field as a PNG with a title, axes and a scale: a plane in colours, a
- * line as a curve. This is built as a module of its own, so that nothing else loads cairo. */
+/* A line or a plane of a field, as `curlew render` shows it: a plane in colours, a line as a curve.
+ */
 #pragma once
 
-#include "io/plot/colormap.h"
+#include "io/plot/scale.h"
 #include "io/plot/section.h"
 
-#define FIGURE_MODULE "libcurlew_plot.so"
+/* The picture's size depends only on the grid, `size` and `label_length`, so that the frames of a
+ * film agree. */
+typedef struct Figure {
+    const Section *section; /* read at the section_extent of `size` */
+    const char *when;       /* its section_time_text */
+    int size;
+    Scale scale;
+    int label_length; /* the characters to allow for a label of the scale */
 
-typedef struct Scale {
-    double low, high;
-    Colormap map;
-} Scale;
+    const Section *contours; /* or NULL; read at the same extent */
+    double contour_step;
+    Range contour_range; /* the levels are the multiples of the step that lie in it */
 
-/* `section` must have been read at the section_extent of `size`. The picture's own size depends
- * only on the grid, `size` and the scale, so that the frames of a film agree. The file appears
- * whole or not at all. */
-typedef Status FigureSave(const Section *section, int size, const Scale *scale, const char *path,
-                          Error *error);
-__attribute__((visibility("default"))) FigureSave curlew_figure_save;
+    const Section *arrows; /* or NULL; the components across and up, with a bin for each arrow */
+    double speed;          /* that of an arrow as long as the distance between two */
+} Figure;

@@ -4,23 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-void bin_merge(Bin *bin, const Bin *more)
-{
-    if (more->finite) {
-        bin->min = bin->finite && bin->min < more->min ? bin->min : more->min;
-        bin->max = bin->finite && bin->max > more->max ? bin->max : more->max;
-    }
-    bin->sum += more->sum;
-    bin->finite += more->finite;
-    bin->not_finite += more->not_finite;
-}
-
-/* The sum of doubles may have been rounded beyond their range, or have overflowed. */
-double bin_mean(const Bin *bin)
-{
-    return fmin(bin->max, fmax(bin->min, bin->sum / (double)bin->finite));
-}
-
 Section section_of(const State *state, int field, int normal, int64_t index)
 {
     Section section = {
@@ -34,6 +17,11 @@ Section section_of(const State *state, int field, int normal, int64_t index)
         section.box.hi[normal] = index + 1;
     }
     return section;
+}
+
+char section_letter(const Section *section, int side)
+{
+    return (char)('x' + section->axis[side]);
 }
 
 double section_length(const Section *section, int side)
@@ -62,7 +50,7 @@ static bool is_stretched(const Section *section, int side)
 static int64_t bin_of(const Section *section, int side, int64_t cell)
 {
     const Grid *grid = &section->state->grid;
-    const int axis = section->axis[side], bins = section->bins[side];
+    const int axis = section->axis[side], bins = section->bins.count[side];
     if (!is_stretched(section, side))
         return (int64_t)(((double)cell + 0.5) * (bins / (double)box_length(section->box, axis)));
     const double low = grid->edges[0], length = grid->edges[grid->cells[axis]] - low;
@@ -73,28 +61,27 @@ static int64_t bin_of(const Section *section, int side, int64_t cell)
 static void fill_empty_rows(Section *section)
 {
     const Grid *grid = &section->state->grid;
+    const Bins *bins = &section->bins;
     const int axis = section->axis[1];
-    const int64_t cells = grid->cells[axis], across = section->bins[0];
-    const double low = grid->edges[0], height = (grid->edges[cells] - low) / section->bins[1];
-    for (int j = 0; j < section->bins[1]; j++) {
-        Bin *row = section->bin + j * across;
+    const int64_t cells = grid->cells[axis];
+    const double low = grid->edges[0], height = (grid->edges[cells] - low) / bins->count[1];
+    for (int j = 0; j < bins->count[1]; j++) {
+        Bin *row = bins_at(bins, 0, j);
         const int64_t cell =
             min64(cells - 1, (int64_t)grid_locate(grid, axis, low + (j + 0.5) * height));
-        if (row->finite + row->not_finite == 0)
-            memcpy(row, section->bin + bin_of(section, 1, cell) * across,
-                   (size_t)across * sizeof *row);
+        if (bin_is_empty(row))
+            memcpy(row, bins_at(bins, 0, bin_of(section, 1, cell)),
+                   (size_t)bins->count[0] * sizeof *row);
     }
 }
 
 /* `piece` counts cells across and up. */
-static void add_piece(Section *section, Box piece, const double *values)
+static void add_piece(Section *section, Box piece, const double *values, const double *level)
 {
     for (int64_t j = piece.lo[1]; j < piece.hi[1]; j++) {
-        Bin *row = section->bin + bin_of(section, 1, j) * section->bins[0];
-        for (int64_t i = piece.lo[0]; i < piece.hi[0]; i++) {
-            const double value = *values++;
-            const Bin cell =
-                isfinite(value) ? (Bin){value, value, value, 1} : (Bin){.not_finite = 1};
+        Bin *row = bins_at(&section->bins, 0, bin_of(section, 1, j));
+        for (int64_t i = piece.lo[0]; i < piece.hi[0]; i++, values++, level++) {
+            const Bin cell = *level > 0 ? (Bin){.solid = 1} : bin_of_value(*values);
             bin_merge(&row[bin_of(section, 0, i)], &cell);
         }
     }
@@ -103,16 +90,18 @@ static void add_piece(Section *section, Box piece, const double *values)
 Status section_read(Section *section, hid_t file, const int most[2], Error *error)
 {
     Grid flat = {2, {1, 1, 1}};
+    int count[2];
     for (int side = 0; side < 2; side++) {
         flat.cells[side] = box_length(section->box, section->axis[side]);
-        section->bins[side] =
+        count[side] =
             is_stretched(section, side) ? most[side] : (int)min64(most[side], flat.cells[side]);
     }
-    const size_t bins = (size_t)section->bins[0] * (size_t)section->bins[1];
-    section->bin = allocate(bins, sizeof *section->bin, error);
-    AUTO_FREE double *values = allocate(STATE_PIECE, sizeof *values, error);
-    if (!section->bin || !values)
+    Bins *bins = &section->bins;
+    TRY(bins_create(bins, count[0], count[1], error));
+    AUTO_FREE double *values = allocate(2 * STATE_PIECE, sizeof *values, error);
+    if (!values)
         return STATUS_FAILED;
+    double *level = values + STATE_PIECE;
     for (int64_t first = 0; first < box_count(section->box);) {
         const Box piece = state_piece(&flat, first);
         Box cells = section->box;
@@ -121,12 +110,23 @@ Status section_read(Section *section, hid_t file, const int most[2], Error *erro
             cells.hi[section->axis[side]] = piece.hi[side];
         }
         TRY(state_read(file, section->state, section->field, cells, values, error));
-        add_piece(section, piece, values);
+        if (section->read_solid)
+            TRY(section->read_solid(section->solid, file, section->state, cells, level, error));
+        add_piece(section, piece, values, level);
         first += box_count(piece);
     }
-    for (size_t i = 0; i < bins; i++)
-        bin_merge(&section->all, &section->bin[i]);
+    for (int64_t i = 0; i < (int64_t)count[0] * count[1]; i++)
+        bin_merge(&bins->all, &bins->at[i]);
     if (is_stretched(section, 1))
         fill_empty_rows(section);
     return STATUS_OK;
+}
+
+Path section_time_text(hid_t file, const State *state)
+{
+    double start, end;
+    if (state_attribute(file, "start", H5T_NATIVE_DOUBLE, 1, &start) &&
+        state_attribute(file, "end", H5T_NATIVE_DOUBLE, 1, &end))
+        return path_of("averaged from t = %.6g to %.6g", start, end);
+    return path_of("at t = %.6g", state->time);
 }

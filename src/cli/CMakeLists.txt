@@ -1,6 +1,6 @@
 # The `curlew` program: its commands, the launcher and the tools.
 file(GLOB sources CONFIGURE_DEPENDS *.c ../launch/*.c ../launch/hosts/*.c
-     ../tools/attention/*.c ../tools/calibrate/*.c ../tools/sweep/*.c)
+     ../tools/attention/*.c ../tools/calibrate/*.c ../tools/sweep/*.c ../tools/plot/*.c)
 file(GLOB commands CONFIGURE_DEPENDS commands/*.c)
 curlew_list(command_list.h ${commands})
 

@@ -21,12 +21,14 @@ LAYERS = """
     io/base mpi/comm
     io/deck io/expr io/store mpi/recovery
     io/import io/plot
+    io/plot/draw
     src/equations src/tools/filter src/tools/attention/operators
     src/config
     src/output src/solvers
     src/engine
     src/api src/launch src/tools/attention src/tools/calibrate
     src/tools/sweep
+    src/tools/plot
     src/cli
 """
 HEIGHT = {name: n for n, line in enumerate(LAYERS.splitlines()) for name in line.split()}
