@@ -47,7 +47,7 @@ static Range trimmed(const double *values, int64_t count, double share)
 static int64_t drop_background(double *values, int64_t count)
 {
     const double median = values[count / 2];
-    const double near = 0.02 * range_radius(trimmed(values, count, 0.001));
+    const double near = 0.002 * range_radius(trimmed(values, count, 0.001));
     int64_t kept = 0;
     for (int64_t i = 0; i < count; i++)
         if (fabs(values[i] - median) > near || i == count / 2)

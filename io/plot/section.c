@@ -21,7 +21,7 @@ Section section_of(const State *state, int field, int normal, int64_t index)
 
 char section_letter(const Section *section, int side)
 {
-    return (char)('x' + section->axis[side]);
+    return state_axis(section->state, section->axis[side]);
 }
 
 double section_length(const Section *section, int side)

@@ -1,6 +1,8 @@
 """`curlew render`, judged by reading values back out of its pictures."""
 
+import json
 import shutil
+import subprocess
 import sys
 
 import h5py
@@ -13,6 +15,7 @@ from typed import typed_deck
 
 Image = pytest.importorskip("PIL.Image")
 FRAME, CURVE, MAGENTA = (64, 64, 64), (31, 95, 168), (255, 0, 255)
+SOLID = (120, 120, 120)
 
 
 def deck(cells, u, upper=(3, 2, 1), steps=1):
@@ -29,7 +32,7 @@ def framed(path):
     """What is inside each frame of a picture, from the left, with its bottom row first."""
     pixels = np.asarray(Image.open(path)).astype(int)
     dark = (pixels == FRAME).all(axis=2)
-    sides = [x for x in range(dark.shape[1]) if np.convolve(dark[:, x], [1] * 12).max() == 12]
+    sides = [x for x in range(dark.shape[1]) if np.convolve(dark[:, x], [1] * 30).max() == 30]
     areas = []
     for left, right in zip(sides[::2], sides[1::2], strict=True):
         rows = np.flatnonzero(dark[:, left : right + 1].all(axis=1))
@@ -51,7 +54,7 @@ def cell_colours(plot, shape):
 def shares(areas, shape):
     """How far up the colour bar each cell's colour is found."""
     plot, bar = areas
-    gaps = ((cell_colours(plot, shape)[..., None, :] - bar[:, 0]) ** 2).sum(axis=-1)
+    gaps = (bar[:, 0] ** 2).sum(axis=-1) - 2 * cell_colours(plot, shape) @ bar[:, 0].T
     return (gaps.argmin(axis=-1) + 0.5) / len(bar)
 
 
@@ -176,7 +179,7 @@ def test_pixels_average_their_cells(curlew):
     first = curlew.run(deck([1000, 400], "3 + x*y + noise(3)", upper=(5, 2))).snapshots[0]
     u = read_fields(first)["u"]
     means = u.reshape(80, 5, 200, 5).mean(axis=(1, 3))
-    assert_shows(render(curlew, first, "--size", 200), means, u.min(), u.max())
+    assert_shows(render(curlew, first, "--size", 200, "--range", "full"), means, u.min(), u.max())
 
 
 def test_memory_does_not_follow_the_grid(curlew, plane):
@@ -193,7 +196,7 @@ def test_memory_does_not_follow_the_grid(curlew, plane):
     assert int(seen.wait().stdout.split()[-1]) < 100_000
 
 
-def test_a_series_shares_one_scale(curlew, plane):
+def test_a_series_that_changes_little_shares_one_scale(curlew, plane):
     names = curlew("render", plane.dir, "--series", "-o", "a film/& more").stdout.splitlines()
     assert names == [f"a film/& more/u_{number:06}.png" for number in range(4)]
     frames = np.array([read_fields(path)["u"] for path in plane.snapshots])
@@ -225,6 +228,12 @@ def test_a_running_job_and_its_moved_folder(curlew):
         (["--range", "0,1,5"], "two rising numbers"),
         (["--colormap", "jet"], "viridis, inferno or coolwarm"),
         (["--size", "100000"], "from 200 to 4096"),
+        (["--contours", "201"], "at most 200 levels"),
+        (["--contours", "--slice", "y=1"], "contours need a plane"),
+        (["--contour-field", "psi"], "no scalar field 'psi'"),
+        (["--arrows"], "--arrows A,B: has no scalar field 'v'"),
+        (["--arrows", "u"], "two fields, such as u,v"),
+        (["--fps", "5"], "--fps is for a film"),
         (["-o", "final.h5"], "ends in .png"),
         (["--series", "-o", "u.png"], "a folder with --series"),
     ],
@@ -287,3 +296,219 @@ def test_doubles_of_any_size_are_told_apart(curlew, middle, swing):
         del file["fields/u"]
         file["fields/u"] = values
     assert_shows(render(curlew, path), values)
+
+
+# ---- The scale ----
+
+
+@pytest.fixture(scope="module")
+def square(module_curlew):
+    return module_curlew.run(deck([100, 100], 0, upper=(1, 1), steps=20))
+
+
+X, Y = np.meshgrid(*[(np.arange(100) + 0.5) / 100] * 2)
+
+
+def holding(curlew, square, values, *words):
+    return render(curlew, edited(square.dir / "final.h5", curlew.folder, ..., values), *words)
+
+
+def pointed_ends(path):
+    """Whether the colour bar's colours go on below and above its frame."""
+    pixels = np.asarray(Image.open(path)).astype(int)
+    dark = (pixels == FRAME).all(axis=2)
+    middle = np.flatnonzero(dark.sum(axis=0) > 100)[-1] - 10
+    rows = np.flatnonzero(dark[:, middle - 8 : middle + 8].all(axis=1))
+    return [bool(np.ptp(pixels[row, middle]) > 50) for row in (rows[-1] + 4, rows[0] - 4)]
+
+
+@pytest.mark.parametrize("extra", [1e9 * (np.hypot(X - 0.3, Y - 0.3) < 0.01), 100 * (X > 0.99)])
+def test_an_outlier_or_a_thin_layer_does_not_wash_out_the_rest(curlew, square, extra):
+    seen = shares(holding(curlew, square, 1 + Y + extra), X.shape)
+    assert np.ptp(seen[:, :20]) > 0.75 and seen[extra > 0].min() > 0.99
+    assert pointed_ends(curlew.folder / "u.png") == [False, True]
+    assert_shows(holding(curlew, square, 1 + Y + extra, "--range", "full"), 1 + Y + extra)
+    assert pointed_ends(curlew.folder / "u.png") == [False, False]
+
+
+def test_a_small_blob_is_no_outlier(curlew, square):
+    blob = np.exp(-((X - 0.5) ** 2 + (Y - 0.5) ** 2) / 0.04**2)
+    assert_shows(holding(curlew, square, blob), blob)
+
+
+def test_the_scale_follows_a_decay_and_is_not_jolted_by_one_frame(curlew, square):
+    folder = shutil.copytree(square.dir, curlew.folder / "decay")
+    heights = np.exp(-0.4 * np.arange(21)) * np.where(np.arange(21) == 12, 0.3, 1)
+    for path, height in zip(sorted(folder.glob("snapshots/*")), heights, strict=True):
+        with h5py.File(path, "r+") as file:
+            file["fields/u"][...] = height * (X - 0.5)
+
+    def used(*words):
+        names = curlew("render", folder, "--series", "--size", 200, *words).stdout.split()
+        assert len({Image.open(curlew.folder / name).size for name in names}) == 1
+        return np.array([np.ptp(shares(framed(curlew.folder / name), (2, 100))) for name in names])
+
+    following = used()
+    assert np.delete(following, 12).min() > 0.7 and 0.3 < following[12] < 0.6
+    np.testing.assert_allclose(used("--range", "full"), heights, atol=0.02)
+
+
+# ---- Solids ----
+
+
+def grey_cells(curlew, source, shape, *words):
+    return (cell_colours(render(curlew, source, *words)[0], shape) == SOLID).all(axis=2)
+
+
+def test_a_solid_of_equations_is_grey_and_leaves_the_scale_alone(curlew):
+    bumps = np.random.default_rng(1).random((12, 20))
+    np.save(curlew.folder / "bumps.npy", bumps)
+    made = typed_deck(["dt(u) = 0"], [20, 12], let={"r": "x + b", "edge": "r - c"}, solid="edge")
+    made["constants"] = {"c": 1.1, "b": {"file": "bumps.npy"}}
+    made["initial"] = {"u": "if(x + b > c, -50, 1 + y)"}
+    run = curlew.run(made, "output.coarsen=3")
+    solid = (np.arange(20) + 0.5) / 20 + bumps > 1.1
+    np.testing.assert_array_equal(grey_cells(curlew, run.snapshots[0], (4, 7)), solid[::3, ::3])
+    alone = shutil.copy(run.checkpoints[-1], curlew.folder / "alone.h5")
+    np.testing.assert_array_equal(grey_cells(curlew, alone, solid.shape), solid)
+    seen, u = shares(render(curlew, run.dir), solid.shape)[~solid], run.fields["u"][~solid]
+    np.testing.assert_allclose(seen, (u - u.min()) / np.ptp(u), atol=0.01)
+    # Its model is never built, and a file that is gone costs only the solid.
+    bare = {"PATH": "", "CURLEW_CACHE": str(curlew.folder / "cache")}
+    assert curlew("render", run.dir, env=bare).text == "u.png\n"
+    assert not (curlew.folder / "cache").exists()
+    (curlew.folder / "bumps.npy").unlink()
+    assert "is not drawn" in curlew("render", run.dir).stderr
+
+
+def test_a_solid_of_flow(curlew):
+    made = {
+        "model": {"name": "flow", "viscosity": 0.1, "solid": "hypot(x - 0.4, y - 0.6) < 0.2"},
+        "grid": {"cells": [16, 16]},
+        "time": {"steps": 1},
+        "output": {"fields": ["vorticity"]},
+    }
+    run = curlew.run(made)
+    solid = run.fields["cell_status"] == 4
+    assert solid.any()
+    for source in shutil.copy(run.dir / "final.h5", curlew.folder), run.snapshots[0]:
+        np.testing.assert_array_equal(grey_cells(curlew, source, solid.shape), solid)
+
+
+def test_a_solid_of_navier_stokes_in_a_slice(curlew, block):
+    folder = shutil.copytree(block.dir, curlew.folder / "fluid")
+    text = (folder / "deck.yaml").read_text()  # only these keys are read, so no build is needed
+    model = "name: navier_stokes\n  solid: z + y - x"
+    (folder / "deck.yaml").write_text(text.replace("name: diffusion", model))
+    z, x = np.meshgrid((np.arange(5) + 0.5) / 5, (np.arange(12) + 0.5) / 4, indexing="ij")
+    np.testing.assert_array_equal(grey_cells(curlew, folder, (5, 12), "--slice", "y=1"), z + 1 > x)
+    (folder / "deck.yaml").write_text(
+        text.replace("name: diffusion", model).replace("[12,", "[24,")
+    )
+    assert not grey_cells(curlew, folder, (5, 12), "--slice", "y=1").any()  # another run's deck
+
+
+def test_averages_are_sliced_by_the_names_of_their_axes(curlew):
+    averages = "output.averages={every: 1, over: [y], of: {U: u}}"
+    path = curlew.run(deck([12, 7, 5], "x + z^2"), averages).dir / "averages.h5"
+    assert_shows(render(curlew, path), read_fields(path)["U"])
+    assert len(render(curlew, path, "--slice", "z=0.5")) == 1
+    assert "cannot be sliced at y=0.5" in curlew("render", path, "--slice=y=0.5", expect=2).stderr
+
+
+# ---- Contours and arrows ----
+
+
+def drawn_over(curlew, path, *words):
+    """The x and y of the pixels that these words change, in a unit square."""
+    plain, over = (render(curlew, *more, path)[0] for more in ([], words))
+    rows, columns = np.nonzero(np.abs(over - plain).max(axis=2) > 30)
+    return (columns + 0.5) / 800, (rows + 0.5) / 800
+
+
+def test_contours_lie_at_round_values(curlew, square):
+    path = edited(square.dir / "final.h5", curlew.folder, ..., np.hypot(X - 0.3, Y - 0.4))
+    for words, step in (["--contours"], 0.05), (["--contours", "5"], 0.2):
+        x, y = drawn_over(curlew, path, *words)
+        levels = np.hypot(x - 0.3, y - 0.4) / step
+        assert np.abs(levels - levels.round()).max() * step < 1.5 / 800
+        assert set(levels.round()) >= set(range(1, int(0.85 / step)))
+
+
+def test_rounding_errors_have_no_contours(curlew, square):
+    values = np.where(X > 0.5, Y - 0.5, 1e-12 * np.sin(700 * X * Y))
+    path = edited(square.dir / "final.h5", curlew.folder, ..., values)
+    assert 0.48 < drawn_over(curlew, path, "--contours")[0].min() < 0.52
+
+
+def test_arrows_have_the_direction_and_length_of_the_field(curlew, square):
+    path = edited(square.dir / "final.h5", curlew.folder, ..., 1)
+    with h5py.File(path, "r+") as file:  # one bin of 4 x 4 cells for each arrow
+        u, v = np.zeros((2, 100, 100))
+        u[20:24, 20:24], v[20:24, 20:24], v[80:84, 60:64] = -3, 4, -2.5
+        file["fields/x_part"], file["fields/y_part"] = u, v
+    x, y = drawn_over(curlew, path, "--field", "u", "--arrows=x_part,y_part")
+    for centre, way, length in ((0.22, 0.22), (-0.6, 0.8), 32), ((0.62, 0.82), (0, -1), 16):
+        offsets = 800 * (np.stack([x, y], axis=1) - centre)
+        offsets = offsets[np.hypot(*offsets.T) < 100]
+        along, aside = offsets @ way, np.abs(offsets @ (way[1], -way[0]))
+        assert (along.min(), along.max()) == pytest.approx((-length / 2, length / 2), abs=1.5)
+        assert along[aside > 2].min() > 0  # the barbs are at its head
+
+
+# ---- Films ----
+
+needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg")
+
+
+@needs_ffmpeg
+@pytest.mark.parametrize("name", ["-i a:b %d $(x)'.mp4", "film.GIF"])
+def test_a_film_has_the_frames(curlew, plane, name):
+    words = ["render", plane.dir, "--series", "--size", 200]
+    frames = [Image.open(curlew.folder / line) for line in curlew(*words).stdout.split()]
+    assert curlew(*words, f"-o={name}", "--fps", 4).text == name + "\n"
+    film = ["-loglevel", "error", "-i", f"file:{curlew.folder / name}"]
+    about = json.loads(subprocess.check_output(["ffprobe", *film, "-show_format", "-of", "json"]))
+    assert float(about["format"]["duration"]) == pytest.approx(1)
+    decode = [
+        "ffmpeg",
+        *film,
+        "-fps_mode",
+        "passthrough",
+        "-f",
+        "rawvideo",
+        "-pix_fmt",
+        "rgb24",
+        "-",
+    ]
+    expected = np.array(frames).astype(int)
+    seen = np.frombuffer(subprocess.check_output(decode), np.uint8).reshape(expected.shape)
+    misses = np.abs(seen[:, None] - expected).mean(axis=(2, 3, 4))
+    assert misses.argmin(axis=1).tolist() == [0, 1, 2, 3] and misses.diagonal().max() < 3
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        (None, "a film needs ffmpeg, which is not on the PATH"),
+        ("echo half; echo No encoder >&2; exit 3", "No encoder\ncurlew: a.mp4: ffmpeg failed"),
+        ("/bin/cat; kill -9 $$", "ffmpeg failed with signal 9"),
+        ("/bin/cat >/dev/null", "ffmpeg ended early"),
+    ],
+)
+def test_a_film_that_fails_leaves_the_earlier_one(curlew, plane, script, message):
+    (curlew.folder / "a.mp4").write_text("earlier")
+    if script:
+        (curlew.folder / "ffmpeg").write_text(f"#!/bin/sh\n{script}\n")
+        (curlew.folder / "ffmpeg").chmod(0o755)
+    env = {"PATH": str(curlew.folder)}
+    assert message in curlew("render", plane.dir, "-o", "a.mp4", expect=1, env=env).stderr
+    assert [path.read_text() for path in curlew.folder.glob("a.mp4*")] == ["earlier"]
+
+
+@pytest.mark.core
+def test_vector_formats(curlew, plane):
+    for command in "render", "plot":
+        for name, start in ("a.svg", b"<?xml"), ("a.PDF", b"%PDF"):
+            curlew(command, plane.dir, "-o", name)
+            assert (curlew.folder / name).read_bytes().startswith(start)

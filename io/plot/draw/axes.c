@@ -130,7 +130,7 @@ static void draw_point(const Canvas *canvas, Area bar, Colormap map, int end)
 {
     const double outwards = end ? 1 : -1;
     canvas_triangle(canvas, area_x(bar, 0.5), area_y(bar, end) - outwards * canvas->pen / 2,
-                    bar.width + canvas->pen, outwards * 0.8 * bar.width);
+                    bar.width + canvas->pen, outwards * 0.8 * canvas->em);
     canvas_colour(canvas, colormap_colour(map, end), 1);
     cairo_fill_preserve(canvas->cairo);
     canvas_colour(canvas, FRAME, 1);

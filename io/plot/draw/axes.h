@@ -28,5 +28,5 @@ void axes_draw_rules(const Canvas *canvas, Area area, const Axis *across, const 
 void axes_draw(const Canvas *canvas, Area area, const Axis *across, const Axis *up,
                const char *name);
 
-/* An end is pointed if `values` go beyond it. The point takes as much room as the bar is wide. */
+/* An end is pointed if `values` go beyond it. The point takes an em of room. */
 void axes_draw_bar(const Canvas *canvas, Area bar, Scale scale, Range values);

@@ -53,7 +53,7 @@ void draw_legend(const Canvas *canvas, const Chart *chart, Area area)
     const double em = canvas->em, end = area.x + area.width;
     double y = area.y + em / 2;
     for (const LegendKey *key = chart->key; key < chart->key + chart->keys; key++) {
-        y += key->is_heading && key > chart->key ? LINE * em / 2 : 0;
+        y += key->is_heading && key > chart->key && !key[-1].is_heading ? LINE * em / 2 : 0;
         if (!key->is_heading) {
             use_pen(canvas, key->pen, em / 5);
             cairo_move_to(canvas->cairo, area.x, y);

@@ -9,13 +9,17 @@ typedef struct Pass {
     bool dark;
 } Pass;
 
-static bool belongs(const Pass *pass, Vertex at)
+static const Bin *bin_under(const Pass *pass, Vertex at)
 {
     const Bins *bins = &pass->figure->section->bins;
     const Area area = pass->area;
-    const Bin *bin = bins_at(bins, (int64_t)((at.x - area.x) / area.width * bins->count[0]),
-                             (int64_t)((1 - (at.y - area.y) / area.height) * bins->count[1]));
-    const Colour colour = canvas_bin_colour(bin, pass->figure->scale);
+    return bins_at(bins, (int64_t)((at.x - area.x) / area.width * bins->count[0]),
+                   (int64_t)((1 - (at.y - area.y) / area.height) * bins->count[1]));
+}
+
+static bool belongs(const Pass *pass, Bin under)
+{
+    const Colour colour = canvas_bin_colour(&under, pass->figure->scale);
     const double luma =
         0.299 * (colour >> 16) + 0.587 * (colour >> 8 & 255) + 0.114 * (colour & 255);
     return pass->dark == (luma < 90);
@@ -84,8 +88,13 @@ static void trace_square(const Pass *pass, int i, int j)
         return;
     const double first = ceil(fmax(values.low, figure->contour_range.low) / step);
     const double last = floor(fmin(values.high, figure->contour_range.high) / step);
-    for (int n = 0; n <= last - first && belongs(pass, square.at[0]); n++)
-        trace_level(pass->canvas->cairo, &square, (first + n) * step);
+    const bool own =
+        figure->contours->field == figure->section->field; /* then a line has one colour */
+    for (int n = 0; n <= last - first; n++) {
+        const double level = (first + n) * step;
+        if (belongs(pass, own ? bin_of_value(level) : *bin_under(pass, square.at[0])))
+            trace_level(pass->canvas->cairo, &square, level);
+    }
 }
 
 static void draw_contours(const Pass *pass)
@@ -128,7 +137,7 @@ static void draw_arrows(const Pass *pass)
             const double angle = atan2(bin_mean(v) * y_zoom, bin_mean(u) * x_zoom);
             const Vertex middle = centre_of(area, across, i, j);
             if (bin_has_value(u) && bin_has_value(v) && figure->speed > 0 && length >= 1 &&
-                belongs(pass, middle))
+                belongs(pass, *bin_under(pass, middle)))
                 trace_arrow(pass->canvas->cairo, middle,
                             (Vertex){length * cos(angle), -length * sin(angle)});
         }

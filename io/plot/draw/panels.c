@@ -11,12 +11,14 @@ typedef struct View {
     Axis across, up;
     double offset; /* what has been taken off the values, to keep the labels short */
     bool hides;    /* values that a logarithmic axis cannot show */
+    bool has_gaps; /* where values are not finite */
 } View;
 
 /* ---- Axes ---- */
 
 typedef struct Extent {
     Range x, y, positive;
+    bool has_gaps;
 } Extent;
 
 static Extent extent_of(const Panel *panel, bool runaways)
@@ -27,6 +29,7 @@ static Extent extent_of(const Panel *panel, bool runaways)
             const Vertex point = curve->point[i];
             const Range y = {point.y, point.y};
             extent.x = range_join(extent.x, (Range){point.x, point.x});
+            extent.has_gaps |= !isfinite(point.y);
             if (!isfinite(point.y) || (curve->runs_away && !runaways))
                 continue;
             extent.y = range_join(extent.y, y);
@@ -58,7 +61,7 @@ static View view_of_curves(const Canvas *canvas, const Chart *chart, const Panel
         extent = extent_of(panel, true);
     for (int i = 0; i < chart->marks; i++)
         extent.x = range_join(extent.x, (Range){chart->mark[i].x, chart->mark[i].x});
-    View view = {panel};
+    View view = {panel, .has_gaps = extent.has_gaps};
     const Range x = chart->log_x ? exponents_of(extent.x) : extent.x;
     view.across = axis_across(canvas, range_widen(x, 0.02), chart->log_x, size.width);
 
@@ -178,6 +181,8 @@ static void draw_panel(const Canvas *canvas, const Chart *chart, const View *vie
     if (view->offset != 0)
         title = path_of("%s %c %s", title.text, view->offset > 0 ? '-' : '+',
                         text_number(fabs(view->offset), number));
+    if (view->has_gaps)
+        title = path_of("%s (magenta: not finite)", title.text);
     text_draw_within(canvas, area.x, area.x + area.width, area.y - 1.3 * em, 1.15, title.text);
 }
 

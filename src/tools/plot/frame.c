@@ -76,7 +76,7 @@ static Status choose_section(const State *state, int field, const FrameChoices *
         *section = section_of(state, field, grid->dims == 3 ? 2 : -1, grid->cells[2] / 2);
         return STATUS_OK;
     }
-    const int normal = choices->normal - 'x';
+    const int normal = (int)strcspn(state->axes, (char[]){choices->normal, 0});
     const Path slice = path_of("%c=%g", choices->normal, choices->position);
     if (normal >= grid->dims || grid->dims == 1)
         return FAIL(error, STATUS_BAD_INPUT, "a %d-D grid cannot be sliced at %s", grid->dims,

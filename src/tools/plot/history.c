@@ -128,10 +128,19 @@ static Status choose_columns(Plot *plot, const Csv *csv, Columns *columns, Error
     return STATUS_OK;
 }
 
+/* Whether it does not have its heading and a whole row yet. */
+static bool is_just_begun(const char *path)
+{
+    AUTO_STREAM FILE *stream = fopen(path, "re");
+    int lines = 0;
+    for (int c; stream && lines < 2 && (c = getc(stream)) != EOF;)
+        lines += c == '\n' || c == '\r';
+    return stream && lines < 2;
+}
+
 static Status read_rows(Plot *plot, const char *path, Timeline *timeline, Error *error)
 {
-    char start[2] = "";
-    if (file_read_line(path, start, sizeof start) && !*start) /* the run has only just made it */
+    if (is_just_begun(path))
         return STATUS_OK;
     AUTO(close_csv) Csv *csv = NULL;
     Columns columns = {0};

@@ -19,11 +19,11 @@ static const struct {
 } subjects[SUBJECTS] = {
     {"history", HISTORY_NAME, "column", "name the output folder of a run or of a sweep",
      plot_history},
-    {"averages", "averages.h5", "average",
+    {"averages", AVERAGES_NAME, "average",
      "it needs output.averages, and a run that has passed their start", plot_profiles},
     {"fields", "snapshots", "field", "name the output folder of a run or of a sweep",
      plot_profiles},
-    {"spectra", "spectra.h5", "column", "it needs output.spectra", plot_spectra},
+    {"spectra", SPECTRA_NAME, "column", "it needs output.spectra", plot_spectra},
     {"receivers", TRACES_NAME, "recorded field",
      "it needs output.receivers, and is written when a run ends or stops", plot_receivers}};
 
@@ -37,11 +37,12 @@ static Status subject_of_file(const char *path, Subject *subject, Error *error)
     AUTO_HID hid_t file = H5I_INVALID_HID;
     TRY(h5_open(path, &file, error));
     AUTO_HID const hid_t energy = H5Dopen2(file, "energy", H5P_DEFAULT);
-    *subject = H5Aexists(file, "samples") > 0 ? SUBJECT_AVERAGES
-               : H5Aexists(file, "cells") > 0 && H5Lexists(file, "k", H5P_DEFAULT) <= 0
-                   ? SUBJECT_FIELDS
-               : energy >= 0 ? SUBJECT_SPECTRA
-                             : SUBJECT_RECEIVERS;
+    if (H5Aexists(file, "start") > 0)
+        *subject = SUBJECT_AVERAGES;
+    else if (H5Aexists(file, "cells") > 0)
+        *subject = SUBJECT_FIELDS;
+    else
+        *subject = energy >= 0 ? SUBJECT_SPECTRA : SUBJECT_RECEIVERS;
     return STATUS_OK;
 }
 

@@ -35,12 +35,6 @@ static bool wants_field(Plot *plot, const StateField *field, int *order)
     return plot_wants(plot, field->name, order) && (plot->choices->columns || !field->integer);
 }
 
-static Path axis_name(const State *state)
-{
-    const Section section = section_of(state, 0, -1, 0);
-    return path_of("%c", section_letter(&section, 0));
-}
-
 /* The file is number `index` of the `count` times that are shown. */
 static Status add_curves(Plot *plot, const char *path, int index, int count, Error *error)
 {
@@ -55,8 +49,8 @@ static Status add_curves(Plot *plot, const char *path, int index, int count, Err
         if (!wants_field(plot, &state->field[field], &order))
             continue;
         Curve *curve;
-        TRY(plot_curve_at(plot, state->field[field].name, axis_name(state).text, order, index,
-                          count, &curve, error));
+        TRY(plot_curve_at(plot, state->field[field].name, (char[]){state_axis(state, 0), 0}, order,
+                          index, count, &curve, error));
         for (int64_t first = 0; first < cells; first += STATE_PIECE) {
             const Box piece = state_piece(&state->grid, first);
             if (state_read(profile.file, state, field, piece, values, error) != STATUS_OK)

@@ -174,8 +174,11 @@ Status styles_choose(const Cases *cases, const bool *shown, Chart *chart, Pen *p
         return STATUS_OK;
     }
     TRY(style_by(cases, (Keys){richest}, chart, pens, error));
-    const int others = count_distinct(cases, (Keys){richest, true}, 17);
-    return others > 1 && others <= DASHES
-               ? style_by(cases, (Keys){richest, true}, chart, pens, error)
-               : STATUS_OK;
+    const Keys rest = {richest, true};
+    const int others = count_distinct(cases, rest, 17);
+    if (others > DASHES) {
+        chart_add_key(chart, "in each colour, every", NULL);
+        chart_add_key(chart, describe(cases->at, rest, PART_NAMES, 0).text, NULL);
+    }
+    return others > 1 && others <= DASHES ? style_by(cases, rest, chart, pens, error) : STATUS_OK;
 }
