@@ -29,3 +29,4 @@ output:
   history:
     Nu_wall: mean(-dy(T), y_low)
     Nu_volume: mean(1 + v*T/kappa)
+  averages: {start: 30, every: 5, over: [x], of: {mean_T: T, convected: v*T/kappa}}

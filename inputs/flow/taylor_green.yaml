@@ -20,3 +20,4 @@ output:
   interval: 3
   fields: [u, v, w, Q]
   history_every: 10
+  spectra: {of: [u, v, w], interval: 1}
