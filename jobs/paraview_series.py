@@ -114,6 +114,7 @@ class Labels:
 
     def __init__(self, view: Any, camera: Camera) -> None:
         self.view, self.camera = view, camera
+        self.ticks: list[Any] = []
         self.taken: list[tuple[np.ndarray, np.ndarray]] = []  # centres and half sizes
 
     def write(self, text: str, point: np.ndarray, outwards: np.ndarray, gap: float) -> float:
@@ -149,8 +150,7 @@ class Labels:
         for value in round_numbers(low, high, length / needs):
             point = at(min(high, max(low, value)))
             end = point + self.camera.shift(6 * outwards)
-            tick = simple.Line(Point1=point.tolist(), Point2=end.tolist())
-            simple.Show(tick, self.view, AmbientColor=[0, 0, 0], DiffuseColor=[0, 0, 0])
+            self.ticks.append(simple.Line(Point1=point.tolist(), Point2=end.tolist()))
             reach = max(reach, self.write(f"{value:.10g}", point, outwards, 10))
         self.write("xyz"[axis], middle, outwards, reach + 10)
 
@@ -192,7 +192,6 @@ def show_curve(reader: Any, field: str, size: list[int], low: float, high: float
 
 def show_grid(reader: Any, field: str, arguments: argparse.Namespace, flat: bool) -> Any:
     view = simple.CreateRenderView(ViewSize=arguments.size, OrientationAxesVisibility=0)
-    simple.Show(simple.Outline(Input=reader), view, AmbientColor=[0, 0, 0], DiffuseColor=[0, 0, 0])
     values = arguments.surfaces
     if flat:
         parts = [reader]
@@ -211,6 +210,8 @@ def show_grid(reader: Any, field: str, arguments: argparse.Namespace, flat: bool
     labels.edge(box, 1, box[0] if flat else np.array([box[1, 0], *box[0, 1:]]))
     if not flat:
         labels.edge(box, 2, box[0])
+    lines = simple.AppendGeometry(Input=[simple.Outline(Input=reader), *labels.ticks])
+    simple.Show(lines, view, AmbientColor=[0, 0, 0], DiffuseColor=[0, 0, 0])
     return view
 
 

@@ -76,14 +76,14 @@ Status scale_robust(const Bins *bins, Range *range, Error *error)
 }
 
 /* Widens a frame's range towards its neighbour's: to the power `kept` of the ratio of their
- * lengths, so that even a fall by many decades is soon forgotten. */
+ * lengths. That counts as 10 at most, so that a blow-up does not wash out the frames before it. */
 static Range lean(Range own, Range neighbour, double kept)
 {
     const Range both = range_join(own, neighbour);
     const double ratio = range_radius(both) / range_radius(own);
     if (!(ratio > 1 && isfinite(ratio))) /* as for a uniform frame, which any scale shows */
         return both;
-    const double share = (pow(ratio, kept) - 1) / (ratio - 1);
+    const double share = (pow(fmin(ratio, 10), kept) - 1) / (ratio - 1);
     return (Range){own.low + share * (both.low - own.low),
                    own.high + share * (both.high - own.high)};
 }

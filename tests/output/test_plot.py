@@ -83,6 +83,7 @@ def test_events_are_marked_at_their_times(curlew):
     assert "fault: host, death\nrelaunch\nrecovery" in chart.text
 
 
+@pytest.mark.ci
 def test_a_real_fault_is_marked(curlew):
     run = curlew.run(LINE, "drills=[{fault: nan, rank: 0, step: 60}]")
     chart = Chart(curlew, run.dir, "--columns", "top")
@@ -100,6 +101,7 @@ def test_a_half_written_row_is_left_out(curlew, rows):
         np.testing.assert_array_equal(picture(curlew, written(curlew, text + tail)), whole)
 
 
+@pytest.mark.ci
 def test_a_history_that_a_spreadsheet_has_saved(curlew):
     text = table(np.arange(5) / 4, np.arange(5) ** 2 / 8)
     plain = picture(curlew, written(curlew, text))
@@ -110,6 +112,7 @@ def test_a_history_that_a_spreadsheet_has_saved(curlew):
         )
 
 
+@pytest.mark.ci
 def test_a_running_job(curlew):
     job = curlew.start(LINE, "time.steps=1e12", "output.every=1e11", "output.history_every=1000")
     job.wait_until(lambda: job.status.get("step", 0) > 3000)
@@ -117,6 +120,7 @@ def test_a_running_job(curlew):
     assert job.process.poll() is None
 
 
+@pytest.mark.ci
 def test_rows_from_before_the_columns_changed(curlew):
     curlew.run(LINE, "time.steps=50", out="run")
     run = curlew.run(LINE, "--resume", "output.history.more=mean(u)", out="run")
@@ -158,6 +162,7 @@ def test_a_logarithmic_axis_says_what_it_hides(curlew):
     assert chart.curves[0].points[[0, -1], 1] == pytest.approx([places[0], places[-1]], abs=1)
 
 
+@pytest.mark.ci
 def test_a_long_history_is_thinned_and_keeps_its_spikes(curlew):
     time = np.arange(200_000)
     values = np.sin(time / 1e4).round(4)
@@ -197,6 +202,7 @@ def test_cases_are_overlaid_and_named(curlew):
         fields.assert_shows(fields.curves[n], (np.arange(32) + 0.5) / 32, last)
 
 
+@pytest.mark.ci
 def test_many_cases_have_a_colour_for_one_key_and_dashes_for_the_other(curlew):
     values = [0.03, 0.01, 0.02, 0.06, 0.05, 0.04]
     folder = swept(curlew, {"grid.cells": [[16], [32]], "model.diffusivity": values})
@@ -211,6 +217,7 @@ def test_many_cases_have_a_colour_for_one_key_and_dashes_for_the_other(curlew):
     assert len({(curve.dashes, curve.colour) for curve in chart.curves}) == 12
 
 
+@pytest.mark.ci
 def test_an_unstable_case_does_not_flatten_the_others(curlew):
     sweep = {"model.source": [0, "exp(60*t)"]}
     folder = swept(curlew, sweep, "time.check_every=5", "time.limit=1000", expect=3)
@@ -288,6 +295,7 @@ def test_many_receivers_make_a_gather_with_time_running_down(curlew, line):
     np.testing.assert_allclose(seen, traces[:, ::-1], atol=0.02)  # x rises to the right
 
 
+@pytest.mark.ci
 def test_fields_as_an_image_with_time_running_up(curlew, line):
     rows = np.array([read_fields(path)["u"] for path in line.snapshots])
     seen = image_values(curlew, rows.shape, line.dir, "--fields", "--image")

@@ -351,6 +351,9 @@ def test_the_scale_follows_a_decay_and_is_not_jolted_by_one_frame(curlew, square
     following = used()
     assert np.delete(following, 12).min() > 0.7 and 0.3 < following[12] < 0.6
     np.testing.assert_allclose(used("--range", "full"), heights, atol=0.02)
+    with h5py.File(path, "r+") as file:  # the last frame blows up
+        file["fields/u"][...] = 1e30 * (X - 0.5)
+    assert used()[-2] > 0.3
 
 
 # ---- Solids ----
@@ -360,6 +363,7 @@ def grey_cells(curlew, source, shape, *words):
     return (cell_colours(render(curlew, source, *words)[0], shape) == SOLID).all(axis=2)
 
 
+@pytest.mark.ci
 def test_a_solid_of_equations_is_grey_and_leaves_the_scale_alone(curlew):
     bumps = np.random.default_rng(1).random((12, 20))
     np.save(curlew.folder / "bumps.npy", bumps)
@@ -381,6 +385,7 @@ def test_a_solid_of_equations_is_grey_and_leaves_the_scale_alone(curlew):
     assert "is not drawn" in curlew("render", run.dir).stderr
 
 
+@pytest.mark.ci
 def test_a_solid_of_flow(curlew):
     made = {
         "model": {"name": "flow", "viscosity": 0.1, "solid": "hypot(x - 0.4, y - 0.6) < 0.2"},
@@ -435,6 +440,7 @@ def test_contours_lie_at_round_values(curlew, square):
         assert set(levels.round()) >= set(range(1, int(0.85 / step)))
 
 
+@pytest.mark.ci
 def test_rounding_errors_have_no_contours(curlew, square):
     values = np.where(X > 0.5, Y - 0.5, 1e-12 * np.sin(700 * X * Y))
     path = edited(square.dir / "final.h5", curlew.folder, ..., values)
@@ -462,7 +468,9 @@ needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmp
 
 
 @needs_ffmpeg
-@pytest.mark.parametrize("name", ["-i a:b %d $(x)'.mp4", "film.GIF"])
+@pytest.mark.parametrize(
+    "name", ["-i a:b %d $(x)'.mp4", pytest.param("film.GIF", marks=pytest.mark.ci)]
+)
 def test_a_film_has_the_frames(curlew, plane, name):
     words = ["render", plane.dir, "--series", "--size", 200]
     frames = [Image.open(curlew.folder / line) for line in curlew(*words).stdout.split()]

@@ -61,7 +61,8 @@ Status film_begin(Film *film, const char *path, int frames_per_second, Error *er
 
 static Status await_encoder(Film *film, Error *error)
 {
-    const bool fed = !ferror(film->frames) & (fclose(film->frames) == 0);
+    const bool fed = fflush(film->frames) == 0 && !ferror(film->frames);
+    fclose(film->frames);
     int outcome = 0;
     const bool ended = waitpid(film->encoder, &outcome, 0) > 0;
     film->frames = NULL;
