@@ -7,6 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+enum { SEAL_BYTES = 16 }; /* of the message that goes ahead of a mirror */
+
 int fsync(int fd)
 {
     char path[32], target[PATH_MAX] = "";
@@ -19,7 +21,7 @@ int fsync(int fd)
 int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
               MPI_Request *request)
 {
-    if (tag % TAGS_PER_EPOCH == TAG_MIRROR && count > (int)sizeof(uint64_t))
+    if (tag % TAGS_PER_EPOCH == TAG_MIRROR && count > SEAL_BYTES)
         fprintf(stderr, "mirror in epoch %d to rank %d\n", tag / TAGS_PER_EPOCH, dest);
     return PMPI_Isend(buf, count, datatype, dest, tag, comm, request);
 }
