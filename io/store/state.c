@@ -250,6 +250,11 @@ Status state_open(const char *path, hid_t *file, State *state, Error *error)
     int version = 1;
     state_attribute(*file, "format_version", H5T_NATIVE_INT, 1, &version);
     Status status = seal_check_version(path, state->kind, version, error);
+    char content[STATE_NAME];
+    if (status == STATUS_OK && read_texts(*file, "content", 1, sizeof content, content))
+        status =
+            FAIL(error, STATUS_BAD_INPUT,
+                 "%s: holds %s, and no fields on a grid; `curlew plot` draws them", path, content);
     if (status == STATUS_OK && H5Aexists(*file, "samples") > 0 && H5Aexists(*file, "cells") <= 0)
         status = FAIL(
             error, STATUS_BAD_INPUT,

@@ -265,8 +265,14 @@ Status config_check_resume(const Config *config, const char *stored, Error *erro
                     config->model->name, before.changed_line);
     if (problem_differs(config, root_of(before.config), &change))
         return refuse_change(&change, ONLY_RESTART, error);
-    TRY(formulas_check_resume(&config->output.derived, &before.config->output.derived, error));
-    return formulas_check_resume(&config->output.history, &before.config->output.history, error);
+    Error cause;
+    if (formulas_check_resume(&config->output.derived, &before.config->output.derived, &cause) ||
+        formulas_check_resume(&config->output.history, &before.config->output.history, &cause))
+        return FAIL(
+            error, STATUS_BAD_INPUT,
+            "%s; give the new expression a new name, so that the output does not mix the two",
+            cause.message);
+    return STATUS_OK;
 }
 
 Status config_check_restart(const Config *config, const char *stored, bool *changed, Error *error)
@@ -277,31 +283,22 @@ Status config_check_restart(const Config *config, const char *stored, bool *chan
     return status;
 }
 
-static bool averaged_constants_differ(const Config *now, const DeckNode *before)
-{
-    const DeckNode *root = root_of(now), *output = section_of(root, SECTION_OUTPUT);
-    const char *name[DECK_MAX_KEYS];
-    int count = constants_list_used_by(root, deck_child(output, "averages"), name, 0);
-    count = constants_list_used_by(root, deck_child(output, "derived"), name, count);
-    for (int i = 0; i < count; i++)
-        if (differs(now, before, SECTION_CONSTANTS, name[i], true, &(Change){0}))
-            return true;
-    return false;
-}
-
-bool config_continues_averages(const Config *config, const char *stored)
+Status config_check_averages(const Config *config, const char *stored, Error *error)
 {
     AUTO(stored_free) Stored before = {0};
-    Error ignored;
-    if (load_stored(config, stored, &before, &ignored) != STATUS_OK || !before.config)
-        return false;
+    TRY(load_stored(config, stored, &before, error));
+    if (!before.config || problem_differs(config, root_of(before.config), &(Change){0}))
+        return FAIL(error, STATUS_BAD_INPUT, "the problem has changed");
     const Averages *now = &config->output.averages, *old = &before.config->output.averages;
-    return now->start == old->start && now->over == old->over &&
-           formulas_are_same(&now->of, &old->of) &&
-           !problem_differs(config, root_of(before.config), &(Change){0}) &&
-           !averaged_constants_differ(config, root_of(before.config)) &&
-           formulas_check_resume(&config->output.derived, &before.config->output.derived,
-                                 &ignored) == STATUS_OK;
+    bool same_names = now->of.count == old->of.count;
+    for (int i = 0; same_names && i < now->of.count; i++)
+        same_names = strcmp(now->of.at[i].name, old->of.at[i].name) == 0;
+    if (same_names && now->start == old->start && now->over == old->over)
+        return formulas_check_resume(&now->of, &old->of, error);
+    const Change change = {
+        "output", "averages", deck_child(section_of(root_of(config), SECTION_OUTPUT), "averages"),
+        deck_child(section_of(root_of(before.config), SECTION_OUTPUT), "averages")};
+    return FAIL(error, STATUS_BAD_INPUT, "%s", describe_change(&change, "the checkpoint").text);
 }
 
 void config_list_changes(const Config *config, const char *stored, ChangeListener *notify,

@@ -30,6 +30,9 @@ enum { MAX_FORMULAS = 32 };
 typedef struct Formulas {
     int count, programs;
     Typed at[MAX_FORMULAS];
+    /* A hash of each text but for its spaces, and of the derived fields and constants that it uses.
+     */
+    uint64_t meaning[MAX_FORMULAS];
     struct Program *program[MAX_FORMULAS];
     int reach;                 /* the largest of their programs' */
     Slots reads, reads_nearby; /* the second need a halo of this depth: */
@@ -263,9 +266,9 @@ void config_make_serial(Config *config);
 Status config_check_resume(const Config *config, const char *stored, Error *error);
 Status config_check_restart(const Config *config, const char *stored, bool *changed, Error *error);
 
-/* Whether the averages in such a checkpoint are those that `config` asks for, of the same problem.
- * Their `every` may differ. */
-bool config_continues_averages(const Config *config, const char *stored);
+/* Refuses unless the averages in such a checkpoint are those that `config` asks for, of the same
+ * problem. Their `every` may differ. */
+Status config_check_averages(const Config *config, const char *stored, Error *error);
 
 /* Calls `notify` for each key that a restart changes and a resume could not, with both values. */
 typedef void ChangeListener(void *context, const char *text);

@@ -1,6 +1,8 @@
 /* Reads the expressions of the output, and gives the plan the ghost cells that they read. */
 #include "src/config/reader.h"
 
+#include "io/expr/expr.h"
+#include "kernels/grid/digest.h"
 #include "src/equations/program.h"
 
 #include <string.h>
@@ -153,6 +155,34 @@ static Status make_room_for_program(const Reader *reader, const DeckNode *node, 
     return STATUS_OK;
 }
 
+static uint64_t hash_without_spaces(const char *text, uint64_t hash)
+{
+    do
+        hash = strchr(" \t\n", *text) && *text ? hash : checksum_bytes(text, 1, hash);
+    while (*text++);
+    return hash;
+}
+
+/* Files count by their base names, so that a run can move to another machine. */
+static uint64_t meaning_of(const Config *config, const DeckNode *resolved)
+{
+    uint64_t hash = hash_without_spaces(resolved->text, 0);
+    const Formulas *derived = &config->output.derived;
+    for (int i = 0; i < derived->count; i++)
+        if (expr_mentions(resolved->text, derived->at[i].name))
+            hash += derived->meaning[i];
+    const DeckNode *root = deck_root(config->resolved);
+    const char *name[DECK_MAX_KEYS];
+    for (int i = constants_list_used_by(root, resolved, name, 0) - 1; i >= 0; i--) {
+        const DeckNode *constant = deck_child(deck_child(root, "constants"), name[i]);
+        const uint64_t named = checksum_text(name[i], 0);
+        hash += constant->text ? hash_without_spaces(constant->text, named) : 0;
+        for (const DeckNode *key = constant->first; key; key = key->next)
+            hash += checksum_text(deck_names_file(key) ? basename(key->text) : key->text, named);
+    }
+    return hash;
+}
+
 Status formulas_add(const Reader *reader, const DeckNode *entry, const char *name,
                     DeckNode *resolved, Formulas *list)
 {
@@ -166,6 +196,7 @@ Status formulas_add(const Reader *reader, const DeckNode *entry, const char *nam
     char place[DECK_WHERE];
     const char *where = deck_keep(reader->resolved, deck_where(reader->given, entry, place));
     TRY(deck_check(reader->resolved, reader->error));
+    list->meaning[list->count] = meaning_of(reader->config, kept);
     list->at[list->count++] = (Typed){name ? kept->key : kept->text, kept->text, where};
     return STATUS_OK;
 }
@@ -214,33 +245,21 @@ void formulas_free(Formulas *list)
 
 /* ---- Resuming ---- */
 
-static bool same_but_for_spaces(const char *a, const char *b)
-{
-    for (;; a++, b++) {
-        a += strspn(a, " \t\n");
-        b += strspn(b, " \t\n");
-        if (*a != *b || !*a)
-            return *a == *b;
-    }
-}
-
 Status formulas_check_resume(const Formulas *now, const Formulas *before, Error *error)
 {
-    for (const Typed *mine = now->at; mine < now->at + now->count; mine++)
-        for (const Typed *old = before->at; old < before->at + before->count; old++)
-            if (strcmp(mine->name, old->name) == 0 && !same_but_for_spaces(mine->text, old->text))
-                return FAIL(error, STATUS_BAD_INPUT,
-                            "%s is %.200s, but the checkpoint was written with %.200s; give the "
-                            "new expression a new name, so that the output does not mix the two",
-                            mine->where, mine->text, old->text);
+    for (int i = 0; i < now->count; i++)
+        for (int j = 0; j < before->count; j++) {
+            const Typed *mine = &now->at[i], *old = &before->at[j];
+            if (strcmp(mine->name, old->name) != 0 || now->meaning[i] == before->meaning[j])
+                continue;
+            if (hash_without_spaces(mine->text, 0) == hash_without_spaces(old->text, 0))
+                return FAIL(
+                    error, STATUS_BAD_INPUT,
+                    "%s uses a constant or a derived field that has changed since the checkpoint",
+                    mine->where);
+            return FAIL(error, STATUS_BAD_INPUT,
+                        "%s is %.200s, but the checkpoint was written with %.200s", mine->where,
+                        mine->text, old->text);
+        }
     return STATUS_OK;
-}
-
-bool formulas_are_same(const Formulas *a, const Formulas *b)
-{
-    bool same = a->count == b->count;
-    for (int i = 0; same && i < a->count; i++)
-        same = strcmp(a->at[i].name, b->at[i].name) == 0 &&
-               same_but_for_spaces(a->at[i].text, b->at[i].text);
-    return same;
 }

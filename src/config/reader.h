@@ -190,9 +190,8 @@ Status formulas_compile_joint(const Reader *reader, const DeckNode *node, AxisSe
                               Formulas *list);
 void formulas_free(Formulas *list);
 
-/* Refuses a name that has been given another expression. */
+/* Refuses a name that has been given another meaning. */
 Status formulas_check_resume(const Formulas *now, const Formulas *before, Error *error);
-bool formulas_are_same(const Formulas *a, const Formulas *b);
 
 /* ---- statistics.c ---- */
 

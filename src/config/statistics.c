@@ -4,7 +4,9 @@
 #include "io/base/text.h"
 #include "kernels/reduce/binned_sum.h"
 
-enum { MOST_SHELLS = 1 << 22 };
+#include <string.h>
+
+enum { MOST_KEYS = 4, MOST_SHELLS = 1 << 22, MOST_SPECTRA = 10000000 };
 
 /* A value that stands alone counts as a list of one. */
 static const DeckNode *next_item(const DeckNode *list, const DeckNode *item)
@@ -18,7 +20,14 @@ static const DeckNode *next_item(const DeckNode *list, const DeckNode *item)
 static Status read_plain_keys(const Reader *reader, const Key *keys, const DeckNode *map,
                               DeckNode *resolved, void *base, const DeckNode **of)
 {
-    TRY(check_keys(reader, map, keys));
+    const char *names[MOST_KEYS];
+    int count = 0;
+    for (; keys[count].name; count++)
+        names[count] = keys[count].name;
+    /* check_keys would take `interval` or `end` for a key of another section. */
+    for (const DeckNode *entry = map->first; entry; entry = entry->next)
+        if (text_position(entry->key, names, count) < 0)
+            return refuse_name(reader, entry, "key", entry->key, names, count);
     for (const Key *key = keys; key->name; key++) {
         TRY(find_entry(reader, key, (DeckNode *)map, of));
         if (*of && key->form == FORM_PLAIN)
@@ -28,6 +37,17 @@ static Status read_plain_keys(const Reader *reader, const Key *keys, const DeckN
 }
 
 /* ---- Averages ---- */
+
+/* So that the order in which a deck lists its averages does not matter. */
+static const DeckNode *next_by_name(const DeckNode *map, const DeckNode *last)
+{
+    const DeckNode *next = NULL;
+    for (const DeckNode *entry = map->first; entry; entry = entry->next)
+        if (entry->kind != DECK_NULL && (!last || strcmp(entry->key, last->key) > 0) &&
+            (!next || strcmp(entry->key, next->key) < 0))
+            next = entry;
+    return next;
+}
 
 static Status read_axes(const Reader *reader, const DeckNode *list, DeckNode *resolved,
                         AxisSet *axes)
@@ -72,10 +92,8 @@ Status read_averages(Reader *reader, const Key *key, const DeckNode *node, DeckN
     TRY(read_plain_keys(reader, keys, node, resolved, averages, &of));
     TRY(read_axes(reader, given_entry(node, "over"), resolved, &averages->over));
     DeckNode *kept = deck_add(reader->resolved, resolved, "of", DECK_MAP, NULL);
-    for (const DeckNode *entry = of->kind == DECK_MAP ? of->first : NULL; entry;
-         entry = entry->next)
-        if (entry->kind != DECK_NULL)
-            TRY(formulas_add(reader, entry, entry->key, kept, &averages->of));
+    for (const DeckNode *entry = NULL; of->kind == DECK_MAP && (entry = next_by_name(of, entry));)
+        TRY(formulas_add(reader, entry, entry->key, kept, &averages->of));
     if (averages->of.count == 0)
         return refuse_value(reader, of, keys[3].takes);
     config->plan.cells.sums = config->plan.whole_cells.sums = averages->of.count;
@@ -137,6 +155,11 @@ Status read_spectra(Reader *reader, const Key *key, const DeckNode *node, DeckNo
     TRY(read_plain_keys(reader, keys, node, resolved, &spectra->cadence, &of));
     if (spectra->cadence.every == 0 && spectra->cadence.interval == 0)
         spectra->cadence = (Cadence){config->output.every, config->output.interval};
+    if (spectra->cadence.interval > 0 &&
+        config->time.end > MOST_SPECTRA * spectra->cadence.interval)
+        return REFUSE(reader, node,
+                      "the run would take %.3g spectra; the limit is %d, so raise `interval`",
+                      config->time.end / spectra->cadence.interval, MOST_SPECTRA);
     DeckNode *kept = deck_add(reader->resolved, resolved, "of", DECK_LIST, NULL);
     for (const DeckNode *item = NULL; (item = next_item(of, item));)
         TRY(formulas_add(reader, item, NULL, kept, &spectra->of));

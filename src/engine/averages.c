@@ -76,10 +76,31 @@ void averages_close(Averager *averager)
     free(averager->partial);
 }
 
+WIDE static uint64_t sum_of_bits(const double *values, size_t count)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += double_bits(values[i]);
+    return sum;
+}
+
+static uint64_t checksum_of(const Averager *averager)
+{
+    const Stepper *stepper = averager->stepper;
+    return sum_of_bits(averager->sums,
+                       sums_bytes(stepper->config, stepper->arrays.patch.box) / sizeof(double));
+}
+
+bool averages_are_intact(const Averager *averager)
+{
+    return checksum_of(averager) == averager->checksum;
+}
+
 bool averages_check_out(Averager *averager, const Shard *shard)
 {
     if (averager->sums)
         memcpy(averager->sums, shard_sums(shard), shard_sums_bytes(shard));
+    averager->checksum = checksum_of(averager);
     return shard_hash_sums(shard, averager->sums) == shard->sums_checksum;
 }
 
@@ -91,11 +112,17 @@ static BinnedSums partial_of(const Averager *averager, const Shape *shape, int c
                         shape->means};
 }
 
-WIDE static void add_weighted(double *restrict sums, double weight, const double *values,
-                              int64_t count)
+/* Returns the change to the checksum, as do those that call it. */
+WIDE static uint64_t add_weighted(double *restrict sums, double weight, const double *values,
+                                  int64_t count)
 {
-    for (int64_t i = 0; i < count; i++)
-        sums[i] += weight * values[i];
+    uint64_t change = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const double sum = sums[i] + weight * values[i];
+        change += double_bits(sum) - double_bits(sums[i]);
+        sums[i] = sum;
+    }
+    return change;
 }
 
 /* What a solid cell holds does not count, even if it is not finite. */
@@ -123,16 +150,19 @@ static void add_to_means(BinnedSums partial, const Shape *shape, Box run, const 
         binned_add(partial, at, keeps_x, rows->inside, count);
 }
 
-static void add_to_sums(double *sums, const Shape *shape, Box run, const Rows *rows, double weight)
+static uint64_t add_to_sums(double *sums, const Shape *shape, Box run, const Rows *rows,
+                            double weight)
 {
     sums += box_index(shape->box, run.lo[0], run.lo[1], run.lo[2]);
+    uint64_t change = 0;
     for (int i = 0; i < shape->values; i++, sums += box_count(shape->box))
-        add_weighted(sums, weight, rows->value[i], box_length(run, 0));
+        change += add_weighted(sums, weight, rows->value[i], box_length(run, 0));
+    return change;
 }
 
 /* Where z is dropped and y is kept, it takes a few rows at a time, so their sums stay in cache. */
-static void sample_part(const Averager *averager, const Interpreter *interpreter, double weight,
-                        int part)
+static uint64_t sample_part(const Averager *averager, const Interpreter *interpreter, double weight,
+                            int part)
 {
     const Tiler *tiler = &averager->stepper->tiler;
     const Shape shape = own_shape(averager);
@@ -142,6 +172,7 @@ static void sample_part(const Averager *averager, const Interpreter *interpreter
     mine.lo[shape.split] += length * part / tiler->threads;
     const int64_t height = shape.dropped >> 1 == 2 ? BAND_ROWS : box_length(mine, 1);
     int64_t runs = 0;
+    uint64_t change = 0;
     for (Box band = mine; band.lo[1] < mine.hi[1]; band.lo[1] = band.hi[1]) {
         band.hi[1] = min64(band.lo[1] + height, mine.hi[1]);
         for (int64_t at = 0; at < box_count(band);) {
@@ -151,12 +182,13 @@ static void sample_part(const Averager *averager, const Interpreter *interpreter
             if (shape.dropped)
                 add_to_means(partial_of(averager, &shape, part % shape.copies), &shape, run, &rows);
             else
-                add_to_sums(averager->sums, &shape, run, &rows, weight);
+                change += add_to_sums(averager->sums, &shape, run, &rows, weight);
             at += box_length(run, 0);
             if (++runs % RUNS_PER_TICK == 0)
                 tiler->tick(tiler->context, part == 0);
         }
     }
+    return change;
 }
 
 /* Merges the partial sums along each dropped axis, in a binary tree, into the shard at its low end.
@@ -186,7 +218,7 @@ static Status gather_means(const Averager *averager, const Shape *shape, Error *
     return STATUS_OK;
 }
 
-static void add_means(const Averager *averager, const Shape *shape, bool weighed, double weight)
+static void add_means(Averager *averager, const Shape *shape, bool weighed, double weight)
 {
     const BinnedSums partial = partial_of(averager, shape, 0);
     const Box whole = grid_box(&averager->stepper->config->setup.grid);
@@ -196,7 +228,8 @@ static void add_means(const Averager *averager, const Shape *shape, bool weighed
     for (int64_t at = 0; at < cells; at++) {
         const double all = weighed ? binned_value(partial, shape->means - cells + at) : terms;
         for (int64_t i = at; i < shape->means - cells; i += cells)
-            averager->sums[i] += weight * (binned_value(partial, i) / all);
+            averager->checksum += add_weighted(&averager->sums[i], weight,
+                                               &(double){binned_value(partial, i) / all}, 1);
     }
 }
 
@@ -217,9 +250,11 @@ static Status add_sample(Averager *averager, Clock *clock, double until, Error *
     const Shape shape = own_shape(averager);
     if (shape.dropped)
         memset(averager->partial, 0, (size_t)(shape.copies * shape.means) * BINNED_SUM_BYTES);
-#pragma omp parallel for num_threads(stepper->tiler.threads) schedule(static)
+    uint64_t change = 0;
+#pragma omp parallel for num_threads(stepper->tiler.threads) schedule(static) reduction(+ : change)
     for (int part = 0; part < stepper->tiler.threads; part++)
-        sample_part(averager, interpreter, weight, part);
+        change += sample_part(averager, interpreter, weight, part);
+    averager->checksum += change;
     if (!shape.dropped)
         return STATUS_OK;
     TRY(gather_means(averager, &shape, error));

@@ -13,6 +13,8 @@ typedef struct Averager {
     Evaluator *formulas;
     const Layout *layout;
     double *sums; /* as a shard has them; NULL if the deck has no averages */
+    /* The sum of their bits. A sample adds the change that it makes, so damage stays detectable. */
+    uint64_t checksum;
     /* For means over axes: this shard's part of them, and then room for another's. */
     uint64_t *partial;
 } Averager;
@@ -24,6 +26,9 @@ void averages_close(Averager *averager);
 
 /* Local. Takes the sums of a committed shard, and returns whether they were intact. */
 bool averages_check_out(Averager *averager, const Shard *shard);
+
+/* Local. Whether only samples have changed the sums since then. */
+bool averages_are_intact(const Averager *averager);
 
 /* The first step after the clock's at which a sample may be due. */
 int64_t averages_next_stop(const Config *config, const Clock *clock);

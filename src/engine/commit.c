@@ -16,6 +16,13 @@ Status commit_check_out(Run *run, Error *error)
     return fault_share_damage(&run->faults, !intact, error);
 }
 
+Status commit_verify_sums(Run *run, Error *error)
+{
+    const Averager *averager = &run->epoch.averager;
+    return averager->sums ? fault_share_damage(&run->faults, !averages_are_intact(averager), error)
+                          : STATUS_OK;
+}
+
 void commit_restamp(Run *run)
 {
     replicas_restamp(&run->state.replicas, run->state.committed.version, &run->state.committed);
@@ -138,6 +145,7 @@ Status commit_working_state(Run *run, Error *error)
     run->state.working.version = epoch_version(epoch, ++epoch->commits);
     const double began = cpu_seconds();
     double setup_seconds = 0;
+    TRY(commit_verify_sums(run, error));
     TRY(job->control ? commit_and_mirror(run, &setup_seconds, error)
                      : write_cells(run, NULL, error));
     run->pace.commit_seconds = cpu_seconds() - began - setup_seconds;

@@ -93,6 +93,7 @@ static Status end_run(Run *run, Error *error)
     TRY(audit_stretch(run, &last, error));
     if (run->job.options->no_folder)
         return STATUS_OK;
+    TRY(commit_verify_sums(run, error));
     TRY(take_digest(run, error));
     TRY(receivers_publish(&run->epoch, clock, last.samples, &run->state.working.clock, error));
     return publish_final(&run->epoch, &run->state, &last.results, error);

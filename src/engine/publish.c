@@ -13,6 +13,9 @@
 /* A file that is rewritten during a run waits this long, and this many times what it took. */
 static const double REFRESH_SECONDS = 2, REFRESH_RATIO = 200;
 
+/* The share of the averages' time that may lie past the end of the run without a warning. */
+static const double LARGEST_OVERSHOOT = 0.01;
+
 typedef struct Source {
     const Epoch *epoch;
     const Shard *shard;
@@ -169,6 +172,14 @@ static Status publish_last_statistics(Epoch *epoch, const Clock *clock, const Cl
                "output.averages.start is %.6g, and the run has ended before that, so there is "
                "no " AVERAGES_NAME,
                config->output.averages.start);
+    const double beyond = end->averaged_until - end->time;
+    if (end->samples > 0 && end->averaged_from < end->time &&
+        beyond > LARGEST_OVERSHOOT * (end->averaged_until - end->averaged_from))
+        report(&epoch->reporter, TONE_WARNING,
+               "output.averages: the last sample stands for the time up to %.6g, which is well "
+               "past the end. "
+               "Lower `every`, or end the run on a multiple of it",
+               end->averaged_until);
     return end->samples > 0 ? write_averages(epoch, end, error) : STATUS_OK;
 }
 

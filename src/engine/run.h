@@ -66,6 +66,9 @@ Status cycle_run(Run *run, int64_t pause_at, Error *error);
 Status commit_check_out(Run *run, Error *error);
 Status commit_working_state(Run *run, Error *error);
 
+/* A commit does this for the working sums of the averages. */
+Status commit_verify_sums(Run *run, Error *error);
+
 /* After a takeover that keeps the layout, and so the version: stores the shards that have moved,
  * and starts to send the mirrors that are missing. */
 Status commit_restore(Run *run, Error *error);

@@ -215,9 +215,8 @@ static Status check_deck(Run *run, Error *error)
         epoch_leads(&run->epoch) && file_exists(path_of("%s/" HISTORY_NAME, dir).text);
     AUTO_FREE char *deck = begun ? folder_read_deck(dir) : NULL;
     Status status = deck ? config_check_resume(config, deck, error) : STATUS_OK;
-    if (deck && status == STATUS_OK && run->state.committed.clock.samples > 0 &&
-        !config_continues_averages(config, deck))
-        status = FAIL(error, STATUS_BAD_INPUT, "output.averages has changed since the job began");
+    if (deck && status == STATUS_OK && run->state.committed.clock.samples > 0)
+        status = config_check_averages(config, deck, error);
     if (status != STATUS_OK)
         status = error_context(error, "%s/" DECK_NAME, dir);
     return team_agree(&run->epoch.team, status, error);

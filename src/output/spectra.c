@@ -29,13 +29,11 @@ static int64_t row_bytes(const Output *output)
 
 /* ---- The rows ---- */
 
-/* The expressions count without their spaces. */
 static void write_heading(const Spectra *spectra, char heading[HEADING_BYTES])
 {
     uint64_t hash = 0;
-    for (const Typed *one = spectra->of.at; one < spectra->of.at + spectra->of.count; one++)
-        for (size_t i = 0, length = strlen(one->text); i <= length; i++)
-            hash = one->text[i] == ' ' ? hash : checksum_bytes(one->text + i, 1, hash);
+    for (int i = 0; i < spectra->of.count; i++)
+        hash += spectra->of.meaning[i];
     memset(heading, 0, HEADING_BYTES);
     snprintf(heading, HEADING_BYTES, "Curlew spectra of %016" PRIx64 " in %" PRId64 " shells\n",
              hash, spectra->shells);
@@ -71,7 +69,8 @@ Status spectra_adopt(const Output *output, const Clock *clock, Error *error)
     write_heading(spectra_of(output), wanted);
     if (read(fd, found, sizeof found) != sizeof found || memcmp(found, wanted, sizeof found) != 0)
         return FAIL(error, STATUS_BAD_INPUT,
-                    "%s: output.spectra.of: differs from that of the spectra in %s. " REMEDY,
+                    "%s: output.spectra.of, or a constant that it uses, differs from that of the "
+                    "spectra in %s. " REMEDY,
                     output->config->path, rows.text);
     return STATUS_OK;
 }

@@ -84,24 +84,19 @@ Status sums_read(const Output *output, const char *path, const Seal *seal, Shard
 Status sums_adopt(const Output *output, const char *deck, bool restart, Clock *clock, Error *error)
 {
     const Config *config = output->config;
-    if (clock->samples > 0 && config_continues_averages(config, deck))
+    const Averages *averages = &config->output.averages;
+    Error cause = {.message = "the checkpoint has none"};
+    if (clock->samples > 0 && config_check_averages(config, deck, &cause) == STATUS_OK)
         return STATUS_OK;
-    if (clock->samples > 0 && !restart &&
-        file_exists(path_of("%s/" AVERAGES_NAME, config->output.dir).text))
-        return FAIL(
-            error, STATUS_BAD_INPUT,
-            "it has averages from t = %.6g on, and output.averages is not the same as it was "
-            "(see " DECK_NAME "). To begin new averages here or go on without, move " AVERAGES_NAME
-            " out of the folder",
-            clock->averaged_from);
-    const bool missed = clock->samples > 0 || clock->time - config->output.averages.start >
-                                                  (double)config->output.averages.every * clock->dt;
-    if (config->output.averages.of.count > 0 && config->output.averages.start < clock->time &&
-        missed)
-        report(output->reporter, TONE_WARNING,
-               "output.averages: the checkpoint has no such averages, so they begin at its time, "
-               "%.6g",
-               clock->time);
+    if (clock->samples > 0 && !restart && file_exists(output_path(output, AVERAGES_NAME).text))
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s. To drop its averages, which began at t = %.6g, move " AVERAGES_NAME
+                    " out of the folder",
+                    cause.message, clock->averaged_from);
+    const double allowed = clock->samples > 0 ? 0 : (double)averages->every * clock->dt;
+    if (averages->of.count > 0 && clock->time - averages->start > allowed)
+        report(output->reporter, TONE_WARNING, "the averages begin only at t = %.6g, since %s",
+               clock->time, cause.message);
     clock->samples = 0;
     clock->averaged_from = clock->averaged_until = 0;
     return STATUS_OK;

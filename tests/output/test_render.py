@@ -421,6 +421,14 @@ def test_averages_are_sliced_by_the_names_of_their_axes(curlew):
     assert "cannot be sliced at y=0.5" in curlew("render", path, "--slice=y=0.5", expect=2).stderr
 
 
+@pytest.mark.ci
+def test_a_mean_over_an_axis_is_grey_where_all_of_it_is_solid(curlew):
+    made = typed_deck(["dt(u) = 0"], [8, 3, 6], solid="z - x - y/2") | {"initial": {"u": "x"}}
+    path = curlew.run(made, "output.averages={over: [y], of: {U: u}}").dir / "averages.h5"
+    z, x = np.meshgrid((np.arange(6) + 0.5) / 6, (np.arange(8) + 0.5) / 8, indexing="ij")
+    np.testing.assert_array_equal(grey_cells(curlew, path, (6, 8)), z - x - 5 / 12 > 0)
+
+
 # ---- Contours and arrows ----
 
 

@@ -128,6 +128,13 @@ def test_files_with_other_axes_differ(curlew):
     assert "axes: yz and xz" in curlew("diff", *files, expect=1).stdout
 
 
+def test_a_last_sample_that_reaches_far_past_the_end_is_reported(curlew):
+    words = "time={end: 1, dt: 0.01}", "output.every=0"
+    assert "warning" not in curlew.run(DECK, averages(every=60), *words).text
+    result = curlew.run(DECK, averages(every=90), *words)
+    assert "up to 1.35, which is well past the end" in result.text
+
+
 def test_an_end_before_the_start_is_reported(curlew):
     result = curlew.run(DECK, averages(start=1), "output.every=0")
     assert "has ended before that" in result.text and not (result.dir / "averages.h5").exists()
@@ -144,6 +151,7 @@ def test_an_end_before_the_start_is_reported(curlew):
         ("{of: {U: u}, over: [z]}", "axes of the 2-D grid"),
         ("{of: {U: u}, over: [x, X]}", "x is listed twice"),
         ("{of: {U: u}, every: 0}", "output.averages.every: expected a whole number"),
+        ("{of: {U: u}, interval: 1}", "every"),
         ("{of: {U: u}, strat: 1}", "did you mean 'start'"),
     ],
 )

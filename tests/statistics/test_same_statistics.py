@@ -11,14 +11,15 @@ from recovering import drills, recoveries
 from sampled import read_averages, read_spectra, statistics_bytes
 
 OF = {"w": "param_w", "ww": "param_w^2*k", "slope": "dy(param_w)"}
-SPECTRA = {"of": ["param_w", "spatial_u"], "interval": 0.03}
+SPECTRA = {"of": ["param_w", "q*spatial_u"], "interval": 0.03}
 OVER = [[], ["x"], ["y"], ["x", "y"]]
 
 
 def deck(over=(), **keys):
     averages = {"start": 0.02, "every": 3, "over": list(over), "of": OF} | keys
     output = PLAIN["output"] | {"averages": averages, "spectra": SPECTRA}
-    return PLAIN | {"constants": {"k": 2}, "output": output}
+    output |= {"derived": {"d": "h*param_w"}, "history": {"H": "mean(d)"}}
+    return PLAIN | {"constants": {"k": 2, "q": 1, "h": 1}, "output": output}
 
 
 @pytest.mark.parametrize("over", OVER, ids="".join)
@@ -26,7 +27,8 @@ def test_workers_and_resumes(curlew, over):
     calm = curlew.run(deck(over))
     assert read_averages(calm)[1]["samples"] > 50 and len(read_spectra(calm)[0]) > 5
     short = curlew.run(deck(over), "time.steps=131", "parallel.shards=[3, 2]", workers=6)
-    resumed = curlew.run(deck(over), "--resume", "parallel.threads=3", out=short.dir)
+    reordered = deck(over, of=dict(reversed(OF.items())))
+    resumed = curlew.run(reordered, "--resume", "parallel.threads=3", out=short.dir)
     assert statistics_bytes(resumed) == statistics_bytes(calm)
     assert "warning" not in resumed.text
 
@@ -42,7 +44,7 @@ def test_they_leave_the_fields_alone_and_go_on_after_a_restart(curlew):
     assert (later == read_spectra(calm)[2][-len(later) :]).all()
 
     other = curlew.run(deck("y"), "--restart", checkpoint, "model.viscosity=0.03")
-    assert "they begin at its time" in other.text and read_averages(other)[1]["samples"] < 40
+    assert "since the problem has changed" in other.text and read_averages(other)[1]["samples"] < 40
 
 
 def test_an_embedded_simulation_carries_them_in_its_checkpoints(curlew):
@@ -73,7 +75,9 @@ FAULTS = {
     "fewer workers": (["x"], [drills(KILL, KILL | {"step": 230, "rank": 0})]),
     "replay": ([], [drills(KILL | {"fault": "nan"})]),
     "audit": (["y"], [drills(KILL | {"fault": "flip", "bit": 22}), "parallel.audit=1"]),
-    "working sums": ([], [drills(FLIP), "parallel.audit=1"]),
+    "working sums": ([], [drills(FLIP)]),
+    "audited sums": (["y"], [drills(FLIP | {"rank": 0}), "parallel.audit=1"]),
+    "the last sums": ([], [drills(FLIP | {"step": 300, "phase": "checkpoint"})]),
     "committed sums": ([], [drills(FLIP | {"target": "cells"})]),
     "mirrored sums": ([], [drills(FLIP | {"target": "mirror"})]),
     "in a write": ([], [drills(KILL | {"phase": "snapshot", "step": 300})]),
@@ -123,9 +127,9 @@ def test_they_can_be_read_during_a_run_and_outlive_its_killing(curlew):
 
 
 def test_they_can_be_switched_on_at_a_resume(curlew):
-    plain = curlew.run(PLAIN, "time.steps=100")
+    plain = curlew.run(deck(), "time.steps=100", "output.averages=null", "output.spectra=null")
     late = deck("x", start=plain.summary["time"] * 1.2)
-    resumed = curlew.run(late, "--resume", out=plain.dir)
+    resumed = curlew.run(late, "--resume", "constants.h=1.0", out=plain.dir)
     calm = curlew.run(late)
     assert "warning" not in resumed.text
     assert statistics_bytes(resumed)[0] == statistics_bytes(calm)[0]
@@ -137,11 +141,13 @@ def test_a_resume_neither_mixes_nor_drops_them(curlew):
     short = curlew.run(deck(), "time.steps=100")
     before = statistics_bytes(short)
     for word, remedy in {
-        "output.averages=null": "move averages.h5",
-        "output.averages.of.w=2*param_w": "move averages.h5",
+        "output.averages=null": "output.averages is not set, but the checkpoint",
+        "output.averages.of.w=2*param_w": "is 2*param_w, but the checkpoint",
         "output.averages.over=[x]": "move averages.h5",
         "output.averages.start=0": "move averages.h5",
-        "constants.k=3": "move averages.h5",
+        "constants.k=3": "of.ww uses a constant",
+        "constants.q=3": "move spectra.rows",
+        "constants.h=3": "derived.d uses a constant",
         "output.spectra.of=[param_w]": "move spectra.rows",
     }.items():
         assert remedy in curlew.run(deck(), "--resume", word, out=short.dir, expect=2).stderr

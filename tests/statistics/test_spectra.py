@@ -69,6 +69,7 @@ def test_a_flow_on_a_stretched_grid(curlew):
         ("output.spectra.of=[u, q]", "output.spectra.of"),
         ("output.spectra.of=[]", "expected a list of expressions"),
         ("output.spectra={of: u, every: 1, interval: 1}", "not both"),
+        ("output.spectra.interval=1e-9", "2.5e+08 spectra; the limit is"),
         ("grid.upper=[1e7, 1, 1]", "shells; the limit is"),
     ],
 )

@@ -100,6 +100,9 @@ static Vertex place_of(const View *view, Area area, Vertex point)
                         : NAN};
 }
 
+/* A curve of no more points shows them, since its lines may hide what lies between. */
+enum { FEW_POINTS = 12 };
+
 static void draw_curve(const Canvas *canvas, const View *view, Area area, const Curve *curve,
                        double width)
 {
@@ -120,6 +123,12 @@ static void draw_curve(const Canvas *canvas, const View *view, Area area, const 
         }
         cairo_stroke(cairo);
         joined = 0;
+    }
+    for (int i = 0; curve->count <= FEW_POINTS && i < curve->count; i++) {
+        const Vertex dot = place_of(view, area, curve->point[i]);
+        if (isfinite(dot.y))
+            cairo_arc(cairo, dot.x, dot.y, 1.2 * width, 0, 2 * M_PI);
+        cairo_fill(cairo);
     }
     /* Neighbours that are not finite join up into a bar along the top. */
     for (int i = 0; i < curve->count; i++)

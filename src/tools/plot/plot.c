@@ -64,7 +64,7 @@ static Status refuse_lack(const Plot *plot, Subject subject, Error *error)
 
 /* ---- Sweeps ---- */
 
-static void describe_sweep(Chart *chart, const Cases *cases, int shown, Subject subject)
+static void describe_sweep(Chart *chart, const Cases *cases, int shown, Subject subject, Range time)
 {
     int count[CASE_STATES] = {0};
     for (int i = 0; i < cases->count; i++)
@@ -74,7 +74,10 @@ static void describe_sweep(Chart *chart, const Cases *cases, int shown, Subject 
         chart_text(text, "%d of ", shown);
     chart_text(text, "%s%d case%s", text, cases->count, cases->count == 1 ? "" : "s");
     if ((subject == SUBJECT_FIELDS || subject == SUBJECT_SPECTRA) && !chart->panel[0].image.at)
-        chart_text(text, "%s, each at its latest time", text);
+        chart_text(text, "%s, each at its latest time%s", text,
+                   time.low < time.high && isfinite(time.high)
+                       ? path_of(" up to %g", time.high).text
+                       : "");
     for (CaseState state = 0; state < CASE_STATES; state++)
         if (state != CASE_COMPLETE && count[state])
             chart_text(text, "%s; %d %s", text, count[state], case_state_names[state]);
@@ -107,7 +110,7 @@ static Status read_sweep(Plot *plot, Subject subject, Error *error)
         if (shown[i] && enter(plot, subject, case_path(&cases, item, "").text))
             TRY(subjects[subject].read(plot, error));
     }
-    describe_sweep(plot->chart, &cases, count, subject);
+    describe_sweep(plot->chart, &cases, count, subject, plot->choices->time);
     return STATUS_OK;
 }
 

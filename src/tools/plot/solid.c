@@ -59,8 +59,7 @@ void solid_close(Solid *solid)
     *solid = (Solid){0};
 }
 
-/* The output.coarsen that turns one grid into the other. It is 0 if none does, as when an average
- * has dropped an axis. */
+/* The output.coarsen that turns one grid into the other. It is 0 if none does. */
 static int64_t stride_between(const Grid *full, const Grid *kept)
 {
     const double ratio = round(kept->spacing[0] / full->spacing[0]);
@@ -71,12 +70,37 @@ static int64_t stride_between(const Grid *full, const Grid *kept)
     return stride;
 }
 
+/* A mean over axes is NaN where all of its cells are solid. It counts as solid if it is NaN and the
+ * first of those cells is. */
+static Status read_for_means(const Solid *solid, hid_t file, const State *state, Box box,
+                             double *level, Error *error)
+{
+    const Grid *grid = &solid->config->setup.grid;
+    TRY(state_read(file, state, 0, box, level, error));
+    for (int64_t n = 0; n < box_count(box); n++) {
+        const Box kept = box_run(box, n, 1);
+        Box cell = {{0}, {1, 1, 1}};
+        for (int place = 0; place < state->grid.dims; place++) {
+            cell.lo[state_axis(state, place) - 'x'] = kept.lo[place];
+            cell.hi[state_axis(state, place) - 'x'] = kept.hi[place];
+        }
+        const bool may_be_solid =
+            isnan(level[n]) && box_count(box_intersect(cell, grid_box(grid))) > 0;
+        level[n] = 0;
+        if (may_be_solid)
+            TRY(expr_evaluate(solid->level, grid, cell, 0, &level[n], error));
+    }
+    return STATUS_OK;
+}
+
 Status solid_read(void *solid, hid_t file, const State *state, Box box, double *level, Error *error)
 {
     const Solid *self = solid;
     if (status_field(state) >= 0)
         return state_read(file, state, status_field(state), box, level, error);
     const Grid *grid = self->config ? &self->config->setup.grid : NULL;
+    if (grid && state->grid.dims < grid->dims)
+        return read_for_means(self, file, state, box, level, error);
     const int64_t stride = grid ? stride_between(grid, &state->grid) : 0;
     if (stride == 1)
         return expr_evaluate(self->level, grid, box, 0, level, error);
