@@ -69,6 +69,9 @@ WIDE static void show_staggered(Backend *backend, int slot, Box run, void *value
                 row[rows] =
                     backend->ops->device ? copy[rows] : arrays_corner(backend->arrays, slot, one);
             }
+        if (!backend->ops->device) /* the row that is likely to be next */
+            prefetch(real_at(row[rows - 1], wide, backend->arrays->stride[1]),
+                     (size_t)count * real_bytes(wide));
         void *to = real_at(values, wide, at);
         if (rows == 1) /* with a constant number of rows, the loop vectorises */
             take_means(row, 1, next, wide, count, to);

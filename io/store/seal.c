@@ -2,6 +2,7 @@
 #include "io/store/seal.h"
 
 #include "io/base/file.h"
+#include "kernels/base/bits.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -45,7 +46,7 @@ int seal_length(const Seal *seal)
 
 /* A snapshot's checksum; a full digest would cost more than writing the values. Each step is
  * invertible, so changing any one value changes the sum. The multipliers are from SplitMix64. */
-static uint64_t sum_words(const char *data, int64_t first, int64_t count)
+WIDE static uint64_t sum_words(const char *data, int64_t first, int64_t count)
 {
     uint64_t sum = 0;
     for (int64_t i = 0; i < count; i++) {

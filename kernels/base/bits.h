@@ -13,6 +13,14 @@
 #define WIDE
 #endif
 
+/* Starts to load memory that will be read soon, for a loop whose streams the processor loses. The
+ * memory need not exist. */
+static inline void prefetch(const void *first, size_t bytes)
+{
+    for (size_t at = 0; at < bytes; at += 64)
+        __builtin_prefetch((const char *)first + at, 0, 2);
+}
+
 enum { INFINITY_BITS = 0x7f800000 };
 
 static inline uint32_t bits_of(float value)

@@ -64,7 +64,7 @@ Status averages_open(Averager *averager, Stepper *stepper, Evaluator *formulas,
         return STATUS_OK;
     const Shape shape = own_shape(averager);
     averager->sums = pages_allocate(sums_bytes(stepper->config, shape.box) + 1, error);
-    averager->partial = allocate(partial_bytes(shape) + 1, 1, error);
+    averager->partial = pages_allocate(partial_bytes(shape) + 1, error);
     return averager->sums && averager->partial ? STATUS_OK : STATUS_FAILED;
 }
 
@@ -73,7 +73,8 @@ void averages_close(Averager *averager)
     if (averager->sums)
         pages_free(averager->sums,
                    sums_bytes(averager->stepper->config, own_shape(averager).box) + 1);
-    free(averager->partial);
+    if (averager->partial)
+        pages_free(averager->partial, partial_bytes(own_shape(averager)) + 1);
 }
 
 WIDE static uint64_t sum_of_bits(const double *values, size_t count)
@@ -155,8 +156,10 @@ static uint64_t add_to_sums(double *sums, const Shape *shape, Box run, const Row
 {
     sums += box_index(shape->box, run.lo[0], run.lo[1], run.lo[2]);
     uint64_t change = 0;
-    for (int i = 0; i < shape->values; i++, sums += box_count(shape->box))
+    for (int i = 0; i < shape->values; i++, sums += box_count(shape->box)) {
+        prefetch(sums + box_length(run, 0), (size_t)box_length(run, 0) * sizeof *sums);
         change += add_weighted(sums, weight, rows->value[i], box_length(run, 0));
+    }
     return change;
 }
 
@@ -244,7 +247,7 @@ static Status add_sample(Averager *averager, Clock *clock, double until, Error *
     WATCHED_IN_SCOPE(stepper->team->heartbeat);
     TIMED_AS(stepper->timers, SPENT_OUTPUT);
     const Interpreter *interpreter = NULL;
-    TRY(stepper_observe(stepper, clock, error));
+    TRY(stepper_observe_cells(stepper, clock, error));
     TRY(formulas_prepare_joint(averager->formulas, &stepper->config->output.averages.of,
                                clock->time, &interpreter, error));
     const Shape shape = own_shape(averager);

@@ -4,6 +4,7 @@
 #include "src/engine/interpreter.h"
 
 #include "kernels/base/bits.h"
+#include "kernels/base/pages.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -63,7 +64,7 @@ static size_t place_results(const Program *program, Result *result, size_t *free
             result[i].at = length;
             length += result[i].last_reader == program->count ? INTERPRETER_RUN : 1;
         }
-    return length;
+    return (length + 7) / 8 * 8; /* so that each thread starts on a cache line */
 }
 
 Status interpreter_create(Interpreter *interpreter, const Program *program, Backend *fields,
@@ -76,15 +77,15 @@ Status interpreter_create(Interpreter *interpreter, const Program *program, Back
         return STATUS_FAILED;
     find_uses(program, interpreter->result);
     interpreter->work_per_thread = place_results(program, interpreter->result, free_rows);
-    interpreter->work =
-        allocate((size_t)threads * interpreter->work_per_thread, sizeof(double), error);
+    interpreter->work_bytes = (size_t)threads * interpreter->work_per_thread * sizeof(double);
+    interpreter->work = pages_allocate(interpreter->work_bytes, error);
     return interpreter->work ? STATUS_OK : STATUS_FAILED;
 }
 
 void interpreter_destroy(Interpreter *interpreter)
 {
     free(interpreter->result);
-    free(interpreter->work);
+    pages_free(interpreter->work, interpreter->work_bytes);
     *interpreter = (Interpreter){0};
 }
 

@@ -13,7 +13,7 @@ typedef struct Interpreter {
     CoefficientValues *parameter[MAX_PARAMETERS]; /* for the caller to set */
     struct Result *result;                        /* by instruction */
     double *work;
-    size_t work_per_thread;
+    size_t work_per_thread, work_bytes;
 } Interpreter;
 
 /* `fields` must be on the CPU. Destroy it even after a failure. */

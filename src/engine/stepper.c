@@ -438,11 +438,17 @@ Status stepper_exchange_halos(Stepper *stepper, Slots slots, int depth, Error *e
     return halo_finish(&stepper->halo, error);
 }
 
+Status stepper_observe_cells(Stepper *stepper, const Clock *clock, Error *error)
+{
+    TRY(run_once(stepper, &stepper->arrays.plan->observe, clock, error));
+    stepper->arrays.time = clock->time;
+    return STATUS_OK;
+}
+
 Status stepper_observe(Stepper *stepper, const Clock *clock, Error *error)
 {
     const Plan *plan = stepper->arrays.plan;
-    TRY(run_once(stepper, &plan->observe, clock, error));
-    stepper->arrays.time = clock->time;
+    TRY(stepper_observe_cells(stepper, clock, error));
     const Slots nearby = plan->measure.reads_nearby | plan_staggered_fields(plan);
     return slots_any(nearby)
                ? stepper_exchange_halos(stepper, nearby, (int)max64(1, plan->measure.radius), error)

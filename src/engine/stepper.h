@@ -90,7 +90,10 @@ Status stepper_advance(Stepper *stepper, const Clock *clock, int64_t steps, doub
                        Error *error);
 Status stepper_observe(Stepper *stepper, const Clock *clock, Error *error);
 
-/* The same with the sampler: take steps of the clock's length that each start with its stage, or
+/* The last of those, for a caller that exchanges the halos that it reads. */
+Status stepper_observe_cells(Stepper *stepper, const Clock *clock, Error *error);
+
+/* With the sampler: take steps of the clock's length that each start with its stage, or
  * run that stage alone. */
 Status stepper_advance_sampling(Stepper *stepper, const Clock *clock, int64_t steps, Error *error);
 Status stepper_sample(Stepper *stepper, const Clock *clock, Error *error);
