@@ -18,7 +18,7 @@
 static inline void prefetch(const void *first, size_t bytes)
 {
     for (size_t at = 0; at < bytes; at += 64)
-        __builtin_prefetch((const char *)first + at, 0, 2);
+        __builtin_prefetch((const char *)first + at, 0, 3);
 }
 
 enum { INFINITY_BITS = 0x7f800000 };
