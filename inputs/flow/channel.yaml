@@ -1,8 +1,10 @@
 # Turbulent flow between two walls, in units of the friction velocity and half the gap. A pair of
 # vortices and some noise trip the flow, which is turbulent by t = 5. The column `bulk` then
-# wanders near 15.7, and `friction` near 1.
+# wanders near 15.7, and `friction` near 1. The averages give the mean profile and the Reynolds
+# stresses.
 #
 #     curlew run inputs/flow/channel.yaml -n 2
+#     curlew plot out/channel --averages
 constants:
   Re_tau: 178.12
   bump: (1 - z^2)^2

@@ -221,7 +221,7 @@ def channel(curlew: Curlew) -> Iterator[str]:
     )
     yield picture(figure, "channel", "The mean velocity and the Reynolds stresses")
     yield prose(f"""The run's {run.summary["step"]:,} steps took {minutes(run):.0f} minutes on two
-        workers, each on a [test host](../contributing.md#test-hosts) of its own, over TCP. A
+        workers, which began on two [hosts](../contributing.md#test-hosts) joined by TCP. A
         [drill](../how-to/recovery.md#drills) killed a worker at step 8,000, and a standby took over
         in {rank["seconds"]:.1f} s. Another took a host down at step 14,000, and the job went on
         from memory {host["seconds"]:.1f} s after its last heartbeat.""")
