@@ -12,7 +12,7 @@ from sampled import read_averages, read_spectra, statistics_bytes
 
 OF = {"w": "param_w", "ww": "param_w^2*k", "slope": "dy(param_w)"}
 SPECTRA = {"of": ["param_w", "q*spatial_u"], "interval": 0.03}
-OVER = [[], ["x"], ["y"], ["x", "y"]]
+OVER = ["", "x", *(pytest.param(over, marks=pytest.mark.ci) for over in ("y", "xy"))]
 
 
 def deck(over=(), **keys):
@@ -22,7 +22,7 @@ def deck(over=(), **keys):
     return PLAIN | {"constants": {"k": 2, "q": 1, "h": 1}, "output": output}
 
 
-@pytest.mark.parametrize("over", OVER, ids="".join)
+@pytest.mark.parametrize("over", OVER)
 def test_workers_and_resumes(curlew, over):
     calm = curlew.run(deck(over))
     assert read_averages(calm)[1]["samples"] > 50 and len(read_spectra(calm)[0]) > 5
