@@ -16,9 +16,9 @@ static const DeckNode *next_item(const DeckNode *list, const DeckNode *item)
     return item ? NULL : list;
 }
 
-/* Reads the keys of FORM_PLAIN into `base`, and gives the last of `keys`, which is `of`. */
+/* Reads the keys of FORM_PLAIN into `base`, and checks that the required ones are there. */
 static Status read_plain_keys(const Reader *reader, const Key *keys, const DeckNode *map,
-                              DeckNode *resolved, void *base, const DeckNode **of)
+                              DeckNode *resolved, void *base)
 {
     const char *names[MOST_KEYS];
     int count = 0;
@@ -29,9 +29,10 @@ static Status read_plain_keys(const Reader *reader, const Key *keys, const DeckN
         if (text_position(entry->key, names, count) < 0)
             return refuse_name(reader, entry, "key", entry->key, names, count);
     for (const Key *key = keys; key->name; key++) {
-        TRY(find_entry(reader, key, (DeckNode *)map, of));
-        if (*of && key->form == FORM_PLAIN)
-            TRY(read_plain(reader, key, *of, resolved, base));
+        const DeckNode *node = NULL;
+        TRY(find_entry(reader, key, (DeckNode *)map, &node));
+        if (node && key->form == FORM_PLAIN)
+            TRY(read_plain(reader, key, node, resolved, base));
     }
     return STATUS_OK;
 }
@@ -88,8 +89,8 @@ Status read_averages(Reader *reader, const Key *key, const DeckNode *node, DeckN
     if (node->kind != DECK_MAP)
         return refuse_value(reader, node, key->takes);
     resolved = deck_add(reader->resolved, resolved, key->name, DECK_MAP, NULL);
-    const DeckNode *of = NULL;
-    TRY(read_plain_keys(reader, keys, node, resolved, averages, &of));
+    const DeckNode *of = given_entry(node, "of");
+    TRY(read_plain_keys(reader, keys, node, resolved, averages));
     TRY(read_axes(reader, given_entry(node, "over"), resolved, &averages->over));
     DeckNode *kept = deck_add(reader->resolved, resolved, "of", DECK_MAP, NULL);
     for (const DeckNode *entry = NULL; of->kind == DECK_MAP && (entry = next_by_name(of, entry));)
@@ -151,8 +152,8 @@ Status read_spectra(Reader *reader, const Key *key, const DeckNode *node, DeckNo
     if (node->kind != DECK_MAP)
         return refuse_value(reader, node, key->takes);
     resolved = deck_add(reader->resolved, resolved, key->name, DECK_MAP, NULL);
-    const DeckNode *of = NULL;
-    TRY(read_plain_keys(reader, keys, node, resolved, &spectra->cadence, &of));
+    const DeckNode *of = given_entry(node, "of");
+    TRY(read_plain_keys(reader, keys, node, resolved, &spectra->cadence));
     if (spectra->cadence.every == 0 && spectra->cadence.interval == 0)
         spectra->cadence = (Cadence){config->output.every, config->output.interval};
     if (spectra->cadence.interval > 0 &&

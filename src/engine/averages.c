@@ -99,8 +99,9 @@ bool averages_are_intact(const Averager *averager)
 
 bool averages_check_out(Averager *averager, const Shard *shard)
 {
-    if (averager->sums)
-        memcpy(averager->sums, shard_sums(shard), shard_sums_bytes(shard));
+    if (!averager->sums)
+        return true;
+    memcpy(averager->sums, shard_sums(shard), shard_sums_bytes(shard));
     averager->checksum = checksum_of(averager);
     return shard_hash_sums(shard, averager->sums) == shard->sums_checksum;
 }
