@@ -57,18 +57,19 @@ WIDE static void show_staggered(Backend *backend, int slot, Box run, void *value
     const bool wide = backend->arrays->wide;
     for (int64_t at = 0; at < box_length(run, 0); at += RUN) {
         const int64_t count = min64(RUN, box_length(run, 0) - at), next = axes & 1;
-        double copy[4][RUN + 1];
+        Box around = box_run(run, at, RUN);
+        for (int axis = 0; axis < 3; axis++)
+            around.lo[axis] -= axes >> axis & 1;
+        double copy[4 * (RUN + 1)];
+        if (backend->ops->device)
+            backend->ops->read(backend, slot, around, copy);
         const void *row[4] = {0};
         int rows = 0;
-        for (int64_t k = run.lo[2] - (axes >> 2 & 1); k <= run.lo[2]; k++)
-            for (int64_t j = run.lo[1] - (axes >> 1 & 1); j <= run.lo[1]; j++, rows++) {
-                const Box one = {{run.lo[0] + at - next, j, k},
-                                 {run.lo[0] + at + count, j + 1, k + 1}};
-                if (backend->ops->device)
-                    backend->ops->read(backend, slot, one, copy[rows]);
-                row[rows] =
-                    backend->ops->device ? copy[rows] : arrays_corner(backend->arrays, slot, one);
-            }
+        for (int64_t k = around.lo[2]; k <= run.lo[2]; k++)
+            for (int64_t j = around.lo[1]; j <= run.lo[1]; j++, rows++)
+                row[rows] = backend->ops->device
+                                ? real_at(copy, wide, rows * (count + next))
+                                : arrays_corner(backend->arrays, slot, (Box){{around.lo[0], j, k}});
         if (!backend->ops->device) /* the row that is likely to be next */
             prefetch(real_at(row[rows - 1], wide, backend->arrays->stride[1]),
                      (size_t)count * real_bytes(wide));
